@@ -1,0 +1,140 @@
+"""What SQL hands to the statistics: counts, means and covariances, and no row about a single unit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Counts = NDArray[np.int64]
+
+Column = Literal["value", "denominator", "value_before", "denominator_before"]
+"""What is known of a unit. `denominator` comes with ratios and quantiles, and `…_before` with a lookback."""
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Groups of units, as arrays with any leading axes. An empty group has n, mean and scatter 0."""
+
+    columns: tuple[Column, ...]
+    n: Floats
+    """[...] units"""
+    mean: Floats
+    """[..., column]"""
+    scatter: Floats
+    """[..., column, column] sums of products about the mean: (n - 1) times the sample covariance"""
+
+    def __getitem__(self, index: Any) -> Self:
+        """Index the leading axes, from the left."""
+        return type(self)(self.columns, self.n[index], self.mean[index], self.scatter[index])
+
+    def __add__(self, other: Self) -> Self:
+        n, mean, scatter = (
+            np.stack(np.broadcast_arrays(getattr(self, part), getattr(other, part)))
+            for part in ("n", "mean", "scatter")
+        )
+        return type(self)(self.columns, n, mean, scatter).pool(0)
+
+    def pool(self, axis: int) -> Self:
+        """The groups along one leading axis as one group (Chan, Golub and LeVeque 1979)."""
+        axis %= self.n.ndim
+        n = self.n.sum(axis, keepdims=True)
+        # Measured from the largest group's mean, so that groups with one and the same value pool to no spread at all.
+        anchor = np.take_along_axis(self.mean, self.n.argmax(axis, keepdims=True)[..., None], axis)
+        mean = anchor + ((self.n / np.maximum(n, 1))[..., None] * (self.mean - anchor)).sum(axis, keepdims=True)
+        away = self.mean - mean
+        scatter = (self.scatter + self.n[..., None, None] * away[..., :, None] * away[..., None, :]).sum(axis)
+        return type(self)(self.columns, n.squeeze(axis), mean.squeeze(axis), scatter)
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """Order statistics of a quantile metric's rows, interpolated. NaN where a group has no rows."""
+
+    estimate: Floats
+    """[variant, slice, phase] the q-quantile"""
+    low: Floats
+    """[variant, slice, phase] the quantile at q - 1.96 sqrt(q (1 - q) / rows), kept within the data"""
+    high: Floats
+    """[variant, slice, phase] the quantile at q + 1.96 sqrt(q (1 - q) / rows), kept within the data"""
+    gap: Floats
+    """[variant, slice, phase] from the estimate to the nearest other value; 0 where there is none"""
+    raw: Floats
+    """[variant, slice] the q-quantile of all phases together"""
+
+
+@dataclass(frozen=True)
+class Slices:
+    """One metric, with its units cut one way.
+
+    For a quantile, a unit's `denominator` is its rows, and its `value` the rows below its group's estimate, those
+    equal to it counting half.
+    """
+
+    values: tuple[str | None, ...]
+    """The segment's values, most common first; (None,) for all units together."""
+    moments: Moments
+    """[variant, slice, phase]"""
+    cuts: Cuts | None = None
+
+
+@dataclass(frozen=True)
+class MetricAggregates:
+    """One metric in one experiment, over the units whose window has closed."""
+
+    overall: Slices
+    by_day: Moments
+    """[variant, day of entry]. For a quantile, against the estimates of `overall`."""
+    segments: Mapping[str, Slices] = field(default_factory=dict)
+    has_negatives: bool = False
+    cap: float | None = None
+    """The value at which units were capped."""
+
+
+@dataclass(frozen=True)
+class SourceSpan:
+    """What was seen of a source that an experiment reads."""
+
+    has_rows: bool = True
+    last_day: date | None = None
+    """The day of its last row by the as-of day. None if it has no times, or no rows by then."""
+    longest_gap: int = 0
+    """The most days in a row without rows, before `last_day`."""
+    matched: bool = True
+    """False when it has rows, and none of their ids is a unit of the experiment."""
+
+
+@dataclass(frozen=True)
+class Aggregates:
+    """One experiment as of one night."""
+
+    as_of: date
+    """The last day used: the night's own, or the day before a decision."""
+    variants: tuple[str, ...]
+    """As they are shown. The control is first, and a variant with a weight is here even without units."""
+    weights: Floats
+    """[variant, phase] the planned split; each phase sums to 1"""
+    days: tuple[date | None, ...]
+    """The days on which units entered, in order; (None,) for data without times, or without units."""
+    phase_of_day: Counts
+    """[day]"""
+    entered: Counts
+    """[variant, day] every unit that entered and was not left out"""
+    metrics: Mapping[str, MetricAggregates]
+    excluded: Mapping[str, int] = field(default_factory=dict)
+    """several_variants, unknown_variant, listed and no_id"""
+    unknown_variants: Mapping[str, int] = field(default_factory=dict)
+    """The units behind `unknown_variant`, by name; "" is the empty variant."""
+    switched: int = 0
+    """Units in `entered` that later saw another variant."""
+    carried_over: int = 0
+    """Units in `entered` that saw another variant before `start`."""
+    sources: Mapping[str, SourceSpan] = field(default_factory=dict)
+    """The experiment's own source and its metrics' sources."""
+    dates_only: bool = False
+    """Entry is known only to the day, so it counts from the start of that day."""
+    sql: str = ""
+    """The statements that give these numbers, runnable as they are."""

@@ -1,0 +1,39 @@
+"""The command line: a module a command, each a thin layer over the library.
+
+A command imports the library inside its function, so that `--help` and completion stay quick.
+"""
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+import typer
+
+from pipeline.errors import AbreportError
+
+COMMANDS = ("run", "send", "compare", "init", "check", "sql", "plan", "audit", "learn", "demo", "schema")
+
+app = typer.Typer(
+    help="Turn raw events into A/B test decisions.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _group() -> None:
+    pass
+
+
+for _name in COMMANDS:
+    if find_spec(f"{__name__}.{_name}"):
+        app.command(_name)(getattr(import_module(f"{__name__}.{_name}"), _name))
+
+
+def main() -> None:
+    try:
+        app(prog_name="abreport")
+    except AbreportError as error:
+        print(f"abreport: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)

@@ -1,0 +1,266 @@
+"""What a night found: the shape of results.json, and all that reports and mail are made from.
+
+Shares and lifts are fractions. What cannot be computed is None, never NaN or infinite. Stored nights must keep
+opening, so a new field needs a default, and any other change needs a new FORMAT and a migration.
+"""
+
+from dataclasses import dataclass, field
+from datetime import date
+from typing import TYPE_CHECKING, Literal
+
+from pipeline import __version__
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1
+
+Verdict = Literal["ship", "keep_control", "keep_running", "inconclusive", "invalid", "error"]
+Label = Literal["indecisive", "substantial", "strong", "decisive"]
+Role = Literal["primary", "guardrail", "secondary"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Distribution:
+    """A posterior or prior. beta: (a, b); t: (location, scale, degrees of freedom); normal: (mean, sd);
+    normal_gamma: (m, p, a, b)."""
+
+    family: Literal["beta", "t", "normal", "normal_gamma"]
+    parameters: tuple[float, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """The evidence from the units that had entered by a day."""
+
+    day: date
+    units: int
+    lift: float | None
+    lift_low: float | None
+    lift_high: float | None
+    bayes_factor: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """One challenger against the control, on one metric, overall or in one segment value."""
+
+    metric: str
+    role: Role
+    variant: str
+    segment: str | None = None
+    segment_value: str | None = None
+    missing: str | None = None
+    """Why numbers are absent, as a sentence."""
+
+    units: int = 0
+    mean: float | None = None
+    mean_low: float | None = None
+    mean_high: float | None = None
+    control_units: int = 0
+    control_mean: float | None = None
+    control_mean_low: float | None = None
+    control_mean_high: float | None = None
+    adjusted_mean: float | None = None
+    control_adjusted_mean: float | None = None
+    numerator_mean: float | None = None
+    denominator_mean: float | None = None
+    control_numerator_mean: float | None = None
+    control_denominator_mean: float | None = None
+
+    difference: float | None = None
+    difference_low: float | None = None
+    difference_high: float | None = None
+    standard_error: float | None = None
+    """Of the difference, as the headline Bayes factor takes it."""
+    lift: float | None = None
+    lift_low: float | None = None
+    lift_high: float | None = None
+    bayes_factor: float | None = None
+    favours: Literal["better", "worse", "no_difference"] | None = None
+    label: Label | None = None
+    threshold: float | None = None
+    clears: bool | None = None
+    """True when the interval lies wholly on the good side of its bar (break-even, a guardrail's margin, else 0),
+    False when wholly on the bad side, None when it spans the bar."""
+
+    chance_better: float | None = None
+    chance_above_break_even: float | None = None
+    chance_best: float | None = None
+    control_chance_best: float | None = None
+    expected_loss: float | None = None
+    control_expected_loss: float | None = None
+    prior_odds: float | None = None
+    posterior_odds: float | None = None
+    direction_bayes_factor: float | None = None
+    direction_label: Label | None = None
+    break_even_prior_odds: float | None = None
+    break_even_posterior_odds: float | None = None
+    break_even_bayes_factor: float | None = None
+    break_even_label: Label | None = None
+
+    test: Literal["chi_squared", "fisher", "welch", "z", "binomial", "t"] | None = None
+    """binomial and t test one group against a fixed value."""
+    statistic: float | None = None
+    degrees_of_freedom: float | None = None
+    p_value: float | None = None
+    p_adjusted: float | None = None
+    chi2: float | None = None
+    p_chi2: float | None = None
+    p_yates: float | None = None
+    p_fisher: float | None = None
+
+    # Overall rows only, and left out of results.csv.
+    observed: tuple[tuple[float, float], tuple[float, float]] | None = None
+    """((control hits, misses), (challenger hits, misses))"""
+    expected: tuple[tuple[float, float], tuple[float, float]] | None = None
+    posterior: Distribution | None = None
+    control_posterior: Distribution | None = None
+    lift_curve: tuple[tuple[float, float], ...] = ()
+    """(x, the chance that the lift is above x), for the primary."""
+    readings: tuple[Reading, ...] = ()
+    """For the primary."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetricFacts:
+    """A metric as it was defined that night. Lengths of time are in days."""
+
+    name: str
+    title: str
+    role: Role | None
+    """None for the parts of a ratio."""
+    kind: str
+    better: Literal["higher", "lower"] = "higher"
+    format: Literal["number", "percent"] = "number"
+    currency: str | None = None
+    suffix: str | None = None
+    source: str | None = None
+    where: str | None = None
+    value: str | None = None
+    steps: tuple[str, ...] = ()
+    parts: tuple["MetricFacts", ...] = ()
+    q: float | None = None
+    window: float | None = None
+    after: float | None = None
+    lookback: float | None = None
+    cap: float | None = None
+    cap_percentile: float | None = None
+    margin: float | None = None
+    prior: Distribution | None = None
+    """None for a flat prior."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """One health check. The message says what was seen, what it does to the result, and what to do."""
+
+    check: str
+    status: Literal["ok", "warn", "fail"]
+    message: str
+    p_value: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SegmentTest:
+    """Whether a challenger's effect differs between the values of a segment at all."""
+
+    metric: str
+    variant: str
+    segment: str
+    p_value: float | None
+    p_adjusted: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pick:
+    """The variant to choose on the primary: the winner, or the best bet if one must choose."""
+
+    variant: str
+    chance_wrong: float | None
+    expected_loss: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Closure:
+    """The decision that closed an experiment."""
+
+    on: date
+    variant: str
+    note: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExperimentResult:
+    name: str
+    title: str
+    verdict: Verdict | None
+    """None only for one group against a fixed value."""
+    winner: str | None = None
+    reason: str
+    finished: bool = False
+    previous_verdict: Verdict | None = None
+    verdict_since: date | None = None
+    definition: str | None = None
+    definition_changed: bool = False
+
+    owner: str | None = None
+    hypothesis: str | None = None
+    as_of: date | None = None
+    """The last day used. None for typed numbers."""
+    start: date | None = None
+    """As configured, else the first day of entry."""
+    end: date | None = None
+    finishes_on: date | None = None
+    """The as-of day from which it is finished."""
+    decision: Closure | None = None
+    shape: Literal["events", "units", "counts", "typed"] = "events"
+    control: str | None = None
+    titles: dict[str, str] = field(default_factory=dict)
+    """Each variant's title, or its name."""
+    break_even: float = 0.0
+    against: float | None = None
+    pick: Pick | None = None
+    holds: tuple[str, ...] = ()
+    """All that holds a win back, a sentence each."""
+
+    units: dict[str, int] = field(default_factory=dict)
+    excluded: dict[str, int] = field(default_factory=dict)
+    health: tuple[Check, ...] = ()
+    metrics: tuple[MetricFacts, ...] = ()
+    results: tuple[Row, ...] = ()
+    segment_tests: tuple[SegmentTest, ...] = ()
+    sql: str = ""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The rows of results.csv."""
+        from pipeline.report.table import frame
+
+        return frame([self])
+
+    def _repr_html_(self) -> str:
+        from pipeline.report.notebook import experiment_html
+
+        return experiment_html(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Night:
+    format: int = FORMAT
+    version: str = __version__
+    as_of: date
+    experiments: tuple[ExperimentResult, ...]
+
+    def __getitem__(self, name: str) -> ExperimentResult:
+        return {experiment.name: experiment for experiment in self.experiments}[name]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The rows of results.csv."""
+        from pipeline.report.table import frame
+
+        return frame(self.experiments)
+
+    def _repr_html_(self) -> str:
+        from pipeline.report.notebook import night_html
+
+        return night_html(self)

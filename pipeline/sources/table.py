@@ -1,0 +1,60 @@
+"""What the aggregation asks of a source, and what it gets: a typed view, whatever the files were."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Needs:
+    """How a source is used, beyond its own `unit`, `time`, `key` and `units`. No other column is read or judged."""
+
+    ids: frozenset[str] = frozenset()
+    """Columns that are joined on."""
+    labels: frozenset[str] = frozenset()
+    """Columns that name a variant or a segment value."""
+    conditions: frozenset[str] = frozenset()
+    """Users' SQL that is true or false."""
+    numbers: frozenset[str] = frozenset()
+    """Users' SQL that gives a number."""
+
+
+@dataclass(frozen=True)
+class Id:
+    sql: str
+    """Text, or a whole number if `whole`. Null or '' where the row has no id."""
+    whole: bool
+
+
+@dataclass(frozen=True)
+class Time:
+    sql: str
+    """The bare column wherever the data is already typed, so that filters on it skip files."""
+    kind: Literal["date", "local", "instant"]
+    """A DATE, a TIMESTAMP that names no zone, or a TIMESTAMPTZ."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """An open source. Every `sql` is an expression over `relation`, as is each of the user's own."""
+
+    relation: str
+    """The quoted name of a view or table."""
+    columns: Mapping[str, str]
+    """Its columns and their types."""
+    setup: tuple[str, ...]
+    """The statements that make `relation` in a new connection, with no secret in them."""
+    origin: str
+    """How a message names it: its path as configured, or its table."""
+    unit: Id | None
+    time: Time | None
+    key: Id | None
+    units: str | None
+    ids: Mapping[str, Id]
+    """For each of `Needs.ids`."""
+    labels: Mapping[str, str]
+    """For each of `Needs.labels`, its text. The aggregation trims it and matches case, on the distinct values."""
+    conditions: Mapping[str, str]
+    """For each of `Needs.conditions`, a boolean."""
+    numbers: Mapping[str, str]
+    """For each of `Needs.numbers`, a number of any type."""
