@@ -1,0 +1,57 @@
+"""The words for verdicts, for strength of evidence, and for the count of decisions."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from pipeline.results import ExperimentResult, Row, Verdict
+from pipeline.wording import numbers
+
+# In the order in which a reader needs them: (its name, its place in a count, a sign that stands in for its colour).
+_WORDS: dict[Verdict, tuple[str, str, str]] = {
+    "ship": ("Ship", "to ship", "✓"),
+    "keep_control": ("Keep control", "to stop", "✕"),
+    "inconclusive": ("Inconclusive", "inconclusive", "≈"),
+    "invalid": ("Invalid", "invalid", "!"),
+    "keep_running": ("Keep running", "running", "…"),
+    "error": ("No result", "with no result", "?"),
+}
+ORDER = tuple(_WORDS)
+NAMES = {verdict: words[0] for verdict, words in _WORDS.items()}
+SIGNS = {verdict: words[2] for verdict, words in _WORDS.items()}
+
+NO_RESULT = "There is no result, because its data could not be read."
+
+
+def variant(experiment: ExperimentResult, name: str | None) -> str:
+    """A variant's title."""
+    return experiment.titles.get(name or "", name or "the control")
+
+
+def headline(experiment: ExperimentResult) -> str:
+    """The verdict as an instruction: "Ship One-page checkout", "Keep control"."""
+    if experiment.verdict == "ship":
+        return f"Ship {variant(experiment, experiment.winner)}"
+    return NAMES[experiment.verdict] if experiment.verdict else "No verdict"
+
+
+def tally(experiments: Iterable[ExperimentResult]) -> str:
+    """The count of decisions: "2 to ship, 1 to stop, 6 running". A closed experiment asks for none."""
+    counts = Counter("closed" if experiment.decision else experiment.verdict for experiment in experiments)
+    places = {verdict: words[1] for verdict, words in _WORDS.items()} | {"closed": "closed"}
+    return ", ".join(f"{counts[key]} {place}" for key, place in places.items() if counts[key]) or "No experiments"
+
+
+def strength(factor: float | None) -> str:
+    """A Bayes factor as the number that its label rests on: below 1 that is 1/B, for the other side."""
+    return numbers.bayes_factor(max(factor, 1 / max(factor, 1e-9)) if numbers.known(factor) else None)
+
+
+def evidence(row: Row) -> str:
+    """The headline Bayes factor's label with the side it favours: "strong evidence of a gain"."""
+    if row.label is None:
+        return "no evidence yet"
+    if row.label == "indecisive":
+        return "indecisive evidence"
+    # The factor weighs "no difference" against lifts of many sizes. It cannot exclude a small one.
+    side = {"better": "of a gain", "worse": "of harm"}.get(row.favours or "", "of little or no difference")
+    return f"{row.label} evidence {side}"
