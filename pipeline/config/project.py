@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field, PrivateAttr
 
@@ -10,7 +11,9 @@ from pipeline.config.look import Look
 from pipeline.config.mail import Mail
 from pipeline.config.metric import Metric
 from pipeline.config.source import Source
-from pipeline.config.values import Section
+from pipeline.config.values import Section, fold
+
+Shape = Literal["events", "units", "counts"]
 
 
 class Exclusion(Section):
@@ -67,3 +70,26 @@ class Config(Section):
     def wait(self, metric: str) -> timedelta:
         """How long after entry a unit's value is complete. Zero for a metric without a window."""
         return max((part.after or timedelta()) + (part.window or timedelta()) for part in self.parts(metric))
+
+    def shape(self, experiment: str) -> Shape:
+        """How an experiment's data comes: as counts, as one row a unit (no times, no other metric source), or events."""
+        found = self.experiments[experiment]
+        source = self.sources[found.source]
+        if source.units:
+            return "counts"
+        read = {part.source for metric in found.roles for part in self.parts(metric)}
+        return "units" if not source.time and read == {found.source} else "events"
+
+    def segment(self, experiment: str, name: str) -> tuple[str, str]:
+        """The source and the column of a segment. `a.b` is in source `a` if there is one, else a nested column."""
+        source, _, column = name.partition(".")
+        return (source, column) if column and source in self.sources else (self.experiments[experiment].source, name)
+
+    def link(self, source: str, other: str) -> Link | None:
+        """The link that joins two sources, with its `ids` in their order. None where their ids are joined as they are."""
+        units = [fold(self.sources[name].unit or "") for name in (source, other)]
+        for link in self.links:
+            for ids in (link.ids, link.ids[::-1]):
+                if [fold(column) for column in ids] == units:
+                    return link.model_copy(update={"ids": ids})
+        return None
