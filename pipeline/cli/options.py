@@ -1,9 +1,13 @@
 """Options that several commands share."""
 
+from datetime import date
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from pipeline.config import Config
 
 DEFAULT_CONFIG = Path("abreport.toml")
 
@@ -15,3 +19,10 @@ Out = Annotated[
     Path | None, typer.Option("--out", metavar="DIR", help="Where the nights are kept.  [default: reports/]")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def day(text: str | None, config: "Config") -> date:
+    """The day that --as-of names. Default: yesterday in the project's zone."""
+    from pipeline.history import days
+
+    return days.day(text, config)

@@ -1,0 +1,1 @@
+"""The dated folders: how a night is written, found again, and weighed against the nights before it."""

@@ -1,0 +1,140 @@
+"""Files and folders that appear whole or not at all, wherever the process is stopped."""
+
+import ctypes
+import os
+import shutil
+import sys
+from collections.abc import Container, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pipeline.errors import AbreportError
+
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+
+
+class Busy(AbreportError):
+    """Another run is using the folder."""
+
+
+class Disk:
+    """The output folder, while this process alone holds it. Things are built in a work folder and renamed into place."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._new = root / ".abreport" / "new"
+        self._old = root / ".abreport" / "old"
+
+    def put_file(self, path: Path, content: bytes) -> None:
+        with _explained(path):
+            _write(self._new / path.name, content)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self.rename(self._new / path.name, path)
+
+    def rename(self, path: Path, target: Path) -> None:
+        with _explained(target):
+            path.replace(target)
+            _flush(target.parent)
+
+    def put_folder(self, name: str, files: Mapping[str, bytes], outdated: Container[str]) -> None:
+        """Write a folder. Of what it held before, all stays but the `outdated` files and those that are replaced."""
+        folder, new = self.root / name, self._new / name
+        with _explained(folder):
+            for path, content in files.items():
+                _write(new / path, content)
+            if folder.exists():
+                _keep(folder, new, outdated)
+                shutil.copymode(folder, new)
+            _flush(new)
+            if not folder.exists():
+                new.rename(folder)
+            elif not _exchange(new, folder):
+                # Stopped between these two lines, the folder is put back by `tidy`.
+                self._old.mkdir(exist_ok=True)
+                folder.rename(self._old / name)
+                new.rename(folder)
+            _flush(self.root)
+            self.tidy()
+
+    def tidy(self) -> None:
+        """Put back a folder that was moved aside and never replaced, and clear the work folder."""
+        for moved in self._old.glob("*"):
+            if not (self.root / moved.name).exists():
+                moved.rename(self.root / moved.name)
+        _remove(self._new)
+        if self._old.exists():
+            # Renamed first, so that a half-removed folder is never taken for one to put back.
+            _remove(self._old.rename(self._new))
+
+
+@contextmanager
+def hold(root: Path) -> Iterator[Disk]:
+    """Take the folder for this process. The system frees the lock when the process ends, however it ends."""
+    from filelock import FileLock, Timeout
+
+    disk, lock = Disk(root), FileLock(root / ".abreport" / "lock", blocking=False)
+    with _explained(root):
+        (root / ".abreport").mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise Busy(f"Another run is using {root}, so this one did nothing. Try again when it has ended.") from None
+    try:
+        with _explained(root):
+            disk.tidy()
+        yield disk
+    finally:
+        with suppress(OSError):
+            disk.tidy()
+        lock.release()
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise AbreportError(
+            f"Cannot write {path}: {error.strerror or error}. Nothing there was lost. "
+            "Check that it has room and that you may write to it, or choose another folder with --out."
+        ) from None
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _flush(folder: Path) -> None:
+    """Make a folder's entries outlast a power cut, on systems that can."""
+    with suppress(OSError):
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
+
+
+def _keep(old: Path, new: Path, outdated: Container[str], prefix: str = "") -> None:
+    for path in old.iterdir():
+        if path.is_dir() and not path.is_symlink():
+            if not any(path.iterdir()):
+                (new / path.name).mkdir(parents=True, exist_ok=True)
+            _keep(path, new / path.name, outdated, f"{prefix}{path.name}/")
+        elif prefix + path.name not in outdated and not (new / path.name).exists():
+            new.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(path, new / path.name, follow_symlinks=False)
+
+
+def _remove(folder: Path) -> None:
+    if folder.exists():
+        shutil.rmtree(folder)
+
+
+def _exchange(one: Path, other: Path) -> bool:
+    """Swap two folders in one step (Linux's renameat2). False where the system or the file system cannot."""
+    swap = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+    return swap is not None and swap(_AT_FDCWD, bytes(one), _AT_FDCWD, bytes(other), _RENAME_EXCHANGE) == 0

@@ -1,0 +1,65 @@
+"""A night's outline: a small index beside results.json, so that a year of history is searched without opening it.
+
+Its first line is the Outline. Each further line is one experiment, made light, in the same order.
+"""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pipeline import results_json
+from pipeline.results import ExperimentResult, Night, Verdict
+
+FILE = ".outline.jsonl"
+
+
+@dataclass(frozen=True)
+class Outline:
+    size: int
+    """Of results.json. Where that has another size, it was changed or damaged, and the outline is not believed."""
+    files: list[str]
+    """What the run wrote. Anything else in the folder is the user's."""
+    experiments: dict[str, tuple[Verdict | None, str | None, bool, bool]]
+    """name: (verdict, winner, closed, carried)"""
+
+
+def light(experiment: ExperimentResult) -> ExperimentResult:
+    """An experiment with only what a list of experiments shows: its verdict and the primary's overall numbers."""
+    rows = [row for row in experiment.results if row.role == "primary" and row.segment is None]
+    return replace(
+        experiment,
+        results=tuple(replace(row, lift_curve=(), readings=()) for row in rows),
+        metrics=tuple(metric for metric in experiment.metrics if metric.role == "primary"),
+        health=(),
+        segment_tests=(),
+        sql="",
+    )
+
+
+def of(night: Night, size: int = 0, files: Iterable[str] = ()) -> Outline:
+    marks = {e.name: (e.verdict, e.winner, e.decision is not None, e.carried) for e in night.experiments}
+    return Outline(size, sorted(files), marks)
+
+
+def dump(night: Night, size: int, files: Iterable[str]) -> bytes:
+    records = [vars(of(night, size, files)), *(json.loads(results_json.dump(light(e))) for e in night.experiments)]
+    return "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records).encode()
+
+
+def read(folder: Path) -> Outline | None:
+    try:
+        with (folder / FILE).open("rb") as file:
+            return Outline(**json.loads(file.readline()))
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+def experiments(folder: Path, names: set[str]) -> tuple[ExperimentResult, ...] | None:
+    """The light copies of these experiments. None if they cannot be read."""
+    try:
+        head, *lines = (folder / FILE).read_text("utf-8").splitlines()
+        wanted = [line for name, line in zip(json.loads(head)["experiments"], lines, strict=True) if name in names]
+        return results_json.parse(f'{{"as_of":"{folder.name}","experiments":[{",".join(wanted)}]}}').experiments
+    except (OSError, ValueError):
+        return None

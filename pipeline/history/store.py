@@ -1,0 +1,165 @@
+"""The nights in the output folder. Each is read only when it is needed."""
+
+import json
+import logging
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import date
+from functools import lru_cache
+from pathlib import Path
+
+from pipeline import results_json
+from pipeline.config import Config
+from pipeline.errors import DataError
+from pipeline.history import outline
+from pipeline.history.disk import Disk, hold
+from pipeline.results import FORMAT, ExperimentResult, Night, Verdict
+
+RESULTS = "results.json"
+
+log = logging.getLogger("abreport")
+
+
+class LaterFormat(DataError):
+    """A night that a later release wrote."""
+
+
+def location(config: Config, out: str | Path | None) -> Path:
+    return config.folder / "reports" if out is None else Path(out).expanduser().absolute()
+
+
+def dated_folders(parent: Path) -> list[date]:
+    """The days that have a folder here, oldest first."""
+    days = []
+    for path in parent.glob("*/"):
+        with suppress(ValueError):
+            if re.fullmatch(r"\d{4}-\d\d-\d\d", path.name):
+                days.append(date.fromisoformat(path.name))
+    return sorted(days)
+
+
+class Store:
+    def __init__(self, disk: Disk) -> None:
+        self.disk = disk
+        self.days = dated_folders(disk.root)
+        self._outlines: dict[date, outline.Outline | None] = {}
+        self._damaged: set[date] = set()
+        self.night = lru_cache(maxsize=8)(self._night)
+
+    def folder(self, day: date) -> Path:
+        return self.disk.root / day.isoformat()
+
+    def read(self, day: date) -> Night:
+        """A stored night, or a DataError that says what is wrong with it."""
+        path = self.folder(day) / RESULTS
+        mend = f"Restore it, or make it anew with `abreport run --as-of {day}`."
+        try:
+            text = path.read_bytes()
+        except OSError as error:
+            raise DataError(f"Cannot read {path}: {error.strerror}. {mend}") from None
+        with suppress(ValueError):
+            night = results_json.parse(text)
+            if night.format <= FORMAT and night.as_of == day:
+                return night
+        with suppress(ValueError, TypeError, KeyError):
+            if (found := json.loads(text)["format"]) > FORMAT:
+                raise LaterFormat(
+                    f"{path} has format {found}, and this release reads up to {FORMAT}. Upgrade abreport."
+                )
+        raise DataError(f"{path} is damaged: it does not hold the results of {day}. {mend}")
+
+    def _night(self, day: date) -> Night | None:
+        """A stored night. One that cannot be read is reported once, and counts as not run."""
+        if day in self.days and day not in self._damaged:
+            try:
+                return self.read(day)
+            except DataError as error:
+                log.warning("%s Until then that night is passed over.", error)
+                self._damaged.add(day)
+        return None
+
+    def _outline(self, day: date) -> outline.Outline | None:
+        if day not in self._outlines:
+            found, path = outline.read(self.folder(day)), self.folder(day) / RESULTS
+            if not (found and _size(path) == found.size):
+                night = self.night(day)
+                found = outline.of(night) if night else None
+            self._outlines[day] = found
+        return None if day in self._damaged else self._outlines[day]
+
+    def earlier(
+        self, name: str, day: date, *, errors: bool = True, carried: bool = True
+    ) -> tuple[date, ExperimentResult] | None:
+        """The latest night before `day` that holds this experiment, with its result; errors and copies if allowed."""
+        for before in reversed(self.days):
+            if before < day and (found := self._outline(before)) and name in found.experiments:
+                verdict, _, _, is_carried = found.experiments[name]
+                if (errors or verdict != "error") and (carried or not is_carried) and (night := self.night(before)):
+                    with suppress(KeyError):
+                        return before, night[name]
+        return None
+
+    def overview(self) -> list[Night]:
+        """Every night, oldest first. An experiment's latest appearance is light, and the others hold only its verdict."""
+        latest: dict[str, ExperimentResult] = {}
+        nights = []
+        for day in reversed(self.days):
+            if not (found := self._outline(day)):
+                continue
+            new = self._light(day, found, found.experiments.keys() - latest.keys())
+            experiments = [
+                _bare(latest[name], *marks) if name in latest else new[name]
+                for name, marks in found.experiments.items()
+                if name in latest or name in new
+            ]
+            latest |= new
+            nights.append(Night(as_of=day, experiments=tuple(experiments)))
+        return nights[::-1]
+
+    def _light(self, day: date, found: outline.Outline, names: set[str]) -> dict[str, ExperimentResult]:
+        if not names:
+            return {}
+        experiments = outline.experiments(self.folder(day), names) if found.size else None
+        if experiments is None:
+            night = self.night(day)
+            experiments = tuple(outline.light(e) for e in night.experiments if e.name in names) if night else ()
+        return {experiment.name: experiment for experiment in experiments}
+
+    def save(self, night: Night, pages: Mapping[str, bytes]) -> None:
+        day = night.as_of
+        files = {**pages, RESULTS: results_json.dump(night)}
+        files[outline.FILE] = outline.dump(night, len(files[RESULTS]), files)
+        before = outline.read(self.folder(day))
+        self.disk.put_folder(day.isoformat(), files, before.files if before else ())
+        self.days = sorted({*self.days, day})
+        self._outlines.pop(day, None)
+        self._damaged.discard(day)
+        self.night.cache_clear()
+
+
+def _bare(
+    latest: ExperimentResult, verdict: Verdict | None, winner: str | None, closed: bool, carried: bool
+) -> ExperimentResult:
+    return ExperimentResult(
+        name=latest.name,
+        title=latest.title,
+        verdict=verdict,
+        winner=winner,
+        reason="",
+        decision=latest.decision if closed else None,
+        carried=carried,
+    )
+
+
+def _size(path: Path) -> int | None:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return None
+
+
+@contextmanager
+def open_store(config: Config, out: str | Path | None) -> Iterator[Store]:
+    with hold(location(config, out)) as disk:
+        yield Store(disk)
