@@ -1,58 +1,93 @@
 """[experiments.NAME]: who entered, and what decides."""
 
-from datetime import date
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
-from pipeline.config.values import Name, Percent, Section
+from pipeline.config import limits
+from pipeline.config.values import Day, Name, Percent, Section, Text, Texts, as_list, fold, or_percent
 
 Role = Literal["primary", "guardrail", "secondary"]
 
 
+def _positive(weight: float) -> float:
+    if weight <= 0:
+        raise ValueError("a weight is above 0; leave out a variant that gets no units")
+    return weight
+
+
+def _distinct(split: dict[str, float]) -> dict[str, float]:
+    if len(split) < 2:
+        raise ValueError("a split has the control and at least one challenger, such as { old = 50, new = 50 }")
+    if len(set(map(fold, split))) < len(split):
+        raise ValueError("two names differ only in case or spaces, so they are one variant; remove one")
+    return split
+
+
+Weight = Annotated[
+    float, BeforeValidator(or_percent), AfterValidator(_positive), WithJsonSchema({"type": ["number", "string"]})
+]
+Split = Annotated[dict[Text, Weight], Field(max_length=limits.VARIANTS), AfterValidator(_distinct)]
+
+
 class Phase(Section):
-    start: date = Field(alias="from")
+    """A later split of a ramp."""
+
+    start: Day = Field(alias="from")
     """The first day of entry under this split."""
-    split: dict[str, float]
+    split: Split
+    """Each variant's weight from that day on."""
 
 
 class Decision(Section):
-    on: date
+    """The decision that closes an experiment."""
+
+    on: Day
     """Only data before this day is used."""
     variant: Name
     """The variant that was kept."""
     note: str | None = None
+    """Why, for the archive."""
 
 
 class Experiment(Section):
-    source: str
+    """Who entered, and what decides."""
+
+    source: Text
     """The source of its exposures."""
-    variant: str
+    variant: Text
     """The column that names the variant."""
     control: Name
-    primary: str
+    """The variant that the others are compared with."""
+    primary: Text
     """The metric that decides."""
     title: str | None = None
+    """The name that readers see."""
     hypothesis: str | None = None
+    """What was expected, and why."""
     owner: str | None = None
-    titles: dict[str, str] = Field(default_factory=dict)
+    """Whom to ask about it."""
+    titles: dict[str, Text] = Field(default_factory=dict)
     """A title for each variant."""
-    where: str | None = None
+    where: Text | None = None
     """SQL that picks its exposures."""
-    split: dict[str, float] | None = None
+    split: Split | None = None
     """Each variant's weight. Default: equal, over the variants with at least 1% of units."""
-    phases: tuple[Phase, ...] = ()
+    phases: Annotated[tuple[Phase, ...], Field(max_length=limits.PHASES), BeforeValidator(as_list)] = ()
     """Later splits of a ramp."""
-    start: date | None = None
-    end: date | None = None
+    start: Day | None = None
+    """The first day of entry."""
+    end: Day | None = None
     """The planned last day of entry."""
-    guardrails: tuple[str, ...] = ()
-    secondary: tuple[str, ...] = ()
-    segments: tuple[str, ...] = ()
+    guardrails: Texts = ()
+    """Metrics that must not get worse."""
+    secondary: Texts = ()
+    """Metrics that are reported and decide nothing."""
+    segments: Annotated[Texts, Field(max_length=limits.SEGMENTS)] = ()
     """Columns of its source, or `source.column` of a source with one row a unit."""
     break_even: Percent = 0.0
     """The smallest gain worth shipping."""
-    min_days: int = 7
+    min_days: int = Field(7, ge=0, le=limits.DAYS, strict=True)
     """The days of entry that a win waits for."""
     decision: Decision | None = None
     """Closes the experiment."""
@@ -61,4 +96,32 @@ class Experiment(Section):
     def roles(self) -> dict[str, Role]:
         """Its metrics, in the order in which they are reported."""
         roles: dict[str, Role] = {self.primary: "primary"}
-        return roles | dict.fromkeys(self.guardrails, "guardrail") | dict.fromkeys(self.secondary, "secondary")
+        roles.update(dict.fromkeys(self.guardrails, "guardrail"))
+        roles.update(dict.fromkeys(self.secondary, "secondary"))
+        return roles
+
+    @property
+    def weighted(self) -> list[str]:
+        """The variants that have a weight in any phase. Empty when the data decides the split."""
+        return list(dict.fromkeys([*(self.split or ()), *(name for phase in self.phases for name in phase.split)]))
+
+    def respelt(self) -> Self:
+        """With each variant spelt everywhere as it first is, so that later code can compare names as they are."""
+        spellings: dict[str, str] = {}
+
+        def spell(name: str) -> str:
+            return spellings.setdefault(fold(name), name.strip())
+
+        def respell(split: dict[str, float]) -> dict[str, float]:
+            return {spell(name): weight for name, weight in split.items()}
+
+        return self.model_copy(
+            update={
+                "split": self.split and respell(self.split),
+                "phases": tuple(phase.model_copy(update={"split": respell(phase.split)}) for phase in self.phases),
+                "control": spell(self.control),
+                "titles": {spell(name): title for name, title in self.titles.items()},
+                "decision": self.decision
+                and self.decision.model_copy(update={"variant": spell(self.decision.variant)}),
+            }
+        )

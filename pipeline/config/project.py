@@ -1,57 +1,81 @@
 """The whole of abreport.toml."""
 
+import re
 from datetime import timedelta
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, PrivateAttr
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
+from pipeline.config import limits
 from pipeline.config.experiment import Experiment
 from pipeline.config.look import Look
 from pipeline.config.mail import Mail
 from pipeline.config.metric import Metric
 from pipeline.config.source import Source
-from pipeline.config.values import Section, fold
+from pipeline.config.values import Section, Text, Texts, Zone, as_list, fold
 
 Shape = Literal["events", "units", "counts"]
 
 
+def _amount_of_memory(text: str) -> str:
+    if not re.fullmatch(r"\d+(\.\d+)? ?[mgt]i?b", fold(text)):
+        raise ValueError('write an amount of memory such as "1.5GB" or "800MB"')
+    return text
+
+
 class Exclusion(Section):
-    source: str
-    where: str | None = None
+    """Units that are left out of every experiment."""
+
+    source: Text
+    """The source that lists them."""
+    where: Text | None = None
     """SQL that picks the rows whose units are left out. Default: every row."""
 
 
 class Link(Section):
-    source: str
-    ids: tuple[str, str]
+    """A table that joins two kinds of id."""
+
+    source: Text
+    """The source whose rows pair the ids."""
+    ids: tuple[Text, Text]
     """Its two id columns, named as the `unit` columns of the sources that it joins."""
 
 
 class Engine(Section):
-    memory: str = "1.5GB"
+    """What runs the SQL."""
+
+    memory: Annotated[str, AfterValidator(_amount_of_memory)] = "1.5GB"
     """Past this, work spills to disk."""
-    setup: tuple[str, ...] = ()
+    setup: Texts = ()
     """SQL that is run first."""
-    spark: str | None = None
+    spark: Text | None = None
     """A Spark master or Spark Connect address, in place of DuckDB."""
 
 
 class Config(Section):
-    timezone: str = "UTC"
+    """An abreport project."""
+
+    timezone: Zone = "UTC"
     """Where days begin."""
-    include: tuple[str, ...] = ()
+    include: Texts = ()
     """Further config files, as globs relative to this one."""
-    exclude: tuple[Exclusion, ...] = ()
+    exclude: Annotated[tuple[Exclusion, ...], BeforeValidator(as_list)] = ()
     """Units left out of every experiment."""
-    links: tuple[Link, ...] = ()
+    links: Annotated[tuple[Link, ...], BeforeValidator(as_list)] = ()
     """Tables that join two kinds of id."""
-    sources: dict[str, Source] = Field(default_factory=dict)
-    metrics: dict[str, Metric] = Field(default_factory=dict)
-    experiments: dict[str, Experiment] = Field(default_factory=dict)
+    sources: dict[Text, Source] = Field(default_factory=dict, max_length=limits.SOURCES)
+    """Where rows come from."""
+    metrics: dict[Text, Metric] = Field(default_factory=dict, max_length=limits.METRICS)
+    """What is measured on each unit."""
+    experiments: dict[Text, Experiment] = Field(default_factory=dict, max_length=limits.EXPERIMENTS)
+    """The experiments, in the order in which they are reported."""
     mail: Mail | None = None
+    """Who is told, and through which server."""
     report: Look = Field(default_factory=Look)
+    """How pages look."""
     engine: Engine = Field(default_factory=Engine)
+    """What runs the SQL."""
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
 
@@ -61,18 +85,24 @@ class Config(Section):
         return self._folder
 
     def parts(self, metric: str) -> tuple[Metric, ...]:
-        """The metrics that read rows on behalf of this one: a ratio's numerator and denominator, else itself."""
+        """The metrics that read rows on behalf of this one: a ratio's numerator and denominator, else itself.
+
+        Either both parts come with a lookback or neither does. The ratio's own replaces theirs.
+        """
         found = self.metrics[metric]
-        if found.numerator and found.denominator:
-            return self.metrics[found.numerator], self.metrics[found.denominator]
-        return (found,)
+        if not (found.numerator and found.denominator):
+            return (found,)
+        parts = self.metrics[found.numerator], self.metrics[found.denominator]
+        if found.lookback is None and all(part.lookback for part in parts):
+            return parts
+        return tuple(part.model_copy(update={"lookback": found.lookback}) for part in parts)
 
     def wait(self, metric: str) -> timedelta:
         """How long after entry a unit's value is complete. Zero for a metric without a window."""
         return max((part.after or timedelta()) + (part.window or timedelta()) for part in self.parts(metric))
 
     def shape(self, experiment: str) -> Shape:
-        """How an experiment's data comes: as counts, as one row a unit (no times, no other metric source), or events."""
+        """How an experiment's data comes: counts, one row a unit (no times, no other metric source) or events."""
         found = self.experiments[experiment]
         source = self.sources[found.source]
         if source.units:
@@ -86,7 +116,7 @@ class Config(Section):
         return (source, column) if column and source in self.sources else (self.experiments[experiment].source, name)
 
     def link(self, source: str, other: str) -> Link | None:
-        """The link that joins two sources, with its `ids` in their order. None where their ids are joined as they are."""
+        """The link that joins two sources, with its `ids` in their order. None where ids are joined as they are."""
         units = [fold(self.sources[name].unit or "") for name in (source, other)]
         for link in self.links:
             for ids in (link.ids, link.ids[::-1]):

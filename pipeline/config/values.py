@@ -1,18 +1,37 @@
 """The small values that a config is made of, as people type them."""
 
 import re
-from datetime import timedelta
+from collections.abc import Iterable
+from datetime import date, datetime, time, timedelta
+from difflib import get_close_matches
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
 
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+from pipeline.config import limits
+
+_SECONDS = {
+    spelling: seconds
+    for seconds, spellings in {
+        1: "s sec secs second seconds",
+        60: "m min mins minute minutes",
+        3600: "h hr hrs hour hours",
+        86400: "d day days",
+        604800: "w wk week weeks",
+    }.items()
+    for spelling in spellings.split()
+}
+# A comma before three digits may be a thousands separator, so it is not taken for a decimal comma.
+_NUMBER = r"\d+(?:\.\d+|,\d\d?)?|\.\d+"
 
 
 class Section(BaseModel):
     """A table of the config. An unknown key is an error."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
 
 
 def fold(name: str) -> str:
@@ -20,23 +39,107 @@ def fold(name: str) -> str:
     return name.strip().casefold()
 
 
+def nearest(name: str, choices: Iterable[str]) -> str | None:
+    """The choice that a misspelt name most likely stands for."""
+    spellings = {fold(choice): choice for choice in choices}
+    found = get_close_matches(fold(name), spellings, n=1)
+    return spellings[found[0]] if found else None
+
+
 def parse_duration(text: Any) -> timedelta:
-    found = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([smhdw])\s*", str(text))
-    if not found:
-        raise ValueError('write a length of time such as "7d", "12h" or "30m"')
-    return timedelta(seconds=float(found[1]) * _SECONDS[found[2]])
+    found = re.fullmatch(rf"({_NUMBER})\s*([a-z]+)", fold(str(text)))
+    if not found or found[2] not in _SECONDS:
+        raise ValueError('write a length of time such as "7d", "12h" or "30min"')
+    amount = float(found[1].replace(",", "."))
+    if found[2] == "m" and 0 < amount <= 12:
+        raise ValueError(f'that could be minutes or months; write "{amount:g}min" or "{amount * 30:g}d"')
+    seconds = amount * _SECONDS[found[2]]
+    if seconds > limits.DAYS * _SECONDS["d"]:
+        raise ValueError(f"the limit is {limits.DAYS:,} days")
+    return timedelta(seconds=seconds)
 
 
 def parse_percent(text: Any) -> float:
     """The fraction that a percentage such as "5%" stands for."""
-    if text == 0:
+    if text == 0 and text is not False:
         return 0.0
-    found = re.fullmatch(r"\s*([-+]?\d*\.?\d+)\s*%\s*", str(text))
+    found = re.fullmatch(rf"\s*([-+]?(?:{_NUMBER}))\s*%\s*", str(text).replace("−", "-"))
     if not found:
-        raise ValueError('write a percentage such as "5%"')
-    return float(found[1] + "e-2")
+        raise ValueError('write a percentage, in quotes and with its sign, such as "5%"')
+    return float(found[1].replace(",", ".") + "e-2")
 
 
-Duration = Annotated[timedelta, BeforeValidator(parse_duration)]
-Percent = Annotated[float, BeforeValidator(parse_percent)]
-Name = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int) else value)]
+def _parse_day(value: Any) -> date:
+    if isinstance(value, datetime):
+        if value.time() != time() or value.tzinfo:
+            raise ValueError(f"days are whole, in the project's time zone; write {value.date()}")
+        value = value.date()
+    elif not isinstance(value, date):
+        try:
+            value = date.fromisoformat(str(value).strip())
+        except ValueError:
+            raise ValueError("write a date as year, month and day, such as 2026-03-28") from None
+    if value.year not in limits.YEARS:
+        raise ValueError(f"write a date from {limits.YEARS[0]} to {limits.YEARS[-1]}")
+    return date(value.year, value.month, value.day)
+
+
+def _known_zone(name: str) -> str:
+    try:
+        # A machine's own zone would give another answer on another machine.
+        if name != "localtime":
+            return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        pass
+    zones = sorted(available_timezones() - {"localtime"})
+    if same := [zone for zone in zones if fold(zone) == fold(name).replace(" ", "_")]:
+        return same[0]
+    cities = {zone.rpartition("/")[2]: zone for zone in zones if "/" in zone and not zone.startswith("Etc/")}
+    city = nearest(name.rpartition("/")[2], cities)
+    raise ValueError(f'write the name of a time zone, such as "{cities[city or "Berlin"]}"')
+
+
+def _filled(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty; fill it in or remove it")
+    return text
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return str(value).lower() if isinstance(value, int | float) else value
+
+
+def as_list(value: Any) -> Any:
+    """One item may stand without its brackets."""
+    return [value] if isinstance(value, str | dict) else value
+
+
+def as_word(value: Any) -> Any:
+    """A keyword may be typed in any letter case."""
+    return fold(value) if isinstance(value, str) else value
+
+
+def or_percent(value: Any) -> Any:
+    """A share may be typed as a percentage."""
+    return parse_percent(value) if isinstance(value, str) and "%" in value else value
+
+
+Text = Annotated[str, AfterValidator(_filled)]
+Texts = Annotated[
+    tuple[Text, ...],
+    BeforeValidator(as_list),
+    WithJsonSchema({"type": ["array", "string"], "items": {"type": "string"}}),
+]
+Name = Annotated[Text, BeforeValidator(_as_text), WithJsonSchema({"type": ["string", "number", "boolean"]})]
+Zone = Annotated[str, AfterValidator(_known_zone)]
+Day = Annotated[date, BeforeValidator(_parse_day)]
+Duration = Annotated[
+    timedelta, BeforeValidator(parse_duration), WithJsonSchema({"type": "string", "examples": ["7d", "12h"]})
+]
+Percent = Annotated[
+    float,
+    BeforeValidator(parse_percent),
+    WithJsonSchema({"anyOf": [{"type": "string", "pattern": r"%\s*$"}, {"const": 0}], "examples": ["5%"]}),
+]

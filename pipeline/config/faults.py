@@ -1,0 +1,141 @@
+"""What is wrong with a config, in words: the key, its value and the fix."""
+
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from pipeline.config.schema import table_at
+from pipeline.config.values import nearest
+
+Key = tuple[str | int, ...]
+
+_SECRET = re.compile(r"password|passwd|secret|token|://.*@", re.IGNORECASE)
+_FIXES = {
+    "string_type": "write text, in quotes",
+    "int_type": "write a whole number",
+    "int_parsing": "write a whole number",
+    "int_from_float": "write a whole number",
+    "float_type": "write a number",
+    "float_parsing": "write a number",
+    "finite_number": "write a finite number",
+    "bool_type": "write true or false",
+    "bool_parsing": "write true or false",
+    "tuple_type": "write a list, in [square brackets]",
+    "dict_type": "write a table, under a [heading] or as { key = value }",
+    "model_type": "write a table, under a [heading] or as { key = value }",
+    "too_long": "the limit is {max_length:,}",
+    "too_short": "it needs at least {min_length:,}",
+    "literal_error": "write {expected}",
+    "greater_than": "write a number above {gt:,}",
+    "greater_than_equal": "write at least {ge:,}",
+    "less_than_equal": "write at most {le:,}",
+    "value_error": "{error}",
+}
+
+
+@dataclass(frozen=True)
+class Fault:
+    key: Key
+    fix: str
+    known: bool = True
+    """False for an unknown key, whose value is not repeated: it may be a password."""
+
+    def describe(self, document: Mapping[str, Any]) -> str:
+        value: Any = document
+        try:
+            for part in self.key:
+                value = value if isinstance(value, str) else value[part]
+        except (LookupError, TypeError):
+            value = None
+        shown = "" if value is None or isinstance(value, dict) or not self.known else quotable(toml_value(value))
+        return f"{toml_key(self.key)}{shown and ' = '}{shown}: {self.fix}"
+
+
+def toml_key(key: Key) -> str:
+    """A key as it is typed, with places in a list counted from 1."""
+    parts = [
+        f"[{part + 1}]"
+        if isinstance(part, int)
+        else "." + (part if re.fullmatch(r"[\w-]+", part, re.A) else toml_value(part))
+        for part in key
+    ]
+    return "".join(parts).removeprefix(".")
+
+
+def toml_value(value: Any) -> str:
+    """A value as it is typed."""
+    match value:
+        case str() | bool():
+            return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+        case list() | tuple():
+            return f"[{', '.join(map(toml_value, value))}]"
+        case dict():
+            return "{ " + ", ".join(f"{toml_key((key,))} = {toml_value(item)}" for key, item in value.items()) + " }"
+        case _:
+            return str(value)
+
+
+def quotable(text: str) -> str:
+    """As much of a line or value as a message may repeat: messages end up in logs and mail."""
+    return "" if _SECRET.search(text) else text if len(text) <= 100 else text[:99] + "…"
+
+
+def unknown(what: str, name: str, choices: Collection[str]) -> str:
+    """That a name is not among the choices, and what was probably meant."""
+    if meant := nearest(name, choices):
+        return f"there is no such {what}; did you mean {toml_value(meant)}?"
+    listed = ", ".join(list(choices)[:25]) + (", …" if len(choices) > 25 else "")
+    return f"there is no such {what}; " + (f"choose from {listed}" if choices else "add one first")
+
+
+def explain(error: ValidationError) -> Iterator[Fault]:
+    """pydantic's errors, in the config's own terms."""
+    details = error.errors()
+    # A misspelt key also leaves the right one missing, which need not be said twice.
+    meant = {
+        (*found["loc"][:-1], nearest(str(found["loc"][-1]), _keys(found["loc"][:-1])))
+        for found in details
+        if found["type"] == "extra_forbidden"
+    }
+    for found in details:
+        if found["type"] == "extra_forbidden":
+            yield Fault(found["loc"], _unknown_key(found["loc"]), known=False)
+        elif found["type"] != "missing":
+            yield Fault(tuple(part for part in found["loc"] if part != "[key]"), _fix(found))
+        elif found["loc"] not in meant:
+            yield _missing(found["loc"])
+
+
+def _keys(table: Key) -> dict[str, Any]:
+    keys: dict[str, Any] = table_at(table).get("properties", {})
+    return keys
+
+
+def _unknown_key(key: Key) -> str:
+    name, keys = str(key[-1]), _keys(key[:-1])
+    if name in _keys(()):
+        return "this key belongs at the top of the file, above the first [heading]; move it there"
+    homes = [table for table in ("sources", "metrics", "experiments") if name in _keys((table, ""))]
+    if homes and not nearest(name, keys):
+        return f"this key belongs in {' or '.join(f'[{table}.NAME]' for table in homes)}; move it there"
+    return unknown("key", name, keys)
+
+
+def _missing(key: Key) -> Fault:
+    if isinstance(key[-1], int):
+        return Fault(key[:-1], "the list is too short")
+    return Fault(key, f"missing; add it. {_keys(key[:-1]).get(key[-1], {}).get('description', '')}".strip())
+
+
+def _fix(found: ErrorDetails) -> str:
+    fix = _FIXES.get(found["type"])
+    return (
+        fix.format(**found.get("ctx", {})).replace("'", '"' if found["type"] == "literal_error" else "'")
+        if fix
+        else found["msg"]
+    )

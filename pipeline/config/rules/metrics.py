@@ -1,0 +1,94 @@
+"""Each kind of metric has the keys that it needs, and no key that it would ignore."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from pipeline.config.faults import Fault
+from pipeline.config.metric import Kind, Metric
+from pipeline.config.project import Config
+
+_NEEDED: dict[Kind, tuple[str, ...]] = {
+    "proportion": ("source",),
+    "count": ("source",),
+    "sum": ("source", "value"),
+    "funnel": ("source", "steps"),
+    "ratio": ("numerator", "denominator"),
+    "quantile": ("source", "value", "q"),
+}
+_ROWS = ("where", "window", "after")
+_OPTIONAL: dict[Kind, tuple[str, ...]] = {
+    "proportion": (*_ROWS, "value", "lookback", "prior"),
+    "count": (*_ROWS, "lookback", "cap", "prior"),
+    "sum": (*_ROWS, "lookback", "cap", "prior"),
+    "funnel": (*_ROWS, "prior"),
+    "ratio": ("lookback",),
+    "quantile": _ROWS,
+}
+
+
+def faults(config: Config) -> Iterator[Fault]:
+    for name, metric in config.metrics.items():
+        found = [*_keys(metric)] or [*_values(metric), *_prior(metric), *_parts(config, metric), *_hits(config, metric)]
+        yield from (Fault(("metrics", name, key), fix) for key, fix in found)
+
+
+def _keys(metric: Metric) -> Iterator[tuple[str, str]]:
+    for key, field in Metric.model_fields.items():
+        kinds = [kind for kind in _NEEDED if key in _NEEDED[kind] + _OPTIONAL[kind]]
+        if getattr(metric, key) in (None, ()):
+            if key in _NEEDED[metric.kind]:
+                yield key, f"a {metric.kind} needs this key; add it. {field.description}"
+        elif kinds and metric.kind not in kinds:
+            if metric.kind == "ratio" and key in ("source", "cap", *_ROWS):
+                yield key, "a ratio reads no rows itself; set this on its numerator and denominator"
+            else:
+                yield key, f"a {metric.kind} has no such key; remove it, or change `kind` to {' or '.join(kinds)}"
+
+
+def _values(metric: Metric) -> Iterator[tuple[str, str]]:
+    for key in ("window", "lookback"):
+        if getattr(metric, key) == timedelta():
+            yield key, 'no row would count; write a length above 0, such as "7d"'
+    if metric.after is not None and metric.window is None:
+        yield "after", '`after` says when the window opens; add how long it stays open, such as window = "7d"'
+    if metric.q is not None and not 0 < metric.q < 1:
+        yield "q", "write a share between 0 and 1, such as 0.9 for the 90th percentile"
+    if len(metric.steps) == 1:
+        yield "steps", 'a funnel has at least two steps; for one, use kind = "proportion" and `where`'
+    if metric.margin is not None and metric.margin < 0:
+        yield "margin", "a margin is the size of the loss that can be borne; write it without the minus sign"
+
+
+def _prior(metric: Metric) -> Iterator[tuple[str, str]]:
+    if metric.prior is None:
+        return
+    if metric.lookback:
+        yield "prior", "with `lookback` the posterior is normal and takes no prior; remove one of the two"
+    elif metric.kind in ("proportion", "funnel"):
+        if len(metric.prior) != 2 or min(metric.prior) < 0:
+            yield "prior", f"a {metric.kind} takes a Beta prior; write [a, b], neither below 0"
+    elif len(metric.prior) != 4 or min(metric.prior[1:]) < 0:
+        yield "prior", f"a {metric.kind} takes a Normal-Gamma prior; write [m, p, a, b], with only m below 0 if any"
+
+
+def _parts(config: Config, metric: Metric) -> Iterator[tuple[str, str]]:
+    for key, name in (("numerator", metric.numerator), ("denominator", metric.denominator)):
+        part = config.metrics.get(name or "")
+        if part and part.kind in ("ratio", "quantile"):
+            yield key, f"that is a {part.kind}; a ratio's parts are proportions, funnels, counts or sums"
+        elif part and part.kind == "funnel" and metric.lookback:
+            yield "lookback", f"its {key} is a funnel, which takes no lookback; remove this key"
+    if metric.numerator and metric.numerator == metric.denominator:
+        yield "denominator", "that is the numerator too, so the ratio would always be 1; name another metric"
+
+
+def _hits(config: Config, metric: Metric) -> Iterator[tuple[str, str]]:
+    source = config.sources.get(metric.source or "")
+    if not source:
+        return
+    if source.units and metric.kind != "proportion":
+        yield "kind", f"{metric.source} holds counts, which support only proportions; a {metric.kind} needs units' rows"
+    elif source.units and not metric.value:
+        yield "value", f'{metric.source} holds counts; name the column of hits, such as value = "clicks"'
+    elif not source.units and metric.kind == "proportion" and metric.value:
+        yield "value", "only with counts does a proportion take `value`; use `where` to say which rows are hits"

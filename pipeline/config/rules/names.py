@@ -1,0 +1,53 @@
+"""Every name in the config stands for exactly one thing."""
+
+from collections.abc import Collection, Iterator
+
+from pipeline.config.faults import Fault, Key, toml_value, unknown
+from pipeline.config.project import Config
+from pipeline.config.values import fold
+
+
+def faults(config: Config) -> Iterator[Fault]:
+    for table in ("sources", "metrics", "experiments"):
+        seen: dict[str, str] = {}
+        for name in getattr(config, table):
+            if (first := seen.setdefault(fold(name), name)) != name:
+                yield Fault((table, name), f"this differs from {toml_value(first)} only in case or spaces; rename one")
+    for key, what, name, choices in _references(config):
+        if name is not None and name not in choices:
+            yield Fault(key, unknown(what, name, choices))
+    yield from _links(config)
+    for name, source in config.sources.items():
+        # In "data\new.csv", TOML reads \n as a line break.
+        if source.path and min(source.path) < " ":
+            yield Fault(("sources", name, "path"), "write the path with / in place of \\")
+
+
+def _references(config: Config) -> Iterator[tuple[Key, str, str | None, Collection[str]]]:
+    for table in ("exclude", "links"):
+        for place, item in enumerate(getattr(config, table)):
+            yield (table, place, "source"), "source", item.source, config.sources
+    for name, metric in config.metrics.items():
+        yield ("metrics", name, "source"), "source", metric.source, config.sources
+        yield ("metrics", name, "numerator"), "metric", metric.numerator, config.metrics
+        yield ("metrics", name, "denominator"), "metric", metric.denominator, config.metrics
+    for name, experiment in config.experiments.items():
+        yield ("experiments", name, "source"), "source", experiment.source, config.sources
+        yield ("experiments", name, "primary"), "metric", experiment.primary, config.metrics
+        for role in ("guardrails", "secondary"):
+            for place, listed in enumerate(getattr(experiment, role)):
+                yield ("experiments", name, role, place), "metric", listed, config.metrics
+
+
+def _links(config: Config) -> Iterator[Fault]:
+    units = {fold(source.unit): source.unit for source in config.sources.values() if source.unit}
+    pairs = [set(map(fold, link.ids)) for link in config.links]
+    for place, link in enumerate(config.links):
+        if len(pairs[place]) == 1:
+            yield Fault(("links", place, "ids"), "a link joins two kinds of id; name two different columns")
+        elif pairs[place] in pairs[:place]:
+            yield Fault(("links", place, "ids"), "another link joins the same ids; unite the two in one `sql` source")
+        for side, column in enumerate(link.ids):
+            # Such a link would never apply, and the two kinds of id would be joined as if they were one.
+            if fold(column) not in units:
+                yield Fault(("links", place, "ids", side), unknown("`unit` in any source", column, units.values()))

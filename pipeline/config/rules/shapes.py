@@ -1,0 +1,71 @@
+"""An experiment asks only for what the shape of its data can support."""
+
+from collections.abc import Iterator
+
+from pipeline.config.faults import Fault, Key
+from pipeline.config.project import Config
+
+
+def faults(config: Config) -> Iterator[Fault]:
+    for name, experiment in config.experiments.items():
+        source = config.sources[experiment.source]
+        if source.time and not source.unit and not source.units:
+            yield Fault(
+                ("sources", experiment.source, "unit"),
+                "rows with a `time` are events, which need the column of the unit's id; add it, or remove `time` if "
+                "each row is one unit",
+            )
+            continue
+        if experiment.phases and not source.time:
+            yield Fault(
+                ("experiments", name, "phases"),
+                f"phases go by the day of entry, and {experiment.source} has no `time`; add one there",
+            )
+        for metric in experiment.roles:
+            yield from _metric(config, name, metric)
+        for place, segment in enumerate(experiment.segments):
+            yield from _join(config, name, config.segment(name, segment)[0], ("experiments", name, "segments", place))
+        for place, exclusion in enumerate(config.exclude):
+            yield from _join(config, name, exclusion.source, ("exclude", place, "source"))
+            if exclusion.source == experiment.source and not exclusion.where:
+                yield Fault(("exclude", place, "where"), f"every unit of {name} would be left out; say which rows")
+
+
+def _metric(config: Config, name: str, metric_name: str) -> Iterator[Fault]:
+    experiment, metric = config.experiments[name], config.metrics[metric_name]
+    if metric.prior and experiment.phases:
+        yield Fault(
+            ("metrics", metric_name, "prior"),
+            f"{name} has `phases`, where the posterior is normal and takes no prior; give it a metric without one",
+        )
+    part_names = [part for part in (metric.numerator, metric.denominator) if part] or [metric_name]
+    for part_name, part in zip(part_names, config.parts(metric_name), strict=True):
+        assert part.source
+        if unjoinable := [*_join(config, name, part.source, ("metrics", part_name, "source"))]:
+            yield from unjoinable
+            continue
+        # A funnel needs only the order of its own rows; the others count from the moment of entry.
+        for key in ("window", "after", "lookback", "steps"):
+            if getattr(part, key) in (None, ()):
+                continue
+            at = ("metrics", metric_name if key == "lookback" and metric.lookback else part_name, key)
+            timed = [part.source] if key == "steps" else [part.source, experiment.source]
+            if config.shape(name) == "counts":
+                yield Fault(at, f"{experiment.source} holds counts, which follow no unit over time; remove this key")
+            elif untimed := [source for source in timed if not config.sources[source].time]:
+                yield Fault(at, f"this needs times, and {untimed[0]} has no `time`; add one there, or remove this key")
+
+
+def _join(config: Config, name: str, other: str, key: Key) -> Iterator[Fault]:
+    """The faults in reading `other` on behalf of an experiment."""
+    own = config.experiments[name].source
+    if other == own:
+        return
+    for source in (own, other):
+        problem = f"the experiment {name} reads {own}, and {source}"
+        if config.sources[source].units:
+            yield Fault(key, f"{problem} holds counts, which join no other source; use {own} here")
+            return
+        if not config.sources[source].unit:
+            yield Fault(key, f"{problem} has no `unit` to join the two by; add the id's column there")
+            return

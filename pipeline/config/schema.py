@@ -1,0 +1,39 @@
+"""The JSON Schema of abreport.toml, with which editors complete and check it."""
+
+from functools import cache
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+from pipeline.config.project import Config
+
+
+class _ForToml(GenerateJsonSchema):
+    """TOML has no null: an optional key is left out."""
+
+    def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
+        return self.generate_inner(schema["schema"])
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        has_default = schema.get("default") not in (None, ())
+        return super().default_schema(schema) if has_default else self.generate_inner(schema["schema"])
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+@cache
+def schema() -> dict[str, Any]:
+    generated = Config.model_json_schema(schema_generator=_ForToml)
+    return {"$schema": _ForToml.schema_dialect, **generated, "title": "abreport.toml"}
+
+
+def table_at(key: tuple[str | int, ...]) -> dict[str, Any]:
+    """The schema of the table that a key leads to."""
+    node = schema()
+    for part in key:
+        node = node.get("properties", {}).get(part) or node.get("additionalProperties") or node.get("items", {})
+        if "$ref" in node:
+            node = schema()["$defs"][node["$ref"].rpartition("/")[2]]
+    return node
