@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from datetime import date
-from difflib import get_close_matches
 from pathlib import Path
 
 from pipeline.aggregates import Aggregates
 from pipeline.aggregation import Warehouse
 from pipeline.analysis import analyse, failed
 from pipeline.config import Config, load
+from pipeline.config.values import nearest
 from pipeline.errors import ConfigError, DataError
 from pipeline.history.days import days
 from pipeline.history.past import Past
@@ -56,12 +56,14 @@ def _judge(past: Past, name: str, aggregates: Aggregates | DataError, day: date)
 
 
 def _chosen(only: str | Iterable[str], config: Config) -> list[str]:
+    if not config.experiments:
+        raise ConfigError("The config has no experiment, so there is nothing to run. Add an [experiments.NAME] table.")
     names = [only] if isinstance(only, str) else list(only)
     for name in names:
         if name not in config.experiments:
-            nearest = get_close_matches(name, config.experiments, n=1, cutoff=0)
-            hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-            raise ConfigError(f"--only {name!r} is not an experiment of the config.{hint}")
+            meant = nearest(name, config.experiments)
+            fix = f"Did you mean {meant!r}?" if meant else f"It has {', '.join(config.experiments)}."
+            raise ConfigError(f"--only {name!r} is not an experiment of the config. {fix}")
     return names
 
 

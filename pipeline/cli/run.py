@@ -1,53 +1,83 @@
 """abreport run"""
 
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pipeline.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile, Out
-from pipeline.cli.progress import log, progress, unattended
+from pipeline.cli.progress import log, progress, unattended, was_interrupted
 
 if TYPE_CHECKING:
     from pipeline.results import Night
+
+Only = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="Update this experiment and keep the rest. Can be repeated.")
+]
+Formats = Annotated[str, typer.Option("--format", metavar="LIST", help="What to write. json is always written.")]
+Since = Annotated[str | None, typer.Option(metavar="DATE", help="First run each earlier night from this day.")]
+Send = Annotated[bool, typer.Option("--send", help="Mail the night to those who have not had it.")]
 
 
 def run(
     config: ConfigFile = DEFAULT_CONFIG,
     as_of: AsOf = None,
     out: Out = None,
-    only: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Update this experiment and keep the rest. Can be repeated."),
-    ] = None,
-    formats: Annotated[
-        str, typer.Option("--format", metavar="LIST", help="What to write. results.json is always written.")
-    ] = "json,csv,html,md",
-    since: Annotated[
-        str | None, typer.Option(metavar="DATE", help="First run each earlier night from this day.")
-    ] = None,
+    only: Only = None,
+    formats: Formats = "json,csv,html,md",
+    since: Since = None,
+    send: Send = False,
 ) -> None:
     """Analyse every experiment and write the night's reports."""
-    from pipeline import nightly
-    from pipeline.config import load
-    from pipeline.history.store import location
-    from pipeline.report.terminal import print_night
-    from pipeline.wording.verdicts import tally
-
-    failures = []
+    failures: list[object] = []
 
     def stored(night: "Night") -> None:
-        shown = [experiment for experiment in night.experiments if not experiment.carried]
-        log.info("%s: %s. Written to %s", night.as_of, tally(shown), location(project, out) / str(night.as_of))
-        for experiment in shown:
-            if experiment.verdict == "error" and (not only or experiment.name in only):
-                failures.append(experiment)
-                log.error("%s: %s has no result. %s", night.as_of, experiment.name, experiment.reason)
+        experiments = reported(night)
+        log.info("Night of %s: %s. Written to %s", night.as_of, tally(experiments), folder / str(night.as_of))
+        for each in experiments:
+            if each.verdict == "error" and (not only or each.name in only):
+                failures.append(each)
+                log.error("%s has no result for %s. %s", each.name, night.as_of, each.reason)
 
-    with unattended():
+    with unattended(), _alerting(config, as_of, out) if send else nullcontext():
+        from pipeline import nightly
+        from pipeline.config import load
+        from pipeline.history.store import location
+        from pipeline.report.digest import reported
+        from pipeline.report.terminal import print_night
+        from pipeline.wording.verdicts import tally
+
         project = load(config)
+        folder = location(project, out)
+        if send:
+            from pipeline.mail import sending
+
+            sending.settings(project)
         with progress() as step:
             night = nightly.run(
                 project, as_of, out=out, only=only or (), formats=formats, since=since, progress=step, on_night=stored
             )
-        print_night(night)
+        # A closed pipe or a full log disk must not cost the mail.
+        with suppress(OSError, SystemExit):
+            print_night(night)
+        if send:
+            with progress() as step:
+                step("Sending the mail")
+                failures += sending.send(project, night.as_of, out=out).failed
     raise typer.Exit(1 if failures else 0)
+
+
+@contextmanager
+def _alerting(config: Path, as_of: str | None, out: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not was_interrupted(error):
+            from pipeline.mail.failure import alert_failure
+
+            alert_failure(config, as_of, out, error, shlex.join(["abreport", *sys.argv[1:]]))
+        raise

@@ -1,11 +1,114 @@
 """[mail]: who is told, and through which server."""
 
-from pydantic import Field
+import re
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pipeline.config.values import Section
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from pipeline.config.values import Section, Text, Texts, as_word
+
+if TYPE_CHECKING:
+    from email.headerregistry import Address
+
+PASSWORD_VARIABLE = "ABREPORT_SMTP_PASSWORD"
+
+_PORTS = {"starttls": 587, "tls": 465, "none": 25}
+
+
+def addresses(text: str) -> tuple["Address", ...]:
+    """The addresses in a list as mail programs write it, each with its domain in ASCII."""
+    from email.errors import MessageError, ObsoleteHeaderDefect
+    from email.headerregistry import Address, AddressHeader, HeaderRegistry
+
+    try:
+        header = HeaderRegistry()("to", text.replace(";", ",").strip(", "))
+        assert isinstance(header, AddressHeader)
+        found = tuple(Address(a.display_name, a.username, a.domain.encode("idna").decode()) for a in header.addresses)
+        sound = all(isinstance(defect, ObsoleteHeaderDefect) for defect in header.defects)
+    # The standard library's parser meets some malformed addresses with an IndexError or an AttributeError.
+    except (MessageError, ValueError, IndexError, AttributeError):
+        found, sound = (), False
+    if not (found and sound and text.isprintable() and all(a.username and a.domain for a in found)):
+        raise ValueError(f'{text!r} is not an address. Write "team@example.com" or "Team <team@example.com>"')
+    return found
+
+
+def _one_address(text: str) -> str:
+    if len(addresses(text)) > 1:
+        raise ValueError("write one address")
+    return text
+
+
+def _address_lists(texts: tuple[str, ...]) -> tuple[str, ...]:
+    for text in texts:
+        addresses(text)
+    return texts
+
+
+def _host(text: str) -> str:
+    # A name, or an IPv4 or IPv6 address.
+    if not re.fullmatch(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*", text.strip()):
+        raise ValueError('write the server\'s name alone, such as "smtp.example.com", and its port as `port`')
+    return text.strip()
+
+
+def _web_address(text: str) -> str:
+    if not re.fullmatch(r"(https?://[^\s/?#]+|file://[^\s/?#]*)(/[^?#\r\n]*)?", text.strip(), re.IGNORECASE):
+        raise ValueError(
+            'write the address at which the reports folder is served, such as "https://example.com/reports"'
+        )
+    return text.strip().rstrip("/").replace(" ", "%20")
+
+
+Recipients = Annotated[Texts, AfterValidator(_address_lists)]
 
 
 class Mail(Section):
-    sender: str = Field(alias="from")
-    to: tuple[str, ...]
-    host: str
+    sender: Annotated[str, AfterValidator(_one_address)] = Field(alias="from")
+    """The address that mail comes from."""
+    to: Recipients
+    """Who gets the digest."""
+    alert_to: Recipients = ()
+    """Who gets the detail of errors and failed checks."""
+    host: Annotated[str, AfterValidator(_host)]
+    """The SMTP server."""
+    port: int | None = Field(default=None, ge=1, le=65535)
+    """Default: 587 for starttls, 465 for tls, 25 for none."""
+    user: Text | None = None
+    """The login. Its password is read from $ABREPORT_SMTP_PASSWORD."""
+    security: Annotated[Literal["starttls", "tls", "none"], BeforeValidator(as_word)] = "starttls"
+    """How the connection is encrypted."""
+    ca_file: Text | None = None
+    """A PEM file with the authority that signed the server's certificate, if the system does not know it."""
+    timeout: float = Field(default=60, gt=0, le=3600)
+    """Seconds to wait for each answer of the server."""
+    base_url: Annotated[str, AfterValidator(_web_address)] | None = None
+    """Where the reports folder is served. Without it the pages are attached."""
+    attach_mb: float = Field(default=5, ge=0, le=1000)
+    """The most megabytes of pages to attach."""
+    when: Annotated[Literal["always", "changes"], BeforeValidator(as_word)] = "always"
+    """With "changes", the digest is sent only on nights with news."""
+    subject: str | None = None
+    """Words to put before each subject, such as "[Shop]"."""
+
+    @property
+    def server_port(self) -> int:
+        return self.port or _PORTS[self.security]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_password(cls, keys: Any) -> Any:
+        if isinstance(keys, dict) and "password" in keys:
+            raise ValueError(f"the password does not belong in this file. Remove it, and set ${PASSWORD_VARIABLE}")
+        return keys
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if not self.to:
+            raise ValueError("`to` is empty. Name at least one address")
+        if self.user and self.security == "none":
+            raise ValueError(
+                '`user` with security = "none" would send the password unencrypted. '
+                'Set security = "starttls" or "tls", or remove `user`'
+            )
+        return self

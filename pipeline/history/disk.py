@@ -18,7 +18,7 @@ class Busy(AbreportError):
 
 
 class Disk:
-    """The output folder, while this process alone holds it. Things are built in a work folder and renamed into place."""
+    """The output folder, while this process alone holds it. All is built in a work folder and renamed into place."""
 
     def __init__(self, root: Path) -> None:
         self.root = root

@@ -101,7 +101,7 @@ class Store:
         return None
 
     def overview(self) -> list[Night]:
-        """Every night, oldest first. An experiment's latest appearance is light, and the others hold only its verdict."""
+        """Every night, oldest first. An experiment's latest appearance is light; the others hold only its verdict."""
         latest: dict[str, ExperimentResult] = {}
         nights = []
         for day in reversed(self.days):
