@@ -171,15 +171,36 @@ def value(
     """A value in its metric's format, as finely as the interval allows. A `change` in a percentage is in points."""
     if not known(number):
         return MISSING
-    scale = 100 if metric.format == "percent" else 1
+    scale = _scale(metric)
     decimals = _supported(number * scale, low and low * scale, high and high * scale, 2 if change else 3)
+    return in_format(number, metric, decimals, change=change, signed=signed)
+
+
+def _scale(metric: MetricFacts) -> int:
+    return 100 if metric.format == "percent" else 1
+
+
+def in_format(number: float, metric: MetricFacts, decimals: int, *, change: bool = False, signed: bool = False) -> str:
+    """A value in its metric's format, to so many decimal places."""
     before, after = "", f" {metric.suffix.strip()}" if metric.suffix else ""
     if metric.format == "percent":
         after = " points" if change else "%"
     elif metric.currency:
         before = _SYMBOLS.get(metric.currency.upper(), metric.currency + " " * metric.currency.isalpha())
         decimals = 2 if decimals == 1 else decimals
-    return _written(number * scale, decimals, signed=signed, before=before, after=after)
+    return _written(number * _scale(metric), decimals, signed=signed, before=before, after=after)
+
+
+def setting(number: float, metric: MetricFacts, beside: Iterable[float] = ()) -> str:
+    """An exact value, such as a cap or a tick on an axis, with the decimals that it and those `beside` it need."""
+    return in_format(number, metric, max(_shortest(each * _scale(metric), 12) for each in (number, *beside)))
+
+
+def loss(number: float | None, metric: MetricFacts) -> str:
+    """An expected loss, which is never quite 0 and is often too small to be worth its digits."""
+    if known(number) and number * _scale(metric) < 0.0001:
+        return "under " + in_format(0.0001 / _scale(metric), metric, 4, change=True)
+    return value(number, metric, change=True)
 
 
 def value_range(low: float | None, high: float | None, metric: MetricFacts, *, change: bool = False) -> str:

@@ -41,6 +41,18 @@ def tally(experiments: Iterable[ExperimentResult]) -> str:
     return ", ".join(f"{counts[key]} {place}" for key, place in places.items() if counts[key]) or "No experiments"
 
 
+def change(experiment: ExperimentResult, before: Verdict | None) -> str:
+    """What is new to a reader who last saw the verdict `before`. Empty when nothing is."""
+    if experiment.decision:
+        return f"Closed, with {variant(experiment, experiment.decision.variant)} kept"
+    if before is None:
+        return "New" if experiment.verdict == "keep_running" else f"{headline(experiment)} (new)"
+    if before != experiment.verdict:
+        redefined = ", and its definition changed" * experiment.definition_changed
+        return f"{headline(experiment)} (was “{NAMES[before]}”{redefined})"
+    return "Its definition changed" if experiment.definition_changed else ""
+
+
 def strength(factor: float | None) -> str:
     """A Bayes factor as the number that its label rests on: below 1 that is 1/B, for the other side."""
     return numbers.bayes_factor(max(factor, 1 / max(factor, 1e-9)) if numbers.known(factor) else None)

@@ -1,0 +1,194 @@
+"""One challenger on one metric, ready to show, and the choice of which ones speak for an experiment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pipeline.report import bars
+from pipeline.results import Distribution, ExperimentResult, MetricFacts, Row
+from pipeline.wording import findings, numbers, verdicts
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One variant on one metric, with its 95% credible interval."""
+
+    title: str
+    metric: MetricFacts
+    units: int
+    value: float | None
+    low: float | None
+    high: float | None
+    adjusted: float | None
+    parts: tuple[float | None, float | None]
+    """A ratio's numerator and denominator, per unit."""
+    posterior: Distribution | None
+
+    def written(self, number: float | None) -> str:
+        return numbers.value(number, self.metric, self.low, self.high)
+
+    @property
+    def mean(self) -> str:
+        return self.written(self.value)
+
+    @property
+    def interval(self) -> str:
+        return numbers.value_range(self.low, self.high, self.metric)
+
+
+@dataclass(frozen=True)
+class Effect:
+    experiment: ExperimentResult
+    row: Row
+
+    @cached_property
+    def metric(self) -> MetricFacts:
+        return next(metric for metric in self.experiment.metrics if metric.name == self.row.metric)
+
+    @property
+    def variant(self) -> str:
+        return verdicts.variant(self.experiment, self.row.variant)
+
+    @property
+    def control(self) -> str:
+        """What the challenger is held against: the control, or a fixed value."""
+        if self.experiment.against is not None:
+            return numbers.setting(self.experiment.against, self.metric)
+        return verdicts.variant(self.experiment, self.experiment.control)
+
+    @property
+    def arms(self) -> list[Arm]:
+        """The control, where there is one, then the challenger."""
+
+        def arm(title: str, side: str) -> Arm:
+            def field(name: str) -> Any:
+                return getattr(self.row, side + name)
+
+            units, mean, low, high, adjusted = map(field, ("units", "mean", "mean_low", "mean_high", "adjusted_mean"))
+            parts = field("numerator_mean"), field("denominator_mean")
+            return Arm(title, self.metric, units, mean, low, high, adjusted, parts, field("posterior"))
+
+        return [arm(self.control, "control_")] * (self.experiment.against is None) + [arm(self.variant, "")]
+
+    @property
+    def caption(self) -> str:
+        """The metric, with the challenger where there are several."""
+        several = len({row.variant for row in self.experiment.results}) > 1
+        return self.metric.title + f", {self.variant}" * several + " (guardrail)" * (self.row.role == "guardrail")
+
+    @property
+    def mark(self) -> float:
+        """The lift that the interval must clear: break-even, or a guardrail's margin."""
+        if self.row.lift is None or self.row.segment is not None:
+            return 0.0
+        gain = {"primary": self.experiment.break_even, "guardrail": -(self.metric.margin or 0.0)}.get(self.row.role, 0)
+        return gain if self.metric.better == "higher" else -gain
+
+    @property
+    def mark_label(self) -> str:
+        name = "break-even" if self.row.role == "primary" else "margin"
+        return f"{name} {numbers.percent(self.mark, signed=True)}" if self.mark else ""
+
+    @property
+    def lift(self) -> str:
+        """The lift or, where the control's mean is 0, the difference."""
+        row = self.row
+        if row.lift is None:
+            ends = row.difference_low, row.difference_high
+            return numbers.value(row.difference, self.metric, *ends, change=True, signed=True)
+        return numbers.lift(row.lift, row.lift_low, row.lift_high, bar=self.mark)
+
+    @property
+    def interval(self) -> str:
+        row = self.row
+        if row.lift is not None:
+            return numbers.lift_range(row.lift_low, row.lift_high, bar=self.mark)
+        if row.difference is None:
+            return ""
+        return numbers.value_range(row.difference_low, row.difference_high, self.metric, change=True)
+
+    @property
+    def evidence(self) -> str:
+        return verdicts.evidence(self.row)
+
+    @property
+    def standing(self) -> str:
+        """Where the interval lies against its mark, in words."""
+        return findings.standing(self.row, self.mark) if self._judged else ""
+
+    @property
+    def tone(self) -> bars.Tone:
+        return "open" if self.row.clears is None or not self._judged else "good" if self.row.clears else "bad"
+
+    @property
+    def _judged(self) -> bool:
+        return self.experiment.verdict not in ("invalid", None) and self.row.segment is None
+
+    @property
+    def extent(self) -> bars.Interval | None:
+        row = self.row
+        if row.lift is not None:
+            return bars.Interval(row.lift, row.lift_low, row.lift_high, self.mark)
+        if row.difference is not None:
+            return bars.Interval(row.difference, row.difference_low, row.difference_high)
+        return None
+
+    @property
+    def summary(self) -> str:
+        """All that the bar shows, as text."""
+        if self.extent is None:
+            return f"{self.caption}: {self.row.missing or 'no result yet'}"
+        against = f", against {self.mark_label}" if self.mark else ""
+        return f"{self.caption}: {self.lift} ({self.interval}){against}"
+
+    @property
+    def bar(self) -> bars.Bar | None:
+        return self.bar_among([self])
+
+    def bar_among(self, others: Sequence["Effect"]) -> bars.Bar | None:
+        """Its bar, on one scale with the others that are measured alike."""
+        if self.extent is None:
+            return None
+        alike = [other.extent for other in others if (other.row.lift is None) == (self.row.lift is None)]
+        return bars.bar(
+            self.extent,
+            bars.shared_reach([extent for extent in alike if extent]),
+            higher_is_better=self.metric.better == "higher",
+            mark_label=self.mark_label,
+            tone=self.tone,
+            alt=self.summary,
+        )
+
+
+def overall(experiment: ExperimentResult) -> list[Effect]:
+    """Every metric and challenger, without segments, in the order of the metrics."""
+    order = [metric.name for metric in experiment.metrics]
+    rows = sorted((row for row in experiment.results if row.segment is None), key=lambda row: order.index(row.metric))
+    return [Effect(experiment, row) for row in rows]
+
+
+def primary(experiment: ExperimentResult) -> list[Effect]:
+    """Each challenger on the primary: the winner first, then from the best estimate to the worst."""
+
+    def rank(effect: Effect) -> tuple[bool, bool, float]:
+        difference = effect.row.difference
+        loss = (difference or 0) * (-1 if effect.metric.better == "higher" else 1)
+        return effect.row.variant != experiment.winner, difference is None, loss
+
+    return sorted((effect for effect in overall(experiment) if effect.row.role == "primary"), key=rank)
+
+
+def leading(experiment: ExperimentResult) -> list[Effect]:
+    """What explains the verdict: the leading challenger on the primary, and any guardrail that stands in its way."""
+    ranked = primary(experiment)
+    if not ranked or experiment.verdict in ("invalid", "error"):
+        return []
+    lead = ranked[0]
+
+    def in_the_way(effect: Effect) -> bool:
+        unproven = bool(lead.row.clears and effect.mark) and effect.row.clears is None
+        return effect.row.role == "guardrail" and (effect.row.clears is False or unproven)
+
+    own = [effect for effect in overall(experiment) if effect.row.variant == lead.row.variant]
+    return [lead, *filter(in_the_way, own)]

@@ -1,0 +1,65 @@
+"""Fill in the files of templates/, or the project's own files of the same name."""
+
+import traceback
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+from jinja2.runtime import Context
+from markupsafe import Markup
+
+from pipeline import __version__
+from pipeline.errors import ConfigError
+from pipeline.report import text
+from pipeline.report.theme import theme
+from pipeline.wording import numbers, verdicts
+
+if TYPE_CHECKING:
+    from pipeline.config.project import Config
+
+
+@jinja2.pass_context
+def _as_text(context: Context, value: Any) -> Any:
+    """Every value that a template prints is escaped for that template's format."""
+    if isinstance(value, Markup) or not isinstance(value, str):
+        return "" if value is None else value
+    return Markup(text.markdown(value)) if str(context.name).endswith(".md") else text.printable(value)
+
+
+class Templates:
+    """Values are escaped in .html, .svg and .md templates, and printed as they are in any other."""
+
+    def __init__(self, config: "Config | None" = None) -> None:
+        self.theme = theme(config)
+        built_in = jinja2.PackageLoader("pipeline", "templates")
+        own = [jinja2.FileSystemLoader(self.theme.templates, "utf-8-sig")] if self.theme.templates else []
+        self._jinja = jinja2.Environment(
+            # Under "builtin/", a template can extend the one that it replaces.
+            loader=jinja2.ChoiceLoader([jinja2.PrefixLoader({"builtin": built_in}), *own, built_in]),
+            autoescape=jinja2.select_autoescape(["html", "svg", "md"]),
+            finalize=_as_text,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+            auto_reload=False,
+        )
+        self._jinja.globals.update(theme=self.theme, numbers=numbers, verdicts=verdicts, version=__version__)
+        self._jinja.filters["fenced"] = text.fenced
+
+    def render(self, name: str, /, **values: Any) -> str:
+        """The filled template. A fault in one of the project's own is a ConfigError that names its file and line."""
+        try:
+            return self._jinja.get_template(name).render(values)
+        except Exception as error:
+            # Jinja rewrites tracebacks so that their frames name templates.
+            for frame in reversed(traceback.extract_tb(error.__traceback__)):
+                if self.theme.templates and Path(frame.filename).resolve().is_relative_to(
+                    self.theme.templates.resolve()
+                ):
+                    fault = getattr(error, "message", None) or error
+                    raise ConfigError(
+                        f"{frame.filename}, line {frame.lineno}: {type(error).__name__}: {fault}. "
+                        "Mend this template, or remove it to use the built-in one."
+                    ) from None
+            raise

@@ -1,0 +1,102 @@
+"""Summaries for the terminal. Everything is printed as `Text`, so that no name is read as markup."""
+
+from collections.abc import Iterable, Iterator
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from pipeline.report import effects
+from pipeline.report.digest import Entry, digest, entry
+from pipeline.report.text import printable
+from pipeline.results import ExperimentResult, Night
+from pipeline.wording import findings, methods, numbers
+
+_COLOURS = {"ship": "green", "keep_control": "red", "invalid": "yellow", "error": "yellow", "keep_running": "blue"}
+# For outputs that cannot carry these characters, such as a pipe on Windows.
+_ASCII = str.maketrans(dict(zip("−—·“”’✓✕≈…", '---""\'+x~.', strict=True)))
+
+Line = tuple[int, Text]
+"""An indent, and what stands after it."""
+
+
+def print_night(night: Night) -> None:
+    """The digest. Unlike leadership's, it says why an experiment has no result."""
+    _print(_night(night))
+
+
+def print_experiment(experiment: ExperimentResult) -> None:
+    """The verdict, then each challenger's Bayesian and classical results."""
+    _print(_experiment(experiment))
+
+
+def _night(night: Night) -> Iterator[Line]:
+    view = digest(night)
+    changes = {change.entry.page: change.text for change in view.changes}
+    yield 0, Text.assemble((view.tally, "bold"), (f" · {view.dateline}", "dim"))
+    for each in view.entries:
+        facts = " · ".join(filter(None, (each.owner, each.progress)))
+        yield 0, Text()
+        yield 0, Text.assemble((each.title, "bold"), ": ", _verdict(each), (f" · {facts}" if facts else "", "dim"))
+        yield 2, Text(each.experiment.reason)
+        for effect in each.effects:
+            yield 2, Text(effect.summary + f"; {effect.evidence}" * bool(effect.extent))
+        yield from ((2, Text(f"Warning: {warning}", "yellow")) for warning in each.warnings)
+        yield from ((2, Text(note, "dim")) for note in each.notes)
+        if each.page in changes:
+            yield 2, Text(f"Changed: {changes[each.page]}", "dim")
+
+
+def _experiment(experiment: ExperimentResult) -> Iterator[Line]:
+    view = entry(experiment)
+    if experiment.verdict:
+        yield 0, _verdict(view)
+    yield 0, Text(experiment.reason)
+    yield from ((0, Text(note, "yellow")) for note in (*view.warnings, *view.notes))
+    for effect in effects.overall(experiment):
+        yield 0, Text()
+        yield 0, Text(f"{effect.variant} against {effect.control}: {effect.metric.title}", "bold")
+        yield from _facts(effect)
+        for sentence in methods.reconcile(experiment, effect.row, effect.variant, effect.control):
+            yield 0, Text()
+            yield 2, Text(sentence)
+    if experiment.verdict == "inconclusive" and view.effects:
+        if choice := findings.pick(experiment, view.effects[0].metric):
+            yield 0, Text()
+            yield 0, Text.assemble(("If you must choose: ", "bold"), choice)
+
+
+def _facts(effect: effects.Effect) -> Iterator[Line]:
+    experiment, row = effect.experiment, effect.row
+    facts = [
+        (arm.title, f"{arm.mean} ({arm.interval}), {numbers.count(arm.units, 'unit')}")
+        for arm in effect.arms
+        if arm.value is not None
+    ]
+    if row.missing:
+        facts.append(("Missing", row.missing))
+    if effect.extent and experiment.verdict:
+        facts.append(("Difference" if row.lift is None else "Lift", f"{effect.lift} ({effect.interval})"))
+        facts.append(("Ruled out", findings.ruled_out(row, effect.metric, effect.mark)))
+    facts += methods.bayesian(experiment, row, effect.metric) + methods.classical(row)
+    width = min(max((Text(name).cell_len for name, _ in facts), default=0), 40)
+    for name, value in facts:
+        yield 2, Text.assemble((name + " " * (width - Text(name).cell_len), "dim"), "  ", value)
+
+
+def _verdict(view: Entry) -> Text:
+    return Text(f"{view.sign} {view.headline}", f"bold {_COLOURS.get(view.verdict or '', '')}")
+
+
+def _print(lines: Iterable[Line]) -> None:
+    console = Console(highlight=False)
+    for indent, text in lines:
+        plain = printable(text.plain)
+        if not console.encoding.startswith("utf"):
+            plain = plain.translate(_ASCII).encode(console.encoding, "replace").decode(console.encoding)
+        text.plain = plain
+        if console.is_terminal:
+            console.print(Padding.indent(text, indent), width=min(console.width, 100))
+        else:
+            # A log is searched by line, and a path broken in two cannot be copied.
+            console.print(Text(" " * indent) + text, soft_wrap=True)

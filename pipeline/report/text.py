@@ -1,0 +1,30 @@
+"""Keep users' text as text."""
+
+import re
+
+from markupsafe import Markup
+
+# Control characters break XML and steer terminals, and the direction overrides reverse the words after a name.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# An underscore between letters is no emphasis, and "#" matters only where it opens or closes a heading.
+_INLINE = re.compile(r"[\\`*\[\]<|~&$]|(?<![^\W_])_|_(?![^\W_])|(?<!\S)#|!$")
+_OPENS_BLOCK = re.compile(r"^(?=[>=-]|\+(?!\d))|^\d+(?=[.)](?: |$))")
+
+
+def printable(text: str) -> str:
+    """The text with a space for each character that cannot be shown."""
+    return _UNPRINTABLE.sub(" ", text)
+
+
+def markdown(text: str) -> str:
+    """One line of Markdown that shows just this text, in a paragraph, heading, link or table cell."""
+    line = _INLINE.sub(r"\\\g<0>", " ".join(printable(text).split()))
+    line = _OPENS_BLOCK.sub(r"\g<0>\\", line)
+    # GitHub finds math after it has read the backslashes. A "$" before a digit cannot close any.
+    return re.sub(r"\\\$(?!\d)", "<span>$</span>", line)
+
+
+def fenced(code: str, language: str) -> Markup:
+    """A Markdown block of code, in a fence that no run of backticks inside it can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return Markup(f"{fence}{language}\n{printable(code).strip()}\n{fence}")

@@ -1,0 +1,72 @@
+"""Sentences about what an interval shows: where it stands, what it rules out, and what to pick."""
+
+from pipeline.results import ExperimentResult, MetricFacts, Row
+from pipeline.wording import numbers, verdicts
+
+_TINY = 0.01
+"""A lift is tiny when its whole interval lies this close to 0."""
+
+# By role and by whether there is a break-even or margin: the words for clearing it, missing it, and neither.
+_STANDINGS = {
+    ("primary", True): ("Beats break-even", "Short of break-even", "Not settled"),
+    ("guardrail", True): ("Within its margin", "Beyond its margin", "May be beyond its margin"),
+    ("guardrail", False): ("Better", "Harmed", "No harm shown"),
+}
+
+
+def standing(row: Row, mark: float) -> str:
+    if row.difference is None:
+        return ""
+    clear, short, unsettled = _STANDINGS.get((row.role, bool(mark)), ("Better", "Worse", "Not settled"))
+    return unsettled if row.clears is None else clear if row.clears else short
+
+
+def ruled_out(row: Row, metric: MetricFacts, mark: float) -> str:
+    """The changes that lie outside the interval: "a fall of more than 1.2%, and a rise of more than 7.3%"."""
+    low, high = (row.difference_low, row.difference_high) if row.lift is None else (row.lift_low, row.lift_high)
+
+    def size(end: float) -> str:
+        if row.lift is None:
+            return numbers.value(abs(end), metric, low, high, change=True)
+        return numbers.lift(end, low, high, bar=mark, signed=False)
+
+    # An interval that stops at −100% does so because nothing can fall further, which is no finding.
+    floor = None if row.lift is not None and low == -1 else low
+    for near, far, way, other_way, sign in ((floor, high, "rise", "fall", 1), (high, floor, "fall", "rise", -1)):
+        if near is not None and near * sign > 0:
+            beyond = "" if far is None else f" or more than {size(far)}"
+            return f"any {other_way}, and a {way} of less than {size(near)}{beyond}"
+    ends = [(end, way) for end, way in ((floor, "fall"), (high, "rise")) if end is not None]
+    parts = [f"a {way} of more than {size(end)}" if end else f"any {way}" for end, way in ends]
+    return ", and ".join(parts) or "nothing yet"
+
+
+def tiny(row: Row) -> str | None:
+    """A warning for strong evidence of an effect that is too small to notice."""
+    low, high = row.lift_low, row.lift_high
+    strong = row.label in ("strong", "decisive") and row.favours != "no_difference"
+    if not strong or low is None or high is None or max(-low, high) >= _TINY:
+        return None
+    most = numbers.lift(max(low, high, key=abs), low, high, signed=False)
+    return f"The evidence is {row.label}, but the effect is tiny: at most {most}."
+
+
+def pick(experiment: ExperimentResult, metric: MetricFacts) -> str | None:
+    """Which variant to take, and what it risks."""
+    choice = experiment.pick
+    if choice is None or choice.chance_wrong is None:
+        return None
+    name = verdicts.variant(experiment, choice.variant)
+    said = (
+        f"{name}. The chance that another variant is better on {metric.title} is {numbers.chance(choice.chance_wrong)}."
+    )
+    if choice.expected_loss is None:
+        return said
+    loss = numbers.loss(choice.expected_loss, metric)
+    return f"{said} Averaged over all that may be true, the choice gives up {loss}: its expected loss."
+
+
+NOT_PROVEN = "No difference was proven, which is not the same as there being none."
+UNTRUSTED = "A health check failed, so the numbers below cannot be trusted. They are shown only to help find the fault."
+COUNTS = "The data is counts. The result holds only if they count each randomised unit once, and not its repeat visits."
+DEFINITION_CHANGED = "Its definition changed, so tonight’s numbers are not comparable with earlier ones."
