@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from pipeline.config import limits
-from pipeline.config.values import Day, Name, Percent, Section, Text, Texts, as_list, fold, or_percent
+from pipeline.config.values import Day, Name, Percent, Section, Text, Texts, as_list, as_text, fold, or_percent
 
 Role = Literal["primary", "guardrail", "secondary"]
 
@@ -87,7 +87,7 @@ class Experiment(Section):
     """Columns of its source, or `source.column` of a source with one row a unit."""
     break_even: Percent = 0.0
     """The smallest gain worth shipping."""
-    min_days: int = Field(7, ge=0, le=limits.DAYS, strict=True)
+    min_days: Annotated[int, Field(ge=0, le=limits.DAYS), BeforeValidator(as_text)] = 7
     """The days of entry that a win waits for."""
     decision: Decision | None = None
     """Closes the experiment."""

@@ -26,11 +26,10 @@ _FIXES = {
     "bool_type": "write true or false",
     "bool_parsing": "write true or false",
     "tuple_type": "write a list, in [square brackets]",
-    "dict_type": "write a table, under a [heading] or as { key = value }",
-    "model_type": "write a table, under a [heading] or as { key = value }",
+    "dict_type": "write a table, under a [heading] or in {{curly brackets}}",
+    "model_type": "write a table, under a [heading] or in {{curly brackets}}",
     "too_long": "the limit is {max_length:,}",
     "too_short": "it needs at least {min_length:,}",
-    "literal_error": "write {expected}",
     "greater_than": "write a number above {gt:,}",
     "greater_than_equal": "write at least {ge:,}",
     "less_than_equal": "write at most {le:,}",
@@ -133,9 +132,7 @@ def _missing(key: Key) -> Fault:
 
 
 def _fix(found: ErrorDetails) -> str:
+    if found["type"] == "literal_error":
+        return "write " + found["ctx"]["expected"].replace("'", '"')
     fix = _FIXES.get(found["type"])
-    return (
-        fix.format(**found.get("ctx", {})).replace("'", '"' if found["type"] == "literal_error" else "'")
-        if fix
-        else found["msg"]
-    )
+    return fix.format(**found.get("ctx", {})) if fix else found["msg"]

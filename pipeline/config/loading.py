@@ -17,11 +17,13 @@ from pipeline.config.rules import broken_rules
 from pipeline.config.values import as_list, nearest
 from pipeline.errors import ConfigError
 
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _MOST_FAULTS = 10
 _SYNTAX_FIXES = {
     r"[“”„‘’]": "use straight quotes (\"), not a word processor's",
     r'"[^"]*\\': "write a path with / in place of \\, or put it in 'single quotes'",
     r"[\u00a0\u202f\u3000\u200b\ufeff]": "the line holds an invisible character; retype it",
+    r"^\s*```": "remove the ``` lines, which belong to Markdown",
     r"^\s*(//|;|--)": "a comment starts with #",
     r"^\s*[\w-]+\s*:": "write key = value",
     r"=\s*\d+[/.]\d+[/.]\d+": "write a date as 2026-03-28",
@@ -34,6 +36,8 @@ def load(path: str | Path) -> Config:
     """The config in a file, with every rule checked that needs no data."""
     path = Path(path)
     document = _read(path)
+    if not document:
+        raise ConfigError(f"{path}: the config is empty; remove it, and `abreport init FILE…` writes one")
     homes: dict[Key, Path] = {}
     for included in _included(path, document):
         _merge(document, included, homes, path)
@@ -61,7 +65,9 @@ def _read(path: Path) -> dict[str, Any]:
     if len(data) > limits.FILE_BYTES:
         raise ConfigError(f"{path}: a config is at most {limits.FILE_BYTES // 10**6} MB; split it with `include`")
     try:
-        text = re.sub(r"\r+\n?", "\n", data.decode(chardet.detect(data)["encoding"] or "utf-8"))
+        text = re.sub(
+            r"\r+\n?", "\n", data.decode(chardet.detect(data, include_encodings=_ENCODINGS)["encoding"] or "utf-8")
+        )
         return tomllib.loads(text)
     except (UnicodeError, RecursionError):
         raise ConfigError(f"{path}: this is not a config; save it as TOML, in plain text") from None

@@ -105,7 +105,8 @@ def _filled(text: str) -> str:
     return text
 
 
-def _as_text(value: Any) -> Any:
+def as_text(value: Any) -> Any:
+    """A number or a boolean as it was typed."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return str(value).lower() if isinstance(value, int | float) else value
@@ -132,7 +133,7 @@ Texts = Annotated[
     BeforeValidator(as_list),
     WithJsonSchema({"type": ["array", "string"], "items": {"type": "string"}}),
 ]
-Name = Annotated[Text, BeforeValidator(_as_text), WithJsonSchema({"type": ["string", "number", "boolean"]})]
+Name = Annotated[Text, BeforeValidator(as_text), WithJsonSchema({"type": ["string", "number", "boolean"]})]
 Zone = Annotated[str, AfterValidator(_known_zone)]
 Day = Annotated[date, BeforeValidator(_parse_day)]
 Duration = Annotated[
