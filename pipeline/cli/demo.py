@@ -1,0 +1,38 @@
+"""abreport demo"""
+
+import shlex
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pipeline.cli.options import AsOf
+from pipeline.cli.progress import progress
+
+Folder = Annotated[Path, typer.Argument(metavar="[DIR]", help="A new or empty folder, or an earlier demo's.")]
+
+
+def demo(folder: Folder = Path("demo"), as_of: AsOf = None) -> None:
+    """Write a sample project, a simulated shop, and run it."""
+    from pipeline import nightly
+    from pipeline.cli.options import day
+    from pipeline.config import Config
+    from pipeline.demo import write
+    from pipeline.report.terminal import print_night
+
+    with progress() as step:
+        step("Simulating a shop")
+        last_day = write(folder, day(as_of, Config()))
+        night = nightly.run(folder / "abreport.toml", as_of or last_day, progress=step)
+    print_night(night)
+    print(
+        f"\nOpen the digest:  {(folder.resolve() / 'reports' / str(night.as_of) / 'index.html').as_uri()}\n"
+        f"The true effects are stated in {folder / 'abreport.toml'}. Then try:\n\n"
+        f"  cd {shlex.quote(str(folder))}\n"
+        f"  abreport check --as-of {last_day}                   # what the data holds\n"
+        f"  abreport send --as-of {last_day} --dry-run          # the mail, as a file\n"
+        f"  abreport run --as-of {last_day} --since {last_day - timedelta(6)}  # how the verdicts came about\n\n"
+        "To start on your own data:  abreport init FILE..."
+    )
+    raise typer.Exit(any(experiment.verdict == "error" for experiment in night.experiments))
