@@ -7,7 +7,7 @@ from datetime import date
 from pipeline.report import effects
 from pipeline.report.names import page_name
 from pipeline.results import ExperimentResult, Night, Verdict
-from pipeline.wording import findings, numbers, schedule, verdicts
+from pipeline.wording import findings, schedule, verdicts
 
 _GROUPS: dict[str, tuple[str, ...]] = {
     "Needs a decision": ("ship", "keep_control", "inconclusive"),
@@ -31,6 +31,7 @@ class Entry:
     headline: str
     sentence: str
     effects: list[effects.Effect]
+    dateline: str
     progress: str
     elapsed: float | None
     """From 0 to 1, while it runs towards an end."""
@@ -66,6 +67,11 @@ class Digest:
     def entries(self) -> list[Entry]:
         return [entry for group in self.groups for entry in group.entries]
 
+    @property
+    def key(self) -> str:
+        """How to read the bars, if there are any."""
+        return findings.BARS * any(effect.extent for entry in self.entries for effect in entry.effects)
+
 
 def entry(experiment: ExperimentResult) -> Entry:
     failed = experiment.verdict == "error"
@@ -87,6 +93,7 @@ def entry(experiment: ExperimentResult) -> Entry:
         headline=verdicts.headline(experiment),
         sentence=verdicts.NO_RESULT if failed else experiment.reason,
         effects=shown,
+        dateline=schedule.dateline(experiment.as_of),
         progress=schedule.progress(experiment),
         elapsed=schedule.elapsed(experiment),
         warnings=[message for message in trouble if message not in experiment.reason],
@@ -106,17 +113,17 @@ def digest(night: Night, earlier: Mapping[str, Verdict | None] | None = None) ->
         earlier = {each.name: each.previous_verdict for each in experiments if each.previous_verdict}
     entries = sorted(map(entry, experiments), key=lambda each: verdicts.ORDER.index(each.verdict or "error"))
     groups = [
-        Group(title, [each for each in entries if ("closed" if each.experiment.decision else each.verdict) in members])
+        Group(title, [each for each in entries if verdicts.state(each.experiment) in members])
         for title, members in _GROUPS.items()
     ]
     changes = [
         Change(each, text)
         for each in entries
-        if earlier and (text := verdicts.change(each.experiment, earlier.get(each.experiment.name)))
+        if earlier and (text := verdicts.change(each.experiment, earlier.get(each.experiment.name), night.as_of))
     ]
     return Digest(
         as_of=night.as_of,
-        dateline=f"Data through {numbers.day(night.as_of)}",
+        dateline=schedule.dateline(night.as_of),
         tally=verdicts.tally(experiments),
         changes=changes,
         unchanged="No verdict has changed." if earlier and not changes else "",

@@ -29,6 +29,11 @@ class Arm:
         return numbers.value(number, self.metric, self.low, self.high)
 
     @property
+    def centre(self) -> float | None:
+        """The value that its posterior and interval are about."""
+        return self.value if self.adjusted is None else self.adjusted
+
+    @property
     def mean(self) -> str:
         return self.written(self.value)
 
@@ -109,6 +114,16 @@ class Effect:
         return numbers.value_range(row.difference_low, row.difference_high, self.metric, change=True)
 
     @property
+    def range(self) -> str:
+        """The interval, for a reader who knows no statistics."""
+        return self.interval if self.interval == numbers.UNBOUNDED else f"plausibly {self.interval}"
+
+    @property
+    def absent(self) -> str:
+        """Why there is no lift."""
+        return self.row.missing or "No result yet."
+
+    @property
     def evidence(self) -> str:
         return verdicts.evidence(self.row)
 
@@ -138,7 +153,7 @@ class Effect:
     def summary(self) -> str:
         """All that the bar shows, as text."""
         if self.extent is None:
-            return f"{self.caption}: {self.row.missing or 'no result yet'}"
+            return f"{self.caption}: {self.absent}"
         against = f", against {self.mark_label}" if self.mark else ""
         return f"{self.caption}: {self.lift} ({self.interval}){against}"
 

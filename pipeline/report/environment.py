@@ -45,7 +45,7 @@ class Templates:
             auto_reload=False,
         )
         self._jinja.globals.update(theme=self.theme, numbers=numbers, verdicts=verdicts, version=__version__)
-        self._jinja.filters["fenced"] = text.fenced
+        self._jinja.filters.update(fenced=text.fenced, one_line=text.one_line)
 
     def render(self, name: str, /, **values: Any) -> str:
         """The filled template. A fault in one of the project's own is a ConfigError that names its file and line."""

@@ -60,10 +60,9 @@ def _experiment(experiment: ExperimentResult) -> Iterator[Line]:
         for sentence in methods.reconcile(experiment, effect.row, effect.variant, effect.control):
             yield 0, Text()
             yield 2, Text(sentence)
-    if experiment.verdict == "inconclusive" and view.effects:
-        if choice := findings.pick(experiment, view.effects[0].metric):
-            yield 0, Text()
-            yield 0, Text.assemble(("If you must choose: ", "bold"), choice)
+    if experiment.verdict == "inconclusive" and (choice := findings.pick(experiment)):
+        yield 0, Text()
+        yield 0, Text.assemble(("If you must choose: ", "bold"), choice)
 
 
 def _facts(effect: effects.Effect) -> Iterator[Line]:

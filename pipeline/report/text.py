@@ -16,9 +16,13 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(" ", text)
 
 
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
 def markdown(text: str) -> str:
     """One line of Markdown that shows just this text, in a paragraph, heading, link or table cell."""
-    line = _INLINE.sub(r"\\\g<0>", " ".join(printable(text).split()))
+    line = _INLINE.sub(r"\\\g<0>", one_line(text))
     line = _OPENS_BLOCK.sub(r"\g<0>\\", line)
     # GitHub finds math after it has read the backslashes. A "$" before a digit cannot close any.
     return re.sub(r"\\\$(?!\d)", "<span>$</span>", line)

@@ -51,11 +51,12 @@ def tiny(row: Row) -> str | None:
     return f"The evidence is {row.label}, but the effect is tiny: at most {most}."
 
 
-def pick(experiment: ExperimentResult, metric: MetricFacts) -> str | None:
+def pick(experiment: ExperimentResult) -> str | None:
     """Which variant to take, and what it risks."""
     choice = experiment.pick
     if choice is None or choice.chance_wrong is None:
         return None
+    metric = next(metric for metric in experiment.metrics if metric.role == "primary")
     name = verdicts.variant(experiment, choice.variant)
     said = (
         f"{name}. The chance that another variant is better on {metric.title} is {numbers.chance(choice.chance_wrong)}."
@@ -66,6 +67,14 @@ def pick(experiment: ExperimentResult, metric: MetricFacts) -> str | None:
     return f"{said} Averaged over all that may be true, the choice gives up {loss}: its expected loss."
 
 
+def left_off(number: int, noun: str) -> str:
+    return f"Not shown: {numbers.count(number, noun)}. All are in results.csv."
+
+
+BARS = (
+    "Each percentage is the change against the control. The dot is the best estimate, and the bar covers what is still "
+    "plausible. A result is settled once the whole bar lies on one side of 0, or of the dashed line where there is one."
+)
 NOT_PROVEN = "No difference was proven, which is not the same as there being none."
 UNTRUSTED = "A health check failed, so the numbers below cannot be trusted. They are shown only to help find the fault."
 COUNTS = "The data is counts. The result holds only if they count each randomised unit once, and not its repeat visits."

@@ -1,6 +1,6 @@
 """The Bayesian and the classical results in words, and why they can seem to disagree."""
 
-from pipeline.results import ExperimentResult, MetricFacts, Row
+from pipeline.results import ExperimentResult, MetricFacts, Row, SegmentTest
 from pipeline.wording import numbers, verdicts
 
 Fact = tuple[str, str]
@@ -13,20 +13,42 @@ TESTS = {
     "binomial": "Exact binomial test",
     "t": "One-sample t-test",
 }
-SCALE = (("1 to 3.2", "indecisive"), ("3.2 to 10", "substantial"), ("10 to 100", "strong"), ("above 100", "decisive"))
-SCALE_NOTE = "Jeffreys’s scale, as in Kass and Raftery (1995). Below 1, take 1/B and name the other side."
-TWO_FACTORS = (
-    "The headline Bayes factor asks whether there is a difference at all. It can be read every night, so the verdict "
-    "rests on it. The direction Bayes factor takes a difference for granted and asks only which way it goes."
-)
-P_VALUE = (
-    "A p-value is how often a gap at least this large would turn up if the variants did not differ. "
-    "It holds for one look, planned in advance."
+LABEL_EDGES = {"indecisive": 1, "substantial": 3.2, "strong": 10, "decisive": 100}
+INTERVALS = (
+    "Under each value stands its 95% credible interval. The lift’s interval is the one that decides: it leaves out 0 "
+    "exactly when the evidence reaches its threshold, which allows for being read every night. "
+    "Each metric’s bars have their own scale."
 )
 
 _SIGNIFICANT = 0.05
 _PROBABLE = 3.2 / 4.2
 """The chance at which even prior odds reach a substantial Bayes factor."""
+
+
+def glossary(experiment: ExperimentResult) -> list[Fact]:
+    scale = ", ".join(f"from {numbers.plain(edge)} {label}" for label, edge in LABEL_EDGES.items())
+    headline = (
+        "Headline Bayes factor",
+        "Is there a difference at all? How many times as likely the data is with one as with none. It can be read "
+        "every night, so the verdict rests on it.",
+    )
+    return [headline] * bool(experiment.verdict) + [
+        (
+            "Direction Bayes factor",
+            "Taking a difference for granted, which way does it go? The posterior odds over the prior odds.",
+        ),
+        ("The scale", f"Jeffreys’s, as in Kass and Raftery (1995): {scale}. Below 1, take 1/B for the other side."),
+        (
+            "p-value",
+            "How often a gap at least this large would turn up if there were no difference. It holds for one look, "
+            "planned in advance.",
+        ),
+    ]
+
+
+def called(row: Row) -> bool:
+    """Whether the evidence of a difference has reached its threshold."""
+    return row.bayes_factor is not None and row.threshold is not None and row.bayes_factor >= row.threshold
 
 
 def _factor(factor: float | None, label: str | None, for_it: str, against_it: str) -> str:
@@ -104,9 +126,8 @@ def reconcile(experiment: ExperimentResult, row: Row, variant: str, control: str
     p, chance, factor, threshold = row.p_value, row.chance_better, row.bayes_factor, row.threshold
     if p is None or chance is None:
         return []
-    called = factor is not None and threshold is not None and factor >= threshold
     said = []
-    if p >= _SIGNIFICANT and not called and max(chance, 1 - chance) >= _PROBABLE:
+    if p >= _SIGNIFICANT and not called(row) and max(chance, 1 - chance) >= _PROBABLE:
         side = "better" if chance > 0.5 else "worse"
         said.append(
             f"{variant} is probably {side} than {control} (a chance of {numbers.chance(max(chance, 1 - chance))}), "
@@ -115,7 +136,7 @@ def reconcile(experiment: ExperimentResult, row: Row, variant: str, control: str
             f"would give a gap this large, either way, and the answer is {numbers.chance(p)} of the time. "
             f"So it is probably {side}, and not proven."
         )
-    if p < _SIGNIFICANT and not called and factor is not None and threshold is not None:
+    if p < _SIGNIFICANT and not called(row) and factor is not None and threshold is not None:
         weight = (
             f"the data is {numbers.bayes_factor(factor)} times as likely with a real difference as with none"
             if factor > 1
@@ -128,7 +149,7 @@ def reconcile(experiment: ExperimentResult, row: Row, variant: str, control: str
             + " And read every night, a p-value dips under 0.05 by luck far more often than one time in 20."
             * (not experiment.finished)
         )
-    if called and max(p, row.p_adjusted or 0) >= _SIGNIFICANT:
+    if called(row) and max(p, row.p_adjusted or 0) >= _SIGNIFICANT:
         why = (
             f"after Holm’s correction ({numbers.p_equals(row.p_adjusted)}). That correction counts every metric and "
             "challenger alike, while the verdict rests on metrics that were named in advance"
@@ -137,3 +158,17 @@ def reconcile(experiment: ExperimentResult, row: Row, variant: str, control: str
         )
         said.append(f"There is {verdicts.evidence(row)}, yet the test is not significant {why}.")
     return said
+
+
+SEGMENTS = (
+    "Segments never move the verdict. Among many of them, one often stands out by luck, so take any that does as an "
+    "idea for a further experiment."
+)
+
+
+def segments_differ(test: SegmentTest | None) -> str:
+    p = test.p_adjusted if test else None
+    if p is None:
+        return "There is too little data to test whether the effect differs between these."
+    found = "The effect differs" if p < _SIGNIFICANT else "It is not shown that the effect differs"
+    return f"{found} between these (corrected {numbers.p_equals(p)})."

@@ -13,6 +13,7 @@ from pipeline.results import MetricFacts
 
 MISSING = "—"
 MINUS = "−"
+UNBOUNDED = "too little data for a range"
 
 _MOST_DECIMALS = 12
 _SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "KRW": "₩"}
@@ -67,7 +68,7 @@ def count(number: float | None, noun: str = "", plural: str = "") -> str:
     """5,012; with a noun, "1 unit" or "5,012 units"."""
     if not known(number):
         return MISSING
-    return f"{_written(number, 0)} {noun if number == 1 else plural or noun and noun + 's'}".rstrip()
+    return f"{_written(number, 0)} {noun if number == 1 else plural or (noun and noun + 's')}".rstrip()
 
 
 def percent(fraction: float | None, *, signed: bool = False) -> str:
@@ -103,7 +104,7 @@ def lift(
 def span(low: str, high: str) -> str:
     """An interval from its two written ends, either of which may be MISSING."""
     if low == high == MISSING:
-        return "no bounds yet"
+        return UNBOUNDED
     return f"{low} or more" if high == MISSING else f"{high} or less" if low == MISSING else f"{low} to {high}"
 
 

@@ -1,10 +1,16 @@
 """Where an experiment stands in time."""
 
+from datetime import date
+
 from pipeline.results import ExperimentResult
 from pipeline.wording import numbers, verdicts
 
 _GRACE = 7
 """The days that a finished experiment may wait for its decision before it is overdue."""
+
+
+def dateline(as_of: date | None) -> str:
+    return f"Data through {numbers.day(as_of)}" if as_of else ""
 
 
 def elapsed(experiment: ExperimentResult) -> float | None:
@@ -23,8 +29,8 @@ def progress(experiment: ExperimentResult) -> str:
     ends, finishes = (
         numbers.day(day, year=bool(day and day.year != as_of.year)) for day in (end, experiment.finishes_on)
     )
-    if experiment.decision:
-        return f"Closed {numbers.day(experiment.decision.on)}"
+    if decision := verdicts.closure(experiment):
+        return f"Closed {numbers.day(decision.on)}"
     if experiment.finished:
         return f"Ended {ends}" if end else "Finished"
     if start and as_of < start:
@@ -51,7 +57,7 @@ def reminder(experiment: ExperimentResult) -> str | None:
 
 def closure(experiment: ExperimentResult) -> str | None:
     """The decision that people took, which need not be the verdict."""
-    decision = experiment.decision
+    decision = verdicts.closure(experiment)
     if decision is None:
         return None
     said = f"Closed on {numbers.day(decision.on)} with {verdicts.variant(experiment, decision.variant)} kept."

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from datetime import date
 
-from pipeline.results import ExperimentResult, Row, Verdict
+from pipeline.results import Closure, ExperimentResult, Row, Verdict
 from pipeline.wording import numbers
 
 # In the order in which a reader needs them: (its name, its place in a count, a sign that stands in for its colour).
@@ -34,22 +35,34 @@ def headline(experiment: ExperimentResult) -> str:
     return NAMES[experiment.verdict] if experiment.verdict else "No verdict"
 
 
+def closure(experiment: ExperimentResult) -> Closure | None:
+    """The decision that closed it. After a closing night without a result it is still open, and is tried again."""
+    return None if experiment.verdict == "error" else experiment.decision
+
+
+def state(experiment: ExperimentResult) -> str:
+    """Its verdict, or "closed"."""
+    return "closed" if closure(experiment) else experiment.verdict or "error"
+
+
 def tally(experiments: Iterable[ExperimentResult]) -> str:
     """The count of decisions: "2 to ship, 1 to stop, 6 running". A closed experiment asks for none."""
-    counts = Counter("closed" if experiment.decision else experiment.verdict for experiment in experiments)
+    counts = Counter(map(state, experiments))
     places = {verdict: words[1] for verdict, words in _WORDS.items()} | {"closed": "closed"}
     return ", ".join(f"{counts[key]} {place}" for key, place in places.items() if counts[key]) or "No experiments"
 
 
-def change(experiment: ExperimentResult, before: Verdict | None) -> str:
+def change(experiment: ExperimentResult, before: Verdict | None, night: date) -> str:
     """What is new to a reader who last saw the verdict `before`. Empty when nothing is."""
-    if experiment.decision:
-        return f"Closed, with {variant(experiment, experiment.decision.variant)} kept"
+    if decision := closure(experiment):
+        return f"Closed, with {variant(experiment, decision.variant)} kept"
     if before is None:
         return "New" if experiment.verdict == "keep_running" else f"{headline(experiment)} (new)"
     if before != experiment.verdict:
         redefined = ", and its definition changed" * experiment.definition_changed
         return f"{headline(experiment)} (was “{NAMES[before]}”{redefined})"
+    if before == "ship" and experiment.verdict_since == night:
+        return f"{headline(experiment)} (another variant led before)"
     return "Its definition changed" if experiment.definition_changed else ""
 
 

@@ -1,0 +1,87 @@
+"""Every experiment and every night, for reports/index.html."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from itertools import groupby
+
+from pipeline.report.digest import Entry, entry, reported
+from pipeline.results import ExperimentResult, Night
+from pipeline.wording import numbers, schedule, verdicts
+
+_MOST_STEPS = 4
+
+
+@dataclass(frozen=True)
+class Link:
+    text: str
+    href: str | None
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Listing:
+    """An experiment as it was last reported, and the nights on which its verdict changed."""
+
+    entry: Entry
+    href: str | None
+    steps: list[Link]
+
+    @property
+    def outcome(self) -> str | None:
+        return schedule.closure(self.entry.experiment)
+
+
+@dataclass(frozen=True)
+class Archive:
+    latest: Link | None
+    groups: dict[str, list[Listing]]
+    months: dict[str, list[Link]]
+
+
+@dataclass
+class _Story:
+    last: ExperimentResult
+    night: date
+    steps: list[tuple[date, str]] = field(default_factory=list)
+
+
+def archive(nights: Iterable[Night], formats: Mapping[date, str]) -> Archive:
+    """`formats` gives, for a night without HTML, the extension of the files that it does have."""
+
+    def href(day: date, page: str) -> str | None:
+        extension = formats.get(day, "html")
+        if extension in ("html", "md"):
+            return f"{day}/{page}.{extension}"
+        return f"{day}/results.json" if page == "index" else None
+
+    ordered = sorted(nights, key=lambda night: night.as_of)
+    groups: dict[str, list[Listing]] = {"Current": [], "Past": []}
+    for story in sorted(_stories(ordered), key=lambda story: story.night, reverse=True):
+        view = entry(story.last)
+        steps = [Link(name, href(day, view.page), numbers.day(day, short=True)) for day, name in story.steps]
+        current = story.night == ordered[-1].as_of and not verdicts.closure(story.last)
+        listing = Listing(view, href(story.night, view.page), steps[-_MOST_STEPS:])
+        groups["Current" if current else "Past"].append(listing)
+    groups["Current"].sort(key=lambda listing: verdicts.ORDER.index(listing.entry.verdict or "error"))
+    links = [
+        Link(numbers.day(night.as_of), href(night.as_of, "index"), verdicts.tally(reported(night)))
+        for night in reversed(ordered)
+    ]
+    return Archive(
+        latest=links[0] if links else None,
+        groups={title: listings for title, listings in groups.items() if listings},
+        months={month: list(each) for month, each in groupby(links, lambda link: link.text.partition(" ")[2])},
+    )
+
+
+def _stories(nights: list[Night]) -> list[_Story]:
+    stories: dict[str, _Story] = {}
+    for night in nights:
+        for experiment in reported(night):
+            story = stories.setdefault(experiment.name, _Story(experiment, night.as_of))
+            story.last, story.night = experiment, night.as_of
+            name = "Closed" if verdicts.closure(experiment) else verdicts.NAMES[experiment.verdict or "error"]
+            if not story.steps or story.steps[-1][1] != name:
+                story.steps.append((night.as_of, name))
+    return list(stories.values())

@@ -1,0 +1,123 @@
+"""What a section of a page is made of. Each kind has a macro of its name in templates/parts/blocks.html and .md."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from pipeline.report.bars import Bar, Tone
+from pipeline.report.charts.plot import Plot
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    kind: ClassVar = "paragraph"
+    text: str
+    style: str = ""
+    """Either "note", for small print, or "callout", for what must not be missed."""
+
+
+@dataclass(frozen=True)
+class Heading:
+    kind: ClassVar = "heading"
+    text: str
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Names with their values: short ones, or with `prose`, sentences."""
+
+    kind: ClassVar = "facts"
+    pairs: Sequence[tuple[str, str]]
+    title: str = ""
+    prose: bool = False
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str = ""
+    notes: Sequence[str] = ()
+    tone: Tone | None = None
+    bar: Bar | None = None
+    bar_name: str = ""
+    """The bar's file name. Markdown shows only the bars that have one."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first cell of each row names it. `align` has a letter a column: l for words, r for numbers, b for bars."""
+
+    kind: ClassVar = "table"
+    columns: Sequence[str]
+    align: str
+    rows: Sequence[Sequence[Cell]]
+    title: str = ""
+
+    @property
+    def columns_with_files(self) -> list[int]:
+        """The columns that Markdown can show: all but one of bars that have no files."""
+        named = any(cell.bar_name for row in self.rows for cell in row)
+        return [index for index, letter in enumerate(self.align) if named or letter != "b"]
+
+
+@dataclass(frozen=True)
+class Figure:
+    kind: ClassVar = "figure"
+    name: str
+    title: str
+    caption: str
+    """How to read it."""
+    alt: str
+    """What it shows, for a reader who cannot see it."""
+    plot: Plot
+
+
+@dataclass(frozen=True)
+class Code:
+    kind: ClassVar = "code"
+    text: str
+    language: str
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Blocks that stand two abreast where there is room."""
+
+    kind: ClassVar = "columns"
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Blocks that share one column."""
+
+    kind: ClassVar = "stack"
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class Folded:
+    kind: ClassVar = "folded"
+    summary: str
+    blocks: Sequence["Block"]
+
+
+Block = Paragraph | Heading | Facts | Table | Figure | Code | Columns | Stack | Folded
+
+
+@dataclass(frozen=True)
+class Section:
+    """A part of an experiment's page. templates/sections/`name` formats it, or else the default there."""
+
+    name: str
+    title: str
+    blocks: Sequence[Block]
+
+
+def cells(*texts: str) -> list[Cell]:
+    return [Cell(text) for text in texts]
+
+
+def flattened(blocks: Sequence[Block]) -> list[Block]:
+    """The blocks, and all that they hold."""
+    inner = (flattened(block.blocks) for block in blocks if isinstance(block, Columns | Stack | Folded))
+    return [*blocks, *(block for held in inner for block in held)]

@@ -1,0 +1,1 @@
+"""The charts of an experiment's page: a module a chart, each giving a Figure."""

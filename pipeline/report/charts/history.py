@@ -1,0 +1,110 @@
+"""The lift and the evidence as units came in."""
+
+import math
+from collections.abc import Sequence
+from datetime import date
+from itertools import pairwise
+
+from pipeline.report.blocks import Figure
+from pipeline.report.charts.plot import Plot, padded, thinned, ticks
+from pipeline.report.effects import Effect
+from pipeline.results import Reading
+from pipeline.wording import methods, numbers
+
+_HIGHEST = 1000
+"""Above this, more evidence changes nothing, and drawing it would flatten the bands."""
+
+
+def _days(readings: Sequence[Reading]) -> tuple[int, int]:
+    return readings[0].day.toordinal(), readings[-1].day.toordinal()
+
+
+def _date_axis(plot: Plot) -> None:
+    first, last = map(int, plot.x_range)
+    step = math.ceil((last - first) / 3)
+    days = [*range(first, last - step // 2 - step // 4, step), last]
+    labels = ((day, numbers.day(date.fromordinal(day), year=False, short=True)) for day in days)
+    plot.x_axis(labels, "units that had entered by")
+
+
+def _since(readings: Sequence[Reading], first: str, last: str) -> str:
+    ends = ((first, readings[0]), (last, readings[-1]))
+    said = [f"{text} with {numbers.count(each.units, 'unit')} by {numbers.day(each.day)}" for text, each in ends]
+    return "from " + " to ".join(said)
+
+
+def _spread(readings: Sequence[Reading]) -> list[Reading]:
+    return [readings[index] for index in thinned(len(readings))]
+
+
+def lift_figure(effect: Effect, index: int, suffix: str) -> Figure | None:
+    readings = _spread([each for each in effect.row.readings if each.lift is not None])
+    if len(readings) < 2:
+        return None
+    # The first days are so uncertain that a scale which held them would hide the rest.
+    settled = readings[len(readings) // 3 :]
+    ends = [end for each in settled for end in (each.lift, each.lift_low, each.lift_high) if end is not None]
+    plot = Plot(_days(readings), padded([0, effect.mark, *ends], 0.12), top=10, depth=200)
+    bottom, top = plot.y_range
+    plot.y_axis(ticks(bottom, top, 6), lambda y: numbers.percent(y, signed=True))
+    lows = [(each.day.toordinal(), bottom if each.lift_low is None else each.lift_low) for each in readings]
+    highs = [(each.day.toordinal(), top if each.lift_high is None else each.lift_high) for each in readings]
+    plot.path([*lows, *reversed(highs)], f"area series{index}")
+    plot.level(0, "zero")
+    line = [(each.day.toordinal(), each.lift or 0.0) for each in readings]
+    plot.path(line, f"curve solid series{index}")
+    plot.dot(*line[-1], f"series{index}")
+    if effect.mark:
+        plot.level(effect.mark, "mark", effect.mark_label)
+    _date_axis(plot)
+    first, last = (numbers.lift(each.lift, each.lift_low, each.lift_high) for each in (readings[0], readings[-1]))
+    return Figure(
+        f"lift-{index + 1}",
+        f"The lift as units came in{suffix}",
+        "The band is the interval. Early swings are to be expected, and may run off the chart.",
+        f"The lift went {_since(readings, first, last)}.",
+        plot,
+    )
+
+
+def evidence_figure(effect: Effect, index: int, suffix: str) -> Figure | None:
+    readings = _spread([each for each in effect.row.readings if each.bayes_factor])
+    if len(readings) < 2:
+        return None
+    line = [(each.day.toordinal(), math.log(each.bayes_factor or 1)) for each in readings]
+    edges = [math.log(edge) for edge in methods.LABEL_EDGES.values()]
+    ceiling = math.log(max(_HIGHEST, 3 * (effect.row.threshold or 0)))
+    lowest = min(y for _, y in line)
+    floor = next((-edge for edge in edges[1:] if -edge <= lowest), -math.log(_HIGHEST))
+    plot = Plot(_days(readings), (floor, ceiling), top=10, depth=200)
+    bands = list(enumerate(zip(methods.LABEL_EDGES, pairwise([*edges, ceiling]), strict=True)))
+    names = []
+    for shade, (label, (near, far)) in bands:
+        plot.add("band", f"shade{shade}", 0, plot.y(far), 100, plot.y(near))
+        names.append((label, (near + far) / 2))
+        if shade and -near > floor:
+            plot.add("band", f"shade{shade}", 0, plot.y(-near), 100, plot.y(-far))
+            names.append((f"{label} for no difference", (max(-far, floor) - near) / 2))
+    for name, y in names:
+        plot.add("text", "start", 1.5, plot.y(y) + 4, text=name)
+    plot.y_axis(sorted({y for edge in edges for y in (edge, -edge) if y >= floor}), _written, "none")
+    plot.level(0, "zero")
+    plot.path(line, f"curve solid series{index}")
+    plot.dot(*line[-1], f"series{index}")
+    if effect.row.threshold:
+        plot.level(math.log(effect.row.threshold), "mark", f"threshold {numbers.plain(effect.row.threshold)}")
+    _date_axis(plot)
+    first, last = (numbers.bayes_factor(each.bayes_factor) for each in (readings[0], readings[-1]))
+    capped = f" Values above {numbers.plain(math.exp(ceiling))} are drawn at the top."
+    return Figure(
+        f"evidence-{index + 1}",
+        f"The evidence as units came in{suffix}",
+        "The headline Bayes factor, on a log scale, against tonight’s threshold."
+        + capped * any(y > ceiling for _, y in line),
+        f"The headline Bayes factor went {_since(readings, first, last)}.",
+        plot,
+    )
+
+
+def _written(log_factor: float) -> str:
+    return "1/" * (log_factor < 0) + numbers.plain(math.exp(abs(log_factor)))

@@ -1,0 +1,51 @@
+"""The chance of at least each lift."""
+
+from collections.abc import Sequence
+
+from pipeline.report.blocks import Figure
+from pipeline.report.charts.plot import Plot, padded, thinned, ticks
+from pipeline.report.effects import Effect
+from pipeline.wording import numbers
+
+_TAIL = 0.01
+"""The chance that is left off each end, where a thin tail would take up the whole chart."""
+
+
+def figure(effects: Sequence[Effect]) -> Figure | None:
+    drawn = [(effect, f"series{index}") for index, effect in enumerate(effects) if effect.row.lift_curve]
+    if not drawn:
+        return None
+    first = drawn[0][0]
+    higher = first.metric.better == "higher"
+    body = [x for effect, _ in drawn for x, chance in effect.row.lift_curve if _TAIL <= chance <= 1 - _TAIL]
+    plot = Plot(padded([0, first.mark, *body]), (0, 1), depth=160)
+    plot.y_axis((0, 0.25, 0.5, 0.75, 1), numbers.percent)
+    plot.upright(0, "zero", "" if first.mark else "no change")
+    if first.mark:
+        plot.upright(first.mark, "mark", first.mark_label)
+    said = []
+    for effect, style in drawn:
+        row = effect.row
+        curve = [row.lift_curve[index] for index in thinned(len(row.lift_curve))]
+        left, right = plot.x_range
+        inside = [(x, chance) for x, chance in curve if left <= x <= right]
+        # Past the ends of what was computed, the chance is too close to 1 or 0 for the chart to show otherwise.
+        points = [(left, 1.0)] * (curve[0][0] > left and curve[0][1] > 1 - _TAIL) + inside
+        points += [(right, 0.0)] * (curve[-1][0] < right and curve[-1][1] < _TAIL)
+        if points:
+            plot.path([(x, chance if higher else 1 - chance) for x, chance in points], f"curve {style}")
+        at_mark = row.chance_above_break_even if first.mark else row.chance_better
+        if at_mark is not None:
+            plot.dot(first.mark, at_mark, style)
+            said.append(f"{numbers.chance(at_mark)} for {effect.variant}")
+    plot.x_axis(((x, numbers.percent(x, signed=True)) for x in ticks(*plot.x_range)), "lift")
+    for effect, style in drawn * (len(effects) > 1):
+        plot.key(effect.variant, style)
+    alt = f"The chance of {'beating break-even' if first.mark else 'any gain'} is {numbers.listing(said)}."
+    return Figure(
+        "lift-curve",
+        "The chance of at least each gain",
+        f"The curve is the chance that the true lift is that much or {'higher' if higher else 'lower'}. {alt}",
+        alt,
+        plot,
+    )

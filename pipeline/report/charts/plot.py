@@ -1,0 +1,123 @@
+"""Marks on two axes, for templates/parts/plot.svg to draw.
+
+Across, a place is a percentage of the width; down, it is in pixels. So a chart fits any screen, and its
+text keeps its size.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+Point = tuple[float, float]
+
+LINE_HEIGHT = 20
+_MOST_POINTS = 150
+_LONGEST_NAME = 30
+
+
+@dataclass(frozen=True)
+class Mark:
+    shape: str
+    """band, path, line, dot, key or text."""
+    style: str
+    x: float = 0
+    y: float = 0
+    x2: float = 0
+    y2: float = 0
+    text: str = ""
+
+
+@dataclass
+class Plot:
+    x_range: tuple[float, float]
+    y_range: tuple[float, float]
+    top: float = 22
+    depth: float = 180
+    gutter: int = 48
+    """Room on the left for the labels of the y axis."""
+    height: float = 0
+    marks: list[Mark] = field(default_factory=list)
+
+    @property
+    def bottom(self) -> float:
+        return self.top + self.depth
+
+    def x(self, value: float) -> float:
+        return round(100 * _part(value, *self.x_range), 2)
+
+    def y(self, value: float) -> float:
+        return round(self.bottom - self.depth * _part(value, *self.y_range), 1)
+
+    def add(self, shape: str, style: str, x: float, y: float, x2: float = 0, y2: float = 0, text: str = "") -> None:
+        self.marks.append(Mark(shape, style, x, y, x2, y2, text))
+        self.height = max(self.height, y + 8, y2 + 8)
+
+    def label(self, text: str, x: float, y: float, style: str = "") -> None:
+        """Text that is centred on a place, unless it would then leave the chart."""
+        room = len(text) * 1.2
+        self.add("text", f"{style} {'start' if x < room else 'end' if x > 100 - room else 'middle'}", x, y, text=text)
+
+    def path(self, points: Sequence[Point], style: str) -> None:
+        steps = " ".join(f"{self.x(x):g},{self.y(y):g}" for x, y in points)
+        self.add("path", style, 0, 0, text=f"M{steps}")
+
+    def dot(self, x: float, y: float, style: str) -> None:
+        self.add("dot", style, self.x(x), self.y(y))
+
+    def upright(self, value: float, style: str, text: str = "") -> None:
+        self.add("line", style, self.x(value), self.top, self.x(value), self.bottom)
+        if text:
+            self.label(text, self.x(value), self.top - 6, "ink")
+
+    def level(self, value: float, style: str, text: str = "") -> None:
+        self.add("line", style, 0, self.y(value), 100, self.y(value))
+        if text:
+            self.add("text", "ink end halo", 100, self.y(value) - 5, text=text)
+
+    def x_axis(self, labels: Iterable[tuple[float, str]], title: str = "") -> None:
+        self.add("line", "axis", 0, self.bottom, 100, self.bottom)
+        for value, text in labels:
+            self.add("line", "axis", self.x(value), self.bottom, self.x(value), self.bottom + 4)
+            self.label(text, self.x(value), self.bottom + 18)
+        if title:
+            self.label(title, 50, self.bottom + 18 + LINE_HEIGHT)
+
+    def y_axis(self, values: Iterable[float], write: Callable[[float], str], style: str = "grid") -> None:
+        for value in values:
+            self.level(value, style)
+            self.add("text", "end gutter", 0, self.y(value) + 4, text=write(value))
+
+    def key(self, name: str, style: str) -> None:
+        """A line of the legend, below all else."""
+        self.add("key", style, 0, self.height + 12, text=shortened(name))
+
+
+def _part(value: float, low: float, high: float) -> float:
+    return min(max((value - low) / (high - low), 0), 1) if high > low else 0.5
+
+
+def padded(values: Iterable[float], part: float = 0.08) -> tuple[float, float]:
+    low, *rest = sorted(values)
+    high = rest[-1] if rest else low
+    room = (high - low) * part or abs(low) * part or 0.01
+    return low - room, high + room
+
+
+def ticks(low: float, high: float, most: int = 5) -> list[float]:
+    """At most so many round numbers between two ends."""
+    if not high > low:
+        return [low]
+    power = 10 ** math.floor(math.log10((high - low) / most))
+    steps = (power * multiple for multiple in (1, 2, 5, 10, 20))
+    step = next(step for step in steps if math.floor(high / step) - math.ceil(low / step) < most)
+    return [index * step for index in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
+def thinned(length: int, most: int = _MOST_POINTS) -> list[int]:
+    """Evenly spread places in a sequence, with its first and last."""
+    return sorted({round(step * (length - 1) / (most - 1)) for step in range(most)}) if length else []
+
+
+def shortened(name: str) -> str:
+    """SVG text does not wrap."""
+    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1].rstrip() + "…"

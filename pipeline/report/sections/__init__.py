@@ -1,0 +1,13 @@
+"""An experiment's page: the decision first and the working below it. A module a section."""
+
+from pipeline.report.blocks import Section
+from pipeline.report.sections import charts, decision, definitions, health, metrics, segments, sql, working
+from pipeline.results import ExperimentResult
+
+_ORDER = (decision, metrics, charts, working, segments, health, definitions, sql)
+
+
+def sections(experiment: ExperimentResult) -> list[Section]:
+    """The decision, and each other section that has something to show."""
+    first, *rest = (module.section(experiment) for module in _ORDER)
+    return [first, *(section for section in rest if section.blocks)]

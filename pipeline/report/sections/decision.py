@@ -1,0 +1,45 @@
+"""What stands under the verdict: the hypothesis, what is ruled out, and what to pick."""
+
+from pipeline.report import effects
+from pipeline.report.blocks import Block, Facts, Paragraph, Section
+from pipeline.results import ExperimentResult
+from pipeline.wording import findings, methods
+
+_MOST_CHALLENGERS = 5
+
+
+def section(experiment: ExperimentResult) -> Section:
+    facts = [("Hypothesis", experiment.hypothesis or "")]
+    if experiment.verdict == "error":
+        facts.insert(0, ("What went wrong", experiment.reason))
+    elif experiment.verdict not in ("invalid", None):
+        facts += _findings(experiment)
+    if experiment.shape == "counts":
+        facts.append(("Assumption", findings.COUNTS))
+    blocks: list[Block] = [Paragraph(findings.UNTRUSTED, "callout")] * (experiment.verdict == "invalid")
+    if pairs := [fact for fact in facts if fact[1]]:
+        blocks.append(Facts(pairs, prose=True))
+    return Section("decision", "Decision", blocks)
+
+
+def _findings(experiment: ExperimentResult) -> list[tuple[str, str]]:
+    ranked = effects.primary(experiment)
+    if not ranked:
+        return []
+    several = len(ranked) > 1
+    ruled_out = [
+        f"For {effect.variant + ' on ' if several else ''}{effect.metric.title}: "
+        f"{findings.ruled_out(effect.row, effect.metric, effect.mark)}."
+        for effect in ranked[:_MOST_CHALLENGERS]
+        if effect.extent
+    ]
+    facts = [("Ruled out", " ".join(ruled_out))]
+    facts.append(("Holding it back", " ".join(hold for hold in experiment.holds if hold not in experiment.reason)))
+    choice = findings.pick(experiment) or ""
+    if experiment.verdict == "inconclusive":
+        facts.append(("If you must choose", choice))
+        unproven = not any(methods.called(effect.row) for effect in ranked)
+        facts.append(("Bear in mind", findings.NOT_PROVEN * unproven))
+    elif experiment.verdict == "ship" and several:
+        facts.append(("The best choice", choice))
+    return facts

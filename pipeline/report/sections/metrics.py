@@ -1,0 +1,59 @@
+"""Every metric and challenger in one table."""
+
+from pipeline.report import effects
+from pipeline.report.blocks import Block, Cell, Paragraph, Section, Table
+from pipeline.report.effects import Arm, Effect
+from pipeline.results import ExperimentResult
+from pipeline.wording import methods, numbers
+
+
+def section(experiment: ExperimentResult) -> Section:
+    shown = effects.overall(experiment)
+    if not shown:
+        return Section("metrics", "Metrics", [])
+    several = len({effect.row.variant for effect in shown}) > 1
+    columns = ["Metric", *(arm.title for arm in shown[0].arms[:-1]), "Challenger" if several else shown[0].variant]
+    if experiment.against is not None:
+        alone = [[Cell(effect.metric.title), _value(effect.arms[0]), Cell(effect.control)] for effect in shown]
+        return Section("metrics", "Metrics", [Table([*columns, "Held against"], "lrr", alone)])
+    rows = []
+    for number, effect in enumerate(shown, start=1):
+        siblings = [other for other in shown if other.row.metric == effect.row.metric]
+        rows.append(
+            [
+                Cell(effect.metric.title + f": {effect.variant}" * several, [_role(effect)]),
+                *map(_value, effect.arms),
+                Cell(effect.lift, [effect.interval]),
+                Cell(bar=effect.bar_among(siblings), bar_name=f"bar-{number}"),
+                Cell(effect.standing, [effect.row.missing or effect.evidence], effect.tone),
+            ]
+        )
+        rows += _parts(effect)
+    blocks: list[Block] = [Table([*columns, "Lift", "Interval", "Finding"], "lrrrbl", rows)]
+    blocks.append(Paragraph(methods.INTERVALS, "note"))
+    return Section("metrics", "Metrics", blocks)
+
+
+def _role(effect: Effect) -> str:
+    margin = effect.metric.margin if effect.row.role == "guardrail" else None
+    parts = [effect.row.role, f"margin {numbers.percent(margin)}" if margin else ""]
+    return ", ".join(filter(None, [*parts, "lower is better" * (effect.metric.better == "lower")]))
+
+
+def _value(arm: Arm) -> Cell:
+    notes = [] if arm.adjusted is None else [f"adjusted {arm.written(arm.adjusted)}"]
+    if arm.low is not None or arm.high is not None:
+        notes.append(arm.interval)
+    return Cell(arm.mean, [*notes, numbers.count(arm.units, "unit")])
+
+
+def _parts(effect: Effect) -> list[list[Cell]]:
+    """A ratio can move through either of its parts, so both are shown."""
+    return [
+        [
+            Cell(notes=[f"{name}: {part.title} per unit"]),
+            *(Cell(notes=[numbers.value(arm.parts[index], part)]) for arm in effect.arms),
+            *[Cell()] * 3,
+        ]
+        for index, (name, part) in enumerate(zip(("numerator", "denominator"), effect.metric.parts, strict=False))
+    ]

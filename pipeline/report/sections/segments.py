@@ -1,0 +1,52 @@
+"""The effect within each segment: the primary in view, the other metrics folded away."""
+
+from collections import defaultdict
+
+from pipeline.report.blocks import Block, Cell, Folded, Heading, Paragraph, Section, Table, cells
+from pipeline.report.effects import Effect
+from pipeline.results import ExperimentResult
+from pipeline.wording import findings, methods, numbers
+
+_MOST_VALUES = 20
+_MOST_ROWS = 160
+"""Keeps a page small, however many segments, metrics and challengers there are."""
+
+
+def section(experiment: ExperimentResult) -> Section:
+    groups: dict[tuple[str, str, str], list[Effect]] = defaultdict(list)
+    for row in sorted(experiment.results, key=lambda row: row.role != "primary"):
+        if row.segment is not None:
+            groups[row.metric, row.variant, row.segment].append(Effect(experiment, row))
+    if not groups:
+        return Section("segments", "Segments", [])
+    tests = {(test.metric, test.variant, test.segment): test for test in experiment.segment_tests}
+    blocks: list[Block] = [Paragraph(methods.SEGMENTS)]
+    room, left_off = _MOST_ROWS, 0
+    for key, group in groups.items():
+        shown = sorted(group, key=lambda effect: -effect.row.units - effect.row.control_units)[:_MOST_VALUES]
+        if len(shown) > room:
+            left_off += 1
+            continue
+        room -= len(shown)
+        body: list[Block] = [Paragraph(methods.segments_differ(tests.get(key))), _table(key[2], shown)]
+        if len(group) > len(shown):
+            body.append(Paragraph(findings.left_off(len(group) - len(shown), "smaller value"), "note"))
+        title = f"{group[0].caption} by {key[2]}"
+        blocks += [Heading(title), *body] if group[0].row.role == "primary" else [Folded(title, body)]
+    if left_off:
+        blocks.append(Paragraph(findings.left_off(left_off, "further table"), "note"))
+    return Section("segments", "Segments", blocks)
+
+
+def _table(segment: str, shown: list[Effect]) -> Table:
+    rows = [
+        [
+            Cell(effect.row.segment_value or "", [numbers.count(effect.row.units + effect.row.control_units, "unit")]),
+            *cells(*(arm.mean for arm in effect.arms)),
+            Cell(effect.lift, [effect.interval if effect.extent else effect.row.missing or ""]),
+            Cell(bar=effect.bar_among(shown)),
+            Cell(numbers.p_value(effect.row.p_adjusted)),
+        ]
+        for effect in shown
+    ]
+    return Table([segment, shown[0].control, shown[0].variant, "Lift", "Interval", "Corrected p"], "lrrrbr", rows)

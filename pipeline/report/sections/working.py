@@ -1,0 +1,58 @@
+"""Bayesian and classical results side by side."""
+
+from pipeline.report import effects
+from pipeline.report.blocks import Block, Cell, Columns, Facts, Folded, Heading, Paragraph, Section, Stack, Table, cells
+from pipeline.report.effects import Effect
+from pipeline.results import ExperimentResult
+from pipeline.wording import findings, methods, numbers
+
+_MOST_OPEN = 3
+_MOST_SHOWN = 40
+
+
+def section(experiment: ExperimentResult) -> Section:
+    others = [effect for effect in effects.overall(experiment) if effect.row.role != "primary"]
+    measured = [effect for effect in effects.primary(experiment) + others if effect.row.mean is not None]
+    shown = [(effect, working) for effect in measured[:_MOST_SHOWN] if (working := _working(effect))]
+    blocks: list[Block] = []
+    for index, (effect, working) in enumerate(shown):
+        title = f"{effect.metric.title}: {effect.variant} against {effect.control}"
+        is_open = effect.row.role == "primary" and index < _MOST_OPEN
+        blocks += [Heading(title), *working] if is_open else [Folded(title, working)]
+    if len(measured) > _MOST_SHOWN:
+        blocks.append(Paragraph(findings.left_off(len(measured) - _MOST_SHOWN, "comparison"), "note"))
+    if shown:
+        blocks += [Heading("How to read these"), Facts(methods.glossary(experiment), prose=True)]
+    return Section("working", "Bayesian and classical", blocks)
+
+
+def _working(effect: Effect) -> list[Block]:
+    experiment, row = effect.experiment, effect.row
+    bayesian, classical = methods.bayesian(experiment, row, effect.metric), methods.classical(row)
+    if not bayesian and not classical:
+        return []
+    right: list[Block] = [Facts(classical or [("No test", "too little data")], "Classical"), *_tables(effect)]
+    said = [findings.tiny(row), *methods.reconcile(experiment, row, effect.variant, effect.control)]
+    return [
+        Columns([Facts(bayesian, "Bayesian"), Stack(right)]),
+        *(Paragraph(sentence, "callout") for sentence in said if sentence),
+    ]
+
+
+def _tables(effect: Effect) -> list[Block]:
+    """The observed counts, beside those expected if the variants did not differ."""
+    observed, expected = effect.row.observed, effect.row.expected
+    if observed is None or expected is None:
+        return []
+    rows = [
+        [Cell(arm.title), *cells(*map(numbers.count, seen), *(numbers.plain(each, 3) for each in due))]
+        for arm, seen, due in zip(effect.arms, observed, expected, strict=True)
+    ]
+    return [
+        Table(
+            ["Variant", "Hits", "Misses", "Expected hits", "Expected misses"],
+            "lrrrr",
+            rows,
+            "Observed, and expected with no difference",
+        )
+    ]

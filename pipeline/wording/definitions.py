@@ -1,0 +1,68 @@
+"""Metrics and priors in words."""
+
+from pipeline.results import Distribution, MetricFacts
+from pipeline.stats.evidence import DEFAULT_PRIOR
+from pipeline.wording import numbers
+
+
+def metric(facts: MetricFacts, shape: str) -> str:
+    return f"{_measure(facts, shape)} {facts.better.capitalize()} is better."
+
+
+def _measure(facts: MetricFacts, shape: str) -> str:
+    if facts.parts:
+        parts = " ".join(f"{part.title}: {_lower(_measure(part, shape))}" for part in facts.parts)
+        said = f"The total of {facts.parts[0].title} over the total of {facts.parts[-1].title}. {parts}"
+    else:
+        said = f"{_kind(facts, shape)}{_window(facts) if shape == 'events' else ''}."
+    if facts.cap is not None or facts.cap_percentile is not None:
+        limit = "a cap" if facts.cap is None else numbers.value(facts.cap, facts)
+        rank = f", which {numbers.percent(facts.cap_percentile)} of non-zero values stay under"
+        said += f" No unit counts for more than {limit}{rank * (facts.cap_percentile is not None)}."
+    if facts.lookback:
+        said += f" It is adjusted for each unit’s own {numbers.duration(facts.lookback)} before entry (CUPED)."
+    return said
+
+
+def _lower(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:]
+
+
+def _kind(facts: MetricFacts, shape: str) -> str:
+    rows = f"in {facts.source}" + (f" where “{facts.where}”" if facts.where else "")
+    if shape == "counts":
+        return f"The total of “{facts.value}” {rows}, over the number of units"
+    return {
+        "proportion": f"The share of units with a row {rows}",
+        "count": f"The mean number of a unit’s rows {rows}",
+        "sum": f"The mean per unit of the sum of “{facts.value}” {rows}, taking 0 for a unit with none",
+        "funnel": f"The share of units with rows {rows} that match {', then '.join(f'“{s}”' for s in facts.steps)}",
+        "quantile": f"The value that {numbers.percent(facts.q)} of all “{facts.value}” {rows} stay at or under",
+    }[facts.kind]
+
+
+def _window(facts: MetricFacts) -> str:
+    if facts.window is None:
+        return ", from entry until the experiment ends"
+    if facts.after:
+        return (
+            f", from {numbers.duration(facts.after)} until {numbers.duration(facts.after + facts.window)} after entry"
+        )
+    return f", within {numbers.duration(facts.window)} of entry"
+
+
+def prior(distribution: Distribution | None) -> str:
+    if distribution is None:
+        return "Flat, with a normal posterior."
+    values = [numbers.plain(each, 4) for each in distribution.parameters]
+    if distribution.family == "normal_gamma":
+        named = numbers.listing(f"{name} = {each}" for name, each in zip("mpab", values, strict=True))
+        return f"Normal-Gamma for each variant, with {named}."
+    flat = ": all rates are equally likely" * (distribution.parameters == (1, 1))
+    return f"{distribution.family.capitalize()}({', '.join(values)}) for each variant{flat}."
+
+
+def headline_prior() -> str:
+    sizes = numbers.listing(map(numbers.percent, DEFAULT_PRIOR.taus))
+    weights = numbers.listing(map(numbers.plain, DEFAULT_PRIOR.weights))
+    return f"No difference, against half-normal priors on the size of the lift with scales {sizes}, weighted {weights}."
