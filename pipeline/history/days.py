@@ -4,6 +4,7 @@ from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from pipeline.config import Config
+from pipeline.config.limits import YEARS
 from pipeline.errors import ConfigError
 
 
@@ -11,12 +12,13 @@ def day(given: date | str | None, config: Config, option: str = "--as-of") -> da
     """The day that was given, else yesterday in the project's zone. Nothing else in a night reads the clock."""
     if given is None:
         return datetime.now(ZoneInfo(config.timezone)).date() - timedelta(days=1)
-    if isinstance(given, date):
-        return given.date() if isinstance(given, datetime) else given
     try:
-        return date.fromisoformat(given.strip())
+        found = given if isinstance(given, date) else date.fromisoformat(given.strip())
     except ValueError:
         raise ConfigError(f"{option} {given!r} is not a date. Write year-month-day, such as 2026-03-28.") from None
+    if found.year not in YEARS:
+        raise ConfigError(f"{option} {given} is out of range. Write a date from {YEARS[0]} to {YEARS[-1]}.")
+    return date(found.year, found.month, found.day)
 
 
 def days(since: date | str | None, as_of: date | str | None, config: Config) -> list[date]:

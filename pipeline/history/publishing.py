@@ -1,6 +1,7 @@
 """Write a night's folder, and the archive page over all nights."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from pipeline.config import Config
 from pipeline.errors import ConfigError
@@ -31,4 +32,9 @@ def publish_archive(store: Store, formats: tuple[str, ...], config: Config) -> N
     if "html" in formats:
         from pipeline.report.pages import archive_page
 
-        store.disk.put_file(store.disk.root / "index.html", archive_page(store.overview(), config))
+        best = {day: _best_format(store.folder(day)) for day in store.days}
+        store.disk.put_file(store.disk.root / "index.html", archive_page(store.overview(), config, best))
+
+
+def _best_format(folder: Path) -> str:
+    return next((name for name in ("html", "md") if any(folder.glob(f"index.{name}"))), "json")

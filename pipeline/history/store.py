@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import date
 from functools import lru_cache
 from pathlib import Path
@@ -101,20 +102,25 @@ class Store:
         return None
 
     def overview(self) -> list[Night]:
-        """Every night, oldest first. An experiment's latest appearance is light; the others hold only its verdict."""
+        """Every night, oldest first, without carried copies.
+
+        An experiment's last report is light, and its earlier ones hold only their verdicts.
+        """
         latest: dict[str, ExperimentResult] = {}
+        placed: set[str] = set()
         nights = []
         for day in reversed(self.days):
-            if not (found := self._outline(day)):
-                continue
-            new = self._light(day, found, found.experiments.keys() - latest.keys())
-            experiments = [
-                _bare(latest[name], *marks) if name in latest else new[name]
-                for name, marks in found.experiments.items()
-                if name in latest or name in new
-            ]
-            latest |= new
-            nights.append(Night(as_of=day, experiments=tuple(experiments)))
+            if found := self._outline(day):
+                latest |= self._light(day, found, found.experiments.keys() - latest.keys())
+                experiments = [
+                    _bare(latest[name], verdict, winner, closed)
+                    if name in placed
+                    else replace(latest[name], carried=False)
+                    for name, (verdict, winner, closed, carried) in found.experiments.items()
+                    if name in latest and not carried
+                ]
+                placed.update(experiment.name for experiment in experiments)
+                nights.append(Night(as_of=day, experiments=tuple(experiments)))
         return nights[::-1]
 
     def _light(self, day: date, found: outline.Outline, names: set[str]) -> dict[str, ExperimentResult]:
@@ -138,17 +144,10 @@ class Store:
         self.night.cache_clear()
 
 
-def _bare(
-    latest: ExperimentResult, verdict: Verdict | None, winner: str | None, closed: bool, carried: bool
-) -> ExperimentResult:
+def _bare(latest: ExperimentResult, verdict: Verdict | None, winner: str | None, closed: bool) -> ExperimentResult:
+    decision = latest.decision if closed else None
     return ExperimentResult(
-        name=latest.name,
-        title=latest.title,
-        verdict=verdict,
-        winner=winner,
-        reason="",
-        decision=latest.decision if closed else None,
-        carried=carried,
+        name=latest.name, title=latest.title, verdict=verdict, winner=winner, reason="", decision=decision
     )
 
 

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from email.message import EmailMessage
 from email.policy import SMTP
-from typing import Any
+from functools import partial
 
 from pipeline.config import Config
 from pipeline.config.mail import Mail, addresses
 from pipeline.mail.cells import cells
 from pipeline.mail.news import News
 from pipeline.mail.pages import Pages
-from pipeline.report.environment import environment
-from pipeline.report.text import printable
+from pipeline.report.environment import Templates
+from pipeline.report.text import one_line
 from pipeline.results import ExperimentResult, Night
 from pipeline.wording import numbers, verdicts
 
@@ -35,16 +35,16 @@ class Letter:
 
 def digest_letter(news: News, pages: Pages, config: Config) -> Letter:
     view = news.digest
-    values = {"digest": view, "pages": pages, "cells": cells, "accent": config.report.colour}
+    render = partial(Templates(config).render, digest=view, pages=pages, cells=cells)
     # Entries come in the order of need. To fit, the last ones lose their detail, and only then are any left out.
     full = shown = len(view.entries)
     while True:
-        html = _render(config, "digest.html", full=full, shown=shown, **values)
+        html = render("mail/digest.html", full=full, shown=shown)
         html = "\n".join(filter(None, (line.strip() for line in html.splitlines())))
         if len(quopri.encodestring(html.replace("\n", "\r\n").encode())) <= HTML_LIMIT or not shown:
             break
         full, shown = (full * 4 // 5, shown) if full else (0, shown * 9 // 10)
-    return Letter(_dated(view.tally, view.as_of), _render(config, "digest.txt", **values), html, pages.attached)
+    return Letter(_dated(view.tally, view.as_of), render("mail/digest.txt"), html, pages.attached)
 
 
 def in_trouble(night: Night) -> list[ExperimentResult]:
@@ -55,22 +55,15 @@ def alert_letter(night: Night, undelivered: Mapping[str, str], links: Mapping[st
     troubled = in_trouble(night)
     counts = [verdicts.tally(troubled)] if troubled else []
     counts += [f"digest not sent to {numbers.count(len(undelivered), 'recipient')}"] if undelivered else []
-    text = _render(
-        config,
-        "alert.txt",
-        as_of=night.as_of,
-        troubled=troubled,
-        undelivered=undelivered,
-        links=links,
-        names=verdicts.NAMES,
-        p_equals=numbers.p_equals,
+    text = Templates(config).render(
+        "mail/alert.txt", as_of=night.as_of, troubled=troubled, undelivered=undelivered, links=links
     )
     return Letter(_dated(f"Needs repair: {', '.join(counts)}", night.as_of), text)
 
 
 def failure_letter(day: date, cause: str, command: str, config: Config) -> Letter:
     # The built-in template, since one of the user's own may be what failed.
-    text = _render(None, "failure.txt", as_of=day, cause=cause, command=command, folder=config.folder)
+    text = Templates().render("mail/failure.txt", as_of=day, cause=cause, command=command, folder=config.folder)
     return Letter(_dated("The nightly run failed", day), text)
 
 
@@ -80,7 +73,7 @@ def message(letter: Letter, mail: Mail, to: Sequence[str], number: int) -> bytes
     # The same for a message that is sent twice because the first was never confirmed, so that mailboxes can drop one.
     identity = hashlib.sha256(repr((letter.subject, letter.text, to, number)).encode()).hexdigest()[:32]
     built = EmailMessage(SMTP.clone(cte_type="7bit"))
-    built["Subject"] = " ".join(printable(f"{mail.subject or ''} {letter.subject}").split())
+    built["Subject"] = one_line(f"{mail.subject or ''} {letter.subject}")
     built["From"] = sender
     built["To"] = [address for text in to for address in addresses(text)]
     built["Date"] = datetime.now(UTC)
@@ -88,9 +81,9 @@ def message(letter: Letter, mail: Mail, to: Sequence[str], number: int) -> bytes
     # These keep out-of-office replies away: RFC 3834's header, and Exchange's.
     built["Auto-Submitted"] = "auto-generated"
     built["X-Auto-Response-Suppress"] = "OOF, AutoReply"
-    built.set_content(printable(letter.text), cte="quoted-printable")
+    built.set_content(letter.text, cte="quoted-printable")
     if letter.html:
-        built.add_alternative(printable(letter.html), subtype="html", cte="quoted-printable")
+        built.add_alternative(letter.html, subtype="html", cte="quoted-printable")
     for name, page in letter.attachments.items():
         built.add_attachment(page, "text", "html", filename=name, params={"charset": "utf-8"})
     return built.as_bytes()
@@ -99,7 +92,3 @@ def message(letter: Letter, mail: Mail, to: Sequence[str], number: int) -> bytes
 def _dated(subject: str, day: date) -> str:
     # Without the date, Gmail would fold nights with the same count into one thread and hide their text as quoted.
     return f"{subject} ({numbers.day(day, short=True)})"
-
-
-def _render(config: Config | None, template: str, **values: Any) -> str:
-    return environment(config).get_template(f"mail/{template}").render(values)

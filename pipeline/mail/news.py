@@ -8,6 +8,7 @@ from pipeline.history.store import Store
 from pipeline.mail.record import Seen
 from pipeline.report.digest import Digest, digest
 from pipeline.results import ExperimentResult, Night
+from pipeline.wording.verdicts import closure
 
 _RECENT = timedelta(days=7)
 """A reader's first mail tells of the decisions of this span, and not of all that were ever taken."""
@@ -32,7 +33,7 @@ def news(night: Night, store: Store, last: Mapping[str, Seen] | None, configured
     experiments, nights = [], {}
     for experiment in night.experiments:
         day = night.as_of
-        if experiment.decision and experiment.verdict != "error":
+        if closure(experiment):
             if _knows_of_decision(experiment, last, night.as_of):
                 continue
             if experiment.carried:
