@@ -102,7 +102,9 @@ class SourceSpan:
     last_day: date | None = None
     """The day of its last row by the as-of day. None if it has no times, or no rows by then."""
     longest_gap: int = 0
-    """The most days in a row without rows, before `last_day`."""
+    """The most days in a row without rows, before `last_day`. Not looked for when that is the as-of day."""
+    untimed: int = 0
+    """Rows whose time is empty, and which therefore count for nothing."""
     matched: bool = True
     """False when it has rows, and none of their ids is a unit of the experiment."""
 

@@ -1,0 +1,73 @@
+"""Who entered an experiment, and who is left out."""
+
+from bisect import bisect_right
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.aggregates import Counts
+from pipeline.aggregation.plan import Trial
+from pipeline.aggregation.variants import Arms, Names
+
+
+class Group(NamedTuple):
+    """A row of sql/units/census.sql."""
+
+    variant: int
+    day: int
+    listed: bool
+    torn: bool
+    seen: int
+    seen_before: int
+    units: int
+
+
+@dataclass(frozen=True)
+class Census:
+    days: list[int]
+    phase_of_day: Counts
+    entered: Counts
+    excluded: dict[str, int]
+    unknown_variants: dict[str, int]
+    switched: int
+    carried_over: int
+
+
+def units_by_code(groups: list[Group]) -> Counter[int]:
+    units: Counter[int] = Counter()
+    for group in groups:
+        if not group.listed:
+            units[group.variant] += group.units
+    return units
+
+
+def take_census(trial: Trial, names: Names, arms: Arms, groups: list[Group], no_id: int) -> Census:
+    changes = [first_day for first_day, _ in trial.phases[1:]]
+    arm_of = {code: arm for arm, code in enumerate(arms.codes)}
+    excluded = {"several_variants": 0, "unknown_variant": 0, "listed": 0, "no_id": no_id}
+    unknown: Counter[str] = Counter()
+    kept = []
+    for group in sorted(groups):
+        if group.listed or group.torn:
+            excluded["listed" if group.listed else "several_variants"] += group.units
+        elif group.variant in arm_of and arms.weights[arm_of[group.variant], bisect_right(changes, group.day)]:
+            kept.append(group)
+        else:
+            excluded["unknown_variant"] += group.units
+            unknown[names.name(group.variant)] += group.units
+    days = sorted({group.day for group in kept})
+    entered = np.zeros((len(arms.codes), max(len(days), 1)), np.int64)
+    for group in kept:
+        entered[arm_of[group.variant], bisect_right(days, group.day) - 1] += group.units
+    others = {code: sum(1 << other for other in arms.codes if other != code) for code in arms.codes}
+    return Census(
+        days=days,
+        phase_of_day=np.array([bisect_right(changes, day) for day in days] or [0], np.int64),
+        entered=entered,
+        excluded=excluded,
+        unknown_variants=dict(unknown.most_common()),
+        switched=sum(group.units for group in kept if group.seen & others[group.variant]),
+        carried_over=sum(group.units for group in kept if group.seen_before & others[group.variant]),
+    )

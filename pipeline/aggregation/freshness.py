@@ -1,0 +1,37 @@
+"""How far each source's rows reach."""
+
+from itertools import pairwise
+
+from pipeline.aggregates import SourceSpan
+from pipeline.aggregation import clock
+from pipeline.aggregation.plan import Plan
+from pipeline.aggregation.readers import Reader
+from pipeline.engine import Engine
+from pipeline.engine.statements import render
+
+
+def earliest(engine: Engine, reader: Reader) -> int:
+    """An instant that none of a source's rows comes before. Without times, any would do."""
+    if not reader.table.time:
+        return 0
+    [(written,)] = engine.rows(render("checks/earliest", reader=reader))
+    if written is None:
+        return reader.horizon
+    shift = reader.to_instant(written)
+    offsets = [shift.earliest, *(offset for _, offset in shift.changes)]
+    return int(min(written + min(offsets), reader.horizon))
+
+
+def span(plan: Plan, engine: Engine, reader: Reader) -> SourceSpan:
+    zone = plan.config.timezone
+    last_day_begins = clock.midnight(clock.day_number(plan.as_of), zone)
+    [(has_rows, is_fresh, untimed)] = engine.rows(
+        render("checks/freshness", reader=reader, last_day_begins=last_day_begins)
+    )
+    if is_fresh or not reader.table.time:
+        return SourceSpan(bool(has_rows), plan.as_of if is_fresh else None, untimed=untimed)
+    since = earliest(engine, reader)
+    to_wall = clock.to_wall(zone, since, reader.horizon)
+    days = [day for (day,) in engine.rows(render("checks/days", reader=reader, since=since, to_wall=to_wall))]
+    longest_gap = max((later - day - 1 for day, later in pairwise(days)), default=0)
+    return SourceSpan(bool(has_rows), clock.numbered_day(days[-1]) if days else None, longest_gap, untimed)

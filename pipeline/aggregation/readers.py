@@ -1,0 +1,109 @@
+"""Which sources a set of experiments reads, and what it asks of each."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from pipeline.aggregation import clock
+from pipeline.config import Config, Exclusion
+from pipeline.engine import Engine
+from pipeline.errors import DataError
+from pipeline.sources.table import Needs, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    """An open source, as of one night."""
+
+    name: str
+    number: int
+    table: Table
+    needs: Needs
+    zone: str
+    """The zone of its times, where they name none."""
+    horizon: int
+    """The instant at which the as-of day ends."""
+
+    @property
+    def relation(self) -> str:
+        """Its rows, with those that repeat a key counted once."""
+        return f"step.once_{self.number}" if self.table.key else self.table.relation
+
+    @property
+    def dated(self) -> bool:
+        """Its times are whole days."""
+        return self.table.time is not None and self.table.time.kind == "date"
+
+    def bound(self, instant: int) -> date | datetime:
+        """An instant in the type of its time column, so that a filter on it can skip whole files."""
+        if self.table.time and self.table.time.kind == "instant":
+            return clock.moment(instant)
+        local = clock.moment(instant, self.zone)
+        return local.date() if self.dated else local.replace(tzinfo=None)
+
+    def to_instant(self, since: int) -> clock.Shift:
+        """What turns its times into instants, from `since` on."""
+        named = self.table.time and self.table.time.kind == "instant"
+        return clock.Shift((), 0) if named else clock.from_wall(self.zone, since, self.horizon)
+
+
+def open_readers(config: Config, engine: Engine, names: Sequence[str], as_of: date) -> dict[str, Reader]:
+    asked: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for name in names:
+        for source, how, text in _uses(config, name):
+            asked[source][how].update([text] if text else [])
+    horizon = clock.midnight(clock.day_number(as_of) + 1, config.timezone)
+    readers = {}
+    for number, (source, uses) in enumerate(asked.items()):
+        needs = Needs(**{how: frozenset(texts) for how, texts in uses.items()})
+        table = engine.open(source, needs)
+        # A date is a day of the project's calendar, whatever zone its source names.
+        stated = config.sources[source].timezone if table.time and table.time.kind == "local" else None
+        readers[source] = Reader(source, number, table, needs, stated or config.timezone, horizon)
+    for name in names:
+        _refuse_unstated_zones(config, [readers[source] for source in measured_sources(config, name)])
+    return readers
+
+
+def measured_sources(config: Config, name: str) -> list[str]:
+    """An experiment's own source, then its metrics'."""
+    experiment = config.experiments[name]
+    read = (part.source for metric in experiment.roles for part in config.parts(metric) if part.source)
+    return list(dict.fromkeys([experiment.source, *read]))
+
+
+def exclusions(config: Config, source: str) -> list[Exclusion]:
+    """Those that can name the units of this source."""
+    ids = {name for name, found in config.sources.items() if found.unit}
+    return [rule for rule in config.exclude if rule.source == source or {rule.source, source} <= ids]
+
+
+def _uses(config: Config, name: str) -> Iterator[tuple[str, str, str | None]]:
+    """(source, field of Needs, column or SQL) for all that one experiment reads."""
+    experiment = config.experiments[name]
+    uses = [(experiment.source, "labels", experiment.variant), (experiment.source, "conditions", experiment.where)]
+    for segment in experiment.segments:
+        source, column = config.segment(name, segment)
+        uses.append((source, "labels", column))
+    uses += [(rule.source, "conditions", rule.where) for rule in exclusions(config, experiment.source)]
+    for part in (part for metric in experiment.roles for part in config.parts(metric)):
+        source = part.source or experiment.source
+        uses += [(source, "conditions", text) for text in (part.where, *part.steps)]
+        uses.append((source, "numbers", part.value))
+    yield from uses
+    for source, _, _ in uses:
+        if link := config.link(experiment.source, source):
+            yield from ((link.source, "ids", column) for column in link.ids)
+
+
+def _refuse_unstated_zones(config: Config, readers: list[Reader]) -> None:
+    kinds = {reader: reader.table.time.kind for reader in readers if reader.table.time}
+    named = [reader for reader, kind in kinds.items() if kind == "instant"]
+    unstated = [r for r, kind in kinds.items() if kind == "local" and not config.sources[r.name].timezone]
+    if named and unstated and config.timezone not in ("UTC", "Etc/UTC"):
+        raise DataError(
+            f"The times in {unstated[0].table.origin} name no zone, and those in {named[0].table.origin} do. "
+            f'Say where they were written: timezone = "UTC" or timezone = "{config.timezone}" '
+            f"under [sources.{unstated[0].name}]."
+        )

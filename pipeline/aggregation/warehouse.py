@@ -1,0 +1,63 @@
+"""Aggregates for many experiments at once, with one experiment's broken data kept from the others."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from datetime import date, timedelta
+from functools import cached_property
+from typing import Self
+
+from pipeline import engine
+from pipeline.aggregates import Aggregates
+from pipeline.aggregation.batch import Batch
+from pipeline.aggregation.plan import Findings, Plan, is_direct
+from pipeline.aggregation.readers import open_readers
+from pipeline.config import Config
+from pipeline.errors import DataError
+
+Progress = Callable[[str], None]
+
+
+class Warehouse:
+    """A project's data. What it has read stays open, so further nights cost less."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self._open = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open.close()
+
+    @cached_property
+    def engine(self) -> engine.Engine:
+        return self._open.enter_context(engine.start(self.config))
+
+    def aggregate(
+        self, names: Iterable[str], as_of: date, progress: Progress | None = None
+    ) -> dict[str, Aggregates | DataError]:
+        names = list(names)
+        batches: dict[tuple[date, str | None], list[str]] = defaultdict(list)
+        for name in names:
+            experiment = self.config.experiments[name]
+            last_day = min(as_of, experiment.decision.on - timedelta(1)) if experiment.decision else as_of
+            batches[last_day, experiment.source if is_direct(self.config, name) else None].append(name)
+        found: dict[str, Aggregates | DataError] = {}
+        for (last_day, _), batch in batches.items():
+            found |= self._together(batch, last_day, progress or (lambda _: None))
+        return {name: found[name] for name in names}
+
+    def _together(self, names: list[str], as_of: date, progress: Progress) -> dict[str, Aggregates | DataError]:
+        """One pass for all. If that fails, halve the set until the fault is left with those that it belongs to."""
+        try:
+            progress("Reading sources")
+            self.engine.clear()
+            readers = open_readers(self.config, self.engine, names, as_of)
+            return dict(Batch(Plan(self.config, names, as_of, readers, Findings()), self.engine).run(progress))
+        except DataError as error:
+            if len(names) == 1:
+                return {names[0]: error}
+        half = len(names) // 2
+        return self._together(names[:half], as_of, progress) | self._together(names[half:], as_of, progress)

@@ -1,0 +1,4 @@
+-- One row: a source's first time, as it is written.
+select epoch_us({% if reader.dated %}cast(min({{ reader.table.time.sql }}) as timestamp)
+    {%- else %}min({{ reader.table.time.sql }}){% endif %}) as earliest
+from {{ reader.table.relation }}

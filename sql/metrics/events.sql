@@ -1,0 +1,53 @@
+-- One row per event that some metric picks, and experiment in which it falls near its unit's entry.
+{% import "parts.sql" as parts %}
+{% set feed = plan.measures.feeds[number] %}
+{% set reader = feed.route.reader %}
+{% set time = reader.table.time %}
+{% set since, until = plan.reach(number) %}
+{% set spans = plan.measures.spans(number) %}
+{% set windows = spans | map(attribute="until") | reject("none") | list %}
+with picked as (
+    select
+        {{ parts.id(plan, reader.table.unit) }} as id
+{% if time %}
+        , {{ parts.as_written(reader) if reader.dated else parts.instant(reader, since) }} as happened
+{% endif %}
+{{ parts.picks_and_values(feed) -}}
+    from {{ reader.relation }}
+{% if time %}
+    where {{ time.sql }} >= {{ reader.bound(since) | literal }} and {{ time.sql }} < {{ reader.bound(until) | literal }}
+{% endif %}
+),
+
+-- In order of unit, the join and the sums that follow stay within the processor's cache.
+by_unit as (
+    select {{ "person" if plan.numbered else "id" }} as known_as{{ ", happened" if time }}
+        {%- for _ in feed.picks %}, pick_{{ loop.index0 }}{% endfor %}
+        {%- for _ in feed.values %}, value_{{ loop.index0 }}{% endfor %}
+
+    from picked
+{% if plan.numbered %}
+    inner join step.people using (id)
+{% endif %}
+    where {% for _ in feed.picks %}{{ " or " if not loop.first }}pick_{{ loop.index0 }}{% endfor %}
+
+    order by known_as
+)
+
+select
+    person,
+    kind,
+{% if time %}
+    happened - counts_from as elapsed,
+    counts_until - counts_from as open_for,
+{% endif %}
+    by_unit.*
+from by_unit
+inner join step.members_{{ number }} as members
+    on by_unit.known_as = members.known_as
+{% if time %}
+    and happened >= counts_from + {{ spans | map(attribute="since") | min }}
+    and happened < {% if windows | length == spans | length %}counts_from + {{ windows | max }}
+        {%- else %}greatest(counts_until, counts_from + {{ (windows or [0]) | max }}){% endif %}
+
+{% endif %}

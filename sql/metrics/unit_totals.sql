@@ -1,0 +1,16 @@
+-- One row per experiment and unit: its cell, and each of its totals, which is 0 where it has no events.
+select
+    experiment,
+    {{ plan.cell | join(", ") }}{{ ", weight" if plan.direct }}
+{% for total in plan.measures.totals %}
+{% if not plan.direct %}
+    , cast(coalesce(total_{{ loop.index0 }}, 0) as double)
+{%- else %}
+    , case when {% for pick in total.picks %}{{ " and " if not loop.first }}pick_{{ pick }}{% endfor %}
+ then {{ "1e0" if total.value is none else "coalesce(value_%d, 0)" % total.value }} else 0 end
+{%- endif %} as total_{{ loop.index0 }}
+{% endfor %}
+from step.units
+{% for feed in plan.measures.totals | map(attribute="feed") | unique if not plan.direct %}
+left join step.totals_{{ feed }} using (person, kind)
+{% endfor %}

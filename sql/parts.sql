@@ -1,0 +1,89 @@
+-- No rows: the phrases that several files share. Times are microseconds since 1970, and days are whole numbers.
+
+{# An id in the one type that all of a plan's sources can be joined on. #}
+{% macro id(plan, id) %}
+{{ id.sql if plan.whole_ids or not id.whole else "cast(" ~ id.sql ~ " as varchar)" }}
+{%- endmacro %}
+
+{% macro is_id(plan, column) %}
+{{ column }} {{ "is not null" if plan.whole_ids else "<> ''" }}
+{%- endmacro %}
+
+{# A time moved to or from a zone's wall clock. #}
+{% macro shifted(time, shift) %}
+{% if shift.changes %}
+{{ time }} + case
+    {%- for since, offset in shift.changes %} when {{ time }} >= {{ since }} then {{ offset }}{% endfor %}
+ else {{ shift.earliest }} end
+{%- else %}
+{{ time }}{% if shift.earliest %} + {{ shift.earliest }}{% endif %}
+{% endif %}
+{% endmacro %}
+
+{% macro as_written(reader) %}
+epoch_us({{ "cast(" ~ reader.table.time.sql ~ " as timestamp)" if reader.dated else reader.table.time.sql }})
+{%- endmacro %}
+
+{% macro instant(reader, since) %}
+{{ shifted(as_written(reader), reader.to_instant(since)) }}
+{%- endmacro %}
+
+{% macro day(time) %}
+cast(floor(({{ time }}) / 86400e6) as integer)
+{%- endmacro %}
+
+{# Rows after the as-of day do not exist yet. #}
+{% macro by_tonight(reader) %}
+{% if reader.table.time %}{{ reader.table.time.sql }} < {{ reader.bound(reader.horizon) | literal }}
+{%- else %}true{% endif %}
+{% endmacro %}
+
+{# A link's rows, as the unit's id and the other id. #}
+{% macro links(plan, route) %}
+select
+    {{ id(plan, route.link.table.ids[route.ids[0]]) }} as id,
+    {{ id(plan, route.link.table.ids[route.ids[1]]) }} as other_id
+from {{ route.link.relation }}
+where {{ by_tonight(route.link) }}
+{%- endmacro %}
+
+{# What a feed's metrics need of a row, each after a comma. #}
+{% macro picks_and_values(feed) %}
+{% for pick in feed.picks %}
+    , {{ pick | map("expression") | join(" and ") or "true" }} as pick_{{ loop.index0 }}
+{% endfor %}
+{% for value in feed.values %}
+    , cast({{ value | expression }} as double) as value_{{ loop.index0 }}
+{% endfor %}
+{% endmacro %}
+
+{# Whether an event counts towards a total, or towards one step of a funnel. #}
+{% macro counts(plan, total, step=0) %}
+pick_{{ total.picks[step] }}
+{%- if plan.measures.feeds[total.feed].route.reader.table.time and not plan.direct %}
+ and elapsed >= {{ total.since }} and elapsed < {{ "open_for" if total.until is none else total.until }}
+{%- endif %}
+{% endmacro %}
+
+{# Without times, a unit enters as its experiment opens. #}
+{% macro happened(plan) %}
+{{ "coalesce(exposures.happened, kinds.opens)" if plan.has_untimed else "exposures.happened" }}
+{%- endmacro %}
+
+{# Ties an exposure to its kind in each experiment that it is part of. #}
+{% macro same_kind(plan) %}
+{{ happened(plan) }} < kinds.closes
+{% for word in range(plan.words) %}
+        and exposures.matches_{{ word }} = kinds.matches_{{ word }}
+{% endfor %}
+{% for _ in plan.labels %}
+        and exposures.label_{{ loop.index0 }} is not distinct from kinds.label_{{ loop.index0 }}
+{% endfor %}
+{% endmacro %}
+
+{# The columns of a cell that follow from the time of entry. #}
+{% macro entry_day_and_ripeness(plan, time) %}
+{{ day(shifted(time, plan.to_wall)) }} as entry_day,
+    cast(0{% for deadline in plan.deadlines %} + cast({{ time }} <= {{ deadline }} as integer){% endfor %}
+ as smallint) as ripeness
+{%- endmacro %}

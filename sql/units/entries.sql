@@ -1,0 +1,65 @@
+-- One row per experiment and unit: when the unit entered, and as which kind of exposure.
+{% import "parts.sql" as parts %}
+{% set in_span = " filter (where since_origin >= opens)" if plan.has_history else "" %}
+with coded as (
+    select
+        {{ "people.person" if plan.numbered else "exposures.id" }} as person,
+        cast(kinds.experiment as smallint) as experiment,
+        kinds.kind,
+        kinds.rank_as_rival,
+        cast(kinds.variant_bit as bigint) as variant_bit,
+        kinds.opens - {{ plan.origin }} as opens,
+        cast({{ parts.happened(plan) }} - {{ plan.origin }} as {{ "decimal(38, 0)" if plan.wide else "bigint" }})
+            as since_origin
+    from step.exposures as exposures
+    inner join step.kinds as kinds
+        on {{ parts.same_kind(plan) -}}
+{% if plan.numbered %}
+    inner join step.people as people on exposures.id = people.id
+{% else %}
+    where exposures.id is not null
+{% endif %}
+),
+
+-- A time and a code in one number make the first exposure a plain minimum, with no ties.
+firsts as (
+    select
+        person,
+        experiment,
+        min(since_origin * {{ plan.found.kinds }} + kind){{ in_span }} as first_kind,
+        min(since_origin * 64 + rank_as_rival){{ in_span }} as first_rival,
+        bit_or(variant_bit){{ in_span }} as seen,
+        {{ "bit_or(variant_bit) filter (where since_origin < opens)" if plan.has_history else "0" }} as seen_before
+    from coded
+    group by person, experiment
+),
+
+entries as (
+    select
+        *,
+        cast(first_kind % {{ plan.found.kinds }} as integer) as kind,
+        cast(62 - first_rival % 64 as tinyint) as rival,
+        cast(first_rival - first_rival % 64 as {{ "hugeint" if plan.wide else "bigint" }}) // 64 + {{ plan.origin }}
+            as entered
+    from firsts
+    where first_kind is not null
+)
+
+select
+    person,
+    experiment,
+    kind,
+    rival,
+    seen,
+    coalesce(seen_before, 0) as seen_before,
+    cast(entered as bigint) as entered,
+    {{ parts.entry_day_and_ripeness(plan, "entered") }}
+{% for _ in plan.traits %}
+    , coalesce(trait_{{ loop.index0 }}.label, '') as trait_{{ loop.index0 }}
+{% endfor %}
+from entries
+{% for _ in plan.traits %}
+left join step.trait_{{ loop.index0 }} as trait_{{ loop.index0 }} on person = trait_{{ loop.index0 }}.trait_of
+{% endfor %}
+-- Neighbours in this order are looked up together, which keeps the joins that follow within the processor's cache.
+order by person
