@@ -39,6 +39,8 @@ class Reading:
     lift_low: float | None
     lift_high: float | None
     bayes_factor: float | None
+    threshold: float | None = None
+    """What its interval was drawn at: a running experiment's, but for the last reading, which is tonight's."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +64,11 @@ class Row:
     control_mean_low: float | None = None
     control_mean_high: float | None = None
     adjusted_mean: float | None = None
+    adjusted_mean_low: float | None = None
+    adjusted_mean_high: float | None = None
     control_adjusted_mean: float | None = None
+    control_adjusted_mean_low: float | None = None
+    control_adjusted_mean_high: float | None = None
     numerator_mean: float | None = None
     denominator_mean: float | None = None
     control_numerator_mean: float | None = None
@@ -87,6 +93,7 @@ class Row:
     chance_better: float | None = None
     chance_above_break_even: float | None = None
     chance_best: float | None = None
+    """Among all variants. Overall rows only."""
     control_chance_best: float | None = None
     expected_loss: float | None = None
     control_expected_loss: float | None = None
@@ -115,6 +122,7 @@ class Row:
     """((control hits, misses), (challenger hits, misses))"""
     expected: tuple[tuple[float, float], tuple[float, float]] | None = None
     posterior: Distribution | None = None
+    """Of the adjusted mean, where there is one."""
     control_posterior: Distribution | None = None
     lift_curve: tuple[tuple[float, float], ...] = ()
     """(x, the chance that the lift is above x), for the primary."""
@@ -178,6 +186,7 @@ class Pick:
 
     variant: str
     chance_wrong: float | None
+    """That another variant is better on the primary, break-even and guardrails aside."""
     expected_loss: float | None
 
 
@@ -203,6 +212,10 @@ class ExperimentResult:
     verdict_since: date | None = None
     definition: str | None = None
     definition_changed: bool = False
+    carried: bool = False
+    """A closed experiment's light copy, in a night after the one that reported it closed."""
+    standing: bool = False
+    """An earlier call stood, so the thresholds are those of a finished experiment."""
 
     owner: str | None = None
     hypothesis: str | None = None
@@ -225,6 +238,8 @@ class ExperimentResult:
     """All that holds a win back, a sentence each."""
 
     units: dict[str, int] = field(default_factory=dict)
+    split: dict[str, float] = field(default_factory=dict)
+    """Each variant's planned share of the units that entered."""
     excluded: dict[str, int] = field(default_factory=dict)
     health: tuple[Check, ...] = ()
     metrics: tuple[MetricFacts, ...] = ()

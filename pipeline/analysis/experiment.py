@@ -1,0 +1,63 @@
+"""One experiment on one night."""
+
+from dataclasses import replace
+from datetime import date
+
+from pipeline.aggregates import Aggregates
+from pipeline.analysis import facts, health
+from pipeline.analysis.measuring import measure
+from pipeline.analysis.readings import running_effects
+from pipeline.analysis.schedule import schedule
+from pipeline.analysis.tabulating import tabulate
+from pipeline.analysis.verdict import conclude, judge
+from pipeline.config import Config
+from pipeline.errors import AbreportError
+from pipeline.results import ExperimentResult
+from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
+from pipeline.stats.rule import threshold
+
+
+def analyse(
+    config: Config, name: str, aggregates: Aggregates, *, standing: bool = False, prior: LiftPrior = DEFAULT_PRIOR
+) -> ExperimentResult:
+    """`standing`: the latest earlier night made a call on the same definition. `prior` is the headline's."""
+    experiment = config.experiments[name]
+    timing = schedule(config, name, aggregates)
+    settled, challengers = timing.finished or standing, len(aggregates.variants) - 1
+    metrics = [
+        measure(
+            facts.metric(config, metric, role),
+            aggregates.metrics[metric],
+            float(threshold(settled, challengers, len(experiment.guardrails) if role == "guardrail" else 1)),
+            break_even=experiment.break_even,
+            own_prior=config.metrics[metric].prior,
+            headline_prior=prior,
+        )
+        for metric, role in experiment.roles.items()
+    ]
+    running = running_effects(metrics[0], aggregates)
+    entered = aggregates.entered.sum(1)
+    planned = aggregates.weights[:, aggregates.phase_of_day] @ aggregates.entered.sum(0)
+    shares = planned / planned.sum() if planned.any() else aggregates.weights[:, 0]
+    result = replace(
+        facts.experiment(config, name, aggregates.as_of),
+        finished=timing.finished,
+        standing=standing,
+        start=timing.start,
+        finishes_on=timing.finishes_on,
+        control=aggregates.variants[0],
+        titles=facts.titles(experiment, aggregates.variants),
+        units=dict(zip(aggregates.variants, map(int, entered), strict=True)),
+        split=dict(zip(aggregates.variants, map(float, shares), strict=True)),
+        excluded=dict(aggregates.excluded),
+        sql=aggregates.sql,
+    )
+    result = tabulate(result, metrics, running)
+    ruling = judge(metrics, timing)
+    checks = health.examine(health.Patient(config, result, aggregates, timing, metrics, running, ruling))
+    return conclude(replace(result, health=checks), metrics, timing, ruling)
+
+
+def failed(config: Config, name: str, error: AbreportError, as_of: date) -> ExperimentResult:
+    """The result of an experiment whose data could not be read. It has no numbers."""
+    return replace(facts.experiment(config, name, as_of), verdict="error", reason=str(error))

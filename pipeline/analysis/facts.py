@@ -1,0 +1,70 @@
+"""What the config says of an experiment and its metrics, copied into the result so that it stands alone."""
+
+from collections.abc import Iterable
+from datetime import date, timedelta
+
+from pipeline.config import Config, Experiment, Metric
+from pipeline.config.values import fold
+from pipeline.results import Closure, ExperimentResult, MetricFacts, Role
+
+
+def experiment(config: Config, name: str, as_of: date) -> ExperimentResult:
+    found = config.experiments[name]
+    decision = found.decision
+    return ExperimentResult(
+        name=name,
+        title=found.title or name,
+        verdict=None,
+        reason="",
+        owner=found.owner,
+        hypothesis=found.hypothesis,
+        as_of=as_of,
+        start=found.start,
+        end=found.end,
+        decision=Closure(on=decision.on, variant=decision.variant, note=decision.note) if decision else None,
+        shape=config.shape(name),
+        control=found.control,
+        titles=dict(found.titles),
+        break_even=found.break_even,
+    )
+
+
+def titles(experiment: Experiment, variants: Iterable[str]) -> dict[str, str]:
+    given = {fold(name): title for name, title in experiment.titles.items()}
+    return dict(experiment.titles) | {name: given.get(fold(name), name) for name in variants}
+
+
+def metric(config: Config, name: str, role: Role) -> MetricFacts:
+    found = config.metrics[name]
+    names = filter(None, (found.numerator, found.denominator))
+    parts = tuple(_facts(part, defined, None) for part, defined in zip(names, config.parts(name), strict=False))
+    return _facts(name, found, role, parts)
+
+
+def _facts(name: str, metric: Metric, role: Role | None, parts: tuple[MetricFacts, ...] = ()) -> MetricFacts:
+    return MetricFacts(
+        name=name,
+        title=metric.title or name,
+        role=role,
+        kind=metric.kind,
+        better=metric.better,
+        format=metric.format or ("percent" if metric.kind in ("proportion", "funnel") else "number"),
+        currency=metric.currency,
+        suffix=metric.suffix,
+        source=metric.source,
+        where=metric.where,
+        value=metric.value,
+        steps=metric.steps,
+        parts=parts,
+        q=metric.q,
+        window=_days(metric.window),
+        after=_days(metric.after),
+        lookback=_days(metric.lookback),
+        cap=metric.cap.limit if metric.cap else None,
+        cap_percentile=metric.cap.percentile if metric.cap else None,
+        margin=metric.margin if role == "guardrail" else None,
+    )
+
+
+def _days(span: timedelta | None) -> float | None:
+    return None if span is None else span / timedelta(days=1)

@@ -1,0 +1,38 @@
+"""What a health check may look at."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pipeline.aggregates import Aggregates
+from pipeline.analysis.measuring import Measured
+from pipeline.analysis.readings import Running
+from pipeline.analysis.schedule import Schedule
+from pipeline.config import Config, Experiment
+from pipeline.results import ExperimentResult
+from pipeline.stats.rule import Ruling
+
+
+@dataclass(frozen=True)
+class Patient:
+    config: Config
+    result: ExperimentResult
+    """With its rows, and no verdict yet."""
+    aggregates: Aggregates
+    timing: Schedule
+    metrics: Sequence[Measured]
+    """The primary is first."""
+    running: Running | None
+    ruling: Ruling
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.config.experiments[self.result.name]
+
+    @property
+    def titles(self) -> list[str]:
+        """Of the variants, the control first."""
+        return [self.result.titles[variant] for variant in self.aggregates.variants]
+
+    @property
+    def units(self) -> int:
+        return sum(self.result.units.values())

@@ -1,0 +1,67 @@
+"""Checks that the data keeps coming, and reaches the units."""
+
+from pipeline.analysis.health.patient import Patient
+from pipeline.analysis.measuring import OVERALL
+from pipeline.results import Check
+from pipeline.wording import numbers
+
+_ENOUGH_UNITS = 100
+"""With fewer, a metric without an event is no surprise."""
+
+
+def stale_source(patient: Patient) -> Check | None:
+    if not any(span.last_day for span in patient.aggregates.sources.values()):
+        return None
+    behind = sorted((each for found in patient.timing.stale.values() for each in found), key=lambda each: each.needed)
+    if not behind:
+        return Check(check="stale_source", status="ok", message="Every source is up to date.")
+    seen = [
+        f"The source “{stale.source}” has no rows after {numbers.day(stale.last_day)}, and is needed through "
+        f"{numbers.day(stale.needed)}."
+        for stale in {each.source: each for each in behind}.values()
+    ]
+    hurt = [metric.facts for metric in patient.metrics if patient.timing.stale.get(metric.facts.name)]
+    if hurt and patient.result.shape == "events":
+        harm = f"Later events are missing from {numbers.listing(facts.title for facts in hurt)}"
+    else:
+        harm = "Later units are missing from the result"
+    harm += ", and a guardrail without them cannot clear a win" * any(facts.role == "guardrail" for facts in hurt)
+    mend = "Check the export" + "; if entry has stopped, set `end` to its last day" * bool(patient.timing.stale[None])
+    return Check(check="stale_source", status="warn", message=f"{' '.join(seen)} {harm}. {mend}.")
+
+
+def no_events(patient: Patient) -> Check:
+    found, experiment = patient.aggregates, patient.experiment
+    if not patient.units:
+        if experiment.start and found.as_of < experiment.start:
+            return Check(check="no_events", status="ok", message="The experiment has not started.")
+        said = (
+            f"No unit has entered from the source “{experiment.source}”, so there is nothing to compare. If the "
+            "experiment is live, check its `where`, `start` and `end`."
+        )
+        return Check(check="no_events", status="warn", message=said)
+
+    faults, blamed = [], set()
+    for source, span in found.sources.items():
+        if source != experiment.source and not (span.has_rows and span.matched):
+            blamed.add(source)
+            faults.append(
+                f"No id in the source “{source}” belongs to a unit of this experiment, so its metrics see nothing. "
+                "Check that its `unit` holds the same kind of id as the exposures, or join the two with `links`."
+                if span.has_rows
+                else f"The source “{source}” has no rows, so its metrics see nothing. Check the export."
+            )
+    empty = [
+        metric.facts.title
+        for metric in patient.metrics
+        if metric.groups.n[OVERALL].sum() >= _ENOUGH_UNITS and metric.eventless[OVERALL].all() and metric.eventless.size
+        if not blamed & {part.source for part in patient.config.parts(metric.facts.name)}
+    ]
+    if empty:
+        faults.append(
+            f"No unit has an event for {numbers.listing(empty, 'or')}, so no change there can be seen. If events were "
+            "expected, check the metric’s `where` and `window`."
+        )
+    return Check(
+        check="no_events", status="warn" if faults else "ok", message=" ".join(faults) or "Events reach the units."
+    )

@@ -1,0 +1,163 @@
+"""One metric's comparisons as arrays [challenger, slice]. Slice 0 is all units, and the rest are segment values."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pipeline.aggregates import Floats, MetricAggregates, Moments
+from pipeline.results import Distribution, MetricFacts
+from pipeline.stats.arrays import Flags, each, take
+from pipeline.stats.best import Best, best
+from pipeline.stats.contest import Means, Rates, independent, jointly_normal
+from pipeline.stats.distributions import Beta, Student
+from pipeline.stats.effect import Effect, effect, estimate
+from pipeline.stats.evidence import DEFAULT_PRIOR, Evidence, LiftPrior, weigh
+from pipeline.stats.posterior import BetaPrior, NormalGammaPrior
+from pipeline.stats.quantile import Quantile, as_mean, clustered
+from pipeline.stats.rule import Position, position
+
+OVERALL = np.s_[:, 0]
+
+Prior = BetaPrior | NormalGammaPrior
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measured:
+    facts: MetricFacts
+    slices: list[tuple[str | None, str | None]]
+    """(segment, value)"""
+    groups: Moments
+    """[variant, slice] as aggregated, all phases together"""
+    means: Floats
+    """[variant, slice] raw"""
+    raw_posterior: Beta | Student
+    """[variant, slice]"""
+    prior: Prior | None
+    """None where the comparison rests on a normal posterior."""
+    adjusted: bool
+    effect: Effect
+    evidence: Evidence
+    position: Position
+    threshold: float
+    break_even: float
+    headline_prior: LiftPrior
+    quantile: Quantile | None
+    """[variant, slice, phase]"""
+
+    @property
+    def lower_is_better(self) -> bool:
+        return self.facts.better == "lower"
+
+    @property
+    def break_even_lift(self) -> float:
+        return -self.break_even if self.lower_is_better else self.break_even
+
+    @property
+    def is_plain_proportion(self) -> bool:
+        return isinstance(self.prior, BetaPrior)
+
+    @cached_property
+    def pair(self) -> Rates | Means:
+        """The posteriors that are compared."""
+        if self.prior is None:
+            return jointly_normal(self.effect)
+        return independent(take(self.raw_posterior, np.s_[:1]), take(self.raw_posterior, np.s_[1:]))
+
+    @cached_property
+    def arms(self) -> tuple[Beta | Student, Beta | Student]:
+        """[challenger, slice] The control's and the challenger's posteriors, adjusted where the comparison is."""
+        if self.adjusted:
+            found, spread = self.effect, self.effect.posterior_spread
+            return Student.normal(found.control_adjusted, spread.control), Student.normal(
+                found.adjusted, spread.challenger
+            )
+        control = np.zeros(len(self.means) - 1, int)
+        return take(self.raw_posterior, control), take(self.raw_posterior, np.s_[1:])
+
+    @cached_property
+    def eventless(self) -> Flags:
+        """[challenger, slice] Both arms have units, and none of them has an event."""
+        column = self.groups.columns.index("denominator" if self.quantile else "value")
+        none = (self.groups.mean[..., column] == 0) & (self.groups.scatter[..., column, column] == 0)
+        none &= self.groups.n > 0
+        return none[:1] & none[1:]  # type: ignore[no-any-return]
+
+    @cached_property
+    def best(self) -> Best:
+        """[variant] Over all units. NaN for a variant without a posterior, and the rest compete without it."""
+        variants = take(self.raw_posterior, OVERALL)
+        if self.prior is None:
+            # Each pair is adjusted on its own, so the challengers are lined up by their differences.
+            found = take(self.effect, OVERALL)
+            spread = found.posterior_spread
+            control = np.fmin.reduce(spread.control, initial=np.nan)
+            variants = Student.normal(np.r_[0, found.difference], np.r_[control, spread.challenger])
+        known = np.isfinite(variants.mean + variants.scale)
+        chance, loss = np.full((2, len(known)), np.nan)
+        if known[0] and known.sum() > 1:
+            among = best(take(variants, known), lower_is_better=self.lower_is_better)
+            chance[known], loss[known] = among.chance, among.expected_loss
+        return Best(chance, loss)
+
+
+def measure(
+    facts: MetricFacts,
+    aggregates: MetricAggregates,
+    threshold: float,
+    *,
+    break_even: float = 0.0,
+    own_prior: Sequence[float] | None = None,
+    headline_prior: LiftPrior = DEFAULT_PRIOR,
+) -> Measured:
+    cut_ways = {None: aggregates.overall, **aggregates.segments}
+    together = each(lambda *arrays: np.concatenate(arrays, 1), *cut_ways.values())
+    quantile = clustered(together.moments, together.cuts, facts.q) if together.cuts and facts.q else None
+    compared = as_mean(quantile) if quantile else together.moments
+    groups = together.moments.pool(-1)
+    means, variance = estimate(compared.pool(-1) if quantile else groups)
+    means = together.cuts.raw if together.cuts else means
+
+    found = effect(compared[:1], compared[1:], has_negatives=aggregates.has_negatives, control_mean=means[:1])
+    evidence = weigh(found, threshold, headline_prior)
+    bar = {"primary": break_even, "guardrail": -(facts.margin or 0.0)}.get(facts.role or "", 0.0)
+    bars = np.where(np.arange(groups.n.shape[1]) == 0, bar, 0.0)
+
+    prior = _prior(facts, groups[OVERALL].pool(0), own_prior)
+    posterior = prior.update(groups) if prior else Student.normal(means, variance)
+    if isinstance(posterior, Student) and not own_prior:
+        # The default prior takes its scale from the data, so it cannot stand in for a variance that one unit lacks.
+        posterior = replace(posterior, scale=np.where(groups.n > 1, posterior.scale, np.nan))
+    adjusted = "value_before" in groups.columns or np.count_nonzero(together.moments.n[OVERALL].sum(0)) > 1
+    prior = None if adjusted else prior
+    return Measured(
+        facts=replace(facts, prior=describe(prior), cap=facts.cap if aggregates.cap is None else aggregates.cap),
+        slices=[(segment, value) for segment, way in cut_ways.items() for value in way.values],
+        groups=groups,
+        means=means,
+        raw_posterior=posterior,
+        prior=prior,
+        adjusted=bool(adjusted),
+        effect=found,
+        evidence=evidence,
+        position=position(found, evidence, bars, lower_is_better=facts.better == "lower"),
+        threshold=threshold,
+        break_even=break_even,
+        headline_prior=headline_prior,
+        quantile=quantile,
+    )
+
+
+def _prior(facts: MetricFacts, everyone: Moments, own: Sequence[float] | None) -> Prior | None:
+    if facts.kind in ("proportion", "funnel"):
+        return BetaPrior(*own or ())
+    if facts.kind in ("ratio", "quantile"):
+        return None
+    return NormalGammaPrior(*own) if own else NormalGammaPrior.weak(everyone)
+
+
+def describe(prior: Prior | None) -> Distribution | None:
+    if prior is None:
+        return None
+    return Distribution(family="beta" if isinstance(prior, BetaPrior) else "normal_gamma", parameters=astuple(prior))

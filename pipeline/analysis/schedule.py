@@ -1,0 +1,90 @@
+"""The calendar of an experiment: when it may win, when it is finished, and whether its sources keep up."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+from pipeline.aggregates import Aggregates
+from pipeline.config import Config
+
+_DAY = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Stale:
+    """A source whose rows stop short of what is needed, for longer than they ever have."""
+
+    source: str
+    last_day: date
+    needed: date
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    finished: bool
+    ripe: bool
+    """The first `min_days` have had their primary window."""
+    min_days: int = 0
+    start: date | None = None
+    ripe_on: date | None = None
+    """None for data without times, which waits until it is finished."""
+    finishes_on: date | None = None
+    due_on: Mapping[str, date] = field(default_factory=dict)
+    """For each metric that no unit can have completed yet, the night on which the first will."""
+    stale: Mapping[str | None, tuple[Stale, ...]] = field(default_factory=dict)
+    """By metric, and under None the exposures."""
+
+
+def schedule(config: Config, name: str, aggregates: Aggregates) -> Schedule:
+    experiment, as_of = config.experiments[name], aggregates.as_of
+    first, last = aggregates.days[0], aggregates.days[-1]
+    start = experiment.start or first
+
+    def closes(entry: date, metric: str) -> date:
+        """The night by which everyone who entered on a day has had the metric's window."""
+        return _later(entry, max(math.ceil(config.wait(metric) / _DAY) - aggregates.dates_only, 0))
+
+    deciding = (experiment.primary, *experiment.guardrails)
+    finishes_on = max(closes(experiment.end, metric) for metric in deciding) if experiment.end else None
+    ripe_on = closes(_later(start, experiment.min_days - 1), experiment.primary) if start and first else None
+    if ripe_on and finishes_on:
+        ripe_on = min(ripe_on, finishes_on)
+
+    entry_ends = min(experiment.end or as_of, as_of)
+    stale: dict[str | None, tuple[Stale, ...]] = {None: _stale(aggregates, {experiment.source: entry_ends})}
+    for metric in experiment.roles:
+        needs: dict[str, date] = {}
+        for part in config.parts(metric):
+            needed = entry_ends
+            if part.window and last:
+                # A window of a few hours may reach into the next day, but a source need not have rows there.
+                span = ((part.after or timedelta()) + part.window) / _DAY
+                needed = min(_later(last, math.ceil(span) - 1 if aggregates.dates_only else math.floor(span)), as_of)
+            needs[part.source or ""] = max(needed, needs.get(part.source or "", needed))
+        stale[metric] = _stale(aggregates, needs)
+
+    return Schedule(
+        finished=finishes_on is not None and as_of >= finishes_on,
+        ripe=ripe_on is not None and as_of >= ripe_on,
+        min_days=experiment.min_days,
+        start=start,
+        ripe_on=ripe_on,
+        finishes_on=finishes_on,
+        due_on={metric: due for metric in experiment.roles if first and (due := closes(first, metric)) > as_of},
+        stale=stale,
+    )
+
+
+def _later(day: date, days: int) -> date:
+    # `end = 9999-12-31` is a common way to write "no end".
+    return day + min(days, (date.max - day).days) * _DAY
+
+
+def _stale(aggregates: Aggregates, needs: Mapping[str, date]) -> tuple[Stale, ...]:
+    return tuple(
+        Stale(source, span.last_day, needed)
+        for source, needed in needs.items()
+        if (span := aggregates.sources.get(source)) and span.last_day
+        if (needed - span.last_day).days > span.longest_gap
+    )

@@ -1,0 +1,69 @@
+"""abreport compare"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pipeline.cli.options import AsJson
+from pipeline.errors import AbreportError
+
+if TYPE_CHECKING:
+    from pipeline.results import ExperimentResult
+
+
+def compare(
+    groups: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="NAME=VALUES...",
+            help="ad1=2/42 (hits/total) or camera=30.14~0.48/10 (mean~sd/n). The first is the control.",
+        ),
+    ],
+    prior: Annotated[
+        str | None, typer.Option(metavar="LIST", help="a,b for a Beta prior, or m,p,a,b for a Normal-Gamma prior.")
+    ] = None,
+    break_even: Annotated[str, typer.Option(metavar="PERCENT", help="The smallest gain worth shipping.")] = "0%",
+    against: Annotated[
+        str | None, typer.Option(metavar="VALUE", help="Test one group against this value, with no verdict.")
+    ] = None,
+    better: Annotated[str, typer.Option(metavar="higher|lower", help="Which way is good.")] = "higher",
+    running: Annotated[
+        bool, typer.Option("--running", help="The test has not reached its planned end, so a call needs more.")
+    ] = False,
+    as_json: AsJson = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write the report here, as HTML and Markdown.")
+    ] = None,
+) -> None:
+    """Analyse numbers that you type, with no config or data."""
+    from pipeline import comparison
+
+    result = comparison.compare(
+        *groups, prior=prior, break_even=break_even, against=against, better=better, running=running
+    )
+    if as_json:
+        from pipeline.results_json import dump
+
+        sys.stdout.buffer.write(dump(result))
+    else:
+        from pipeline.report.terminal import print_experiment
+
+        print_experiment(result)
+    if out:
+        _write(result, out)
+
+
+def _write(result: "ExperimentResult", out: Path) -> None:
+    from pipeline.report.pages import experiment_files, page_name
+
+    try:
+        for name, content in experiment_files(result, ("html", "md")).items():
+            (out / name).parent.mkdir(parents=True, exist_ok=True)
+            (out / name).write_bytes(content)
+    except OSError as error:
+        raise AbreportError(
+            f"Cannot write to {out}: {error.strerror}. Give --out a folder that you can write to."
+        ) from None
+    print(f"Written to {out / page_name(result)}.html", file=sys.stderr)

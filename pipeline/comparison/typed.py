@@ -1,0 +1,147 @@
+"""Numbers as people type them on a command line or pass them from Python."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from pipeline.config.values import fold, parse_percent
+from pipeline.errors import ConfigError
+
+Values = str | Sequence[float]
+"""hits/total or mean~sd/n, or the same as a tuple."""
+Groups = str | Mapping[str, Values] | Sequence[str]
+
+_MOST_UNITS = 10**12
+_MOST_GROUPS = 100
+_LARGEST = 1e100
+_SMALLEST = 1e-100
+_FORMS = "Write NAME=hits/total, such as ad1=2/42, or NAME=mean~sd/n, such as camera=30.14~0.48/10."
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    n: int
+    mean: float
+    scatter: float
+    is_rate: bool
+
+
+def groups(given: Iterable[Groups]) -> list[Group]:
+    found: list[Group] = []
+    for each in given:
+        if isinstance(each, Mapping):
+            found += [_group(str(name), values) for name, values in each.items()]
+        else:
+            texts = each if isinstance(each, list | tuple) else [each]
+            found += [_group(*str(text).rpartition("=")[::2]) for text in texts]
+    if not found:
+        raise ConfigError(f"There are no groups to compare. {_FORMS}")
+    if len(found) > _MOST_GROUPS:
+        raise ConfigError(f"{len(found)} groups are too many to compare. Give at most {_MOST_GROUPS}.")
+    for index, group in enumerate(found):
+        if any(fold(group.name) == fold(other.name) for other in found[:index]):
+            raise ConfigError(f"Two groups are named {group.name}. Give each its own name.")
+        if group.is_rate != found[0].is_rate:
+            raise ConfigError(
+                f"{found[0].name} and {group.name} are a rate and a mean, which cannot be compared. "
+                "Write every group as hits/total, or every group as mean~sd/n."
+            )
+    return found
+
+
+def _group(name: str, values: Values) -> Group:
+    if not (name := name.strip()):
+        raise ConfigError(f"“{values}” has no name. {_FORMS}")
+    where = f"{name}={values}"
+    if isinstance(values, str):
+        found = re.fullmatch(r"([^~±/]+)(?:[~±]([^~±/]+))?/([^~±/]+)", values)
+        parts: list[object] = [part for part in found.groups() if part is not None] if found else []
+    else:
+        parts = list(values) if isinstance(values, Iterable) else []
+    if len(parts) not in (2, 3):
+        raise ConfigError(f"{where} cannot be read. {_FORMS}")
+
+    n = _count(parts[-1], where, "the number of units")
+    if not n:
+        raise ConfigError(f"{where} has no units. The number after the slash must be 1 or more.")
+    if len(parts) == 2:
+        hits = _count(parts[0], where, "the number of hits")
+        if hits > n:
+            raise ConfigError(f"{where} has more hits ({hits}) than units ({n}). Write hits/total, or mean~sd/n.")
+        return Group(name, n, hits / n, hits * (n - hits) / n, is_rate=True)
+    mean, deviation = (_number(part, where) for part in parts[:2])
+    if deviation < 0:
+        raise ConfigError(
+            f"{where} has a negative standard deviation ({parts[1]}). Write mean~sd/n, with sd 0 or more."
+        )
+    return Group(name, n, mean, deviation**2 * (n - 1), is_rate=False)
+
+
+def _number(given: object, where: str) -> float:
+    text = str(given).strip().replace("−", "-")
+    try:
+        number = float(text)
+    except ValueError:
+        fix = "Write it with a decimal point and no separators." if "," in text else "Write it in digits, such as 0.48."
+        raise ConfigError(f"{where}: “{text}” is not a number. {fix}") from None
+    if number and not _SMALLEST <= abs(number) <= _LARGEST:
+        raise ConfigError(f"{where}: “{text}” is out of range. Write 0, or a number from 1e-100 to 1e100 in size.")
+    return number
+
+
+def _count(given: object, where: str, what: str) -> int:
+    text = str(given).strip()
+    if re.fullmatch(r"[1-9]\d{0,2}([, ’'  ]\d{3})+", text):
+        text = re.sub(r"\D", "", text)
+    elif re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", text):
+        raise ConfigError(f"{where}: the point in “{text}” may mark thousands or decimals. Write {what} without one.")
+    number = math.nan if "%" in text else _number(text, where)
+    if not (0 <= number <= _MOST_UNITS and number.is_integer()):
+        raise ConfigError(f"{where}: {what} must be a whole number from 0 to {_MOST_UNITS:,}, not “{text}”. {_FORMS}")
+    return int(number)
+
+
+def better(given: str) -> Literal["higher", "lower"]:
+    if fold(str(given)) not in ("higher", "lower"):
+        raise ConfigError(f"--better is “{given}”. Write higher or lower.")
+    return "higher" if fold(given) == "higher" else "lower"
+
+
+def break_even(given: str | float) -> float:
+    """Text needs its percent sign, since 5 could mean 5% or 500%. A number from Python is a fraction."""
+    try:
+        gain = parse_percent(0 if given == "0" else given) if isinstance(given, str) else _number(given, "--break-even")
+    except ValueError:
+        raise ConfigError(f"--break-even is “{given}”. Write a percentage with its sign, such as 5%.") from None
+    if not -1 < gain <= 1e4:
+        raise ConfigError(f"--break-even is “{given}”. Write a gain above -100% and at most 1000000%, such as 5%.")
+    return gain
+
+
+def against(given: str | float, *, rates: bool) -> float:
+    text = str(given).strip()
+    value = _number(text[:-1], "--against") / 100 if rates and text.endswith("%") else _number(text, "--against")
+    if rates and not 0 < value < 1:
+        raise ConfigError(f"--against is “{given}”. For a rate, write a value between 0 and 1, such as 0.8 or 80%.")
+    return value
+
+
+def prior(given: str | Sequence[float] | None, *, rates: bool) -> tuple[float, ...] | None:
+    if given is None:
+        return None
+    parts = given.strip("[]() ").split(",") if isinstance(given, str) else given if isinstance(given, Iterable) else []
+    found = tuple(_number(part, "--prior") for part in parts)
+    sizes = found if rates else found[1:]
+    if len(found) != (2 if rates else 4) or not all(0 <= size <= _MOST_UNITS for size in sizes):
+        form = (
+            "For rates, write a,b of a Beta prior, such as 1,1"
+            if rates
+            else "For means, write m,p,a,b of a Normal-Gamma prior, such as 30,0.01,1,0.2"
+        )
+        raise ConfigError(
+            f"--prior is “{given}”. {form}, where {'each is' if rates else 'p, a and b are'} from 0 to 1e12."
+        )
+    return found

@@ -1,0 +1,199 @@
+"""A challenger's difference from the control and its variance, for means and ratios, with lookback and phases."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.aggregates import Column, Floats, Moments
+from pipeline.stats.arrays import Flags, choose, each, quiet
+
+# Below these relative sizes, a variance or a difference is what floating-point sums left behind.
+_VARIANCE_NOISE = 1e-13
+_VALUE_NOISE = 1e-10
+
+
+@dataclass(frozen=True)
+class Linearised:
+    """A group's mean or ratio, and the weights on a unit's columns that give its share in it (the delta method)."""
+
+    value: Floats
+    gradient: Floats
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Variances of the estimates that a lift is made from."""
+
+    control: Floats
+    """Of the control's adjusted mean."""
+    challenger: Floats
+    baseline: Floats
+    """Of the control's raw mean, by which the difference is divided."""
+    covariance: Floats
+    """Of the control's adjusted and raw means."""
+
+    @property
+    def difference(self) -> Floats:
+        return self.control + self.challenger
+
+
+@dataclass(frozen=True)
+class Effect:
+    """One comparison. Its variances are NaN unless each arm has two units."""
+
+    control_mean: Floats
+    """Raw."""
+    control_adjusted: Floats
+    adjusted: Floats
+    difference: Floats
+    pooled_mean: Floats
+    own: Spread
+    """From each arm's own variance."""
+    pooled: Spread
+    """From the variance of both arms' units together."""
+    degrees_of_freedom: Floats
+    has_negatives: bool
+
+    @property
+    def spread(self) -> Spread:
+        """The more cautious of the two. A small arm that has missed the rare large values understates its own."""
+        return choose(self.pooled.difference > self.own.difference, self.pooled, self.own)
+
+    @property
+    def posterior_spread(self) -> Spread:
+        """Each arm's own, unless one has none: an arm without a hit is not known to be exactly 0."""
+        return choose(np.minimum(self.own.control, self.own.challenger) > 0, self.own, self.pooled)
+
+    @property
+    def standard_error(self) -> Floats:
+        return np.sqrt(np.maximum(self.own.difference, self.pooled.difference))
+
+    @property
+    @quiet
+    def lift(self) -> Floats:
+        lift = np.where(self.control_mean != 0, self.difference / np.abs(self.control_mean), np.nan)
+        return lift if self.has_negatives else np.maximum(lift, -1)
+
+
+@quiet
+def linearise(group: Moments, top: Column = "value", bottom: Column = "denominator") -> Linearised:
+    """The mean of `top`, or its total over the total of `bottom` where the group has that column."""
+    gradient = np.zeros(group.mean.shape)
+    above = group.columns.index(top)
+    if bottom not in group.columns:
+        gradient[..., above] = 1
+        return Linearised(np.where(group.n > 0, group.mean[..., above], np.nan), gradient)
+    below = group.columns.index(bottom)
+    inverse = np.where(group.mean[..., below] != 0, 1 / group.mean[..., below], np.nan)
+    value = np.where(np.isnan(inverse), np.nan, group.mean[..., above] / group.mean[..., below])
+    gradient[..., above], gradient[..., below] = inverse, -value * inverse
+    return Linearised(value, gradient)
+
+
+@quiet
+def covariance(group: Moments, first: Floats, second: Floats) -> Floats:
+    """The sample covariance of two weighted sums of a unit's columns."""
+    terms = first[..., :, None] * group.scatter * second[..., None, :]
+    total = np.einsum("...ij->...", terms)
+    if len(group.columns) > 1:
+        total = np.where(np.abs(total) <= _VARIANCE_NOISE * np.einsum("...ij->...", np.abs(terms)), 0, total)
+    return np.where(group.n > 1, total / (group.n - 1), np.nan)
+
+
+@quiet
+def estimate(group: Moments) -> tuple[Floats, Floats]:
+    """A group's raw mean or ratio, and that estimate's variance."""
+    found = linearise(group)
+    return found.value, covariance(group, found.gradient, found.gradient) / group.n
+
+
+@dataclass(frozen=True)
+class _Arm:
+    """[..., phase] An adjusted mean, with the variances of one unit's adjusted and raw values."""
+
+    mean: Floats
+    variance: Floats
+    raw_variance: Floats
+    covariance: Floats
+
+
+def _past(group: Moments) -> Linearised:
+    return linearise(group, "value_before", "denominator_before")
+
+
+def _slope(control: Moments, challenger: Moments, both: Moments) -> Floats:
+    """[..., phase] CUPED's slope (Deng, Xu, Kohavi and Walker 2013). 0 in a phase where an arm has no past ratio."""
+    everyone = both.pool(-1)
+    now, past = linearise(everyone).gradient, _past(everyone).gradient
+    slope = (covariance(everyone, now, past) / covariance(everyone, past, past))[..., None]
+    return np.where(np.isfinite(slope + _past(control).value + _past(challenger).value), slope, 0)
+
+
+def _arm(group: Moments, both: Moments, slope: Floats | None) -> _Arm:
+    raw = linearise(group)
+    raw_variance = covariance(group, raw.gradient, raw.gradient)
+    if slope is None:
+        return _Arm(raw.value, raw_variance, raw_variance, raw_variance)
+    past = _past(group)
+    mean = raw.value - slope * np.nan_to_num(past.value - _past(both).value)
+    gradient = raw.gradient - slope[..., None] * np.nan_to_num(past.gradient)
+    return _Arm(mean, covariance(group, gradient, gradient), raw_variance, covariance(group, gradient, raw.gradient))
+
+
+def _over_phases(values: Floats, used: Flags) -> Floats:
+    return np.einsum("...i->...", np.where(used, values, 0))  # type: ignore[no-any-return]
+
+
+@quiet
+def effect(
+    control: Moments, challenger: Moments, *, has_negatives: bool = False, control_mean: Floats | None = None
+) -> Effect:
+    """Compare two arms, given as [..., phase], within each phase.
+
+    `control_mean` is for a metric whose raw value is not the mean of its phases: a quantile.
+    """
+    both = control + challenger
+    slope = _slope(control, challenger, both) if "value_before" in both.columns else None
+    first, second, together = (_arm(group, both, slope) for group in (control, challenger, both))
+
+    used = np.isfinite(first.mean + second.mean)
+    weight = control.n * challenger.n / both.n
+    weight = weight / _over_phases(weight, used)[..., None]
+    compared = np.where(used.any(-1), 1.0, np.nan)
+    enough = np.minimum(_over_phases(control.n, used), _over_phases(challenger.n, used)) > 1
+    share = control.n / control.n.sum(-1, keepdims=True)
+
+    def spread(one: _Arm, other: _Arm) -> Spread:
+        return Spread(
+            control=_over_phases(weight**2 * one.variance / control.n, used),
+            challenger=_over_phases(weight**2 * other.variance / challenger.n, used),
+            baseline=_over_phases(share**2 * one.raw_variance / control.n, np.isfinite(one.raw_variance / control.n)),
+            covariance=_over_phases(weight * share * one.covariance / control.n, used),
+        )
+
+    # A phase that has only just begun may hold one unit of an arm, which has no variance of its own.
+    first_or_both, second_or_both = choose(control.n > 1, first, together), choose(challenger.n > 1, second, together)
+    own, pooled = spread(first_or_both, second_or_both), spread(together, together)
+    difference = _over_phases(weight * (second.mean - first.mean), used) * compared
+    pooled_mean = linearise(both.pool(-1)).value
+    noise = _VALUE_NOISE * np.abs(pooled_mean)
+    constant = (np.abs(difference) <= noise) & (own.difference <= (1e-5 * noise) ** 2)
+    kept = np.where(enough, np.where(constant, 0.0, 1.0), np.nan)
+
+    # Satterthwaite 1946, with a term for each arm and phase.
+    wobble = sum(
+        _over_phases((weight**2 * arm.variance / n / own.difference[..., None]) ** 2 / np.maximum(n - 1, 1), used)
+        for arm, n in ((first_or_both, control.n), (second_or_both, challenger.n))
+    )
+    baseline = linearise(control.pool(-1)).value if control_mean is None else control_mean
+    return Effect(
+        control_mean=np.broadcast_to(baseline, difference.shape),
+        control_adjusted=_over_phases(weight * first.mean, used) * compared,
+        adjusted=_over_phases(weight * second.mean, used) * compared,
+        difference=np.where(constant, 0.0 * difference, difference),
+        pooled_mean=pooled_mean,
+        own=each(lambda variance: variance * kept, own),
+        pooled=each(lambda variance: variance * kept, pooled),
+        degrees_of_freedom=kept / np.asarray(wobble),
+        has_negatives=has_negatives,
+    )

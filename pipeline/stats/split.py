@@ -1,0 +1,61 @@
+"""Whether units were shared out between the variants as planned."""
+
+import numpy as np
+
+from pipeline.aggregates import Counts, Floats
+from pipeline.stats.arrays import quiet
+from pipeline.stats.classical import Test, chi_squared, expected_counts
+
+_LEAST_EXPECTED = 10
+"""Days are pooled until each variant expects this many units: the far tail of chi-squared needs more than 5."""
+
+
+@quiet
+def sample_ratio(entered: Floats, weights: Floats) -> Test:
+    """Pearson's chi-squared of [..., variant, phase] against the planned shares, summed over the phases."""
+    total = entered.sum(-2, keepdims=True)
+    expected = total * weights
+    statistic = np.where(entered == expected, 0, (entered - expected) ** 2 / expected).sum((-1, -2))
+    cells = ((expected > 0) | (entered > 0)).sum(-2)
+    return chi_squared(statistic, np.maximum(cells - 1.0, 0).sum(-1))
+
+
+def split_changed(entered: Counts, phase_of_day: Counts) -> Test:
+    """Pearson's chi-squared of [variant, day] for independence, summed over the phases."""
+    statistic = degrees_of_freedom = 0.0
+    for phase in np.unique(phase_of_day):
+        table = entered[:, phase_of_day == phase].astype(float)
+        table = _pool_thin_days(table[table.any(1)])
+        if table.size:
+            expected = expected_counts(table)
+            statistic += ((table - expected) ** 2 / expected).sum()
+            degrees_of_freedom += (table.shape[0] - 1) * (table.shape[1] - 1)
+    return chi_squared(np.array(statistic), np.array(degrees_of_freedom))
+
+
+def _pool_thin_days(table: Floats) -> Floats:
+    if not table.size:
+        return table
+    needed = _LEAST_EXPECTED * table.sum() / table.sum(1).min()
+    starts, held, left = [0], 0.0, table.sum()
+    for day, units in enumerate(table.sum(0)):
+        if held >= needed and left >= needed:
+            starts.append(day)
+            held = 0
+        held, left = held + units, left - units
+    return np.add.reduceat(table, starts, 1)
+
+
+@quiet
+def sharpest_change(entered: Counts, phase_of_day: Counts) -> tuple[int, Floats, Floats]:
+    """The day from which a phase's split differs most from its earlier days, with the shares before and after."""
+    found = (0.0, 0, np.zeros(len(entered)), np.zeros(len(entered)))
+    for phase in np.unique(phase_of_day):
+        days = np.flatnonzero(phase_of_day == phase)
+        running = entered[:, days].cumsum(1).T.astype(float)
+        for day, before in zip(days[1:], running, strict=False):
+            table = np.stack([before, running[-1] - before])
+            expected = expected_counts(table)
+            if (statistic := np.nansum((table - expected) ** 2 / expected)) > found[0]:
+                found = (statistic, day, *(table / table.sum(1, keepdims=True)))
+    return found[1:]

@@ -1,0 +1,59 @@
+"""Whether an effect is the same everywhere: between segments, and over time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from pipeline.aggregates import Counts, Floats
+from pipeline.stats.arrays import quiet
+from pipeline.stats.classical import Test, chi_squared
+from pipeline.stats.effect import Effect
+
+_CUTS = np.array([0.25, 0.5, 0.75])
+"""The shares of the final information at which the earlier units are set against the later."""
+
+
+@dataclass(frozen=True)
+class Drift:
+    p_value: Floats
+    cut: Counts
+    """The look up to which the effect differed most from the rest."""
+
+
+def _comparable(effect: Effect) -> tuple[Floats, Floats]:
+    """The effect and its precision, on a scale where the same lift on different baselines is the same number.
+
+    That is the difference over the midpoint of the arms, which stays bounded when the control has few hits. Where
+    values can be negative a baseline can be near 0, and the difference itself is taken.
+    """
+    level = 1.0 if effect.has_negatives else (effect.control_adjusted + effect.adjusted) / 2
+    size, precision = effect.difference / level, (level / effect.standard_error) ** 2
+    known = np.isfinite(size + precision) & (np.asarray(level) > 0)
+    return np.where(known, size, 0), np.where(known, precision, 0)
+
+
+@quiet
+def heterogeneity(effects: Effect) -> Test:
+    """Cochran's (1954) Q over the last axis, whose entries are separate groups of units."""
+    size, precision = _comparable(effects)
+    common = (precision * size).sum(-1, keepdims=True) / precision.sum(-1, keepdims=True)
+    return chi_squared((precision * (size - common) ** 2).sum(-1), (precision > 0).sum(-1) - 1.0)
+
+
+@quiet
+def fading(running: Effect) -> Drift:
+    """Whether the effect drifts, from running results along the last axis: each look holds all the units before it.
+
+    With a steady effect, an earlier estimate differs from the last by the difference of their variances, so running
+    totals are all that is needed. Three cuts are tried, with Bonferroni's correction.
+    """
+    size, precision = _comparable(running)
+    share = precision / precision[..., -1:]
+    usable = (share >= 0.1) & (share <= 0.9)
+    z = np.where(usable, np.abs(size - size[..., -1:]) * np.sqrt(precision / (1 - share)), np.nan)
+    looks = np.where(usable[..., None, :], np.abs(share[..., None, :] - _CUTS[:, None]), np.inf).argmin(-1)
+    tried = np.take_along_axis(z, looks, -1)
+    distinct = 1 + (np.diff(looks) != 0).sum(-1)
+    cut = np.take_along_axis(looks, tried.argmax(-1)[..., None], -1)[..., 0]
+    return Drift(np.minimum(2 * distinct * ndtr(-tried.max(-1)), 1), cut)
