@@ -1,13 +1,17 @@
 """[sources.NAME]: where rows come from."""
 
-from pipeline.config.values import Section
+from typing import Literal, Self
+
+from pydantic import field_validator, model_validator
+
+from pipeline.config.values import Name, Section
 
 
 class Source(Section):
     path: str | None = None
     """A file, folder or glob, relative to the config."""
     database: str | None = None
-    """A DuckDB or SQLite file, or a postgresql:// address. It is only ever read."""
+    """A DuckDB or SQLite file, or a postgresql:// address. ${NAME} comes from the environment. It is only ever read."""
     table: str | None = None
     """A table of the database."""
     sql: str | None = None
@@ -24,3 +28,44 @@ class Source(Section):
     """Rows that repeat this column's value count once."""
     units: str | None = None
     """The column that says how many units a row stands for."""
+    sheet: Name | None = None
+    """The sheet of a workbook, where more than one holds data."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, where numbers such as 1,234 leave it open."""
+    delimiter: Literal[",", ";", "\t", "|"] | None = None
+    """What stands between the cells of a text file. Default: what its first rows show."""
+    encoding: str | None = None
+    """A text file's encoding, such as "cp1250". Default: UTF-8, UTF-16 or Windows Western, as its bytes show."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            "".encode(encoding or "utf-8")
+        except LookupError:
+            raise ValueError('write an encoding such as "utf-8", "utf-16" or "cp1252"') from None
+        return encoding
+
+    @field_validator("time_format")
+    @classmethod
+    def _strptime_codes(cls, time_format: str | None) -> str | None:
+        if time_format is not None and "%" not in time_format:
+            raise ValueError('write it in strptime codes, such as "%m/%d/%Y" or "%d.%m.%Y %H:%M"')
+        return time_format
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if self.path and (others := [key for key in ("database", "table", "sql") if getattr(self, key)]):
+            raise ValueError(
+                f"`path` and `{others[0]}` cannot stand together; to query a file, name its source in another's `sql`"
+            )
+        if self.table and not self.database:
+            raise ValueError("`table` needs a `database`")
+        if self.database and bool(self.table) == bool(self.sql):
+            raise ValueError("a `database` needs either `table` or `sql`")
+        if not (self.path or self.database or self.sql):
+            raise ValueError("say where its rows are, with `path`, `database` or `sql`")
+        for key in ("sheet", "delimiter", "encoding"):
+            if getattr(self, key) and not self.path:
+                raise ValueError(f"`{key}` is only for a source with a `path`")
+        return self

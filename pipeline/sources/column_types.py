@@ -1,0 +1,100 @@
+"""A typed column as an id, a label, a time or a part of users' SQL. Nothing here reads a row or knows of files."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from pipeline.errors import DataError
+from pipeline.sources.session import expression
+from pipeline.sources.syntax import Mention
+from pipeline.sources.table import Id, Time
+
+_EXACT_BELOW = {"FLOAT": 2**24, "DOUBLE": 2**53}
+"""Floating-point types, and up to where they tell whole numbers apart."""
+
+
+@dataclass(frozen=True)
+class Column:
+    sql: str
+    type: str
+    """As DuckDB names it."""
+    untyped: bool = False
+    """It came from a file that cannot tell '' from null."""
+
+
+def is_whole(kind: str) -> bool:
+    return bool(re.fullmatch(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)", kind))
+
+
+def is_number(kind: str) -> bool:
+    return is_whole(kind) or kind in _EXACT_BELOW or bool(re.fullmatch(r"DECIMAL\(.*\)", kind))
+
+
+def as_id(column: Column, what: str) -> Id:
+    """`what` names the column for a message, here and below."""
+    if is_whole(column.type):
+        return Id(column.sql, whole=True)
+    if largest := _EXACT_BELOW.get(column.type):
+        fault = f"{what} has {{}}, which is not an exact whole number. Save ids as text or integers."
+        return Id(_form("whole", column.sql, largest=largest, fault=fault), whole=True)
+    return Id(as_label(column, what), whole=False)
+
+
+def as_label(column: Column, what: str) -> str:
+    if re.match(r"STRUCT|MAP|.*\]$", column.type):
+        raise DataError(f"{what} holds several values in a row. Name one field of it, as column.field.")
+    if column.type == "VARCHAR":
+        return column.sql
+    if column.type == "BLOB":
+        return _form("text_of_bytes", column.sql)
+    return _form("text_of_number" if is_number(column.type) and not is_whole(column.type) else "text", column.sql)
+
+
+def as_time(column: Column, what: str) -> Time:
+    if column.type == "DATE":
+        return Time(column.sql, "date")
+    if column.type == '"NULL"':
+        return Time(f"cast({column.sql} as date)", "date")
+    if not re.fullmatch(r"TIMESTAMP[\w ]*", column.type):
+        raise DataError(f"{what} holds {column.type} values, not dates or times.")
+    return Time(column.sql, "instant" if re.search("TZ|ZONE", column.type) else "local")
+
+
+def as_count(column: Column, what: str) -> str:
+    fault = f"{what} has {{}}, which is not a count of units. It must be a whole number from 0 up."
+    return _form("count", as_number(column, what), fault=fault)
+
+
+def as_number(column: Column, what: str) -> str:
+    if column.type in _EXACT_BELOW:
+        return _form("finite", column.sql, fault=f"{what} gives {{}}, which cannot be added up. Leave such rows out.")
+    if column.type in ("BOOLEAN", '"NULL"'):
+        return _form("number", column.sql)
+    if not is_number(column.type):
+        raise DataError(f"{what} gives {column.type} values, not numbers.")
+    return column.sql
+
+
+def as_condition(column: Column, what: str) -> str:
+    if is_number(column.type):
+        return _form("flag", column.sql)
+    if column.type not in ("BOOLEAN", '"NULL"'):
+        raise DataError(f"{what} gives {column.type} values, not true or false.")
+    return column.sql
+
+
+def as_mentioned(column: Column, mention: Mention) -> str:
+    """The column as the SQL around it takes it."""
+    # NaN compares above every number, and would pass `amount > 0`.
+    sql = _form("without_nan", column.sql) if column.type in _EXACT_BELOW else column.sql
+    if mention.use == "flag" and is_number(column.type):
+        return _form("flag", sql)
+    if mention.use in ("number", "count") and column.type == "BOOLEAN":
+        return _form("number", sql)
+    if mention.use == "text" and is_whole(column.type):
+        return _form("text", sql)
+    return _form("filled", sql) if mention.against_empty and column.untyped and column.type == "VARCHAR" else sql
+
+
+def _form(form: str, sql: str, **details: Any) -> str:
+    return expression("by_type", text=sql, form={"name": form, **details})

@@ -1,0 +1,113 @@
+"""Tables and queries of a database, which is only ever read."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+import duckdb
+
+from pipeline.config.source import Source
+from pipeline.config.values import fold
+from pipeline.engine.statements import literal, name, render
+from pipeline.errors import DataError
+from pipeline.sources.queries import query_of, table_among
+from pipeline.sources.rows import Rows
+from pipeline.sources.session import Session
+from pipeline.sources.streaming import stream_postgres, stream_sqlite
+from pipeline.sources.syntax import replace, tables_in
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_PASSWORD = re.compile(r"://[^:/@]*:(.*)@|password=([^&]*)")
+
+
+@dataclass(frozen=True, repr=False)
+class Address:
+    """A `database` with its variables filled in."""
+
+    text: str
+    secrets: dict[str, str]
+    """What no output may show, and what to show instead."""
+
+    @classmethod
+    def of(cls, database: str) -> "Address":
+        secrets = {}
+
+        def fill(variable: re.Match[str]) -> str:
+            if variable[1] not in os.environ:
+                raise DataError(f"Its `database` needs the environment variable {variable[1]}, which is not set.")
+            value = os.environ[variable[1]]
+            # A password may hold any character, also one that would end its part of the address.
+            before, after = database[: variable.start()], database[variable.end() :]
+            encoded = quote(value, safe="") if "://" in before and ("@" in after or before.endswith("=")) else value
+            secrets.update({value: variable[0], encoded: variable[0]})
+            return encoded
+
+        text = _VARIABLE.sub(fill, database)
+        for found in _PASSWORD.finditer(text):
+            password = found[1] or found[2] or ""
+            for part in (password, unquote(password), *re.split("[@/]", password)):
+                secrets.setdefault(part, "***")
+        return cls(text, secrets)
+
+    def hide(self, message: str) -> str:
+        secrets = sorted(filter(None, self.secrets), key=len, reverse=True)
+        pattern = "|".join(re.escape(secret) if len(secret) > 3 else rf"\b{re.escape(secret)}\b" for secret in secrets)
+        return re.sub(pattern, lambda found: self.secrets[found[0]], message) if secrets else message
+
+
+def read_database(session: Session, source: Source, folder: Path, origin: str) -> Rows:
+    address = Address.of(str(source.database))
+    try:
+        return _read(session, source, address.text, folder, origin)
+    except DataError as error:
+        raise DataError(address.hide(f"{origin}: {error}")) from None
+
+
+def _read(session: Session, source: Source, address: str, folder: Path, origin: str) -> Rows:
+    if re.match(r"postgres(ql)?://", address):
+        return stream_postgres(session, source, address, origin)
+    if "://" in address or re.search(r"\b(host|password)=", address):
+        raise DataError("its `database` must be a DuckDB file, a SQLite file or a postgresql:// address.")
+    path = (folder / Path(address).expanduser()).resolve()
+    if not path.is_file():
+        raise DataError(f"there is no database file {address} (from {folder}).")
+    with path.open("rb") as stream:
+        start = stream.read(16)
+    if start == b"SQLite format 3\0":
+        return stream_sqlite(session, source, path, origin)
+    if start[8:12] != b"DUCK":
+        raise DataError(f"{address} is neither a DuckDB nor a SQLite database. For other files, use `path`.")
+    catalog, attach = _attach(session, path, address)
+    if source.table:
+        tables = session.fetch("tables", catalog=catalog)
+        query = f"select * from {name(catalog)}.{table_among(tables, source.table)}"
+    else:
+        query = query_of(source)
+        tables = [table for table in tables_in(session, query) if len(table.path) < 3]
+        own = [table for table in tables if len(table.path) == 1 or fold(table.path[0]) != fold(catalog)]
+        query = replace(query, [(table.start, table.start, name(catalog) + ".") for table in own])
+        query = render("sources/query", named={}, query=query)
+    return session.rows("table", query, origin, after=[attach])
+
+
+def _attach(session: Session, path: Path, shown: str) -> tuple[str, str]:
+    """The name under which the file is attached, and the statement that does so."""
+    attached = dict(session.fetch("databases"))
+    catalog = next((found for found, file in attached.items() if file and Path(file).resolve() == path), None)
+    if not catalog:
+        # Its views may name it as it was named when they were made, which is by its file.
+        catalog = path.name.partition(".")[0] or "database"
+        while fold(catalog) in {*map(fold, attached), "main"}:
+            catalog += "_"
+    statement = f"attach if not exists {literal(path)} as {name(catalog)} (read_only)"
+    try:
+        session.connection.execute(statement)
+    except (duckdb.IOException, duckdb.BinderException, duckdb.ConnectionException) as error:
+        if not re.search("lock|being used|already", str(error).replace(str(path), "")):
+            raise
+        raise DataError(
+            f"{shown} is locked by a program that has it open for writing. Close that program, or read a copy."
+        ) from None
+    return catalog, statement

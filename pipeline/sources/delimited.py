@@ -1,0 +1,135 @@
+"""CSV and its kin, and workbooks by way of CSV. DuckDB reads regular files in place, and a regular copy of others."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from pipeline.config.source import Source
+from pipeline.config.values import fold
+from pipeline.engine.statements import render
+from pipeline.errors import DataError
+from pipeline.sources.files import File, Part, folder_columns, for_reader
+from pipeline.sources.grid import HEAD_ROWS, MOST_COLUMNS, Grid, Row, find_header
+from pipeline.sources.rows import Rows
+from pipeline.sources.session import Session
+from pipeline.sources.text import LONGEST_LINE, Text
+
+_DELIMITERS = ("\t", ";", "|", ",")
+"""In this order, because a comma is the likeliest to be part of a value."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: tuple[str, ...]
+    delimiter: str = ","
+    skip: int = 0
+    compression: str = "none"
+
+    @property
+    def width(self) -> int:
+        return len(self.header)
+
+
+@dataclass(frozen=True)
+class Readable:
+    """A grid, and a file from which DuckDB can read it."""
+
+    grid: Grid
+    path: Path
+    layout: Layout
+
+    @classmethod
+    def copied(cls, session: Session, grid: Grid) -> "Readable":
+        path = session.copy_path(".csv", grid.file.partitions)
+        grid.write(path)
+        return cls(grid, path, Layout(tuple(grid.header[1])))
+
+
+def read_delimited(session: Session, source: Source, files: list[File], expected: frozenset[str]) -> Rows:
+    # An export that found nothing often writes nothing, not even a header.
+    found = [readable for file in files if (readable := _readable(session, source, file, expected))]
+    if not found:
+        raise DataError(f"{files[0].shown} is empty. It needs at least a header.")
+    point = all(readable.layout.delimiter == "," for readable in found)
+
+    def from_copies() -> Rows:
+        return rows_of(session, source, [Readable.copied(session, readable.grid) for readable in found], point, True)
+
+    return replace(rows_of(session, source, found, point, False), mend=from_copies)
+
+
+def rows_of(session: Session, source: Source, files: list[Readable], decimal_point: bool, regular: bool) -> Rows:
+    """With `regular`, the files are known to have no blank rows."""
+    groups: dict[tuple[Layout, tuple[str, ...]], list[Readable]] = defaultdict(list)
+    for file in files:
+        groups[file.layout, file.grid.file.keys].append(file)
+    names: dict[str, str] = {}
+    faults: dict[str, str] = {}
+    parts = []
+    for (layout, keys), group in groups.items():
+        columns = _columns(layout, group[0].grid.file, names, faults)
+        columns |= {names.setdefault(fold(key), key): sql for key, sql in folder_columns(keys, columns).items()}
+        parts.append(Part(layout, [for_reader(file.path) for file in group], columns))
+    for part, group in zip(parts, groups.values(), strict=True):
+        faults |= {name: group[0].grid.file.lacks(name) for name in names.values() if name not in part.columns}
+    return replace(
+        session.rows("text", render("sources/delimited", parts=parts, regular=regular), str(source.path)),
+        untyped=frozenset(names.values()),
+        parsed=True,
+        decimal_point=decimal_point,
+        faults=faults,
+        locate=lambda path, value: next(filter(None, (file.grid.locate(path, value) for file in files)), None),
+    )
+
+
+def _columns(layout: Layout, file: File, names: dict[str, str], faults: dict[str, str]) -> dict[str, str]:
+    """A file's columns, under the `names` that earlier files gave them."""
+    if layout.width > MOST_COLUMNS:
+        raise DataError(f"{file.shown} has {layout.width:,} columns, more than the limit of {MOST_COLUMNS:,}.")
+    columns: dict[str, str] = {}
+    for i, cell in enumerate(layout.header):
+        written = cell.strip() or f"column{i + 1}"
+        name = names.setdefault(fold(written), written)
+        if name in columns:
+            faults[name] = f"{file.shown} has two columns named {name!r}. Rename one."
+        columns.setdefault(name, f"c{i}")
+    return columns
+
+
+def _readable(session: Session, source: Source, file: File, expected: frozenset[str]) -> Readable | None:
+    text = Text.of(file, source.encoding)
+    lines = list(islice(text.lines(), 2 * HEAD_ROWS))
+    headers = {
+        delimiter: found
+        for delimiter in ([source.delimiter] if source.delimiter else _DELIMITERS)
+        if (found := find_header(_rows(lines, delimiter, file, strict=False), expected))
+    }
+    if not headers:
+        return None
+    delimiter = max(headers, key=lambda delimiter: headers[delimiter][1])
+    start, header = headers[delimiter][0]
+    grid = Grid(file, lambda: _rows(text.lines(), delimiter, file, start=start), (start, header))
+    if any(line.count('"') % 2 for line in lines[:start]):
+        # DuckDB would count the lines above the first row in another way.
+        return Readable.copied(session, grid)
+    if not text.is_utf8:
+        return Readable(grid, text.copy(session, ".csv"), Layout(tuple(header), delimiter, start - 1))
+    return Readable(grid, file.path, Layout(tuple(header), delimiter, start - 1, "gzip" if text.gzipped else "none"))
+
+
+def _rows(lines: Iterable[str], delimiter: str, file: File, strict: bool = True, start: int = 1) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+    reader = csv.reader(islice(lines, start - 1, None), delimiter=delimiter, skipinitialspace=True, strict=strict)
+    line = start
+    try:
+        for cells in reader:
+            yield line, cells
+            line = start + reader.line_num
+    except csv.Error:
+        raise DataError(
+            f'{file.shown}, line {line}: a value opens with " and does not close with one. '
+            'Close it, and write a " inside a value as "".'
+        ) from None

@@ -1,0 +1,97 @@
+"""Rows of cells, from a text file or a sheet: which is the header, and whether the rest fit under it."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.config.values import fold
+from pipeline.errors import DataError
+from pipeline.sources.files import File
+
+Row = tuple[int, list[str]]
+"""The line on which a row starts, and its cells."""
+
+HEAD_ROWS = 100
+"""The header is looked for in this many rows."""
+MOST_COLUMNS = 5_000
+
+
+@dataclass(frozen=True)
+class Grid:
+    file: File
+    rows: Callable[[], Iterator[Row]]
+    header: Row
+    line: str = "line"
+    """What a message calls a row's number."""
+
+    def body(self) -> Iterator[Row]:
+        """The rows under the header, each as wide as it is."""
+        start, header = self.header
+        width, named = len(header), extent(header)
+        for number, cells in self.rows():
+            if number <= start or not "".join(cells).strip():
+                continue
+            if len(cells) != width:
+                if len(cells) < named or extent(cells) > width:
+                    raise self._torn(number, cells, named)
+                cells = (cells + [""] * width)[:width]
+            yield number, cells
+
+    def write(self, path: Path) -> None:
+        with path.open("w", encoding="utf-8", newline="") as stream:
+            writer = csv.writer(stream, lineterminator="\n")
+            writer.writerow(self.header[1])
+            writer.writerows(cells for _, cells in self.body())
+
+    def locate(self, path: tuple[str, ...], value: str) -> str | None:
+        names = [fold(name) for name in self.header[1]]
+        if fold(path[0]) in names:
+            column = names.index(fold(path[0]))
+            for number, cells in self.body():
+                if cells[column].strip() == value.strip() or (len(path) > 1 and value in cells[column]):
+                    return f"{self.file.shown}, {self.line} {number}"
+        return None
+
+    def _torn(self, number: int, cells: list[str], named: int) -> DataError:
+        names = self.header[1]
+        if len(cells) < named:
+            fault = f"ends after {cells[-1][:80]!r}, with no cell for column {names[len(cells)].strip()!r}"
+        else:
+            fault = f"goes on after column {names[named - 1].strip()!r} with {cells[extent(cells) - 1][:80]!r}"
+        return DataError(
+            f"{self.file.shown}, {self.line} {number} has {len(cells)} cell{'s' * (len(cells) > 1)} where the header "
+            f"has {named}: it {fault}. Mend or remove the row; a value that holds the delimiter needs quotes."
+        )
+
+
+def extent(cells: list[str]) -> int:
+    """How many cells a row has, up to its last filled one."""
+    return max((i for i, cell in enumerate(cells, 1) if cell.strip()), default=0)
+
+
+def find_header(head: Iterable[Row], expected: frozenset[str]) -> tuple[Row, tuple[int, ...]] | None:
+    """The first row that looks most like a header, and how well the rows agree with it. `expected` are folded names."""
+    rows = [row for row in head if extent(row[1])]
+    if not rows:
+        return None
+    extents = Counter(extent(cells) for _, cells in rows)
+    usual = max(extents, key=lambda found: (extents[found], found))
+
+    def likeness(row: Row) -> tuple[int, ...]:
+        filled = [fold(cell) for cell in row[1] if cell.strip()]
+        several = len(filled) > 1
+        return (
+            len(expected.intersection(filled)) if several or usual == 1 else 0,
+            extent(row[1]) >= usual and 2 * len(filled) > usual,
+            several,
+        )
+
+    best = max(map(likeness, rows))
+    alike = [row for row in rows if likeness(row) == best]
+    # A title such as "Exported;2026-03-01" can be as wide as the header, but has a value in it.
+    header = next((row for row in alike[:5] if not any(re.match(r"\s*[-+$€£]?\d", cell) for cell in row[1])), alike[0])
+    width = len(header[1])
+    return header, (best[0], width > 1, sum(len(cells) == width for line, cells in rows if line >= header[0]))

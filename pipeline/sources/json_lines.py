@@ -1,0 +1,101 @@
+"""JSON Lines, or one JSON array of objects. Values are read as text, and typed like those of a CSV."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from pipeline.config.source import Source
+from pipeline.config.values import fold
+from pipeline.engine.statements import name, render
+from pipeline.errors import DataError
+from pipeline.sources.files import File, Part, folder_columns, for_reader
+from pipeline.sources.grid import MOST_COLUMNS
+from pipeline.sources.rows import Rows
+from pipeline.sources.session import Session
+from pipeline.sources.text import Text
+
+
+def read_json(session: Session, source: Source, files: list[File]) -> Rows:
+    texts = [Text.of(file, source.encoding) for file in files]
+    try:
+        return _rows(session, source, {_in_place(text) or text.copy(session, ".json"): text for text in texts})
+    except duckdb.InvalidInputException:
+        return _from_copies(session, source, texts)
+
+
+def _in_place(text: Text) -> Path | None:
+    plain = text.encoding == "utf-8" and text.gzipped == (text.file.path.suffix == ".gz")
+    return text.file.path if plain else None
+
+
+def _from_copies(session: Session, source: Source, texts: list[Text]) -> Rows:
+    """Say which line is broken. If none is, it was the line endings that DuckDB could not read."""
+    for text in texts:
+        for _ in _objects(text):
+            pass
+    return _rows(session, source, {text.copy(session, ".json"): text for text in texts})
+
+
+def _rows(session: Session, source: Source, texts: dict[Path, Text]) -> Rows:
+    keys: dict[Path, dict[str, str]] = defaultdict(dict)
+    names: dict[str, str] = {}
+    faults: dict[str, str] = {}
+    for filename, key, _ in session.fetch("json_keys", paths=[for_reader(path) for path in texts]):
+        column = names.setdefault(fold(key), key)
+        if (other := keys[Path(filename)].setdefault(column, key)) != key:
+            faults[column] = f"{texts[Path(filename)].file.shown} has both {other!r} and {key!r}. Spell them alike."
+    if not 0 < len(names) <= MOST_COLUMNS:
+        raise DataError(f"{source.path} has {len(names):,} keys in its objects. It needs from 1 to {MOST_COLUMNS:,}.")
+    groups: dict[tuple[tuple[tuple[str, str], ...], tuple[str, ...]], list[str]] = defaultdict(list)
+    for path, found in keys.items():
+        groups[tuple(found.items()), texts[path].file.keys].append(for_reader(path))
+    parts = []
+    for (spelt, folders), paths in groups.items():
+        columns = {column: name(key) for column, key in spelt if key}
+        parts.append(Part(tuple(key for _, key in spelt if key), paths, columns | folder_columns(folders, columns)))
+    rows = session.rows("json", render("sources/json", parts=parts), str(source.path))
+    return replace(
+        rows,
+        untyped=frozenset(rows.columns),
+        parsed=True,
+        faults=faults,
+        locate=lambda path, value: next(filter(None, (_locate(text, path, value) for text in texts.values())), None),
+        mend=lambda: _from_copies(session, source, list(texts.values())),
+    )
+
+
+def _objects(text: Text) -> Iterator[tuple[int, Any]]:
+    """Each line's object, with numbers as written. Nothing for a file that is not one object a line."""
+    first = True
+    for number, line in enumerate(text.lines(), 1):
+        if not line.strip():
+            continue
+        if first and re.match(r"\s*(\[|\{\s*$)", line):
+            return
+        first = False
+        try:
+            found = json.loads(line, parse_float=str, parse_int=str, parse_constant=str)
+        except (ValueError, RecursionError):
+            found = None
+        if not isinstance(found, dict):
+            raise DataError(
+                f"{text.file.shown}, line {number} is not a whole JSON object: {line.strip()[:80]!r}. Mend or remove it."
+            )
+        yield number, found
+
+
+def _locate(text: Text, path: tuple[str, ...], value: str) -> str | None:
+    for number, found in _objects(text):
+        for part in path:
+            found = (
+                {fold(key): inner for key, inner in found.items()}.get(fold(part)) if isinstance(found, dict) else None
+            )
+        if value in (found, json.dumps(found, separators=(",", ":"))):
+            return f"{text.file.shown}, line {number}"
+    return None

@@ -1,0 +1,122 @@
+"""Open a project's sources, each at most once."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import duckdb
+
+from pipeline.config import Config
+from pipeline.config.values import fold
+from pipeline.engine.duck import Duck
+from pipeline.engine.statements import render
+from pipeline.errors import DataError
+from pipeline.sources.converting import Converter
+from pipeline.sources.databases import read_database
+from pipeline.sources.queries import query_of
+from pipeline.sources.reading import read_files
+from pipeline.sources.rows import Rows
+from pipeline.sources.session import Session, gist
+from pipeline.sources.spellings import Spellings
+from pipeline.sources.syntax import BadSyntax, tables_in
+from pipeline.sources.table import Needs, Table
+from pipeline.sources.tables import Extent, table_of
+
+
+class Sources:
+    def __init__(self, config: Config, duck: Duck, copies: Path | None = None) -> None:
+        """`copies` is the folder for what DuckDB cannot read in place. Name one if `Table.setup` is to outlive `duck`."""
+        self._config = config
+        self._session = Session(duck.connection, copies or duck.scratch / "copies")
+        self._opened: dict[str, Converter | DataError] = {}
+        self._tables: dict[tuple[str, Needs, Extent], Table] = {}
+        self._opening: list[str] = []
+
+    def open(self, name: str, needs: Needs) -> Table:
+        """The source with its own keys and `needs` typed. It stays valid as long as the connection."""
+        return self._table(name, needs, "needed")
+
+    def describe(self, name: str) -> Table:
+        """The source with every column typed on all its values, and a column `a.b` for each nested field."""
+        return self._table(name, Needs(), "nested")
+
+    def explain(self, error: duckdb.Error) -> DataError:
+        """For a fault that shows only when a query reads a source."""
+        if isinstance(error, duckdb.OutOfMemoryException):
+            return DataError(f"The work does not fit in engine.memory and the free disk space: {gist(error)}")
+        return DataError(gist(error))
+
+    def _table(self, name: str, needs: Needs, extent: Extent) -> Table:
+        if (name, needs, extent) not in self._tables:
+            with self._blaming(name):
+                converter = self._converter(name)
+                make = partial(table_of, self._session, self._config.sources[name], needs, extent)
+                try:
+                    table = make(converter)
+                except (duckdb.InvalidInputException, duckdb.ConversionException):
+                    if not converter.rows.mend:
+                        raise
+                    table = make(self._load(name, converter.rows.mend))
+            self._tables[name, needs, extent] = table
+        return self._tables[name, needs, extent]
+
+    def _converter(self, name: str) -> Converter:
+        found = self._opened.get(name) or self._load(name, partial(self._read, name))
+        if isinstance(found, DataError):
+            raise found
+        return found
+
+    def _load(self, name: str, read: Callable[[], Rows]) -> Converter:
+        try:
+            with self._blaming(name):
+                rows = read()
+        except DataError as error:
+            self._opened[name] = error
+            raise
+        spellings = Spellings(self._config.sources[name], self._config.timezone, rows.decimal_point)
+        self._opened[name] = converter = Converter(self._session, rows, spellings, name)
+        return converter
+
+    def _read(self, name: str) -> Rows:
+        source = self._config.sources[name]
+        if source.path:
+            return read_files(self._session, self._config, name, source)
+        if source.database:
+            return read_database(self._session, source, self._config.folder, self._origin(name))
+        if name in self._opening:
+            circle = " → ".join([*self._opening[self._opening.index(name) :], name])
+            raise DataError(f"The `sql` of sources goes in a circle: {circle}. One of them must read something else.")
+        self._opening.append(name)
+        try:
+            return self._read_query(name, query_of(source))
+        finally:
+            self._opening.pop()
+
+    def _read_query(self, name: str, query: str) -> Rows:
+        mentioned = {fold(table.path[0]) for table in tables_in(self._session, query) if len(table.path) == 1}
+        named = {
+            other: self._table(other, Needs(), "all") for other in self._config.sources if fold(other) in mentioned
+        }
+        relations = {other: table.relation for other, table in named.items()}
+        setup = [step for table in named.values() for step in table.setup]
+        return self._session.rows(
+            "query", render("sources/query", named=relations, query=query), self._origin(name), setup
+        )
+
+    def _origin(self, name: str) -> str:
+        source = self._config.sources[name]
+        return source.path or (f"table {source.table}" if source.table else f"the `sql` of source {name}")
+
+    @contextmanager
+    def _blaming(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except BadSyntax as error:
+            raise DataError(f"{self._origin(name)} must be one select: {error}") from None
+        except duckdb.InterruptException:
+            raise
+        except duckdb.Error as error:
+            raise DataError(f"{self._origin(name)}: {self.explain(error)}") from None
+        except OSError as error:
+            raise DataError(f"{error.filename or self._origin(name)} cannot be read: {error.strerror}.") from None

@@ -1,0 +1,28 @@
+"""A source's rows as they were saved, before any column is typed for its use."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+Locate = Callable[[tuple[str, ...], str], str | None]
+"""From a column's path and one of its values to the file and line where that value first stands."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    relation: str
+    """The quoted name of a view."""
+    columns: Mapping[str, str]
+    """Its columns and their types."""
+    setup: tuple[str, ...]
+    origin: str
+    untyped: frozenset[str] = frozenset()
+    """Columns that are text only because their file has no types."""
+    parsed: bool = False
+    """Each scan would parse text again, so the typed columns are worth keeping."""
+    decimal_point: bool = True
+    """Where the values leave it open, 1.234 is a fraction. Not so in files that are saved for a decimal comma."""
+    faults: Mapping[str, str] = field(default_factory=dict)
+    """Why a column cannot be used, which matters only once it is."""
+    locate: Locate = lambda path, value: None
+    mend: Callable[[], "Rows"] | None = None
+    """What to try when DuckDB cannot read them: gives the same rows from a regular copy, or says what is wrong."""

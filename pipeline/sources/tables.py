@@ -1,0 +1,78 @@
+"""One source's rows as a `Table`: find the columns that are asked for, type them, and shape the result."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import duckdb
+
+from pipeline.config.source import Source
+from pipeline.engine.statements import name
+from pipeline.errors import DataError
+from pipeline.sources import fields
+from pipeline.sources.converting import Converter, Reading, needs_reading
+from pipeline.sources.fields import Field, UnknownColumn
+from pipeline.sources.rows import Rows
+from pipeline.sources.session import Session, gist
+from pipeline.sources.shaping import Named, Relation, Request, shape
+from pipeline.sources.syntax import BadSyntax, Mention, Use, columns_in
+from pipeline.sources.table import Needs, Table
+
+Extent = Literal["needed", "all", "nested"]
+"""Which columns a table has: `nested` is all, with their nested fields, and with typed text that holds times read."""
+
+
+def table_of(session: Session, source: Source, needs: Needs, extent: Extent, converter: Converter) -> Table:
+    rows = converter.rows
+    request = Request.of(source, needs, lambda sql, use: _mentions(session, rows, sql, use))
+    named = {column: _reading(session, rows, source, column, asker) for column, asker in request.columns().items()}
+    readings = list(dict.fromkeys(named.values()))
+    if extent != "needed":
+        roles = dict(reversed(readings))
+        every = [(field, roles.get(field, "any")) for field in _every_field(session, rows, extent)]
+        readings = list(dict.fromkeys(every + readings))
+    to_read = [
+        (field, use)
+        for field, use in readings
+        if needs_reading(field, use) or (extent == "nested" and use == "any" and field.type == "VARCHAR")
+    ]
+    earlier = converter.earlier(readings) if extent == "needed" else None
+    typed = earlier or converter.convert(readings, to_read, renamed=extent != "needed")
+
+    def type_of(sql: str, written: str) -> str:
+        try:
+            # In a `where`, an aggregate or a window is refused.
+            return session.columns(f"select {sql} as found from {typed.relation} where {sql} is null")["found"]
+        except duckdb.Error as error:
+            raise DataError(f"{rows.origin}: `{written}` cannot be worked out: {gist(error)}") from None
+
+    columns = {column: typed.columns[reading] for column, reading in named.items()}
+    types = rows.columns if typed.relation == rows.relation else session.columns(typed.relation)
+    return shape(request, Relation(typed.relation, types, typed.setup, rows.origin, columns, type_of))
+
+
+def _mentions(session: Session, rows: Rows, sql: str, use: Use) -> list[Mention]:
+    if fields.matching(sql, rows.columns):
+        # A column's name alone needs no quotes, whatever is in it.
+        return [Mention((sql,), 0, len(sql.encode()), use)]
+    try:
+        return columns_in(session, sql, use)
+    except BadSyntax as error:
+        raise DataError(f"{rows.origin}: `{sql}` is not valid SQL: {error}") from None
+
+
+def _reading(session: Session, rows: Rows, source: Source, column: Named, asker: str) -> Reading:
+    path, use = column
+    try:
+        field = fields.find(session, rows, path)
+    except UnknownColumn as error:
+        raise DataError(f"{rows.origin}, for {asker}: {error}") from None
+    is_time = use == "any" and source.time and fields.matching(source.time, [field.name])
+    return field, "time" if is_time else use
+
+
+def _every_field(session: Session, rows: Rows, extent: Extent) -> Iterator[Field]:
+    for column, kind in rows.columns.items():
+        field = Field((column,), name(column), kind, column in rows.untyped)
+        yield field
+        if extent == "nested":
+            yield from fields.leaves(session, rows, field)

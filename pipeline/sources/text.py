@@ -1,0 +1,80 @@
+"""A file's bytes as lines of text."""
+
+import codecs
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, cast
+
+import chardet
+
+from pipeline.errors import DataError
+from pipeline.sources.files import File
+from pipeline.sources.session import Session
+
+LONGEST_LINE = 2_000_000
+"""In characters. DuckDB's own limit."""
+
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+"""A short file does not hold enough to tell one code page from another, so all but the commonest need `encoding`."""
+_EVIDENCE_BYTES = 4_000_000
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+@dataclass(frozen=True)
+class Text:
+    file: File
+    encoding: str
+    gzipped: bool
+
+    @classmethod
+    def of(cls, file: File, encoding: str | None) -> "Text":
+        gzipped = file.start()[:2] == b"\x1f\x8b"
+        if not encoding:
+            with _open(file, gzipped) as stream:
+                head = stream.read(_EVIDENCE_BYTES)
+            encoding = chardet.detect(head, max_bytes=_EVIDENCE_BYTES, include_encodings=_ENCODINGS)["encoding"]
+        if not encoding:
+            raise DataError(f"{file.shown} is not text, Parquet or a workbook. If it is text, set its `encoding`.")
+        return cls(file, codecs.lookup(encoding).name, gzipped)
+
+    @property
+    def is_utf8(self) -> bool:
+        return self.encoding in ("utf-8", "utf-8-sig")
+
+    def lines(self) -> Iterator[str]:
+        """Each ends in \\n, whatever it ended in."""
+        with _open(self.file, self.gzipped) as raw:
+            stream = io.TextIOWrapper(raw, self.encoding, errors="surrogateescape")
+            for number, line in enumerate(iter(lambda: stream.readline(LONGEST_LINE + 1), ""), 1):
+                if len(line) > LONGEST_LINE:
+                    raise DataError(
+                        f"{self.file.shown}, line {number} is longer than the limit of {LONGEST_LINE:,} characters."
+                    )
+                if not line.isascii() and (stray := _UNDECODED.search(line)):
+                    raise DataError(
+                        f"{self.file.shown}, line {number}: the byte {ord(stray[0]) - 0xDC00:#x} is not "
+                        f'{self.encoding} text. Give the source its encoding, such as encoding = "cp1252".'
+                    )
+                yield line.removeprefix("\ufeff")
+
+    def copy(self, session: Session, suffix: str) -> Path:
+        """The same lines in UTF-8, in folders of the same keys."""
+        path = session.copy_path(suffix, self.file.partitions)
+        with path.open("w", encoding="utf-8", newline="") as stream:
+            stream.writelines(self.lines())
+        return path
+
+
+@contextmanager
+def _open(file: File, gzipped: bool) -> Iterator[IO[bytes]]:
+    try:
+        with gzip.open(file.path) if gzipped else file.path.open("rb") as stream:
+            yield cast(IO[bytes], stream)
+    except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError) as error:
+        raise DataError(f"{file.shown} is cut short or damaged: {error}.") from None

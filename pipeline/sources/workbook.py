@@ -1,0 +1,66 @@
+"""A sheet of a workbook, as the text that its cells stand for."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+
+from pipeline.config.source import Source
+from pipeline.config.values import fold
+from pipeline.errors import DataError
+from pipeline.sources.delimited import Readable, rows_of
+from pipeline.sources.files import File
+from pipeline.sources.grid import HEAD_ROWS, Grid, Row, find_header
+from pipeline.sources.rows import Rows
+from pipeline.sources.session import Session
+
+
+def read_workbooks(session: Session, source: Source, files: list[File], expected: frozenset[str]) -> Rows:
+    copies = [Readable.copied(session, _grid(file, source.sheet, expected)) for file in files]
+    return rows_of(session, source, copies, decimal_point=True, regular=True)
+
+
+def _grid(file: File, wanted: str | None, expected: frozenset[str]) -> Grid:
+    try:
+        with file.path.open("rb") as stream:
+            book = CalamineWorkbook.from_filelike(stream)
+        if wanted:
+            names = [name for name in book.sheet_names if fold(name) == fold(wanted)]
+        else:
+            names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        sheets = [book.get_sheet_by_name(name) for name in names]
+    except CalamineError as error:
+        raise DataError(f"{file.shown} cannot be read as a workbook: {error}. Unpack or save it again.") from None
+    if not sheets:
+        raise DataError(f"{file.shown} has no sheet {wanted!r}. It has: {', '.join(book.sheet_names)}.")
+    headers = [(sheet, found) for sheet in sheets if (found := find_header(islice(_rows(sheet), HEAD_ROWS), expected))]
+    # A cover, or a sheet of notes, has none of the columns that the config names, or no two columns at all.
+    likely = (
+        [(sheet, found) for sheet, found in headers if found[1][0]]
+        or [(sheet, found) for sheet, found in headers if found[1][1]]
+        or headers
+    )
+    if not likely:
+        raise DataError(f"{file.shown} is empty. It needs at least a header.")
+    if len(likely) > 1:
+        listed = ", ".join(sheet.name for sheet, _ in likely)
+        raise DataError(
+            f'{file.shown} has data on several sheets: {listed}. Pick one, as sheet = "{likely[0][0].name}".'
+        )
+    sheet, (header, _) = likely[0]
+    return Grid(file, lambda: _rows(sheet), header, f"sheet {sheet.name}, row")
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[Row]:
+    if sheet.start:
+        for number, cells in enumerate(sheet.iter_rows(), 1):
+            yield number, [cell if type(cell) is str else _text(cell) for cell in cells]
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, float):
+        # A spreadsheet keeps 15 digits. Past those, an id has lost its end, and is left in a form that says so.
+        return f"{cell:.15g}" if cell.is_integer() else repr(cell)
+    return cell.isoformat(" ") if isinstance(cell, datetime) else str(cell)

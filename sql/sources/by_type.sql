@@ -1,0 +1,28 @@
+-- A typed value as what it is used for.
+select
+    {% if form.name == "text" %}
+    cast({{ text }} as varchar)
+    {% elif form.name == "text_of_number" %}
+    regexp_replace(nullif(cast({{ text }} as varchar), 'nan'), '\.0+$', '')
+    {% elif form.name == "text_of_bytes" %}
+    case when octet_length({{ text }}) = 16 then cast(cast({{ text }} as uuid) as varchar) else cast({{ text }} as varchar) end
+    {% elif form.name == "filled" %}
+    coalesce({{ text }}, '')
+    {% elif form.name == "flag" %}
+    ({{ text }} != 0)
+    {% elif form.name == "number" %}
+    cast({{ text }} as integer)
+    {% elif form.name == "without_nan" %}
+    nullif({{ text }}, cast('nan' as double))
+    {% else %}
+    case
+        {% if form.name == "finite" %}
+        when isfinite({{ text }}) then {{ text }}
+        {% elif form.name == "count" %}
+        when {{ text }} >= 0 and {{ text }} % 1 = 0 then cast({{ text }} as bigint)
+        {% else %}
+        when abs({{ text }}) < {{ form.largest }} and {{ text }} % 1 = 0 then cast({{ text }} as bigint)
+        {% endif %}
+        when not isnan({{ text }}) then error(replace({{ form.fault | literal }}, '{}', cast({{ text }} as varchar)))
+    end
+    {% endif %}

@@ -1,0 +1,13 @@
+-- One row per object of some JSON files, with every value as text.
+{% for part in parts %}
+{{ "union all by name" if not loop.first }}
+select
+    {% for column, sql in part.columns.items() %}
+    {{ sql }} as {{ column | name }}{{ "," if not loop.last }}
+    {% endfor %}
+from read_json(
+    [{{ part.paths | literal }}],
+    format = 'auto', records = true, hive_partitioning = false, filename = 'file:name',
+    columns = { {% for key in part.layout %}{{ key | literal }}: 'varchar'{{ ", " if not loop.last }}{% endfor %} }
+)
+{% endfor %}

@@ -1,0 +1,14 @@
+-- One row per key that some JSON files' objects have: how it is spelt, and in which files.
+with objects as (
+    select distinct
+        filename,
+        json_keys(json) as names
+    from read_json_objects([{{ paths | literal }}], format = 'auto', filename = true, hive_partitioning = false)
+)
+
+select distinct
+    filename,
+    unnest(names) as spelling,
+    unnest(range(len(names))) as place
+from objects
+order by filename, place, spelling

@@ -1,0 +1,19 @@
+-- A cell as a date or time in one of the given formats. Null where it does not fit.
+{% set formats = form.formats %}
+select
+    {% if formats.utc or formats.offset %}
+    coalesce(
+        {% if formats.utc %}
+        make_timestamptz(epoch_us(try_strptime({{ text }}, [{{ formats.utc | literal }}]))),
+        {% endif %}
+        {% if formats.offset %}
+        cast(try_strptime({{ text }}, [{{ formats.offset | literal }}]) as timestamptz),
+        {% endif %}
+        {% if formats.local %}
+        timezone({{ form.zone | literal }}, cast(try_strptime({{ text }}, [{{ formats.local | literal }}]) as timestamp)),
+        {% endif %}
+        null
+    )
+    {% else %}
+    cast(try_strptime({{ text }}, [{{ formats.local | literal }}]) as {{ formats.type | lower }})
+    {% endif %}
