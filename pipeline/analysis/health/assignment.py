@@ -114,7 +114,7 @@ def carry_over(patient: Patient) -> Check | None:
     if patient.result.shape != "events" or not patient.experiment.start or patient.aggregates.days[0] is None:
         return None
     carried = patient.aggregates.carried_over
-    if carried * 100 < patient.units:
+    if carried * 100 < max(patient.units, 1):
         return Check(check="carry_over", status="ok", message="Under 1% of units saw another variant before the start.")
     said = (
         f"{_part(carried, patient.units)} saw another variant before the start. What they saw then may still affect "
