@@ -46,7 +46,7 @@ def changed(config, changes):
         for key, value in new.items():
             if value == "-":
                 del table[key]
-            elif isinstance(value, dict) and key in table:
+            elif isinstance(value, dict) and isinstance(table.get(key), dict):
                 merge(table[key], value)
             else:
                 table[key] = value

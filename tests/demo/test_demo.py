@@ -1,0 +1,90 @@
+import re
+from datetime import date, timedelta
+
+import pytest
+
+import pipeline
+from pipeline.demo import write
+from pipeline.demo.shop import simulate
+from pipeline.errors import ConfigError
+
+LAST_DAY = date(2026, 3, 28)
+VERDICTS = {
+    "checkout": "ship",
+    "free_shipping": "ship",
+    "video_hero": "keep_control",
+    "recommendations": "keep_running",
+    "button_colour": "inconclusive",
+    "search": "invalid",
+    "exit_popup": "keep_control",
+}
+
+
+@pytest.fixture(scope="module")
+def config(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    write(folder, LAST_DAY)
+    return folder / "abreport.toml"
+
+
+@pytest.fixture(scope="module")
+def night(config):
+    return pipeline.run(config, LAST_DAY, formats=["json"])
+
+
+def test_the_demo_shows_every_verdict_and_only_the_broken_experiment_has_trouble(night):
+    assert {each.name: each.verdict for each in night.experiments} == VERDICTS
+    assert {each.name for each in night.experiments for check in each.health if check.status != "ok"} == {"search"}
+
+
+@pytest.mark.parametrize(
+    ("name", "variant", "metric", "stated"),
+    [
+        ("checkout", "one_page", "orders", "cart is ordered"),
+        ("checkout", "one_page", "errors", None),
+        ("free_shipping", "from_50", "order_value", "amount of an order"),
+        ("free_shipping", "from_80", "order_value", "amount of an order"),
+        ("free_shipping", "from_80", "conversion", None),
+        ("video_hero", "video", "carts", "fills a cart"),
+        ("video_hero", "video", "load_time", "takes to load"),
+        ("recommendations", "personal", "carts", "fills a cart"),
+        ("button_colour", "green", "conversion", None),
+    ],
+)
+def test_the_reports_find_the_true_effects_that_the_config_states(config, night, name, variant, metric, stated):
+    truth = re.search(rf"Truth: {variant} changes .*{stated} by (.+)%", config.read_text(encoding="utf-8"))
+    (row,) = (row for row in night[name].results if (row.metric, row.variant, row.segment) == (metric, variant, None))
+    assert row.lift_low < (float(truth[1]) / 100 if stated else 0) < row.lift_high
+
+
+def test_the_pop_up_costs_the_stated_share_of_later_visits():
+    shop = simulate(LAST_DAY, visitors=200_000)
+    shown = shop["exposures.parquet"].query("experiment == 'exit_popup'")
+    entries = shown.drop_duplicates("visitor_id")
+    visits = shop["events.parquet"].query("event == 'view'").merge(entries, on="visitor_id")
+    later = visits[visits.happened_at.between(visits.seen_at + timedelta(seconds=2), shown.seen_at.max())]
+    a_visitor = later.variant.value_counts() / entries.variant.value_counts()
+    assert a_visitor["on"] / a_visitor["off"] - 1 == pytest.approx(-0.12, abs=0.03)
+
+
+def test_the_shop_is_the_same_on_any_day():
+    one, other = (simulate(LAST_DAY + timedelta(days), visitors=2000)["orders.csv"] for days in (0, 100))
+    assert one.to_dict() == other.assign(ordered_at=other.ordered_at - timedelta(100)).to_dict()
+
+
+def test_a_second_demo_keeps_what_the_user_changed_and_restores_what_is_gone(tmp_path):
+    write(tmp_path, LAST_DAY)
+    orders = (tmp_path / "data" / "orders.csv").read_bytes()
+    (tmp_path / "data" / "orders.csv").unlink()
+    (tmp_path / "abreport.toml").write_text("# mine")
+    assert write(tmp_path, LAST_DAY + timedelta(3)) == LAST_DAY
+    assert (tmp_path / "abreport.toml").read_text() == "# mine"
+    assert (tmp_path / "data" / "orders.csv").read_bytes() == orders
+
+
+@pytest.mark.parametrize("target", [".", "abreport.toml"])
+def test_the_demo_leaves_a_users_folder_or_file_alone(tmp_path, target):
+    (tmp_path / "abreport.toml").write_text("# mine")
+    with pytest.raises(ConfigError, match="folder"):
+        write(tmp_path / target, LAST_DAY)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["# mine"]
