@@ -106,7 +106,7 @@ class Batch:
             if trial.number in feed.experiments and feed.route.reader is not trial.reader
         }
         for name, metric in metrics.items():
-            for part, column in zip(plan.config.parts(name), (0, -1), strict=False):
+            for column, part in enumerate(plan.config.parts(name)):
                 if metric.by_day.mean[..., column].any():
                     quiet.pop(part.source or "", None)
         return {

@@ -63,7 +63,9 @@ class _Cut:
         self.places = self._segment_values() if cut else {day: at for at, day in enumerate(census.days or [0])}
         self._shape = (len(census.entered), len(self.places), len(trial.phases), len(plan.deadlines) + 1)
         measures = plan.measures
-        self._numbers = self._lay_out(returned.moments, 1 + sum(map(len, (measures.values, measures.pairs, measures.sums))))
+        self._numbers = self._lay_out(
+            returned.moments, 1 + sum(map(len, (measures.values, measures.pairs, measures.sums)))
+        )
 
     def moments(self, recipe: Recipe) -> Moments:
         ripe = np.s_[:, :, :, self._plan.ripeness(recipe.ripe) :]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import combinations_with_replacement
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from pipeline.aggregates import Column
 from pipeline.aggregation.clock import microseconds
@@ -123,6 +123,7 @@ class Measures:
         for left, right in combinations_with_replacement(sorted(values.values()), 2):
             if left != right or not self.values[left].binary:
                 place(self.pairs, (left, right))
+        values = {name: values[name] for name in get_args(Column) if name in values}
         return Recipe(values, None, min(ripe for _, _, ripe, _ in parts))
 
     @property

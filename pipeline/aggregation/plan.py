@@ -144,6 +144,10 @@ class Plan:
             if self.found.arms[trial.name].weights[arm, phase]
         ]
 
+    def own_rows(self, reader: Reader) -> list[str]:
+        """Where a source has one row a unit and experiment, the conditions that tell its experiments apart."""
+        return [t.where for t in self.trials if t.reader is reader and t.where and not reader.table.time]
+
     def rankers(self, quantile: Quantile) -> list[int]:
         """The experiments that have this quantile."""
         number = self.measures.quantiles.index(quantile)

@@ -31,6 +31,14 @@ class Reader:
         return f"step.once_{self.number}" if self.table.key else self.table.relation
 
     @property
+    def read(self) -> list[str]:
+        """All that is read of a row, its time first."""
+        table = self.table
+        roles = [role.sql for role in (table.time, table.unit) if role] + sorted(id.sql for id in table.ids.values())
+        texts = [sql for named in (table.labels, table.conditions, table.numbers) for sql in sorted(named.values())]
+        return roles + texts + ([table.units] if table.units else [])
+
+    @property
     def dated(self) -> bool:
         """Its times are whole days."""
         return self.table.time is not None and self.table.time.kind == "date"

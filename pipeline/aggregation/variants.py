@@ -3,13 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 import numpy as np
 
 from pipeline.aggregates import Floats
 from pipeline.config import Experiment, limits
-from pipeline.config.values import fold
+from pipeline.config.values import fold, nearest
 from pipeline.errors import DataError
 
 # Each name gets a code, which is also its bit in the 64-bit set of the variants that a unit saw.
@@ -58,10 +57,9 @@ def name_variants(experiment: Experiment, origin: str, spellings: Iterable[tuple
     shown = planned | {name: titled.get(name, rows[name].most_common(1)[0][0]) for name in others}
     if fold(experiment.control) not in rows and len(others) > 1:
         seen = [shown[name] for name in shown if name in rows][:8]
-        nearest = get_close_matches(experiment.control, seen, 1) or seen
         raise DataError(
             f"{column} never holds the control {experiment.control!r}; it has {', '.join(map(repr, seen))}. "
-            f'Set `control` to one of them, such as control = "{nearest[0]}".'
+            f'Set `control` to one of them, such as control = "{nearest(experiment.control, seen) or seen[0]}".'
         )
     code = {name: min(number, RARE) for number, name in enumerate(shown)} | {"": EMPTY}
     rivals = len(planned) if experiment.split else RARE

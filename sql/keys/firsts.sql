@@ -1,22 +1,27 @@
 -- One row per key among the suspects: the earliest, and of those the same one every night. A row without a key stays.
 {% import "parts.sql" as parts %}
 {% set table = reader.table %}
-{% set read = [table.time, table.unit] | select | map(attribute="sql") | list + [table.units] | select | list %}
-select *
-from {{ table.relation }}
-where
-    {{ parts.by_tonight(reader) }}
-    and hash({{ table.key.sql }}) in (select suspects.key_hash from step.suspects_{{ reader.number }} as suspects)
+{% set apart = [table.key.sql] + plan.own_rows(reader) %}
+{% set columns = apart + reader.read %}
+with suspected as (
+    select
+        *
+{% for column in columns %}
+        , {{ column | expression }} as compared_{{ loop.index0 }}
+{% endfor %}
+    from {{ table.relation }}
+    where
+        {{ parts.by_tonight(reader) }}
+        and hash({{ table.key.sql }}) in (select suspects.key_hash from step.suspects_{{ reader.number }} as suspects)
+)
+
+select * exclude ({% for _ in columns %}{{ ", " if not loop.first }}compared_{{ loop.index0 }}{% endfor %})
+from suspected
 qualify
-    coalesce(cast({{ table.key.sql }} as varchar), '') = ''
+    coalesce(cast(compared_0 as varchar), '') = ''
     or row_number() over (
-        partition by {{ table.key.sql }}
-        {% for trial in plan.trials if trial.reader is sameas reader and trial.where and not table.time %}
-            , {{ trial.where | expression }}
-        {% endfor %}
-        order by {{ table.key.sql }}
-        {% for column in read + table.ids.values() | map(attribute="sql") | sort + table.labels.values() | sort
-            + table.conditions.values() | sort + table.numbers.values() | sort %}
-            , {{ column | expression }} nulls last
-        {% endfor %}
+        partition by {% for _ in apart %}{{ ", " if not loop.first }}compared_{{ loop.index0 }}{% endfor %}
+
+        order by {% for _ in columns %}{{ ", " if not loop.first }}compared_{{ loop.index0 }} nulls last{% endfor %}
+
     ) = 1
