@@ -103,7 +103,7 @@ def entry(experiment: ExperimentResult) -> Entry:
 
 def reported(night: Night) -> list[ExperimentResult]:
     """The experiments with an entry and a page: all but those that were closed on an earlier night."""
-    return [experiment for experiment in night.experiments if not getattr(experiment, "carried", False)]
+    return [experiment for experiment in night.experiments if not experiment.carried]
 
 
 def digest(night: Night, earlier: Mapping[str, Verdict | None] | None = None) -> Digest:

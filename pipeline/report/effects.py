@@ -11,35 +11,43 @@ from pipeline.wording import findings, numbers, verdicts
 
 
 @dataclass(frozen=True)
-class Arm:
-    """One variant on one metric, with its 95% credible interval."""
+class Estimate:
+    """A variant's value on a metric, with its 95% credible interval."""
 
-    title: str
     metric: MetricFacts
-    units: int
     value: float | None
     low: float | None
     high: float | None
-    adjusted: float | None
+
+    @property
+    def text(self) -> str:
+        return numbers.value(self.value, self.metric, self.low, self.high)
+
+    @property
+    def interval(self) -> str:
+        return "" if self.low is None else numbers.value_range(self.low, self.high, self.metric)
+
+    @property
+    def summary(self) -> str:
+        return f"{self.text} ({self.interval})" if self.interval else self.text
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One variant on one metric."""
+
+    title: str
+    units: int
+    observed: Estimate
+    adjusted: Estimate | None
     parts: tuple[float | None, float | None]
     """A ratio's numerator and denominator, per unit."""
     posterior: Distribution | None
 
-    def written(self, number: float | None) -> str:
-        return numbers.value(number, self.metric, self.low, self.high)
-
     @property
-    def centre(self) -> float | None:
-        """The value that its posterior and interval are about."""
-        return self.value if self.adjusted is None else self.adjusted
-
-    @property
-    def mean(self) -> str:
-        return self.written(self.value)
-
-    @property
-    def interval(self) -> str:
-        return numbers.value_range(self.low, self.high, self.metric)
+    def compared(self) -> Estimate:
+        """The value that the posterior and the lift are about."""
+        return self.adjusted or self.observed
 
 
 @dataclass(frozen=True)
@@ -70,9 +78,12 @@ class Effect:
             def field(name: str) -> Any:
                 return getattr(self.row, side + name)
 
-            units, mean, low, high, adjusted = map(field, ("units", "mean", "mean_low", "mean_high", "adjusted_mean"))
+            def estimate(name: str) -> Estimate:
+                return Estimate(self.metric, field(name), field(f"{name}_low"), field(f"{name}_high"))
+
+            adjusted = None if field("adjusted_mean") is None else estimate("adjusted_mean")
             parts = field("numerator_mean"), field("denominator_mean")
-            return Arm(title, self.metric, units, mean, low, high, adjusted, parts, field("posterior"))
+            return Arm(title, field("units"), estimate("mean"), adjusted, parts, field("posterior"))
 
         return [arm(self.control, "control_")] * (self.experiment.against is None) + [arm(self.variant, "")]
 

@@ -68,9 +68,9 @@ def _experiment(experiment: ExperimentResult) -> Iterator[Line]:
 def _facts(effect: effects.Effect) -> Iterator[Line]:
     experiment, row = effect.experiment, effect.row
     facts = [
-        (arm.title, f"{arm.mean} ({arm.interval}), {numbers.count(arm.units, 'unit')}")
+        (arm.title, f"{arm.observed.summary}, {numbers.count(arm.units, 'unit')}")
         for arm in effect.arms
-        if arm.value is not None
+        if arm.observed.value is not None
     ]
     if row.missing:
         facts.append(("Missing", row.missing))

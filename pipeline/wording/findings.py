@@ -59,12 +59,14 @@ def pick(experiment: ExperimentResult) -> str | None:
     metric = next(metric for metric in experiment.metrics if metric.role == "primary")
     name = verdicts.variant(experiment, choice.variant)
     said = (
-        f"{name}. The chance that another variant is better on {metric.title} is {numbers.chance(choice.chance_wrong)}."
+        f"{name}. The chance that another variant is better on {metric.title} is {numbers.chance(choice.chance_wrong)}"
     )
+    if choice.chance_wrong > 0.5 and experiment.verdict == "inconclusive" and choice.variant == experiment.control:
+        said += ", but no challenger is likely to be worth shipping"
     if choice.expected_loss is None:
-        return said
+        return f"{said}."
     loss = numbers.loss(choice.expected_loss, metric)
-    return f"{said} Averaged over all that may be true, the choice gives up {loss}: its expected loss."
+    return f"{said}. The expected loss, which weighs each possible shortfall by its chance, is {loss}."
 
 
 def left_off(number: int, noun: str) -> str:

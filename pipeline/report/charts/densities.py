@@ -29,10 +29,10 @@ def density(distribution: Distribution, x: float) -> float:
 
 def _curve(arm: Arm) -> list[Point]:
     """The density on a grid of its own, so that a narrow one beside a wide one keeps its shape."""
-    posterior = arm.posterior
-    if posterior is None or arm.low is None or arm.high is None or not arm.high > arm.low:
+    posterior, low, high = arm.posterior, arm.compared.low, arm.compared.high
+    if posterior is None or low is None or high is None or not high > low:
         return []
-    low, high = padded((arm.low, arm.high), 0.45)
+    low, high = padded((low, high), 0.45)
     if posterior.family == "beta":
         low, high = max(low, 0), min(high, 1)
     grid = [low + (high - low) * (step + 0.5) / _STEPS for step in range(_STEPS)]
@@ -47,7 +47,7 @@ def figure(effects: Sequence[Effect]) -> Figure | None:
     if not drawn:
         return None
     metric, against = first.metric, first.experiment.against
-    xs = [x for arm, _, curve in drawn for x in (curve[0][0], curve[-1][0], arm.centre) if x is not None]
+    xs = [x for arm, _, curve in drawn for x in (curve[0][0], curve[-1][0], arm.compared.value) if x is not None]
     xs += [] if against is None else [against]
     peak = max(y for *_, curve in drawn for _, y in curve)
     plot = Plot(padded(xs, 0.01), (0, peak), top=8 if against is None else 22, depth=130, gutter=0)
@@ -67,13 +67,14 @@ def figure(effects: Sequence[Effect]) -> Figure | None:
         f"Where the true value of {metric.title} lies",
         f"Posterior densities. Below them, each dot is the {'adjusted' if adjusted else 'observed'} value and each "
         "line its 95% credible interval.",
-        "; ".join(f"{arm.title}: {arm.written(arm.centre)} ({arm.interval})" for arm, *_ in drawn),
+        "; ".join(f"{arm.title}: {arm.compared.summary}" for arm, *_ in drawn),
         plot,
     )
 
 
 def _interval(plot: Plot, arm: Arm, style: str, y: float) -> None:
-    if arm.low is not None and arm.high is not None and arm.centre is not None:
-        plot.add("line", f"span {style}", plot.x(arm.low), y, plot.x(arm.high), y)
-        plot.add("dot", style, plot.x(arm.centre), y)
-        plot.label(f"{shortened(arm.title)}: {arm.written(arm.centre)}", plot.x(arm.centre), y - 10, "ink")
+    shown = arm.compared
+    if shown.low is not None and shown.high is not None and shown.value is not None:
+        plot.add("line", f"span {style}", plot.x(shown.low), y, plot.x(shown.high), y)
+        plot.add("dot", style, plot.x(shown.value), y)
+        plot.label(f"{shortened(arm.title)}: {shown.text}", plot.x(shown.value), y - 10, "ink")

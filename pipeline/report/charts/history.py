@@ -6,7 +6,7 @@ from datetime import date
 from itertools import pairwise
 
 from pipeline.report.blocks import Figure
-from pipeline.report.charts.plot import Plot, padded, thinned, ticks
+from pipeline.report.charts.plot import Plot, padded, ticks
 from pipeline.report.effects import Effect
 from pipeline.results import Reading
 from pipeline.wording import methods, numbers
@@ -33,12 +33,8 @@ def _since(readings: Sequence[Reading], first: str, last: str) -> str:
     return "from " + " to ".join(said)
 
 
-def _spread(readings: Sequence[Reading]) -> list[Reading]:
-    return [readings[index] for index in thinned(len(readings))]
-
-
 def lift_figure(effect: Effect, index: int, suffix: str) -> Figure | None:
-    readings = _spread([each for each in effect.row.readings if each.lift is not None])
+    readings = [each for each in effect.row.readings if each.lift is not None]
     if len(readings) < 2:
         return None
     # The first days are so uncertain that a scale which held them would hide the rest.
@@ -68,7 +64,7 @@ def lift_figure(effect: Effect, index: int, suffix: str) -> Figure | None:
 
 
 def evidence_figure(effect: Effect, index: int, suffix: str) -> Figure | None:
-    readings = _spread([each for each in effect.row.readings if each.bayes_factor])
+    readings = [each for each in effect.row.readings if each.bayes_factor]
     if len(readings) < 2:
         return None
     line = [(each.day.toordinal(), math.log(each.bayes_factor or 1)) for each in readings]
@@ -91,15 +87,17 @@ def evidence_figure(effect: Effect, index: int, suffix: str) -> Figure | None:
     plot.level(0, "zero")
     plot.path(line, f"curve solid series{index}")
     plot.dot(*line[-1], f"series{index}")
-    if effect.row.threshold:
-        plot.level(math.log(effect.row.threshold), "mark", f"threshold {numbers.plain(effect.row.threshold)}")
+    thresholds = {readings[0].threshold: "for an early call", effect.row.threshold: "threshold"}
+    for threshold, name in thresholds.items():
+        if threshold:
+            plot.level(math.log(threshold), "mark", f"{name}: {numbers.plain(threshold)}")
     _date_axis(plot)
     first, last = (numbers.bayes_factor(each.bayes_factor) for each in (readings[0], readings[-1]))
     capped = f" Values above {numbers.plain(math.exp(ceiling))} are drawn at the top."
     return Figure(
         f"evidence-{index + 1}",
         f"The evidence as units came in{suffix}",
-        "The headline Bayes factor, on a log scale, against tonight’s threshold."
+        "The headline Bayes factor, on a log scale, against the threshold for a call."
         + capped * any(y > ceiling for _, y in line),
         f"The headline Bayes factor went {_since(readings, first, last)}.",
         plot,

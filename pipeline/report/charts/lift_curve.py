@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from pipeline.report.blocks import Figure
-from pipeline.report.charts.plot import Plot, padded, thinned, ticks
+from pipeline.report.charts.plot import Plot, Point, padded, ticks
 from pipeline.report.effects import Effect
 from pipeline.wording import numbers
 
@@ -26,14 +28,8 @@ def figure(effects: Sequence[Effect]) -> Figure | None:
     said = []
     for effect, style in drawn:
         row = effect.row
-        curve = [row.lift_curve[index] for index in thinned(len(row.lift_curve))]
-        left, right = plot.x_range
-        inside = [(x, chance) for x, chance in curve if left <= x <= right]
-        # Past the ends of what was computed, the chance is too close to 1 or 0 for the chart to show otherwise.
-        points = [(left, 1.0)] * (curve[0][0] > left and curve[0][1] > 1 - _TAIL) + inside
-        points += [(right, 0.0)] * (curve[-1][0] < right and curve[-1][1] < _TAIL)
-        if points:
-            plot.path([(x, chance if higher else 1 - chance) for x, chance in points], f"curve {style}")
+        points = _within(row.lift_curve, *plot.x_range)
+        plot.path([(x, chance if higher else 1 - chance) for x, chance in points], f"curve {style}")
         at_mark = row.chance_above_break_even if first.mark else row.chance_better
         if at_mark is not None:
             plot.dot(first.mark, at_mark, style)
@@ -49,3 +45,11 @@ def figure(effects: Sequence[Effect]) -> Figure | None:
         alt,
         plot,
     )
+
+
+def _within(curve: Sequence[Point], left: float, right: float) -> list[Point]:
+    """The curve from edge to edge. It is drawn past what was computed only where it has flattened out."""
+    xs, chances = zip(*curve, strict=True)
+    left = left if chances[0] > 1 - _TAIL else max(left, xs[0])
+    right = right if chances[-1] < _TAIL else min(right, xs[-1])
+    return [(x, float(np.interp(x, xs, chances))) for x in (left, *(x for x in xs if left < x < right), right)]

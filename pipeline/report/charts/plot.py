@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 Point = tuple[float, float]
 
 LINE_HEIGHT = 20
-_MOST_POINTS = 150
 _LONGEST_NAME = 30
 
 
@@ -111,11 +110,6 @@ def ticks(low: float, high: float, most: int = 5) -> list[float]:
     steps = (power * multiple for multiple in (1, 2, 5, 10, 20))
     step = next(step for step in steps if math.floor(high / step) - math.ceil(low / step) < most)
     return [index * step for index in range(math.ceil(low / step), math.floor(high / step) + 1)]
-
-
-def thinned(length: int, most: int = _MOST_POINTS) -> list[int]:
-    """Evenly spread places in a sequence, with its first and last."""
-    return sorted({round(step * (length - 1) / (most - 1)) for step in range(most)}) if length else []
 
 
 def shortened(name: str) -> str:

@@ -34,7 +34,8 @@ def _findings(experiment: ExperimentResult) -> list[tuple[str, str]]:
         if effect.extent
     ]
     facts = [("Ruled out", " ".join(ruled_out))]
-    facts.append(("Holding it back", " ".join(hold for hold in experiment.holds if hold not in experiment.reason)))
+    # The reason has named a hold that stands alone.
+    facts.append(("Holding it back", " ".join(experiment.holds) * (len(experiment.holds) > 1)))
     choice = findings.pick(experiment) or ""
     if experiment.verdict == "inconclusive":
         facts.append(("If you must choose", choice))

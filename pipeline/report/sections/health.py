@@ -25,12 +25,13 @@ def section(experiment: ExperimentResult) -> Section:
                 verdicts.variant(experiment, name) + " (control)" * (name == experiment.control),
                 numbers.count(units),
                 numbers.share(units / total),
+                numbers.share(experiment.split.get(name)),
             )
             for name, units in experiment.units.items()
         ]
         left_out = [cells(_LEFT_OUT.get(why, why), numbers.count(units)) for why, units in experiment.excluded.items()]
         tables = [
-            Table(["Variant", "Units", "Share"], "lrr", counted, "Who entered"),
+            Table(["Variant", "Units", "Share", "Planned"], "lrrr", counted, "Who entered"),
             Table(["Why", "Number"], "lr", left_out, "Who was left out"),
         ]
         blocks.append(Columns([table for table in tables if table.rows]))

@@ -41,10 +41,8 @@ def _role(effect: Effect) -> str:
 
 
 def _value(arm: Arm) -> Cell:
-    notes = [] if arm.adjusted is None else [f"adjusted {arm.written(arm.adjusted)}"]
-    if arm.low is not None or arm.high is not None:
-        notes.append(arm.interval)
-    return Cell(arm.mean, [*notes, numbers.count(arm.units, "unit")])
+    adjusted = f"adjusted {arm.adjusted.text}" if arm.adjusted else ""
+    return Cell(arm.observed.text, [arm.observed.interval, adjusted, numbers.count(arm.units, "unit")])
 
 
 def _parts(effect: Effect) -> list[list[Cell]]:

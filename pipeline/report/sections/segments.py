@@ -42,7 +42,7 @@ def _table(segment: str, shown: list[Effect]) -> Table:
     rows = [
         [
             Cell(effect.row.segment_value or "", [numbers.count(effect.row.units + effect.row.control_units, "unit")]),
-            *cells(*(arm.mean for arm in effect.arms)),
+            *cells(*(arm.compared.text for arm in effect.arms)),
             Cell(effect.lift, [effect.interval if effect.extent else effect.row.missing or ""]),
             Cell(bar=effect.bar_among(shown)),
             Cell(numbers.p_value(effect.row.p_adjusted)),
