@@ -4,29 +4,29 @@ from typing import Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from pipeline.config.values import Name, Section
+from pipeline.config.values import Name, Section, Text, Zone
 
 
 class Source(Section):
-    path: str | None = None
+    path: Text | None = None
     """A file, folder or glob, relative to the config."""
-    database: str | None = None
+    database: Text | None = None
     """A DuckDB or SQLite file, or a postgresql:// address. ${NAME} comes from the environment. It is only ever read."""
-    table: str | None = None
+    table: Text | None = None
     """A table of the database."""
-    sql: str | None = None
+    sql: Text | None = None
     """A query, of the database if there is one, else of other sources."""
-    unit: str | None = None
+    unit: Text | None = None
     """The column that holds the unit's id."""
-    time: str | None = None
+    time: Text | None = None
     """The column that says when the row happened."""
-    timezone: str | None = None
+    timezone: Zone | None = None
     """The zone of times that name none. Default: the project's."""
     time_format: str | None = None
     """How times are written, where the text is ambiguous, such as "%m/%d/%Y"."""
-    key: str | None = None
+    key: Text | None = None
     """Rows that repeat this column's value count once."""
-    units: str | None = None
+    units: Text | None = None
     """The column that says how many units a row stands for."""
     sheet: Name | None = None
     """The sheet of a workbook, where more than one holds data."""

@@ -62,7 +62,7 @@ def as_time(column: Column, what: str) -> Time:
 
 def as_count(column: Column, what: str) -> str:
     fault = f"{what} has {{}}, which is not a count of units. It must be a whole number from 0 up."
-    return _form("count", as_number(column, what), fault=fault)
+    return f"coalesce({_form('count', as_number(column, what), fault=fault)}, 0)"
 
 
 def as_number(column: Column, what: str) -> str:
@@ -93,7 +93,7 @@ def as_mentioned(column: Column, mention: Mention) -> str:
         return _form("number", sql)
     if mention.use == "text" and is_whole(column.type):
         return _form("text", sql)
-    return _form("filled", sql) if mention.against_empty and column.untyped and column.type == "VARCHAR" else sql
+    return _form("filled", sql) if "" in mention.equals and column.untyped and column.type == "VARCHAR" else sql
 
 
 def _form(form: str, sql: str, **details: Any) -> str:

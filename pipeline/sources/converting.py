@@ -109,7 +109,7 @@ class Converter:
         fields = list(fields)
         query = render("sources/sample", rows=self.rows, sample={"fields": fields, "limit": limit})
         table, _ = self._session.create("table", "survey", query)
-        whole = not limit or self._session.connection.execute(f"select count(*) from {table}").fetchall()[0][0] < limit
+        whole = not limit or self._session.count(table) < limit
         yield [Survey(self._session, self.rows, field, table, f"cell_{i}", whole) for i, field in enumerate(fields)]
         self._session.connection.execute(f"drop table {table}")
 

@@ -1,6 +1,7 @@
 """CSV and its kin, and workbooks by way of CSV. DuckDB reads regular files in place, and a regular copy of others."""
 
 import csv
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -12,13 +13,14 @@ from pipeline.config.values import fold
 from pipeline.engine.statements import render
 from pipeline.errors import DataError
 from pipeline.sources.files import File, Part, folder_columns, for_reader
-from pipeline.sources.grid import HEAD_ROWS, MOST_COLUMNS, Grid, Row, find_header
-from pipeline.sources.rows import Rows
+from pipeline.sources.grid import HEAD_ROWS, MOST_COLUMNS, Grid, Row, find_header, is_total
+from pipeline.sources.rows import Decimal, Rows
 from pipeline.sources.session import Session
 from pipeline.sources.text import LONGEST_LINE, Text
 
 _DELIMITERS = ("\t", ";", "|", ",")
 """In this order, because a comma is the likeliest to be part of a value."""
+_FRACTION = re.compile(r"\s*-?[$€£]?\d+([.,])(?:\d\d?|\d{4,})\s*[€%]?\s*")
 
 
 @dataclass(frozen=True)
@@ -53,15 +55,16 @@ def read_delimited(session: Session, source: Source, files: list[File], expected
     found = [readable for file in files if (readable := _readable(session, source, file, expected))]
     if not found:
         raise DataError(f"{files[0].shown} is empty. It needs at least a header.")
-    point = all(readable.layout.delimiter == "," for readable in found)
+    decimal = _decimal_of(found[0].grid) if len({readable.grid.delimiter for readable in found}) == 1 else "open"
 
     def from_copies() -> Rows:
-        return rows_of(session, source, [Readable.copied(session, readable.grid) for readable in found], point, True)
+        copies = [Readable.copied(session, readable.grid) for readable in found]
+        return replace(rows_of(session, source, copies, regular=True), decimal=decimal)
 
-    return replace(rows_of(session, source, found, point, False), mend=from_copies)
+    return replace(rows_of(session, source, found, regular=False), decimal=decimal, mend=from_copies)
 
 
-def rows_of(session: Session, source: Source, files: list[Readable], decimal_point: bool, regular: bool) -> Rows:
+def rows_of(session: Session, source: Source, files: list[Readable], regular: bool) -> Rows:
     """With `regular`, the files are known to have no blank rows."""
     groups: dict[tuple[Layout, tuple[str, ...]], list[Readable]] = defaultdict(list)
     for file in files:
@@ -79,10 +82,20 @@ def rows_of(session: Session, source: Source, files: list[Readable], decimal_poi
         session.rows("text", render("sources/delimited", parts=parts, regular=regular), str(source.path)),
         untyped=frozenset(names.values()),
         parsed=True,
-        decimal_point=decimal_point,
         faults=faults,
         locate=lambda path, value: next(filter(None, (file.grid.locate(path, value) for file in files)), None),
     )
+
+
+def _decimal_of(grid: Grid) -> Decimal:
+    """The mark that a file's first numbers have, if they agree with each other and with its delimiter."""
+    cells = [cell for _, row in islice(grid.rows(), HEAD_ROWS) for cell in row]
+    marks = {found[1] for cell in cells if (found := _FRACTION.fullmatch(cell))}
+    if marks == {"."} and grid.delimiter != ";":
+        return "."
+    if marks == {","} and grid.delimiter != ",":
+        return ","
+    return "likely ." if grid.delimiter == "," and "," not in marks else "open"
 
 
 def _columns(layout: Layout, file: File, names: dict[str, str], faults: dict[str, str]) -> dict[str, str]:
@@ -111,13 +124,22 @@ def _readable(session: Session, source: Source, file: File, expected: frozenset[
         return None
     delimiter = max(headers, key=lambda delimiter: headers[delimiter][1])
     start, header = headers[delimiter][0]
-    grid = Grid(file, lambda: _rows(text.lines(), delimiter, file, start=start), (start, header))
+    grid = Grid(file, lambda: _rows(text.lines(), delimiter, file, start=start), (start, header), delimiter=delimiter)
     if any(line.count('"') % 2 for line in lines[:start]):
         # DuckDB would count the lines above the first row in another way.
         return Readable.copied(session, grid)
-    if not text.is_utf8:
-        return Readable(grid, text.copy(session, ".csv"), Layout(tuple(header), delimiter, start - 1))
-    return Readable(grid, file.path, Layout(tuple(header), delimiter, start - 1, "gzip" if text.gzipped else "none"))
+    if text.is_utf8 and text.gzipped:
+        return Readable(grid, file.path, Layout(tuple(header), delimiter, start - 1, "gzip"))
+    path = file.path if text.is_utf8 else text.copy(session, ".csv")
+    if any(is_total(cells) for _, cells in _rows(_last_lines(path), delimiter, file, strict=False)):
+        return Readable.copied(session, grid)
+    return Readable(grid, path, Layout(tuple(header), delimiter, start - 1))
+
+
+def _last_lines(path: Path) -> list[str]:
+    with path.open("rb") as stream:
+        stream.seek(max(0, path.stat().st_size - 4096))
+        return [line for line in stream.read().decode(errors="ignore").splitlines() if re.search(r"\w", line)][-1:]
 
 
 def _rows(lines: Iterable[str], delimiter: str, file: File, strict: bool = True, start: int = 1) -> Iterator[Row]:

@@ -17,6 +17,7 @@ Row = tuple[int, list[str]]
 HEAD_ROWS = 100
 """The header is looked for in this many rows."""
 MOST_COLUMNS = 5_000
+_TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt(ergebnis)?)(:.*)?\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -26,14 +27,14 @@ class Grid:
     header: Row
     line: str = "line"
     """What a message calls a row's number."""
+    delimiter: str | None = None
 
     def body(self) -> Iterator[Row]:
         """The rows under the header, each as wide as it is."""
         start, header = self.header
         width, named = len(header), extent(header)
-        for number, cells in self.rows():
-            if number <= start or not "".join(cells).strip():
-                continue
+        filled = (row for row in self.rows() if row[0] > start and "".join(row[1]).strip())
+        for number, cells in _without_totals(filled):
             if len(cells) != width:
                 if len(cells) < named or extent(cells) > width:
                     raise self._torn(number, cells, named)
@@ -65,6 +66,28 @@ class Grid:
             f"{self.file.shown}, {self.line} {number} has {len(cells)} cell{'s' * (len(cells) > 1)} where the header "
             f"has {named}: it {fault}. Mend or remove the row; a value that holds the delimiter needs quotes."
         )
+
+
+def is_total(cells: list[str]) -> bool:
+    """Whether a row is a word such as Total, and then only numbers."""
+    label, *rest = [cell for cell in cells if cell.strip()] or [""]
+    return bool(_TOTAL.fullmatch(label) and rest) and all(re.search(r"\d|^\W+$", cell) for cell in rest)
+
+
+def _without_totals(rows: Iterable[Row]) -> Iterator[Row]:
+    """Totals at the end would count every row twice. A word that also heads other rows is a value."""
+    held: list[Row] = []
+    is_value = False
+    for count, row in enumerate(rows):
+        if not is_value and _TOTAL.match(row[1][0] or "".join(row[1])) and is_total(row[1]):
+            is_value = count < 2 or any(row[1][0] == cells[0] for _, cells in held)
+            if not is_value:
+                held.append(row)
+                continue
+        if held:
+            yield from held
+            held, is_value = [], True
+        yield row
 
 
 def extent(cells: list[str]) -> int:

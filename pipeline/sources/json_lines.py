@@ -50,8 +50,10 @@ def _rows(session: Session, source: Source, texts: dict[Path, Text]) -> Rows:
         column = names.setdefault(fold(key), key)
         if (other := keys[Path(filename)].setdefault(column, key)) != key:
             faults[column] = f"{texts[Path(filename)].file.shown} has both {other!r} and {key!r}. Spell them alike."
-    if not 0 < len(names) <= MOST_COLUMNS:
-        raise DataError(f"{source.path} has {len(names):,} keys in its objects. It needs from 1 to {MOST_COLUMNS:,}.")
+    if not names:
+        raise DataError(f"{source.path} holds no JSON object. It needs one for each row.")
+    if len(names) > MOST_COLUMNS:
+        raise DataError(f"{source.path} has {len(names):,} keys, more than the limit of {MOST_COLUMNS:,}.")
     groups: dict[tuple[tuple[tuple[str, str], ...], tuple[str, ...]], list[str]] = defaultdict(list)
     for path, found in keys.items():
         groups[tuple(found.items()), texts[path].file.keys].append(for_reader(path))

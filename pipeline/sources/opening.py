@@ -74,7 +74,7 @@ class Sources:
         except DataError as error:
             self._opened[name] = error
             raise
-        spellings = Spellings(self._config.sources[name], self._config.timezone, rows.decimal_point)
+        spellings = Spellings(self._config.sources[name], self._config.timezone, rows.decimal)
         self._opened[name] = converter = Converter(self._session, rows, spellings, name)
         return converter
 

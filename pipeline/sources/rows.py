@@ -2,9 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 Locate = Callable[[tuple[str, ...], str], str | None]
 """From a column's path and one of its values to the file and line where that value first stands."""
+
+
+Decimal = Literal[".", ",", "likely .", "open"]
+"""What a file as a whole says of its decimal mark. `likely .` makes 1.234 a fraction, but leaves 1,234 open."""
 
 
 @dataclass(frozen=True)
@@ -19,10 +24,13 @@ class Rows:
     """Columns that are text only because their file has no types."""
     parsed: bool = False
     """Each scan would parse text again, so the typed columns are worth keeping."""
-    decimal_point: bool = True
-    """Where the values leave it open, 1.234 is a fraction. Not so in files that are saved for a decimal comma."""
+    decimal: Decimal = "likely ."
     faults: Mapping[str, str] = field(default_factory=dict)
     """Why a column cannot be used, which matters only once it is."""
     locate: Locate = lambda path, value: None
     mend: Callable[[], "Rows"] | None = None
     """What to try when DuckDB cannot read them: gives the same rows from a regular copy, or says what is wrong."""
+
+    def place(self, path: tuple[str, ...], value: str) -> str:
+        """Where a value stands, as exactly as can be told."""
+        return self.locate(path, value) or self.origin

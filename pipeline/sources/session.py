@@ -34,8 +34,8 @@ class Session:
         return self.connection.execute(render(f"sources/{file}", **values)).fetchall()
 
     def create(self, kind: str, stem: str, query: str) -> tuple[str, str]:
-        """Make a view or table under a new name. Gives that name, quoted, and the statement."""
-        relation = name(f"{stem}_{next(self._numbers)}")
+        """Make a view or table under a new name that no CTE has. Gives that name, quoted, and the statement."""
+        relation = name(f"{stem} #{next(self._numbers)}")
         statement = f"create temp {kind} {relation} as\n{query.strip()}"
         self.connection.execute(statement)
         return relation, statement
@@ -48,6 +48,9 @@ class Session:
     def columns(self, query: str) -> dict[str, str]:
         """The names and types that a query or relation gives. No row is read."""
         return {row[0]: row[1] for row in self.connection.execute(f"describe {query}").fetchall()}
+
+    def count(self, relation: str) -> int:
+        return int(self.connection.execute(f"select count(*) from {relation}").fetchall()[0][0])
 
     def copy_path(self, suffix: str, folders: tuple[str, ...] = ()) -> Path:
         """A new file name, for a copy of what DuckDB cannot read where it is."""

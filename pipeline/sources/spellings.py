@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from pipeline.config.source import Source
 from pipeline.sources.fields import Field
+from pipeline.sources.rows import Decimal
 from pipeline.sources.session import expression
 from pipeline.sources.syntax import Use
 from pipeline.sources.time_formats import Formats, Order, formats_for, order_of
@@ -68,7 +69,7 @@ _NUMBERED_TIMES = {"epoch": "TIMESTAMP WITH TIME ZONE", "digits": "DATE", "seria
 class Spellings:
     source: Source
     project_zone: str
-    decimal_point: bool
+    decimal: Decimal
 
     def to_try(self, field: Field, use: Use, examples: Callable[[], list[str]]) -> Iterator[Rivals]:
         """`examples` gives one value for each way in which the column's values are laid out."""
@@ -111,8 +112,8 @@ class Spellings:
             return
         if counts:
             yield marked(".", whole=True), marked(",", whole=True)
-        if self.decimal_point:
-            yield (marked(None),)
+        if self.decimal != "open":
+            yield (marked(None if self.decimal == "likely ." else self.decimal),)
         yield marked("."), marked(",")
 
     def _times(self, examples: list[str]) -> Iterator[Rivals]:

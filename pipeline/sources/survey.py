@@ -77,6 +77,5 @@ class Survey:
         return None
 
     def _at(self, value: str) -> str:
-        place = self.rows.locate(self.field.path, value) or self.rows.origin
         shown = value if len(value) <= 80 else value[:80] + "…"
-        return f"{place}: column {self.field.name!r} has {shown!r}"
+        return f"{self.rows.place(self.field.path, value)}: column {self.field.name!r} has {shown!r}"

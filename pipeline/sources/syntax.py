@@ -40,8 +40,8 @@ class Mention:
     end: int
     """Offsets into the SQL's UTF-8 bytes."""
     use: Use = "any"
-    against_empty: bool = False
-    """It is compared with ''."""
+    equals: tuple[str, ...] = ()
+    """The texts that it is tested to be equal to, or not to be."""
 
 
 def columns_in(session: Session, sql: str, use: Use) -> list[Mention]:
@@ -93,19 +93,20 @@ def _tables(node: Any, defined: frozenset[str]) -> Iterator[Mention]:
         yield from _tables([value for key, value in node.items() if key != "cte_map"], defined)
 
 
-def _columns(node: Node, use: Use, skipped: frozenset[str], against_empty: bool = False) -> Iterator[Mention]:
+def _columns(node: Node, use: Use, skipped: frozenset[str], equals: tuple[str, ...] = ()) -> Iterator[Mention]:
     if named := _named(node, use):
         path, start, end = named
         if fold(path[0]) not in skipped:
-            yield Mention(path, start - len(_SELECT), end - len(_SELECT), use, against_empty)
+            yield Mention(path, start - len(_SELECT), end - len(_SELECT), use, equals)
     elif node["class"] == "LAMBDA" and node.get("syntax_type") == "LAMBDA_KEYWORD":
         bound = {fold(name.path[0]) for name in _columns(node["lhs"], "any", frozenset())}
         yield from _columns(node["expr"], "any", skipped | bound)
     else:
         parts = _parts(node)
-        empty = any(part.get("literal") == {"kind": "STRING", "text": ""} for part in parts)
+        is_equality = re.fullmatch("COMPARE_(NOT_?)?(EQUAL|IN|DISTINCT_FROM)", node["type"])
+        texts = tuple(text for part in parts if is_equality and (text := _text_of(part)) is not None)
         for part, its_use in zip(parts, _uses(node, parts, use), strict=True):
-            yield from _columns(part, its_use, skipped, empty)
+            yield from _columns(part, its_use, skipped, texts)
 
 
 def _named(node: Node, use: Use) -> tuple[tuple[str, ...], int, int] | None:
@@ -115,11 +116,15 @@ def _named(node: Node, use: Use) -> tuple[tuple[str, ...], int, int] | None:
     arrow = _function(node) == "->>" and use in ("number", "count", "flag", "time")
     if arrow or node["type"] == "ARRAY_EXTRACT":
         outer, key = _parts(node)
-        text = key["literal"]["text"] if key.get("literal", {}).get("kind") == "STRING" else ""
+        text = _text_of(key) or ""
         keys = text[2:].split(".") if arrow and re.fullmatch(r"\$(\.\w+)+", text) else [text]
         if re.match(r"[^$/]", keys[0]) and (named := _named(outer, use)):
             return (*named[0], *keys), named[1], _end(key if arrow else node)
     return None
+
+
+def _text_of(node: Node) -> str | None:
+    return node["literal"].get("text", "") if node.get("literal", {}).get("kind") == "STRING" else None
 
 
 def _end(node: Node) -> int:

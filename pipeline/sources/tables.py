@@ -1,6 +1,7 @@
 """One source's rows as a `Table`: find the columns that are asked for, type them, and shape the result."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
 import duckdb
@@ -15,10 +16,11 @@ from pipeline.sources.rows import Rows
 from pipeline.sources.session import Session, gist
 from pipeline.sources.shaping import Named, Relation, Request, shape
 from pipeline.sources.syntax import BadSyntax, Mention, Use, columns_in
-from pipeline.sources.table import Needs, Table
+from pipeline.sources.table import Needs, Table, Time
 
 Extent = Literal["needed", "all", "nested"]
 """Which columns a table has: `nested` is all, with their nested fields, and with typed text that holds times read."""
+_ENOUGH_MIDNIGHTS = 10
 
 
 def table_of(session: Session, source: Source, needs: Needs, extent: Extent, converter: Converter) -> Table:
@@ -47,7 +49,32 @@ def table_of(session: Session, source: Source, needs: Needs, extent: Extent, con
 
     columns = {column: typed.columns[reading] for column, reading in named.items()}
     types = rows.columns if typed.relation == rows.relation else session.columns(typed.relation)
-    return shape(request, Relation(typed.relation, types, typed.setup, rows.origin, columns, type_of))
+    table = shape(request, Relation(typed.relation, types, typed.setup, rows.origin, columns, type_of))
+    if not rows.parsed:
+        return table
+    for (sql, _), mentions in request.mentions.items():
+        for mention in mentions:
+            reading = named[mention.path, mention.use]
+            if mention.equals and mention.use == "text":
+                compared = {"relation": table.relation, "column": typed.columns[reading].sql, "texts": mention.equals}
+                for (value,) in session.fetch("other_case", compared=compared):
+                    raise _other_case(rows, reading[0], sql, value)
+    return replace(table, time=_dates_if_midnight(session, table))
+
+
+def _other_case(rows: Rows, field: Field, sql: str, value: str) -> DataError:
+    return DataError(
+        f"{rows.place(field.path, value)}: column {field.name!r} has {value!r}, which `{sql}` misses only by its letter "
+        f"case. Compare lower({field.name}) to count such rows, or {field.name}::text to keep them apart."
+    )
+
+
+def _dates_if_midnight(session: Session, table: Table) -> Time | None:
+    """Many programs save a date as its midnight. Taken for times, those would come before a day's entries."""
+    if table.time and table.time.kind == "local" and session.count(table.relation) >= _ENOUGH_MIDNIGHTS:
+        has_clock = session.fetch("first_clock_time", table=table)
+        return table.time if has_clock else Time(f"cast({table.time.sql} as date)", "date")
+    return table.time
 
 
 def _mentions(session: Session, rows: Rows, sql: str, use: Use) -> list[Mention]:

@@ -26,6 +26,11 @@ _EVIDENCE_BYTES = 4_000_000
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
+def encoding_of(data: bytes) -> str | None:
+    """None for bytes that are not text."""
+    return chardet.detect(data, max_bytes=_EVIDENCE_BYTES, include_encodings=_ENCODINGS)["encoding"]
+
+
 @dataclass(frozen=True)
 class Text:
     file: File
@@ -37,8 +42,7 @@ class Text:
         gzipped = file.start()[:2] == b"\x1f\x8b"
         if not encoding:
             with _open(file, gzipped) as stream:
-                head = stream.read(_EVIDENCE_BYTES)
-            encoding = chardet.detect(head, max_bytes=_EVIDENCE_BYTES, include_encodings=_ENCODINGS)["encoding"]
+                encoding = encoding_of(stream.read(_EVIDENCE_BYTES))
         if not encoding:
             raise DataError(f"{file.shown} is not text, Parquet or a workbook. If it is text, set its `encoding`.")
         return cls(file, codecs.lookup(encoding).name, gzipped)

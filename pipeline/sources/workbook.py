@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
 from typing import Any
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
@@ -15,11 +17,12 @@ from pipeline.sources.files import File
 from pipeline.sources.grid import HEAD_ROWS, Grid, Row, find_header
 from pipeline.sources.rows import Rows
 from pipeline.sources.session import Session
+from pipeline.sources.sheet_faults import faulty_cells
 
 
 def read_workbooks(session: Session, source: Source, files: list[File], expected: frozenset[str]) -> Rows:
     copies = [Readable.copied(session, _grid(file, source.sheet, expected)) for file in files]
-    return rows_of(session, source, copies, decimal_point=True, regular=True)
+    return rows_of(session, source, copies, regular=True)
 
 
 def _grid(file: File, wanted: str | None, expected: frozenset[str]) -> Grid:
@@ -35,7 +38,9 @@ def _grid(file: File, wanted: str | None, expected: frozenset[str]) -> Grid:
         raise DataError(f"{file.shown} cannot be read as a workbook: {error}. Unpack or save it again.") from None
     if not sheets:
         raise DataError(f"{file.shown} has no sheet {wanted!r}. It has: {', '.join(book.sheet_names)}.")
-    headers = [(sheet, found) for sheet in sheets if (found := find_header(islice(_rows(sheet), HEAD_ROWS), expected))]
+    headers = [
+        (sheet, found) for sheet in sheets if (found := find_header(islice(_rows(sheet, {}), HEAD_ROWS), expected))
+    ]
     # A cover, or a sheet of notes, has none of the columns that the config names, or no two columns at all.
     likely = (
         [(sheet, found) for sheet, found in headers if found[1][0]]
@@ -50,13 +55,22 @@ def _grid(file: File, wanted: str | None, expected: frozenset[str]) -> Grid:
             f'{file.shown} has data on several sheets: {listed}. Pick one, as sheet = "{likely[0][0].name}".'
         )
     sheet, (header, _) = likely[0]
-    return Grid(file, lambda: _rows(sheet), header, f"sheet {sheet.name}, row")
+    try:
+        faults = faulty_cells(file.path, sheet.name)
+    except (BadZipFile, KeyError, ParseError):
+        raise DataError(f"{file.shown} is not an .xlsx workbook. Save it as one.") from None
+    return Grid(file, lambda: _rows(sheet, faults), header, f"sheet {sheet.name}, row")
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[Row]:
+def _rows(sheet: CalamineSheet, faults: dict[int, dict[int, str]]) -> Iterator[Row]:
     if sheet.start:
+        # Its rows start at the top of the sheet, but its cells only at the first column in use.
+        margin = [""] * sheet.start[1]
         for number, cells in enumerate(sheet.iter_rows(), 1):
-            yield number, [cell if type(cell) is str else _text(cell) for cell in cells]
+            texts = margin + [cell if type(cell) is str else _text(cell) for cell in cells]
+            if number in faults:
+                texts = [faults[number].get(column, text) for column, text in enumerate(texts, 1)]
+            yield number, texts[len(margin) :]
 
 
 def _text(cell: Any) -> str:

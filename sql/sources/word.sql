@@ -1,4 +1,5 @@
 -- A cell as a whole number, a flag, text, a label or an id. Null where it is empty or does not fit.
+{% set trimmed = "trim(" ~ text ~ ")" %}
 select
     {% if form.name == "nothing" %}
     null
@@ -6,33 +7,32 @@ select
     case when cast(try_cast({{ text }} as bigint) as varchar) = {{ text }} then cast({{ text }} as bigint) end
     {% elif form.name == "flag" %}
     case
-        when lower(trim({{ text }})) in ('true', 'yes', '1', 't', 'y', '1.0', 'wahr', 'ja', 'vrai', 'oui') then true
-        when lower(trim({{ text }})) in ('false', 'no', '0', 'f', 'n', '0.0', 'falsch', 'nein', 'faux', 'non') then false
+        when lower({{ trimmed }}) in ('true', 'false') then cast({{ trimmed }} as boolean)
+        when lower({{ trimmed }}) in ('yes', '1', 't', 'y', '1.0', 'wahr', 'ja', 'vrai', 'oui') then true
+        when lower({{ trimmed }}) in ('no', '0', 'f', 'n', '0.0', 'falsch', 'nein', 'faux', 'non') then false
     end
     {% else %}
     case
-        when {{ text }} < '!' or {{ text }} >= chr(160) or {{ text }} like '% ' or ends_with({{ text }}, chr(160))
-            then nullif(
-                {% if form.name == "text" %}
-                trim({{ text }}),
-                {% else %}
-                regexp_replace(trim({{ text }}), '^(-?\d+)\.0+$', '\1'),
-                {% endif %}
-                ''
-            )
+        {# Few cells need tidying, and these tests cost far less than to tidy all. #}
+        when
+            {{ text }} between '{{ "!" if form.name == "text" else ":" }}' and '~'
+            and not ends_with({{ text }}, ' ') and not ends_with({{ text }}, chr(160))
+            then {{ text }}
         {% if form.name != "text" %}
-        when {{ text }} >= ':' then {{ text }}
-        when {{ text }} like '%0' and regexp_full_match({{ text }}, '-?\d+(\.0+|,00?)') then regexp_extract({{ text }}, '-?\d+')
+        when not regexp_full_match({{ text }}, '[-+\d.,eE''\pZ]+') then nullif({{ trimmed }}, '')
+        when regexp_full_match({{ trimmed }}, '-?\d+(\.0+|,00?)') then regexp_extract({{ text }}, '-?\d+')
         {% endif %}
         {% if form.name == "id" %}
-        when contains({{ text }}, '+') and regexp_full_match({{ text }}, '\d([.,]\d+)?[eE]\+\d\d?')
+        when regexp_full_match({{ trimmed }}, '[1-9]\d{0,2}([,''\pZ]\d{3})+(\.0+)?')
+            then regexp_replace({{ text }}, '\.0+|\D', '', 'g')
+        when regexp_full_match({{ trimmed }}, '\d([.,]\d+)?[eE]\+\d\d?')
             then case
                 when
-                    length(regexp_extract({{ text }}, '[.,](\d+)', 1)) >= cast(split_part({{ text }}, '+', 2) as integer)
-                    and cast(split_part({{ text }}, '+', 2) as integer) < 15
+                    cast(split_part({{ text }}, '+', 2) as integer)
+                    <= least(14, length(regexp_extract({{ text }}, '[.,](\d+)', 1)))
                     then cast(cast(cast(replace({{ text }}, ',', '.') as double) as bigint) as varchar)
             end
         {% endif %}
-        else {{ text }}
+        else nullif({{ trimmed }}, '')
     end
     {% endif %}
