@@ -4,7 +4,7 @@ import logging
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import typer
 
@@ -12,13 +12,26 @@ from pipeline.errors import AbreportError
 
 log = logging.getLogger("abreport")
 
+signals: list[int] = []
+"""Those that have asked the command to stop."""
+
 
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
     """Give a function that shows the step it is told, with the time spent so far. Without a terminal it is silent."""
-    if not sys.stderr.isatty():
-        yield lambda step: None
-        return
+    with _spinner() if sys.stderr.isatty() else nullcontext(lambda step: None) as show:
+
+        def start(step: str) -> None:
+            # Where a library took the interrupt for a fault of the data, that must not be stored as the night's result.
+            if signals:
+                raise KeyboardInterrupt
+            show(step)
+
+        yield start
+
+
+@contextmanager
+def _spinner() -> Iterator[Callable[[str], None]]:
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
@@ -45,32 +58,29 @@ class _Lines(logging.Handler):
 
 @contextmanager
 def unattended() -> Iterator[None]:
-    """Log what happens, end on a fault with its status, and on SIGTERM clean up as on Ctrl-C."""
-    stopped = False
-
-    def stop(*_: object) -> None:
-        nonlocal stopped
-        stopped = True
-        raise KeyboardInterrupt
-
-    handler, before = _Lines(), signal.signal(signal.SIGTERM, stop)
+    """Log what happens, end on a fault with its status, and on Ctrl-C or SIGTERM clean up before ending."""
+    handler = _Lines()
+    before = {number: signal.signal(number, _stop) for number in (signal.SIGINT, signal.SIGTERM)}
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
         yield
-    except AbreportError as error:
-        log.error("%s", error)
-        raise typer.Exit(error.exit_status) from None
     except BaseException as error:
-        if not was_interrupted(error):
+        # DuckDB swaps the KeyboardInterrupt for an error of its own, so the error does not tell of the signal.
+        if signals:
+            log.error("Stopped before the end. Every stored night is whole; run again to finish.")
+            raise typer.Exit(128 + signals[0]) from None
+        if not isinstance(error, AbreportError | OSError):
             raise
-        log.error("Stopped before the end. Every stored night is whole; run again to finish.")
-        raise typer.Exit(128 + (signal.SIGTERM if stopped else signal.SIGINT)) from None
+        log.error("%s", error)
+        raise typer.Exit(error.exit_status if isinstance(error, AbreportError) else 1) from None
     finally:
+        signals.clear()
         log.removeHandler(handler)
-        signal.signal(signal.SIGTERM, before)
+        for number, earlier in before.items():
+            signal.signal(number, earlier)
 
 
-def was_interrupted(error: BaseException | None) -> bool:
-    """DuckDB answers an interrupt during a query with an error of its own, which has the interrupt as its cause."""
-    return error is not None and (isinstance(error, KeyboardInterrupt) or was_interrupted(error.__context__))
+def _stop(number: int, _: object) -> None:
+    signals.append(number)
+    raise KeyboardInterrupt

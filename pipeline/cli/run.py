@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pipeline.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile, Out
-from pipeline.cli.progress import log, progress, unattended, was_interrupted
+from pipeline.cli.progress import log, progress, signals, unattended
 
 if TYPE_CHECKING:
     from pipeline.results import Night
@@ -76,7 +76,7 @@ def _alerting(config: Path, as_of: str | None, out: Path | None) -> Iterator[Non
     try:
         yield
     except Exception as error:
-        if not was_interrupted(error):
+        if not signals:
             from pipeline.mail.failure import alert_failure
 
             alert_failure(config, as_of, out, error, shlex.join(["abreport", *sys.argv[1:]]))

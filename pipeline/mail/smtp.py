@@ -149,7 +149,7 @@ def _explain(error: Exception, mail: Mail) -> Fault:
         case smtplib.SMTPException() if not isinstance(error, smtplib.SMTPServerDisconnected):
             return Fault(f"{server} cannot be used: {error}")
         case _:
-            cause = getattr(error, "strerror", None) or error
+            cause = getattr(error, "strerror", None) or str(error)
             return Fault(f"Cannot reach {server}: {cause}. Check mail.host, mail.port and mail.security.", True)
 
 
