@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from pipeline.report.bars import Bar, Tone
 from pipeline.report.charts.plot import Plot
@@ -36,7 +36,7 @@ class Facts:
 class Cell:
     text: str = ""
     notes: Sequence[str] = ()
-    tone: Tone | None = None
+    tone: Tone | Literal["warn"] | None = None
     bar: Bar | None = None
     bar_name: str = ""
     """The bar's file name. Markdown shows only the bars that have one."""
@@ -51,6 +51,8 @@ class Table:
     align: str
     rows: Sequence[Sequence[Cell]]
     title: str = ""
+    style: str = ""
+    """Names the layout of a table that is too wide for a phone."""
 
     @property
     def columns_with_files(self) -> list[int]:

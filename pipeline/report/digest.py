@@ -36,7 +36,9 @@ class Entry:
     elapsed: float | None
     """From 0 to 1, while it runs towards an end."""
     warnings: list[str]
-    """Trouble with its health."""
+    """Trouble with its health that leaves the verdict standing."""
+    failures: list[str]
+    """The detail of failed checks, for those who mend them. The sentence has told leadership."""
     notes: list[str]
     """What else its reader should know."""
 
@@ -82,7 +84,6 @@ def entry(experiment: ExperimentResult) -> Entry:
         findings.DEFINITION_CHANGED if experiment.definition_changed else None,
         schedule.reminder(experiment),
     ]
-    trouble = [check.message for check in experiment.health if check.status != "ok" and not failed]
     return Entry(
         experiment=experiment,
         page=page_name(experiment),
@@ -96,7 +97,8 @@ def entry(experiment: ExperimentResult) -> Entry:
         dateline=schedule.dateline(experiment.as_of),
         progress=schedule.progress(experiment),
         elapsed=schedule.elapsed(experiment),
-        warnings=[message for message in trouble if message not in experiment.reason],
+        warnings=[check.message for check in experiment.health if check.status == "warn"],
+        failures=[check.message for check in experiment.health if check.status == "fail"],
         notes=[note for note in notes if note],
     )
 

@@ -49,6 +49,10 @@ class Arm:
         """The value that the posterior and the lift are about."""
         return self.adjusted or self.observed
 
+    @property
+    def adjustment(self) -> str:
+        return f"adjusted {self.adjusted.text}" if self.adjusted else ""
+
 
 @dataclass(frozen=True)
 class Effect:
@@ -91,7 +95,7 @@ class Effect:
     def caption(self) -> str:
         """The metric, with the challenger where there are several."""
         several = len({row.variant for row in self.experiment.results}) > 1
-        return self.metric.title + f", {self.variant}" * several + " (guardrail)" * (self.row.role == "guardrail")
+        return "Guardrail: " * (self.row.role == "guardrail") + self.metric.title + f", {self.variant}" * several
 
     @property
     def mark(self) -> float:

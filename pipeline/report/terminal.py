@@ -14,7 +14,7 @@ from pipeline.wording import findings, methods, numbers
 
 _COLOURS = {"ship": "green", "keep_control": "red", "invalid": "yellow", "error": "yellow", "keep_running": "blue"}
 # For outputs that cannot carry these characters, such as a pipe on Windows.
-_ASCII = str.maketrans(dict(zip("−—·“”’✓✕≈…", '---""\'+x~.', strict=True)))
+_ASCII = str.maketrans(dict(zip("−—·“”’✓✕≈→", '---""\'+x~>', strict=True)))
 
 Line = tuple[int, Text]
 """An indent, and what stands after it."""
@@ -41,6 +41,7 @@ def _night(night: Night) -> Iterator[Line]:
         yield 2, Text(each.experiment.reason)
         for effect in each.effects:
             yield 2, Text(effect.summary + f"; {effect.evidence}" * bool(effect.extent))
+        yield from ((2, Text(failure, "yellow")) for failure in each.failures)
         yield from ((2, Text(f"Warning: {warning}", "yellow")) for warning in each.warnings)
         yield from ((2, Text(note, "dim")) for note in each.notes)
         if each.page in changes:
@@ -52,7 +53,7 @@ def _experiment(experiment: ExperimentResult) -> Iterator[Line]:
     if experiment.verdict:
         yield 0, _verdict(view)
     yield 0, Text(experiment.reason)
-    yield from ((0, Text(note, "yellow")) for note in (*view.warnings, *view.notes))
+    yield from ((0, Text(note, "yellow")) for note in (*view.failures, *view.warnings, *view.notes))
     for effect in effects.overall(experiment):
         yield 0, Text()
         yield 0, Text(f"{effect.variant} against {effect.control}: {effect.metric.title}", "bold")
@@ -77,7 +78,7 @@ def _facts(effect: effects.Effect) -> Iterator[Line]:
     if effect.extent and experiment.verdict:
         facts.append(("Difference" if row.lift is None else "Lift", f"{effect.lift} ({effect.interval})"))
         facts.append(("Ruled out", findings.ruled_out(row, effect.metric, effect.mark)))
-    facts += methods.bayesian(experiment, row, effect.metric) + methods.classical(row)
+    facts += methods.bayesian(experiment, row, effect.metric) + methods.classical(experiment, row)
     width = min(max((Text(name).cell_len for name, _ in facts), default=0), 40)
     for name, value in facts:
         yield 2, Text.assemble((name + " " * (width - Text(name).cell_len), "dim"), "  ", value)

@@ -66,6 +66,9 @@ def pick(experiment: ExperimentResult) -> str | None:
     if choice.expected_loss is None:
         return f"{said}."
     loss = numbers.loss(choice.expected_loss, metric)
+    baseline = next(row.control_mean for row in experiment.results if row.metric == metric.name)
+    if baseline and (part := choice.expected_loss / abs(baseline)) >= 0.0001:
+        loss += f", or {numbers.lift(part, signed=False)} of the control’s value"
     return f"{said}. The expected loss, which weighs each possible shortfall by its chance, is {loss}."
 
 

@@ -19,6 +19,7 @@ INTERVALS = (
     "exactly when the evidence reaches its threshold, which allows for being read every night. "
     "Each metric’s bars have their own scale."
 )
+ADJUSTED = "An adjusted value allows for the units’ own past or for the phases of a ramp. The lift and tests use it."
 
 _SIGNIFICANT = 0.05
 _PROBABLE = 3.2 / 4.2
@@ -26,7 +27,8 @@ _PROBABLE = 3.2 / 4.2
 
 
 def glossary(experiment: ExperimentResult) -> list[Fact]:
-    scale = ", ".join(f"from {numbers.plain(edge)} {label}" for label, edge in LABEL_EDGES.items())
+    scale = ", ".join(f"{label} from {numbers.plain(edge)}" for label, edge in LABEL_EDGES.items())
+    scale = "above".join(scale.rsplit("from", 1))
     headline = (
         "Headline Bayes factor",
         "Is there a difference at all? How many times as likely the data is with one as with none. It can be read "
@@ -68,11 +70,22 @@ def direction_factor(row: Row) -> str:
     return _factor(row.direction_bayes_factor, row.direction_label, "better", "worse")
 
 
+def _threshold(experiment: ExperimentResult, row: Row) -> str:
+    if row.threshold is None:
+        return numbers.MISSING
+    why = ["finished" if experiment.finished else "an earlier call stands" if experiment.standing else "running"]
+    counts = {"challenger": len(experiment.units) - 1}
+    if row.role == "guardrail":
+        counts["guardrail"] = sum(metric.role == "guardrail" for metric in experiment.metrics)
+    why += [numbers.count(number, noun) for noun, number in counts.items() if number > 1]
+    return f"{numbers.plain(row.threshold)} ({', '.join(why)})"
+
+
 def bayesian(experiment: ExperimentResult, row: Row, metric: MetricFacts) -> list[Fact]:
     """What the posteriors and the Bayes factors say, without what was not computed."""
     facts = [
         ("Headline Bayes factor", headline_factor(row)),
-        ("Threshold for a call", numbers.plain(row.threshold)),
+        ("Threshold for a call", _threshold(experiment, row)),
         ("Chance to be better", numbers.chance(row.chance_better)),
         ("Prior odds of better", numbers.odds(row.prior_odds)),
         ("Posterior odds of better", numbers.odds(row.posterior_odds)),
@@ -89,13 +102,16 @@ def bayesian(experiment: ExperimentResult, row: Row, metric: MetricFacts) -> lis
             ("Posterior odds of beating it", numbers.odds(row.break_even_posterior_odds)),
             ("Break-even Bayes factor", factor),
         ]
-    if len(experiment.units) > 2:
-        facts.append(("Chance to be best", numbers.chance(row.chance_best)))
-    facts.append(("Expected loss if chosen", numbers.loss(row.expected_loss, metric)))
+    several = len(experiment.units) > 2
+    if several:
+        facts.append(("Chance to be best of all", numbers.chance(row.chance_best)))
+    facts.append(
+        (f"Expected loss {'against the control' if several else 'if chosen'}", numbers.loss(row.expected_loss, metric))
+    )
     return [fact for fact in facts if fact[1] != numbers.MISSING]
 
 
-def classical(row: Row) -> list[Fact]:
+def classical(experiment: ExperimentResult, row: Row) -> list[Fact]:
     """Each test that was run, with its statistic."""
     facts = []
     if row.p_chi2 is not None:
@@ -108,7 +124,7 @@ def classical(row: Row) -> list[Fact]:
         return facts
     if facts:
         thin = ": an expected count is under 5" if row.test == "fisher" and row.expected else ""
-        facts.append(("Test that counts", {"fisher": "Fisher’s", "chi_squared": "Pearson’s"}[row.test] + thin))
+        facts.append(("Test used", {"fisher": "Fisher’s", "chi_squared": "Pearson’s"}[row.test] + thin))
     else:
         parts = [numbers.p_equals(row.p_value)]
         if row.statistic is not None and row.test != "binomial":
@@ -116,7 +132,7 @@ def classical(row: Row) -> list[Fact]:
         facts.append((TESTS[row.test], ", ".join(parts)))
         if row.degrees_of_freedom is not None:
             facts.append(("Degrees of freedom", numbers.plain(row.degrees_of_freedom)))
-    if row.p_adjusted is not None and row.p_adjusted != row.p_value:
+    if row.p_adjusted is not None and sum(other.segment is None for other in experiment.results) > 1:
         facts.append(("With Holm’s correction", numbers.p_equals(row.p_adjusted)))
     return facts
 
@@ -144,8 +160,8 @@ def reconcile(experiment: ExperimentResult, row: Row, variant: str, control: str
         )
         said.append(
             f"The test is significant ({numbers.p_equals(p)}), yet the evidence is short of a call: {weight}, and a "
-            f"call needs a factor of {numbers.plain(threshold)}. A gap can be rare without a difference and not much "
-            "commoner with one."
+            f"call needs a factor of {numbers.plain(threshold)}. A gap can be rare when there is no difference, and yet "
+            "not much commoner when there is one."
             + " And read every night, a p-value dips under 0.05 by luck far more often than one time in 20."
             * (not experiment.finished)
         )
@@ -162,7 +178,7 @@ def reconcile(experiment: ExperimentResult, row: Row, variant: str, control: str
 
 SEGMENTS = (
     "Segments never move the verdict. Among many of them, one often stands out by luck, so take any that does as an "
-    "idea for a further experiment."
+    "idea for a further experiment. The p-values are corrected for how many there are; the intervals are not."
 )
 
 
@@ -170,5 +186,5 @@ def segments_differ(test: SegmentTest | None) -> str:
     p = test.p_adjusted if test else None
     if p is None:
         return "There is too little data to test whether the effect differs between these."
-    found = "The effect differs" if p < _SIGNIFICANT else "It is not shown that the effect differs"
+    found = "The effect differs" if p < _SIGNIFICANT else "The data does not show that the effect differs"
     return f"{found} between these (corrected {numbers.p_equals(p)})."

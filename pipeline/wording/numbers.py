@@ -140,9 +140,9 @@ def odds(ratio: float | None) -> str:
     """4.2 to 1, or 1 to 4.2."""
     if not known(ratio):
         return MISSING
-    if ratio >= 1 - 1e-9:
-        return f"{bayes_factor(max(ratio, 1))} to 1"
-    return f"1 to {bayes_factor(1 / max(ratio, 1e-9))}"
+    larger = max(ratio, 1 / max(ratio, 1e-9))
+    written = plain(larger) if larger < 9.99 else bayes_factor(larger)
+    return f"{written} to 1" if ratio >= 1 else f"1 to {written}"
 
 
 def p_value(p: float | None) -> str:

@@ -13,7 +13,7 @@ _WORDS: dict[Verdict, tuple[str, str, str]] = {
     "keep_control": ("Keep control", "to stop", "✕"),
     "inconclusive": ("Inconclusive", "inconclusive", "≈"),
     "invalid": ("Invalid", "invalid", "!"),
-    "keep_running": ("Keep running", "running", "…"),
+    "keep_running": ("Keep running", "running", "→"),
     "error": ("No result", "with no result", "?"),
 }
 ORDER = tuple(_WORDS)

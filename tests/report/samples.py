@@ -15,7 +15,7 @@ VARIANT = "=1+1 <i>|$x$_y_ 結帳"
 METRIC = "</title><script>alert(1)</script> \\ | הכנסה"
 SEGMENT = "@SUM(A1) <u>|"
 LONG = "a_very_long_name_without_any_space_" * 4
-NAMES = ("index", "results", "../x", "Odd", "odd")
+NAMES = ("index", "results", "../x", "Capital", "long")
 
 
 def awkward():
@@ -55,7 +55,7 @@ def awkward():
     for name in NAMES:
         config += f"""
         [experiments."{name}"]
-        title = {json.dumps(LONG if name == "odd" else TITLE)}
+        title = {json.dumps(LONG if name == "long" else TITLE)}
         owner = {json.dumps(TITLE)}
         hypothesis = {json.dumps("1. " + TITLE + chr(10) * 2 + "# Second line")}
         source = "units"

@@ -64,7 +64,7 @@ def figure(effects: Sequence[Effect]) -> Figure | None:
     adjusted = any(arm.adjusted is not None for arm, *_ in drawn)
     return Figure(
         "densities",
-        f"Where the true value of {metric.title} lies",
+        f"{metric.title}: where each true value lies",
         f"Posterior densities. Below them, each dot is the {'adjusted' if adjusted else 'observed'} value and each "
         "line its 95% credible interval.",
         "; ".join(f"{arm.title}: {arm.compared.summary}" for arm, *_ in drawn),
@@ -75,6 +75,7 @@ def figure(effects: Sequence[Effect]) -> Figure | None:
 def _interval(plot: Plot, arm: Arm, style: str, y: float) -> None:
     shown = arm.compared
     if shown.low is not None and shown.high is not None and shown.value is not None:
-        plot.add("line", f"span {style}", plot.x(shown.low), y, plot.x(shown.high), y)
+        left, right = plot.x(shown.low), plot.x(shown.high)
+        plot.add("line", f"span {style}", left, y, right, y)
         plot.add("dot", style, plot.x(shown.value), y)
-        plot.label(f"{shortened(arm.title)}: {shown.text}", plot.x(shown.value), y - 10, "ink")
+        plot.label(f"{shortened(arm.title)}: {shown.text}", plot.x(shown.value), y - 10, "ink", (left, right))

@@ -24,7 +24,7 @@ def _date_axis(plot: Plot) -> None:
     step = math.ceil((last - first) / 3)
     days = [*range(first, last - step // 2 - step // 4, step), last]
     labels = ((day, numbers.day(date.fromordinal(day), year=False, short=True)) for day in days)
-    plot.x_axis(labels, "units that had entered by")
+    plot.x_axis(labels, "with the units that had entered by then")
 
 
 def _since(readings: Sequence[Reading], first: str, last: str) -> str:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 Point = tuple[float, float]
 
 LINE_HEIGHT = 20
-_LONGEST_NAME = 30
+_LONGEST_NAME = 24
 
 
 @dataclass(frozen=True)
@@ -51,10 +51,12 @@ class Plot:
         self.marks.append(Mark(shape, style, x, y, x2, y2, text))
         self.height = max(self.height, y + 8, y2 + 8)
 
-    def label(self, text: str, x: float, y: float, style: str = "") -> None:
-        """Text that is centred on a place, unless it would then leave the chart."""
-        room = len(text) * 1.2
-        self.add("text", f"{style} {'start' if x < room else 'end' if x > 100 - room else 'middle'}", x, y, text=text)
+    def label(self, text: str, x: float, y: float, style: str = "", ends: Point | None = None) -> None:
+        """Text centred on a place. If it would leave a phone's screen, it starts or stops there, or at `ends`."""
+        room = len(text) - 2
+        start, end = ends or (x, x)
+        anchor, x = ("start", start) if x < room else ("end", end) if x > 100 - room else ("middle", x)
+        self.add("text", f"{style} {anchor}", x, y, text=text)
 
     def path(self, points: Sequence[Point], style: str) -> None:
         steps = " ".join(f"{self.x(x):g},{self.y(y):g}" for x, y in points)

@@ -12,13 +12,16 @@ def section(experiment: ExperimentResult) -> Section:
     facts = [("Hypothesis", experiment.hypothesis or "")]
     if experiment.verdict == "error":
         facts.insert(0, ("What went wrong", experiment.reason))
-    elif experiment.verdict not in ("invalid", None):
+    elif experiment.verdict == "invalid":
+        facts[:0] = [("What went wrong", check.message) for check in experiment.health if check.status == "fail"]
+    elif experiment.verdict:
         facts += _findings(experiment)
     if experiment.shape == "counts":
         facts.append(("Assumption", findings.COUNTS))
-    blocks: list[Block] = [Paragraph(findings.UNTRUSTED, "callout")] * (experiment.verdict == "invalid")
-    if pairs := [fact for fact in facts if fact[1]]:
-        blocks.append(Facts(pairs, prose=True))
+    pairs = [fact for fact in facts if fact[1]]
+    blocks: list[Block] = [Facts(pairs, prose=True)] if pairs else []
+    if experiment.verdict == "invalid":
+        blocks.append(Paragraph(findings.UNTRUSTED, "callout"))
     return Section("decision", "Decision", blocks)
 
 
@@ -27,13 +30,14 @@ def _findings(experiment: ExperimentResult) -> list[tuple[str, str]]:
     if not ranked:
         return []
     several = len(ranked) > 1
-    ruled_out = [
-        f"For {effect.variant + ' on ' if several else ''}{effect.metric.title}: "
-        f"{findings.ruled_out(effect.row, effect.metric, effect.mark)}."
+    facts = [
+        (
+            "Ruled out" + f" for {effect.variant}" * several,
+            f"In {effect.metric.title}, {findings.ruled_out(effect.row, effect.metric, effect.mark)}.",
+        )
         for effect in ranked[:_MOST_CHALLENGERS]
         if effect.extent
     ]
-    facts = [("Ruled out", " ".join(ruled_out))]
     # The reason has named a hold that stands alone.
     facts.append(("Holding it back", " ".join(experiment.holds) * (len(experiment.holds) > 1)))
     choice = findings.pick(experiment) or ""

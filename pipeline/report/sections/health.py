@@ -1,10 +1,16 @@
 """The health checks, who was counted, and who was left out and why."""
 
-from pipeline.report.blocks import Block, Cell, Columns, Section, Table, cells
+from collections.abc import Sequence
+
+from pipeline.report.blocks import Block, Cell, Columns, Folded, Section, Table, cells
 from pipeline.results import Check, ExperimentResult
 from pipeline.wording import numbers, verdicts
 
-_STATUSES = {"fail": "Failed", "warn": "Warning", "ok": "Passed"}
+_STATUSES = {
+    "fail": Cell("Failed", tone="bad"),
+    "warn": Cell("Warning", tone="warn"),
+    "ok": Cell("Passed", tone="good"),
+}
 _LEFT_OUT = {
     "several_variants": "Saw two variants at the moment of entry",
     "unknown_variant": "Variant empty, or not in the split",
@@ -14,34 +20,54 @@ _LEFT_OUT = {
 
 
 def section(experiment: ExperimentResult) -> Section:
-    blocks: list[Block] = []
-    if experiment.health:
-        checks = sorted(experiment.health, key=lambda check: list(_STATUSES).index(check.status))
-        blocks.append(Table(["Check", "Status", "What was seen"], "lll", [_check(check) for check in checks]))
-    total = sum(experiment.units.values())
-    if total and experiment.shape != "typed":
-        counted = [
-            cells(
-                verdicts.variant(experiment, name) + " (control)" * (name == experiment.control),
-                numbers.count(units),
-                numbers.share(units / total),
-                numbers.share(experiment.split.get(name)),
-            )
-            for name, units in experiment.units.items()
-        ]
-        left_out = [cells(_LEFT_OUT.get(why, why), numbers.count(units)) for why, units in experiment.excluded.items()]
-        tables = [
-            Table(["Variant", "Units", "Share", "Planned"], "lrrr", counted, "Who entered"),
-            Table(["Why", "Number"], "lr", left_out, "Who was left out"),
-        ]
-        blocks.append(Columns([table for table in tables if table.rows]))
+    trouble = sorted((check for check in experiment.health if check.status != "ok"), key=lambda check: check.status)
+    passed = [check for check in experiment.health if check.status == "ok"]
+    blocks: list[Block] = [_checks(trouble)] if trouble else []
+    if passed:
+        summary = f"{numbers.count(len(passed), 'other check' if trouble else 'check')} passed"
+        blocks.append(Folded(summary, [_checks(passed)]))
+    if experiment.units and experiment.shape != "typed":
+        blocks.append(Columns([table for table in (_entered(experiment), _left_out(experiment)) if table.rows]))
     return Section("health", "Health", blocks)
 
 
-def _check(check: Check) -> list[Cell]:
-    p = [] if check.p_value is None else [numbers.p_equals(check.p_value)]
-    return [
-        Cell(check.check.replace("_", " ").capitalize()),
-        Cell(_STATUSES[check.status], p, "good" if check.status == "ok" else "bad"),
-        Cell(check.message),
+def _checks(checks: Sequence[Check]) -> Table:
+    rows = [
+        [
+            Cell(check.check.replace("_", " ").capitalize()),
+            _STATUSES[check.status],
+            Cell(check.message, [] if check.p_value is None else [numbers.p_equals(check.p_value)]),
+        ]
+        for check in checks
     ]
+    return Table(["Check", "Status", "What was seen"], "lll", rows, style="checks")
+
+
+def _entered(experiment: ExperimentResult) -> Table:
+    total = sum(experiment.units.values())
+    rows = [
+        cells(
+            verdicts.variant(experiment, name) + " (control)" * (name == experiment.control),
+            numbers.count(units),
+            numbers.share(units / total if total else None),
+            numbers.share(experiment.split.get(name)),
+        )
+        for name, units in experiment.units.items()
+    ]
+    return Table(["Variant", "Units", "Share", "Planned"], "lrrr", rows, "Who entered")
+
+
+def _left_out(experiment: ExperimentResult) -> Table:
+    rows = [cells(_LEFT_OUT.get(why, why), numbers.count(units)) for why, units in experiment.excluded.items()]
+    waiting: dict[int, list[str]] = {}
+    for metric in experiment.metrics:
+        found = [row for row in experiment.results if row.metric == metric.name and row.segment is None]
+        if found and any(part.window for part in (metric, *metric.parts)):
+            counted = found[0].control_units + sum(row.units for row in found)
+            waiting.setdefault(sum(experiment.units.values()) - counted, []).append(metric.title)
+    rows += [
+        [Cell("Window still open", [f"left out of {numbers.listing(titles)} only"]), Cell(numbers.count(units))]
+        for units, titles in waiting.items()
+        if units > 0
+    ]
+    return Table(["Why", "Number"], "lr", rows, "Who was left out")

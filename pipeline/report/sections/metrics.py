@@ -29,8 +29,9 @@ def section(experiment: ExperimentResult) -> Section:
             ]
         )
         rows += _parts(effect)
-    blocks: list[Block] = [Table([*columns, "Lift", "Interval", "Finding"], "lrrrbl", rows)]
-    blocks.append(Paragraph(methods.INTERVALS, "note"))
+    blocks: list[Block] = [Table([*columns, "Lift", "Interval", "Finding"], "lrrrbl", rows, style="metrics")]
+    adjusted = any(effect.row.adjusted_mean is not None for effect in shown)
+    blocks.append(Paragraph(methods.INTERVALS + f" {methods.ADJUSTED}" * adjusted, "note"))
     return Section("metrics", "Metrics", blocks)
 
 
@@ -41,15 +42,14 @@ def _role(effect: Effect) -> str:
 
 
 def _value(arm: Arm) -> Cell:
-    adjusted = f"adjusted {arm.adjusted.text}" if arm.adjusted else ""
-    return Cell(arm.observed.text, [arm.observed.interval, adjusted, numbers.count(arm.units, "unit")])
+    return Cell(arm.observed.text, [arm.observed.interval, arm.adjustment, numbers.count(arm.units, "unit")])
 
 
 def _parts(effect: Effect) -> list[list[Cell]]:
     """A ratio can move through either of its parts, so both are shown."""
     return [
         [
-            Cell(notes=[f"{name}: {part.title} per unit"]),
+            Cell(notes=[f"{name}: {part.title}"]),
             *(Cell(notes=[numbers.value(arm.parts[index], part)]) for arm in effect.arms),
             *[Cell()] * 3,
         ]

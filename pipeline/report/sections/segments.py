@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from pipeline.report.blocks import Block, Cell, Folded, Heading, Paragraph, Section, Table, cells
+from pipeline.report.blocks import Block, Cell, Folded, Heading, Paragraph, Section, Table
 from pipeline.report.effects import Effect
 from pipeline.results import ExperimentResult
 from pipeline.wording import findings, methods, numbers
@@ -42,11 +42,16 @@ def _table(segment: str, shown: list[Effect]) -> Table:
     rows = [
         [
             Cell(effect.row.segment_value or "", [numbers.count(effect.row.units + effect.row.control_units, "unit")]),
-            *cells(*(arm.compared.text for arm in effect.arms)),
+            *(Cell(arm.observed.text, [arm.adjustment]) for arm in effect.arms),
             Cell(effect.lift, [effect.interval if effect.extent else effect.row.missing or ""]),
             Cell(bar=effect.bar_among(shown)),
             Cell(numbers.p_value(effect.row.p_adjusted)),
         ]
         for effect in shown
     ]
-    return Table([segment, shown[0].control, shown[0].variant, "Lift", "Interval", "Corrected p"], "lrrrbr", rows)
+    return Table(
+        [segment, shown[0].control, shown[0].variant, "Lift", "Interval", "Corrected p"],
+        "lrrrbr",
+        rows,
+        style="segments",
+    )

@@ -28,7 +28,7 @@ def section(experiment: ExperimentResult) -> Section:
 
 def _working(effect: Effect) -> list[Block]:
     experiment, row = effect.experiment, effect.row
-    bayesian, classical = methods.bayesian(experiment, row, effect.metric), methods.classical(row)
+    bayesian, classical = methods.bayesian(experiment, row, effect.metric), methods.classical(experiment, row)
     if not bayesian and not classical:
         return []
     right: list[Block] = [Facts(classical or [("No test", "too little data")], "Classical"), *_tables(effect)]
