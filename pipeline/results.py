@@ -232,6 +232,8 @@ class ExperimentResult:
     titles: dict[str, str] = field(default_factory=dict)
     """Each variant's title, or its name."""
     break_even: float = 0.0
+    lift_prior: tuple[tuple[float, float], ...] = ()
+    """The headline Bayes factor's half-normal priors on the size of the lift, each as (scale, weight)."""
     against: float | None = None
     pick: Pick | None = None
     holds: tuple[str, ...] = ()

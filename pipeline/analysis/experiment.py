@@ -24,18 +24,23 @@ def analyse(
     experiment = config.experiments[name]
     timing = schedule(config, name, aggregates)
     settled, challengers = timing.finished or standing, len(aggregates.variants) - 1
+    thresholds = {
+        "primary": threshold(settled, challengers, young=timing.is_young(aggregates.as_of)),
+        "guardrail": threshold(settled, challengers, len(experiment.guardrails)),
+        "secondary": threshold(settled, challengers),
+    }
     metrics = [
         measure(
             facts.metric(config, metric, role),
             aggregates.metrics[metric],
-            float(threshold(settled, challengers, len(experiment.guardrails) if role == "guardrail" else 1)),
+            float(thresholds[role]),
             break_even=experiment.break_even,
             own_prior=config.metrics[metric].prior,
             headline_prior=prior,
         )
         for metric, role in experiment.roles.items()
     ]
-    running = running_effects(metrics[0], aggregates)
+    running = running_effects(metrics[0], aggregates, timing)
     entered = aggregates.entered.sum(1)
     planned = aggregates.weights[:, aggregates.phase_of_day] @ aggregates.entered.sum(0)
     shares = planned / planned.sum() if planned.any() else aggregates.weights[:, 0]

@@ -111,8 +111,8 @@ def measure(
     own_prior: Sequence[float] | None = None,
     headline_prior: LiftPrior = DEFAULT_PRIOR,
 ) -> Measured:
-    cut_ways = {None: aggregates.overall, **aggregates.segments}
-    together = each(lambda *arrays: np.concatenate(arrays, 1), *cut_ways.values())
+    cut_ways = [(None, aggregates.overall), *aggregates.segments.items()]
+    together = each(lambda *arrays: np.concatenate(arrays, 1), *(way for _, way in cut_ways))
     quantile = clustered(together.moments, together.cuts, facts.q) if together.cuts and facts.q else None
     compared = as_mean(quantile) if quantile else together.moments
     groups = together.moments.pool(-1)
@@ -133,7 +133,7 @@ def measure(
     prior = None if adjusted else prior
     return Measured(
         facts=replace(facts, prior=describe(prior), cap=facts.cap if aggregates.cap is None else aggregates.cap),
-        slices=[(segment, value) for segment, way in cut_ways.items() for value in way.values],
+        slices=[(segment, value) for segment, way in cut_ways for value in way.values],
         groups=groups,
         means=means,
         raw_posterior=posterior,

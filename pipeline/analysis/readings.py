@@ -7,6 +7,7 @@ import numpy as np
 
 from pipeline.aggregates import Aggregates, Floats
 from pipeline.analysis.measuring import Measured
+from pipeline.analysis.schedule import Schedule
 from pipeline.results import Reading
 from pipeline.stats.arrays import each, plain, quiet, take
 from pipeline.stats.contest import contest
@@ -29,9 +30,11 @@ class Running:
     """[challenger, day] of both arms"""
     effect: Effect
     """[challenger, day]"""
+    thresholds: Floats
+    """[day] a running experiment's, and last tonight's"""
 
 
-def running_effects(primary: Measured, aggregates: Aggregates) -> Running | None:
+def running_effects(primary: Measured, aggregates: Aggregates, timing: Schedule) -> Running | None:
     """None for data without times, and until a unit has completed its window."""
     by_day = aggregates.metrics[primary.facts.name].by_day
     counted = np.flatnonzero(by_day.n.sum(0) > 0)
@@ -46,14 +49,15 @@ def running_effects(primary: Measured, aggregates: Aggregates) -> Running | None
     found = effect(totals[:1], totals[1:], has_negatives=primary.effect.has_negatives)
     # A quantile's running values are approximate, and the last must be the one that the verdict rests on.
     found = each(lambda series, whole: np.column_stack([series[:, :-1], whole[:, 0]]), found, primary.effect)
-    return Running(days, units[:1] + units[1:], found)
+    earlier = threshold(False, len(units) - 1, young=[timing.is_young(day) for day in days[:-1]])
+    return Running(days, units[:1] + units[1:], found, np.r_[earlier, primary.threshold])
 
 
 def readings(primary: Measured, running: Running) -> list[tuple[Reading, ...]]:
     """For each challenger."""
     shown = np.unique(np.linspace(0, len(running.days) - 1, _MOST_READINGS).round().astype(int))
     found = take(running.effect, np.s_[:, shown])
-    thresholds = np.where(shown == shown[-1], primary.threshold, threshold(False, len(running.units)))
+    thresholds = running.thresholds[shown]
     evidence = weigh(found, thresholds, primary.headline_prior)
     numbers = (
         running.units[:, shown].astype(int),

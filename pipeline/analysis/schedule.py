@@ -7,6 +7,7 @@ from datetime import date, timedelta
 
 from pipeline.aggregates import Aggregates
 from pipeline.config import Config
+from pipeline.stats.rule import YOUNG_DAYS
 
 _DAY = timedelta(days=1)
 
@@ -30,10 +31,15 @@ class Schedule:
     ripe_on: date | None = None
     """None for data without times, which waits until it is finished."""
     finishes_on: date | None = None
+    grown_on: date | None = None
+    """For a primary without a window, the night from which it is no longer young."""
     due_on: Mapping[str, date] = field(default_factory=dict)
     """For each metric that no unit can have completed yet, the night on which the first will."""
     stale: Mapping[str | None, tuple[Stale, ...]] = field(default_factory=dict)
     """By metric, and under None the exposures."""
+
+    def is_young(self, night: date) -> bool:
+        return self.grown_on is not None and night < self.grown_on
 
 
 def schedule(config: Config, name: str, aggregates: Aggregates) -> Schedule:
@@ -50,6 +56,10 @@ def schedule(config: Config, name: str, aggregates: Aggregates) -> Schedule:
     ripe_on = closes(_later(start, experiment.min_days - 1), experiment.primary) if start and first else None
     if ripe_on and finishes_on:
         ripe_on = min(ripe_on, finishes_on)
+
+    keeps_growing = config.shape(name) == "events" and any(
+        not part.window and config.sources[part.source or ""].time for part in config.parts(experiment.primary)
+    )
 
     entry_ends = min(experiment.end or as_of, as_of)
     stale: dict[str | None, tuple[Stale, ...]] = {None: _stale(aggregates, {experiment.source: entry_ends})}
@@ -71,6 +81,7 @@ def schedule(config: Config, name: str, aggregates: Aggregates) -> Schedule:
         start=start,
         ripe_on=ripe_on,
         finishes_on=finishes_on,
+        grown_on=_later(first, YOUNG_DAYS - 1) if first and keeps_growing else None,
         due_on={metric: due for metric in experiment.roles if first and (due := closes(first, metric)) > as_of},
         stale=stale,
     )

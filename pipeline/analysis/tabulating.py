@@ -20,7 +20,9 @@ from pipeline.wording import reasons
 def tabulate(result: ExperimentResult, metrics: Sequence[Measured], running: Running | None = None) -> ExperimentResult:
     """The result with its metrics, its rows (overall ones first) and its tests of segments."""
     challengers = list(result.units)[1:]
-    result = replace(result, metrics=tuple(metric.facts for metric in metrics))
+    prior = metrics[0].headline_prior
+    lift_prior = tuple(zip(prior.taus, prior.weights, strict=True))
+    result = replace(result, metrics=tuple(metric.facts for metric in metrics), lift_prior=lift_prior)
     if not challengers:
         return result
     tables = [columns(metric) for metric in metrics]

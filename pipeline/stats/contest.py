@@ -135,7 +135,7 @@ def _rates(pair: Rates, lift: Floats) -> Contest:
         tail = other.tail(there, upper[at])
         loss = np.exp(other.log_density(there)) / (other.a + other.b)
         loss += np.where(upper[at], -tail, tail) * other.above_mean(there)
-        return density * np.stack([tail, np.where(lift[at] == 0, loss, 0)])
+        return np.stack([density * tail, np.where(lift[at] == 0, density * loss, 0)])
 
     marks = np.column_stack([np.log(large.a / large.b), np.log(small.mean / (ratio - small.mean))])
     chance, loss = integrate(
@@ -166,14 +166,15 @@ def _sum_exceeds(one: Student, other: Student, gap: Floats) -> tuple[Floats, Flo
         chance = one.below(-gap / scale)
         return chance, scale * one.shortfall(-gap / scale, chance)
     narrow, wide = choose(one.scale < other.scale, one, other), choose(one.scale < other.scale, other, one)
-    # With one degree of freedom or fewer there is no mean, and so no expected excess.
+    # Near one degree of freedom the mean ceases to exist, and with it the expected excess.
     has_mean = np.minimum(one.degrees_of_freedom, other.degrees_of_freedom) > 1.5
 
     def integrand(rows: Counts, u: Floats) -> Floats:
         first, second = take(narrow, (rows, None)), take(wide, (rows, None))
         v = (first.scale * u - gap[rows, None]) / second.scale
         tail = second.below(v)
-        return first.density(u) * np.stack([tail, np.where(has_mean[rows, None], second.shortfall(v, tail), 0)])
+        density = first.density(u)
+        return np.stack([density * tail, np.where(has_mean[rows, None], density * second.shortfall(v, tail), 0)])
 
     # Far enough apart, heavy tails give two peaks: either variable alone may bridge the gap.
     one_peak = (gap / scale) ** 2 < np.minimum(one.degrees_of_freedom, other.degrees_of_freedom)
@@ -189,8 +190,8 @@ def _either_sign(pair: Means, lift: Floats) -> Floats:
         some = take(pair, (rows, None))
         control = some.control.mean + some.control.scale * u
         v = (some.rest.mean - some.slope * control - lift[rows, None] * np.abs(control)) / some.rest.scale
-        thin = some.rest.below(-np.abs(v))
-        return some.control.density(u) * np.stack([np.where(v > 0, 1 - thin, thin), np.where(v > 0, thin, 1 - thin)])
+        thin, density = some.rest.below(-np.abs(v)), some.control.density(u)
+        return np.stack([density * np.where(side * v > 0, 1 - thin, thin) for side in (1, -1)])
 
     control, rest = pair.control, pair.rest
     steps = [np.where(side * (at := rest.mean / (pair.slope + side * lift)) > 0, at, np.nan) for side in (1, -1)]

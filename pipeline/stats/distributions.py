@@ -58,7 +58,7 @@ class Beta:
         return np.sqrt(self.a * self.b / (n + 1)) / n
 
     def quantile(self, share: float) -> Floats:
-        return betaincinv(self.a, self.b, share)
+        return np.asarray(betaincinv(self.a, self.b, share), float)
 
     def above_mean(self, point: Point) -> Floats:
         n = self.a + self.b

@@ -57,7 +57,7 @@ class _Mixture:
 def bayes_factor(z: Floats, s: Floats, prior: LiftPrior = DEFAULT_PRIOR) -> Floats:
     """B for an estimate that is `z` standard errors from 0, where one standard error is a lift of `s`."""
     z, s = np.broadcast_arrays(np.abs(z), s)
-    return np.minimum(np.exp(_Mixture(s, prior).at(z)[0]), LARGEST)  # type: ignore[no-any-return]
+    return np.minimum(np.exp(_Mixture(s, prior).at(z)[0]), LARGEST)
 
 
 @quiet

@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from pipeline.aggregates import Counts, Floats
-from pipeline.stats.arrays import Flags
+from pipeline.stats.arrays import Flags, each
 from pipeline.stats.effect import Effect
 from pipeline.stats.evidence import Evidence
 from pipeline.stats.labels import STRONG, SUBSTANTIAL
+
+YOUNG_DAYS = 14
 
 
 class Call(IntEnum):
@@ -46,7 +49,7 @@ class Guardrail:
     @property
     def allows(self) -> Flags:
         shown = self.position.above if self.has_margin else self.position.known
-        return np.logical_or(shown, self.eventless) & (not self.stale)  # type: ignore[no-any-return]
+        return np.logical_or(shown, self.eventless) & (not self.stale)
 
 
 @dataclass(frozen=True)
@@ -62,12 +65,17 @@ class Ruling:
 
     @property
     def called(self) -> Flags:
-        return self.call >= Call.keep_control
+        return np.greater_equal(self.call, Call.keep_control)
 
 
-def threshold(settled: ArrayLike, challengers: int, guardrails: int = 1) -> Floats:
-    """The Bayes factor needed. `settled`: the experiment is finished, or an earlier call stands."""
-    return np.where(settled, SUBSTANTIAL, STRONG) * max(challengers, 1) * guardrails
+def threshold(settled: ArrayLike, challengers: int, guardrails: int = 1, *, young: ArrayLike = False) -> Floats:
+    """The Bayes factor needed. `settled`: the experiment is finished, or an earlier call stands.
+
+    `young`: the primary has no window, and fewer than YOUNG_DAYS have passed since the first entry. Its units are still
+    gathering events, so each early night shares little with the next, and is almost a fresh chance of a false winner.
+    """
+    alone = np.where(settled, SUBSTANTIAL, np.where(young, 2 * STRONG, STRONG))
+    return np.asarray(alone * max(challengers, 1) * guardrails)
 
 
 def position(effect: Effect, evidence: Evidence, bar: ArrayLike = 0.0, *, lower_is_better: bool = False) -> Position:
@@ -93,16 +101,14 @@ def decide(primary: Position, guardrails: Sequence[Guardrail] = (), *, ripe: Arr
     return Ruling(call, np.where(ships, best, -1), wins, out)
 
 
-def replay(running: Ruling, settled: Ruling, finished: Flags) -> Ruling:
-    """[night, ...] Each night's ruling, given what it would be at either threshold: a call stands the night after."""
-    lenient = np.zeros(running.call.shape, bool)
-    standing = lenient[0]
-    for night, over in enumerate(finished):
-        lenient[night] = standing | over
-        standing = np.where(lenient[night], settled.called[night], running.called[night])
-    return Ruling(
-        call=np.where(lenient, settled.call, running.call),
-        winner=np.where(lenient, settled.winner, running.winner),
-        wins=np.where(lenient[..., None], settled.wins, running.wins),
-        out=np.where(lenient[..., None], settled.out, running.out),
-    )
+def replay(planned: Ruling, settled: Ruling) -> Ruling:
+    """[night, ...] Each night's ruling: the one at the settled threshold while the night before's call stands."""
+    standing = np.zeros(planned.call.shape, bool)
+    called = planned.called, settled.called
+    for night in range(1, len(standing)):
+        standing[night] = np.where(standing[night - 1], called[1][night - 1], called[0][night - 1])
+
+    def tonight(lenient: NDArray[Any], strict: NDArray[Any]) -> NDArray[Any]:
+        return np.where(standing if strict.ndim == standing.ndim else standing[..., None], lenient, strict)
+
+    return each(tonight, settled, planned)

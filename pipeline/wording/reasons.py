@@ -50,7 +50,8 @@ def _limit(row: Row, metric: MetricFacts, *, good: bool) -> str | None:
         return None
     if row.lift is None:
         return f"{change} of up to {numbers.value(abs(end), metric, low, high, change=True)}"
-    return f"{change} of up to {numbers.lift(end, low, high, bar=(metric.margin or 0) * (1 if rising else -1), signed=False)}"
+    margin = (metric.margin or 0) * (1 if rising else -1)
+    return f"{change} of up to {numbers.lift(end, low, high, bar=margin, signed=False)}"
 
 
 def _bar(experiment: ExperimentResult) -> str:
@@ -121,7 +122,7 @@ def keep_control(experiment: ExperimentResult) -> str:
         return "; ".join(_why_out(experiment, variant) for variant in challengers) + "."
     primary = experiment.metrics[0]
     best = max(experiment.results[: len(challengers)], key=lambda row: _gain(row, primary)).variant
-    return f"None of the {len(challengers)} challengers is worth shipping: even the best on {primary.title}, {_why_out(experiment, best)}."
+    return f"All {len(challengers)} challengers are ruled out, even the leading one: {_why_out(experiment, best)}."
 
 
 def _horizon(experiment: ExperimentResult) -> str:
@@ -141,22 +142,24 @@ def _unproven(experiment: ExperimentResult, variant: str) -> str:
         return f"Every unit has the same {metric.title}, so nothing is proven either way"
     if _proven(row):
         side = "beats" if experiment.break_even > 0 else "is within"
-        return f"{name} {_moves(row, metric, experiment.break_even)}, but it is not{yet} clear that this {side} {_bar(experiment)}"
+        moves = _moves(row, metric, experiment.break_even)
+        return f"{name} {moves}, but it is not{yet} clear that this {side} {_bar(experiment)}"
     if row.label == "indecisive":
+        question = f"whether {name} helps or harms {metric.title}"
+        if experiment.break_even < 0:
+            question = f"whether {name} keeps {metric.title} within {_bar(experiment)}"
         if over:
-            return f"The test did not settle whether {name} helps or harms {metric.title}, so an effect either way remains possible"
-        return f"It is too early to tell whether {name} helps or harms {metric.title}"
+            return f"The test did not settle {question}: an effect is neither proven nor ruled out"
+        return f"It is too early to tell {question}"
     if row.favours == "no_difference":
         gain = _limit(row, metric, good=experiment.break_even >= 0)
         return f"{name} seems to make little or no difference, but {gain} is not{yet} ruled out"
 
-    needs = []
-    if not (experiment.finished or experiment.standing):
-        needs.append("before the planned end")
+    needs = [] if experiment.finished or experiment.standing else ["this early"]
     if len(experiment.units) > 2:
-        needs.append(f"among {len(experiment.units) - 1} challengers, where one can lead by luck,")
+        needs.append(f"with {len(experiment.units) - 1} challengers")
     looks = f"{name} looks {row.favours} on {metric.title}, by about {_size(row, metric)}"
-    return f"{looks}, but a call {' and '.join(needs)} needs stronger evidence"
+    return f"{looks}, but {' and '.join(needs)} that could still be luck"
 
 
 def undecided(experiment: ExperimentResult, variant: str, held: Sequence[Hold]) -> str:
@@ -197,7 +200,8 @@ def against(experiment: ExperimentResult) -> str:
     if row.chance_better is None:
         return row.missing or ""
     side, mark = "above" if metric.better == "higher" else "below", numbers.setting(experiment.against or 0, metric)
-    return f"The chance that the true {metric.name} of {row.variant} is {side} {mark} is {numbers.chance(row.chance_better)}."
+    chance = numbers.chance(row.chance_better)
+    return f"The chance that the true {metric.name} of {row.variant} is {side} {mark} is {chance}."
 
 
 def missing(row: Row, metric: MetricFacts, *, alone: bool = False) -> str | None:
@@ -211,7 +215,7 @@ def missing(row: Row, metric: MetricFacts, *, alone: bool = False) -> str | None
         (lambda units, _: units == 1, "only one unit, which shows nothing of how units vary"),
     ):
         if who := [name for name, units, mean in sides if lacks(units, mean)]:
-            return f"{who[0] if len(who) == 1 else 'Each variant'} has {what}."
+            return f"{who[0]} has {what}." if len(who) == 1 else f"Both variants have {what}."
     if not alone and row.bayes_factor is None:
         return (
             "Too few units of the two variants can be compared: each needs two with data, in a phase that both share."

@@ -20,6 +20,7 @@ CHECKS: tuple[Callable[[Patient], Check | None], ...] = (
     assignment.carry_over,
     sources.stale_source,
     sources.no_events,
+    sources.no_time,
     effects.imbalance,
     effects.fading,
     effects.suspicious_lift,

@@ -38,14 +38,15 @@ def sample_ratio(patient: Patient) -> Check:
     when = f" in the phase from {numbers.day(found.days[phases[:, phase].argmax()])}" * bool(phases.any(0).sum() > 1)
     said = (
         f"The split is off{when}: {titles[variant]} has {seen} of the units "
-        f"({numbers.count(entered[variant, phase])} of {numbers.count(entered[:, phase].sum())}), where {promised} was planned. "
+        f"({numbers.count(entered[variant, phase])} of {numbers.count(entered[:, phase].sum())}), "
+        f"where {promised} was planned. "
     )
     said += (
         "Chance does not explain that, so the groups may differ in who is in them, and no comparison can be trusted. "
         if p_value < _FAIL
         else "Chance rarely does that. If units are being lost, the result is biased. "
     )
-    said += "Look for units lost in assignment or logging, or set `split` to the weights that were really used."
+    said += "Look for units lost in assignment or logging, or set “split” to the weights that were really used."
     return Check(check="sample_ratio", status="fail" if p_value < _FAIL else "warn", p_value=p_value, message=said)
 
 
@@ -73,7 +74,7 @@ def split_changed(patient: Patient) -> Check | None:
     said = (
         f"The split changed around {numbers.day(day)}: {patient.titles[variant]} had {was} of new units before, and "
         f"{now} from then on. Units who enter on different days behave differently, so that alone can look like an "
-        f"effect. If it was planned, list it under `phases` (from = {day}); if not, set `start` to a day after the "
+        f"effect. If it was planned, list it under “phases” (from = {day}); if not, set “start” to a day after the "
         "last change."
     )
     return Check(check="split_changed", status="fail", p_value=p_value, message=said)
@@ -91,7 +92,7 @@ def several_variants(patient: Patient) -> Check | None:
         return Check(check="several_variants", status="ok", message=f"{seen}, too few to matter.")
     fails = mixed * 10 >= everyone
     harm = "The groups are too mixed to be compared." if fails else "That blurs the difference between the variants."
-    said = f"{seen}. {harm} Make sure that assignment sticks to one id, and that `where` picks this experiment alone."
+    said = f"{seen}. {harm} Make sure that assignment sticks to one id, and that “where” picks this experiment alone."
     return Check(check="several_variants", status="fail" if fails else "warn", message=said)
 
 
@@ -104,7 +105,7 @@ def unknown_variant(patient: Patient) -> Check:
     which = f" ({numbers.listing(names + ['others'] * (len(common) > _MOST_NAMED))})" * bool(names)
     said = (
         f"{_part(left_out, patient.units + left_out)} had a variant that is not in the split{which}. They are left "
-        "out, which biases the result only if they belong to one of the variants. Add a real variant to `split`, or "
+        "out, which biases the result only if they belong to one of the variants. Add a real variant to “split”, or "
         "mend the logging."
     )
     return Check(check="unknown_variant", status="warn", message=said)
@@ -118,7 +119,7 @@ def carry_over(patient: Patient) -> Check | None:
         return Check(check="carry_over", status="ok", message="Under 1% of units saw another variant before the start.")
     said = (
         f"{_part(carried, patient.units)} saw another variant before the start. What they saw then may still affect "
-        "them, and blur or mimic an effect. Check `start`; after a restart, wait for the old effect to fade or use "
+        "them, and blur or mimic an effect. Check “start”; after a restart, wait for the old effect to fade or use "
         "new units."
     )
     return Check(check="carry_over", status="warn", message=said)

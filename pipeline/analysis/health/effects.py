@@ -44,8 +44,8 @@ def imbalance(patient: Patient) -> Check | None:
         return Check(check="imbalance", status="ok", p_value=p_value, message="The groups were alike before entry.")
     said = (
         f"Before entry, {metric_title} was already {'higher' if difference > 0 else 'lower'} in {variant} than in "
-        f"{patient.titles[0]}, by more than chance explains. The lookback allows for that, but the groups may differ in "
-        "other ways too. Check that assignment is random, and that exposure is logged before a variant can act."
+        f"{patient.titles[0]}, by more than chance explains. The lookback allows for that, but the groups may differ "
+        "in other ways too. Check that assignment is random, and that exposure is logged before a variant can act."
     )
     return Check(check="imbalance", status="warn", p_value=p_value, message=said)
 

@@ -26,7 +26,7 @@ def stale_source(patient: Patient) -> Check | None:
     else:
         harm = "Later units are missing from the result"
     harm += ", and a guardrail without them cannot clear a win" * any(facts.role == "guardrail" for facts in hurt)
-    mend = "Check the export" + "; if entry has stopped, set `end` to its last day" * bool(patient.timing.stale[None])
+    mend = "Check the export" + "; if entry has stopped, set “end” to its last day" * bool(patient.timing.stale[None])
     return Check(check="stale_source", status="warn", message=f"{' '.join(seen)} {harm}. {mend}.")
 
 
@@ -37,7 +37,7 @@ def no_events(patient: Patient) -> Check:
             return Check(check="no_events", status="ok", message="The experiment has not started.")
         said = (
             f"No unit has entered from the source “{experiment.source}”, so there is nothing to compare. If the "
-            "experiment is live, check its `where`, `start` and `end`."
+            "experiment is live, check its “where”, “start” and “end”."
         )
         return Check(check="no_events", status="warn", message=said)
 
@@ -47,7 +47,7 @@ def no_events(patient: Patient) -> Check:
             blamed.add(source)
             faults.append(
                 f"No id in the source “{source}” belongs to a unit of this experiment, so its metrics see nothing. "
-                "Check that its `unit` holds the same kind of id as the exposures, or join the two with `links`."
+                "Check that its “unit” holds the same kind of id as the exposures, or join the two with “links”."
                 if span.has_rows
                 else f"The source “{source}” has no rows, so its metrics see nothing. Check the export."
             )
@@ -60,8 +60,23 @@ def no_events(patient: Patient) -> Check:
     if empty:
         faults.append(
             f"No unit has an event for {numbers.listing(empty, 'or')}, so no change there can be seen. If events were "
-            "expected, check the metric’s `where` and `window`."
+            "expected, check the metric’s “where” and “window”."
         )
     return Check(
         check="no_events", status="warn" if faults else "ok", message=" ".join(faults) or "Events reach the units."
     )
+
+
+def no_time(patient: Patient) -> Check | None:
+    seen = [
+        f"{numbers.count(span.untimed, 'row')} of the source “{source}”"
+        for source, span in patient.aggregates.sources.items()
+        if span.untimed
+    ]
+    if not seen:
+        return None
+    said = (
+        f"The time is empty in {numbers.listing(seen)}. Such rows count for nothing. If they are real events or "
+        "exposures, mend the export."
+    )
+    return Check(check="no_time", status="warn", message=said)

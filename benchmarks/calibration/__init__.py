@@ -1,0 +1,1 @@
+"""Are the verdicts honest? Simulated experiments, read nightly by the product's own statistics and verdict rule."""

@@ -1,0 +1,65 @@
+"""python -m benchmarks.calibration [--runs N] [--seed N] [--only TEXT]: print the table of docs/calibration.md."""
+
+import argparse
+import math
+import sys
+import time
+from collections.abc import Iterable, Mapping
+
+from benchmarks.calibration.settings import SETTINGS
+from benchmarks.calibration.simulation import RULES, Outcome, simulate
+
+MOST_FALSE = 0.025
+
+
+def too_many_false(outcome: Outcome) -> bool:
+    """Above 2.5% by more than three standard errors of the simulation."""
+    return outcome.false_winners["abreport"] > MOST_FALSE + 3 * math.sqrt(MOST_FALSE * (1 - MOST_FALSE) / outcome.runs)
+
+
+def _line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _by_rule(values: Mapping[str, float] | None, form: str, scale: float = 100) -> list[str]:
+    if values is None:
+        return ["", ""]
+    ours, *rivals = (format(values[rule] * scale, form) for rule in RULES)
+    return [f"**{ours}**", " / ".join(rivals)]
+
+
+def _row(outcome: Outcome) -> str:
+    setting = outcome.setting
+    cells = [setting.metric, setting.split, f"{setting.units:,}", *_by_rule(outcome.false_winners, ".1f")]
+    cells += ["" if outcome.lift is None else f"{outcome.lift:.1%}"]
+    cells += [*_by_rule(outcome.found, ".0f"), *_by_rule(outcome.days, ".0f", 1)]
+    shares = outcome.coverage, outcome.coverage_throughout
+    return _line([*cells, " / ".join(f"{100 * share:.0f}" for share in shares if share is not None)])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=20_000, help="with no effect; a fifth where every row is drawn")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", default="", help="the settings whose metric, split and units hold this text")
+    options = parser.parse_args()
+    if options.runs < 20:
+        parser.error("--runs must be at least 20")
+
+    print(f"Rivals, in order: {' / '.join(RULES[1:])}\n")
+    heads = ["metric", "split", "units", "false winners, %", "rivals", "lift", "found, %", "rivals", "days", "rivals"]
+    print(_line([*heads, "coverage, %"]), _line(["---"] * 2 + ["--:"] * 9), sep="\n")
+    missed = []
+    for setting in SETTINGS:
+        name = f"{setting.metric} {setting.split} {setting.units}"
+        if options.only in name:
+            outcome = simulate(setting, options.runs // (5 if setting.draws_rows else 1), options.seed)
+            print(_row(outcome), flush=True)
+            missed += [name] * too_many_false(outcome)
+    print(f"\n{time.process_time():.0f} s of CPU time.")
+    print(f"More than 2.5% false winners: {'; '.join(missed) or 'none'}.")
+    return bool(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,131 @@
+"""One setting, run many times with no effect and with a real one, and read by each rule."""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from benchmarks.calibration.settings import MIN_DAYS, NIGHTS, Setting
+from benchmarks.calibration.worlds import NO_NOISE, Chance
+from pipeline.aggregates import Floats
+from pipeline.stats.arrays import Flags, each, quiet
+from pipeline.stats.classical import t_test
+from pipeline.stats.effect import Effect, effect
+from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior, weigh
+from pipeline.stats.rule import YOUNG_DAYS, decide, position, replay, threshold
+
+RULES = ("abreport", "p < 0.05 nightly", "95% chance nightly", "one look", "GrowthBook")
+
+_ALPHA = 0.05
+_BATCH = 250
+_NIGHT = np.arange(1, NIGHTS + 1)
+_RIPE, _FINISHED = _NIGHT >= MIN_DAYS, _NIGHT == NIGHTS
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Shares are of runs, and by rule."""
+
+    setting: Setting
+    runs: int
+    """With no effect."""
+    false_winners: dict[str, float]
+    lift: float | None = None
+    found: dict[str, float] | None = None
+    days: dict[str, float] | None = None
+    """The mean night of the first win, in the runs that found the effect."""
+    coverage: float | None = None
+    """The last night's interval holds the true lift."""
+    coverage_throughout: float | None = None
+    """Every night's does."""
+
+
+def _arms(setting: Setting, chance: Chance, runs: int, lift: float) -> tuple[Effect, Floats]:
+    """[night, run, challenger] The effects, and both arms' units. Only the first challenger has the lift."""
+    control, challenger = setting.traffic(runs)
+    arms = [(control, 0.0), (challenger, lift)] + [(challenger, 0.0)] * (setting.challengers - 1)
+    drawn = each(
+        lambda *arrays: np.stack([array.swapaxes(0, 1) for array in arrays], 2),
+        *(setting.world.draw(chance, traffic, size) for traffic, size in arms),
+    )
+    units = drawn.n.sum(-1)
+    return effect(drawn[:, :, :1], drawn[:, :, 1:]), units[..., :1] + units[..., 1:]
+
+
+def detectable_lift(setting: Setting) -> float:
+    """The lift for which one look on the last day has 80% power, by the usual normal formula."""
+    needed, lift = ndtri(1 - _ALPHA / 2 / setting.challengers) + ndtri(0.8), 0.05
+    for _ in range(30):
+        truth = _arms(setting, NO_NOISE, 1, lift)[0]
+        lift *= needed / (truth.difference / np.sqrt(truth.own.difference))[-1, 0, 0]
+    return float(lift)
+
+
+@dataclass(frozen=True)
+class _Nights:
+    """[night, run, ...]"""
+
+    wins: Flags
+    """[night, run, rule, challenger]"""
+    low: Floats
+    """Of the first challenger's lift, as the product would show it if no call stood."""
+    high: Floats
+
+
+@quiet
+def _read(setting: Setting, found: Effect, units: Floats, prior: LiftPrior) -> _Nights:
+    young = (not setting.has_window) & (_NIGHT < YOUNG_DAYS)
+    planned = weigh(found, threshold(_FINISHED, setting.challengers, young=young)[:, None, None], prior)
+    lenient = weigh(found, threshold(True, setting.challengers), prior)
+    rulings = (decide(position(found, e), ripe=_RIPE[:, None], finished=_FINISHED[:, None]) for e in (planned, lenient))
+    ships = replay(*rulings).winner[..., None] == np.arange(setting.challengers)
+
+    test = t_test(found.difference, found.own.difference, found.degrees_of_freedom)
+    z, ahead = test.statistic, _RIPE[:, None, None] & (found.difference > 0)
+    x = units * (-2 * np.log(_ALPHA) + np.log(1 - 2 * np.log(_ALPHA))) / 5000
+    wins = (
+        ships,
+        ahead & (test.p_value < _ALPHA),
+        ahead & (z > ndtri(0.95)),
+        ahead & (test.p_value < _ALPHA / setting.challengers) & _FINISHED[:, None, None],
+        ahead & (z**2 * x / (2 * (x + 1)) - np.log(x + 1) / 2 > -np.log(_ALPHA)),
+    )
+    return _Nights(np.stack(wins, 2), planned.lift_low[..., 0], planned.lift_high[..., 0])
+
+
+def _many(setting: Setting, runs: int, lift: float, seed: int, prior: LiftPrior) -> _Nights:
+    # Seeded by the setting, so that it gives the same figures alone as in the table.
+    chance = np.random.default_rng([seed, zlib.crc32(repr(setting).encode()), lift != 0])
+    sizes = np.diff([*range(0, runs, _BATCH // 5 if setting.draws_rows else _BATCH), runs])
+    batches = (_read(setting, *_arms(setting, chance, size, lift), prior) for size in sizes)
+    return each(lambda *arrays: np.concatenate(arrays, 1), *batches)
+
+
+def simulate(setting: Setting, runs: int, seed: int = 0, prior: LiftPrior = DEFAULT_PRIOR) -> Outcome:
+    """`runs` with no effect, and a quarter as many with one. A win on any night counts, whatever came after it."""
+    false_winners = _by_rule(_many(setting, runs, 0.0, seed, prior).wins.any((0, 3)).mean(0))
+    if not setting.has_effect:
+        return Outcome(setting, runs, false_winners)
+
+    lift = detectable_lift(setting)
+    truth = _arms(setting, NO_NOISE, 1, lift)[0].lift[..., 0]
+    nights = _many(setting, runs // 4, lift, seed, prior)
+    real = nights.wins[..., 0]
+    found = real.any(0)
+    # A night without an interval claims nothing.
+    missed = (nights.low > truth) | (nights.high < truth)
+    return Outcome(
+        setting,
+        runs,
+        false_winners,
+        lift=float(truth[-1, 0]),
+        found=_by_rule(found.mean(0)),
+        days=_by_rule((_NIGHT[real.argmax(0)] * found).sum(0) / np.maximum(found.sum(0), 1)),
+        coverage=float(1 - missed[-1].mean()),
+        coverage_throughout=float(1 - missed.any(0).mean()),
+    )
+
+
+def _by_rule(values: Floats) -> dict[str, float]:
+    return dict(zip(RULES, values.tolist(), strict=True))

@@ -1,0 +1,147 @@
+"""Simulated metrics. Each draws one arm of many experiments, as the aggregates [run, night, phase] of every night.
+
+Most populations are a few dozen kinds of unit. Counting how many of each kind enter is then the same as drawing every
+unit, skew and rare large values included, and costs no more for two million units than for five thousand.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from scipy.stats import poisson
+
+from pipeline.aggregates import Column, Counts, Floats, Moments
+
+Chance = Any
+"""A numpy generator, or NO_NOISE."""
+
+
+class _NoNoise:
+    """Stands in for a generator and gives each draw's mean, which yields a world's true effect and variance."""
+
+    def poisson(self, mean: Floats, size: tuple[int, ...]) -> Floats:
+        return np.broadcast_to(mean, size)
+
+    def binomial(self, n: Floats, p: Floats) -> Floats:
+        return n * p
+
+    def gamma(self, shape: Floats) -> Floats:
+        return shape
+
+
+NO_NOISE = _NoNoise()
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """What one arm is sent."""
+
+    runs: int
+    daily: Floats
+    """[day] the units expected"""
+    phase_of_day: Counts
+    season: Floats
+    """[day] how keen that day's units are, as a factor on their rate of buying"""
+
+    def so_far(self, by_day: Floats) -> Floats:
+        """[run, day, kind] to [run, night, phase, kind]"""
+        in_phase = self.phase_of_day[:, None] == np.unique(self.phase_of_day)
+        return (by_day[:, :, None] * in_phase[..., None]).cumsum(1, dtype=float)
+
+
+class World(Protocol):
+    def draw(self, chance: Chance, traffic: Traffic, lift: float) -> Moments: ...
+
+
+def _moments(counts: Floats, values: dict[Column, Floats]) -> Moments:
+    """Of groups that hold `counts` [..., kind] units with these values [kind]."""
+    table = np.column_stack(list(values.values()))
+    flat, shape, width = counts.reshape(-1, len(table)), counts.shape[:-1], len(values)
+    n = flat.sum(1)
+    mean = flat @ table / np.maximum(n, 1e-9)[:, None]
+    products = (flat @ (table[:, :, None] * table[:, None]).reshape(len(table), -1)).reshape(-1, width, width)
+    scatter = products - n[:, None, None] * mean[:, :, None] * mean[:, None]
+    return Moments(tuple(values), n.reshape(shape), mean.reshape(*shape, width), scatter.reshape(*shape, width, width))
+
+
+def normal_grid(low: float, high: float, points: int) -> tuple[Floats, Floats]:
+    z = np.linspace(low, high, points)
+    weights = np.exp(-(z**2) / 2)
+    return z, weights / weights.sum()
+
+
+@dataclass(frozen=True)
+class Population:
+    """Kinds of unit whose values are complete when they are first counted, as with a window."""
+
+    shares: Callable[[float], Floats]
+    """[kind], given a factor on the rate of buying"""
+    values: dict[Column, Floats]
+    lift_scales_value: bool = False
+    """A lift makes values larger, and not buying likelier."""
+
+    def draw(self, chance: Chance, traffic: Traffic, lift: float) -> Moments:
+        rate, size = (1, 1 + lift) if self.lift_scales_value else (1 + lift, 1)
+        expected = traffic.daily[:, None] * np.array([self.shares(rate * season) for season in traffic.season])
+        counts = traffic.so_far(chance.poisson(expected, (traffic.runs, *expected.shape)))
+        return _moments(counts, self.values | {"value": self.values["value"] * size})
+
+
+def conversion(rate: float) -> Population:
+    return Population(lambda factor: np.array([1 - rate * factor, rate * factor]), {"value": np.array([0.0, 1.0])})
+
+
+def revenue(rate: float = 0.05, sigma: float = 1.5) -> Population:
+    """Few buy, and what they spend is log-normal out to 5.25 sigma: the largest order is 2,600 times the median."""
+    z, weights = normal_grid(-3, 5.25, 12)
+    amounts = np.r_[0, 30 * np.exp(sigma * z)]
+    return Population(lambda factor: np.r_[1 - rate * factor, rate * factor * weights], {"value": amounts})
+
+
+def order_value() -> Population:
+    """Revenue over orders. Each buyer has a log-normal basket of their own, so one buyer's orders are alike."""
+    orders, often = np.array([1, 2, 5, 15]), np.array([0.12, 0.05, 0.025, 0.005])
+    z, weights = normal_grid(-2, 4, 7)
+    buyers = np.outer(often, weights).ravel()
+    values = np.r_[0, np.outer(orders, 30 * np.exp(0.7 * z)).ravel()], np.r_[0, orders.repeat(len(z))]
+    return Population(
+        lambda factor: np.r_[1 - factor * buyers.sum(), factor * buyers],
+        {"value": values[0], "denominator": values[1]},
+        lift_scales_value=True,
+    )
+
+
+def visits_with_past() -> Population:
+    """A skewed count and the same count before entry, which share each unit's log-normal rate."""
+    levels, edges = np.array([0, 1, 2.5, 6, 15, 50]), np.array([0, 1, 3, 9, 27, np.inf])
+    z, weights = normal_grid(-3, 4, 29)
+    given_rate = np.diff(poisson.cdf(edges, np.exp(1.2 * z - 0.5)[:, None]), prepend=0)
+    shares = np.einsum("r,ri,rj->ij", weights, given_rate, given_rate).ravel()
+    now, before = (grid.ravel() for grid in np.meshgrid(levels, levels))
+    return Population(lambda _: shares, {"value": now, "value_before": before}, lift_scales_value=True)
+
+
+@dataclass(frozen=True)
+class NoWindow:
+    """Units that go on buying after they enter, so that every night changes the values of units already counted."""
+
+    shares: tuple[float, ...]
+    """[kind]"""
+    daily_chance: tuple[float, ...]
+    price: tuple[float, ...]
+    most: int
+    """The purchases that count: 1 for a proportion."""
+
+    def draw(self, chance: Chance, traffic: Traffic, lift: float) -> Moments:
+        shape = (traffic.runs, len(self.shares))
+        buying = np.array(self.daily_chance)[:, None] * (1 + lift)
+        held = np.array(chance.poisson(np.zeros(1), (*shape, self.most + 1)))
+        nights = []
+        for units in traffic.daily:
+            held[..., 0] += chance.poisson(units * np.array(self.shares), shape)
+            bought = chance.binomial(held[..., :-1], buying)
+            held[..., :-1] -= bought
+            held[..., 1:] += bought
+            nights.append(held.reshape(traffic.runs, 1, -1).astype(float))
+        return _moments(np.stack(nights, 1), {"value": np.outer(self.price, np.arange(self.most + 1)).ravel()})
