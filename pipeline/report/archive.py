@@ -7,7 +7,7 @@ from itertools import groupby
 
 from pipeline.report.digest import Entry, entry, reported
 from pipeline.results import ExperimentResult, Night
-from pipeline.wording import numbers, schedule, verdicts
+from pipeline.wording import findings, numbers, schedule, verdicts
 
 _MOST_STEPS = 4
 
@@ -29,7 +29,12 @@ class Listing:
 
     @property
     def outcome(self) -> str | None:
-        return schedule.closure(self.entry.experiment)
+        """What the verdict and the lift leave unexplained."""
+        experiment = self.entry.experiment
+        guardrail = experiment.verdict == "keep_control" and any(
+            e.row.clears is not False for e in self.entry.effects[:1]
+        )
+        return schedule.closure(experiment) or (findings.BROKE_A_GUARDRAIL if guardrail else None)
 
 
 @dataclass(frozen=True)

@@ -122,10 +122,10 @@ class Effect:
     @property
     def interval(self) -> str:
         row = self.row
+        if self.extent is None:
+            return ""
         if row.lift is not None:
             return numbers.lift_range(row.lift_low, row.lift_high, bar=self.mark)
-        if row.difference is None:
-            return ""
         return numbers.value_range(row.difference_low, row.difference_high, self.metric, change=True)
 
     @property
@@ -145,7 +145,9 @@ class Effect:
     @property
     def standing(self) -> str:
         """Where the interval lies against its mark, in words."""
-        return findings.standing(self.row, self.mark) if self._judged else ""
+        if self.experiment.verdict == "invalid":
+            return "Not to be trusted"
+        return findings.standing(self.row, self.mark) if self._judged and self.extent else ""
 
     @property
     def tone(self) -> bars.Tone:
@@ -157,7 +159,10 @@ class Effect:
 
     @property
     def extent(self) -> bars.Interval | None:
+        """None where the data says nothing of how far the estimate may be off."""
         row = self.row
+        if row.bayes_factor is None or row.standard_error == 0:
+            return None
         if row.lift is not None:
             return bars.Interval(row.lift, row.lift_low, row.lift_high, self.mark)
         if row.difference is not None:

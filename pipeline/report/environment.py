@@ -23,7 +23,7 @@ def _as_text(context: Context, value: Any) -> Any:
     """Every value that a template prints is escaped for that template's format."""
     if isinstance(value, Markup) or not isinstance(value, str):
         return "" if value is None else value
-    return Markup(text.markdown(value)) if str(context.name).endswith(".md") else text.printable(value)
+    return Markup(text.markdown(value)) if str(context.name).endswith(".md") else text.in_order(value)
 
 
 class Templates:

@@ -22,12 +22,12 @@ Line = tuple[int, Text]
 
 def print_night(night: Night) -> None:
     """The digest. Unlike leadership's, it says why an experiment has no result."""
-    _print(_night(night))
+    print_lines(_night(night))
 
 
 def print_experiment(experiment: ExperimentResult) -> None:
     """The verdict, then each challenger's Bayesian and classical results."""
-    _print(_experiment(experiment))
+    print_lines(_experiment(experiment))
 
 
 def _night(night: Night) -> Iterator[Line]:
@@ -88,7 +88,8 @@ def _verdict(view: Entry) -> Text:
     return Text(f"{view.sign} {view.headline}", f"bold {_COLOURS.get(view.verdict or '', '')}")
 
 
-def _print(lines: Iterable[Line]) -> None:
+def print_lines(lines: Iterable[Line]) -> None:
+    """Wrapped for a terminal, and plain for a log."""
     console = Console(highlight=False)
     for indent, text in lines:
         plain = printable(text.plain)

@@ -11,13 +11,22 @@ _INLINE = re.compile(r"[\\`*\[\]<|~&$]|(?<![^\W_])_|_(?![^\W_])|(?<!\S)#|!$")
 _OPENS_BLOCK = re.compile(r"^(?=[>=-]|\+(?!\d))|^\d+(?=[.)](?: |$))")
 
 
+# Without a left-to-right mark, a number after a name in Hebrew or Arabic jumps to the name's other side.
+_AFTER_RIGHT_TO_LEFT = re.compile("(?<=[\u0590-\u08ff])(?=[:,] [^\u0590-\u08ff])")
+
+
+def in_order(text: str) -> str:
+    """Printable text that reads from left to right around its names."""
+    return _AFTER_RIGHT_TO_LEFT.sub("\u200e", printable(text))
+
+
 def printable(text: str) -> str:
     """The text with a space for each character that cannot be shown."""
     return _UNPRINTABLE.sub(" ", text)
 
 
 def one_line(text: str) -> str:
-    return " ".join(printable(text).split())
+    return " ".join(in_order(text).split())
 
 
 def markdown(text: str) -> str:

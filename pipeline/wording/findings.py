@@ -15,8 +15,6 @@ _STANDINGS = {
 
 
 def standing(row: Row, mark: float) -> str:
-    if row.difference is None:
-        return ""
     clear, short, unsettled = _STANDINGS.get((row.role, bool(mark)), ("Better", "Worse", "Not settled"))
     return unsettled if row.clears is None else clear if row.clears else short
 
@@ -80,6 +78,7 @@ BARS = (
     "Each percentage is the change against the control. The dot is the best estimate, and the bar covers what is still "
     "plausible. A result is settled once the whole bar lies on one side of 0, or of the dashed line where there is one."
 )
+BROKE_A_GUARDRAIL = "It broke a guardrail."
 NOT_PROVEN = "No difference was proven, which is not the same as there being none."
 UNTRUSTED = "A health check failed, so the numbers below cannot be trusted. They are shown only to help find the fault."
 COUNTS = "The data is counts. The result holds only if they count each randomised unit once, and not its repeat visits."

@@ -6,7 +6,7 @@ Each function takes None too, and gives MISSING for it.
 import math
 from collections.abc import Iterable
 from datetime import date
-from decimal import ROUND_DOWN, Decimal
+from decimal import ROUND_DOWN, ROUND_UP, Decimal
 from typing import TypeGuard
 
 from pipeline.results import MetricFacts
@@ -125,7 +125,7 @@ def chance(probability: float | None) -> str:
 
 
 def bayes_factor(factor: float | None) -> str:
-    """Two digits, rounded down, so that 9.97 does not read as the 10 that it has not reached."""
+    """Rounded towards 1, so that 9.97 does not read as the 10 that it has not reached."""
     if not known(factor):
         return MISSING
     if factor >= 1e6:
@@ -133,7 +133,9 @@ def bayes_factor(factor: float | None) -> str:
     if factor < 1e-6:
         return "under 0.000001"
     exact = Decimal(f"{factor:.12g}")
-    return plain(float(exact.quantize(Decimal(1).scaleb(exact.adjusted() - 1), ROUND_DOWN)))
+    # A threshold such as 12.8 has three digits, and a factor that has passed it must read so.
+    last_place = Decimal(1).scaleb(exact.adjusted() - (2 if 10 <= factor < 1000 else 1))
+    return plain(float(exact.quantize(last_place, ROUND_DOWN if factor >= 1 else ROUND_UP)))
 
 
 def odds(ratio: float | None) -> str:
@@ -141,7 +143,7 @@ def odds(ratio: float | None) -> str:
     if not known(ratio):
         return MISSING
     larger = max(ratio, 1 / max(ratio, 1e-9))
-    written = plain(larger) if larger < 9.99 else bayes_factor(larger)
+    written = plain(larger) if larger < 1.5 else bayes_factor(larger)
     return f"{written} to 1" if ratio >= 1 else f"1 to {written}"
 
 
@@ -174,6 +176,8 @@ def value(
         return MISSING
     scale = _scale(metric)
     decimals = _supported(number * scale, low and low * scale, high and high * scale, 2 if change else 3)
+    if metric.format == "percent" and number:
+        decimals = max(decimals, 1)
     return in_format(number, metric, decimals, change=change, signed=signed)
 
 

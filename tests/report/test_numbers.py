@@ -69,7 +69,7 @@ def test_rounding_never_moves_an_end_onto_zero_or_break_even(low, width, bar):
             assert math.copysign(1, low - mark) * (shown - mark) > 1e-12
 
 
-@given(st.one_of(st.floats(0.01, 999), st.floats(3.1, 3.3), st.floats(9.9, 10.1)))
+@given(st.one_of(st.floats(1, 9999), st.floats(3.1, 3.3), st.floats(9.9, 10.1)))
 def test_a_bayes_factor_never_reads_as_a_threshold_that_it_has_not_reached(factor):
     shown = read(numbers.bayes_factor(factor))
     assert 0.9 * factor <= shown <= factor * (1 + 1e-9)

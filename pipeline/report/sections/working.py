@@ -1,7 +1,7 @@
 """Bayesian and classical results side by side."""
 
 from pipeline.report import effects
-from pipeline.report.blocks import Block, Cell, Columns, Facts, Folded, Heading, Paragraph, Section, Stack, Table, cells
+from pipeline.report.blocks import Block, Cell, Columns, Facts, Folded, Heading, Paragraph, Section, Stack, Table
 from pipeline.report.effects import Effect
 from pipeline.results import ExperimentResult
 from pipeline.wording import findings, methods, numbers
@@ -29,7 +29,7 @@ def section(experiment: ExperimentResult) -> Section:
 def _working(effect: Effect) -> list[Block]:
     experiment, row = effect.experiment, effect.row
     bayesian, classical = methods.bayesian(experiment, row, effect.metric), methods.classical(experiment, row)
-    if not bayesian and not classical:
+    if row.chance_better is None and not classical:
         return []
     right: list[Block] = [Facts(classical or [("No test", "too little data")], "Classical"), *_tables(effect)]
     said = [findings.tiny(row), *methods.reconcile(experiment, row, effect.variant, effect.control)]
@@ -45,14 +45,10 @@ def _tables(effect: Effect) -> list[Block]:
     if observed is None or expected is None:
         return []
     rows = [
-        [Cell(arm.title), *cells(*map(numbers.count, seen), *(numbers.plain(each, 3) for each in due))]
-        for arm, seen, due in zip(effect.arms, observed, expected, strict=True)
+        [
+            Cell(arm.title),
+            *(Cell(numbers.count(seen), [f"{numbers.plain(due)} expected"]) for seen, due in zip(*both, strict=True)),
+        ]
+        for arm, *both in zip(effect.arms, observed, expected, strict=True)
     ]
-    return [
-        Table(
-            ["Variant", "Hits", "Misses", "Expected hits", "Expected misses"],
-            "lrrrr",
-            rows,
-            "Observed, and expected with no difference",
-        )
-    ]
+    return [Table(["Variant", "Hits", "Misses"], "lrr", rows, "Observed, and expected with no difference")]
