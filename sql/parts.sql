@@ -50,10 +50,11 @@ where {{ by_tonight(route.link) }}
 {# What a feed's metrics need of a row, each after a comma. #}
 {% macro picks_and_values(feed) %}
 {% for pick in feed.picks %}
-    , {{ pick | map("expression") | join(" and ") or "true" }} as pick_{{ loop.index0 }}
+    , {{ pick | join(" and ") or "true" }} as pick_{{ loop.index0 }}
 {% endfor %}
-{% for value in feed.values %}
-    , cast({{ value | expression }} as double) as value_{{ loop.index0 }}
+{% for pick, value in feed.values %}
+    , case when {{ feed.picks[pick] | join(" and ") or "true" }} then cast({{ value }} as double) end
+        as value_{{ loop.index0 }}
 {% endfor %}
 {% endmacro %}
 

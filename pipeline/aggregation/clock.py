@@ -64,7 +64,7 @@ def _changes(zone: str, since: int, until: int) -> tuple[int, list[tuple[int, in
     def offset(instant: int) -> int:
         return microseconds(moment(instant, zone).utcoffset() or timedelta())
 
-    days = range(max(since, 0) - 2 * DAY, max(until, 0) + 2 * DAY, DAY)
+    days = range(max(min(since, until), 0) - 2 * DAY, max(until, 0) + 2 * DAY, DAY)
     offsets = [offset(day) for day in days]
     changes = [
         (day + bisect_left(range(day, day + DAY), True, key=lambda at: offset(at) != before), before, after)  # noqa: B023

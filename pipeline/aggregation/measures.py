@@ -43,7 +43,8 @@ class Feed:
     experiments: list[int] = field(default_factory=list, compare=False)
     picks: list[tuple[str, ...]] = field(default_factory=list, compare=False)
     """Each is SQL conditions that must all hold."""
-    values: list[str] = field(default_factory=list, compare=False)
+    values: list[tuple[int, str]] = field(default_factory=list, compare=False)
+    """Each is a pick and SQL for a number, which need make no sense in other rows."""
 
 
 @dataclass(frozen=True)
@@ -145,6 +146,6 @@ class Measures:
             place(feed.picks, tuple(table.conditions[text] for text in (only, metric.where, step) if text))
             for step in metric.steps or [""]
         )
-        value = place(feed.values, table.numbers[metric.value]) if metric.value else None
+        value = place(feed.values, (picks[0], table.numbers[metric.value])) if metric.value else None
         since = microseconds(metric.after or timedelta())
         return Total(number, picks, value, since, since + microseconds(metric.window) if metric.window else None)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from datetime import date, timedelta
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 from pipeline import engine
@@ -21,8 +22,8 @@ Progress = Callable[[str], None]
 class Warehouse:
     """A project's data. What it has read stays open, so further nights cost less."""
 
-    def __init__(self, config: Config) -> None:
-        self.config = config
+    def __init__(self, config: Config, copies: Path | None = None) -> None:
+        self.config, self._copies = config, copies
         self._open = ExitStack()
 
     def __enter__(self) -> Self:
@@ -33,7 +34,7 @@ class Warehouse:
 
     @cached_property
     def engine(self) -> engine.Engine:
-        return self._open.enter_context(engine.start(self.config))
+        return self._open.enter_context(engine.start(self.config, self._copies))
 
     def aggregate(
         self, names: Iterable[str], as_of: date, progress: Progress | None = None

@@ -34,6 +34,6 @@ for _name in COMMANDS:
 def main() -> None:
     try:
         app(prog_name="abreport")
-    except AbreportError as error:
+    except (AbreportError, OSError) as error:
         print(f"abreport: {error}", file=sys.stderr)
-        sys.exit(error.exit_status)
+        sys.exit(error.exit_status if isinstance(error, AbreportError) else 1)

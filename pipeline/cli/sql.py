@@ -13,13 +13,22 @@ def sql(
     as_of: options.AsOf = None,
 ) -> None:
     """Print the SQL behind an experiment, ready to run."""
+    import shutil
+
     from pipeline.aggregation import Warehouse
     from pipeline.config import load
-    from pipeline.errors import DataError
+    from pipeline.config.faults import unknown
+    from pipeline.errors import ConfigError, DataError
 
     project = load(config)
-    with Warehouse(project) as warehouse:
+    if name not in project.experiments:
+        raise ConfigError(f"{name!r}: {unknown('experiment', name, project.experiments)}")
+    copies = project.folder / ".abreport-copies"
+    shutil.rmtree(copies, ignore_errors=True)
+    with Warehouse(project, copies) as warehouse:
         found = warehouse.aggregate([name], options.day(as_of, project))[name]
-    if isinstance(found, DataError):
-        raise found
-    print(found.sql, end="")
+        if isinstance(found, DataError):
+            raise found
+        typer.echo(warehouse.engine.preamble + found.sql, nl=False)
+    if copies.exists():
+        typer.echo(f"This SQL reads copies of your data in {copies}. Delete that folder when you are done.", err=True)

@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
@@ -22,6 +23,9 @@ class Step:
 class Engine(Protocol):
     """Each method raises DataError for what it cannot read."""
 
+    preamble: str
+    """What must run before a script. It holds `engine.setup`, which may hold secrets, so no report shows it."""
+
     def open(self, source: str, needs: "Needs") -> "Table": ...
 
     def make(self, step: Step) -> None: ...
@@ -35,7 +39,8 @@ class Engine(Protocol):
         """The same work as text that runs on its own."""
 
 
-def start(config: "Config") -> AbstractContextManager[Engine]:
+def start(config: "Config", copies: Path | None = None) -> AbstractContextManager[Engine]:
+    """`copies` is a folder in which to leave what had to be copied to be read, so that a script can read it later."""
     from pipeline.engine.duck_engine import start_duckdb
 
-    return start_duckdb(config)
+    return start_duckdb(config, copies)

@@ -1,7 +1,7 @@
 """A DuckDB connection that gives the same answer on every host and leaves nothing behind."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +20,20 @@ class Duck:
     """A folder that is removed with the connection."""
 
 
+_open: set[duckdb.DuckDBPyConnection] = set()
+
+
+def interrupt() -> None:
+    """End every running query. Without this, Ctrl-C waits for a long one to finish."""
+    for connection in _open:
+        connection.interrupt()
+
+
+def preamble(config: Config) -> list[str]:
+    """The statements that every connection starts with."""
+    return ["set timezone = 'UTC'", f"set file_search_path = {literal(config.folder)}", *config.engine.setup]
+
+
 @contextmanager
 def connect(config: Config) -> Iterator[Duck]:
     with TemporaryDirectory(prefix="abreport-") as scratch:
@@ -32,10 +46,10 @@ def connect(config: Config) -> Iterator[Duck]:
             connection = duckdb.connect(config=settings)
         except duckdb.Error as error:
             raise ConfigError(f"engine.memory = {config.engine.memory!r}: {error}") from None
-        with connection:
-            connection.execute("set enable_progress_bar = false; set timezone = 'UTC'")
-            connection.execute(f"set file_search_path = {literal(config.folder)}")
-            for statement in config.engine.setup:
+        with connection, ExitStack() as closing:
+            _open.add(connection)
+            closing.callback(_open.discard, connection)
+            for statement in ("set enable_progress_bar = false", *preamble(config)):
                 try:
                     connection.execute(statement)
                 except duckdb.Error as error:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import duckdb
 
 from pipeline.config import Config
 from pipeline.engine import Step
-from pipeline.engine.duck import Duck, connect
+from pipeline.engine.duck import Duck, connect, preamble
 from pipeline.sources.opening import Sources
 from pipeline.sources.table import Needs, Table
 
@@ -16,9 +17,10 @@ _FRESH_SCHEMA = ("drop schema if exists step cascade", "create schema step")
 
 
 class DuckEngine:
-    def __init__(self, config: Config, duck: Duck) -> None:
+    def __init__(self, config: Config, duck: Duck, copies: Path | None) -> None:
         self._connection = duck.connection
-        self._sources = Sources(config, duck)
+        self._sources = Sources(config, duck, copies)
+        self.preamble = _joined(preamble(config))
         self.clear()
 
     def open(self, source: str, needs: Needs) -> Table:
@@ -38,8 +40,11 @@ class DuckEngine:
 
     def script(self, tables: list[Table], steps: list[Step], selects: list[str]) -> str:
         setup = dict.fromkeys(statement for table in tables for statement in table.setup)
-        statements = ["set timezone = 'UTC'", *setup, *_FRESH_SCHEMA, *map(_create, steps), *selects]
-        return "\n".join(f"{statement.strip()};\n" for statement in statements)
+        return _joined([*setup, *_FRESH_SCHEMA, *map(_create, steps), *selects])
+
+
+def _joined(statements: list[str]) -> str:
+    return "".join(f"{statement.strip().rstrip(';')};\n\n" for statement in statements)
 
 
 def _create(step: Step) -> str:
@@ -47,6 +52,6 @@ def _create(step: Step) -> str:
 
 
 @contextmanager
-def start_duckdb(config: Config) -> Iterator[DuckEngine]:
+def start_duckdb(config: Config, copies: Path | None) -> Iterator[DuckEngine]:
     with connect(config) as duck:
-        yield DuckEngine(config, duck)
+        yield DuckEngine(config, duck, copies)

@@ -3,7 +3,7 @@
 with ids as (
     select {{ parts.id(plan, reader.table.unit) }} as id{{ ", trim(%s) as label" % label if label }}
     from {{ reader.relation }}
-    where {{ parts.by_tonight(reader) }} and {{ (where or "true") | expression }}
+    where {{ parts.by_tonight(reader) }} and {{ where or "true" }}
 )
 
 select id, count(*) as repeats

@@ -4,12 +4,12 @@ with counts as (
     select
         {{ reader.table.labels[experiment.variant] }} as variant,
         coalesce(cast({{ reader.table.units }} as double), 0) as units,
-        coalesce(cast({{ reader.table.numbers[metric.value] | expression }} as double), 0) as hits
+        coalesce(cast({{ reader.table.numbers[metric.value] }} as double), 0) as hits
     from {{ reader.relation }}
     where
         {{ parts.by_tonight(reader) }}
 {% for where in (experiment.where, metric.where) if where %}
-        and {{ reader.table.conditions[where] | expression }}
+        and {{ reader.table.conditions[where] }}
 {% endfor %}
 )
 

@@ -7,7 +7,7 @@ with suspected as (
     select
         *
 {% for column in columns %}
-        , {{ column | expression }} as compared_{{ loop.index0 }}
+        , {{ column }} as compared_{{ loop.index0 }}
 {% endfor %}
     from {{ table.relation }}
     where

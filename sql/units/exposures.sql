@@ -13,7 +13,7 @@ select
 {% for word in range(plan.words) %}
     , cast(0 as bigint)
     {% for trial in trials if trial.word == word %}
-    + case when {{ (trial.where or "true") | expression }} then {{ trial.bit }} else 0 end
+    + case when {{ trial.where or "true" }} then {{ trial.bit }} else 0 end
     {% endfor %}
     as matches_{{ word }}
 {% endfor %}
@@ -22,7 +22,7 @@ select
 {% endfor %}
 {% for trait in plan.traits %}
 {% if trait.inline %}
-    , case when {{ trait.condition | expression }} then 'listed' else '' end as trait_{{ loop.index0 }}
+    , case when {{ trait.condition }} then 'listed' else '' end as trait_{{ loop.index0 }}
 {% endif %}
 {% endfor %}
 {% if plan.direct %}
@@ -32,6 +32,6 @@ select
 from {{ reader.relation if plan.direct else table.relation }}
 where {{ parts.by_tonight(reader) }}
 {% if trials | length == 1 and trials[0].where %}
-    and {{ trials[0].where | expression }}
+    and {{ trials[0].where }}
 {% endif %}
 {% endfor %}

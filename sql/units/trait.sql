@@ -6,7 +6,7 @@ with said as (
         {{ parts.id(plan, reader.table.unit) }} as {{ "other_id" if trait.route.link else "id" }},
         {{ "nullif(trim(%s), '')" % trait.label if trait.label else "'listed'" }} as label
     from {{ reader.relation }}
-    where {{ parts.by_tonight(reader) }} and {{ (trait.condition or "true") | expression }}
+    where {{ parts.by_tonight(reader) }} and {{ trait.condition or "true" }}
 )
 
 select {{ "person" if plan.numbered else "id" }} as trait_of, min(label) as label

@@ -1,0 +1,82 @@
+"""Time whole processes on seeded data, and print tables in Markdown."""
+
+import argparse
+import os
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.speed import timing
+from benchmarks.speed.growth import grow
+from benchmarks.speed.race import race
+from benchmarks.speed.workload import SECONDARY, Workload
+
+
+def table(first, *columns):
+    print(f"\n| {' | '.join([first, *columns])} |\n|---|{'--:|' * len(columns)}", flush=True)
+
+
+def ratios(title, costs):
+    table(title, "wall s", "CPU s", "peak GB", "× the first")
+    first = None
+    for name, cost in costs:
+        first = first or cost
+        print(f"| {name} | {cost} | {cost.wall / first.wall:.1f} |", flush=True)
+
+
+def peers(root):
+    workload = Workload()
+    folder = workload.ready(root)
+    costs = race(workload, folder, 2) | {"only scanning the files": timing.peer("scan", folder, 0, 2)}
+    ratios("20 million events, 10 experiments", costs.items())
+
+
+def shapes(root):
+    table("data", "abreport s", "faster peer s", "times as fast")
+    medium = Workload(events=5_000_000, users=250_000)
+    for title, workload in {
+        "5 million events, 250,000 users": medium,
+        "integer ids": replace(medium, text_ids=False),
+        "one file": replace(medium, one_file=True),
+        "one user with 1% of events": replace(medium, busiest_share=0.01),
+        "50 experiments of 2% of users": replace(medium, experiments=50, enrolled=0.02),
+        "one experiment": replace(medium, experiments=1),
+        "200,000 events, 10,000 users": Workload(events=200_000, users=10_000),
+    }.items():
+        ours, *theirs = (cost.wall for cost in race(workload, workload.ready(root), 2).values())
+        print(f"| {title} | {ours:.2f} | {min(theirs):.2f} | {min(theirs) / ours:.1f} |", flush=True)
+
+
+def growth(root):
+    ratios("night", grow(root))
+
+
+def spill(root):
+    def costs():
+        for title, workload, memory in [
+            ("20 million events, default memory", Workload(), "1.5GB"),
+            ("200 million events, 1GB", Workload(events=200_000_000), "1GB"),
+            ("200 million events of 10 million users, 1GB", Workload(events=200_000_000, users=10_000_000), "1GB"),
+        ]:
+            config = workload.config([*SECONDARY, "large_order"]) + f'[engine]\nmemory = "{memory}"\n'
+            yield title, timing.night(workload.ready(root), config)
+
+    ratios("with a quantile metric", costs())
+
+
+def commands(root):
+    table("command", "wall s", "CPU s", "peak GB")
+    for call in (["--help"], ["compare", "a=2/42", "b=11/85"], ["compare", "a=30~5/1000", "b=31~5/1000"]):
+        print(f"| `{' '.join(call)}` | {timing.measure('-m', 'pipeline', *call, repeat=5)} |", flush=True)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (peers, shapes, growth, spill, commands)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["peers"], help=f"any of: {', '.join(parts)} (default: peers)")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the generated data here for the next run")
+    options = parser.parse_args()
+    print(f"{os.cpu_count()} cores")
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in options.parts:
+            parts[name](options.keep or Path(scratch))

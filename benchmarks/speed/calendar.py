@@ -1,0 +1,9 @@
+"""The days and segments of the benchmark, apart from its generator so that a peer imports nothing it does not use."""
+
+from datetime import date, timedelta
+
+FIRST_DAY = date(2026, 2, 1)
+DAYS = 42
+START, END = FIRST_DAY + timedelta(14), FIRST_DAY + timedelta(34)
+AS_OF = FIRST_DAY + timedelta(DAYS - 1)
+SEGMENTS = ("device", "country")
