@@ -133,6 +133,6 @@ def _missing(key: Key) -> Fault:
 
 def _fix(found: ErrorDetails) -> str:
     if found["type"] == "literal_error":
-        return "write " + found["ctx"]["expected"].replace("'", '"')
+        return f"write {found['ctx']['expected']}".replace("'", '"')
     fix = _FIXES.get(found["type"])
     return fix.format(**found.get("ctx", {})) if fix else found["msg"]

@@ -7,7 +7,6 @@ from glob import glob
 from pathlib import Path
 from typing import Any
 
-import chardet
 from pydantic import ValidationError
 
 from pipeline.config import limits
@@ -17,7 +16,6 @@ from pipeline.config.rules import broken_rules
 from pipeline.config.values import as_list, nearest
 from pipeline.errors import ConfigError
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _MOST_FAULTS = 10
 _SYNTAX_FIXES = {
     r"[“”„‘’]": "use straight quotes (\"), not a word processor's",
@@ -46,13 +44,16 @@ def load(path: str | Path) -> Config:
     except ValidationError as error:
         raise _refusal(explain(error), document, homes, path) from None
     config = config.model_copy(update={"experiments": {n: e.respelt() for n, e in config.experiments.items()}})
-    config._folder = path.absolute().parent.resolve()
+    config = config.at(path.absolute().parent.resolve())
     if faults := broken_rules(config):
         raise _refusal(faults, document, homes, path)
     return config
 
 
 def _read(path: Path) -> dict[str, Any]:
+    # Imported here, since the sources themselves import this package.
+    from pipeline.sources.text import encoding_of
+
     try:
         with path.open("rb") as file:
             data = file.read(limits.FILE_BYTES + 1)
@@ -65,9 +66,7 @@ def _read(path: Path) -> dict[str, Any]:
     if len(data) > limits.FILE_BYTES:
         raise ConfigError(f"{path}: a config is at most {limits.FILE_BYTES // 10**6} MB; split it with `include`")
     try:
-        text = re.sub(
-            r"\r+\n?", "\n", data.decode(chardet.detect(data, include_encodings=_ENCODINGS)["encoding"] or "utf-8")
-        )
+        text = re.sub(r"\r+\n?", "\n", data.decode(encoding_of(data) or "utf-8"))
         return tomllib.loads(text)
     except (UnicodeError, RecursionError):
         raise ConfigError(f"{path}: this is not a config; save it as TOML, in plain text") from None

@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
@@ -83,6 +83,12 @@ class Config(Section):
     def folder(self) -> Path:
         """The folder that relative paths start from."""
         return self._folder
+
+    def at(self, folder: Path) -> Self:
+        """The same config, with its relative paths starting from a folder."""
+        config = self.model_copy()
+        config._folder = folder
+        return config
 
     def parts(self, metric: str) -> tuple[Metric, ...]:
         """The metrics that read rows on behalf of this one: a ratio's numerator and denominator, else itself.

@@ -71,7 +71,7 @@ def simulate(last_day: date, visitors: int = 90_000, seed: int = 1) -> dict[str,
 
 
 def _people(random: RandomState, count: int) -> pd.DataFrame:
-    def pick(shares: dict[str, float]) -> pd.Categorical:
+    def pick(shares: dict[str, float]) -> "pd.Categorical[str]":
         return pd.Categorical.from_codes(random.choice(len(shares), count, p=[*shares.values()]), pd.Index(shares))
 
     is_staff = random.rand(count) < 0.002

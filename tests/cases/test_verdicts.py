@@ -4,6 +4,7 @@ from scipy import stats
 from tests.cases.projects import END, EXPERIMENT, check, counts, events, means, night, row, units
 
 BY_DAY = "day,variant,hits,views"
+ERRORS = '[metrics.errors]\nsource = "counts"\nkind = "proportion"\nvalue = "errors"\nbetter = "lower"\n'
 RAMP = "2026-03-01,a,7200,90000|2026-03-01,b,800,10000|2026-03-08,a,2500,50000|2026-03-08,b,2500,50000"
 
 
@@ -45,7 +46,7 @@ def test_more_sales_ship_only_when_the_guardrail_holds(project, errors, margin, 
         project,
         f"a,2000,{errors[0]},20000|b,2400,{errors[1]},20000",
         header="variant,hits,errors,views",
-        metric=f'[metrics.errors]\nsource = "counts"\nkind = "proportion"\nvalue = "errors"\nbetter = "lower"\n{margin}',
+        metric=ERRORS + margin,
         experiment=END + 'guardrails = ["errors"]',
     )
     assert result.verdict == verdict

@@ -1,0 +1,74 @@
+"""`abreport init`: look at data files, and write a first config that runs as it is."""
+
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from pipeline.config import Config
+from pipeline.config.faults import explain
+from pipeline.errors import ConfigError, DataError
+from pipeline.onboarding.looking import look_at
+from pipeline.onboarding.starter.draft import Draft
+from pipeline.onboarding.starter.drafting import Drafter
+from pipeline.onboarding.starter.files import places
+from pipeline.onboarding.starter.layout import arrange, repeated_key
+from pipeline.onboarding.starter.profile import profile
+from pipeline.onboarding.starter.roles import Roles, roles
+
+
+def init(
+    paths: Sequence[Path],
+    target: Path,
+    *,
+    unit: str | None = None,
+    variant: str | None = None,
+    settings: Mapping[str, str] = {},
+    progress: Callable[[str], None] = lambda step: None,
+) -> tuple[Draft, date | None]:
+    """Write the config, and return it with the last day of its data. `settings` are keys for every source."""
+    if target.exists():
+        raise ConfigError(f"{target} exists, and init overwrites nothing. Name another file with --config FILE.")
+    folder, draft = target.absolute().parent.resolve(), Draft()
+    found = places(paths, folder)
+    keys: dict[str, dict[str, Any]] = {name: {**place.keys, **settings} for name, place in found.items()}
+    with look_at(_config(folder, {"sources": keys})) as untyped:
+        sources = []
+        for name, place in found.items():
+            progress(f"Reading {place.keys['path']}")
+            try:
+                sources.append(roles(profile(untyped, name), unit=unit, variant=variant))
+            except DataError as error:
+                if place.named or (name == [*found][-1] and not sources):
+                    raise
+                draft.doubts[()].append(f"{name} is left out: {error}")
+        if unit and not any(each.id_named(unit) for each in sources):
+            raise DataError(f"--unit {unit!r}: no file has such a column.")
+        layout = arrange(sources, variant)
+        keys = {each.name: keys[each.name] | _keys(each, repeated_key(untyped, each)) for each in layout.sources}
+        for name in (each.name for each in sources if each.name not in keys):
+            draft.doubts[()].append(f"{name} is left out, since no id joins it to {layout.exposures.name}.")
+        progress("Looking for experiments and metrics")
+        with look_at(_config(folder, {"sources": keys, "links": layout.links})) as typed:
+            last_day = Drafter(draft, layout, keys, untyped, typed).fill()
+    try:
+        with target.open("x", encoding="utf-8") as file:
+            file.write(draft.text())
+    except OSError as error:
+        raise ConfigError(f"{target} cannot be written: {error.strerror}. Name another with --config FILE.") from None
+    return draft, last_day
+
+
+def _keys(roles: Roles, key: str | None) -> dict[str, str]:
+    # Without an id, each row is a unit, and such a source has no `time`.
+    columns = {"unit": roles.unit, "units": roles.units, "time": (roles.unit or roles.units) and roles.time}
+    return {name: column.name for name, column in columns.items() if column} | ({"key": key} if key else {})
+
+
+def _config(folder: Path, document: dict[str, Any]) -> Config:
+    try:
+        return Config.model_validate(document).at(folder)
+    except ValidationError as error:
+        raise ConfigError(f"--set: {next(explain(error)).describe(document)}") from None

@@ -1,0 +1,92 @@
+"""What people call things. Each list holds regular expressions over a name's words, the likeliest first."""
+
+import re
+from collections.abc import Sequence
+
+UNITS = (
+    r"^(user|u) ?(id|key|uuid|hash)?$",
+    r"^(customer|player|member|person|subscriber|account|profile|contact|participant|subject|unit) ?(id|key|uuid|no)?$",
+    r"^(visitor|anonymous|anon|distinct|amplitude|user pseudo|full visitor) ?(id|key|uuid)?$",
+    r"^(device|client|cookie|browser|install) ?(id|uuid)$|^(cookie|e ?mail)$",
+    r"\b(user|customer|visitor|player|member|account) ?id$",
+    r"^id$",
+    r"^session ?id$",
+)
+TIMES = (
+    r"^(timestamp|event (time|timestamp|date)|time|ts|datetime)$",
+    r"\b(expos\w*|assign\w*|enrol\w*|seen|join\w*|enter\w*|entry|happened|occurred)\b",
+    r"^(date|day|dt)$",
+    r"\b(at|time|timestamp|ts|date|day|dt)$",
+)
+OTHER_TIMES = r"\b(birth\w*|dob|received|uploaded?|processed|loaded|updated|expir\w*|last|server|end)\b"
+VARIANTS = (
+    r"^((ab|a b|test|exp|experiment) )?(variant|variation|arm|treatment)s?( (name|key|label))?$",
+    r"^((ab|a b|test|exp|experiment) )?(variant|variation|arm|treatment) ?id$",
+    r"^(ab|a b|test|exp|experiment|treatment) ?(group|bucket|cell|condition|version|branch)( (name|id))?$",
+    r"^(group|grp|bucket|cell|condition|version|branch|cohort|assignment|is (control|treatment|test)|treated)$",
+    r"\b(variant|variation)\b|^(segment|campaign|campaign name|design|promotion|test|experiment|ab ?test)$",
+)
+EXPERIMENTS = (
+    r"^(experiment|exp|test|ab ?test|a b test)( name)?$",
+    r"^(feature )?flag( (key|name))?$",
+    r"^(experiment|exp|test|ab ?test) ?(key|id|slug)$",
+)
+EVENTS = (r"^event( ?(name|type))?$", r"^(action|activity)( (name|type))?$", r"^(type|name)$")
+KEYS = (r"^(message|insert) ?id$", r"^(event ?)?uuid$", r"^(event|order|transaction|payment) ?id$", r"^id$")
+COUNTS = (
+    r"^((n|num|number of|total|unique) )?(users|visitors|customers|recipients|participants|units|people)$",
+    r"^(n|sample size|size|trials|exposed|exposures|assigned|sent|sends|delivered|reach|total|count)$",
+    r"^((n|num|number of|of|total|unique) )?(sessions|visits|views|page ?views|impressions)$",
+)
+CONTROLS = (
+    r"\b(control|ctrl|ctl)\b",
+    r"\b(baseline|holdout|holdback|original|default|current|existing|placebo|legacy|old)\b",
+    r"^(off|none|no|false|disabled|without)\b",
+    r"^((variant|variation|group|arm|version|v) ?)?(a|0)$",
+)
+SEGMENTS = (
+    r"^(device( (type|category))?|platform|os( name)?)$",
+    r"^(country( code)?|region|market)$",
+    r"^(plan|tier|channel)$",
+)
+PEOPLE = r"\b(users?|customers?|visitors?|profiles?|accounts?|people|members?|players?)( (table|list|data|export))?$"
+EXPOSURES = r"\b(expos\w*|assign\w*|experiments?|enrol\w*)\b"
+PLAIN_FILES = (EXPOSURES, PEOPLE, r"^(groups?|variants?|events?|data|counts|results|export|sheet ?\d)$")
+SPREADS = r"\b(variance|std|stddev|stdev|sd|standard (deviation|error))\b"
+OUTSIDERS = r"^(is )?(staff|employee|internal|bot|robot|tester|test (user|account))$"
+
+GOALS = (
+    r"\b(purchas\w*|conver(t|s)\w*|order completed|bought|buy|paid|booked|subscribed?)\b",
+    r"\b(orders?|ordered|bookings?|payments?|transactions?|subscriptions?)\b",
+    r"\b(sign ?(ed )?ups?|regist\w*|activat\w*|trials?|upgrad\w*|leads?|install\w*|success\w*|hits)\b",
+    r"\b(retention|retain\w*|returned)\b",
+    r"\b(checkouts?|carts?|complet\w*)\b",
+    r"\b(click\w*|open\w*|respon(se|ded)s?|visit(s|ed)?|engag\w*)\b",
+)
+MONEY = r"\b(revenue|amount|spen[dt]|sales|gmv|profit|price|total|value)\b"
+HARMS = (
+    r"\b(errors?|crash\w*|refund\w*|cancel\w*|unsubscri\w*|uninstall\w*|churn\w*|bounc\w*|fail\w*|complain\w*|"
+    r"abandon\w*|chargebacks?|declined|spam|tickets?|timeouts?|exceptions?|latency|load (time|ms)|wait|costs?)\b"
+)
+ATTRIBUTES = (
+    r"\b(pre|prior|previous|prev|past|before|baseline|histor\w*|recency|tenure|lifetime|age|birth\w*|gender|sex|"
+    r"income|zip|postal|new\w*|existing|returning|year|month|week ?day|hour|lat|latitude|lon|lng|longitude)\b"
+)
+CODES = r"(\b|user|order|session)(id|uuid|key|code|version|index)$|^(unnamed( \d+)?|column ?\d*|row|no|day|week|)$"
+
+
+def words(name: str) -> str:
+    """userId, USER_ID and properties.user-id all give "user id"."""
+    leaf = re.sub(r"^[\w$]+(\.[\w$]+)*\.(?=[^\d\s])", "", name)
+    spaced = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", leaf)).strip().lower()
+    return re.sub(r"^((event )?properties|context|traits) ", "", spaced)
+
+
+def rank(name: str, patterns: Sequence[str]) -> int:
+    """How well a name fits a list: 0 if not at all, and most for its first pattern."""
+    text = words(name)
+    return next((len(patterns) - place for place, pattern in enumerate(patterns) if re.search(pattern, text)), 0)
+
+
+def says(name: str, pattern: str) -> bool:
+    return bool(rank(name, [pattern]))

@@ -1,0 +1,11 @@
+-- One row per kind of event, the commonest first: its rows, and in how many of them each column is filled.
+select
+    mode(cast({{ look.key | name }} as varchar)) as event_kind,
+    count(*) as all_rows
+{% for column in look.columns %}
+    , count(nullif(cast({{ column | name }} as varchar), '')) as column_{{ loop.index }}
+{% endfor %}
+from {{ look.relation }}
+where cast({{ look.key | name }} as varchar) <> ''
+group by lower(trim(cast({{ look.key | name }} as varchar)))
+order by all_rows desc, event_kind asc

@@ -1,0 +1,20 @@
+-- No rows: the phrases that the files here share.
+
+{% macro id(id) %}
+nullif(cast({{ id.sql }} as varchar), '')
+{%- endmacro %}
+
+{% macro units(table) %}
+{% if table.units %}
+sum({{ table.units }})
+{%- elif table.unit %}
+count(distinct {{ table.unit.sql if table.unit.whole else id(table.unit) }})
+{%- else %}
+count(*)
+{%- endif %}
+{% endmacro %}
+
+{# The day as the source writes it; in UTC where its times name a zone. #}
+{% macro day(table, end) %}
+{{ "cast(%s(%s) as date)" % (end, table.time.sql) if table.time else "null" }}
+{%- endmacro %}

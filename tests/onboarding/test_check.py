@@ -1,0 +1,82 @@
+import os
+import re
+from datetime import date
+
+import pytest
+
+import pipeline
+from pipeline.config import load
+from pipeline.onboarding.checkup import check
+from tests.config.samples import COUNTS, EVENTS, changed
+
+FILES = {
+    "seen.csv": "user,ts,arm\n1,2026-03-01,old\n2,2026-03-02,old\n3,2026-03-02,new\n4,2026-03-03,new\n4,2026-03-04,new",
+    "events.csv": "user,ts,event,amount\n1,2026-03-04,Buy,2.5\n3,2026-03-05,Buy,4\n9,2026-03-05,view,",
+}
+ENDED = changed(EVENTS, "experiments.test.end = 2026-03-04")
+
+
+def found(path, level, as_of=date(2026, 3, 5)):
+    sections = check(load(path), as_of)
+    return "\n".join(each.text for findings in sections.values() for each in findings if each.level == level)
+
+
+def test_check_says_what_each_source_holds_and_who_entered(project, abreport, tmp_path):
+    project(ENDED, FILES)
+    done = abreport("check", "--as-of", "2026-03-04")
+    assert done.returncode == 0
+    for line in (
+        "seen.csv has 5 rows of 4 units, from 2026-03-01 to 2026-03-04.",
+        "ts (date), event (text), amount (number)",
+        "Units: old (control) 2, new 2",
+        "events has rows for 2 of its 4 exposed ids.",
+        "The config fits the data.",
+    ):
+        assert line in done.stdout
+    assert not (tmp_path / "reports").exists()
+
+
+@pytest.mark.parametrize(
+    ("changes", "says"),
+    [
+        ("metrics.bought.where = \"event = 'by'\"", "No row matches \"event = 'by'\" (metrics.bought)"),
+        ('exclude = [{ source = "events", where = "amount > 99" }]', "(exclude[1])"),
+        ("experiments.test.start = 2026-03-04; experiments.test.where = \"arm = 'x'\"", "No unit has entered"),
+        ('sources.events.unit = "event"', "rows for 0 of its 4"),
+        ('experiments.test.secondary = []; experiments.test.guardrails = ["spend"]', "spend has no `margin`"),
+        ('experiments.test.end = "-"', "no `end`"),
+    ],
+)
+def test_check_warns_of_what_would_run_and_mislead(project, changes, says):
+    assert says in found(project(changed(ENDED, changes), FILES), "warning")
+
+
+def test_data_that_cannot_be_read_is_an_error_and_the_rest_is_still_checked(project, abreport):
+    project(ENDED, {"seen.csv": FILES["seen.csv"]})
+    done = abreport("check")
+    assert done.returncode == 1
+    assert "events.csv: no such file" in done.stdout
+    assert "seen.csv has 5 rows" in done.stdout
+
+
+def test_a_margin_is_called_unprovable_only_where_the_verdict_would_bear_that_out(project):
+    def config(margin):
+        changes = (
+            f'sources.seen.time = "day"; metrics.spend.margin = "{margin}"; experiments.test.end = 2026-03-20; '
+            'experiments.test.secondary = []; experiments.test.guardrails = ["spend"]'
+        )
+        rows = "".join(f"2026-03-{day:02},old,1000,100,50\n2026-03-{day:02},new,1000,150,50\n" for day in range(1, 21))
+        return project(changed(COUNTS, changes), {"seen.csv": "day,arm,views,clicks,amount\n" + rows})
+
+    advised = re.search(r"margin of (\S+) would be proven", found(config("8%"), "warning"))[1]
+    assert pipeline.run(config("8%"), "2026-03-20", formats=["json"])["test"].verdict == "inconclusive"
+    for margin in ("10%", advised):
+        assert found(config(margin), "warning") == ""
+        assert pipeline.run(config(margin), "2026-03-20", formats=["json"])["test"].verdict == "ship"
+
+
+@pytest.mark.parametrize(("typed", "offered"), [("che", "check"), ("init --var", "--variant")])
+def test_the_shell_completes_commands_and_options(abreport, typed, offered):
+    asking = {"_ABREPORT_COMPLETE": "complete_bash", "COMP_WORDS": f"abreport {typed}"}
+    done = abreport(env=os.environ | asking | {"COMP_CWORD": str(len(typed.split()))})
+    assert done.stdout.split() == [offered]

@@ -1,0 +1,221 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import pipeline
+from pipeline.config import load
+from pipeline.errors import ConfigError, DataError
+from pipeline.onboarding.starter import init
+from tests.onboarding import exports
+
+USERS = exports.people()
+RATE = USERS.groupby("arm").bought.mean()
+SPEND = USERS.groupby("arm").amount.mean()
+EVEN = {"control": 300, "treatment": 300}
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    """Write the files, run init on them and then the night. Gives the config, its text and the night."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(files, paths=None, **options):
+        for name, content in files.items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_text(content if isinstance(content, str) else content.to_csv(index=False), "utf-8")
+        init([Path(path) for path in paths or files], Path("abreport.toml"), **options)
+        night = pipeline.run("abreport.toml", exports.LAST_DAY, formats=["json"])
+        assert [each.reason for each in night.experiments if each.verdict == "error"] == []
+        text = Path("abreport.toml").read_text("utf-8")
+        return load("abreport.toml"), " ".join(text.replace("\n#  ", "").split()), night
+
+    return call
+
+
+def means(result, metric=None):
+    row = next(row for row in result.results if row.metric == metric or not metric)
+    return pytest.approx([row.control_mean, row.mean])
+
+
+@pytest.mark.parametrize(
+    ("export", "revenue", "refunds"),
+    [(exports.segment, "order_completed_revenue", "order_refunded"), (exports.amplitude, "purchase_revenue", "refund")],
+)
+def test_an_analytics_export_gives_its_orders_and_their_revenue(start, export, revenue, refunds):
+    config, _, night = start({"export.json": export(USERS)})
+    result = night["new_checkout"]
+    assert (result.control, result.units) == ("control", EVEN)
+    assert means(result) == list(RATE)
+    assert means(result, revenue) == list(SPEND)
+    assert config.experiments["new_checkout"].guardrails == (refunds,)
+    assert config.metrics[refunds].better == "lower"
+    assert (config.metrics[revenue].window.days, config.metrics[revenue].lookback.days) == (7, 14)
+    assert not [name for name in config.metrics if "exp" in name]
+
+
+def test_each_sheet_of_a_workbook_is_a_source_and_notes_are_passed_over(start, tmp_path):
+    exposures, orders = exports.tables(USERS)
+    with pd.ExcelWriter(tmp_path / "test.xlsx") as book:
+        pd.DataFrame({"About": ["Spring test"]}).to_excel(book, sheet_name="Notes", index=False)
+        orders.to_excel(book, sheet_name="Orders", index=False, startrow=2)
+        exposures.to_excel(book, sheet_name="Who saw what", index=False)
+    config, text, night = start({}, ["test.xlsx"])
+    (result,) = night.experiments
+    assert [source.sheet for source in config.sources.values()] == ["Who saw what", "Orders"]
+    assert means(result) == list(RATE)
+    assert means(result, "order_total") == list(SPEND)
+    assert config.metrics["order_total"].lookback is None
+    assert "notes is left out" in text
+
+
+@pytest.mark.parametrize("paths", [None, ["data"]], ids=["files", "folder"])
+def test_daily_files_become_one_source_that_tomorrows_file_joins(start, paths):
+    exposures, orders = exports.tables(USERS)
+    days = {f"data/orders_{day}.csv": rows for day, rows in orders.groupby(orders["Order Date"].dt.date)}
+    config, _, night = start({"data/exposures.csv": exposures, **days}, paths)
+    assert config.sources["orders"].path == "data/orders_*.csv"
+    assert means(night["test"]) == list(RATE)
+
+
+def test_each_experiment_in_a_file_gets_its_own_control_and_names_stay_text(start):
+    exposures, orders = exports.tables(USERS)
+    odd = 'Bob\'s "new"\n# idea'
+    second = exposures.assign(Variant=exposures.Variant.map({"control": "on", "treatment": "off"}))
+    rolled_out = exposures.assign(Variant="on")
+    every = pd.concat([exposures.assign(Test="banner"), second.assign(Test=odd), rolled_out.assign(Test="all\nin")])
+    _, text, night = start({"exposures.csv": every, "orders.csv": orders})
+    assert {each.name: (each.control, sum(each.units.values())) for each in night.experiments} == {
+        "banner": ("control", 600),
+        "bob_s_new_idea": ("off", 600),
+    }
+    assert "variants: all in" in text
+
+
+def test_a_name_in_several_spellings_is_one_experiment_or_event(start):
+    exposures, orders = exports.tables(USERS)
+    exposures["experiment"] = ["Banner", "Banner", "banner "] * 200
+    orders["event"] = ["Purchase" if number % 3 else "purchase" for number in range(len(orders))]
+    (result,) = start({"exposures.csv": exposures, "events.csv": orders})[2].experiments
+    assert result.units == EVEN
+    assert means(result) == list(RATE)
+
+
+def test_counts_are_added_up_and_their_assumption_is_stated(start):
+    rows = "".join(f"2026-03-0{day},{arm},1000,{120 + day},{day},99.5\n" for day in range(1, 9) for arm in "AB")
+    config, text, night = start({"ads.csv": "date,version,visitors,clicks,signups,cost\n" + rows})
+    assert (night["ads"].control, night["ads"].units) == ("A", {"A": 8000, "B": 8000})
+    assert list(config.experiments["ads"].roles) == ["signups", "clicks"]
+    assert "must count what was randomised" in text
+
+
+def test_what_was_known_before_the_test_is_no_metric_and_an_even_attribute_no_variant(start):
+    table = pd.DataFrame(
+        {
+            "likes_shoes": USERS.index % 4 // 2,
+            "sessions": USERS.index % 9 + 3,
+            "segment": USERS.arm.map({"control": "No letter", "treatment": "Letter"}),
+            "prior_purchases": USERS.index % 3,
+            "order": USERS.bought.astype(int),
+            "minutes": USERS.index % 7,
+        }
+    )
+    config, text, night = start({"mailing.csv": table})
+    assert (night["mailing"].control, night["mailing"].units) == ("No letter", {"No letter": 300, "Letter": 300})
+    assert list(config.metrics) == ["order", "minutes"]
+    assert means(night["mailing"]) == list(RATE)
+    assert "Left out as such: likes_shoes, sessions and prior_purchases" in text
+    assert "each row is taken as one unit" in text
+
+
+def test_a_time_that_only_buyers_have_is_the_outcome(start):
+    table = USERS[["user", "seen", "arm"]].assign(converted_at=USERS.seen.where(USERS.bought))
+    assert means(start({"users.csv": table})[2]["test"]) == list(RATE)
+
+
+@pytest.mark.parametrize("timed", [True, False])
+def test_several_rows_of_one_user_are_one_unit_whose_amounts_add_up(start, timed):
+    table = pd.concat([USERS] * 2)[["user", "arm", "amount", *["seen"] * timed]]
+    result = start({"sessions.csv": table})[2]["sessions"]
+    assert result.units == EVEN
+    assert means(result) == list(2 * SPEND)
+
+
+def test_orders_reach_visitors_through_logins_without_doubles_or_staff(start):
+    exposures, orders = exports.tables(USERS)
+    orders = orders.assign(order_id=range(len(orders)), customer_id="c" + orders.pop("User ID"))
+    files = {
+        "exposures.csv": exposures,
+        "orders.csv": pd.concat([orders, orders[:9]]),
+        "logins.csv": pd.DataFrame({"User ID": USERS.user, "customer_id": "c" + USERS.user}),
+        "users.csv": pd.DataFrame({"id": USERS.user, "is_staff": USERS.index < 2, "country": USERS.device}),
+    }
+    config, text, night = start(files)
+    assert means(night["test"], "order_total") == list(USERS[2:].groupby("arm").amount.mean())
+    assert config.experiments["test"].segments == ("Device", "users.country")
+    assert "is left out" not in text
+
+
+def test_the_lines_of_one_order_are_not_taken_for_doubles(start):
+    exposures, orders = exports.tables(USERS)
+    orders = orders.assign(order_id=range(len(orders)))
+    lines = pd.concat([orders, orders[:20].assign(**{"Order Total": 1})])
+    assert start({"exposures.csv": exposures, "orders.csv": lines})[0].sources["orders"].key is None
+
+
+@pytest.mark.parametrize(
+    ("sizes", "control", "sure", "split"),
+    [
+        ({"Variant 1": 500, "Control": 500}, "Control", True, None),
+        ({"v10": 500, "v9": 500}, "v9", False, None),
+        ({"1": 500, "0": 500}, "0", False, None),
+        ({"red": 1790, "blue": 210}, "red", False, {"red": 90, "blue": 10}),
+        ({"control": 5500, "new": 4500}, "control", True, None),
+    ],
+)
+def test_a_guessed_control_is_flagged_and_a_lopsided_split_is_not_explained_away(start, sizes, control, sure, split):
+    rows = "".join(f"{name},{size},50\n" for name, size in sizes.items())
+    config, text, night = start({"counts.csv": "variant,users,conversions\n" + rows})
+    experiment = config.experiments["test"]
+    assert (experiment.control, experiment.split, experiment.end) == (control, split, None)
+    assert ("The control is a guess" not in text) == sure
+    assert (night["test"].verdict == "invalid") == ("new" in sizes)
+
+
+def test_columns_that_init_cannot_recognise_can_be_named(start):
+    table = USERS[["user", "arm", "bought"]].set_axis(["Kunde", "Gruppe", "gekauft"], axis=1)
+    table["Gruppe"] = table.Gruppe.map({"control": "alt", "treatment": "neu"})
+    with pytest.raises(DataError, match=r"--variant COLUMN.*Kunde, Gruppe and gekauft"):
+        start({"daten.csv": table})
+    config, _, night = start({"daten.csv": table}, variant="gruppe", unit="kunde")
+    assert config.sources["daten"].unit == "Kunde"
+    assert means(night["daten"]) == list(RATE)
+
+
+@pytest.mark.parametrize(
+    ("content", "says"),
+    [
+        ("user_id,variant\n1,a\n2,b\n", "no outcome"),
+        ("user_id,variant,bought\n", "no rows"),
+        ("variant,n,mean,sd\ncontrol,10,3.5,1.2\nnew,10,3.9,1.1\n", "abreport compare"),
+    ],
+)
+def test_files_that_hold_no_experiment_are_refused_and_nothing_is_written(start, content, says):
+    with pytest.raises(DataError, match=says):
+        start({"data.csv": content})
+    assert not Path("abreport.toml").exists()
+
+
+def test_init_overwrites_nothing(start):
+    with pytest.raises(ConfigError, match="overwrites nothing"):
+        start({"abreport.toml": "# mine", "users.csv": USERS}, ["users.csv"])
+    assert Path("abreport.toml").read_text() == "# mine"
+
+
+def test_ambiguous_dates_are_settled_on_the_command_line_and_guesses_are_printed(tmp_path, abreport):
+    USERS.assign(seen="03/02/2026").to_csv(tmp_path / "users.csv", index=False)
+    refused = abreport("init", "users.csv")
+    assert (refused.returncode, "--set time_format" in refused.stderr) == (1, True)
+    said = abreport("init", "users.csv", "--set", "time_format=%m/%d/%Y").stdout
+    assert "bought is a guess at the metric that decides" in said
+    assert "abreport run --as-of 2026-03-02" in said
