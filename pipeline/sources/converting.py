@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import duckdb
@@ -14,7 +14,7 @@ from pipeline.sources.column_types import Column, is_number
 from pipeline.sources.fields import SAMPLE_ROWS, Field
 from pipeline.sources.rows import Rows
 from pipeline.sources.session import Session
-from pipeline.sources.spellings import Spelling, Spellings
+from pipeline.sources.spellings import Rivals, Spelling, Spellings
 from pipeline.sources.survey import Survey, Unsettled
 from pipeline.sources.syntax import Use
 
@@ -86,11 +86,19 @@ class Converter:
             return
         with self._surveys([field for field, _ in readings], SAMPLE_ROWS) as surveys:
             for reading, survey in zip(readings, surveys, strict=True):
-                with suppress(Unsettled):
+                try:
                     self._record(reading, survey)
+                except Unsettled as tie:
+                    self._break_tie(reading, tie.rivals)
         for reading in readings:
             if reading not in self._found:
                 self._settle(reading)
+
+    def _break_tie(self, reading: Reading, rivals: Rivals) -> None:
+        """Read on only as far as the first value that tells, such as the 13th of a month."""
+        if len(rivals) == 2:
+            for (is_first,) in self._session.fetch("first_decider", rows=self.rows, cell=reading[0], rivals=rivals):
+                self._found[reading] = rivals[0 if is_first else 1]
 
     def _settle(self, reading: Reading) -> None:
         with self._surveys([reading[0]], None) as (survey,):

@@ -85,8 +85,8 @@ def _read(session: Session, source: Source, address: str, folder: Path, origin: 
         query = f"select * from {name(catalog)}.{table_among(tables, source.table)}"
     else:
         query = query_of(source)
-        tables = [table for table in tables_in(session, query) if len(table.path) < 3]
-        own = [table for table in tables if len(table.path) == 1 or fold(table.path[0]) != fold(catalog)]
+        partly_named = [table for table in tables_in(session, query) if len(table.path) < 3]
+        own = [table for table in partly_named if len(table.path) == 1 or fold(table.path[0]) != fold(catalog)]
         query = replace(query, [(table.start, table.start, name(catalog) + ".") for table in own])
         query = render("sources/query", named={}, query=query)
     return session.rows("table", query, origin, after=[attach])

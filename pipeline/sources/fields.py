@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any
 
-from pipeline.config.values import fold
+from pipeline.config.values import fold, nearest
 from pipeline.engine.statements import literal, name
 from pipeline.errors import DataError
 from pipeline.sources.rows import Rows
@@ -102,7 +101,7 @@ def matching(wanted: str, names: Iterable[str]) -> list[str]:
 
 def unknown(what: str, wanted: str, names: Iterable[str]) -> str:
     known = {fold(found): found.strip() for found in names}
-    nearest = get_close_matches(fold(wanted), known, n=1)
+    near = nearest(wanted, known.values())
     listed = ", ".join(found[:40] for found in list(known.values())[:20]) + (", …" if len(known) > 20 else "")
-    hint = f"Did you mean {known[nearest[0]]!r}?" if nearest else f"It has: {listed}." if known else "It has none."
+    hint = f"Did you mean {near!r}?" if near else f"It has: {listed}." if known else "It has none."
     return f"there is no {what} {wanted!r}. {hint}"

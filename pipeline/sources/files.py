@@ -4,11 +4,10 @@ import glob
 import os
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal
 
-from pipeline.config.values import fold
+from pipeline.config.values import fold, nearest
 from pipeline.errors import DataError
 from pipeline.sources.session import expression
 
@@ -18,7 +17,7 @@ _FORMATS: dict[str, Format] = {
     **dict.fromkeys((".parquet", ".pq", ".parq"), "parquet"),
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), "delimited"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
-    **dict.fromkeys((".xlsx", ".xlsm"), "workbook"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
 }
 _SIGNATURES: dict[bytes, Format] = {b"PAR1": "parquet", b"PK\3\4": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
 _NOT_DATA = (".", "_", "~$")
@@ -74,8 +73,8 @@ def find_files(folder: Path, pattern: str) -> tuple[Format, list[File]]:
         File(path, str(path.relative_to(folder) if path.is_relative_to(folder) else path)) for path in sorted(paths)
     ]
     if not files:
-        near = get_close_matches(target.name, os.listdir(target.parent), n=1) if target.parent.is_dir() else []  # noqa: PTH208
-        hint = f" Did you mean {near[0]!r}?" if near and not matches else ""
+        near = nearest(target.name, (path.name for path in target.parent.glob("*")))
+        hint = f" Did you mean {near!r}?" if near and not matches else ""
         raise DataError(
             f"{pattern}: no {'data file in that folder' if matches else 'such file'} (from {folder}).{hint}"
         )

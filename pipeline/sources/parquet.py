@@ -16,7 +16,7 @@ def read_parquet(session: Session, source: Source, files: list[File]) -> Rows:
     own = session.columns(render("sources/parquet", paths=paths, folders={})) if keys else {}
     folders = folder_columns(keys, own)
     rows = session.rows("parquet", render("sources/parquet", paths=paths, folders=folders), str(source.path))
-    faults = {}
+    faults: dict[str, str] = {}
     if len(files) > 1:
         found: dict[Path, set[str]] = {
             Path(path): set(names) for path, names in session.fetch("parquet_columns", paths=paths)

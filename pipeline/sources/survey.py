@@ -13,7 +13,10 @@ from pipeline.sources.syntax import Use
 
 
 class Unsettled(Exception):
-    """A sample fits two spellings, so only the whole column can tell."""
+    """A sample fits several spellings, so only later values can tell."""
+
+    def __init__(self, rivals: Rivals) -> None:
+        self.rivals = rivals
 
 
 @dataclass(frozen=True)
@@ -61,8 +64,8 @@ class Survey:
 
     def _doubt(self, fitting: Rivals) -> str | None:
         """Why spellings that fit every value still leave the meaning open."""
-        if len(fitting) > 1 and not self.whole:
-            raise Unsettled
+        if len(fitting) > 1 and not self.whole and not fitting[0].needs_zone:
+            raise Unsettled(fitting)
         for rival in fitting[1:]:
             for value, one, other in self.session.fetch("first_difference", survey=self, rivals=(fitting[0], rival)):
                 return (

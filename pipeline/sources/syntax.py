@@ -138,7 +138,7 @@ def _parts(node: Any) -> list[Node]:
         if isinstance(node, dict)
         else node
     )
-    nested = [value for value in values if isinstance(value, dict | list)]
+    nested: list[Any] = [value for value in values if isinstance(value, dict | list)]
     return [part for value in nested for part in ([value] if _is_expression(value) else _parts(value))]
 
 

@@ -20,15 +20,16 @@ from pipeline.sources.session import Session
 LONGEST_LINE = 2_000_000
 """In characters. DuckDB's own limit."""
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 """A short file does not hold enough to tell one code page from another, so all but the commonest need `encoding`."""
 _EVIDENCE_BYTES = 4_000_000
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def encoding_of(data: bytes) -> str | None:
-    """None for bytes that are not text."""
-    return chardet.detect(data, max_bytes=_EVIDENCE_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    """None for bytes that are not text. ASCII is given as UTF-8, which what follows them may well be."""
+    found = chardet.detect(data, max_bytes=_EVIDENCE_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    return "utf-8" if found == "ascii" else found
 
 
 @dataclass(frozen=True)

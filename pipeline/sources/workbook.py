@@ -2,22 +2,19 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import islice
 from typing import Any
-from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from pipeline.config.source import Source
 from pipeline.config.values import fold
 from pipeline.errors import DataError
 from pipeline.sources.delimited import Readable, rows_of
 from pipeline.sources.files import File
+from pipeline.sources.formulas import unworked_formulas
 from pipeline.sources.grid import HEAD_ROWS, Grid, Row, find_header
 from pipeline.sources.rows import Rows
 from pipeline.sources.session import Session
-from pipeline.sources.sheet_faults import faulty_cells
 
 
 def read_workbooks(session: Session, source: Source, files: list[File], expected: frozenset[str]) -> Rows:
@@ -33,14 +30,12 @@ def _grid(file: File, wanted: str | None, expected: frozenset[str]) -> Grid:
             names = [name for name in book.sheet_names if fold(name) == fold(wanted)]
         else:
             names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = [book.get_sheet_by_name(name) for name in names]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except CalamineError as error:
         raise DataError(f"{file.shown} cannot be read as a workbook: {error}. Unpack or save it again.") from None
     if not sheets:
         raise DataError(f"{file.shown} has no sheet {wanted!r}. It has: {', '.join(book.sheet_names)}.")
-    headers = [
-        (sheet, found) for sheet in sheets if (found := find_header(islice(_rows(sheet, {}), HEAD_ROWS), expected))
-    ]
+    headers = [(sheet, found) for sheet in sheets if (found := find_header(_rows(sheet, {}, HEAD_ROWS), expected))]
     # A cover, or a sheet of notes, has none of the columns that the config names, or no two columns at all.
     likely = (
         [(sheet, found) for sheet, found in headers if found[1][0]]
@@ -55,26 +50,22 @@ def _grid(file: File, wanted: str | None, expected: frozenset[str]) -> Grid:
             f'{file.shown} has data on several sheets: {listed}. Pick one, as sheet = "{likely[0][0].name}".'
         )
     sheet, (header, _) = likely[0]
-    try:
-        faults = faulty_cells(file.path, sheet.name)
-    except (BadZipFile, KeyError, ParseError):
-        raise DataError(f"{file.shown} is not an .xlsx workbook. Save it as one.") from None
-    return Grid(file, lambda: _rows(sheet, faults), header, f"sheet {sheet.name}, row")
+    formulas = unworked_formulas(file.path, sheet.name)
+    return Grid(file, lambda: _rows(sheet, formulas), header, f"sheet {sheet.name}, row")
 
 
-def _rows(sheet: CalamineSheet, faults: dict[int, dict[int, str]]) -> Iterator[Row]:
-    if sheet.start:
-        # Its rows start at the top of the sheet, but its cells only at the first column in use.
-        margin = [""] * sheet.start[1]
-        for number, cells in enumerate(sheet.iter_rows(), 1):
-            texts = margin + [cell if type(cell) is str else _text(cell) for cell in cells]
-            if number in faults:
-                texts = [faults[number].get(column, text) for column, text in enumerate(texts, 1)]
-            yield number, texts[len(margin) :]
+def _rows(sheet: CalamineSheet, formulas: dict[int, dict[int, str]], limit: int | None = None) -> Iterator[Row]:
+    for number, cells in enumerate(sheet.to_python(skip_empty_area=False, nrows=limit, preserve_errors=True), 1):
+        texts = [cell if type(cell) is str else _text(cell) for cell in cells]
+        if number in formulas:
+            texts = [formulas[number].get(column, text) for column, text in enumerate(texts, 1)]
+        yield number, texts[sheet.start[1] if sheet.start else 0 :]
 
 
 def _text(cell: Any) -> str:
     if isinstance(cell, float):
         # A spreadsheet keeps 15 digits. Past those, an id has lost its end, and is left in a form that says so.
         return f"{cell:.15g}" if cell.is_integer() else repr(cell)
+    if isinstance(cell, CellError):
+        return cell.value
     return cell.isoformat(" ") if isinstance(cell, datetime) else str(cell)

@@ -6,7 +6,8 @@
 {% set digits = "((\\d+|[1-9]\\d{0,2}(" ~ group ~ "\\d{3})+" ~ indian ~ ")(" ~ point ~ "\\d*)?|" ~ point ~ "\\d+)" %}
 {% set currency = "\\pZ*((US|CA|AU|NZ|HK|[ACR])?\\p{Sc}|USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|[SND][EOK]K|kr|zł|Kč)?\\pZ*" %}
 {% set money = currency ~ digits ~ currency %}
-{% set signed = currency ~ "[-+−]?" ~ money ~ "%?|" ~ money ~ "-|" ~ currency ~ "\\(" ~ money ~ "\\)\\pZ*" %}
+{% set signed = currency ~ "[-+−(]?" ~ money ~ "[-%)]?\\pZ*" %}
+{% set odd_signs = "[-+−(].*-|^[^(]*\\)|\\([^)]*$" %}
 select
     case
         {% if form.codes %}
@@ -22,7 +23,9 @@ select
         when not contains({{ text }}, '_') and isfinite(try_cast({{ text }} as double)) then cast({{ text }} as double)
         {% endif %}
         {% if form.mark %}
-        when regexp_full_match({{ text }}, {{ signed | literal }})
+        when
+            regexp_full_match({{ text }}, {{ signed | literal }})
+            and not regexp_matches({{ text }}, {{ odd_signs | literal }})
             then
                 cast(replace(regexp_replace({{ text }}, {{ ("[^\\d" ~ point ~ "]") | literal }}, '', 'g'), ',', '.') as double)
                 / (case when contains({{ text }}, '%') then 100 else 1 end)

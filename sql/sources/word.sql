@@ -19,6 +19,7 @@ select
             and not ends_with({{ text }}, ' ') and not ends_with({{ text }}, chr(160))
             then {{ text }}
         {% if form.name != "text" %}
+        when strlen({{ text }}) in (32, 36) and {{ text }} >= '0' and not ends_with({{ text }}, ' ') then {{ text }}
         when not regexp_full_match({{ text }}, '[-+\d.,eE''\pZ]+') then nullif({{ trimmed }}, '')
         when regexp_full_match({{ trimmed }}, '-?\d+(\.0+|,00?)') then regexp_extract({{ text }}, '-?\d+')
         {% endif %}

@@ -133,7 +133,10 @@ BROKEN = {
     "lines.csv": ('Title\nid,city,amount\n1,"a\nb",1\n\n2,c,x\n', "line 6: column 'amount' has 'x'"),
     "endless.csv": (CLEAN + "x" * (LONGEST_LINE + 1), "line 4 is longer than the limit of 2,000,000"),
     "wide.csv": ("id," + ",".join(f"c{i}" for i in range(5001)), "more than the limit of 5,000"),
-    "late-byte.csv": (b"id,amount\n" + b"1,1\n" * 1_100_000 + b"\xe9,1\n", "line 1100002: the byte 0xe9.*encoding"),
+    "late-byte.csv": (
+        b"id,amount\n" + (b"1" * 998 + b",1\n") * 4100 + b"\xe9,1\n",
+        "line 4102: the byte 0xe9.*encoding",
+    ),
     "empty.csv": ("\n", "is empty"),
     "cut.csv.gz": (gzip.compress(CLEAN.encode())[:-12], "cut short"),
     "binary.csv": (bytes(range(256)) * 4, "not text"),
@@ -239,3 +242,9 @@ def test_setup_makes_the_same_table_in_a_new_connection(read):
     with duckdb.connect() as fresh:
         fresh.execute(";\n".join(table.setup))
         assert fresh.execute(f"select sum({table.numbers['amount']}) from {table.relation}").fetchall() == [(1236.5,)]
+
+
+def test_plain_text_is_read_in_place_and_may_turn_out_to_be_utf8(read, tmp_path):
+    source = read({"rows.csv": "id,city\n" + f"1,{'x' * 1000}\n" * 4100 + "2,Köln\n"})
+    assert source.labels("city")[-1] == "Köln"
+    assert str(tmp_path / "rows.csv") in source.open().setup[0]

@@ -36,7 +36,7 @@ def test_numbers_are_read_as_they_are_meant(read, written, meant):
 
 
 @pytest.mark.parametrize(
-    "stray", ["twelve", "inf", "1e999", "1_000", "0x10", "1,2,3", "1.2.3", "5 kg", "--5", "#DIV/0!"]
+    "stray", ["twelve", "inf", "1e999", "1_000", "0x10", "1,2,3", "1.2.3", "5 kg", "--5", "-5-", "(5", "5)", "#DIV/0!"]
 )
 def test_a_stray_value_is_refused_with_its_file_line_and_column(read, stray):
     with pytest.raises(DataError) as refusal:

@@ -1,23 +1,23 @@
-"""The cells of a sheet that calamine gives as empty though they are not: errors, and formulas with no saved result."""
+"""Formulas with no saved result, as scripts write them. calamine gives their cells as empty."""
 
 import posixpath
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import fromstring, iterparse
-from zipfile import ZipFile
+from zipfile import ZipFile, is_zipfile
 
-_SIGN_OF_ONE = re.compile(rb"""t=["']e["']|[<:]f[ >]""")
+_SIGN_OF_ONE = re.compile(rb"</f>(<v ?/>|<v></v>)?</c>")
 
 
-def faulty_cells(path: Path, sheet: str) -> dict[int, dict[int, str]]:
+def unworked_formulas(path: Path, sheet: str) -> dict[int, dict[int, str]]:
     """Their text, by row and column from 1."""
     found: dict[int, dict[int, str]] = {}
-    with ZipFile(path) as book:
-        part = _part_of(book, sheet)
-        if _SIGN_OF_ONE.search(book.read(part)):
-            for row, column, text in _faults(book, part):
-                found.setdefault(row, {})[column] = text
+    if is_zipfile(path):
+        with ZipFile(path) as book:
+            if "xl/workbook.xml" in book.namelist() and _SIGN_OF_ONE.search(book.read(part := _part_of(book, sheet))):
+                for row, column, text in _formulas(book, part):
+                    found.setdefault(row, {})[column] = text
     return found
 
 
@@ -32,7 +32,7 @@ def _part_of(book: ZipFile, sheet: str) -> str:
     return posixpath.join("xl", targets[link]).lstrip("/")
 
 
-def _faults(book: ZipFile, part: str) -> Iterator[tuple[int, int, str]]:
+def _formulas(book: ZipFile, part: str) -> Iterator[tuple[int, int, str]]:
     number = 0
     with book.open(part) as stream:
         for _, row in iterparse(stream):
@@ -41,9 +41,7 @@ def _faults(book: ZipFile, part: str) -> Iterator[tuple[int, int, str]]:
                 for cell in row:
                     column = _column_of(cell.get("r", "")) or column + 1
                     value, formula = cell.findtext("{*}v"), cell.findtext("{*}f")
-                    if cell.get("t") == "e":
-                        yield number, column, value or "#ERROR!"
-                    elif formula is not None and not value and cell.get("t") not in ("str", "inlineStr"):
+                    if formula is not None and not value and cell.get("t") not in ("str", "inlineStr"):
                         yield number, column, f"={formula}"
                 row.clear()
 
