@@ -100,7 +100,7 @@ class Plan:
         """Text ids are swapped for numbers at once, since all that follows sorts and joins on them."""
         ripe = {recipe.ripe for trial in self.trials for recipe in trial.recipes.values()}
         self.deadlines = sorted((ripe | {c.ripe for c in self.measures.ceilings}) - {self.horizon}, reverse=True)
-        self.cell = ["kind", "entry_day", "ripeness", *([] if self.direct else ["rival"])]
+        self.cell = ["kind", "entry_day", "ripeness", *([] if self.direct else ["rival", "seen", "seen_before"])]
         self.cell += [f"trait_{number}" for number in range(len(self.traits))]
         """The columns in which the units of one cell agree."""
 

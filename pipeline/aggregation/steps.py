@@ -22,8 +22,6 @@ def survey(plan: Plan) -> Iterator[Step]:
 def enter(plan: Plan) -> Iterator[Step]:
     """Find each unit's entry."""
     yield _table("kinds", "units/kinds", plan)
-    if plan.numbered:
-        yield _table("people", "units/people", plan)
     for number, trait in enumerate(plan.traits):
         if not trait.inline:
             yield _table(f"trait_{number}", "units/trait", plan, trait=trait)
@@ -35,6 +33,9 @@ def measure(plan: Plan) -> Iterator[Step]:
     """Work out each unit's values."""
     measures = plan.measures
     yield _table("slices", "units/slices", plan)
+    yield _view("counted", "units/counted", plan)
+    if plan.numbered:
+        yield _table("people", "units/people", plan)
     for number, feed in enumerate([] if plan.direct else measures.feeds):
         yield _view(f"members_{number}", "metrics/members", plan, feed=feed)
         yield _view(f"events_{number}", "metrics/events", plan, number=number)
@@ -45,6 +46,7 @@ def measure(plan: Plan) -> Iterator[Step]:
     for number, ceiling in enumerate(measures.ceilings):
         yield _view(f"nonzero_{number}", "metrics/nonzero", plan, ceiling=ceiling)
         yield _percentiles(f"ceiling_{number}", f"nonzero_{number}", ceiling.percentile)
+    yield _table("cell_moments", "metrics/cell_moments", plan)
     for number, quantile in enumerate(measures.quantiles):
         yield _table(f"quantile_rows_{number}", "metrics/quantile_rows", plan, quantile=quantile)
         yield _view(f"ranked_{number}", "metrics/quantile_groups", plan, number=number)

@@ -36,7 +36,7 @@ by_unit as (
 
 select
     person,
-    kind,
+    cell,
 {% if time %}
     happened - counts_from as elapsed,
     counts_until - counts_from as open_for,

@@ -3,36 +3,34 @@
 {% set dated = feed.route.reader.dated %}
 with units as (
     select
-        *,
+        id,
+        {{ "person" if plan.numbered else "id" }} as person,
+        experiment,
+        cell,
+        entered,
         {{ "cast(entry_day as bigint) * 86400000000" if dated else "entered" }} as counts_from,
         case experiment
         {% for trial in plan.trials %}
             when {{ trial.number }} then {{ trial.closes_on_wall if dated else trial.closes }}
         {% endfor %}
         end as counts_until
-    from step.units
-    {% if feed.experiments | length < plan.trials | length %}
-    where experiment in ({{ feed.experiments | literal }})
+    from step.counted
+    {% if plan.numbered %}
+    inner join step.people using (id)
     {% endif %}
+    where experiment in ({{ feed.experiments | literal }})
 )
 
 {% if feed.route.link %}
 -- An id that is linked to several units goes to the one that entered first.
 select {{ "others.person" if plan.numbered else "links.other_id" }} as known_as, units.*
 from ({{ parts.links(plan, feed.route) }}) as links
+inner join units on links.id = units.id
 {% if plan.numbered %}
 inner join step.people as others on links.other_id = others.id
-inner join step.people as people on links.id = people.id
 {% endif %}
-inner join units on {{ "people.person" if plan.numbered else "links.id" }} = units.person
-where exists (
-    select 1 from step.slices as slices
-    where {% for column in plan.cell %}{{ " and " if not loop.first }}slices.{{ column }} = units.{{ column }}{% endfor %}
-
-)
-qualify row_number() over (
-    partition by units.experiment, links.other_id order by units.entered, cast(links.id as varchar)
-) = 1
+where {{ parts.is_id(plan, "links.other_id") }}
+qualify row_number() over (partition by units.experiment, known_as order by units.entered, cast(units.id as varchar)) = 1
 {% else %}
 select person as known_as, * from units
 {% endif %}

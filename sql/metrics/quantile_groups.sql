@@ -5,5 +5,5 @@ union all
 {% endif %}
 select experiment, arm, cut, slice, {{ phase }} as phase, amount
 from step.quantile_rows_{{ number }}
-inner join step.slices using ({{ plan.cell | join(", ") }})
+inner join step.slices using (cell)
 {% endfor %}

@@ -8,7 +8,7 @@ with by_unit as (
         sum(case when amount < estimate then 1e0 when amount = estimate then 0.5e0 else 0e0 end) as below,
         count(*) as size
     from step.quantile_rows_{{ number }}
-    inner join step.slices using ({{ plan.cell | join(", ") }})
+    inner join step.slices using (cell)
     inner join step.quantile_{{ number }} using ({{ group }})
     group by {{ keys }}, person
 )

@@ -3,7 +3,7 @@
 {% set timed = plan.measures.feeds[number].route.reader.table.time %}
 select
     person,
-    kind
+    cell
 {% for total in plan.measures.totals %}
 {% if total.feed == number %}
 {% if total.picks | length > 1 %}
@@ -25,4 +25,4 @@ select
 {% endif %}
 {% endfor %}
 from step.events_{{ number }}
-group by person, kind
+group by person, cell

@@ -1,7 +1,6 @@
--- One row per experiment and unit: its cell, and each of its totals, which is 0 where it has no events.
+-- One row per experiment and unit that has any row to add up: its cell, and each of its totals.
 select
-    experiment,
-    {{ plan.cell | join(", ") }}{{ ", weight" if plan.direct }}
+    cell{{ ", weight" if plan.direct }}
 {% for total in plan.measures.totals %}
 {% if not plan.direct %}
     , cast(coalesce(total_{{ loop.index0 }}, 0) as double)
@@ -10,7 +9,8 @@ select
  then {{ "1e0" if total.value is none else "coalesce(value_%d, 0)" % total.value }} else 0 end
 {%- endif %} as total_{{ loop.index0 }}
 {% endfor %}
-from step.units
 {% for feed in plan.measures.totals | map(attribute="feed") | unique if not plan.direct %}
-left join step.totals_{{ feed }} using (person, kind)
+{{ "from" if loop.first else "full join" }} step.totals_{{ feed }}{{ " using (person, cell)" if not loop.first }}
+{% else %}
+from step.counted
 {% endfor %}

@@ -1,5 +1,5 @@
--- One row per cell (units that agree in all that places them) and set of variants that its units saw.
-{% set keys = (plan.cell + ([] if plan.direct else ["seen", "seen_before"])) | join(", ") %}
+-- One row per cell: the units that agree in all that decides whether and where they count.
+{% set keys = plan.cell | join(", ") %}
 with counted as (
     select {{ keys }}, {{ "sum(weight)" if plan.direct else "count(*)" }} as units
     from step.units
@@ -7,6 +7,7 @@ with counted as (
 )
 
 select
+    cast(row_number() over () as integer) as cell,
     counted.*,
     experiment,
     variant,

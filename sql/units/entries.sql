@@ -3,7 +3,7 @@
 {% set in_span = " filter (where since_origin >= opens)" if plan.has_history else "" %}
 with coded as (
     select
-        {{ "people.person" if plan.numbered else "exposures.id" }} as person,
+        exposures.id,
         cast(kinds.experiment as smallint) as experiment,
         kinds.kind,
         kinds.rank_as_rival,
@@ -14,24 +14,20 @@ with coded as (
     from step.exposures as exposures
     inner join step.kinds as kinds
         on {{ parts.same_kind(plan) -}}
-{% if plan.numbered %}
-    inner join step.people as people on exposures.id = people.id
-{% else %}
-    where exposures.id is not null
-{% endif %}
+    where {{ parts.is_id(plan, "exposures.id") }}
 ),
 
 -- A time and a code in one number make the first exposure a plain minimum, with no ties.
 firsts as (
     select
-        person,
+        id,
         experiment,
         min(since_origin * {{ plan.found.kinds }} + kind){{ in_span }} as first_kind,
         min(since_origin * 64 + rank_as_rival){{ in_span }} as first_rival,
         bit_or(variant_bit){{ in_span }} as seen,
         {{ "bit_or(variant_bit) filter (where since_origin < opens)" if plan.has_history else "0" }} as seen_before
     from coded
-    group by person, experiment
+    group by id, experiment
 ),
 
 entries as (
@@ -46,8 +42,7 @@ entries as (
 )
 
 select
-    person,
-    experiment,
+    id,
     kind,
     rival,
     seen,
@@ -59,7 +54,5 @@ select
 {% endfor %}
 from entries
 {% for _ in plan.traits %}
-left join step.trait_{{ loop.index0 }} as trait_{{ loop.index0 }} on person = trait_{{ loop.index0 }}.trait_of
+left join step.trait_{{ loop.index0 }} as trait_{{ loop.index0 }} on id = trait_{{ loop.index0 }}.trait_of
 {% endfor %}
--- Neighbours in this order are looked up together, which keeps the joins that follow within the processor's cache.
-order by person

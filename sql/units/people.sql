@@ -1,12 +1,10 @@
--- One row per id that was exposed, or that a link may lead from, with a number to stand for it.
+-- One row per id of a unit, or that a link may lead from, with a number to stand for it.
 {% import "parts.sql" as parts %}
 with ids as (
-    select id from step.exposures
-    where {% for word in range(plan.words) %}{{ " or " if word }}matches_{{ word }} > 0{% endfor %}
-
+    select id from step.units
 {% for feed in plan.measures.feeds if feed.route.link %}
     union all
-    select other_id from ({{ parts.links(plan, feed.route) }}) as links
+    select other_id from ({{ parts.links(plan, feed.route) }}) as links where other_id <> ''
 {% endfor %}
 ),
 
@@ -16,4 +14,3 @@ distinct_ids as (
 
 select id, row_number() over () as person
 from distinct_ids
-where id <> ''

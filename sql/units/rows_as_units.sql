@@ -4,7 +4,6 @@
 select
     exposures.id,
     exposures.weight,
-    kinds.experiment,
     kinds.kind,
     {{ parts.entry_day_and_ripeness(plan, parts.happened(plan)) }}
 {% for trait in plan.traits %}

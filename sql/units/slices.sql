@@ -1,6 +1,5 @@
 -- One row per cell of units that count, and cut: cut 0 takes all units together, and each segment is one more.
 -- Past 20 values the rarest are grouped, and so is any that would single out one unit.
-{% set cell = plan.cell | join(", ") %}
 with arms (experiment, variant, arm, phase, first_day, day_after) as (
     values
     {% for arm in plan.arms %}
@@ -15,7 +14,7 @@ cuts (cut) as (
 
 labelled as (
     select
-        {{ cell }}, experiment, arm, phase, cut, units,
+        cell, experiment, arm, phase, entry_day, ripeness, cut, units,
         coalesce(nullif(case cut when 0 then ''
         {% for place in range(plan.segments) %}
             when {{ place + 1 }} then segment_{{ place }}
@@ -41,6 +40,6 @@ named as (
     group by experiment, cut, label
 )
 
-select distinct {{ cell }}, experiment, arm, cut, slice, phase, case when cut = 0 then entry_day else 0 end as cut_day
+select cell, experiment, arm, cut, slice, phase, case when cut = 0 then entry_day else 0 end as cut_day, ripeness
 from labelled
 inner join named using (experiment, cut, label)

@@ -9,13 +9,10 @@ with said as (
     where {{ parts.by_tonight(reader) }} and {{ trait.condition or "true" }}
 )
 
-select {{ "person" if plan.numbered else "id" }} as trait_of, min(label) as label
+select id as trait_of, min(label) as label
 from said
 {% if trait.route.link %}
 inner join ({{ parts.links(plan, trait.route) }}) as links using (other_id)
 {% endif %}
-{% if plan.numbered %}
-inner join step.people using (id)
-{% endif %}
 where {{ parts.is_id(plan, "other_id" if trait.route.link else "id") }}
-group by 1
+group by id
