@@ -12,7 +12,7 @@ from pipeline.config.values import nearest
 from pipeline.errors import ConfigError, DataError
 from pipeline.history.days import days
 from pipeline.history.past import Past
-from pipeline.history.publishing import FORMATS, parse_formats, publish_archive, publish_night
+from pipeline.history.publishing import FORMATS, check_look, parse_formats, publish_archive, publish_night
 from pipeline.history.store import open_store
 from pipeline.results import ExperimentResult, Night
 
@@ -35,6 +35,7 @@ def run(
     """
     config = config if isinstance(config, Config) else load(config)
     nights, only, formats = days(since, as_of, config), _chosen(only, config), parse_formats(formats)
+    check_look(formats, config)
     with open_store(config, out) as store, Warehouse(config) as warehouse:
         for day in nights:
             step = _dated(progress, day)

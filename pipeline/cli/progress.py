@@ -70,10 +70,10 @@ def unattended() -> Iterator[None]:
         if signals:
             log.error("Stopped before the end. Every stored night is whole; run again to finish.")
             raise typer.Exit(128 + signals[0]) from None
-        if not isinstance(error, AbreportError | OSError):
+        if not isinstance(error, AbreportError):
             raise
         log.error("%s", error)
-        raise typer.Exit(error.exit_status if isinstance(error, AbreportError) else 1) from None
+        raise typer.Exit(error.exit_status) from None
     finally:
         signals.clear()
         log.removeHandler(handler)
@@ -83,4 +83,7 @@ def unattended() -> Iterator[None]:
 
 def _stop(number: int, _: object) -> None:
     signals.append(number)
+    # DuckDB would finish a query that is under way. It is looked up, as a handler is no place to start an import.
+    if interrupt := getattr(sys.modules.get("pipeline.engine.duck"), "interrupt", None):
+        interrupt()
     raise KeyboardInterrupt

@@ -87,7 +87,7 @@ class Mail(Section):
     attach_mb: float = Field(default=5, ge=0, le=1000)
     """The most megabytes of pages to attach."""
     when: Annotated[Literal["always", "changes"], BeforeValidator(as_word)] = "always"
-    """With "changes", the digest is sent only on nights with news."""
+    """With "changes", mail is sent only on nights with news."""
     subject: str | None = None
     """Words to put before each subject, such as "[Shop]"."""
 

@@ -29,7 +29,7 @@ class Past:
 
     def night(self, results: Mapping[str, ExperimentResult]) -> Night:
         """Tonight's results with their history, beside what was not run tonight, in the config's order."""
-        stored = self._store.night(self._day) if self._only else None
+        stored = self._store.read(self._day) if self._only and self._day in self._store.days else None
         kept = {experiment.name: experiment for experiment in stored.experiments} if stored else {}
         found = self._carried | kept | {name: self._with_history(result) for name, result in results.items()}
         order = dict.fromkeys([*self.config.experiments, *kept])

@@ -19,6 +19,14 @@ def parse_formats(given: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(name for name in FORMATS if name in words)
 
 
+def check_look(formats: tuple[str, ...], config: Config) -> None:
+    """Refuse a missing logo or template folder before the work, not after it."""
+    if {"html", "md"} & set(formats):
+        from pipeline.report.theme import theme
+
+        theme(config)
+
+
 def publish_night(store: Store, night: Night, formats: tuple[str, ...], config: Config) -> None:
     pages: dict[str, bytes] = {}
     if set(formats) - {"json"}:

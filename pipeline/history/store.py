@@ -22,10 +22,6 @@ RESULTS = "results.json"
 log = logging.getLogger("abreport")
 
 
-class LaterFormat(DataError):
-    """A night that a later release wrote."""
-
-
 def location(config: Config, out: str | Path | None) -> Path:
     return config.folder / "reports" if out is None else Path(out).expanduser().absolute()
 
@@ -65,9 +61,7 @@ class Store:
                 return night
         with suppress(ValueError, TypeError, KeyError):
             if (found := json.loads(text)["format"]) > FORMAT:
-                raise LaterFormat(
-                    f"{path} has format {found}, and this release reads up to {FORMAT}. Upgrade abreport."
-                )
+                raise DataError(f"{path} has format {found}, and this release reads up to {FORMAT}. Upgrade abreport.")
         raise DataError(f"{path} is damaged: it does not hold the results of {day}. {mend}")
 
     def _night(self, day: date) -> Night | None:

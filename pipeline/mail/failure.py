@@ -50,8 +50,7 @@ def _what_is_left(path: Path) -> Config | None:
     except (OSError, ValueError):
         log.warning("No alert was sent, because [mail] cannot be read either.")
         return None
-    config._folder = path.absolute().parent.resolve()
-    return config
+    return config.at(path.absolute().parent.resolve())
 
 
 def _tables(text: str) -> dict[str, object]:

@@ -5,6 +5,7 @@ import quopri
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
+from email.header import Header
 from email.message import EmailMessage
 from email.policy import SMTP
 from functools import partial
@@ -48,10 +49,12 @@ def digest_letter(news: News, pages: Pages, config: Config) -> Letter:
 
 
 def in_trouble(night: Night) -> list[ExperimentResult]:
-    return [each for each in night.experiments if each.verdict in ("error", "invalid") and not each.carried]
+    return [each for each in night.experiments if verdicts.state(each) in ("error", "invalid")]
 
 
-def alert_letter(night: Night, undelivered: Mapping[str, str], links: Mapping[str, str], config: Config) -> Letter:
+def alert_letter(
+    night: Night, undelivered: Mapping[str, str], links: Mapping[str, str | None], config: Config
+) -> Letter:
     troubled = in_trouble(night)
     counts = [verdicts.tally(troubled)] if troubled else []
     counts += [f"digest not sent to {numbers.count(len(undelivered), 'recipient')}"] if undelivered else []
@@ -72,8 +75,10 @@ def message(letter: Letter, mail: Mail, to: Sequence[str], number: int) -> bytes
     [sender] = addresses(mail.sender)
     # The same for a message that is sent twice because the first was never confirmed, so that mailboxes can drop one.
     identity = hashlib.sha256(repr((letter.subject, letter.text, to, number)).encode()).hexdigest()[:32]
-    built = EmailMessage(SMTP.clone(cte_type="7bit"))
-    built["Subject"] = one_line(f"{mail.subject or ''} {letter.subject}")
+    built = EmailMessage(SMTP.clone(cte_type="7bit", refold_source="none"))
+    # Left to itself, EmailMessage folds a subject of about 75 characters before its first word, which adds a space.
+    subject = Header(one_line(f"{mail.subject or ''} {letter.subject}"), header_name="Subject")
+    built.set_raw("Subject", subject.encode())
     built["From"] = sender
     built["To"] = [address for text in to for address in addresses(text)]
     built["Date"] = datetime.now(UTC)

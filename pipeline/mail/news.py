@@ -31,7 +31,8 @@ class News:
 def news(night: Night, store: Store, last: Mapping[str, Seen] | None, configured: Mapping[str, object]) -> News:
     known = last or {}
     experiments, nights = [], {}
-    for experiment in night.experiments:
+    begun = [experiment for experiment in night.experiments if not _awaits_start(experiment, night.as_of)]
+    for experiment in begun:
         day = night.as_of
         if closure(experiment):
             if _knows_of_decision(experiment, last, night.as_of):
@@ -40,11 +41,11 @@ def news(night: Night, store: Store, last: Mapping[str, Seen] | None, configured
                 # Its closing night was never mailed to this reader, so its last mail is still owed.
                 day, final = store.earlier(experiment.name, day, errors=False, carried=False) or (day, experiment)
                 experiment = replace(final, title=experiment.title, decision=experiment.decision, carried=False)
-        experiments.append(_against(experiment, known.get(experiment.name)))
+        experiments.append(_against(experiment, known.get(experiment.name), night.as_of))
         nights[experiment.name] = day
     view = digest(replace(night, experiments=tuple(experiments)), {name: seen.verdict for name, seen in known.items()})
     seen = {name: seen for name, seen in known.items() if name in configured}
-    seen |= {experiment.name: _seen(experiment, known.get(experiment.name)) for experiment in night.experiments}
+    seen |= {experiment.name: _seen(experiment, known.get(experiment.name)) for experiment in begun}
     return News(view, nights, seen, first=last is None)
 
 
@@ -55,15 +56,22 @@ def _knows_of_decision(experiment: ExperimentResult, last: Mapping[str, Seen] | 
     return experiment.name in last and last[experiment.name].decision == _seen(experiment, None).decision
 
 
-def _against(experiment: ExperimentResult, seen: Seen | None) -> ExperimentResult:
-    same = seen is not None and (seen.verdict, seen.winner) == (experiment.verdict, experiment.winner)
+def _against(experiment: ExperimentResult, seen: Seen | None, day: date) -> ExperimentResult:
+    since = experiment.verdict_since
+    if seen and seen.verdict == experiment.verdict:
+        # The same verdict as before, but holding only since tonight, is how the digest knows of a new winner.
+        since = day if seen.winner != experiment.winner else None if since == day else since
     redefined = seen is not None and seen.definition != experiment.definition
     return replace(
         experiment,
         previous_verdict=seen.verdict if seen else None,
-        verdict_since=None if same else experiment.as_of,
+        verdict_since=since,
         definition_changed=redefined and experiment.verdict != "error",
     )
+
+
+def _awaits_start(experiment: ExperimentResult, day: date) -> bool:
+    return experiment.verdict == "keep_running" and experiment.start is not None and experiment.start > day
 
 
 def _seen(experiment: ExperimentResult, before: Seen | None) -> Seen:

@@ -39,33 +39,40 @@ def recipients(mail: Mail, kind: Kind) -> list[str]:
 
 class Outbox:
     def __init__(self, mail: Mail, folder: Path, disk: Disk, record: Record, *, dry_run: bool, again: bool) -> None:
-        self._mail, self._folder, self._disk, self._record = mail, folder, disk, record
+        self.mail, self._folder, self._disk, self.record = mail, folder, disk, record
         self._dry_run, self._again = dry_run, again
         self.delivery = Delivery()
 
     def waiting(self, kind: Kind) -> list[str]:
         """Who is still to get tonight's message of this kind."""
-        everyone = recipients(self._mail, kind)
-        reached = set() if self._again or self._dry_run else self._record.reached(kind)
+        everyone = recipients(self.mail, kind)
+        reached = set() if self._again or self._dry_run else self.record.reached(kind)
         if done := [name for name in everyone if name.lower() in reached]:
             log.info("The %s was already sent to %s. `abreport send --again` repeats it.", _noun(kind), ", ".join(done))
         return [name for name in everyone if name.lower() not in reached]
 
+    def skips(self, kind: Kind, readers: list[str], *, is_new: bool) -> bool:
+        """Whether a message is held back for having no news. A dry run says so, and writes it all the same."""
+        if is_new or self._again or self.mail.when == "always":
+            return False
+        log.info('No %s for %s: nothing has changed, and mail.when is "changes".', kind, ", ".join(readers))
+        return not self._dry_run
+
     def post(self, kind: Kind, letter: Letter, to: list[str], seen: dict[str, Seen] | None = None) -> None:
-        built = message(letter, self._mail, listed(self._mail, kind), self._record.sent(kind))
+        built = message(letter, self.mail, listed(self.mail, kind), self.record.sent(kind))
         if self._dry_run:
             self._preview(kind, built, to)
             return
-        if self._record.unconfirmed(kind) and not self._record.sent(kind):
+        if self.record.unconfirmed(kind) and not self.record.sent(kind):
             log.warning("An earlier try to send this %s was never confirmed, so it may arrive twice.", _noun(kind))
-        faults = deliver(self._mail, self._folder, built, to, partial(self._record.keeping, kind, built, seen or {}))
+        faults = deliver(self.mail, self._folder, built, to, partial(self.record.keeping, kind, built, seen or {}))
         report(kind, letter, to, faults)
         self.delivery.sent += [(kind, name) for name in to if name not in faults]
         self.delivery.failed |= {(kind, name): fault for name, fault in faults.items()}
 
     def _preview(self, kind: Kind, built: bytes, to: list[str]) -> None:
         others = sum(path.name.startswith(f"preview-{kind}") for path in self.delivery.previews)
-        path = self._record.folder / f"preview-{kind}{f'-{others + 1}' if others else ''}.eml"
+        path = self.record.folder / f"preview-{kind}{f'-{others + 1}' if others else ''}.eml"
         self._disk.put_file(path, built)
         self.delivery.previews.append(path)
         log.info("Dry run: nothing was sent. The %s for %s is in %s", _noun(kind), ", ".join(to), path)

@@ -28,10 +28,12 @@ log = logging.getLogger("abreport")
 class Seen(BaseModel, frozen=True):
     """An experiment as a reader was last told of it."""
 
-    verdict: Verdict | None
+    verdict: Verdict | None = None
     winner: str | None = None
     definition: str | None = None
     decision: tuple[date, str] | None = None
+    since: date | None = None
+    """In an alert, the night on which the trouble began."""
 
 
 class Receipt(BaseModel, frozen=True):
@@ -57,10 +59,10 @@ class Record:
     def unconfirmed(self, kind: Kind) -> bool:
         return any(self.folder.glob(f"{kind}-*.unconfirmed"))
 
-    def last_seen(self, recipient: str) -> dict[str, Seen] | None:
-        """What this reader knows from the last digest of an earlier night. None if there was none."""
+    def last_seen(self, kind: Kind, recipient: str) -> dict[str, Seen] | None:
+        """What this reader knows from the last such message of an earlier night. None if there was none."""
         for day in reversed(dated_folders(self.folder.parent)):
-            for receipt in self._earlier(day) if day < self._day else ():
+            for receipt in self._earlier(kind, day) if day < self._day else ():
                 if recipient.lower() in map(str.lower, receipt.recipients):
                     return receipt.seen
         return None
@@ -75,7 +77,9 @@ class Record:
         stems = (self.folder / f"{kind}-{number}" for number in count(1))
         stem = next(stem for stem in stems if not any(self.folder.glob(f"{stem.name}.*")))
         copy, pending = stem.with_suffix(".eml"), stem.with_suffix(".unconfirmed")
-        self._disk.put_file(pending, Receipt(recipients=recipients, seen=seen).model_dump_json(indent=1).encode())
+        self._disk.put_file(
+            pending, Receipt(recipients=recipients, seen=seen).model_dump_json(indent=1, exclude_none=True).encode()
+        )
         try:
             self._disk.put_file(copy, message)
         except AbreportError:
@@ -89,10 +93,10 @@ class Record:
             raise
         self._disk.rename(pending, stem.with_suffix(".json"))
 
-    def _readable(self, day: date) -> list[Receipt]:
-        """A night's digests, the latest first."""
+    def _readable(self, kind: Kind, day: date) -> list[Receipt]:
+        """A night's receipts, the latest first."""
         receipts = []
-        for path in reversed(_receipts(self.folder.with_name(day.isoformat()), "digest")):
+        for path in reversed(_receipts(self.folder.with_name(day.isoformat()), kind)):
             try:
                 receipts.append(_read(path))
             except DataError:

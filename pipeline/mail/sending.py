@@ -13,7 +13,7 @@ from pipeline.mail.messages import alert_letter, digest_letter, in_trouble
 from pipeline.mail.news import news
 from pipeline.mail.outbox import Delivery, Outbox
 from pipeline.mail.pages import link, pages
-from pipeline.mail.record import Record, Seen
+from pipeline.mail.record import Kind, Record, Seen
 from pipeline.report.names import page_name
 from pipeline.results import Night
 
@@ -36,20 +36,14 @@ def send(
     mail, tonight = settings(config), day(as_of, config)
     _check_was_run(location(config, out), tonight)
     with open_store(config, out) as store:
-        night, record = store.read(tonight), Record(store.disk, tonight)
-        outbox = Outbox(mail, config.folder, store.disk, record, dry_run=dry_run, again=again)
-        for last, readers in _by_last_mail(outbox.waiting("digest"), record):
-            found = news(night, store, last, config.experiments)
-            quiet = mail.when == "changes" and not found.is_new and not again
-            if not found.digest.entries:
-                log.info("No digest for %s: every experiment is closed.", ", ".join(readers))
-                continue
-            if quiet:
-                log.info('No digest for %s: nothing has changed, and mail.when is "changes".', ", ".join(readers))
-            if dry_run or not quiet:
-                letter = digest_letter(found, pages(found, store, mail, config), config)
-                outbox.post("digest", letter, readers, found.seen)
-        _alert(night, outbox, store, mail, config)
+        night = store.read(tonight)
+        if absent := config.experiments.keys() - {experiment.name for experiment in night.experiments}:
+            log.warning(
+                "The night of %s was run without %s, so its mail lacks that.", tonight, ", ".join(sorted(absent))
+            )
+        outbox = Outbox(mail, config.folder, store.disk, Record(store.disk, tonight), dry_run=dry_run, again=again)
+        _digest(night, outbox, store, config)
+        _alert(night, outbox, store, config)
     return outbox.delivery
 
 
@@ -69,16 +63,30 @@ def _check_was_run(root: Path, tonight: date) -> None:
         raise DataError(f"{root} holds no night {tonight}. Run `abreport run --as-of {tonight}` first{other}.")
 
 
-def _by_last_mail(readers: list[str], record: Record) -> list[tuple[dict[str, Seen] | None, list[str]]]:
+def _digest(night: Night, outbox: Outbox, store: Store, config: Config) -> None:
+    for last, readers in _by_last_mail("digest", outbox):
+        found = news(night, store, last, config.experiments)
+        if not found.digest.entries:
+            log.info("No digest for %s: no experiment is under way.", ", ".join(readers))
+        elif not outbox.skips("digest", readers, is_new=found.is_new):
+            letter = digest_letter(found, pages(found, store, outbox.mail, config), config)
+            outbox.post("digest", letter, readers, found.seen)
+
+
+def _alert(night: Night, outbox: Outbox, store: Store, config: Config) -> None:
+    undelivered = {name: fault for (_, name), fault in outbox.delivery.failed.items()}
+    troubled = in_trouble(night)
+    seen = {each.name: Seen(verdict=each.verdict, since=each.verdict_since) for each in troubled}
+    links = {each.name: link(outbox.mail, store, night.as_of, page_name(each)) for each in troubled}
+    for last, readers in _by_last_mail("alert", outbox) if troubled or undelivered else ():
+        is_new = bool(undelivered or seen.items() - (last or {}).items())
+        if not outbox.skips("alert", readers, is_new=is_new):
+            outbox.post("alert", alert_letter(night, undelivered, links, config), readers, seen)
+
+
+def _by_last_mail(kind: Kind, outbox: Outbox) -> list[tuple[dict[str, Seen] | None, list[str]]]:
     """Readers who know the same get one message. One who missed a mail is told what changed since their last."""
-    known = {reader: record.last_seen(reader) for reader in readers}
+    known = {reader: outbox.record.last_seen(kind, reader) for reader in outbox.waiting(kind)}
     states = list(known.values())
     distinct = [state for place, state in enumerate(states) if states.index(state) == place]
-    return [(state, [reader for reader in readers if known[reader] == state]) for state in distinct]
-
-
-def _alert(night: Night, outbox: Outbox, store: Store, mail: Mail, config: Config) -> None:
-    undelivered = {name: fault for (_, name), fault in outbox.delivery.failed.items()}
-    if (in_trouble(night) or undelivered) and (to := outbox.waiting("alert")):
-        links = {each.name: link(mail, store, night.as_of, page_name(each)) or "" for each in in_trouble(night)}
-        outbox.post("alert", alert_letter(night, undelivered, links, config), to)
+    return [(state, [reader for reader in known if known[reader] == state]) for state in distinct]
