@@ -39,7 +39,7 @@ class Look:
 
     def extent(self, source: str, conditions: frozenset[str] = frozenset()) -> Extent:
         table = self.sources.open(source, Needs(conditions=conditions))
-        ((rows, units, first_day, last_day, *matching),) = self.ask("extent", table=table)
+        ((*matching, rows, units, first_day, last_day),) = self.ask("extent", table=table)
         return Extent(rows, int(units or 0), first_day, last_day, dict(zip(table.conditions, matching, strict=True)))
 
     def shared_ids(self, exposures: str, other: str, where: str | None = None) -> tuple[int, int]:

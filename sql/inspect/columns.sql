@@ -1,14 +1,14 @@
 -- One row: for each column, how full and how varied it is, and the range of its numbers.
 select
-    count(*) as all_rows
 {% for column, is_number in look.columns.items() %}
 {% set number = "cast(%s as double)" % (column | name) if is_number else "null" %}
-    , [
+    [
         count(nullif(cast({{ column | name }} as varchar), '')),
         approx_count_distinct({{ column | name }}),
         min({{ number }}),
         max({{ number }}),
         sum({{ number }})
-    ] as column_{{ loop.index }}
+    ] as column_{{ loop.index }},
 {% endfor %}
+    count(*) as all_rows
 from {{ look.relation }}

@@ -1,10 +1,10 @@
--- One row per kind of event, the commonest first: its rows, and in how many of them each column is filled.
+-- One row per kind of event, the commonest first: in how many of its rows each column is filled.
 select
     mode(cast({{ look.key | name }} as varchar)) as event_kind,
-    count(*) as all_rows
 {% for column in look.columns %}
-    , count(nullif(cast({{ column | name }} as varchar), '')) as column_{{ loop.index }}
+    count(nullif(cast({{ column | name }} as varchar), '')) as column_{{ loop.index }},
 {% endfor %}
+    count(*) as all_rows
 from {{ look.relation }}
 where cast({{ look.key | name }} as varchar) <> ''
 group by lower(trim(cast({{ look.key | name }} as varchar)))

@@ -84,7 +84,10 @@ def of_events(look: Look, roles: Roles) -> Iterator[Candidate]:
         column for column in _measurable(roles) if column.is_number and not column.is_flag and _is_named_outcome(column)
     ]
     columns = [*amounts, *([roles.variant] if roles.variant else [])]
-    kinds = look.ask("events", relation=roles.profile.relation, key=roles.event.name, columns=[c.name for c in columns])
+    names = [column.name for column in columns]
+    kinds = [
+        kind[:-1] for kind in look.ask("events", relation=roles.profile.relation, key=roles.event.name, columns=names)
+    ]
     if roles.variant:
         kinds = _without_exposures(kinds)
     events = []
@@ -93,7 +96,7 @@ def of_events(look: Look, roles: Roles) -> Iterator[Candidate]:
         keys = {"kind": "count" if is_routine else "proportion", "where": roles.event.equals(event)}
         events.append(Candidate(event, roles.name, keys))
     yield from events
-    for place, column in enumerate(amounts, 2):
+    for place, column in enumerate(amounts, 1):
         # Only on one kind of event: the amounts of refunds and carts are no revenue.
         carriers = [event for event, counts in zip(events, kinds, strict=True) if counts[place]]
         if carrier := max(carriers, key=lambda event: event.merit, default=None):

@@ -59,12 +59,12 @@ def profile(look: Look, name: str) -> Profile:
     parents = {column.rpartition(".")[0] for column in kinds}
     kinds = {c: kind for c, kind in kinds.items() if kind not in ("nested", "list") and c not in parents}
     numeric = {column: kind in _NUMBERS for column, kind in kinds.items()}
-    ((rows, *found),) = look.ask("columns", relation=table.relation, columns=numeric)
+    ((*found, rows),) = look.ask("columns", relation=table.relation, columns=numeric)
     if not rows:
         raise DataError(f"{table.origin} has no rows.")
     facts = dict(zip(kinds, found, strict=True))
     few = [column for column in kinds if facts[column][1] <= _FEW_VALUES]
-    values = dict(zip(few, look.ask("values", relation=table.relation, columns=few)[0][1:], strict=True))
+    values = dict(zip(few, look.ask("values", relation=table.relation, columns=few)[0][:-1], strict=True))
     keywords = {keyword for (keyword,) in look.ask("keywords")}
     columns = tuple(
         Column(

@@ -1,0 +1,88 @@
+import re
+from datetime import date
+
+import pytest
+import typer
+
+import pipeline
+from pipeline.cli import app
+from pipeline.config import limits
+from pipeline.config.schema import schema, table_at
+from pipeline.demo import write
+from tests.docs.pages import DOCS, follow, page, sections
+
+COMMANDS = typer.main.get_command(app).commands
+RECIPES = dict(list(sections("recipes").items())[1:])
+CHALLENGERS_MEANS = {
+    "Segment": 49.5,
+    "Amplitude": 9.99,
+    "A spreadsheet with one row a person": 1,
+    "Counts from an ad or mail tool": 248 / 5000,
+    "Visitors who log in later": 1,
+    "One file for each variant": 15,
+    "A database": 49.5,
+}
+
+
+@pytest.mark.parametrize("name", ["tutorial", "commands"])
+def test_a_reader_who_follows_the_page_gets_what_it_shows(name, tmp_path):
+    follow(page(name), tmp_path)
+    assert list(tmp_path.glob("**/reports/2026-03-28/results.json"))
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_each_recipe_measures_its_sample(name, tmp_path):
+    follow(RECIPES[name], tmp_path)
+    (result,) = pipeline.run(tmp_path / "abreport.toml", "2026-03-28", formats=["json"]).experiments
+    assert result.verdict != "error", result.reason
+    assert result.results[0].mean == pytest.approx(CHALLENGERS_MEANS[name])
+
+
+def test_the_config_references_example_runs_on_the_demos_data(tmp_path):
+    write(tmp_path, date(2026, 3, 28))
+    follow(page("config"), tmp_path)
+    assert pipeline.run(tmp_path / "abreport.toml", "2026-03-28", formats=["json"])["video"].results[0].units > 1000
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_an_example_and_its_options_are_explained(name):
+    shared, own = sections("commands")["Commands"], sections("commands").get(name, "")
+    assert re.search(rf"^abreport {name}\b", own, re.M)
+    options = {option for parameter in COMMANDS[name].params for option in parameter.opts if option.startswith("--")}
+    assert options <= set(re.findall(r"`(--[\w-]+)", shared + own))
+
+
+def tables(key=(), heading=""):
+    """(heading, keys) for each kind of table in a config."""
+    plain = set()
+    for name in table_at(key)["properties"]:
+        inner = next((at for at in ((*key, name), (*key, name, 0)) if "properties" in table_at(at)), None)
+        if inner:
+            yield from tables(inner, f"{heading}.{name}".lstrip("."))
+        if not inner or key or name in ("exclude", "links"):
+            plain.add(name)
+    yield heading or "Top level", plain
+
+
+@pytest.mark.parametrize(("heading", "keys"), dict(tables()).items(), ids=dict(tables()))
+def test_the_reference_explains_every_key_and_no_other(heading, keys):
+    rows = sections("config")[heading].rpartition("| key |")[2]
+    assert set(re.findall(r"^\| `(\w+)` \|", rows, re.M)) == keys
+
+
+def test_editors_have_a_description_of_every_key():
+    every = [schema(), *schema()["$defs"].values()]
+    described = {"description", "$ref"}
+    assert not [key for table in every for key, about in table["properties"].items() if not about.keys() & described]
+
+
+def test_the_stated_limits_are_the_real_ones():
+    stated = re.findall(r"\| ([\d,]+) \|", sections("config")["Limits"])
+    real = [value for name, value in vars(limits).items() if name.isupper() and isinstance(value, int)]
+    assert sorted(int(number.replace(",", "")) for number in stated) == sorted(real)
+
+
+@pytest.mark.parametrize("path", [*DOCS.glob("*.md"), DOCS.parent / "README.md"], ids=lambda path: path.name)
+def test_every_link_between_pages_leads_somewhere(path):
+    targets = re.findall(r"\]\(([\w./-]+)(?:#[\w-]*)?\)", path.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (path.parent / target).exists()] == []

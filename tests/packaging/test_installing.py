@@ -1,0 +1,78 @@
+import ast
+import re
+import subprocess
+import sys
+import sysconfig
+import tomllib
+import venv
+from importlib.metadata import packages_distributions
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+
+
+def call(*command, cwd):
+    done = subprocess.run([*map(str, command)], cwd=cwd, capture_output=True, encoding="utf-8", timeout=600)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def installed(folder, requirement):
+    """The command, installed into a new environment that borrows this one's libraries but not its checkout."""
+    venv.create(folder / "env", with_pip=True)
+    (site,) = folder.glob("env/lib/*/site-packages")
+    (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    options = "--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed"
+    call(folder / "env/bin/pip", "install", *options, requirement, cwd=folder)
+    assert str(site) in call(folder / "env/bin/python", "-c", "import pipeline; print(pipeline.__file__)", cwd=folder)
+    return folder / "env/bin/abreport"
+
+
+def from_wheel(folder, program):
+    # By way of the source distribution, as a release is made.
+    call(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder / "dist", ROOT, cwd=folder)
+    return next(folder.glob("dist/*.whl"))
+
+
+def from_git(folder, program):
+    program("git")
+    if not (ROOT / ".git").exists():
+        pytest.skip("this is no git checkout")
+    return f"git+{ROOT.as_uri()}"
+
+
+@pytest.mark.parametrize("requirement", [from_wheel, from_git])
+def test_installed_outside_the_checkout_the_demo_runs(tmp_path, program, requirement):
+    said = call(installed(tmp_path, requirement(tmp_path, program)), "demo", cwd=tmp_path)
+    (digest,) = tmp_path.glob("demo/reports/*/index.html")
+    assert digest.resolve().as_uri() in said
+    assert "One-page checkout" in digest.read_text(encoding="utf-8")
+
+
+def names(requirements):
+    return {re.match(r"[\w.-]+", requirement)[0].lower().replace("_", "-") for requirement in requirements}
+
+
+def test_the_dependencies_are_the_libraries_that_the_code_imports():
+    modules = set()
+    for path in (ROOT / "pipeline").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                found = [node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
+                modules |= {name.partition(".")[0] for name in found}
+    homes = packages_distributions()
+    imported = names(homes.get(name, [name])[0] for name in modules - sys.stdlib_module_names - {"pipeline"})
+    extras = PROJECT["optional-dependencies"]
+    optional = names(each for extra in extras.keys() - {"dev", "bench"} for each in extras[extra])
+    # zoneinfo reads tzdata where the system has no zones.
+    assert imported - optional == names(PROJECT["dependencies"]) - {"tzdata"}
+
+
+def test_the_lock_file_pins_every_requirement_and_names_no_registry():
+    lines = [line for line in (ROOT / "requirements.lock").read_text().splitlines() if not line.startswith("#")]
+    wanted = names(sum(PROJECT["optional-dependencies"].values(), PROJECT["dependencies"])) - {"abreport"}
+    assert wanted <= names(lines), "run `make lock`"
+    assert all(re.fullmatch(r"[\w.-]+==[\w.+]+( ; [^/]+)?", line) for line in lines)
