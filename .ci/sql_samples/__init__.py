@@ -1,5 +1,7 @@
-"""Sample values with which sqlfluff fills in sql/. Each module here is the template variable of its name."""
+"""Sample values with which sqlfluff fills in sql/. Each module or name here is the template variable of that name."""
 
-from pipeline.engine.statements import FILTERS as SQLFLUFF_JINJA_FILTERS
+from pipeline.engine.statements import FILTERS, numbered
 
-__all__ = ["SQLFLUFF_JINJA_FILTERS"]
+from .aggregation import SAMPLES
+
+globals().update(SAMPLES, numbered=numbered, SQLFLUFF_JINJA_FILTERS=FILTERS)

@@ -3,6 +3,7 @@
 import argparse
 import os
 import tempfile
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,11 +13,11 @@ from benchmarks.speed.race import race
 from benchmarks.speed.workload import SECONDARY, Workload
 
 
-def table(first, *columns):
+def table(first: str, *columns: str) -> None:
     print(f"\n| {' | '.join([first, *columns])} |\n|---|{'--:|' * len(columns)}", flush=True)
 
 
-def ratios(title, costs):
+def ratios(title: str, costs: Iterable[tuple[str, timing.Cost]]) -> None:
     table(title, "wall s", "CPU s", "peak GB", "× the first")
     first = None
     for name, cost in costs:
@@ -24,14 +25,14 @@ def ratios(title, costs):
         print(f"| {name} | {cost} | {cost.wall / first.wall:.1f} |", flush=True)
 
 
-def peers(root):
+def peers(root: Path) -> None:
     workload = Workload()
     folder = workload.ready(root)
     costs = race(workload, folder, 2) | {"only scanning the files": timing.peer("scan", folder, 0, 2)}
     ratios("20 million events, 10 experiments", costs.items())
 
 
-def shapes(root):
+def shapes(root: Path) -> None:
     table("data", "abreport s", "faster peer s", "times as fast")
     medium = Workload(events=5_000_000, users=250_000)
     for title, workload in {
@@ -47,12 +48,12 @@ def shapes(root):
         print(f"| {title} | {ours:.2f} | {min(theirs):.2f} | {min(theirs) / ours:.1f} |", flush=True)
 
 
-def growth(root):
+def growth(root: Path) -> None:
     ratios("night", grow(root))
 
 
-def spill(root):
-    def costs():
+def spill(root: Path) -> None:
+    def costs() -> Iterator[tuple[str, timing.Cost]]:
         for title, workload, memory in [
             ("20 million events, default memory", Workload(), "1.5GB"),
             ("200 million events, 1GB", Workload(events=200_000_000), "1GB"),
@@ -64,7 +65,7 @@ def spill(root):
     ratios("with a quantile metric", costs())
 
 
-def commands(root):
+def commands(root: Path) -> None:
     table("command", "wall s", "CPU s", "peak GB")
     for call in (["--help"], ["compare", "a=2/42", "b=11/85"], ["compare", "a=30~5/1000", "b=31~5/1000"]):
         print(f"| `{' '.join(call)}` | {timing.measure('-m', 'pipeline', *call, repeat=5)} |", flush=True)

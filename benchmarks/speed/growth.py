@@ -1,5 +1,6 @@
 """How time grows with the work, and what each feature costs, against one plain night."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +15,7 @@ MANY = {
 }
 
 
-def grow(root: Path):
+def grow(root: Path) -> Iterator[tuple[str, timing.Cost]]:
     """(what is changed, its cost), the plain night first."""
     plain = BASE.ready(root)
     yield "2 million events, 100,000 users, 10 experiments", timing.night(plain, BASE.config(), 3)

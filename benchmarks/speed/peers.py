@@ -5,8 +5,10 @@ Usage: python -m benchmarks.speed.peers {polars,duckdb,scan} FOLDER EXPERIMENTS
 
 import json
 import sys
+from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 from benchmarks.speed.calendar import END, SEGMENTS, START
 
@@ -40,7 +42,7 @@ from entries left join totals using (user_id)
 """
 
 
-def units_from_duckdb(folder, experiments):
+def units_from_duckdb(folder: Path, experiments: list[str]) -> Iterator[Any]:
     import duckdb
 
     duckdb.execute("set enable_progress_bar = false")
@@ -49,7 +51,7 @@ def units_from_duckdb(folder, experiments):
         yield duckdb.sql(UNITS, params=files | {"experiment": experiment, "start": START, "end": END}).pl()
 
 
-def units_from_polars(folder, experiments):
+def units_from_polars(folder: Path, experiments: list[str]) -> Iterator[Any]:
     import polars as pl
 
     kinds = ["view", "cart", "purchase", "error"]
@@ -87,7 +89,7 @@ def units_from_polars(folder, experiments):
         yield units.with_columns(conversion=(pl.col("orders") > 0).cast(pl.Float64)).collect(engine="streaming")
 
 
-def analyse(units):
+def analyse(units: Any) -> Iterator[dict[str, Any]]:
     import tea_tasting as tt
 
     experiment = tt.Experiment(
@@ -107,7 +109,7 @@ def analyse(units):
             yield row | {"difference": result.effect_size, "p_value": result.pvalue}
 
 
-def scan(folder):
+def scan(folder: Path) -> None:
     """The floor: read every column that the analysis needs, and do nothing with it."""
     import duckdb
 

@@ -8,6 +8,7 @@ from benchmarks.speed import timing
 from benchmarks.speed.calendar import AS_OF
 from benchmarks.speed.workload import Workload
 
+Numbers = tuple[float, float]
 PEERS = {"polars": "tea-tasting on polars", "duckdb": "tea-tasting on a DuckDB query an experiment"}
 
 
@@ -23,13 +24,13 @@ def race(workload: Workload, folder: Path, repeat: int = 1) -> dict[str, timing.
     return costs
 
 
-def _agree(ours, theirs):
+def _agree(ours: Numbers | None, theirs: Numbers | None) -> bool:
     return None not in (ours, theirs) and all(
         math.isclose(a, b, rel_tol=1e-6, abs_tol=1e-9) for a, b in zip(ours, theirs, strict=True)
     )
 
 
-def _numbers(results: Path):
+def _numbers(results: Path) -> dict[tuple[str, ...], Numbers]:
     return {
         (experiment["name"], row["metric"], row["segment"], row["segment_value"]): (row["difference"], row["p_value"])
         for experiment in json.loads(results.read_text())["experiments"]

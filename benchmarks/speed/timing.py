@@ -20,7 +20,7 @@ class Cost:
         return f"{self.wall:.2f} | {self.cpu:.1f} | {self.gigabytes:.2f}"
 
 
-def measure(*arguments, repeat=1) -> Cost:
+def measure(*arguments: object, repeat: int = 1) -> Cost:
     """The quickest of some runs of `python arguments`."""
     costs = []
     for _ in range(repeat):
@@ -34,11 +34,11 @@ def measure(*arguments, repeat=1) -> Cost:
     return min(costs, key=lambda cost: cost.wall)
 
 
-def night(folder: Path, config: str, repeat=1) -> Cost:
+def night(folder: Path, config: str, repeat: int = 1) -> Cost:
     (folder / "abreport.toml").write_text(config)
     call = ["run", "--config", folder / "abreport.toml", "--as-of", AS_OF, "--format", "json"]
     return measure("-m", "pipeline", *call, repeat=repeat)
 
 
-def peer(name: str, folder: Path, experiments: int, repeat=1) -> Cost:
+def peer(name: str, folder: Path, experiments: int, repeat: int = 1) -> Cost:
     return measure("-m", "benchmarks.speed.peers", name, folder, experiments, repeat=repeat)

@@ -1,5 +1,6 @@
 """The benchmark's seeded data, and the config that analyses it."""
 
+from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import astuple, dataclass
 from datetime import date
@@ -62,7 +63,7 @@ class Workload:
                 rows.write_parquet(folder / name / f"{number:03}.parquet")
         pl.DataFrame({"user_id": ids, "account_id": ids}).write_parquet(folder / "logins.parquet")
 
-    def _events(self, random, ids):
+    def _events(self, random: np.random.Generator, ids: pl.Series) -> Iterable[pl.DataFrame]:
         activity = random.lognormal(0, 1.2, self.users)
         activity[0] += self.busiest_share * activity.sum()
         size = self.events // DAYS
@@ -83,7 +84,7 @@ class Workload:
             )
             yield rows.with_columns(amount=pl.when(pl.col("event") == "purchase").then("amount"), account_id="user_id")
 
-    def _exposures(self, random, ids):
+    def _exposures(self, random: np.random.Generator, ids: pl.Series) -> Iterable[pl.DataFrame]:
         device = pl.Series(["phone", "desktop", "tablet"]).gather(random.choice(3, self.users, p=[0.6, 0.3, 0.1]))
         country = pl.Series([f"C{n}" for n in range(self.countries)]).gather(random.choice(self.countries, self.users))
         parts = []
@@ -103,7 +104,7 @@ class Workload:
         days = pl.concat(parts).sort("ts").with_columns(day=pl.col("ts").dt.date())
         return days.partition_by("day", include_key=False)
 
-    def config(self, secondary=SECONDARY, metrics=METRICS, head=""):
+    def config(self, secondary: Iterable[str] = SECONDARY, metrics: dict[str, str] = METRICS, head: str = "") -> str:
         text = head + "".join(
             f'[sources.{name}]\npath = "{name}/*.parquet"\nunit = "user_id"\ntime = "ts"\n'
             for name in ("exposures", "events")

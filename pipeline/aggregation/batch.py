@@ -112,7 +112,7 @@ class Batch:
         return {
             name
             for name, number in quiet.items()
-            if not self.engine.rows(render("checks/matches", plan=plan, trial=trial, number=number))
+            if not self.engine.rows(render("checks/matches", plan=plan, trial=trial, number=number))[0][0]
         }
 
     def _script(self, trial: Trial) -> str:

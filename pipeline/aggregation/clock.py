@@ -67,7 +67,7 @@ def _changes(zone: str, since: int, until: int) -> tuple[int, list[tuple[int, in
     days = range(max(min(since, until), 0) - 2 * DAY, max(until, 0) + 2 * DAY, DAY)
     offsets = [offset(day) for day in days]
     changes = [
-        (day + bisect_left(range(day, day + DAY), True, key=lambda at: offset(at) != before), before, after)  # noqa: B023
+        (day + bisect_left(range(day, day + DAY), True, key=lambda at: offset(at) != before), before, after)
         for day, before, after in zip(days, offsets, offsets[1:], strict=False)
         if before != after
     ]

@@ -1,7 +1,7 @@
 """From the rows that SQL returns to each metric's arrays."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -60,11 +60,12 @@ class _Cut:
 
     def __init__(self, plan: Plan, trial: Trial, census: Census, returned: Returned, cut: int) -> None:
         self._plan, self._returned, self._cut = plan, returned, cut
-        self.places = self._segment_values() if cut else {day: at for at, day in enumerate(census.days or [0])}
+        along: list[Any] = self._segment_values() if cut else census.days or [0]
+        self.places = {value: at for at, value in enumerate(along)}
         self._shape = (len(census.entered), len(self.places), len(trial.phases), len(plan.deadlines) + 1)
         measures = plan.measures
         self._numbers = self._lay_out(
-            returned.moments, 1 + sum(map(len, (measures.values, measures.pairs, measures.sums)))
+            returned.moments, 1 + len(measures.values) + len(measures.pairs) + len(measures.sums)
         )
 
     def moments(self, recipe: Recipe) -> Moments:
@@ -91,13 +92,12 @@ class _Cut:
         own = [at for name, at in recipe.values.items() if not name.endswith("_before")]
         return bool((lowest[..., [at in own for at in measures.sums]] < 0).any())
 
-    def _segment_values(self) -> Mapping[Any, int]:
+    def _segment_values(self) -> list[str]:
         units: Counter[str] = Counter()
         for _, cut, value, _, _, _, n, *_ in self._returned.moments:
             if cut == self._cut:
                 units[value] += n
-        ordered = sorted(units, key=lambda value: (value == _OTHER, -units[value], value))
-        return {value: at for at, value in enumerate(ordered)}
+        return sorted(units, key=lambda value: (value == _OTHER, -units[value], value))
 
     def _lay_out(self, rows: Rows, width: int) -> Floats:
         numbers = np.zeros((*self._shape, width))

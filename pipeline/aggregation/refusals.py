@@ -31,9 +31,11 @@ def refuse_impossible_rows(plan: Plan, engine: Engine) -> None:
 
 
 def _refuse_wrong_counts(plan: Plan, engine: Engine, trial: Trial) -> None:
-    experiment, reader = trial.experiment, trial.reader
+    experiment, reader, table = trial.experiment, trial.reader, trial.reader.table
     for metric in (part for name in experiment.roles for part in plan.config.parts(name)):
-        select = render("checks/wrong_count", reader=reader, experiment=experiment, metric=metric)
+        where = " and ".join(table.conditions[sql] for sql in (experiment.where, metric.where) if sql) or "true"
+        label, value = table.labels[experiment.variant], table.numbers[metric.value or ""]
+        select = render("checks/wrong_count", reader=reader, label=label, hits=value, where=where)
         for variant, units, hits in engine.rows(select):
             raise DataError(
                 f"{reader.table.origin}: a row of variant {variant!r} has {metric.value} = {hits:.15g} and "

@@ -40,6 +40,11 @@ def expression(sql: str) -> str:
     return f"({sql}\n)" if "--" in sql else f"({sql})"
 
 
+def numbered(stem: str, count: int) -> list[str]:
+    """The names of a run of columns: stem0, stem1 and so on."""
+    return [f"{stem}{number}" for number in range(count)]
+
+
 FILTERS = {"name": name, "literal": literal, "expression": expression}
 
 
@@ -53,6 +58,7 @@ def _templates() -> Environment:
         auto_reload=False,
     )
     templates.filters.update(FILTERS)
+    templates.globals["numbered"] = numbered
     return templates
 
 

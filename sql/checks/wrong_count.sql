@@ -2,15 +2,11 @@
 {% import "parts.sql" as parts %}
 with counts as (
     select
-        {{ reader.table.labels[experiment.variant] }} as variant,
-        coalesce(cast({{ reader.table.units }} as double), 0) as units,
-        coalesce(cast({{ reader.table.numbers[metric.value] }} as double), 0) as hits
+        {{ label }} as variant,
+        coalesce(cast({{ reader.table.units | default(1, true) }} as double), 0) as units,
+        coalesce(cast({{ hits }} as double), 0) as hits
     from {{ reader.relation }}
-    where
-        {{ parts.by_tonight(reader) }}
-{% for where in (experiment.where, metric.where) if where %}
-        and {{ reader.table.conditions[where] }}
-{% endfor %}
+    where {{ parts.by_tonight(reader) }} and {{ where }}
 )
 
 select variant, units, hits

@@ -3,6 +3,7 @@
 {% set table = reader.table %}
 {% set apart = [table.key.sql] + plan.own_rows(reader) %}
 {% set columns = apart + reader.read %}
+{% set compared = numbered("compared_", columns | length) %}
 with suspected as (
     select
         *
@@ -15,13 +16,11 @@ with suspected as (
         and hash({{ table.key.sql }}) in (select suspects.key_hash from step.suspects_{{ reader.number }} as suspects)
 )
 
-select * exclude ({% for _ in columns %}{{ ", " if not loop.first }}compared_{{ loop.index0 }}{% endfor %})
+select * exclude ({{ compared | join(", ") }})
 from suspected
 qualify
     coalesce(cast(compared_0 as varchar), '') = ''
     or row_number() over (
-        partition by {% for _ in apart %}{{ ", " if not loop.first }}compared_{{ loop.index0 }}{% endfor %}
-
-        order by {% for _ in columns %}{{ ", " if not loop.first }}compared_{{ loop.index0 }} nulls last{% endfor %}
-
+        partition by {{ compared[:apart | length] | join(", ") }}
+        order by {{ compared | join(" nulls last, ") }} nulls last
     ) = 1

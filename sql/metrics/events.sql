@@ -21,16 +21,12 @@ with picked as (
 
 -- In order of unit, the join and the sums that follow stay within the processor's cache.
 by_unit as (
-    select {{ "person" if plan.numbered else "id" }} as known_as{{ ", happened" if time }}
-        {%- for _ in feed.picks %}, pick_{{ loop.index0 }}{% endfor %}
-        {%- for _ in feed.values %}, value_{{ loop.index0 }}{% endfor %}
-
+    select {{ "people.person" if plan.numbered else "picked.id" }} as known_as, picked.*
     from picked
 {% if plan.numbered %}
-    inner join step.people using (id)
+    inner join step.people as people using (id)
 {% endif %}
-    where {% for _ in feed.picks %}{{ " or " if not loop.first }}pick_{{ loop.index0 }}{% endfor %}
-
+    where {{ numbered("pick_", feed.picks | length) | join(" or ") }}
     order by known_as
 )
 

@@ -23,14 +23,16 @@ with units as (
 
 {% if feed.route.link %}
 -- An id that is linked to several units goes to the one that entered first.
-select {{ "others.person" if plan.numbered else "links.other_id" }} as known_as, units.*
+select {{ "linked.person" if plan.numbered else "links.other_id" }} as known_as, units.*
 from ({{ parts.links(plan, feed.route) }}) as links
 inner join units on links.id = units.id
 {% if plan.numbered %}
-inner join step.people as others on links.other_id = others.id
+inner join step.people as linked on links.other_id = linked.id
 {% endif %}
 where {{ parts.is_id(plan, "links.other_id") }}
-qualify row_number() over (partition by units.experiment, known_as order by units.entered, cast(units.id as varchar)) = 1
+qualify row_number() over (
+    partition by units.experiment, links.other_id order by units.entered, cast(units.id as varchar)
+) = 1
 {% else %}
 select person as known_as, * from units
 {% endif %}

@@ -7,8 +7,10 @@
 with with_idle_units as (
     select * from step.cell_moments
     union all
-    select cell, cells.units - coalesce(active.n, 0) as n{% for _ in values + pairs + plan.measures.sums %}, 0{% endfor %}
-
+    select
+        cell,
+        cells.units - coalesce(active.n, 0) as n
+        {{ ", 0" * (values + pairs + plan.measures.sums) | length }}
     from step.cells as cells
     left join step.cell_moments as active using (cell)
     where cells.units > coalesce(active.n, 0)

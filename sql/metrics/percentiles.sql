@@ -2,7 +2,7 @@
 -- and the gap to the nearest other amount. Sorting spills to disk, which the built-in quantiles cannot.
 {% set keys = "experiment, arm, cut, slice, phase" %}
 with tallied as (
-    select {{ keys }}, amount, count(*) as ties
+    select {{ keys }}, amount, count(*) as copies
     from step.{{ rows }}
     group by {{ keys }}, amount
 ),
@@ -10,17 +10,17 @@ with tallied as (
 running as (
     select
         *,
-        sum(ties) over (partition by {{ keys }} order by amount rows unbounded preceding) as reached,
-        sum(ties) over (partition by {{ keys }}) as size
+        sum(copies) over (partition by {{ keys }} order by amount rows unbounded preceding) as reached,
+        sum(copies) over (partition by {{ keys }}) as amounts
     from tallied
 ),
 
 aimed as (
     select
         *,
-        {{ q | literal }} * (size - 1) as estimate_at,
-        greatest({{ q | literal }} - 1.96 * sqrt({{ (q * (1 - q)) | literal }} / size), 0) * (size - 1) as low_at,
-        least({{ q | literal }} + 1.96 * sqrt({{ (q * (1 - q)) | literal }} / size), 1) * (size - 1) as high_at
+        {{ q | literal }} * (amounts - 1) as estimate_at,
+        greatest({{ q | literal }} - 1.96 * sqrt({{ (q * (1 - q)) | literal }} / amounts), 0) * (amounts - 1) as low_at,
+        least({{ q | literal }} + 1.96 * sqrt({{ (q * (1 - q)) | literal }} / amounts), 1) * (amounts - 1) as high_at
     from running
 ),
 
@@ -34,7 +34,7 @@ neighbours as (
 {% endfor %}
         min(amount) as lowest,
         max(amount) filter (where reached <= floor(estimate_at)) as smaller,
-        min(amount) filter (where reached - ties > ceil(estimate_at)) as larger
+        min(amount) filter (where reached - copies > ceil(estimate_at)) as larger
     from aimed
     group by {{ keys }}
 )

@@ -12,7 +12,8 @@ select
     , cast(
     {% for _ in total.picks[1:-1] %}
         list_min(list_filter(list({{ time }}) filter (where {{ parts.counts(plan, total, loop.revindex) }}),
-            lambda reached_{{ loop.revindex }}: reached_{{ loop.revindex }} >=
+            lambda reached_{{ loop.revindex }}: reached_{{ loop.revindex }}
+            >=
     {% endfor %}
         min({{ time }}) filter (where {{ parts.counts(plan, total) }}){{ "))" * (total.picks | length - 2) }}
         <= max({{ time }}) filter (where {{ parts.counts(plan, total, -1) }})

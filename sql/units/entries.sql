@@ -50,7 +50,7 @@ select
     cast(entered as bigint) as entered,
     {{ parts.entry_day_and_ripeness(plan, "entered") }}
 {% for _ in plan.traits %}
-    , coalesce(trait_{{ loop.index0 }}.label, '') as trait_{{ loop.index0 }}
+    , coalesce(trait_{{ loop.index0 }}.said, '') as trait_{{ loop.index0 }}
 {% endfor %}
 from entries
 {% for _ in plan.traits %}

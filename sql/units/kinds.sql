@@ -30,7 +30,9 @@ labelled as (
 select
     *,
     cast(row_number() over (
-        order by experiment, variant{% for place in range(plan.segments) %}, own_segment_{{ place }}{% endfor %}
-
+        order by experiment, variant
+        {% for place in range(plan.segments) %}
+            , own_segment_{{ place }}
+        {% endfor %}
     ) as integer) as kind
 from labelled

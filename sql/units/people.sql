@@ -4,7 +4,8 @@ with ids as (
     select id from step.units
 {% for feed in plan.measures.feeds if feed.route.link %}
     union all
-    select other_id from ({{ parts.links(plan, feed.route) }}) as links where other_id <> ''
+    select other_id from ({{ parts.links(plan, feed.route) }}) as links
+    where other_id <> ''
 {% endfor %}
 ),
 

@@ -8,7 +8,7 @@ select
     {{ parts.entry_day_and_ripeness(plan, parts.happened(plan)) }}
 {% for trait in plan.traits %}
 {% set name = "trait_%d" % loop.index0 %}
-    , {{ "exposures." ~ name if trait.inline else "coalesce(%s.label, '')" % name }} as {{ name }}
+    , {{ "exposures." ~ name if trait.inline else "coalesce(%s.said, '')" % name }} as {{ name }}
 {% endfor %}
 {% for _ in feed.picks %}
     , exposures.pick_{{ loop.index0 }}

@@ -1,8 +1,5 @@
 -- One row per experiment and combination of labels that its exposures hold.
-{% set columns %}
-{% for word in range(plan.words) %}matches_{{ word }}, {% endfor %}
-{% for _ in plan.labels %}label_{{ loop.index0 }}{{ ", " if not loop.last }}{% endfor %}
-{% endset %}
+{% set columns = (numbered("matches_", plan.words) + numbered("label_", plan.labels | length)) | join(", ") %}
 with combinations as (
     select {{ columns }}, sum(weight) as weight
     from step.exposures

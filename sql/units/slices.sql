@@ -19,7 +19,7 @@ labelled as (
         {% for place in range(plan.segments) %}
             when {{ place + 1 }} then segment_{{ place }}
         {% endfor %}
-        end, ''), '(none)') as label
+        end, ''), '(none)') as shown
     from step.cells
     inner join arms using (experiment, variant)
     cross join cuts
@@ -28,18 +28,18 @@ labelled as (
 
 named as (
     select
-        experiment, cut, label,
+        experiment, cut, shown,
         case
-            when count(*) over (partition by experiment, cut) <= 20 then label
+            when count(*) over (partition by experiment, cut) <= 20 then shown
             when
-                row_number() over (partition by experiment, cut order by sum(units) desc, label asc) <= 20
-                and sum(units) > 1 then label
+                row_number() over (partition by experiment, cut order by sum(units) desc, shown asc) <= 20
+                and sum(units) > 1 then shown
             else '(other)'
         end as slice
     from labelled
-    group by experiment, cut, label
+    group by experiment, cut, shown
 )
 
 select cell, experiment, arm, cut, slice, phase, case when cut = 0 then entry_day else 0 end as cut_day, ripeness
 from labelled
-inner join named using (experiment, cut, label)
+inner join named using (experiment, cut, shown)

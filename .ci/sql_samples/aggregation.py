@@ -1,0 +1,94 @@
+"""For the aggregation's files: a real plan that uses every feature, over sources that are only described."""
+
+from collections import Counter
+from datetime import date
+from types import SimpleNamespace
+
+from pipeline.aggregation.plan import Findings, Plan
+from pipeline.aggregation.readers import open_readers
+from pipeline.aggregation.variants import choose_arms, name_variants
+from pipeline.config import Config
+from pipeline.sources.table import Id, Needs, Table, Time
+
+_EVENTS = {"source": "events", "window": "7d"}
+_config = Config.model_validate(
+    {
+        "timezone": "Europe/Berlin",
+        "links": [{"source": "logins", "ids": ["visitor", "account"]}],
+        "sources": {
+            "exposures": {"path": "exposures.csv", "unit": "visitor", "time": "ts"},
+            "events": {"path": "events.csv", "unit": "account", "time": "ts", "key": "event_id"},
+            "accounts": {"path": "accounts.csv", "unit": "account"},
+            "logins": {"path": "logins.csv"},
+        },
+        "metrics": {
+            "revenue": _EVENTS | {"kind": "sum", "value": "amount", "where": "paid", "cap": "99%", "lookback": "7d"},
+            "checkout": _EVENTS | {"kind": "funnel", "steps": ["viewed", "carted", "paid"]},
+            "latency": _EVENTS | {"kind": "quantile", "value": "seconds", "q": 0.9},
+        },
+        "experiments": {
+            "test": {
+                "source": "exposures",
+                "where": "tested",
+                "variant": "variant_name",
+                "control": "a",
+                "split": {"a": 1, "b": 1},
+                "start": date(2026, 3, 1),
+                "primary": "revenue",
+                "secondary": ["checkout", "latency"],
+                "segments": ["device", "accounts.country"],
+            }
+        },
+    }
+)
+
+
+def _describe(source_name: str, needs: Needs) -> Table:
+    source = _config.sources[source_name]
+    return Table(
+        relation=source_name,
+        columns={},
+        setup=(),
+        origin=source_name,
+        unit=source.unit and Id(source.unit, whole=False),
+        time=source.time and Time(source.time, "local"),
+        key=source.key and Id(source.key, whole=True),
+        units=None,
+        ids={name: Id(name, whole=False) for name in needs.ids},
+        labels={name: name for name in needs.labels},
+        conditions={sql: sql for sql in needs.conditions},
+        numbers={sql: sql for sql in needs.numbers},
+    )
+
+
+_as_of, _experiment = date(2026, 4, 4), _config.experiments["test"]
+_readers = open_readers(_config, SimpleNamespace(open=_describe), ["test"], _as_of)
+_names = name_variants(_experiment, "exposures", [("a", 1), ("b", 1)])
+_arms = choose_arms(_experiment, "exposures", _names, Counter())
+plan = Plan(
+    _config,
+    ["test"],
+    _as_of,
+    _readers,
+    Findings({"exposures": 0}, {"test": _names}, 4, {"test": _arms}, {"test": [20520]}),
+)
+
+SAMPLES = {
+    "plan": plan,
+    "reader": _readers["events"],
+    "trial": plan.trials[0],
+    "trait": plan.traits[0],
+    "feed": plan.measures.feeds[0],
+    "ceiling": plan.measures.ceilings[0],
+    "quantile": plan.measures.quantiles[0],
+    "to_wall": plan.to_wall,
+    "since": plan.origin,
+    "last_day_begins": plan.horizon,
+    "number": 0,
+    "q": 0.9,
+    "most": 1000,
+    "rows": "amounts",
+    "where": "tested",
+    "label": "country",
+    "hits": "clicks",
+}
