@@ -14,6 +14,7 @@ from pipeline.config.faults import Fault, Key, explain, quotable, toml_key, toml
 from pipeline.config.project import Config
 from pipeline.config.rules import broken_rules
 from pipeline.config.values import as_list, nearest
+from pipeline.encoding import encoding_of
 from pipeline.errors import ConfigError
 
 _MOST_FAULTS = 10
@@ -51,9 +52,6 @@ def load(path: str | Path) -> Config:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    # Imported here, since the sources themselves import this package.
-    from pipeline.sources.text import encoding_of
-
     try:
         with path.open("rb") as file:
             data = file.read(limits.FILE_BYTES + 1)

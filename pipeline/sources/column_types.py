@@ -89,8 +89,11 @@ def as_mentioned(column: Column, mention: Mention) -> str:
     sql = _form("without_nan", column.sql) if column.type in _EXACT_BELOW else column.sql
     if mention.use == "flag" and is_number(column.type):
         return _form("flag", sql)
-    if mention.use in ("number", "count") and column.type == "BOOLEAN":
+    if mention.use in ("number", "count", "measure") and column.type == "BOOLEAN":
         return _form("number", sql)
+    if mention.use == "measure" and column.untyped and is_whole(column.type):
+        # Beside an integer, '9.5' would be rounded.
+        return f"cast({sql} as double)"
     if mention.use == "text" and is_whole(column.type):
         return _form("text", sql)
     return _form("filled", sql) if "" in mention.equals and column.untyped and column.type == "VARCHAR" else sql

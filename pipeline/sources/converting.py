@@ -96,7 +96,7 @@ class Converter:
 
     def _break_tie(self, reading: Reading, rivals: Rivals) -> None:
         """Read on only as far as the first value that tells, such as the 13th of a month."""
-        if len(rivals) == 2:
+        if len(rivals) == 2 and not rivals[0].needs_zone:
             for (is_first,) in self._session.fetch("first_decider", rows=self.rows, cell=reading[0], rivals=rivals):
                 self._found[reading] = rivals[0 if is_first else 1]
 

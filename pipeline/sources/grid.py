@@ -17,6 +17,7 @@ Row = tuple[int, list[str]]
 HEAD_ROWS = 100
 """The header is looked for in this many rows."""
 MOST_COLUMNS = 5_000
+_VALUE = re.compile(r"\W*\d[\d\WTZ]*")
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt(ergebnis)?)(:.*)?\s*", re.IGNORECASE)
 
 
@@ -115,6 +116,7 @@ def find_header(head: Iterable[Row], expected: frozenset[str]) -> tuple[Row, tup
     best = max(map(likeness, rows))
     alike = [row for row in rows if likeness(row) == best]
     # A title such as "Exported;2026-03-01" can be as wide as the header, but has a value in it.
-    header = next((row for row in alike[:5] if not any(re.match(r"\s*[-+$€£]?\d", cell) for cell in row[1])), alike[0])
+    has_value = [any(_VALUE.fullmatch(cell) for cell in cells) for _, cells in alike]
+    header = next((row for i, row in enumerate(alike[:5]) if not has_value[i] and any(has_value[i:])), alike[0])
     width = len(header[1])
     return header, (best[0], width > 1, sum(len(cells) == width for line, cells in rows if line >= header[0]))

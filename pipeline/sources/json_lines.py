@@ -61,7 +61,7 @@ def _rows(session: Session, source: Source, texts: dict[Path, Text]) -> Rows:
     for (spelt, folders), paths in groups.items():
         columns = {column: name(key) for column, key in spelt if key}
         parts.append(Part(tuple(key for _, key in spelt if key), paths, columns | folder_columns(folders, columns)))
-    rows = session.rows("json", render("sources/json", parts=parts), str(source.path))
+    rows = session.rows("json", render("sources/json", json_parts=parts), str(source.path))
     return replace(
         rows,
         untyped=frozenset(rows.columns),
@@ -87,7 +87,8 @@ def _objects(text: Text) -> Iterator[tuple[int, Any]]:
             found = None
         if not isinstance(found, dict):
             raise DataError(
-                f"{text.file.shown}, line {number} is not a whole JSON object: {line.strip()[:80]!r}. Mend or remove it."
+                f"{text.file.shown}, line {number} is not a whole JSON object: {line.strip()[:80]!r}. "
+                "Mend or remove it."
             )
         yield number, found
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import duckdb
 
 from pipeline.config import Config
-from pipeline.config.values import fold
 from pipeline.engine.duck import Duck
 from pipeline.engine.statements import render
 from pipeline.errors import DataError
 from pipeline.sources.converting import Converter
 from pipeline.sources.databases import read_database
+from pipeline.sources.fields import matching, unknown
 from pipeline.sources.queries import query_of
 from pipeline.sources.reading import read_files
 from pipeline.sources.rows import Rows
@@ -26,7 +26,7 @@ from pipeline.sources.tables import Extent, table_of
 
 class Sources:
     def __init__(self, config: Config, duck: Duck, copies: Path | None = None) -> None:
-        """`copies` is the folder for what DuckDB cannot read in place. Name one if `Table.setup` is to outlive `duck`."""
+        """`copies` is the folder for what DuckDB cannot read in place, if `Table.setup` is to outlive `duck`."""
         self._config = config
         self._session = Session(duck.connection, copies or duck.scratch / "copies")
         self._opened: dict[str, Converter | DataError] = {}
@@ -94,15 +94,26 @@ class Sources:
             self._opening.pop()
 
     def _read_query(self, name: str, query: str) -> Rows:
-        mentioned = {fold(table.path[0]) for table in tables_in(self._session, query) if len(table.path) == 1}
-        named = {
-            other: self._table(other, Needs(), "all") for other in self._config.sources if fold(other) in mentioned
-        }
-        relations = {other: table.relation for other, table in named.items()}
+        mentioned = [table.path[0] for table in tables_in(self._session, query) if len(table.path) == 1]
+        named = {other: self._for_query(other) for other in self._config.sources if matching(other, mentioned)}
+        query = render("sources/query", named={other: table.relation for other, table in named.items()}, query=query)
         setup = [step for table in named.values() for step in table.setup]
-        return self._session.rows(
-            "query", render("sources/query", named=relations, query=query), self._origin(name), setup
-        )
+        try:
+            return self._session.rows("query", query, self._origin(name), setup)
+        except duckdb.CatalogException as error:
+            for table in mentioned:
+                if f"Table with name {table} does not exist" in str(error):
+                    others = [other for other in self._config.sources if other != name]
+                    raise DataError(f"{self._origin(name)}: {unknown('source', table, others)}") from None
+            raise
+
+    def _for_query(self, name: str) -> Table:
+        """Every column typed on its values, but for ids, variants and segments: 1.10 and yes stay as written."""
+        names = [source.unit for source in self._config.sources.values() if source.unit]
+        for experiment in self._config.experiments.values():
+            names += [experiment.variant, *(segment.rpartition(".")[2] for segment in experiment.segments)]
+        as_written = frozenset(column for column in self._converter(name).rows.untyped if matching(column, names))
+        return self._table(name, Needs(ids=as_written), "all")
 
     def _origin(self, name: str) -> str:
         source = self._config.sources[name]

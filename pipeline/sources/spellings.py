@@ -82,6 +82,11 @@ class Spellings:
             yield (_WHOLE,)
             yield from self._numbers(counts=use == "count")
             yield (_FLAG,)
+        elif use == "measure":
+            yield (_WHOLE if examples() else _NOTHING,)
+            yield from self._numbers()
+            yield (_FLAG,)
+            yield from self._times(examples())
         elif use == "time":
             if all(text.strip().lower() in EMPTY_WORDS for text in examples()):
                 yield (Spelling("numbered_time", Form("digits"), "DATE", _A_TIME),)

@@ -50,9 +50,9 @@ class Survey:
             raise DataError(
                 f"{self._at(value)}, which is not written like the values before it. Write them all one way."
             )
-        fix = (
-            " If it is one, set time_format." if use == "time" else " Mend it, or leave the cell empty." * (use != "id")
-        )
+        stated = spellings.source.time_format
+        fixes = {"id": "", "time": f' Its time_format is "{stated}".' if stated else " If it is one, set time_format."}
+        fix = fixes.get(use, " Mend it, or leave the cell empty.")
         raise DataError(f"{self._at(value)}, which is not {spelling.means}.{fix}")
 
     def _first_misfit(self, spelling: Spelling) -> tuple[int, str] | None:
@@ -64,7 +64,7 @@ class Survey:
 
     def _doubt(self, fitting: Rivals) -> str | None:
         """Why spellings that fit every value still leave the meaning open."""
-        if len(fitting) > 1 and not self.whole and not fitting[0].needs_zone:
+        if len(fitting) > 1 and not self.whole:
             raise Unsettled(fitting)
         for rival in fitting[1:]:
             for value, one, other in self.session.fetch("first_difference", survey=self, rivals=(fitting[0], rival)):

@@ -11,8 +11,9 @@ from pipeline.sources.session import Session
 
 Node = dict[str, Any]
 
-Use = Literal["id", "label", "text", "code", "answer", "number", "count", "flag", "time", "any"]
-"""`code` is text that is compared with digits, `answer` with 'yes' or 'no'; `any` is left to the column's values."""
+Use = Literal["id", "label", "text", "code", "answer", "number", "count", "flag", "time", "measure", "any"]
+"""`code` is text that is compared with digits, and `answer` with 'yes' or 'no'. A `measure` is a number or a time.
+`any` is left to the column's values."""
 
 _SELECT = "select "
 _ARITHMETIC = re.compile(r"[-+*/%^]|//|\*\*|abs|round|floor|ceil(ing)?|ln|log(2|10)?|exp|sqrt|pow(er)?|sign")
@@ -50,7 +51,7 @@ def columns_in(session: Session, sql: str, use: Use) -> list[Mention]:
     selected = query.get("select_list", [])
     clauses = query.get("where_clause") or query.get("modifiers") or query.get("from_table", {}).get("type") != "EMPTY"
     if len(selected) != 1 or clauses or selected[0].get("alias") or selected[0]["class"] == "STAR":
-        raise BadSyntax("it is not one expression (put double quotes around a column name that has spaces)")
+        raise BadSyntax("it is not one expression")
     return list(_columns(selected[0], use, frozenset(_KEYWORDS)))
 
 
@@ -113,7 +114,7 @@ def _named(node: Node, use: Use) -> tuple[tuple[str, ...], int, int] | None:
     """The path, start and end of a.b, of a['b'], and of a->>'b' where its text has to be read as something else."""
     if node["class"] == "COLUMN_REF":
         return tuple(node["column_names"]), node["query_location"], _end(node)
-    arrow = _function(node) == "->>" and use in ("number", "count", "flag", "time")
+    arrow = _function(node) == "->>" and use in ("number", "count", "flag", "time", "measure")
     if arrow or node["type"] == "ARRAY_EXTRACT":
         outer, key = _parts(node)
         text = _text_of(key) or ""
@@ -159,14 +160,15 @@ def _uses(node: Node, parts: list[Node], use: Use) -> list[Use]:
         each = "flag"
     elif kind.startswith("COMPARE_"):
         each = _shown_by(parts)
-        if each == "code" and re.search("THAN|BETWEEN", kind):
-            each = "number"
+        if re.search("THAN|BETWEEN", kind):
+            # As text, 10 would come before 9.
+            numeric = any(re.fullmatch(r"-?\d+(\.\d+)?", _text_of(part) or "") for part in parts)
+            each = "measure" if numeric or each == "any" else each
     elif node["class"] == "COLLATE":
         each = "text"
     elif _ARITHMETIC.fullmatch(function):
-        # Times can be subtracted and have intervals added, so a bare + or - says nothing.
-        plain = function not in "+-" or use == "number" or _shown_by(parts) == "number"
-        each = "number" if plain and (use != "time" or function not in "+-") else "any"
+        # Times too can be added to and subtracted.
+        each = "measure" if function in ("+", "-") and use not in ("number", "count") else "number"
     else:
         each = _shown_by([node]) if node["class"] == "CAST" else _takes(function)
         if node.get("try_cast") and each != "flag":

@@ -21,6 +21,7 @@ from pipeline.sources.table import Needs, Table, Time
 Extent = Literal["needed", "all", "nested"]
 """Which columns a table has: `nested` is all, with their nested fields, and with typed text that holds times read."""
 _ENOUGH_MIDNIGHTS = 10
+_QUOTE_NAMES = 'A name that has spaces or is a keyword needs double quotes, as in "group".'
 
 
 def table_of(session: Session, source: Source, needs: Needs, extent: Extent, converter: Converter) -> Table:
@@ -64,8 +65,8 @@ def table_of(session: Session, source: Source, needs: Needs, extent: Extent, con
 
 def _other_case(rows: Rows, field: Field, sql: str, value: str) -> DataError:
     return DataError(
-        f"{rows.place(field.path, value)}: column {field.name!r} has {value!r}, which `{sql}` misses only by its letter "
-        f"case. Compare lower({field.name}) to count such rows, or {field.name}::text to keep them apart."
+        f"{rows.place(field.path, value)}: column {field.name!r} has {value!r}, which `{sql}` misses only by its "
+        f"letter case. Compare lower({field.name}) to count such rows, or {field.name}::text to keep them apart."
     )
 
 
@@ -84,7 +85,7 @@ def _mentions(session: Session, rows: Rows, sql: str, use: Use) -> list[Mention]
     try:
         return columns_in(session, sql, use)
     except BadSyntax as error:
-        raise DataError(f"{rows.origin}: `{sql}` is not valid SQL: {error}") from None
+        raise DataError(f"{rows.origin}: `{sql}` is not valid SQL: {error}. {_QUOTE_NAMES}") from None
 
 
 def _reading(session: Session, rows: Rows, source: Source, column: Named, asker: str) -> Reading:
@@ -93,7 +94,7 @@ def _reading(session: Session, rows: Rows, source: Source, column: Named, asker:
         field = fields.find(session, rows, path)
     except UnknownColumn as error:
         raise DataError(f"{rows.origin}, for {asker}: {error}") from None
-    is_time = use == "any" and source.time and fields.matching(source.time, [field.name])
+    is_time = use in ("any", "measure") and source.time and fields.matching(source.time, [field.name])
     return field, "time" if is_time else use
 
 

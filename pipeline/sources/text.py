@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
-import chardet
-
+from pipeline.encoding import EVIDENCE_BYTES, encoding_of
 from pipeline.errors import DataError
 from pipeline.sources.files import File
 from pipeline.sources.session import Session
@@ -20,16 +19,7 @@ from pipeline.sources.session import Session
 LONGEST_LINE = 2_000_000
 """In characters. DuckDB's own limit."""
 
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-"""A short file does not hold enough to tell one code page from another, so all but the commonest need `encoding`."""
-_EVIDENCE_BYTES = 4_000_000
 _UNDECODED = re.compile("[\udc80-\udcff]")
-
-
-def encoding_of(data: bytes) -> str | None:
-    """None for bytes that are not text. ASCII is given as UTF-8, which what follows them may well be."""
-    found = chardet.detect(data, max_bytes=_EVIDENCE_BYTES, include_encodings=_ENCODINGS)["encoding"]
-    return "utf-8" if found == "ascii" else found
 
 
 @dataclass(frozen=True)
@@ -43,7 +33,7 @@ class Text:
         gzipped = file.start()[:2] == b"\x1f\x8b"
         if not encoding:
             with _open(file, gzipped) as stream:
-                encoding = encoding_of(stream.read(_EVIDENCE_BYTES))
+                encoding = encoding_of(stream.read(EVIDENCE_BYTES))
         if not encoding:
             raise DataError(f"{file.shown} is not text, Parquet or a workbook. If it is text, set its `encoding`.")
         return cls(file, codecs.lookup(encoding).name, gzipped)

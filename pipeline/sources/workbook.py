@@ -55,7 +55,8 @@ def _grid(file: File, wanted: str | None, expected: frozenset[str]) -> Grid:
 
 
 def _rows(sheet: CalamineSheet, formulas: dict[int, dict[int, str]], limit: int | None = None) -> Iterator[Row]:
-    for number, cells in enumerate(sheet.to_python(skip_empty_area=False, nrows=limit, preserve_errors=True), 1):
+    rows: list[Any] = sheet.to_python(skip_empty_area=False, nrows=limit, preserve_errors=True)
+    for number, cells in enumerate(rows, 1):
         texts = [cell if type(cell) is str else _text(cell) for cell in cells]
         if number in formulas:
             texts = [formulas[number].get(column, text) for column, text in enumerate(texts, 1)]

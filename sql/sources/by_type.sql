@@ -5,7 +5,10 @@ select
     {% elif form.name == "text_of_number" %}
     regexp_replace(nullif(cast({{ text }} as varchar), 'nan'), '\.0+$', '')
     {% elif form.name == "text_of_bytes" %}
-    case when octet_length({{ text }}) = 16 then cast(cast({{ text }} as uuid) as varchar) else cast({{ text }} as varchar) end
+    case
+        when octet_length({{ text }}) = 16 then cast(cast({{ text }} as uuid) as varchar)
+        else cast({{ text }} as varchar)
+    end
     {% elif form.name == "filled" %}
     coalesce({{ text }}, '')
     {% elif form.name == "flag" %}

@@ -1,4 +1,5 @@
--- One row per row of some text files, all as text. Nothing is guessed, and blank rows and repeated headers are left out.
+-- One row per row of some text files, all as text, without blank rows and repeated headers. Nothing is guessed.
+-- A blank row is told by its first columns, so that the others need not be read. Of a wider file, a copy is made.
 {% for part in parts %}
 {% set layout = part.layout %}
 {% set leading = range([layout.width, 8] | min) %}
@@ -11,17 +12,20 @@ from read_csv(
     [{{ part.paths | literal }}],
     auto_detect = false, header = true, skip = {{ layout.skip }}, delim = {{ layout.delimiter | literal }},
     quote = '"', escape = '"', nullstr = ['', ' ', '\N'], compression = '{{ layout.compression }}',
-    hive_partitioning = false, filename = 'file:name',
-    columns = { {% for i in range(layout.width) %}'c{{ i }}': 'varchar'{{ ", " if not loop.last }}{% endfor %} }
+    hive_partitioning = false, filename = 'abreport_file',
+    columns = {
+        {% for i in range(layout.width) %}
+        'c{{ i }}': 'varchar'{{ "," if not loop.last }}
+        {% endfor %}
+    }
 )
 where
     case
-        when {% for i in leading %}c{{ i }} is null{{ " and " if not loop.last }}{% endfor %}
-
+        when coalesce(c{{ leading | join(", c") }}) is null
             then {{ "false" if layout.width <= 8 else "true" if regular else "error('a row may be blank')" }}
-        when {% for i in leading[:3] %}coalesce(c{{ i }}, '') = {{ layout.header[i] | literal }}{{ " and " if not loop.last }}{% endfor %}
-
-            then false
-        else true
+        {% for i in leading[:3] %}
+        when coalesce(c{{ i }}, '') != {{ layout.header[i] | literal }} then true
+        {% endfor %}
+        else false
     end
 {% endfor %}

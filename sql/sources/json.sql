@@ -1,5 +1,5 @@
 -- One row per object of some JSON files, with every value as text.
-{% for part in parts %}
+{% for part in json_parts %}
 {{ "union all by name" if not loop.first }}
 select
     {% for column, sql in part.columns.items() %}
@@ -7,7 +7,7 @@ select
     {% endfor %}
 from read_json(
     [{{ part.paths | literal }}],
-    format = 'auto', records = true, hive_partitioning = false, filename = 'file:name',
+    format = 'auto', records = true, hive_partitioning = false, filename = 'abreport_file',
     columns = { {% for key in part.layout %}{{ key | literal }}: 'varchar'{{ ", " if not loop.last }}{% endfor %} }
 )
 {% endfor %}

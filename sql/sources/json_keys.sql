@@ -2,13 +2,13 @@
 with objects as (
     select distinct
         filename,
-        json_keys(json) as names
+        json_keys(json) as spellings
     from read_json_objects([{{ paths | literal }}], format = 'auto', filename = true, hive_partitioning = false)
 )
 
 select distinct
     filename,
-    unnest(names) as spelling,
-    unnest(range(len(names))) as place
+    unnest(spellings) as spelling,
+    unnest(range(len(spellings))) as place
 from objects
 order by filename, place, spelling

@@ -1,6 +1,6 @@
 -- One row per key found in a column of maps or JSON objects.
 with objects as (
-    select {{ cell.field.sql }} as object
+    select {{ cell.field.sql }} as holder
     from {{ rows.relation }}
     {% if cell.limit %}
     limit {{ cell.limit }}
@@ -8,11 +8,11 @@ with objects as (
 )
 
 {% if cell.field.type.startswith("MAP") %}
-select distinct cast(unnest(map_keys(object)) as varchar) as found
+select distinct cast(unnest(map_keys(holder)) as varchar) as found
 from objects
 {% else %}
-select distinct unnest(json_keys(object)) as found
+select distinct unnest(json_keys(holder)) as found
 from objects
-where json_valid(object)
+where json_valid(holder)
 {% endif %}
 order by found

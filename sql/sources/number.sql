@@ -17,7 +17,9 @@ select
         when regexp_matches({{ text }}, {{ (point ~ "\\d*[1-9]") | literal }}) then null
         {% endif %}
         {% if form.mark == "," %}
-        when not contains({{ text }}, '.') and not contains({{ text }}, '_') and isfinite(try_cast(replace({{ text }}, ',', '.') as double))
+        when
+            not contains({{ text }}, '.') and not contains({{ text }}, '_')
+            and isfinite(try_cast(replace({{ text }}, ',', '.') as double))
             then cast(replace({{ text }}, ',', '.') as double)
         {% else %}
         when not contains({{ text }}, '_') and isfinite(try_cast({{ text }} as double)) then cast({{ text }} as double)
@@ -27,7 +29,7 @@ select
             regexp_full_match({{ text }}, {{ signed | literal }})
             and not regexp_matches({{ text }}, {{ odd_signs | literal }})
             then
-                cast(replace(regexp_replace({{ text }}, {{ ("[^\\d" ~ point ~ "]") | literal }}, '', 'g'), ',', '.') as double)
+                cast(replace(regexp_replace({{ text }}, '[^\d{{ point }}]', '', 'g'), ',', '.') as double)
                 / (case when contains({{ text }}, '%') then 100 else 1 end)
                 * (case when regexp_matches({{ text }}, '[-−(]') then -1 else 1 end)
         {% endif %}

@@ -1,23 +1,24 @@
 -- A number as a time from 1973 to 2100, whose size tells its unit. Null where it does not fit.
 -- It counts seconds to nanoseconds since 1970, or a spreadsheet's days, or has the digits of 20260301.
+{% set number = "try_cast(" ~ text ~ " as double)" %}
 select
     {% if form.name == "epoch" %}
     make_timestamptz(
         case
-            when try_cast({{ text }} as double) between 1e8 and 4.1e9 then cast(cast({{ text }} as double) * 1e6 as bigint)
-            when try_cast({{ text }} as double) between 1e11 and 4.1e12 then cast(cast({{ text }} as double) * 1e3 as bigint)
-            when try_cast({{ text }} as double) between 1e14 and 4.1e15 then cast(cast({{ text }} as double) as bigint)
-            when try_cast({{ text }} as double) between 1e17 and 4.1e18 then cast({{ text }} as bigint) // 1000
+            when {{ number }} between 1e8 and 4.1e9 then cast({{ number }} * 1e6 as bigint)
+            when {{ number }} between 1e11 and 4.1e12 then cast({{ number }} * 1e3 as bigint)
+            when {{ number }} between 1e14 and 4.1e15 then cast({{ number }} as bigint)
+            when {{ number }} between 1e17 and 4.1e18 then cast({{ text }} as bigint) // 1000
         end
     )
     {% elif form.name == "digits" %}
     case
-        when try_cast({{ text }} as double) between 19730101 and 21000101
+        when {{ number }} between 19730101 and 21000101
             then cast(try_strptime(cast(cast({{ text }} as bigint) as varchar), '%Y%m%d') as date)
     end
     {% elif form.name == "serial_day" %}
     case
-        when try_cast({{ text }} as double) between 26665 and 73051 and try_cast({{ text }} as double) % 1 = 0
+        when {{ number }} between 26665 and 73051 and {{ number }} % 1 = 0
             then date '1899-12-30' + cast({{ text }} as integer)
     end
     {% else %}

@@ -2,12 +2,11 @@
 -- No cell is null, because the driver takes a column that starts with nulls for integers.
 select
     {% for column in columns %}
-    {% set cell = "own_query." ~ column | name %}
-    case typeof({{ cell }})
+    case typeof(own_query.{{ column | name }})
         when 'null' then ''
-        when 'real' then quote({{ cell }})
-        when 'blob' then lower(hex({{ cell }}))
-        else cast({{ cell }} as text)
+        when 'real' then quote(own_query.{{ column | name }})
+        when 'blob' then lower(hex(own_query.{{ column | name }}))
+        else cast(own_query.{{ column | name }} as text)
     end as {{ column | name }}{{ "," if not loop.last }}
     {% endfor %}
 from (

@@ -9,7 +9,7 @@ from pipeline.sources.table import Needs
 
 
 class Reader:
-    def __init__(self, stack, folder, files, others=None, project_zone="UTC", **keys):
+    def __init__(self, stack, folder, files, others=None, experiments=None, project_zone="UTC", **keys):
         for name, content in files.items():
             path = folder / name
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -20,7 +20,8 @@ class Reader:
         if not keys.keys() & {"path", "database", "sql"}:
             keys["path"] = next(iter(files))
         config = Config.model_validate({"timezone": project_zone, "sources": {"rows": keys, **(others or {})}})
-        config._folder = folder
+
+        config = config.model_copy(update={"experiments": experiments or {}}).at(folder)
         duck = stack.enter_context(connect(config))
         self.connection, self.sources = duck.connection, Sources(config, duck)
 

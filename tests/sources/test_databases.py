@@ -15,6 +15,7 @@ import duckdb
 import pytest
 from adbc_driver_postgresql import dbapi
 
+from pipeline.config.experiment import Experiment
 from pipeline.errors import DataError
 
 PASSWORD = "s3cr@t/p%41ss:word"
@@ -153,7 +154,8 @@ POSTGRES = """
         id uuid, ts timestamptz, arm arm, amount numeric(10, 3), props jsonb, place point, tags text[], span interval
     );
     insert into "Events" values
-        ('a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '2026-03-02 12:00+02', 'new', 1.234, '{"n": 2}', '1,2', '{a}', '1 day'),
+        ('a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '2026-03-02 12:00+02', 'new', 1.234, '{"n": 2}',
+         '1,2', '{a}', '1 day'),
         (null, null, null, 'NaN', null, null, null, null)
 """
 
@@ -190,3 +192,15 @@ def test_no_error_shows_a_password(read, postgres, monkeypatch, password):
     with pytest.raises(DataError, match="table events: ") as refusal:
         read(database=postgres.replace("${DB_PASSWORD}", password), table="events").open()
     assert "hunter2" not in str(refusal.value)
+
+
+def test_sql_keeps_variants_and_segments_as_they_are_written(read):
+    test = Experiment(source="rows", variant="arm", control="no", primary="spend", segments=("version",))
+    files = {"users.csv": "arm,version\nyes,1.10\nno,1.1\n"}
+    source = read(files, sql="from users", others={"users": {"path": "users.csv"}}, experiments={"test": test})
+    assert (source.labels("arm"), source.labels("version")) == (["yes", "no"], ["1.10", "1.1"])
+
+
+def test_sql_that_misspells_a_source_is_told_the_nearest(read):
+    with pytest.raises(DataError, match=r"no source 'evnts'.*'events'"):
+        read(sql="from evnts", others={"events": {"path": "events.csv"}}).open()

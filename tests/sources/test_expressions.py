@@ -45,6 +45,7 @@ def test_conditions_pick_the_same_rows_in_every_format(source):
         'amount * visit > "order value"',
         "day < '2026-03-02'",
         "day + interval 1 day = date '2026-03-02'",
+        "day + 1 = '2026-03-02'",
         "extract(day from day) = 1",
         "not plan = ''",
         "'é' <> 'è' and upper(PLAN) like 'P%'",
@@ -122,3 +123,12 @@ def test_a_bad_column_harms_only_what_uses_it(read):
 def test_text_is_parsed_once_for_needs_that_it_already_meets(read):
     source = read({"rows.csv": CSV})
     assert source.open(numbers=["amount", "visit"]).relation == source.open(numbers=["amount * 2"]).relation
+
+
+def test_columns_are_never_ranked_as_text_by_accident(read):
+    assert read({"rows.csv": "a,b\n10,9.5\n"}).where("a > b and a > '9.5' and a - b > 0") == [True]
+    assert read({"rows.csv": "a,b\n12/31/2025,01/13/2026\n"}).where("a < b") == [True]
+    with pytest.raises(DataError, match="line 3: column 'a' has 'x'"):
+        read({"rows.csv": "a,b\n10,9\nx,1\n"}).where("a > b")
+    with pytest.raises(DataError, match="decimal"):
+        read({"rows.csv": "a;b\n10.500;9.250\n"}).where("a > b")

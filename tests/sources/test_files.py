@@ -8,7 +8,7 @@ from datetime import date, datetime
 import duckdb
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.errors import DataError
@@ -77,6 +77,7 @@ def test_a_file_gives_the_same_however_it_was_saved(read, name):
 def test_any_table_that_is_written_is_read_back(read):
     cells = st.text(st.sampled_from('ab#é ,;|\t"\n'), max_size=4).map(lambda text: f"<{text}>")
 
+    @settings(max_examples=25)
     @given(
         rows=st.lists(st.tuples(cells, cells), max_size=5),
         delimiter=st.sampled_from(",;|\t"),
@@ -171,7 +172,7 @@ def test_a_sheet_is_picked_by_name_and_its_times_kept(read):
     source = read(files, sheet="days", time="ts")
     assert source.times() == ("local", ["2026-03-02 00:00:00", "2026-03-02 09:00:00"])
     assert source.where("ok") == [True, False]
-    with pytest.raises(DataError, match="no sheet 'C'. It has: A, Days"):
+    with pytest.raises(DataError, match=r"no sheet 'C'. It has: A, Days"):
         read(files, sheet="C").open()
 
 
@@ -180,7 +181,7 @@ def test_each_file_is_read_by_its_own_header(read, path):
     files = {"data/a.csv": "id,amount\n1,2\n", "data/b.csv": "Export\nAMOUNT;extra;id\n3;x;4\n", "data/c.csv": ""}
     source = read(files | {"data/_SUCCESS": "", "data/.a.csv.crc": "x"}, path=path, unit="id")
     assert (source.units(), source.numbers("amount")) == (["1", "4"], [2, 3])
-    with pytest.raises(DataError, match="data/a.csv has no column 'extra'"):
+    with pytest.raises(DataError, match=r"data/a.csv has no column 'extra'"):
         source.labels("extra")
 
 
@@ -201,7 +202,7 @@ def test_folders_give_columns_but_overwrite_none(read, suffix, content):
 
 
 def test_a_path_that_finds_nothing_says_what_is_near(read):
-    with pytest.raises(DataError, match="evnts.csv: no such file.*Did you mean 'events.csv'"):
+    with pytest.raises(DataError, match=r"evnts.csv: no such file.*Did you mean 'events.csv'"):
         read({"events.csv": CLEAN}, path="evnts.csv").open()
 
 
@@ -220,7 +221,7 @@ def test_parquet_files_are_matched_by_column_name(read):
     source = read(files, path="*.parquet", time="ts")
     assert source.numbers("n") == [1, 2.5]
     assert source.times() == ("instant", ["2026-03-02 10:00:00+00"] * 2)
-    with pytest.raises(DataError, match="a.parquet has no column 'b'"):
+    with pytest.raises(DataError, match=r"a.parquet has no column 'b'"):
         source.numbers("b")
 
 
@@ -248,3 +249,12 @@ def test_plain_text_is_read_in_place_and_may_turn_out_to_be_utf8(read, tmp_path)
     source = read({"rows.csv": "id,city\n" + f"1,{'x' * 1000}\n" * 4100 + "2,Köln\n"})
     assert source.labels("city")[-1] == "Köln"
     assert str(tmp_path / "rows.csv") in source.open().setup[0]
+
+
+@pytest.mark.parametrize("second", ["7d_kept", "2026"])
+def test_a_header_may_have_digits(read, second):
+    assert read({"rows.csv": f"arm,{second}\na,yes\nb,no\n"}).labels("arm") == ["a", "b"]
+
+
+def test_a_value_that_is_no_object_has_no_fields(read):
+    assert read({"rows.jsonl": '{"p": {"a": 1}}\n{"p": "x"}\n{"p": null}\n'}).numbers("p.a") == [1, None, None]

@@ -49,7 +49,7 @@ def test_a_stray_value_is_refused_with_its_file_line_and_column(read, stray):
 )
 def test_an_open_decimal_mark_is_asked_for(read, value, delimiter, point, comma):
     files = column("7", value, delimiter=delimiter)
-    with pytest.raises(DataError, match='line 3.*decimal = "." for the first, or decimal = ","'):
+    with pytest.raises(DataError, match=r'line 3.*decimal = "." for the first, or decimal = ","'):
         read(files).numbers("x")
     assert read(files, decimal=".").numbers("x") == [7, point]
     assert read(files, decimal=",").numbers("x") == [7, comma]
@@ -137,7 +137,7 @@ def test_times_are_read_as_they_are_meant(read, written, kind, meant):
 
 def test_an_open_order_of_day_and_month_is_asked_for(read):
     files = column("03/02/2026 10:00")
-    with pytest.raises(DataError, match='line 2.*time_format = "%m/%d/%Y %H:%M"'):
+    with pytest.raises(DataError, match=r'line 2.*time_format = "%m/%d/%Y %H:%M"'):
         read(files, time="x").times()
     assert read(files, time="x", time_format="%m/%d/%Y %H:%M").times()[1] == ["2026-03-02 10:00:00"]
     assert read(files, time="x", time_format="%d/%m/%Y").times()[1] == ["2026-02-03 10:00:00"]
@@ -155,3 +155,8 @@ def test_times_with_and_without_offsets_meet_in_the_stated_zone(read):
         read(files, time="x", project_zone="Europe/Berlin").times()
     meant = ["2026-03-02 09:00:00+00", "2026-03-02 10:00:00+00"]
     assert read(files, time="x", timezone="Europe/Berlin").times() == ("instant", meant)
+
+
+def test_a_time_format_also_reads_typed_numbers(read):
+    source = read({"rows.parquet": "select 2026030210 as ts"}, time="ts", time_format="%Y%m%d%H")
+    assert source.times() == ("local", ["2026-03-02 10:00:00"])

@@ -1,0 +1,35 @@
+"""Sample values with which sqlfluff fills in sql/sources. Each name here is the template variable of that name."""
+
+from types import SimpleNamespace as Sample
+
+from pipeline.engine.statements import FILTERS
+from pipeline.sources.time_formats import Formats
+
+SQLFLUFF_JINJA_FILTERS = FILTERS
+
+field = Sample(sql="amount", type="VARCHAR")
+spelling = Sample(read=lambda text: f"trim({text})", fits="is not null", means="a number", empty_words=("", "na"))
+layout = Sample(header=("id", "amount"), width=2, skip=0, delimiter=",", compression="none")
+
+catalog = "warehouse"
+cell = Sample(field=field, sql="props", limit=10, pointers=["/amount"], spelling=spelling, alias="an amount")
+cells = [cell]
+columns = {"an amount": True}
+compared = Sample(relation="events", column="event", texts=("buy",))
+folders = {"a day": "file_name"}
+form = Sample(
+    name="id", mark=".", codes=True, whole=True, formats=Formats.of(["%Y%z"]), zone="UTC", largest=9, fault=""
+)
+key = "day"
+named = {"all events": "events"}
+parts = [Sample(layout=layout, paths=["events.csv"], columns={"an id": "c0", "an amount": "c1"})]
+json_parts = [Sample(layout=["amount"], paths=["events.jsonl"], columns={"an amount": "amount"})]
+paths = ["events.parquet"]
+query = "select amount from events"
+regular = False
+rivals = (spelling, spelling)
+rows = Sample(relation="events")
+sample = Sample(fields=[field], limit=10)
+survey = Sample(relation="survey", column="cell_0")
+table = Sample(relation="events", time=Sample(sql="ts"))
+text = "cell"
