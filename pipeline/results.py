@@ -92,6 +92,7 @@ class Row:
 
     chance_better: float | None = None
     chance_above_break_even: float | None = None
+    """A break-even other than 0 is the primary's alone."""
     chance_best: float | None = None
     """Among all variants. Overall rows only."""
     control_chance_best: float | None = None

@@ -97,7 +97,10 @@ def _bayesian(metric: Measured) -> Columns:
         return contest(metric.pair, lift), _before_data(metric.prior, lift)
 
     # With no event in either arm, the odds move only with the arms' sizes, which is no evidence of a direction.
-    found = odds(ask, metric.facts, metric.break_even, moot=metric.eventless)
+    is_primary = metric.facts.role == "primary"
+    found = odds(ask, metric.facts, metric.break_even * is_primary, moot=metric.eventless)
+    if metric.break_even and not is_primary:
+        del found["chance_above_break_even"]
     chance = np.full(metric.means.shape, np.nan)
     if len(chance) > 2:
         chance[:, 0] = metric.best.chance

@@ -47,7 +47,8 @@ def _adjust(tables: Sequence[Columns]) -> None:
 
 def _rows(metric: Measured, table: Columns, challengers: Sequence[str], running: Running | None) -> Iterator[Row]:
     shape = len(challengers), len(metric.slices)
-    values = zip(*(plain(np.broadcast_to(array, shape).T.ravel()) for array in table.values()), strict=True)
+    whole = (array if array.shape == shape else np.full(shape, array) for array in table.values())
+    values = zip(*(plain(array.T.ravel()) for array in whole), strict=True)
     details = _details(metric, running)
     for segment, value in metric.slices:
         for index, variant in enumerate(challengers):

@@ -1,7 +1,6 @@
 """Small tools for frozen values whose fields are arrays."""
 
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,6 +10,8 @@ Flags = NDArray[np.bool_]
 
 Value = TypeVar("Value")
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ARRAYS = (np.ndarray, np.generic)
 
 LARGEST = 1e300
 """Bayes factors and odds stop here, so that they stay numbers in JSON."""
@@ -24,12 +25,12 @@ def quiet(function: Function) -> Function:
 
 def each(change: Callable[..., Any], value: Value, *others: Value) -> Value:
     """The value with `change` applied to each of its arrays, together with the same array of the others."""
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, _ARRAYS):
         return change(value, *others)  # type: ignore[no-any-return]
-    if not is_dataclass(value) or isinstance(value, type):
+    if not (names := getattr(value, "__dataclass_fields__", None)):
         return value
-    parts = {f.name: each(change, *(getattr(one, f.name) for one in (value, *others))) for f in fields(value)}
-    return replace(value, **parts)
+    values = (value, *others)
+    return type(value)(*[each(change, *[getattr(one, name) for one in values]) for name in names])
 
 
 def take(value: Value, index: Any) -> Value:
@@ -41,7 +42,8 @@ def choose(condition: Flags, value: Value, other: Value) -> Value:
 
 
 def plain(array: NDArray[Any]) -> Any:
-    """Nested lists of Python's own values, with None for what is not finite."""
-    if array.dtype.kind == "f":
-        array = np.where(np.isfinite(array), (array + 0.0).astype(object), np.array(None))
-    return array.tolist()
+    """Nested lists of Python's own values, with None for what is not finite, and no negative zero."""
+    if array.dtype.kind != "f":
+        return array.tolist()
+    known = np.isfinite(array)
+    return (array + 0.0 if known.all() else np.where(known, array + 0.0, np.array(None))).tolist()

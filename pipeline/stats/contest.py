@@ -41,9 +41,9 @@ class Contest:
     """The chance that the lift is above the value."""
     below: Floats
     excess: Floats
-    """At a lift of 0, E max(difference, 0)."""
+    """E max(difference, 0). Only where no lift but 0 was asked for."""
     shortfall: Floats
-    """At a lift of 0, E max(-difference, 0)."""
+    """E max(-difference, 0), likewise."""
 
     def turned(self) -> "Contest":
         """As seen where lower is better."""
@@ -91,7 +91,7 @@ def exceeds(posterior: Beta | Student, value: float) -> Contest:
     if isinstance(posterior, Beta):
         point = Point.at(np.clip(np.full(gap.shape, value), 0, 1))
         chance = posterior.tail(point, gap <= 0)
-        loss = np.exp(posterior.log_density(point)) / (posterior.a + posterior.b) - np.abs(gap) * chance
+        loss = posterior.overshoot(point, gap <= 0, chance)
     else:
         u = -np.abs(gap) / posterior.scale
         chance = posterior.below(u)
@@ -116,8 +116,8 @@ def _rates(pair: Rates, lift: Floats) -> Contest:
 
     # Where the product of the densities peaks, and how sharply each falls there.
     a, b = large.a + small.a, large.b + ratio * small.b
-    root = np.sqrt((a * (1 - ratio) + b) ** 2 + 4 * a * ratio * (1 - ratio) * small.b)
-    peak = Point.from_logit(centre := np.log(2 * a / (root + b - a * (1 - ratio)).clip(1e-300)))
+    root = np.sqrt((a * (1 - ratio) + large.b - ratio * small.b) ** 2 + 4 * ratio * large.b * small.b)
+    peak = Point.from_logit(centre := np.log(2 * a / (root + b - a * (1 - ratio)).clip(large.b)))
     sharp_large = (large.a + large.b) * peak.p * peak.q
     sharp_small = (small.a + small.b) * ratio * peak.p * peak.q**2 / peak.times(ratio).q
 
@@ -133,9 +133,7 @@ def _rates(pair: Rates, lift: Floats) -> Contest:
         here, there, other = point.times(dense_ratio[at]), point.times(tailed_ratio[at]), take(tailed, at)
         density = np.exp(take(dense, at).log_density(here) + (point.log_q - here.log_q))
         tail = other.tail(there, upper[at])
-        loss = np.exp(other.log_density(there)) / (other.a + other.b)
-        loss += np.where(upper[at], -tail, tail) * other.above_mean(there)
-        return np.stack([density * tail, np.where(lift[at] == 0, density * loss, 0)])
+        return np.stack([density * tail, density * (0 if lift.any() else other.overshoot(there, upper[at], tail))])
 
     marks = np.column_stack([np.log(large.a / large.b), np.log(small.mean / (ratio - small.mean))])
     chance, loss = integrate(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import betainc, betaincinv, expit, gammaln, log_expit, ndtr, ndtri, stdtr, stdtrit
+from scipy.special import betainc, betaincc, betaincinv, expit, gammaln, log_expit, ndtr, ndtri, stdtr, stdtrit
 
 from pipeline.aggregates import Floats
 from pipeline.stats.arrays import Flags, quiet
@@ -78,12 +78,31 @@ class Beta:
     def tail(self, point: Point, upper: Flags | bool) -> Floats:
         """The chance of a rate above the point where `upper`, else below it."""
         # The thinner tail is computed, and the other is 1 minus it.
-        flip = self.above_mean(point) > 0
-        a, b, x = np.where(flip, self.b, self.a), np.where(flip, self.a, self.b), np.where(flip, point.q, point.p)
+        flip, a, b, x, rest = self._facing(point)
         thin = betainc(a, b, x)
+        if (rounded := (rest < 1e-3) & (a > 1e5)).any():
+            thin[rounded] = betaincc(b[rounded], a[rounded], rest[rounded])
         if (tiny := x < 1e-200).any():
             thin = np.where(tiny, np.exp(self.log_density(point)) / a, thin)
         return np.where(flip == upper, thin, 1 - thin)
+
+    @quiet
+    def overshoot(self, point: Point, upper: Flags | bool, tail: Floats) -> Floats:
+        """How far the rate is expected to lie beyond the point, on the side whose chance is `tail`."""
+        n = self.a + self.b
+        found: Floats = np.exp(self.log_density(point)) / n + np.where(upper, -tail, tail) * self.above_mean(point)
+        # Very near an edge those two terms cancel.
+        if (near := found < 1e-4 * tail * np.abs(self.above_mean(point))).any():
+            _, a, b, x, _ = (part[near] for part in self._facing(point))
+            edge = x * tail[near] - a / (a + b) * betainc(a + 1, b, x)
+            found[near] = np.where(x < a / (a + b) / 2, edge, found[near])
+        return found
+
+    def _facing(self, point: Point) -> tuple[Flags, Floats, Floats, Floats, Floats]:
+        """Whether the point is above the mean, then a, b, the rate and 1 minus it, mirrored so that it is not."""
+        flip = self.above_mean(point) > 0
+        a, b = np.where(flip, self.b, self.a), np.where(flip, self.a, self.b)
+        return flip, a, b, np.where(flip, point.q, point.p), np.where(flip, point.p, point.q)
 
 
 @dataclass(frozen=True)

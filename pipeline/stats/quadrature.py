@@ -16,14 +16,14 @@ Integrand = Callable[[Counts, Floats], Floats]
 """(rows, x [row, point]) -> [output, row, point]"""
 
 # Step, points on each side, and the distance in widths at which they begin to spread out.
-_ONE_PEAK_RULES = ((0.5, 14, 4.0), (0.25, 48, 2.0))
+_ONE_PEAK_RULES = ((0.5, 14, 4.0), (0.25, 40, 4.0), (0.125, 96, 2.0))
 _AGREEMENT = 3e-7
 _NEGLIGIBLE = 1e-10
 
 
 @quiet
 def integrate(
-    integrand: Integrand, centre: Floats, width: Floats, marks: Floats, *, one_peak: Flags, floor: float = 1e-305
+    integrand: Integrand, centre: Floats, width: Floats, marks: Floats, *, one_peak: Flags, floor: float = 1e-280
 ) -> Floats:
     """[output, row] The integrals, to a relative error of 1e-9 or an absolute one of `floor`.
 

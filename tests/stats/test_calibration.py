@@ -1,0 +1,39 @@
+"""A small version of `python -m benchmarks.calibration`."""
+
+import pytest
+
+from benchmarks.calibration.__main__ import too_many_false
+from benchmarks.calibration.settings import Setting
+from benchmarks.calibration.simulation import simulate
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        Setting("skewed revenue", "10/90", 200_000),
+        Setting("conversion", "ramp", 200_000),
+        Setting("conversion", "4 arms", 20_000),
+        Setting("conversion, no window", "50/50", 200_000),
+        Setting("ratio", "50/50", 5_000),
+        Setting("lookback", "50/50", 200_000),
+        Setting("quantile", "50/50", 200_000),
+    ],
+    ids=repr,
+)
+def test_reading_every_night_crowns_few_false_winners_where_a_p_value_crowns_many(setting):
+    outcome = simulate(setting, 2000)
+    assert not too_many_false(outcome)
+    assert outcome.false_winners["p < 0.05 nightly"] > 0.07
+    assert outcome.found["abreport"] > 0.6
+    assert outcome.coverage > 0.95
+
+
+def test_the_rule_finds_twice_the_effects_that_growthbooks_default_does():
+    outcome = simulate(Setting("conversion", "50/50", 200_000), 12_000)
+    assert outcome.found["one look"] == pytest.approx(0.8, abs=0.025)
+    assert outcome.found["abreport"] >= 0.7
+    assert outcome.found["GrowthBook"] == pytest.approx(0.36, abs=0.03)
+
+
+def test_a_quantile_on_the_edge_between_two_tied_values_crowns_few_false_winners():
+    assert not too_many_false(simulate(Setting("quantile, tied", "50/50", 2_000), 400))
