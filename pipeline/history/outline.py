@@ -43,7 +43,8 @@ def of(night: Night, size: int = 0, files: Iterable[str] = ()) -> Outline:
 
 
 def dump(night: Night, size: int, files: Iterable[str]) -> bytes:
-    records = [vars(of(night, size, files)), *(json.loads(results_json.dump(light(e))) for e in night.experiments)]
+    lightened = results_json.dump(replace(night, experiments=tuple(map(light, night.experiments))))
+    records = [vars(of(night, size, files)), *json.loads(lightened)["experiments"]]
     return "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records).encode()
 
 

@@ -107,7 +107,7 @@ class Store:
             if found := self._outline(day):
                 latest |= self._light(day, found, found.experiments.keys() - latest.keys())
                 experiments = [
-                    _bare(latest[name], verdict, winner, closed)
+                    _bare(latest[name], day, verdict, winner, closed)
                     if name in placed
                     else replace(latest[name], carried=False)
                     for name, (verdict, winner, closed, carried) in found.experiments.items()
@@ -138,10 +138,18 @@ class Store:
         self.night.cache_clear()
 
 
-def _bare(latest: ExperimentResult, verdict: Verdict | None, winner: str | None, closed: bool) -> ExperimentResult:
-    decision = latest.decision if closed else None
+def _bare(
+    latest: ExperimentResult, day: date, verdict: Verdict | None, winner: str | None, closed: bool
+) -> ExperimentResult:
     return ExperimentResult(
-        name=latest.name, title=latest.title, verdict=verdict, winner=winner, reason="", decision=decision
+        name=latest.name,
+        title=latest.title,
+        verdict=verdict,
+        winner=winner,
+        reason="",
+        as_of=day,
+        start=latest.start,
+        decision=latest.decision if closed else None,
     )
 
 

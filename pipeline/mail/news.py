@@ -8,7 +8,7 @@ from pipeline.history.store import Store
 from pipeline.mail.record import Seen
 from pipeline.report.digest import Digest, digest
 from pipeline.results import ExperimentResult, Night
-from pipeline.wording.verdicts import closure
+from pipeline.wording.verdicts import closure, state
 
 _RECENT = timedelta(days=7)
 """A reader's first mail tells of the decisions of this span, and not of all that were ever taken."""
@@ -31,7 +31,7 @@ class News:
 def news(night: Night, store: Store, last: Mapping[str, Seen] | None, configured: Mapping[str, object]) -> News:
     known = last or {}
     experiments, nights = [], {}
-    begun = [experiment for experiment in night.experiments if not _awaits_start(experiment, night.as_of)]
+    begun = [experiment for experiment in night.experiments if state(experiment) != "upcoming"]
     for experiment in begun:
         day = night.as_of
         if closure(experiment):
@@ -68,10 +68,6 @@ def _against(experiment: ExperimentResult, seen: Seen | None, day: date) -> Expe
         verdict_since=since,
         definition_changed=redefined and experiment.verdict != "error",
     )
-
-
-def _awaits_start(experiment: ExperimentResult, day: date) -> bool:
-    return experiment.verdict == "keep_running" and experiment.start is not None and experiment.start > day
 
 
 def _seen(experiment: ExperimentResult, before: Seen | None) -> Seen:
