@@ -22,6 +22,7 @@ METRICS: dict[str, World] = {
     "revenue, no window": worlds.NoWindow((0.9, 0.095, 0.005), (0.002, 0.03, 0.05), (20, 40, 400), most=6),
     "quantile": QuantileOfRanks(),
     "quantile, every row": QuantileOfRows(),
+    "quantile, thin tail": QuantileOfRows(q=0.99),
     "quantile, tied": QuantileOfRows(tied=True),
 }
 
@@ -54,8 +55,8 @@ class Setting:
 
     @property
     def has_effect(self) -> bool:
-        """A tied quantile moves in whole steps, so no lift has a power of just 80%."""
-        return self.world != QuantileOfRows(tied=True)
+        """A tied quantile moves in whole steps, and a thin tail has hardly a result: no lift has 80% power."""
+        return self.metric not in ("quantile, tied", "quantile, thin tail")
 
     def traffic(self, runs: int) -> tuple[Traffic, Traffic]:
         """The control's, and each challenger's. A ramp's first units are keener, which pooling would mistake."""
@@ -92,5 +93,6 @@ SETTINGS = [
     *_grid("quantile", ("50/50",), _ALL),
     *_grid("quantile", ("90/10", "10/90"), (200_000,)),
     *_grid("quantile, every row", ("50/50", "90/10", "10/90"), (5_000,)),
+    *_grid("quantile, thin tail", ("50/50",), (500, 1_500)),
     *_grid("quantile, tied", ("50/50",), (5_000,)),
 ]

@@ -11,11 +11,15 @@ from pipeline.aggregates import Cuts, Floats, Moments
 from pipeline.stats.arrays import Z_95, quiet
 from pipeline.stats.effect import covariance, estimate, linearise
 
+LEAST_ROWS_BEYOND = 5
+"""With fewer rows expected on one side of a quantile, its interval would reach past the last of them."""
+
 
 @dataclass(frozen=True)
 class Quantile:
     estimate: Floats
     variance: Floats
+    """NaN where the rows are too few, or all from one unit."""
     ranks: Moments
     """Each unit's rows below the estimate, and its rows."""
 
@@ -24,7 +28,8 @@ class Quantile:
 def clustered(ranks: Moments, cuts: Cuts, q: float) -> Quantile:
     """Widen the interval that independent rows would have by the design effect of the rows' ranks."""
     below, variance = estimate(ranks)
-    rows = ranks.n * ranks.mean[..., ranks.columns.index("denominator")]
+    column = ranks.columns.index("denominator")
+    rows = ranks.n * ranks.mean[..., column]
     # q (1 - q) without ties. Rows that tie with the estimate count half, so they vary less, and they are at least
     # twice as many as `below` is far from q.
     independent = (below * (1 - below) - np.abs(below - q) / 2) / rows
@@ -32,7 +37,10 @@ def clustered(ranks: Moments, cuts: Cuts, q: float) -> Quantile:
     # A tied quantile moves in whole steps. Where its cuts differ, a step may go either way by chance alone.
     least = np.where(cuts.high > cuts.low, cuts.gap, cuts.gap / 2)
     half_width = np.maximum((cuts.high - cuts.low) / 2, least)
-    return Quantile(cuts.estimate, design_effect * (half_width / Z_95) ** 2, ranks)
+    # The units' squared rows add up to the squared total only when one unit holds them all.
+    shared = ranks.scatter[..., column, column] + rows**2 / ranks.n < rows**2 * (1 - 1e-9)
+    enough = shared & (rows * min(q, 1 - q) > LEAST_ROWS_BEYOND - 1e-6)
+    return Quantile(cuts.estimate, np.where(enough, design_effect * (half_width / Z_95) ** 2, np.nan), ranks)
 
 
 @quiet
@@ -42,17 +50,14 @@ def as_mean(quantile: Quantile, part: Moments | None = None) -> Moments:
     With `part`, the ranks of some of the group's units, the mean is their quantile to first order.
     """
     whole = quantile.ranks
-    part = whole if part is None else part
+    # A quantile without a variance is like the mean of one unit, and has no parts.
+    known = np.isfinite(quantile.variance)
+    part, n = (whole, np.where(known, whole.n, 1)) if part is None else (part, np.where(known, part.n, 0))
     gradient = linearise(whole).gradient
     rank_variance = covariance(whole, gradient, gradient) / whole.n
-    slope = np.where(rank_variance > 0, np.sqrt(quantile.variance / rank_variance), 0)
+    slope = np.where(known & (rank_variance > 0), np.sqrt(quantile.variance / rank_variance), 0)
     mean = quantile.estimate - slope * ((part.mean - whole.mean) * gradient).sum(-1)
     variance = np.where(slope > 0, slope**2 * covariance(part, gradient, gradient), quantile.variance * whole.n)
-
-    column = whole.columns.index("denominator")
-    rows = whole.n * whole.mean[..., column]
-    # When one unit holds every row, its squared rows are the squared total, and nothing is known of other units.
-    lone = whole.scatter[..., column, column] + rows**2 / whole.n >= rows**2 * (1 - 1e-9)
-    n = np.where(np.isfinite(mean), np.where(lone, np.minimum(part.n, 1), part.n), 0)
+    n = np.where(np.isfinite(mean), n, 0)
     scatter = np.where(n > 1, variance * (n - 1), 0)
     return Moments(("value",), n, np.where(n > 0, mean, 0)[..., None], scatter[..., None, None])

@@ -1,8 +1,10 @@
 """The one plain sentence under a verdict, for a reader on a phone who knows no statistics."""
 
+import math
 from collections.abc import Sequence
 
 from pipeline.results import ExperimentResult, MetricFacts, Row
+from pipeline.stats.quantile import LEAST_ROWS_BEYOND
 from pipeline.wording import findings, holds, numbers, verdicts
 from pipeline.wording.holds import Hold
 
@@ -27,7 +29,7 @@ def _proven(row: Row) -> bool:
 def _size(row: Row, metric: MetricFacts, bar: float = 0) -> str:
     if row.lift is None:
         return numbers.value(abs(row.difference or 0), metric, row.difference_low, row.difference_high, change=True)
-    return numbers.lift(row.lift, row.lift_low, row.lift_high, bar=bar if row.lift * bar > 0 else -bar, signed=False)
+    return numbers.lift(row.lift, row.lift_low, row.lift_high, bar=math.copysign(bar, row.lift), signed=False)
 
 
 def _moves(row: Row, metric: MetricFacts, bar: float = 0) -> str:
@@ -38,7 +40,7 @@ def _moves(row: Row, metric: MetricFacts, bar: float = 0) -> str:
     return f"{verb} {metric.title} by {'a tiny' if findings.tiny(row) else 'about'} {_size(row, metric, bar)}"
 
 
-def _limit(row: Row, metric: MetricFacts, *, good: bool) -> str | None:
+def _limit(row: Row, metric: MetricFacts, bar: float | None, *, good: bool) -> str | None:
     """The largest gain or loss in the interval: "a fall in Revenue of up to 2.1%". None if it holds none."""
     rising = good == (metric.better == "higher")
     low, high = (row.difference_low, row.difference_high) if row.lift is None else (row.lift_low, row.lift_high)
@@ -50,8 +52,7 @@ def _limit(row: Row, metric: MetricFacts, *, good: bool) -> str | None:
         return None
     if row.lift is None:
         return f"{change} of up to {numbers.value(abs(end), metric, low, high, change=True)}"
-    margin = (metric.margin or 0) * (1 if rising else -1)
-    return f"{change} of up to {numbers.lift(end, low, high, bar=margin, signed=False)}"
+    return f"{change} of up to {numbers.lift(end, low, high, bar=math.copysign(bar or 0, end), signed=False)}"
 
 
 def _bar(experiment: ExperimentResult) -> str:
@@ -63,8 +64,8 @@ def _clears(experiment: ExperimentResult, variant: str) -> str:
     """What a challenger whose primary is above break-even has shown."""
     metric, row = holds.find(experiment, experiment.metrics[0].name, variant)
     name, break_even = verdicts.variant(experiment, variant), experiment.break_even
-    if break_even < 0 and (loss := _limit(row, metric, good=False)):
-        return f"{name} at worst means {loss}, within {_bar(experiment)}"
+    if break_even < 0 and (loss := _limit(row, metric, break_even, good=False)):
+        return f"{name} may mean {loss}, which is within {_bar(experiment)}"
     return f"{name} {_moves(row, metric, break_even)}" + f", more than {_bar(experiment)}" * (
         break_even > 0 and row.lift is not None
     )
@@ -85,7 +86,7 @@ def ship(experiment: ExperimentResult, rivals: int) -> str:
     for metric, row in _guardrails(experiment, winner):
         if not (row.mean or row.control_mean or row.standard_error):
             silent.append(metric.title)
-        elif loss := _limit(row, metric, good=False):
+        elif loss := _limit(row, metric, metric.margin, good=False):
             losses.append(loss)
     if losses:
         said += f"; {numbers.listing(losses)} {'is' if len(losses) == 1 else 'are'} not ruled out"
@@ -152,7 +153,7 @@ def _unproven(experiment: ExperimentResult, variant: str) -> str:
             return f"The test did not settle {question}: an effect is neither proven nor ruled out"
         return f"It is too early to tell {question}"
     if row.favours == "no_difference":
-        gain = _limit(row, metric, good=experiment.break_even >= 0)
+        gain = _limit(row, metric, experiment.break_even, good=experiment.break_even >= 0)
         return f"{name} seems to make little or no difference, but {gain} is not{yet} ruled out"
 
     needs = [] if experiment.finished or experiment.standing else ["this early"]
@@ -216,6 +217,9 @@ def missing(row: Row, metric: MetricFacts, *, alone: bool = False) -> str | None
     ):
         if who := [name for name, units, mean in sides if lacks(units, mean)]:
             return f"{who[0]} has {what}." if len(who) == 1 else f"Both variants have {what}."
+    if metric.q and row.bayes_factor is None:
+        rows = numbers.count(math.ceil(round(LEAST_ROWS_BEYOND / min(metric.q, 1 - metric.q), 6)), "row")
+        return f"This quantile needs {rows} in each variant, from more than one unit and within one phase."
     if not alone and row.bayes_factor is None:
         return (
             "Too few units of the two variants can be compared: each needs two with data, in a phase that both share."
@@ -224,6 +228,8 @@ def missing(row: Row, metric: MetricFacts, *, alone: bool = False) -> str | None
         if not (row.mean or row.control_mean):
             return "No unit has an event, so there is no lift and no interval."
         return "Nothing varies between the units, so there is no interval."
+    if alone and row.p_value is None:
+        return "Nothing varies between the units, so there is no test."
     if row.chance_better is None:
         return "The prior is improper and the data does not make up for it, so there is no posterior."
     if not alone and row.lift is None:

@@ -64,7 +64,7 @@ def test_keeping_the_control_says_what_rules_the_challenger_out(rates, errors, b
 def test_a_negative_break_even_ships_a_change_that_is_shown_to_cost_little():
     result = analysed(TWO.aggregates(march(14), {"bought": TWO.hits(0.5, 0.5)}), break_even="-10%")
     assert result.verdict == "ship"
-    assert result.reason.startswith("New at worst means a fall in Conversion of up to")
+    assert result.reason.startswith("New may mean a fall in Conversion of up to")
 
 
 def test_where_lower_is_better_the_break_even_is_a_fall():

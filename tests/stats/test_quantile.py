@@ -47,9 +47,15 @@ def test_a_step_is_evidence_only_when_each_arm_is_firmly_on_its_own():
 def test_a_quantile_as_a_mean_keeps_its_estimate_and_variance():
     rng = np.random.default_rng(2)
     found = quantile(rng.normal(size=900), np.arange(900) // 3, 0.75)
-    assert estimate(as_mean(found)) == pytest.approx((found.estimate, found.variance))
+    assert estimate(as_mean(found)) == pytest.approx((found.estimate, float(found.variance)))
 
 
 def test_the_rows_of_one_unit_give_no_variance():
     found = quantile(np.arange(500.0), np.zeros(500, int), 0.5, units=1000)
     assert np.isnan(estimate(as_mean(found))[1])
+
+
+@pytest.mark.parametrize(("rows", "has_variance"), [(499, False), (500, True)])
+def test_a_99th_percentile_needs_five_rows_beyond_it(rows, has_variance):
+    value, variance = estimate(as_mean(quantile(np.arange(float(rows)), np.arange(rows), 0.99)))
+    assert (value, np.isfinite(variance)) == (pytest.approx(0.99 * (rows - 1)), has_variance)
