@@ -109,6 +109,25 @@ def test_counts_are_added_up_and_their_assumption_is_stated(start):
     assert "must count what was randomised" in text
 
 
+def test_a_dashboards_export_with_thousands_separators_is_counts(start):
+    rows = "".join(f'2026030{day},{arm},"1,200",30,2.5%\n' for day in (1, 2) for arm in ("Original", "Variant 1"))
+    result = start({"report.csv": "Date,Variant,Sessions,Transactions,Conversion Rate\n" + rows})[2]["report"]
+    assert result.units == {"Original": 2400, "Variant 1": 2400}
+    assert means(result) == [0.025, 0.025]
+
+
+def test_two_whole_experiments_do_not_borrow_each_others_outcomes(start):
+    table = USERS[["user", "arm", "bought"]]
+    night = start({"banner.csv": table, "price.csv": table.assign(bought=~table.bought)})[2]
+    assert means(night["banner"]) == list(RATE)
+    assert means(night["price"]) == list(1 - RATE)
+
+
+def test_numbered_files_that_may_be_different_experiments_are_pointed_out(start):
+    table = USERS[["user", "arm", "bought"]]
+    assert "match test*.csv are read as one table" in start({"test1.csv": table[:300], "test2.csv": table[300:]})[1]
+
+
 def test_what_was_known_before_the_test_is_no_metric_and_an_even_attribute_no_variant(start):
     table = pd.DataFrame(
         {
@@ -168,6 +187,7 @@ def test_the_lines_of_one_order_are_not_taken_for_doubles(start):
     [
         ({"Variant 1": 500, "Control": 500}, "Control", True, None),
         ({"v10": 500, "v9": 500}, "v9", False, None),
+        ({"Alternative test": 500, "Plain": 500}, "Plain", False, None),
         ({"1": 500, "0": 500}, "0", False, None),
         ({"red": 1790, "blue": 210}, "red", False, {"red": 90, "blue": 10}),
         ({"control": 5500, "new": 4500}, "control", True, None),

@@ -38,6 +38,11 @@ def init(
         sources = []
         for name, place in found.items():
             progress(f"Reading {place.keys['path']}")
+            if place.is_loose:
+                draft.doubts["sources", name, "path"].append(
+                    f"All files that match {place.keys['path']} are read as one table. "
+                    "If they hold different experiments, give each a source of its own."
+                )
             try:
                 sources.append(roles(profile(untyped, name), unit=unit, variant=variant))
             except DataError as error:

@@ -14,12 +14,10 @@ from pipeline.onboarding.starter.experiments import Test, draft_design, tests_in
 from pipeline.onboarding.starter.files import new_name
 from pipeline.onboarding.starter.layout import Layout
 from pipeline.onboarding.starter.metrics import Candidate
+from pipeline.onboarding.starter.ranking import draft_metrics
 from pipeline.onboarding.starter.roles import Roles, best
 from pipeline.sources.table import Needs
 from pipeline.wording.numbers import count, listing
-
-_MOST_METRICS = 6
-_MOST_GUARDRAILS = 3
 
 
 class Drafter:
@@ -66,7 +64,8 @@ class Drafter:
                 f"{own.profile.origin} has variants, but no outcome to compare them on. Add the file of events: "
                 f"abreport init EXPOSURES EVENTS. {' '.join(self.draft.doubts.get((), ()))}".strip()
             )
-        chosen, segments = self._metrics(candidates, own, tests), self._segments(own)
+        timed = [replace(each, keys=each.keys | self._timing(each, tests)) for each in candidates]
+        chosen, segments = draft_metrics(self.draft, timed), self._segments(own)
         for test in tests:
             name = new_name(test.label, self.draft.names("experiments"))
             key = ("experiments", name)
@@ -179,34 +178,6 @@ class Drafter:
                 f"known before the test began, since a variant cannot change it.{left_out}"
             )
         return found
-
-    def _metrics(self, candidates: list[Candidate], own: Roles, tests: list[Test]) -> dict[str, Any]:
-        """Add the likeliest metrics, and return an experiment's keys that name them."""
-        ranked = sorted(candidates, key=lambda each: each.merit, reverse=True)
-        goals = [each for each in ranked if not each.is_harm][:_MOST_METRICS]
-        harms = [each for each in ranked if each.is_harm][:_MOST_GUARDRAILS]
-        names = []
-        for each in goals + harms:
-            names.append(name := new_name(known.words(each.about), self.draft.names("metrics")))
-            key = ("metrics", name)
-            self.draft.tables[key] = {"source": each.source, **each.keys, **self._timing(each, tests)}
-            self.draft.remarks[*key, "window"] = "from each unit's entry"
-            self.draft.remarks[*key, "lookback"] = "each unit's own past takes out noise"
-            if each.is_harm:
-                self.draft.tables[key]["better"] = "lower"
-                self.draft.doubts[*key, "better"].append(f"Less {name} is taken to be better, going by its name.")
-        if goals:
-            self.draft.doubts["metrics", names[0]].append(
-                f"More is taken to be better for {listing(names[: len(goals)])}. "
-                'Where less is, add better = "lower", or a harm will be shown as a win.'
-            )
-        guardrails = names[max(len(goals), 1) :]
-        roles = {"primary": names[0], "guardrails": guardrails, "secondary": names[1 : len(goals)]}
-        shown = (
-            f"{role} {names[0] if role == 'primary' else listing(named)}" for role, named in roles.items() if named
-        )
-        self.draft.found.append(f"Metrics: {'; '.join(shown)}")
-        return {role: named for role, named in roles.items() if named}
 
     def _timing(self, candidate: Candidate, tests: list[Test]) -> dict[str, str]:
         starts = [test.first_day for test in tests if test.first_day]

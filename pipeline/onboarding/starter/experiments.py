@@ -86,6 +86,8 @@ def _control(units: dict[str, int], column: str) -> tuple[str, str | None]:
         return named, None
     if ranks[named]:
         return named, "its name sounds like one"
+    if len(others := [name for name in in_order if not known.says(name, known.CHALLENGERS)]) == 1:
+        return others[0], "the other names sound like challengers"
     (largest, most), (_, second), *_ = units.items()
     return (largest, "it is the largest") if most > 2 * second else (in_order[0], "it sorts first")
 

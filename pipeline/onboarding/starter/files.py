@@ -24,12 +24,14 @@ class Place:
     """`path`, and perhaps `sheet`."""
     named: bool
     """The user named it, and not just the folder or workbook that it is in."""
+    is_loose: bool = False
+    """Several files were taken together on no better ground than a short number in their names."""
 
 
 def places(paths: Sequence[Path], folder: Path) -> dict[str, Place]:
     """By source name, with paths relative to the config's `folder`."""
     found: dict[str, Place] = {}
-    for path, named in _spread(paths, named=True):
+    for path, named, is_loose in _spread(paths, named=True):
         if path.suffix.lower() in _DATABASES or str(path).startswith(("postgres:", "postgresql:")):
             raise ConfigError("init reads exported files. For a database, write a source with `database` and `table`.")
         whole = path.parent.resolve() / path.name
@@ -41,7 +43,7 @@ def places(paths: Sequence[Path], folder: Path) -> dict[str, Place]:
         for sheet in sheets:
             found[new_name(sheet, found)] = Place({"path": written, "sheet": sheet}, named=False)
         if not sheets:
-            found[new_name(stem, found)] = Place({"path": written}, named)
+            found[new_name(stem, found)] = Place({"path": written}, named, is_loose)
     return found
 
 
@@ -52,7 +54,7 @@ def new_name(text: str, taken: Container[str]) -> str:
     return next(name for name in names if name not in taken)
 
 
-def _spread(paths: Sequence[Path], *, named: bool) -> Iterator[tuple[Path, bool]]:
+def _spread(paths: Sequence[Path], *, named: bool) -> Iterator[tuple[Path, bool, bool]]:
     """Files whose paths differ only in a date or number become one glob, which tomorrow's file will match too."""
     series: dict[str, list[Path]] = defaultdict(list)
     for path in dict.fromkeys(paths):
@@ -60,13 +62,14 @@ def _spread(paths: Sequence[Path], *, named: bool) -> Iterator[tuple[Path, bool]
     for first, *others in series.values():
         if others:
             parts = zip(*(path.parts for path in (first, *others)), strict=True)
-            yield Path(*(glob.escape(same[0]) if len(set(same)) == 1 else _series(same[0]) for same in parts)), named
+            pattern = Path(*(glob.escape(same[0]) if len(set(same)) == 1 else _series(same[0]) for same in parts))
+            yield pattern, named, not re.search(r"\d{4}", first.name) and pattern.name != first.name
             continue
         inside = sorted(path for path in first.glob("*") if not path.name.startswith((".", "_", "~$")))
         if len(set(map(_series, inside))) > 1 or (len(inside) == 1 and inside[0].is_file()):
             yield from _spread(inside, named=False)
         else:
-            yield first, named
+            yield first, named, False
 
 
 def _series(path: Path | str) -> str:

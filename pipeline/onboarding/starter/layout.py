@@ -7,7 +7,7 @@ from typing import Any
 from pipeline.errors import DataError
 from pipeline.onboarding.looking import Look
 from pipeline.onboarding.starter import vocabulary as known
-from pipeline.onboarding.starter.roles import Roles, best
+from pipeline.onboarding.starter.roles import Roles, best, is_named_outcome
 from pipeline.wording import numbers
 
 
@@ -18,7 +18,7 @@ class Layout:
     """Those with an id, which may join the exposures."""
     links: list[dict[str, Any]]
     apart: list[Roles]
-    """Further experiments, each whole in one source without ids."""
+    """Further experiments, each whole in one source."""
 
     @property
     def sources(self) -> list[Roles]:
@@ -44,13 +44,18 @@ def arrange(sources: list[Roles], variant: str | None) -> Layout:
         problem = f"There is no column {variant!r}" if variant else "No column looks like one of variants"
         raise DataError(f"{problem}. Name it with --variant COLUMN, or add the file of exposures. {columns}.")
     rest = [roles for roles in sources if roles is not exposures]
-    # A summary beside the rows that it sums up is no further experiment.
-    apart = [roles for roles in rest if roles.variant and not roles.unit and not exposures.unit]
+    # A summary without ids, beside the rows that it sums up, is no further experiment.
+    alike = [roles for roles in rest if bool(roles.unit) == bool(exposures.unit)]
+    apart = [roles for roles in alike if _is_whole_experiment(roles) and _is_whole_experiment(exposures)]
     if not exposures.unit:
         return Layout(exposures, [], [], apart)
-    others = [_joining(roles, exposures.unit.name) for roles in rest if roles.unit]
+    others = [_joining(roles, exposures.unit.name) for roles in rest if roles.unit and roles not in apart]
     links = {link["ids"][1]: link for link in _links(exposures, others)}
     return Layout(exposures, others, list(links.values()), apart)
+
+
+def _is_whole_experiment(roles: Roles) -> bool:
+    return bool(roles.variant and not roles.event and (not roles.unit or any(map(is_named_outcome, roles.rest))))
 
 
 def _joining(roles: Roles, unit: str) -> Roles:

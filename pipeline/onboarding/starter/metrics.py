@@ -7,7 +7,7 @@ from typing import Any
 from pipeline.onboarding.looking import Look
 from pipeline.onboarding.starter import vocabulary as known
 from pipeline.onboarding.starter.profile import Column
-from pipeline.onboarding.starter.roles import Roles, fits_in, marks_outcome
+from pipeline.onboarding.starter.roles import Roles, fits_in, is_named_outcome, marks_outcome
 from pipeline.onboarding.starter.vocabulary import rank, says
 
 
@@ -32,12 +32,9 @@ class Candidate:
         return max(2.5 if is_money else rank(self.about, known.GOALS), self.least_merit)
 
 
-def _is_named_outcome(column: Column) -> bool:
-    return bool(rank(column.name, (*known.GOALS, known.MONEY, known.HARMS)))
-
-
 def _measurable(roles: Roles) -> list[Column]:
     columns = (c for c in roles.rest if c.is_number or c.is_flag or marks_outcome(c, roles.profile.rows))
+    columns = (c for c in columns if c.distinct > 1 or is_named_outcome(c))
     return [c for c in columns if not rank(c.name, (known.CODES, known.OUTSIDERS)) and c.low < 10**9]
 
 
@@ -61,11 +58,11 @@ def of_columns(roles: Roles, *, named_only: bool) -> tuple[list[Candidate], list
     measurable, columns = _measurable(roles), roles.profile.columns
     outcomes = [column for column in measurable if not says(column.name, known.ATTRIBUTES)]
     if named_only:
-        outcomes = [column for column in outcomes if _is_named_outcome(column)]
+        outcomes = [column for column in outcomes if is_named_outcome(column)]
     elif roles.variant:
         # Tables tend to follow the order of events: who someone is, what they were shown, what they did.
         later = [column for column in outcomes if columns.index(column) > columns.index(roles.variant)]
-        outcomes = [column for column in outcomes if column in later or not later or _is_named_outcome(column)]
+        outcomes = [column for column in outcomes if column in later or not later or is_named_outcome(column)]
     # Of retention_1 and retention_7, the later says more.
     return [_of_column(roles, column) for column in reversed(outcomes)], [c for c in measurable if c not in outcomes]
 
@@ -81,7 +78,7 @@ def of_rows(roles: Roles) -> list[Candidate]:
 def of_events(look: Look, roles: Roles) -> Iterator[Candidate]:
     assert roles.event
     amounts = [
-        column for column in _measurable(roles) if column.is_number and not column.is_flag and _is_named_outcome(column)
+        column for column in _measurable(roles) if column.is_number and not column.is_flag and is_named_outcome(column)
     ]
     columns = [*amounts, *([roles.variant] if roles.variant else [])]
     names = [column.name for column in columns]

@@ -33,6 +33,11 @@ class Column:
         return self.kind in _NUMBERS
 
     @property
+    def is_whole(self) -> bool:
+        """Also where it was saved as 1,200 or 3.0."""
+        return self.is_number and not any(number % 1 for number in (self.low, self.high, self.total))
+
+    @property
     def is_flag(self) -> bool:
         return self.kind == "yes/no" or (self.is_number and self.distinct <= 2 and {self.low, self.high} <= {0, 1})
 

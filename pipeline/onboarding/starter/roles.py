@@ -11,6 +11,9 @@ from pipeline.onboarding.starter import vocabulary as known
 from pipeline.onboarding.starter.profile import Column, Profile
 from pipeline.onboarding.starter.vocabulary import rank, says
 
+_NUMBERED_TIMES = ((40_000, 55_000), (19700101, 21991231), (10**9, math.inf))
+"""A spreadsheet's serial days, dates as digits, and times since 1970."""
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -62,7 +65,7 @@ def roles(profile: Profile, *, unit: str | None, variant: str | None) -> Roles:
     # A test_id with a value for each row numbers the rows.
     experiment = best(labels, lambda column: (column.distinct < profile.rows) * rank(column.name, known.EXPERIMENTS))
     event = best(labels, lambda column: _event_score(column, profile.rows)) if time and ids else None
-    units = _units(profile, rest) if arm and not ids else None
+    units = _units(profile, rest, time) if arm and not ids else None
     return Roles(profile, ids, time, arm, variant_score(arm) if arm else 0, arm and experiment, event, units)
 
 
@@ -82,20 +85,23 @@ def _ids(profile: Profile, given: str | None) -> tuple[Column, ...]:
 
 def _time_score(column: Column, rows: int) -> float:
     place = rank(column.name, known.TIMES)
-    is_numbered = column.is_number and (column.low >= 10**9 or 19700101 <= column.low <= column.high <= 21991231)
+    is_numbered = column.is_number and any(low <= column.low <= column.high <= high for low, high in _NUMBERED_TIMES)
     # Dates that could be either way round are still text; reading them as the time says which key settles it.
     is_open = column.kind == "text" and all(re.match(r"\d+\W\d+\W\d+", value) for value in column.values)
     if column.kind not in ("time", "date") and not (place and (is_numbered or is_open)):
         return 0
     if says(column.name, r"\b(birth\w*|dob)\b") or column.filled < rows / 2 or marks_outcome(column, rows):
         return 0
-    return 1 + place * (not says(column.name, known.OTHER_TIMES)) + 3 * (column.kind == "time")
+    return 1 + place * (not says(column.name, known.OTHER_TIMES)) + 3 * (column.kind == "time" or column.low >= 10**9)
+
+
+def is_named_outcome(column: Column) -> bool:
+    return bool(rank(column.name, (*known.GOALS, known.MONEY, known.HARMS)))
 
 
 def marks_outcome(column: Column, rows: int) -> bool:
     """A time such as converted_at, which only those who did the thing have."""
-    is_named = rank(column.name, (*known.GOALS, known.HARMS))
-    return column.kind in ("time", "date") and column.filled < 0.9 * rows and bool(is_named)
+    return column.kind in ("time", "date") and column.filled < 0.9 * rows and is_named_outcome(column)
 
 
 def _variant_score(column: Column) -> float:
@@ -113,16 +119,18 @@ def _event_score(column: Column, rows: int) -> float:
     return rank(column.name, known.EVENTS) * (column.kind == "text" and column.distinct < rows)
 
 
-def _units(profile: Profile, columns: Sequence[Column]) -> Column | None:
+def _units(profile: Profile, columns: Sequence[Column], time: Column | None) -> Column | None:
     """Rows are counts when a column is named as one, and no two rows are likely to describe the same group."""
-    labels = [c for c in profile.columns if not c.is_number or rank(c.name, (*known.VARIANTS, known.CODES))]
+    labels = [
+        c for c in profile.columns if not c.is_number or c == time or rank(c.name, (*known.VARIANTS, known.CODES))
+    ]
     if profile.rows > math.prod(column.distinct for column in labels):
         return None
-    wholes = [column for column in columns if column.kind == "whole number" and column.low >= 0]
+    wholes = [column for column in columns if column.is_whole and column.low >= 0]
     return best(wholes, lambda c: rank(c.name, known.COUNTS) * any(fits_in(other, c) for other in wholes))
 
 
 def fits_in(hits: Column, units: Column) -> bool:
     """Whether a column could count hits among the units of another."""
     within = 0 <= hits.low <= units.low and hits.high <= units.high and hits.total < units.total
-    return hits.kind == "whole number" and within and not says(hits.name, known.CODES)
+    return hits.is_whole and within and not says(hits.name, known.CODES)

@@ -40,10 +40,11 @@ COUNTS = (
 )
 CONTROLS = (
     r"\b(control|ctrl|ctl)\b",
-    r"\b(baseline|holdout|holdback|original|default|current|existing|placebo|legacy|old)\b",
+    r"\b(baseline|holdout|holdback|original|default|current|existing|placebo|psa|legacy|old)\b",
     r"^(off|none|no|false|disabled|without)\b",
     r"^((variant|variation|group|arm|version|v) ?)?(a|0)$",
 )
+CHALLENGERS = r"\b(treat\w*|test|variant|variation|experiment\w*|exposed|challenger|new|on)\b"
 SEGMENTS = (
     r"^(device( (type|category))?|platform|os( name)?)$",
     r"^(country( code)?|region|market)$",
