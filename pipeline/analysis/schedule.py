@@ -4,10 +4,13 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from typing import TYPE_CHECKING
 
 from pipeline.aggregates import Aggregates
-from pipeline.config import Config
 from pipeline.stats.rule import YOUNG_DAYS
+
+if TYPE_CHECKING:
+    from pipeline.config import Config
 
 _DAY = timedelta(days=1)
 
@@ -42,7 +45,7 @@ class Schedule:
         return self.grown_on is not None and night < self.grown_on
 
 
-def schedule(config: Config, name: str, aggregates: Aggregates) -> Schedule:
+def schedule(config: "Config", name: str, aggregates: Aggregates) -> Schedule:
     experiment, as_of = config.experiments[name], aggregates.as_of
     first, last = aggregates.days[0], aggregates.days[-1]
     start = experiment.start or first

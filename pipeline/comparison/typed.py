@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Literal
 
-from pipeline.config.values import fold, parse_percent
 from pipeline.errors import ConfigError
 
 Values = str | Sequence[float]
@@ -42,7 +42,7 @@ def groups(given: Iterable[Groups]) -> list[Group]:
     if len(found) > _MOST_GROUPS:
         raise ConfigError(f"{len(found)} groups are too many to compare. Give at most {_MOST_GROUPS}.")
     for index, group in enumerate(found):
-        if any(fold(group.name) == fold(other.name) for other in found[:index]):
+        if any(group.name.casefold() == other.name.casefold() for other in found[:index]):
             raise ConfigError(f"Two groups are named {group.name}. Give each its own name.")
         if group.is_rate != found[0].is_rate:
             raise ConfigError(
@@ -105,25 +105,29 @@ def _count(given: object, where: str, what: str) -> int:
 
 
 def better(given: str) -> Literal["higher", "lower"]:
-    if fold(str(given)) not in ("higher", "lower"):
+    if (way := str(given).strip().lower()) not in ("higher", "lower"):
         raise ConfigError(f"--better is “{given}”. Write higher or lower.")
-    return "higher" if fold(given) == "higher" else "lower"
+    return "higher" if way == "higher" else "lower"
+
+
+def _share(given: str | float, option: str) -> float:
+    """A fraction, or a percentage with its sign. Dividing by 100 would turn 0.7% into 0.006999999999999999."""
+    text = str(given).strip()
+    return float(Decimal(str(_number(text[:-1], option))) / 100) if text.endswith("%") else _number(text, option)
 
 
 def break_even(given: str | float) -> float:
     """Text needs its percent sign, since 5 could mean 5% or 500%. A number from Python is a fraction."""
-    try:
-        gain = parse_percent(0 if given == "0" else given) if isinstance(given, str) else _number(given, "--break-even")
-    except ValueError:
-        raise ConfigError(f"--break-even is “{given}”. Write a percentage with its sign, such as 5%.") from None
+    gain = _share(given, "--break-even")
+    if gain and isinstance(given, str) and "%" not in given:
+        raise ConfigError(f"--break-even is “{given}”. Write a percentage with its sign, such as 5%.")
     if not -1 < gain <= 1e4:
         raise ConfigError(f"--break-even is “{given}”. Write a gain above -100% and at most 1000000%, such as 5%.")
     return gain
 
 
 def against(given: str | float, *, rates: bool) -> float:
-    text = str(given).strip()
-    value = _number(text[:-1], "--against") / 100 if rates and text.endswith("%") else _number(text, "--against")
+    value = (_share if rates else _number)(given, "--against")
     if rates and not 0 < value < 1:
         raise ConfigError(f"--against is “{given}”. For a rate, write a value between 0 and 1, such as 0.8 or 80%.")
     return value

@@ -120,7 +120,7 @@ def binomial_test(hits: int, n: int, rate: float) -> float:
 
 
 def holm(p_values: Floats) -> Floats:
-    """Holm's (1979) adjustment over one family. A NaN is no test, and stays NaN."""
+    """Holm's adjustment over one family. A NaN is no test, and stays NaN."""
     order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
     adjusted = np.full(len(p_values), np.nan)
     adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)), 1)

@@ -122,7 +122,7 @@ def _past(group: Moments) -> Linearised:
 
 
 def _slope(control: Moments, challenger: Moments, both: Moments) -> Floats:
-    """[..., phase] CUPED's slope (Deng, Xu, Kohavi and Walker 2013). 0 in a phase where an arm has no past ratio."""
+    """[..., phase] CUPED's slope. 0 in a phase where an arm has no past ratio."""
     everyone = both.pool(-1)
     now, past = linearise(everyone).gradient, _past(everyone).gradient
     slope = (covariance(everyone, now, past) / covariance(everyone, past, past))[..., None]
@@ -180,7 +180,7 @@ def effect(
     constant = (np.abs(difference) <= noise) & (own.difference <= (1e-5 * noise) ** 2)
     kept = np.where(enough, np.where(constant, 0.0, 1.0), np.nan)
 
-    # Satterthwaite 1946, with a term for each arm and phase.
+    # Satterthwaite's degrees of freedom, with a term for each arm and phase.
     wobble = sum(
         _over_phases((weight**2 * arm.variance / n / own.difference[..., None]) ** 2 / np.maximum(n - 1, 1), used)
         for arm, n in ((first_or_both, control.n), (second_or_both, challenger.n))

@@ -84,7 +84,7 @@ def relative_error(effect: Effect) -> Floats:
 
 @quiet
 def fieller(difference: Floats, baseline: Floats, spread: Spread, z: Floats) -> tuple[Floats, Floats]:
-    """The lifts L for which difference - L |baseline| is within z standard errors of 0 (Fieller 1954).
+    """Fieller's interval: the lifts L for which difference - L |baseline| is within z standard errors of 0.
 
     At L = 0 that is the test of the difference itself, whatever was adjusted, so the two cannot disagree.
     """

@@ -1,7 +1,7 @@
 """Many integrals over the real line at once, each with as few points as its own integrand needs.
 
 All rules are the trapezoid rule after a change of variable. Its error falls exponentially with the step, so when two
-steps agree to six digits the finer has about twice that (Trefethen and Weideman 2014).
+steps agree to six digits the finer has about twice that.
 """
 
 from collections.abc import Callable
@@ -55,7 +55,7 @@ def _small(error: Floats, share: float, total: Floats, floor: float) -> Flags:
 
 
 def _piecewise(integrand: Integrand, rows: Counts, edges: Floats, width: Floats, floor: float) -> Floats:
-    """Double-exponential rules between the edges and beyond them (Takahasi and Mori 1974). NaN where they fail."""
+    """Double-exponential rules between the edges and beyond them. NaN where they fail."""
 
     def level(some: Counts, t: Floats) -> Floats:
         bent, speed = np.pi * np.sinh(t), np.pi * np.cosh(t)

@@ -35,7 +35,7 @@ def _comparable(effect: Effect) -> tuple[Floats, Floats]:
 
 @quiet
 def heterogeneity(effects: Effect) -> Test:
-    """Cochran's (1954) Q over the last axis, whose entries are separate groups of units."""
+    """Cochran's Q over the last axis, whose entries are separate groups of units."""
     size, precision = _comparable(effects)
     common = (precision * size).sum(-1, keepdims=True) / precision.sum(-1, keepdims=True)
     return chi_squared((precision * (size - common) ** 2).sum(-1), (precision > 0).sum(-1) - 1.0)

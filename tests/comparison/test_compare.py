@@ -162,4 +162,6 @@ def test_a_wrong_call_exits_with_2_and_an_unwritable_folder_with_1(abreport, tmp
 def test_comparing_loads_no_slow_library():
     script = "import sys, pipeline; pipeline.compare('a=1/9', 'b=2/9'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"duckdb", "pandas", "matplotlib", "scipy.stats", "scipy.integrate", "scipy.optimize"} & set(loaded)
+    assert not {"duckdb", "pydantic", "pandas", "matplotlib", "scipy.stats", "scipy.integrate", "scipy.optimize"} & set(
+        loaded
+    )

@@ -39,7 +39,7 @@ def integral(function, edges):
 
 
 def chance_first_is_less(a, b, c, d):
-    """For Beta(a, b) and Beta(c, d) with whole parameters: a hypergeometric tail (Altham 1969)."""
+    """For Beta(a, b) and Beta(c, d) with whole parameters: a hypergeometric tail."""
     ways = sum(comb(c + d - 1, k) * comb(a + b - 1, a + c - 1 - k) for k in range(c))
     return Fraction(ways, comb(a + b + c + d - 2, a + c - 1))
 

@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from pipeline.aggregates import Aggregates
 from pipeline.analysis.measuring import Measured
 from pipeline.analysis.readings import Running
 from pipeline.analysis.schedule import Schedule
-from pipeline.config import Config, Experiment
 from pipeline.results import ExperimentResult
 from pipeline.stats.rule import Ruling
+
+if TYPE_CHECKING:
+    from pipeline.config import Config, Experiment
 
 
 @dataclass(frozen=True)
 class Patient:
-    config: Config
+    config: "Config"
     result: ExperimentResult
     """With its rows, and no verdict yet."""
     aggregates: Aggregates
@@ -25,7 +28,7 @@ class Patient:
     ruling: Ruling
 
     @property
-    def experiment(self) -> Experiment:
+    def experiment(self) -> "Experiment":
         return self.config.experiments[self.result.name]
 
     @property
