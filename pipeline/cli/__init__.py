@@ -3,6 +3,8 @@
 A command imports the library inside its function, so that `--help` and completion stay quick.
 """
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -32,6 +34,9 @@ for _name in COMMANDS:
 
 
 def main() -> None:
+    # A command makes few cycles and ends soon, and sweeping the libraries' objects would be a fifth of a small run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="abreport")
     except (AbreportError, OSError) as error:
