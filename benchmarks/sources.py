@@ -130,4 +130,4 @@ def main(rows: int, names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 5_000_000, sys.argv[2:])
+    main(int(sys.argv[1]) if sys.argv[1:] else 2_000_000, sys.argv[2:])

@@ -75,7 +75,9 @@ class Spellings:
         """`examples` gives one value for each way in which the column's values are laid out."""
         if use == "id":
             yield (replace(_WHOLE, means=_ID.means, empty_words=_ID.empty_words),)
-            yield (_ID,)
+            # Outside files with a decimal point, 1.000 is the id 1000 and not the id 1.
+            grouped_by_points = (self.source.decimal or self.decimal) in (",", "open")
+            yield (replace(_ID, form=Form("id", mark=",")) if grouped_by_points else _ID,)
         elif use in ("label", "code"):
             yield (_LABEL,)
         elif use in ("number", "flag", "count"):

@@ -21,6 +21,9 @@ select
         {% if form.name != "text" %}
         when strlen({{ text }}) in (32, 36) and {{ text }} >= '0' and not ends_with({{ text }}, ' ') then {{ text }}
         when not regexp_full_match({{ text }}, '[-+\d.,eE''\pZ]+') then nullif({{ trimmed }}, '')
+        {% if form.mark == "," %}
+        when regexp_full_match({{ trimmed }}, '[1-9]\d{0,2}(\.\d{3}){1,2}') then replace({{ trimmed }}, '.', '')
+        {% endif %}
         when regexp_full_match({{ trimmed }}, '-?\d+(\.0+|,00?)') then regexp_extract({{ text }}, '-?\d+')
         {% endif %}
         {% if form.name == "id" %}

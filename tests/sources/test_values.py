@@ -105,6 +105,7 @@ def test_ids_that_are_plain_whole_numbers_are_whole(read):
 
 def test_an_id_saved_as_a_number_counts_only_if_no_digit_is_lost(read):
     assert read(column("1.0522E+04", "10,522", "10\xa0522"), unit="x").units() == ["10522"] * 3
+    assert read(column("1", "1.000", "10.522", delimiter=";"), unit="x").units() == ["1", "1000", "10522"]
     with pytest.raises(DataError, match=r"line 3.*1.23457E\+15.*spreadsheet"):
         read(column("1", "1.23457E+15"), unit="x").units()
 
