@@ -86,7 +86,7 @@ def _stories(nights: list[Night]) -> list[_Story]:
         for experiment in reported(night):
             story = stories.setdefault(experiment.name, _Story(experiment, night.as_of))
             story.last, story.night = experiment, night.as_of
-            name = "Closed" if verdicts.closure(experiment) else verdicts.NAMES[experiment.verdict or "error"]
+            name = verdicts.STATES[verdicts.state(experiment)]
             if not story.steps or story.steps[-1][1] != name:
                 story.steps.append((night.as_of, name))
     return list(stories.values())

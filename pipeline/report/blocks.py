@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import ClassVar, Literal
 
 from pipeline.report.bars import Bar, Tone
@@ -89,11 +90,17 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class Stack:
-    """Blocks that share one column."""
+class Pair:
+    """Two lists of facts side by side. `blocks` go on under the second."""
 
-    kind: ClassVar = "stack"
+    kind: ClassVar = "pair"
+    left: Facts
+    right: Facts
     blocks: Sequence["Block"]
+
+    @property
+    def lines(self) -> list[tuple[str, ...]]:
+        return [(*left, *right) for left, right in zip_longest(self.left.pairs, self.right.pairs, fillvalue=("", ""))]
 
 
 @dataclass(frozen=True)
@@ -103,7 +110,7 @@ class Folded:
     blocks: Sequence["Block"]
 
 
-Block = Paragraph | Heading | Facts | Table | Figure | Code | Columns | Stack | Folded
+Block = Paragraph | Heading | Facts | Table | Figure | Code | Columns | Pair | Folded
 
 
 @dataclass(frozen=True)
@@ -121,5 +128,5 @@ def cells(*texts: str) -> list[Cell]:
 
 def flattened(blocks: Sequence[Block]) -> list[Block]:
     """The blocks, and all that they hold."""
-    inner = (flattened(block.blocks) for block in blocks if isinstance(block, Columns | Stack | Folded))
+    inner = (flattened(block.blocks) for block in blocks if isinstance(block, Columns | Pair | Folded))
     return [*blocks, *(block for held in inner for block in held)]

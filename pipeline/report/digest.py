@@ -13,6 +13,7 @@ _GROUPS: dict[str, tuple[str, ...]] = {
     "Needs a decision": ("ship", "keep_control", "inconclusive"),
     "Needs repair": ("invalid", "error"),
     "Running": ("keep_running",),
+    "Not started": ("upcoming",),
     "Closed": ("closed",),
 }
 

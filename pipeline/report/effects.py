@@ -51,7 +51,8 @@ class Arm:
 
     @property
     def adjustment(self) -> str:
-        return f"adjusted {self.adjusted.text}" if self.adjusted else ""
+        """Under a ramp, raw values can point the opposite way to the lift, so they stand only in this note."""
+        return f"unadjusted {self.observed.text}" if self.adjusted else ""
 
 
 @dataclass(frozen=True)
@@ -217,7 +218,7 @@ def primary(experiment: ExperimentResult) -> list[Effect]:
 def leading(experiment: ExperimentResult) -> list[Effect]:
     """What explains the verdict: the leading challenger on the primary, and any guardrail that stands in its way."""
     ranked = primary(experiment)
-    if not ranked or experiment.verdict in ("invalid", "error"):
+    if not ranked or experiment.verdict is None or experiment.verdict == "invalid":
         return []
     lead = ranked[0]
 
@@ -226,4 +227,4 @@ def leading(experiment: ExperimentResult) -> list[Effect]:
         return effect.row.role == "guardrail" and (effect.row.clears is False or unproven)
 
     own = [effect for effect in overall(experiment) if effect.row.variant == lead.row.variant]
-    return [lead, *filter(in_the_way, own)]
+    return [lead] * bool(lead.extent) + list(filter(in_the_way, own))

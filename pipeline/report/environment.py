@@ -1,6 +1,7 @@
 """Fill in the files of templates/, or the project's own files of the same name."""
 
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,13 +27,22 @@ def _as_text(context: Context, value: Any) -> Any:
     return Markup(text.markdown(value)) if str(context.name).endswith(".md") else text.in_order(value)
 
 
+class _OwnTemplates(jinja2.FileSystemLoader):
+    def get_source(self, environment: jinja2.Environment, template: str) -> tuple[str, str, Callable[[], bool]]:
+        try:
+            return super().get_source(environment, template)
+        except (UnicodeDecodeError, PermissionError) as error:
+            path = Path(self.searchpath[0], template)
+            raise ConfigError(f"{path} cannot be read ({error}). Save it as readable UTF-8 text.") from None
+
+
 class Templates:
     """Values are escaped in .html, .svg and .md templates, and printed as they are in any other."""
 
     def __init__(self, config: "Config | None" = None) -> None:
         self.theme = theme(config)
         built_in = jinja2.PackageLoader("pipeline", "templates")
-        own = [jinja2.FileSystemLoader(self.theme.templates, "utf-8-sig")] if self.theme.templates else []
+        own = [_OwnTemplates(self.theme.templates, "utf-8-sig")] if self.theme.templates else []
         self._jinja = jinja2.Environment(
             # Under "builtin/", a template can extend the one that it replaces.
             loader=jinja2.ChoiceLoader([jinja2.PrefixLoader({"builtin": built_in}), *own, built_in]),
@@ -45,12 +55,14 @@ class Templates:
             auto_reload=False,
         )
         self._jinja.globals.update(theme=self.theme, numbers=numbers, verdicts=verdicts, version=__version__)
-        self._jinja.filters.update(fenced=text.fenced, one_line=text.one_line)
+        self._jinja.filters.update(fenced=text.fenced, one_line=text.one_line, unbroken=text.unbroken)
 
     def render(self, name: str, /, **values: Any) -> str:
         """The filled template. A fault in one of the project's own is a ConfigError that names its file and line."""
         try:
             return self._jinja.get_template(name).render(values)
+        except ConfigError:
+            raise
         except Exception as error:
             # Jinja rewrites tracebacks so that their frames name templates.
             for frame in reversed(traceback.extract_tb(error.__traceback__)):

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
+from pipeline.report import abridging
 from pipeline.report.archive import archive
 from pipeline.report.blocks import Figure, Table, flattened
 from pipeline.report.digest import Entry, digest, entry
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from pipeline.config.project import Config
 
 __all__ = ["archive_page", "experiment_files", "night_files", "page_name"]
+
+_LARGEST_PAGE = 500_000
 
 
 def night_files(night: Night, formats: Collection[str], config: "Config | None" = None) -> dict[str, bytes]:
@@ -55,11 +58,11 @@ def _file(templates: Templates, name: str, /, **values: Any) -> bytes:
 
 
 def _page(templates: Templates, view: Entry, extensions: list[str], night: date | None) -> dict[str, bytes]:
-    parts = sections(view.experiment)
-    files = {
-        f"{view.page}.{extension}": _file(templates, f"experiment.{extension}", entry=view, sections=parts, night=night)
-        for extension in extensions
-    }
+    for parts in abridging.forms(sections(view.experiment)):
+        values = {"entry": view, "sections": parts, "night": night}
+        files = {f"{view.page}.{each}": _file(templates, f"experiment.{each}", **values) for each in extensions}
+        if all(len(page) < _LARGEST_PAGE for page in files.values()):
+            break
     if "md" in extensions:
         blocks = flattened([block for section in parts for block in section.blocks])
         cells = [cell for block in blocks if isinstance(block, Table) for row in block.rows for cell in row]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
@@ -74,14 +75,21 @@ def _facts(effect: effects.Effect) -> Iterator[Line]:
         if arm.observed.value is not None
     ]
     if row.missing:
-        facts.append(("Missing", row.missing))
-    if effect.extent and experiment.verdict:
+        facts.append(("Note", row.missing))
+    if effect.extent:
         facts.append(("Difference" if row.lift is None else "Lift", f"{effect.lift} ({effect.interval})"))
         facts.append(("Ruled out", findings.ruled_out(row, effect.metric, effect.mark)))
-    facts += methods.bayesian(experiment, row, effect.metric) + methods.classical(experiment, row)
-    width = min(max((Text(name).cell_len for name, _ in facts), default=0), 40)
-    for name, value in facts:
-        yield 2, Text.assemble((name + " " * (width - Text(name).cell_len), "dim"), "  ", value)
+    groups = {
+        "": facts,
+        "Bayesian": methods.bayesian(experiment, row, effect.metric),
+        "Classical": methods.classical(experiment, row),
+    }
+    width = min(max((cell_len(name) for group in groups.values() for name, _ in group), default=0), 40)
+    for title, group in groups.items():
+        if title and group:
+            yield from ((0, Text()), (2, Text(title, "bold")))
+        for name, value in group:
+            yield 2, Text.assemble((name + " " * (width - cell_len(name)), "dim"), "  ", value)
 
 
 def _verdict(view: Entry) -> Text:

@@ -37,6 +37,11 @@ def markdown(text: str) -> str:
     return re.sub(r"\\\$(?!\d)", "<span>$</span>", line)
 
 
+def unbroken(text: str) -> Markup:
+    """Markdown that a narrow column cannot wrap."""
+    return Markup(markdown(text).replace(" ", "\N{NO-BREAK SPACE}"))
+
+
 def fenced(code: str, language: str) -> Markup:
     """A Markdown block of code, in a fence that no run of backticks inside it can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])

@@ -1,7 +1,8 @@
 """Metrics and priors in words."""
 
+from collections.abc import Sequence
+
 from pipeline.results import Distribution, MetricFacts
-from pipeline.stats.evidence import DEFAULT_PRIOR
 from pipeline.wording import numbers
 
 
@@ -62,7 +63,7 @@ def prior(distribution: Distribution | None) -> str:
     return f"{distribution.family.capitalize()}({', '.join(values)}) for each variant{flat}."
 
 
-def headline_prior() -> str:
-    sizes = numbers.listing(map(numbers.percent, DEFAULT_PRIOR.taus))
-    weights = numbers.listing(map(numbers.plain, DEFAULT_PRIOR.weights))
+def headline_prior(mixture: Sequence[tuple[float, float]]) -> str:
+    sizes = numbers.listing(numbers.percent(scale) for scale, _ in mixture)
+    weights = numbers.listing(numbers.plain(weight) for _, weight in mixture)
     return f"No difference, against half-normal priors on the size of the lift with scales {sizes}, weighted {weights}."

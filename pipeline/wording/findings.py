@@ -62,12 +62,24 @@ def pick(experiment: ExperimentResult) -> str | None:
     if choice.chance_wrong > 0.5 and experiment.verdict == "inconclusive" and choice.variant == experiment.control:
         said += ", but no challenger is likely to be worth shipping"
     if choice.expected_loss is None:
-        return f"{said}."
+        return f"{said}.{_unguarded(experiment, choice.variant)}"
     loss = numbers.loss(choice.expected_loss, metric)
     baseline = next(row.control_mean for row in experiment.results if row.metric == metric.name)
     if baseline and (part := choice.expected_loss / abs(baseline)) >= 0.0001:
         loss += f", or {numbers.lift(part, signed=False)} of the control’s value"
-    return f"{said}. The expected loss, which weighs each possible shortfall by its chance, is {loss}."
+    said += f". The expected loss, which weighs each possible shortfall by its chance, is {loss}"
+    return f"{said}.{_unguarded(experiment, choice.variant)}"
+
+
+def _unguarded(experiment: ExperimentResult, variant: str) -> str:
+    """A pick's risk is reckoned on the primary alone, which understates it where a margin is in doubt."""
+    doubtful = {
+        row.metric for row in experiment.results if (row.variant, row.segment, row.clears) == (variant, None, None)
+    }
+    titles = [each.title for each in experiment.metrics if each.name in doubtful and each.margin is not None]
+    if not titles or experiment.verdict != "inconclusive":
+        return ""
+    return f" This leaves out the risk to {numbers.listing(titles)}, which may be harmed beyond the margin."
 
 
 def left_off(number: int, noun: str) -> str:
@@ -79,6 +91,7 @@ BARS = (
     "plausible. A result is settled once the whole bar lies on one side of 0, or of the dashed line where there is one."
 )
 BROKE_A_GUARDRAIL = "It broke a guardrail."
+ABRIDGED = "Some of this is left out to keep the page small. All of it is in results.json."
 NOT_PROVEN = "No difference was proven, which is not the same as there being none."
 UNTRUSTED = "A health check failed, so the numbers below cannot be trusted. They are shown only to help find the fault."
 COUNTS = "The data is counts. The result holds only if they count each randomised unit once, and not its repeat visits."

@@ -19,7 +19,7 @@ INTERVALS = (
     "exactly when the evidence reaches its threshold, which allows for being read every night. "
     "Each metric’s bars have their own scale."
 )
-ADJUSTED = "An adjusted value allows for the units’ own past or for the phases of a ramp. The lift and tests use it."
+ADJUSTED = "A value above an unadjusted one allows for the units’ own past or for a ramp, as do its lift and tests."
 
 _SIGNIFICANT = 0.05
 _PROBABLE = 3.2 / 4.2
@@ -105,9 +105,9 @@ def bayesian(experiment: ExperimentResult, row: Row, metric: MetricFacts) -> lis
     several = len(experiment.units) > 2
     if several:
         facts.append(("Chance to be best of all", numbers.chance(row.chance_best)))
-    facts.append(
-        (f"Expected loss {'against the control' if several else 'if chosen'}", numbers.loss(row.expected_loss, metric))
-    )
+    if experiment.verdict:
+        chosen = "against the control" if several else "if chosen"
+        facts.append((f"Expected loss {chosen}", numbers.loss(row.expected_loss, metric)))
     return [fact for fact in facts if fact[1] != numbers.MISSING]
 
 

@@ -105,11 +105,13 @@ def span(low: str, high: str) -> str:
     """An interval from its two written ends, either of which may be MISSING."""
     if low == high == MISSING:
         return UNBOUNDED
-    return f"{low} or more" if high == MISSING else f"{high} or less" if low == MISSING else f"{low} to {high}"
+    return f"{low} or higher" if high == MISSING else f"{high} or lower" if low == MISSING else f"{low} to {high}"
 
 
 def lift_range(low: float | None, high: float | None, *, bar: float = 0) -> str:
-    """+1.2% to +7.3%, or "+1.2% or more" where an end is unbounded."""
+    """+1.2% to +7.3%, or "+1.2% or higher" where an end is unbounded."""
+    if low == -1 and high is None:
+        return UNBOUNDED
     return span(lift(low, low, high, bar=bar), lift(high, low, high, bar=bar))
 
 
@@ -176,7 +178,7 @@ def value(
         return MISSING
     scale = _scale(metric)
     decimals = _supported(number * scale, low and low * scale, high and high * scale, 2 if change else 3)
-    if metric.format == "percent" and number:
+    if metric.format == "percent" and number not in (0, 1):
         decimals = max(decimals, 1)
     return in_format(number, metric, decimals, change=change, signed=signed)
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from datetime import date
 
 from pipeline.results import Closure, ExperimentResult, Row, Verdict
-from pipeline.wording import numbers
 
 # In the order in which a reader needs them: (its name, its place in a count, a sign that stands in for its colour).
 _WORDS: dict[Verdict, tuple[str, str, str]] = {
@@ -18,6 +17,11 @@ _WORDS: dict[Verdict, tuple[str, str, str]] = {
 }
 ORDER = tuple(_WORDS)
 NAMES = {verdict: words[0] for verdict, words in _WORDS.items()}
+STATES: dict[str, str] = {
+    "upcoming": "Not started",
+    "closed": "Closed",
+    **{str(key): name for key, name in NAMES.items()},
+}
 SIGNS = {verdict: words[2] for verdict, words in _WORDS.items()}
 
 NO_RESULT = "There is no result, because its data could not be read."
@@ -32,6 +36,8 @@ def headline(experiment: ExperimentResult) -> str:
     """The verdict as an instruction: "Ship One-page checkout", "Keep control"."""
     if experiment.verdict == "ship":
         return f"Ship {variant(experiment, experiment.winner)}"
+    if state(experiment) == "upcoming":
+        return STATES["upcoming"]
     return NAMES[experiment.verdict] if experiment.verdict else "No verdict"
 
 
@@ -41,14 +47,17 @@ def closure(experiment: ExperimentResult) -> Closure | None:
 
 
 def state(experiment: ExperimentResult) -> str:
-    """Its verdict, or "closed"."""
+    """Its verdict, or else "closed" or "upcoming"."""
+    start, as_of = experiment.start, experiment.as_of
+    if experiment.verdict == "keep_running" and start and as_of and as_of < start:
+        return "upcoming"
     return "closed" if closure(experiment) else experiment.verdict or "error"
 
 
 def tally(experiments: Iterable[ExperimentResult]) -> str:
     """The count of decisions: "2 to ship, 1 to stop, 6 running". A closed experiment asks for none."""
     counts = Counter(map(state, experiments))
-    places = {verdict: words[1] for verdict, words in _WORDS.items()} | {"closed": "closed"}
+    places = {verdict: words[1] for verdict, words in _WORDS.items()} | {"upcoming": "not started", "closed": "closed"}
     return ", ".join(f"{counts[key]} {place}" for key, place in places.items() if counts[key]) or "No experiments"
 
 
@@ -66,17 +75,13 @@ def change(experiment: ExperimentResult, before: Verdict | None, night: date) ->
     return "Its definition changed" if experiment.definition_changed else ""
 
 
-def strength(factor: float | None) -> str:
-    """A Bayes factor as the number that its label rests on: below 1 that is 1/B, for the other side."""
-    return numbers.bayes_factor(max(factor, 1 / max(factor, 1e-9)) if numbers.known(factor) else None)
-
-
 def evidence(row: Row) -> str:
     """The headline Bayes factor's label with the side it favours: "strong evidence of a gain"."""
     if row.label is None:
         return "no evidence yet"
     if row.label == "indecisive":
         return "indecisive evidence"
+    gain = "of an improvement" if (row.difference or 0) < 0 else "of a gain"
     # The factor weighs "no difference" against lifts of many sizes. It cannot exclude a small one.
-    side = {"better": "of a gain", "worse": "of harm"}.get(row.favours or "", "of little or no difference")
+    side = {"better": gain, "worse": "of harm"}.get(row.favours or "", "of little or no difference")
     return f"{row.label} evidence {side}"

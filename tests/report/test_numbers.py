@@ -42,9 +42,9 @@ def test_a_number_is_as_fine_as_its_interval_allows_and_in_its_metrics_format(wr
 
 
 def test_an_unbounded_end_is_said_in_words():
-    assert numbers.lift_range(0.12, None) == "+12% or more"
-    assert numbers.lift_range(None, -0.12) == "−12% or less"
-    assert numbers.lift_range(None, None) == numbers.UNBOUNDED
+    assert numbers.lift_range(0.12, None) == "+12% or higher"
+    assert numbers.lift_range(None, -0.12) == "−12% or lower"
+    assert numbers.lift_range(None, None) == numbers.lift_range(-1, None) == numbers.UNBOUNDED
 
 
 def test_nothing_reads_as_certain():

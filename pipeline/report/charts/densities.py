@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from pipeline.report.blocks import Figure
-from pipeline.report.charts.plot import Plot, Point, padded, shortened, ticks
+from pipeline.report.charts.plot import Plot, Point, padded, shortened
 from pipeline.report.effects import Arm, Effect
 from pipeline.results import Distribution
 from pipeline.wording import numbers
@@ -56,9 +56,7 @@ def figure(effects: Sequence[Effect]) -> Figure | None:
         plot.path(curve, f"curve {style}")
     if against is not None:
         plot.upright(against, "mark", first.control)
-    longest = max(len(numbers.setting(x, metric, ticks(*plot.x_range))) for x in ticks(*plot.x_range))
-    at = ticks(*plot.x_range, most=6 if longest < 6 else 4 if longest < 10 else 3)
-    plot.x_axis((x, numbers.setting(x, metric, at)) for x in at)
+    plot.number_axis(lambda x, beside: numbers.setting(x, metric, beside))
     for index, (arm, style, _) in enumerate(drawn):
         _interval(plot, arm, style, plot.bottom + 54 + index * _ROW)
     adjusted = any(arm.adjusted is not None for arm, *_ in drawn)

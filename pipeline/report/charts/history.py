@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from datetime import date
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from pipeline.report.blocks import Figure
 from pipeline.report.charts.plot import Plot, padded, ticks
@@ -87,21 +87,30 @@ def evidence_figure(effect: Effect, index: int, suffix: str) -> Figure | None:
     plot.level(0, "zero")
     plot.path(line, f"curve solid series{index}")
     plot.dot(*line[-1], f"series{index}")
-    thresholds = {readings[0].threshold: "for an early call", effect.row.threshold: "threshold"}
-    for threshold, name in thresholds.items():
-        if threshold:
-            plot.level(math.log(threshold), "mark", f"{name}: {numbers.plain(threshold)}")
+    _thresholds(plot, readings)
     _date_axis(plot)
     first, last = (numbers.bayes_factor(each.bayes_factor) for each in (readings[0], readings[-1]))
     capped = f" Values above {numbers.plain(math.exp(ceiling))} are drawn at the top."
     return Figure(
         f"evidence-{index + 1}",
         f"The evidence as units came in{suffix}",
-        "The headline Bayes factor, on a log scale, against the threshold for a call."
+        "The headline Bayes factor on a log scale. The dashed threshold for a call is higher for an early call."
         + capped * any(y > ceiling for _, y in line),
         f"The headline Bayes factor went {_since(readings, first, last)}.",
         plot,
     )
+
+
+def _thresholds(plot: Plot, readings: Sequence[Reading]) -> None:
+    """Each threshold over the days on which it held. One that holds for tonight alone is drawn right across."""
+    for threshold, group in groupby(readings, lambda each: each.threshold):
+        run = list(group)
+        is_last = run[-1] is readings[-1]
+        if threshold and (is_last or len(run) > 1):
+            left, right = map(plot.x, _days(run if len(run) > 1 else readings))
+            y = plot.y(math.log(threshold))
+            plot.add("line", "mark", left, y, right, y)
+            plot.add("text", "ink end halo", right, y - 4, text="threshold " * is_last + numbers.plain(threshold))
 
 
 def _written(log_factor: float) -> str:

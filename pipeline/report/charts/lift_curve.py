@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipeline.report.blocks import Figure
-from pipeline.report.charts.plot import Plot, Point, padded, ticks
+from pipeline.report.charts.plot import Plot, Point, padded
 from pipeline.report.effects import Effect
 from pipeline.wording import numbers
 
@@ -34,7 +34,7 @@ def figure(effects: Sequence[Effect]) -> Figure | None:
         if at_mark is not None:
             plot.dot(first.mark, at_mark, style)
             said.append(f"{numbers.chance(at_mark)} for {effect.variant}")
-    plot.x_axis(((x, numbers.percent(x, signed=True)) for x in ticks(*plot.x_range)), "lift")
+    plot.number_axis(lambda x, _: numbers.percent(x, signed=True), "lift")
     for effect, style in drawn * (len(effects) > 1):
         plot.key(effect.variant, style)
     alt = f"The chance of {'beating break-even' if first.mark else 'any gain'} is {numbers.listing(said)}."

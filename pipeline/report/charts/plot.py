@@ -7,10 +7,13 @@ text keeps its size.
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 Point = tuple[float, float]
 
-LINE_HEIGHT = 20
+_LINE_HEIGHT = 20
+_CHARACTER = 2.8
+"""Its width on a phone, in percent, with some to spare."""
 _LONGEST_NAME = 24
 
 
@@ -81,7 +84,16 @@ class Plot:
             self.add("line", "axis", self.x(value), self.bottom, self.x(value), self.bottom + 4)
             self.label(text, self.x(value), self.bottom + 18)
         if title:
-            self.label(title, 50, self.bottom + 18 + LINE_HEIGHT)
+            self.label(title, 50, self.bottom + 18 + _LINE_HEIGHT)
+
+    def number_axis(self, write: Callable[[float, list[float]], str], title: str = "") -> None:
+        """An x axis with as many round numbers as fit on a phone. `write` is given one, and then all of them."""
+        for most in range(6, 1, -1):
+            at = ticks(*self.x_range, most)
+            labels = [(x, write(x, at)) for x in at]
+            if all(self.x(b) - self.x(a) > _CHARACTER * (len(text) + 2) for (a, _), (b, text) in pairwise(labels)):
+                break
+        self.x_axis(labels, title)
 
     def y_axis(self, values: Iterable[float], write: Callable[[float], str], style: str = "grid") -> None:
         for value in values:

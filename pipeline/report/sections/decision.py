@@ -16,7 +16,7 @@ def section(experiment: ExperimentResult) -> Section:
         facts[:0] = [("What went wrong", check.message) for check in experiment.health if check.status == "fail"]
     elif experiment.verdict:
         facts += _findings(experiment)
-    if experiment.shape == "counts":
+    if experiment.shape == "counts" and experiment.results:
         facts.append(("Assumption", findings.COUNTS))
     pairs = [fact for fact in facts if fact[1]]
     blocks: list[Block] = [Facts(pairs, prose=True)] if pairs else []

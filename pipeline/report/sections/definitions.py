@@ -19,6 +19,7 @@ def section(experiment: ExperimentResult) -> Section:
             for metric in experiment.metrics
             if metric.prior or posteriors.get(metric.name)
         ]
-        priors += [("Headline Bayes factor", definitions.headline_prior())] * bool(experiment.verdict)
+        if experiment.verdict and experiment.lift_prior:
+            priors.append(("Headline Bayes factor", definitions.headline_prior(experiment.lift_prior)))
         blocks += [Heading("Priors"), Facts(priors, prose=True)]
     return Section("definitions", "Definitions", blocks)

@@ -25,7 +25,7 @@ def section(experiment: ExperimentResult) -> Section:
                 *map(_value, effect.arms),
                 Cell(effect.lift, [effect.interval]),
                 Cell(bar=effect.bar_among(siblings), bar_name=f"bar-{number}"),
-                Cell(effect.standing, [effect.row.missing or effect.evidence], effect.tone),
+                Cell(effect.standing, [effect.evidence * bool(effect.extent), effect.row.missing or ""], effect.tone),
             ]
         )
         rows += _parts(effect)
@@ -42,7 +42,7 @@ def _role(effect: Effect) -> str:
 
 
 def _value(arm: Arm) -> Cell:
-    return Cell(arm.observed.text, [arm.observed.interval, arm.adjustment, numbers.count(arm.units, "unit")])
+    return Cell(arm.compared.text, [arm.compared.interval, arm.adjustment, numbers.count(arm.units, "unit")])
 
 
 def _parts(effect: Effect) -> list[list[Cell]]:

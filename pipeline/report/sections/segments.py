@@ -7,9 +7,9 @@ from pipeline.report.effects import Effect
 from pipeline.results import ExperimentResult
 from pipeline.wording import findings, methods, numbers
 
-_MOST_VALUES = 20
-_MOST_ROWS = 160
-"""Keeps a page small, however many segments, metrics and challengers there are."""
+_MOST_VALUES = 25
+_MOST_ROWS = 200
+"""Nobody reads more, and results.csv serves those who search."""
 
 
 def section(experiment: ExperimentResult) -> Section:
@@ -42,7 +42,7 @@ def _table(segment: str, shown: list[Effect]) -> Table:
     rows = [
         [
             Cell(effect.row.segment_value or "", [numbers.count(effect.row.units + effect.row.control_units, "unit")]),
-            *(Cell(arm.observed.text, [arm.adjustment]) for arm in effect.arms),
+            *(Cell(arm.compared.text, [arm.adjustment]) for arm in effect.arms),
             Cell(effect.lift, [effect.interval if effect.extent else effect.row.missing or ""]),
             Cell(bar=effect.bar_among(shown)),
             Cell(numbers.p_value(effect.row.p_adjusted)),

@@ -1,7 +1,7 @@
 """Bayesian and classical results side by side."""
 
 from pipeline.report import effects
-from pipeline.report.blocks import Block, Cell, Columns, Facts, Folded, Heading, Paragraph, Section, Stack, Table
+from pipeline.report.blocks import Block, Cell, Facts, Folded, Heading, Pair, Paragraph, Section, Table
 from pipeline.report.effects import Effect
 from pipeline.results import ExperimentResult
 from pipeline.wording import findings, methods, numbers
@@ -31,10 +31,10 @@ def _working(effect: Effect) -> list[Block]:
     bayesian, classical = methods.bayesian(experiment, row, effect.metric), methods.classical(experiment, row)
     if row.chance_better is None and not classical:
         return []
-    right: list[Block] = [Facts(classical or [("No test", "too little data")], "Classical"), *_tables(effect)]
+    tests = Facts(classical or [("No test", "too little data")], "Classical")
     said = [findings.tiny(row), *methods.reconcile(experiment, row, effect.variant, effect.control)]
     return [
-        Columns([Facts(bayesian, "Bayesian"), Stack(right)]),
+        Pair(Facts(bayesian, "Bayesian"), tests, _tables(effect)),
         *(Paragraph(sentence, "callout") for sentence in said if sentence),
     ]
 

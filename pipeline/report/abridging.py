@@ -1,0 +1,35 @@
+"""Ever shorter forms of a page, for an experiment too large to fit in one small file."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from pipeline.report.blocks import Block, Folded, Paragraph, Section, Table
+from pipeline.wording import findings
+
+_MOST_ROWS = 100
+
+
+def forms(sections: list[Section]) -> Iterator[list[Section]]:
+    """The whole; then without what is folded away; then without segments; then with long tables cut."""
+    yield sections
+    for cut in (_unfolded, _without_segments, _short_tables):
+        sections = [_abridged(section, cut) for section in sections]
+        yield sections
+
+
+def _abridged(section: Section, cut: Callable[[Section], Sequence[Block]]) -> Section:
+    note = Paragraph(findings.ABRIDGED, "note")
+    kept = [block for block in cut(section) if block != note]
+    return section if kept == list(section.blocks) else replace(section, blocks=[*kept, note])
+
+
+def _unfolded(section: Section) -> Sequence[Block]:
+    return [block for block in section.blocks if not isinstance(block, Folded)]
+
+
+def _without_segments(section: Section) -> Sequence[Block]:
+    return [] if section.name == "segments" else section.blocks
+
+
+def _short_tables(section: Section) -> Sequence[Block]:
+    return [replace(each, rows=each.rows[:_MOST_ROWS]) if isinstance(each, Table) else each for each in section.blocks]
