@@ -1,25 +1,20 @@
 """Results as strict JSON, and back."""
 
 from functools import cache
-from typing import TYPE_CHECKING
 
+from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from pipeline.results import ExperimentResult, Night
 
-if TYPE_CHECKING:
-    from pydantic import TypeAdapter
-
 
 def dump(result: Night | ExperimentResult) -> bytes:
+    # Writing needs no schema, and building one takes longer than `compare` spends on its statistics.
     return to_json(result, indent=1, inf_nan_mode="null") + b"\n"
 
 
 @cache
-def _reader() -> "TypeAdapter[Night]":
-    # Imported here because `compare --json` only writes, and pydantic would add a fifth to its time.
-    from pydantic import TypeAdapter
-
+def _reader() -> TypeAdapter[Night]:
     return TypeAdapter(Night)
 
 

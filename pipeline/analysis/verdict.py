@@ -54,7 +54,7 @@ def conclude(
     result = replace(result, pick=_pick(result, metrics[0], ruling))
     if result.verdict == "ship":
         result = replace(result, winner=challengers[leader])
-        return replace(result, reason=reasons.ship(result, rivals=int(ruling.wins.sum()) - 1))
+        return replace(result, reason=reasons.ship(result, contested=bool(ruling.wins.sum() > 1)))
     held = list(_holds(metrics, timing, leader))
     return replace(
         result,

@@ -75,13 +75,13 @@ def _guardrails(experiment: ExperimentResult, variant: str) -> list[tuple[Metric
     return [holds.find(experiment, metric.name, variant) for metric in experiment.metrics if metric.role == "guardrail"]
 
 
-def ship(experiment: ExperimentResult, rivals: int) -> str:
-    """`rivals`: the other challengers that win too."""
+def ship(experiment: ExperimentResult, *, contested: bool) -> str:
+    """`contested`: another challenger wins too."""
     winner = experiment.winner or ""
     said = _clears(experiment, winner)
-    if rivals and experiment.pick and experiment.pick.chance_wrong is not None:
+    if contested and experiment.pick and experiment.pick.chance_wrong is not None:
         chance = numbers.chance(1 - experiment.pick.chance_wrong)
-        said += f", and leads the {rivals + 1} challengers that win (its chance of being the best is {chance})"
+        said += f", and its chance of being the best of the {len(experiment.units)} variants is {chance}"
     losses, silent = [], []
     for metric, row in _guardrails(experiment, winner):
         if not (row.mean or row.control_mean or row.standard_error):
@@ -104,6 +104,7 @@ def _why_out(experiment: ExperimentResult, variant: str) -> str:
         said = f"{name} {_moves(row, metric, break_even)}"
         if _gain(row, metric) > 0:
             return f"{said}, short of {_bar(experiment)}"
+        said += ", where lower is better" * (metric.better == "lower")
         return said + f", beyond {_bar(experiment)}" * (break_even < 0 and row.lift is not None)
     broken = [
         _moves(harmed, guardrail, guardrail.margin or 0)

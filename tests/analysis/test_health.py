@@ -26,6 +26,7 @@ def test_lost_units_warn_and_then_void_the_result(lost, status):
     assert check(result, "sample_ratio").status == status
     assert (result.verdict, result.winner) == (("invalid", None) if status == "fail" else ("ship", "b"))
     if status == "fail":
+        assert check(result, "suspicious_lift") is None
         assert (
             "New has 47.9% of the units (4,600 of 9,600), where 50% was planned"
             in check(result, "sample_ratio").message

@@ -27,7 +27,7 @@ def test_of_several_winners_the_best_estimate_ships_and_the_reason_says_how_sure
     result = analysed(THREE.aggregates(march(14), {"bought": THREE.hits(0.10, 0.135, 0.14)}))
     assert result.winner == "c"
     assert result.pick.chance_wrong == pytest.approx(1 - result.results[1].chance_best)
-    assert "its chance of being the best is 77%" in result.reason
+    assert "its chance of being the best of the 3 variants is 77%" in result.reason
 
 
 def test_a_challenger_that_breaks_a_guardrail_leaves_the_win_to_the_next():

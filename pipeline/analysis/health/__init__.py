@@ -22,10 +22,13 @@ CHECKS: tuple[Callable[[Patient], Check | None], ...] = (
     sources.no_events,
     sources.no_time,
     effects.imbalance,
-    effects.fading,
-    effects.suspicious_lift,
 )
+# Once a check has failed, there is no effect left to doubt.
+IF_VALID: tuple[Callable[[Patient], Check | None], ...] = (effects.fading, effects.suspicious_lift)
 
 
 def examine(patient: Patient) -> tuple[Check, ...]:
-    return tuple(found for check in CHECKS if (found := check(patient)))
+    found = [result for check in CHECKS if (result := check(patient))]
+    if all(result.status != "fail" for result in found):
+        found += [result for check in IF_VALID if (result := check(patient))]
+    return tuple(found)
