@@ -7,7 +7,7 @@ columns = {"user_id": False, "amount": True}
 key = "event_id"
 experiment = "experiment"
 variant = "variant"
-condition = "experiment = 'checkout'"
+conditions = ["experiment = 'checkout'", "true"]
 ids = ("visitor_id", "user_id")
 table = other = link = Table(
     relation=relation,
@@ -20,6 +20,6 @@ table = other = link = Table(
     units=None,
     ids={name: Id(name, whole=True) for name in ids},
     labels={experiment: "experiment_name", variant: "variant_name"},
-    conditions={condition: condition},
+    conditions={sql: sql for sql in conditions},
     numbers={},
 )

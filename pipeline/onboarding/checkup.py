@@ -36,14 +36,14 @@ def check(config: Config, as_of: date, progress: Callable[[str], None] = lambda 
     theme(config)
     sections: dict[str, list[Finding]] = {}
     running = [name for name, experiment in config.experiments.items() if not experiment.decision]
+    with Warehouse(config) as warehouse:
+        aggregates = warehouse.aggregate(running, as_of, progress)
     with look_at(config) as look:
         for name in config.sources:
             progress(f"Reading {name}")
             sections[f"Source {name}"] = _until_fault(_source(look, name))
         progress("Matching ids")
-        matches = {name: _until_fault(_matches(look, name)) for name in running}
-    with Warehouse(config) as warehouse:
-        aggregates = warehouse.aggregate(running, as_of, progress)
+        matches = _matches(look, [name for name in running if not isinstance(aggregates[name], DataError)])
     for name, experiment in config.experiments.items():
         if experiment.decision:
             found = [Finding("fact", f"Closed on {experiment.decision.on}.")]
@@ -76,7 +76,7 @@ def _source(look: Look, name: str) -> Iterator[Finding]:
     more = f" and {len(columns) - _MOST_COLUMNS} more" * (len(columns) > _MOST_COLUMNS)
     yield Finding("fact", f"Columns: {', '.join(columns[:_MOST_COLUMNS])}{more}")
     conditions = _conditions(look.config, name)
-    for condition, rows in look.extent(name, frozenset(conditions)).matching.items() if conditions else ():
+    for condition, rows in look.matching(name, conditions).items() if conditions else ():
         if not rows:
             keys = listing(conditions[condition])
             yield Finding("warning", f"No row matches {toml_value(condition)} ({keys}). Spell it as the data does.")
@@ -93,18 +93,25 @@ def _conditions(config: Config, source: str) -> dict[str, list[str]]:
     return keys
 
 
-def _matches(look: Look, name: str) -> Iterator[Finding]:
-    config, experiment = look.config, look.config.experiments[name]
-    segments = [config.segment(name, segment)[0] for segment in experiment.segments]
-    for other in list(dict.fromkeys([*measured_sources(config, name), *segments]))[1:]:
-        units, matched = look.shared_ids(experiment.source, other, experiment.where)
-        link = config.link(experiment.source, other)
-        text = f"{other} has rows for {count(matched)} of its {count(units, 'exposed id')}"
-        text += f", through {link.source}." if link else "."
-        if units and not matched:
-            yield Finding("warning", f"{text} Name the same kind of id as `unit` in both, or join them with `links`.")
-        else:
-            yield Finding("fact", text)
+def _matches(look: Look, names: list[str]) -> dict[str, list[Finding]]:
+    """By experiment, how many of its ids each other source has. Two sources are joined once for all experiments."""
+    config = look.config
+    readers: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for name in names:
+        segments = [config.segment(name, segment)[0] for segment in config.experiments[name].segments]
+        own, *others = dict.fromkeys([*measured_sources(config, name), *segments])
+        for other in others:
+            readers[own, other].append(name)
+    found: dict[str, list[Finding]] = defaultdict(list)
+    for (own, other), sharing in readers.items():
+        link = config.link(own, other)
+        counts = look.shared_ids(own, other, [config.experiments[name].where for name in sharing])
+        for name, (units, matched) in zip(sharing, counts, strict=True):
+            text = f"{other} has rows for {count(matched)} of its {count(units, 'exposed id')}"
+            text += f", through {link.source}." if link else "."
+            fix = " Name the same kind of id as `unit` in both, or join them with `links`."
+            found[name].append(Finding("warning", text + fix) if units and not matched else Finding("fact", text))
+    return found
 
 
 def _variants(result: ExperimentResult) -> Iterator[Finding]:

@@ -1,6 +1,6 @@
 """The questions that `init` and `check` ask of data. Only counts come back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
@@ -21,8 +21,6 @@ class Extent:
     units: int
     first_day: date | None
     last_day: date | None
-    matching: dict[str, int]
-    """The rows that meet each condition that was asked about."""
 
 
 class Look:
@@ -37,24 +35,28 @@ class Look:
         except duckdb.Error as error:
             raise self.sources.explain(error) from None
 
-    def extent(self, source: str, conditions: frozenset[str] = frozenset()) -> Extent:
-        table = self.sources.open(source, Needs(conditions=conditions))
-        ((*matching, rows, units, first_day, last_day),) = self.ask("extent", table=table)
-        return Extent(rows, int(units or 0), first_day, last_day, dict(zip(table.conditions, matching, strict=True)))
+    def extent(self, source: str) -> Extent:
+        ((rows, units, first_day, last_day),) = self.ask("extent", table=self.sources.open(source, Needs()))
+        return Extent(rows, int(units or 0), first_day, last_day)
 
-    def shared_ids(self, exposures: str, other: str, where: str | None = None) -> tuple[int, int]:
-        """How many units the exposures have, and how many of them the other source knows, through a link if any."""
-        table = self.sources.open(exposures, Needs(conditions=frozenset([where] if where else [])))
+    def matching(self, source: str, conditions: Iterable[str]) -> dict[str, int]:
+        """How many rows meet each condition."""
+        table = self.sources.open(source, Needs(conditions=frozenset(conditions)))
+        return dict(zip(table.conditions, self.ask("matching", table=table)[0], strict=True))
+
+    def shared_ids(self, exposures: str, other: str, wheres: Sequence[str | None] = (None,)) -> list[tuple[int, int]]:
+        """For each `where`, the exposed units, and how many of them the other source knows, through a link if any."""
+        table = self.sources.open(exposures, Needs(conditions=frozenset(filter(None, wheres))))
         link = self.config.link(exposures, other)
-        ((units, matched),) = self.ask(
+        (counts,) = self.ask(
             "shared_ids",
             table=table,
-            condition=where and table.conditions[where],
+            conditions=[table.conditions[where] if where else "true" for where in wheres],
             other=self.sources.open(other, Needs()),
             link=link and self.sources.open(link.source, Needs(ids=frozenset(link.ids))),
             ids=link and link.ids,
         )
-        return units, matched
+        return list(zip(counts[::2], counts[1::2], strict=True))
 
 
 @contextmanager

@@ -1,9 +1,6 @@
--- One row: a source's rows, units and span, and the rows that meet each condition.
+-- One row: a source's rows, units and span.
 {% import "inspect/phrases.sql" as phrases %}
 select
-{% for condition in look.table.conditions.values() %}
-    count(*) filter (where {{ condition }}) as condition_{{ loop.index }},
-{% endfor %}
     count(*) as all_rows,
     {{ phrases.units(look.table) }} as units,
     {{ phrases.day(look.table, "min") }} as first_day,

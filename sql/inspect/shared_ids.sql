@@ -1,9 +1,13 @@
--- One row: how many exposed units there are, and how many of them another source has a row for.
+-- One row: for each condition, how many units meet it, and how many of those another source has a row for.
 {% import "inspect/phrases.sql" as phrases %}
 with exposed as (
-    select distinct {{ phrases.id(look.table.unit) }} as id
+    select
+{% for condition in look.conditions %}
+        bool_or({{ condition }}) as meets_{{ loop.index }},
+{% endfor %}
+        {{ phrases.id(look.table.unit) }} as id
     from {{ look.table.relation }}
-    where {{ look.condition or "true" }}
+    group by {{ look.table.unit.sql }}
 ),
 
 other_ids as (
@@ -19,18 +23,26 @@ pairs as (
     from {{ look.link.relation }}
 ),
 
-found as (
-    select pairs.id
-    from pairs
-    inner join other_ids on pairs.other_id = other_ids.id
-)
+known as (
+    select pairs.id from pairs
+    where pairs.other_id in (select other_ids.id from other_ids)
+),
 {% else %}
-found as (
+known as (
     select id from other_ids
-)
+),
 {% endif %}
 
+counted as (
+    select *, false as is_known from exposed
+    union all
+    select exposed.*, true as is_known from exposed
+    where exposed.id in (select known.id from known)
+)
+
 select
-    count(exposed.id) as units,
-    count(*) filter (where exposed.id in (select found.id from found)) as matched_units
-from exposed
+{% for _ in look.conditions %}
+    count(id) filter (where meets_{{ loop.index }} and not is_known) as units_{{ loop.index }},
+    count(id) filter (where meets_{{ loop.index }} and is_known) as known_{{ loop.index }}{{ "," if not loop.last }}
+{% endfor %}
+from counted

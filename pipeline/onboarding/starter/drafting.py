@@ -97,7 +97,7 @@ class Drafter:
     def _join(self, own: Roles, roles: Roles) -> list[Candidate]:
         """Add another source, and return its metrics."""
         assert own.unit and roles.unit
-        units, matched = self.typed.shared_ids(own.name, roles.name)
+        ((units, matched),) = self.typed.shared_ids(own.name, roles.name)
         if not matched:
             self.draft.doubts[()].append(f"{roles.name} is left out: no {roles.unit.name} in it is a {own.unit.name}.")
             return []
