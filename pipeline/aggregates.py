@@ -100,9 +100,9 @@ class SourceSpan:
 
     has_rows: bool = True
     last_day: date | None = None
-    """The day of its last row by the as-of day. None if it has no times, or no rows by then."""
+    """The day of its last row, or the last day on which any is needed if that is earlier. None without times or rows."""
     longest_gap: int = 0
-    """The most days in a row without rows, before `last_day`. Not looked for when that is the as-of day."""
+    """The most days in a row without rows, before `last_day`. Not looked for when no later row is needed."""
     untimed: int = 0
     """Rows whose time is empty, and which therefore count for nothing."""
     matched: bool = True

@@ -58,11 +58,18 @@ where {{ by_tonight(route.link) }}
 {% endfor %}
 {% endmacro %}
 
-{# Whether an event counts towards a total, or towards one step of a funnel. #}
+{# A moment of a unit's own time line: so long from its entry, or with none the end of its experiment. #}
+{% macro moment(offset) %}
+{{ "counts_until" if offset is none else "counts_from + %d" % offset if offset else "counts_from" }}
+{%- endmacro %}
+
+{# Whether an event counts towards a total, or towards one step of a funnel. The join has held it to the widest span. #}
 {% macro counts(plan, total, step=0) %}
 pick_{{ total.picks[step] }}
 {%- if plan.measures.feeds[total.feed].route.reader.table.time and not plan.direct %}
- and elapsed >= {{ total.since }} and elapsed < {{ "open_for" if total.until is none else total.until }}
+{% set since, untils = plan.measures.extent(total.feed) %}
+{{ " and happened >= " ~ moment(total.since) if total.since != since -}}
+{{ " and happened < " ~ moment(total.until) if untils != [total.until] -}}
 {%- endif %}
 {% endmacro %}
 

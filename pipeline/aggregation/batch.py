@@ -36,7 +36,9 @@ class Batch:
 
     def _survey(self) -> None:
         plan, found = self.plan, self.plan.found
-        found.earliest = {reader.name: freshness.earliest(self.engine, reader) for reader in plan.exposures}
+        for reader in plan.exposures:
+            starts = (plan.horizon if t.opens is None else t.opens for t in plan.trials if t.reader is reader)
+            found.earliest[reader.name] = freshness.earliest(self.engine, reader, max(starts))
         self._make(steps.survey(plan))
         refuse_impossible_rows(plan, self.engine)
         spellings = self._by_experiment(render("units/spellings", most=MOST_SPELLINGS))

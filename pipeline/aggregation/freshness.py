@@ -10,27 +10,28 @@ from pipeline.engine import Engine
 from pipeline.engine.statements import render
 
 
-def earliest(engine: Engine, reader: Reader) -> int:
-    """An instant that none of a source's rows comes before. Without times, any would do."""
+def earliest(engine: Engine, reader: Reader, before: int) -> int:
+    """An instant, `before` at the latest, that none of a source's rows comes before. Without times, any would do."""
     if not reader.table.time:
         return 0
-    [(written,)] = engine.rows(render("checks/earliest", reader=reader))
+    [(written,)] = engine.rows(render("checks/earliest", reader=reader, since=before))
     if written is None:
-        return reader.horizon
+        return before
     shift = reader.to_instant(written)
     offsets = [shift.earliest, *(offset for _, offset in shift.changes)]
-    return int(min(written + min(offsets), reader.horizon))
+    return int(min(written + min(offsets), before))
 
 
 def span(plan: Plan, engine: Engine, reader: Reader) -> SourceSpan:
     zone = plan.config.timezone
-    last_day_begins = clock.midnight(clock.day_number(plan.as_of), zone)
+    needed = plan.last_needed(reader)
+    last_day_begins = clock.midnight(clock.day_number(needed), zone)
     [(has_rows, is_fresh, untimed)] = engine.rows(
         render("checks/freshness", reader=reader, last_day_begins=last_day_begins)
     )
     if is_fresh or not reader.table.time:
-        return SourceSpan(bool(has_rows), plan.as_of if is_fresh else None, untimed=untimed)
-    since = earliest(engine, reader)
+        return SourceSpan(bool(has_rows), needed if is_fresh else None, untimed=untimed)
+    since = earliest(engine, reader, reader.horizon)
     to_wall = clock.to_wall(zone, since, reader.horizon)
     days = [day for (day,) in engine.rows(render("checks/days", reader=reader, since=since, to_wall=to_wall))]
     longest_gap = max((later - day - 1 for day, later in pairwise(days)), default=0)

@@ -134,9 +134,12 @@ class Measures:
         summed = [self.totals[value.total].value is not None and not value.binary for value in self.values]
         return [number for number in range(len(self.values)) if capped[number] or summed[number]]
 
-    def spans(self, feed: int) -> list[Total]:
-        """All that is read from a feed."""
-        return [rows for rows in (*self.totals, *(quantile.rows for quantile in self.quantiles)) if rows.feed == feed]
+    def extent(self, feed: int) -> tuple[int, list[int | None]]:
+        """The earliest `since` of a feed's spans, and each `until` that may be the last."""
+        spans = [rows for rows in (*self.totals, *(quantile.rows for quantile in self.quantiles)) if rows.feed == feed]
+        windows = sorted(span.until for span in spans if span.until is not None)
+        open_ended = [None] if len(windows) < len(spans) else []
+        return min(span.since for span in spans), [*windows[-1:], *open_ended]
 
     def _rows(self, experiment: int, metric: Metric, route: Route, only: str | None) -> Total:
         number = place(self.feeds, Feed(route))

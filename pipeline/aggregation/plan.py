@@ -155,13 +155,18 @@ class Plan:
 
     def reach(self, feed: int) -> tuple[int, int]:
         """The instants between which a feed's rows can count, with a day to spare for zones."""
-        spans = self.measures.spans(feed)
+        since, untils = self.measures.extent(feed)
         trials = [self.trials[number] for number in self.measures.feeds[feed].experiments]
         days = [day for trial in trials for day in self.found.days[trial.name]] or [self.horizon // clock.DAY]
-        ends = [(max(days) + 1) * clock.DAY + span.until for span in spans if span.until is not None]
-        ends += [trial.closes for trial in trials if any(span.until is None for span in spans)]
-        since = min(days) * clock.DAY + min(span.since for span in spans)
-        return since - clock.DAY, min(max(ends) + clock.DAY, self.horizon)
+        closes = max(trial.closes for trial in trials)
+        end = max(closes if until is None else (max(days) + 1) * clock.DAY + until for until in untils)
+        return (min(days) - 1) * clock.DAY + since, min(end + clock.DAY, self.horizon)
+
+    def last_needed(self, reader: Reader) -> date:
+        """The last day on which any of the experiments could expect rows of a source."""
+        if any(feed.route.reader is reader for feed in self.measures.feeds):
+            return self.as_of
+        return clock.numbered_day(max(t.closes_on_wall for t in self.trials if t.reader is reader) // clock.DAY - 1)
 
     def route(self, source: str, other: str) -> Route:
         """How the rows of another source reach the units of this one."""

@@ -41,6 +41,8 @@ def connect(config: Config) -> Iterator[Duck]:
             "memory_limit": config.engine.memory,
             "temp_directory": str(Path(scratch, "spill")),
             "autoinstall_known_extensions": False,
+            # Files are read once or twice, and the memory serves the joins better.
+            "enable_external_file_cache": False,
         }
         try:
             connection = duckdb.connect(config=settings)

@@ -1,4 +1,4 @@
--- One row: whether a source has rows, whether it has one on the as-of day, and how many have no time.
+-- One row: whether a source has rows, whether it has one as late as is needed, and how many have no time.
 -- Files know their own times, so none of this reads them through.
 {% import "parts.sql" as parts %}
 {% set table = reader.table %}

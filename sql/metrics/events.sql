@@ -4,8 +4,6 @@
 {% set reader = feed.route.reader %}
 {% set time = reader.table.time %}
 {% set since, until = plan.reach(number) %}
-{% set spans = plan.measures.spans(number) %}
-{% set windows = spans | map(attribute="until") | reject("none") | list %}
 with picked as (
     select
         {{ parts.id(plan, reader.table.unit) }} as id
@@ -30,20 +28,12 @@ by_unit as (
     order by known_as
 )
 
-select
-    person,
-    cell,
-{% if time %}
-    happened - counts_from as elapsed,
-    counts_until - counts_from as open_for,
-{% endif %}
-    by_unit.*
+select members.person, members.cell, members.counts_from, members.counts_until, by_unit.*
 from by_unit
 inner join step.members_{{ number }} as members
     on by_unit.known_as = members.known_as
 {% if time %}
-    and happened >= counts_from + {{ spans | map(attribute="since") | min }}
-    and happened < {% if windows | length == spans | length %}counts_from + {{ windows | max }}
-        {%- else %}greatest(counts_until, counts_from + {{ (windows or [0]) | max }}){% endif %}
-
+{% set earliest, untils = plan.measures.extent(number) %}
+    and happened >= {{ parts.moment(earliest) }}
+    and happened < greatest({{ parts.moment(untils[0]) }}, {{ parts.moment(untils[-1]) }})
 {% endif %}

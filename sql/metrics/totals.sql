@@ -8,7 +8,7 @@ select
 {% if total.feed == number %}
 {% if total.picks | length > 1 %}
     {# Each step is taken as early as the one before allows, so only the steps in between need all their times. #}
-    {% set time = "elapsed" if timed else "0" %}
+    {% set time = "happened" if timed else "0" %}
     , cast(
     {% for _ in total.picks[1:-1] %}
         list_min(list_filter(list({{ time }}) filter (where {{ parts.counts(plan, total, loop.revindex) }}),

@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import duckdb
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -203,3 +204,18 @@ def test_offsets_agree_with_zoneinfo_around_clock_changes(zone, day, minutes):
     span = (zone, number - 200 * clock.DAY, number + 200 * clock.DAY)
     assert shifted(clock.from_wall(*span)) == -wall.replace(tzinfo=ZoneInfo(zone)).utcoffset()
     assert shifted(clock.to_wall(*span)) == wall.replace(tzinfo=UTC).astimezone(ZoneInfo(zone)).utcoffset()
+
+
+@pytest.mark.parametrize("q", [0.01, 0.5, 0.999])
+@pytest.mark.parametrize("shape", ["skewed", "around zero", "far from zero", "tied"])
+def test_a_quantile_alone_is_exact_on_any_shape_of_values(aggregate, shape, q):
+    draws = np.random.default_rng(3).normal(size=3000)
+    amounts = {"skewed": np.exp(draws), "around zero": draws, "far from zero": 1e9 + draws, "tied": draws.round()}[
+        shape
+    ]
+    events = "user,ts,amount\n" + "".join(f"u1,2026-03-03 10:00:00,{amount!r}\n" for amount in amounts.tolist())
+    found = aggregate(EVENTS.replace('"sum"', f'"quantile"\nq = {q}'), exposures=TWO, events=events).metrics["spend"]
+    spread = 1.96 * np.sqrt(q * (1 - q) / 3000)
+    cuts = [part[0, 0, 0] for part in (found.overall.cuts.estimate, found.overall.cuts.low, found.overall.cuts.high)]
+    assert cuts == pytest.approx(np.quantile(amounts, np.clip([q, q - spread, q + spread], 0, 1)), rel=1e-12)
+    assert found.has_negatives == (amounts.min() < 0)
