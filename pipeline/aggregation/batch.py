@@ -58,6 +58,7 @@ class Batch:
             arms = choose_arms(trial.experiment, trial.reader.table.origin, names, units_by_code(groups))
             censuses.append(take_census(trial, names, arms, groups, without_id.get(trial.number, 0)))
             found.arms[trial.name], found.days[trial.name] = arms, censuses[-1].days
+            found.units[trial.name] = int(censuses[-1].entered.sum())
         return censuses
 
     def _measure(self, censuses: list[Census]) -> list[dict[str, MetricAggregates]]:

@@ -1,5 +1,6 @@
 """All that the files in sql/ are filled in with, for experiments that are worked out in one pass."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -12,6 +13,7 @@ from pipeline.aggregation.variants import Arms, Names
 from pipeline.config import Config, Experiment, Metric
 
 BITS_IN_WORD = 62
+UNITS_IN_CACHE = 250_000
 
 
 @dataclass
@@ -26,6 +28,7 @@ class Findings:
     arms: dict[str, Arms] = field(default_factory=dict)
     days: dict[str, list[int]] = field(default_factory=dict)
     """For each experiment, the days on which units entered."""
+    units: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass(frozen=True)
@@ -96,13 +99,18 @@ class Plan:
         self.segments = max(len(trial.segments) for trial in self.trials)
         ids = [id for reader in self.readers for id in (reader.table.unit, *reader.table.ids.values()) if id]
         self.whole_ids = all(id.whole for id in ids)
-        self.numbered = not (self.direct or self.whole_ids)
-        """Text ids are swapped for numbers at once, since all that follows sorts and joins on them."""
         ripe = {recipe.ripe for trial in self.trials for recipe in trial.recipes.values()}
         self.deadlines = sorted((ripe | {c.ripe for c in self.measures.ceilings}) - {self.horizon}, reverse=True)
         self.cell = ["kind", "entry_day", "ripeness", *([] if self.direct else ["rival", "seen", "seen_before"])]
         self.cell += [f"trait_{number}" for number in range(len(self.traits))]
         """The columns in which the units of one cell agree."""
+
+    @property
+    def numbered(self) -> bool:
+        """Events are sorted by a number that stands for their id. That pays where units outgrow the processor's cache
+        and each event is joined to several."""
+        units = sum(self.found.units[trial.name] for trial in self.trials)
+        return not self.direct and len(self.trials) > 1 and units > UNITS_IN_CACHE
 
     def only(self, name: str) -> "Plan":
         return Plan(self.config, [name], self.as_of, self._all_readers, self.found)

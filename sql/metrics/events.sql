@@ -4,6 +4,7 @@
 {% set reader = feed.route.reader %}
 {% set time = reader.table.time %}
 {% set since, until = plan.reach(number) %}
+{% set earliest, untils = plan.measures.extent(number) %}
 with picked as (
     select
         {{ parts.id(plan, reader.table.unit) }} as id
@@ -17,15 +18,28 @@ with picked as (
 {% endif %}
 ),
 
--- In order of unit, the join and the sums that follow stay within the processor's cache.
 by_unit as (
-    select {{ "people.person" if plan.numbered else "picked.id" }} as known_as, picked.*
-    from picked
 {% if plan.numbered %}
-    inner join step.people as people using (id)
+    -- Ids are compared after the join and not in it, which is quicker. One that only shares a hash is known as nobody.
+    select case when picked.id = people.id then people.person end as known_as, picked.*
+    from picked
+    inner join step.people as people on hash(picked.id) = hash(people.id)
+{% else %}
+    select picked.id as known_as, picked.*
+    from picked
 {% endif %}
-    where {{ numbered("pick_", feed.picks | length) | join(" or ") }}
+    where
+        ({{ numbered("pick_", feed.picks | length) | join(" or ") }})
+{% if plan.numbered and time and not reader.dated and not feed.route.link %}
+        and happened >= first_entry + {{ earliest }}
+    {% if none not in untils %}
+        and happened < last_entry + {{ untils[0] }}
+    {% endif %}
+{% endif %}
+{% if plan.numbered %}
+    -- In this order, the join and the sums that follow stay within the processor's cache.
     order by known_as
+{% endif %}
 )
 
 select members.person, members.cell, members.counts_from, members.counts_until, by_unit.*
@@ -33,7 +47,6 @@ from by_unit
 inner join step.members_{{ number }} as members
     on by_unit.known_as = members.known_as
 {% if time %}
-{% set earliest, untils = plan.measures.extent(number) %}
     and happened >= {{ parts.moment(earliest) }}
     and happened < greatest({{ parts.moment(untils[0]) }}, {{ parts.moment(untils[-1]) }})
 {% endif %}

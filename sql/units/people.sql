@@ -1,17 +1,19 @@
--- One row per id of a unit, or that a link may lead from, with a number to stand for it.
+-- One row per id of a unit, or that a link may lead from: a number to stand for it, and its first and last entry.
 {% import "parts.sql" as parts %}
 with ids as (
-    select id from step.units
+    select id, entered from step.units
 {% for feed in plan.measures.feeds if feed.route.link %}
     union all
-    select other_id from ({{ parts.links(plan, feed.route) }}) as links
-    where other_id <> ''
+    select other_id, null from ({{ parts.links(plan, feed.route) }}) as links
+    where {{ parts.is_id(plan, "other_id") }}
 {% endfor %}
 ),
 
-distinct_ids as (
-    select distinct id from ids
+spans as (
+    select id, min(entered) as first_entry, max(entered) as last_entry
+    from ids
+    group by id
 )
 
-select id, row_number() over () as person
-from distinct_ids
+select *, cast(row_number() over () as integer) as person
+from spans

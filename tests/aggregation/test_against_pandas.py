@@ -1,6 +1,7 @@
 """The SQL against a plain, unit-by-unit computation of the same rules."""
 
 from datetime import date, timedelta
+from unittest.mock import patch
 
 import duckdb
 import numpy as np
@@ -135,11 +136,12 @@ def assert_moments(moments, columns):
         np.testing.assert_allclose(moments.scatter, away.T @ away, rtol=1e-10, atol=1e-9)
 
 
-@pytest.fixture(scope="module", params=[(1, True), (2, False)], ids=["text ids", "whole ids"])
+@pytest.fixture(scope="module", params=[(1, True, 0), (2, False, 0), (3, True, 10**6)], ids=["text", "whole", "few"])
 def night(request, tmp_path_factory):
-    shop = make_shop(*request.param)
+    seed, text_ids, units_in_cache = request.param
+    shop = make_shop(seed, text_ids)
     config = load(shop.write(tmp_path_factory.mktemp("shop")))
-    with Warehouse(config) as warehouse:
+    with Warehouse(config) as warehouse, patch("pipeline.aggregation.plan.UNITS_IN_CACHE", units_in_cache):
         return shop, warehouse.aggregate(config.experiments, AS_OF)
 
 

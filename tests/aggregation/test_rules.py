@@ -1,6 +1,7 @@
 """A few rows in, a few numbers out."""
 
 from datetime import UTC, date, datetime, timedelta
+from string import ascii_letters
 from zoneinfo import ZoneInfo
 
 import duckdb
@@ -219,3 +220,16 @@ def test_a_quantile_alone_is_exact_on_any_shape_of_values(aggregate, shape, q):
     cuts = [part[0, 0, 0] for part in (found.overall.cuts.estimate, found.overall.cuts.low, found.overall.cuts.high)]
     assert cuts == pytest.approx(np.quantile(amounts, np.clip([q, q - spread, q + spread], 0, 1)), rel=1e-12)
     assert found.has_negatives == (amounts.min() < 0)
+
+
+def test_ids_that_share_a_hash_are_never_merged(aggregate, monkeypatch):
+    ids = [f"abcdefg{left}hijklmn{right}" for left in ascii_letters for right in ascii_letters]
+    assert duckdb.execute("select count(distinct hash(id)) from unnest(?) as ids (id)", [ids]).fetchone()[0] < len(ids)
+    monkeypatch.setattr("pipeline.aggregation.plan.UNITS_IN_CACHE", 0)
+    config = EVENTS + EVENTS[EVENTS.index("[experiments") :].replace(".test", ".again")
+    found = aggregate(
+        config.replace('"events.csv",', '"events.csv", key = "user",'),
+        exposures="user,ts,variant\n" + "".join(f"{id},2026-03-02 10:00:00,a\n" for id in ids[::2]),
+        events="user,ts,amount\n" + "".join(f"{id},2026-03-03 10:00:00,1\n" for id in ids),
+    )["test"]
+    assert (found.entered.sum(), means(found)) == (len(ids) / 2, [1])
