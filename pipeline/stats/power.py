@@ -1,0 +1,58 @@
+"""What planning and planted lifts share: how a lift changes a rate's spread, and the search for enough power."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import ndtri
+
+from pipeline.aggregates import Floats
+from pipeline.stats.arrays import quiet
+
+USUAL_POWER = 0.8
+
+_LARGEST_GAIN = 100.0
+# In standard deviations: 0.01 is 0.3 points of power.
+_NEAR_ENOUGH = 0.01
+
+
+def largest_gain(mean: float, *, is_rate: bool, lower_is_better: bool) -> float:
+    """A rate stops at 1, and what should fall is taken to stop at 0."""
+    if lower_is_better:
+        return 1.0
+    return min(1 / mean - 1, _LARGEST_GAIN) if is_rate else _LARGEST_GAIN
+
+
+@quiet
+def rate_stretch(rate: Floats, lift: float) -> Floats:
+    """The factor by which a lift changes the standard deviation of a unit's 0 or 1."""
+    moved = np.clip(rate * (1 + lift), 0, 1)
+    return np.where(rate * (1 - rate) > 0, np.sqrt(moved * (1 - moved) / (rate * (1 - rate))), 1.0)
+
+
+def least(
+    power: Callable[[float], float], target: float, guess: float, low: float, high: float, *, whole: bool = False
+) -> float | None:
+    """The least x from `low` (above 0) to `high` at which a rising power reaches the target; None if none does.
+
+    Each try is a simulation, so the search interpolates where power is nearly straight: its probit against log x.
+    """
+    short = enough = None
+    x = guess
+    while True:
+        x = min(max(math.ceil(x) if whole else x, low), high)
+        spare = float(ndtri(np.clip(power(x), 0.001, 0.999)) - ndtri(target))
+        if spare >= 0 and (x <= low or (spare < _NEAR_ENOUGH and not whole)):
+            return x
+        if spare < 0 and x >= high:
+            return None
+        short, enough = (short, (x, spare)) if spare >= 0 else ((x, spare), enough)
+        if not (short and enough):
+            x *= math.exp(-math.copysign(max(0.6 * abs(spare), 0.03), spare))
+            x = math.floor(x) if whole and enough else x
+        elif enough[0] - short[0] <= (1 if whole else 0.002 * enough[0]):
+            return enough[0]
+        else:
+            part = min(max((_NEAR_ENOUGH / 2 - short[1]) / (enough[1] - short[1]), 0.1), 0.9)
+            x = short[0] * (enough[0] / short[0]) ** part
+            x = min(x, enough[0] - 1) if whole else x
