@@ -1,10 +1,6 @@
--- One row per key of a source.
+-- One row per key of a source. The key is named outside the subquery, where a column called `user` would be a function.
 select *
 from {{ reader.table.relation }}
-where
-    not exists (
-        select 1 from step.suspects_{{ reader.number }} as suspects
-        where suspects.key_hash = hash({{ reader.table.key.sql }})
-    )
+where hash({{ reader.table.key.sql }}) not in (select seen.key_hash from step.suspects_{{ reader.number }} as seen)
 union all
 select * from step.firsts_{{ reader.number }}
