@@ -4,12 +4,13 @@ import re
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
+from pipeline.config import limits
 from pipeline.config.values import fold
 from pipeline.engine import statements
 from pipeline.errors import DataError
 from pipeline.onboarding.looking import Look, kind_of
 
-_FEW_VALUES = 400
+_FEW_VALUES = limits.EXPERIMENTS
 _NUMBERS = ("whole number", "number")
 
 

@@ -28,7 +28,7 @@ VARIANTS = (
 )
 EXPERIMENTS = (
     r"^(experiment|exp|test|ab ?test|a b test)( name)?$",
-    r"^(feature )?flag( (key|name))?$",
+    r"^(feature|flag|feature flag)( (key|name))?$",
     r"^(experiment|exp|test|ab ?test) ?(key|id|slug)$",
 )
 EVENTS = (r"^event( ?(name|type))?$", r"^(action|activity)( (name|type))?$", r"^(type|name)$")
