@@ -73,6 +73,22 @@ pick_{{ total.picks[step] }}
 {%- endif %}
 {% endmacro %}
 
+{# A unit's totals as the metrics take them, capped or made 0 or 1, each after a comma. #}
+{% macro unit_values(plan) %}
+{% for value in plan.measures.values %}
+{% set total = "total_%d" % value.total %}
+    {% if value.binary and not plan.counts %}
+        , least({{ total }}, 1)
+    {%- elif value.ceiling is not none %}
+        , case when {{ total }} = 0 then 0 else least({{ total }}, ceiling_{{ value.ceiling }}.estimate) end
+    {%- elif value.limit is not none %}
+        , least({{ total }}, {{ value.limit | literal }})
+    {%- else %}
+        , {{ total }}
+    {%- endif %} as x_{{ loop.index0 }}
+{% endfor %}
+{% endmacro %}
+
 {# Without times, a unit enters as its experiment opens. #}
 {% macro happened(plan) %}
 {{ "coalesce(exposures.happened, kinds.opens)" if plan.has_untimed else "exposures.happened" }}

@@ -1,4 +1,4 @@
-"""What planning and planted lifts share: how a lift changes a rate's spread, and the search for enough power."""
+"""What planning and planted lifts share: how a lift changes the spread, and the search for enough power."""
 
 import math
 from collections.abc import Callable
@@ -24,10 +24,16 @@ def largest_gain(mean: float, *, is_rate: bool, lower_is_better: bool) -> float:
 
 
 @quiet
-def rate_stretch(rate: Floats, lift: float) -> Floats:
-    """The factor by which a lift changes the standard deviation of a unit's 0 or 1."""
-    moved = np.clip(rate * (1 + lift), 0, 1)
-    return np.where(rate * (1 - rate) > 0, np.sqrt(moved * (1 - moved) / (rate * (1 - rate))), 1.0)
+def stretch(mean: Floats, lift: float, *, is_rate: bool, has_negatives: bool) -> Floats:
+    """The factor by which a lift changes the standard deviation of a unit's value.
+
+    An amount's variance is taken to grow with its mean, as it does when more units buy. That is halfway between adding
+    the same to every value and multiplying each.
+    """
+    if not is_rate:
+        return np.full(mean.shape, 1.0 if has_negatives else math.sqrt(max(1 + lift, 0)))
+    moved = np.clip(mean * (1 + lift), 0, 1)
+    return np.where(mean * (1 - mean) > 0, np.sqrt(moved * (1 - moved) / (mean * (1 - mean))), 1.0)
 
 
 def least(

@@ -1,21 +1,11 @@
 -- One row per cell, over its units in unit_totals: how many, each value's mean, and the variances and covariances.
+{% import "parts.sql" as parts %}
 {% set values = plan.measures.values %}
 {% set units = "sum(weight)" if plan.direct else "count(*)" %}
 with unit_values as (
     select
         cell{{ ", weight" if plan.direct }}
-{% for value in values %}
-{% set total = "total_%d" % value.total %}
-    {% if value.binary and not plan.counts %}
-        , least({{ total }}, 1)
-    {%- elif value.ceiling is not none %}
-        , case when {{ total }} = 0 then 0 else least({{ total }}, ceiling_{{ value.ceiling }}.estimate) end
-    {%- elif value.limit is not none %}
-        , least({{ total }}, {{ value.limit | literal }})
-    {%- else %}
-        , {{ total }}
-    {%- endif %} as x_{{ loop.index0 }}
-{% endfor %}
+{{ parts.unit_values(plan) -}}
     from step.unit_totals
 {% if plan.measures.ceilings %}
     inner join step.cells as cells using (cell)

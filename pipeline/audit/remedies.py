@@ -1,0 +1,55 @@
+"""How much a cap or a lookback would help the metrics that have none."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+
+from pipeline.aggregates import Aggregates
+from pipeline.aggregation import Warehouse
+from pipeline.config import Cap, Config, Metric
+from pipeline.config.rules import metrics, shapes
+from pipeline.planning.baselines import baseline, measuring
+
+_CHANGES: dict[str, dict[str, Cap | timedelta]] = {
+    'cap = "99%"': {"cap": Cap(percentile=0.99)},
+    'lookback = "14d"': {"lookback": timedelta(days=14)},
+}
+
+
+def variance_left(config: Config, names: Sequence[str], as_of: date) -> dict[tuple[str, str], dict[str, float]]:
+    """By experiment and metric, then by the line to add: the share of a lift's variance that it leaves."""
+    tried = {name: list(_possible(config, name)) for name in names}
+    changed = {f"{metric}\n{line}": defined for each in tried.values() for metric, line, defined in each}
+    experiments = {
+        name: config.experiments[name].model_copy(
+            update={"secondary": (*config.experiments[name].secondary, *(f"{m}\n{line}" for m, line, _ in each))}
+        )
+        for name, each in tried.items()
+        if each
+    }
+    wider = config.model_copy(update={"metrics": config.metrics | changed, "experiments": experiments})
+    left: dict[tuple[str, str], dict[str, float]] = {}
+    with Warehouse(wider) as warehouse:
+        for name, found in warehouse.aggregate(experiments, as_of).items():
+            # A lookback reads older rows, and a fault among those is none of the experiment's.
+            if not isinstance(found, Aggregates):
+                continue
+            for metric, line, _ in tried[name]:
+                now, then = (baseline(wider, name, each, found) for each in (metric, f"{metric}\n{line}"))
+                if now.mean and then.mean and now.variance > 0 and then.variance > 0:
+                    left.setdefault((name, metric), {})[line] = (
+                        then.variance / now.variance * (now.mean / then.mean) ** 2
+                    )
+    return left
+
+
+def _possible(config: Config, name: str) -> Iterator[tuple[str, str, Metric]]:
+    """(metric, line, the metric with it) wherever the config would accept the line."""
+    for metric in config.experiments[name].roles:
+        for line, change in _CHANGES.items():
+            if not any(getattr(part, key) for part in config.parts(metric) for key in change):
+                defined = config.metrics[metric].model_copy(update=change)
+                trial = measuring(config, name, metric).model_copy(
+                    update={"metrics": config.metrics | {metric: defined}}
+                )
+                if not any(metrics.faults(trial)) and not any(shapes.faults(trial)):
+                    yield metric, line, defined

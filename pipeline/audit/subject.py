@@ -1,0 +1,98 @@
+"""One experiment under audit: the nights to replay, and each metric's splits of them."""
+
+from collections import defaultdict
+from datetime import date, timedelta
+
+import numpy as np
+
+from pipeline.aggregates import Aggregates
+from pipeline.analysis.schedule import schedule
+from pipeline.audit.buckets import LEAST_UNITS, Buckets, Hashing
+from pipeline.audit.dealing import BucketDealer, CountDealer
+from pipeline.audit.findings import MetricAudit
+from pipeline.audit.trials import Bench, Dealer
+from pipeline.config import Config
+from pipeline.planning.baselines import baseline, measuring
+from pipeline.stats.evidence import DEFAULT_PRIOR
+from pipeline.stats.replaying import Calendar
+from pipeline.wording import audits
+
+
+class Subject:
+    def __init__(self, config: Config, name: str, aggregates: Aggregates, runs: int, seed: int) -> None:
+        self._config, self.name, self._aggregates, self._runs, self._seed = config, name, aggregates, runs, seed
+        self._roles = config.experiments[name].roles
+        self._timing = {each: schedule(measuring(config, name, each), name, aggregates) for each in self._roles}
+        self._counts = config.shape(name) == "counts"
+        self._nights = {metric: self._nights_of(metric) for metric in self._roles if not self._obstacle(metric)}
+        self._buckets: dict[str, list[Buckets]] = defaultdict(list)
+
+    @property
+    def nights(self) -> set[date]:
+        """Those for which it needs buckets."""
+        return set() if self._counts else {night for nights in self._nights.values() for night in nights}
+
+    @property
+    def hashing(self) -> Hashing:
+        return Hashing.of(min(map(self._units, self._nights)), self._aggregates.weights, self._runs, self._seed)
+
+    def keep(self, night: date, buckets: dict[str, Buckets]) -> None:
+        """Nights come in order."""
+        for metric, nights in self._nights.items():
+            if night in nights:
+                self._buckets[metric].append(buckets[metric])
+
+    def audit(self, metric: str, variance_left: dict[str, float]) -> MetricAudit:
+        nights, timing = self._nights.get(metric, []), self._timing[metric]
+        found = MetricAudit(
+            experiment=self.name,
+            metric=metric,
+            role=self._roles[metric],
+            units=self._units(metric),
+            nights=len(nights),
+            missing=self._obstacle(metric),
+        )
+        if found.missing:
+            return found
+        # A running experiment is read as if it ended tonight, or its most lenient look would go untested.
+        calendar = Calendar(
+            ripe=np.array([timing.ripe_on is not None and night >= timing.ripe_on for night in nights]),
+            finished=np.array([night == nights[-1] for night in nights]),
+            young=np.array([timing.is_young(night) for night in nights]),
+        )
+        control = baseline(self._config, self.name, metric, self._aggregates)
+        weights = self._aggregates.weights
+        weights = weights[:, np.unique(self._aggregates.phase_of_day)] if self._counts else weights
+        outcome = Bench(control, weights, calendar, DEFAULT_PRIOR).run(self._dealer(metric), self._runs, self._seed)
+        return found.showing(outcome, self._runs, lower_is_better=control.lower_is_better, variance_left=variance_left)
+
+    def _units(self, metric: str) -> int:
+        return int(self._aggregates.metrics[metric].by_day.n[0].sum())
+
+    def _obstacle(self, metric: str) -> str | None:
+        if (units := self._units(metric)) < LEAST_UNITS:
+            return audits.too_few(units, LEAST_UNITS)
+        if len(self._aggregates.variants) < 2:
+            return audits.NO_CHALLENGER
+        if self._counts and self._config.metrics[metric].kind == "ratio":
+            return audits.RATIO_OF_COUNTS
+        if not baseline(self._config, self.name, metric, self._aggregates).variance > 0:
+            return audits.NO_VARIANCE
+        return None
+
+    def _nights_of(self, metric: str) -> list[date]:
+        """From the first on which a unit can have completed it."""
+        found = self._aggregates
+        last = min(found.as_of, self._timing[metric].finishes_on or found.as_of)
+        if (entry := found.days[found.entered[0].nonzero()[0][0]]) is None:
+            return [found.as_of]
+        first = min(entry + timedelta(max(self._config.wait(metric).days - found.dates_only, 0)), last)
+        return [first + timedelta(days) for days in range((last - first).days + 1)]
+
+    def _dealer(self, metric: str) -> Dealer:
+        found = self._aggregates
+        if not self._counts:
+            q = self._config.metrics[metric].q
+            return BucketDealer(self._buckets.pop(metric), self.hashing.deals, found.weights, q)
+        day_of_night = [sum(day is None or day <= night for day in found.days) - 1 for night in self._nights[metric]]
+        return CountDealer(found.metrics[metric].by_day[0], found.phase_of_day, found.weights, np.array(day_of_night))

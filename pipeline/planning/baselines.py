@@ -1,0 +1,40 @@
+"""What a metric is like in an experiment's control."""
+
+import math
+
+from pipeline.aggregates import Aggregates
+from pipeline.analysis.schedule import schedule
+from pipeline.config import Config
+from pipeline.planning.design import Baseline
+from pipeline.stats.effect import effect
+from pipeline.stats.quantile import as_mean, clustered
+
+
+def measuring(config: Config, name: str, primary: str, guardrails: tuple[str, ...] = ()) -> Config:
+    """The config, with one experiment measuring only these metrics."""
+    changes = {"primary": primary, "guardrails": guardrails, "secondary": (), "segments": ()}
+    return config.model_copy(update={"experiments": {name: config.experiments[name].model_copy(update=changes)}})
+
+
+def baseline(config: Config, name: str, metric: str, found: Aggregates) -> Baseline:
+    """From the control alone, so that a plan gives nothing away about the result. What is not known is NaN."""
+    defined, measured = config.metrics[metric], found.metrics[metric]
+    overall = measured.overall
+    groups = as_mean(clustered(overall.moments, overall.cuts, defined.q)) if overall.cuts and defined.q else None
+    control = (groups or overall.moments)[0, 0]
+    # Against itself, an arm shows the variance that a comparison would use.
+    itself = effect(control, control)
+    has_gain = "value_before" in control.columns and itself.own.baseline > 0
+    wait = math.ceil(config.wait(metric).total_seconds() / 86400) - found.dates_only
+    return Baseline(
+        name=metric,
+        mean=float(itself.control_mean),
+        variance=float(itself.own.control * control.n.sum()),
+        lookback_gain=float(1 - itself.own.control / itself.own.baseline) if has_gain else None,
+        is_rate=defined.kind in ("proportion", "funnel"),
+        lower_is_better=defined.better == "lower",
+        has_negatives=measured.has_negatives,
+        wait=max(wait, 0),
+        keeps_growing=schedule(measuring(config, name, metric), name, found).grown_on is not None,
+        margin=defined.margin,
+    )

@@ -1,0 +1,142 @@
+"""An experiment that has not been run, and its chance of a win under the rule."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import ndtri
+
+from pipeline.aggregates import Counts, Floats, Moments
+from pipeline.stats.arrays import quiet
+from pipeline.stats.effect import effect
+from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
+from pipeline.stats.power import stretch
+from pipeline.stats.replaying import Calendar, Series, read_nightly
+from pipeline.stats.rule import YOUNG_DAYS
+
+_RUNS = 2000
+_MOST_NIGHTS = 60
+
+
+@dataclass(frozen=True, kw_only=True)
+class Baseline:
+    """What a metric is like in the control."""
+
+    name: str | None = None
+    mean: float
+    variance: float
+    """Of one unit's value, after any lookback."""
+    lookback_gain: float | None = None
+    """The share of the variance that lookback takes away."""
+    is_rate: bool = False
+    lower_is_better: bool = False
+    has_negatives: bool = False
+    wait: int = 0
+    """The nights from a day of entry until its windows have closed."""
+    keeps_growing: bool = False
+    """It has no window, so its first nights are young."""
+    margin: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    primary: Baseline
+    guardrails: tuple[Baseline, ...] = ()
+    split: tuple[float, ...] = (0.5, 0.5)
+    """Shares, the control's first."""
+    break_even: float = 0.0
+    min_days: int = 7
+    timed: bool = True
+    """Data without times wins only once finished."""
+    prior: LiftPrior = DEFAULT_PRIOR
+
+    @property
+    def wait(self) -> int:
+        return max(metric.wait for metric in (self.primary, *self.guardrails))
+
+    @property
+    def tested(self) -> int:
+        """The challenger that is given the lift: the one with the fewest units, for which a win is hardest."""
+        return int(np.argmin(self.split[1:]))
+
+
+@dataclass(frozen=True)
+class Prospect:
+    power: float
+    """The chance that the challenger is called the winner on some night."""
+    usual_night: int | None
+    """By this night, half of those wins have come."""
+    allowed: tuple[float, ...]
+    """For each guardrail, the chance that on the last night it does not hold the win back."""
+
+
+def prospect(design: Design, gain: float, entering: Floats) -> Prospect:
+    """`entering` [day] units in all variants. One challenger has the gain, and nothing else moves."""
+    last = len(entering) + design.wait
+    # A long test changes little from one night to the next, and skipping some can only understate its power.
+    nights = np.unique(np.linspace(last, 1, _MOST_NIGHTS if design.timed else 1).round().astype(np.int64))
+    calendar = Calendar(
+        ripe=nights >= design.min_days + design.primary.wait,
+        finished=nights == last,
+        young=design.primary.keeps_growing & (nights < YOUNG_DAYS),
+    )
+    entered = np.r_[0, entering.cumsum()]
+    primary = _series(design, design.primary, gain, design.break_even, entered, nights, 0)
+    guardrails = [
+        _series(design, each, 0.0, None if each.margin is None else -each.margin, entered, nights, number)
+        for number, each in enumerate(design.guardrails, 1)
+    ]
+    replay = read_nightly(primary, calendar, guardrails, design.prior)
+    wins = replay.ruling.winner == design.tested
+    won = np.sort(nights[wins.argmax(0)][wins.any(0)])
+    return Prospect(
+        power=len(won) / _RUNS,
+        usual_night=int(won[len(won) // 2]) if len(won) else None,
+        allowed=tuple(
+            float((each.allows & ~each.position.below)[-1, :, design.tested].mean()) for each in replay.guardrails
+        ),
+    )
+
+
+@quiet
+def _series(
+    design: Design, metric: Baseline, gain: float, bar: float | None, entered: Floats, nights: Counts, seed: int
+) -> Series:
+    """The effects that the expected moments give, with each run's noise added to the means."""
+    counted = entered[np.clip(nights - metric.wait, 0, len(entered) - 1)]
+    lift = -gain if metric.lower_is_better else gain
+    lifted = np.arange(len(design.split)) == design.tested + 1
+    wider = stretch(np.array(metric.mean), lift, is_rate=metric.is_rate, has_negatives=metric.has_negatives)
+    variance = metric.variance * np.where(lifted, wider, 1) ** 2
+    n = counted[:, None, None] * np.array(design.split)
+    mean = np.where(n > 0, metric.mean + lifted * lift * abs(metric.mean), 0)
+    scatter = variance * np.maximum(n - 1, 0)
+    arms = Moments(("value",), n[..., None], mean[..., None, None], scatter[..., None, None, None])
+    expected = effect(arms[:, :, :1], arms[:, :, 1:], has_negatives=metric.has_negatives)
+
+    part = counted / max(counted[-1], 1e-9)
+    noise = _walks(part, len(design.split), design.tested, seed) / part[:, None, None] * np.sqrt(variance / n[-1])
+    found = replace(
+        expected,
+        control_mean=expected.control_mean + noise[..., :1],
+        difference=expected.difference + noise[..., 1:] - noise[..., :1],
+    )
+    return Series(found, bar, metric.lower_is_better)
+
+
+def _walks(times: Floats, variants: int, tested: int, seed: int) -> Floats:
+    """[night, run, variant] Brownian motions at times up to 1, tied to the same ends whatever the times."""
+    ends, steps = _draws(variants, tested, seed)
+    free = (steps[-len(times) :] * np.sqrt(np.diff(times, prepend=0))[:, None, None]).cumsum(0)
+    return free + times[:, None, None] * (ends - free[-1])  # type: ignore[no-any-return]
+
+
+@lru_cache(maxsize=8)
+def _draws(variants: int, tested: int, seed: int) -> tuple[Floats, Floats]:
+    """Fixed draws. Power turns mostly on where two arms end, so those ends lie on an even lattice."""
+    chance = np.random.default_rng(seed)
+    ends = chance.standard_normal((_RUNS, variants))
+    place = np.arange(_RUNS) + 0.5
+    lattice = ndtri(np.column_stack([place / _RUNS, place * (5**0.5 - 1) / 2 % 1]))
+    ends[:, [0, tested + 1]] = chance.permutation(lattice)
+    return ends, chance.standard_normal((_MOST_NIGHTS, _RUNS, variants))

@@ -1,0 +1,100 @@
+"""A design from a config, with the baselines and the traffic that its data shows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import date
+
+import numpy as np
+
+from pipeline.aggregates import Aggregates
+from pipeline.aggregation import Warehouse
+from pipeline.config import Config
+from pipeline.config.faults import unknown
+from pipeline.config.rules import shapes
+from pipeline.errors import ConfigError, DataError
+from pipeline.planning.baselines import baseline, measuring
+from pipeline.planning.design import Baseline, Design
+
+_WEEK = 7
+_FROM_NUMBERS = "Plan from numbers instead, with --baseline and --daily."
+
+
+@dataclass(frozen=True)
+class Recent:
+    design: Design
+    experiment: str
+    """Whose control was measured."""
+    traffic: list[float] | None
+    """The units that entered on each day so far, then a typical later day. None for data without times."""
+    days: int | None
+    """From the planned experiment's `start` to its `end`."""
+
+
+def recent(config: Config, name: str, metric: str | None, as_of: date, progress: Callable[[str], None]) -> Recent:
+    """`name` is an experiment, whose primary `metric` can replace, or a metric."""
+    if metric is not None and metric not in config.metrics:
+        raise ConfigError(f"--metric {metric!r}: {unknown('metric', metric, config.metrics)}")
+    if name not in config.experiments and name not in config.metrics:
+        raise ConfigError(f"{name!r}: {unknown('experiment or metric', name, [*config.experiments, *config.metrics])}")
+    planned = config.experiments.get(name)
+    primary = metric or (planned.primary if planned else name)
+    guardrails = tuple(each for each in planned.guardrails if each != primary) if planned else ()
+
+    def relevance(other: str) -> tuple[bool, bool, date, date]:
+        found = config.experiments[other]
+        last_day = min(found.decision.on if found.decision else as_of, found.end or as_of, as_of)
+        return other == name, primary in found.roles, last_day, found.start or date.min
+
+    # An experiment that has not begun borrows the units of the latest one that draws on the same source.
+    for lender in sorted(config.experiments, key=relevance, reverse=True):
+        trial = measuring(config, lender, primary, guardrails)
+        if (planned and config.experiments[lender].source != planned.source) or any(shapes.faults(trial)):
+            continue
+        with Warehouse(trial) as warehouse:
+            found = warehouse.aggregate([lender], as_of, progress)[lender]
+        if isinstance(found, DataError):
+            raise found
+        if all(each.by_day.n[0].sum() > 1 for each in found.metrics.values()):
+            return _recent(config, name, trial, lender, found)
+    raise DataError(f"By {as_of}, no experiment has control units on which {primary} is complete. {_FROM_NUMBERS}")
+
+
+def _recent(config: Config, name: str, trial: Config, lender: str, found: Aggregates) -> Recent:
+    primary, *guardrails = (_needed(trial, lender, each, found) for each in trial.experiments[lender].roles)
+    if not primary:
+        raise DataError(
+            f"In the control of {lender}, {trial.experiments[lender].primary} is 0 or does not vary, "
+            f"so there is no lift to plan for. {_FROM_NUMBERS}"
+        )
+    planned = config.experiments.get(name)
+    split = [1.0, 1.0]
+    if planned and (weights := planned.phases[-1].split if planned.phases else planned.split):
+        split = [weights[planned.control], *(weight for each, weight in weights.items() if each != planned.control)]
+    elif lender == name and len(found.variants) > 1:
+        split = found.weights[:, -1].tolist()
+    design = Design(
+        primary=primary,
+        # One without any event holds nothing back.
+        guardrails=tuple(filter(None, guardrails)),
+        split=tuple(weight / sum(split) for weight in split),
+        timed=found.days[0] is not None,
+    )
+    if planned:
+        design = replace(design, break_even=planned.break_even, min_days=planned.min_days)
+    days = (planned.end - planned.start).days + 1 if planned and planned.start and planned.end else None
+    return Recent(design, lender, _traffic(found, trial.experiments[lender].end), days)
+
+
+def _needed(config: Config, name: str, metric: str, found: Aggregates) -> Baseline | None:
+    each = baseline(config, name, metric, found)
+    return each if each.mean and each.variance > 0 else None
+
+
+def _traffic(found: Aggregates, end: date | None) -> list[float] | None:
+    if (first := found.days[0]) is None:
+        return None
+    daily = np.zeros((min(end or found.as_of, found.as_of) - first).days + 1)
+    daily[[(day - first).days for day in found.days if day]] = found.entered.sum(0)
+    # Entries thin out as regulars are used up, so the last week is a better guide to later days than the whole run.
+    daily = np.trim_zeros(daily)
+    return [*daily.tolist(), float(daily[-_WEEK:].mean())]
