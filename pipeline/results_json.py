@@ -5,10 +5,10 @@ from functools import cache
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
-from pipeline.results import ExperimentResult, Night
+from pipeline.results import Night
 
 
-def dump(result: Night | ExperimentResult) -> bytes:
+def dump(result: object) -> bytes:
     # Writing needs no schema, and building one takes longer than `compare` spends on its statistics.
     return to_json(result, indent=1, inf_nan_mode="null") + b"\n"
 

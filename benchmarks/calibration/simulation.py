@@ -12,8 +12,9 @@ from pipeline.aggregates import Floats
 from pipeline.stats.arrays import Flags, each, quiet
 from pipeline.stats.classical import t_test
 from pipeline.stats.effect import Effect, effect
-from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior, weigh
-from pipeline.stats.rule import YOUNG_DAYS, decide, position, replay, threshold
+from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
+from pipeline.stats.replaying import Calendar, Series, read_nightly
+from pipeline.stats.rule import YOUNG_DAYS
 
 RULES = ("abreport", "p < 0.05 nightly", "95% chance nightly", "one look", "GrowthBook")
 
@@ -75,11 +76,9 @@ class _Nights:
 
 @quiet
 def _read(setting: Setting, found: Effect, units: Floats, prior: LiftPrior) -> _Nights:
-    young = (not setting.has_window) & (_NIGHT < YOUNG_DAYS)
-    planned = weigh(found, threshold(_FINISHED, setting.challengers, young=young)[:, None, None], prior)
-    lenient = weigh(found, threshold(True, setting.challengers), prior)
-    rulings = (decide(position(found, e), ripe=_RIPE[:, None], finished=_FINISHED[:, None]) for e in (planned, lenient))
-    ships = replay(*rulings).winner[..., None] == np.arange(setting.challengers)
+    calendar = Calendar(_RIPE, _FINISHED, young=(not setting.has_window) & (_NIGHT < YOUNG_DAYS))
+    replay = read_nightly(Series(found), calendar, prior=prior)
+    ships = replay.ruling.winner[..., None] == np.arange(setting.challengers)
 
     test = t_test(found.difference, found.own.difference, found.degrees_of_freedom)
     z, ahead = test.statistic, _RIPE[:, None, None] & (found.difference > 0)
@@ -91,7 +90,7 @@ def _read(setting: Setting, found: Effect, units: Floats, prior: LiftPrior) -> _
         ahead & (test.p_value < _ALPHA / setting.challengers) & _FINISHED[:, None, None],
         ahead & (z**2 * x / (2 * (x + 1)) - np.log(x + 1) / 2 > -np.log(_ALPHA)),
     )
-    return _Nights(np.stack(wins, 2), planned.lift_low[..., 0], planned.lift_high[..., 0])
+    return _Nights(np.stack(wins, 2), replay.evidence.lift_low[..., 0], replay.evidence.lift_high[..., 0])
 
 
 def _many(setting: Setting, runs: int, lift: float, seed: int, prior: LiftPrior) -> _Nights:

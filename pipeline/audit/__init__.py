@@ -31,7 +31,7 @@ def audit(
     seed: int = 0,
     progress: Callable[[str], None] = lambda step: None,
 ) -> Audit:
-    """Audit one experiment, or every open one. The same data and `seed` give the same counts."""
+    """Audit one experiment, or every open one. The same data and `seed` give the same result."""
     runs, seed = whole(runs, "--runs", 20, 100_000), whole(seed, "--seed", 0, 10**9)
     project = _chosen(load(Path(config)), name)
     last_day = day(as_of, project)

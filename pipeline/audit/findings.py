@@ -16,6 +16,11 @@ CONFIDENCE = 0.99
 _BINS = 10
 
 
+def _rounded(lift: float | None) -> float | None:
+    """To what the splits can tell. Later digits would also change with the order in which SQL adds rows up."""
+    return lift and float(f"{lift:.3g}")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Remedy:
     setting: str
@@ -67,9 +72,9 @@ class MetricAudit:
             flagged=low > MOST_FALSE,
             nightly_p_winners=outcome.p_winners,
             p_value_histogram=tuple(np.histogram(outcome.p_values, _BINS, (0, 1))[0].tolist()),
-            smallest_lift=lift,
+            smallest_lift=_rounded(lift),
             remedies=tuple(
-                Remedy(setting=line, units_saved=1 - left, smallest_lift=lift and lift * left**0.5)
+                Remedy(setting=line, units_saved=round(1 - left, 4), smallest_lift=_rounded(lift and lift * left**0.5))
                 for line, left in variance_left.items()
             ),
         )

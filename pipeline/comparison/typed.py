@@ -64,15 +64,15 @@ def _group(name: str, values: Values) -> Group:
     if len(parts) not in (2, 3):
         raise ConfigError(f"{where} cannot be read. {_FORMS}")
 
-    n = _count(parts[-1], where, "the number of units")
+    n = read_count(parts[-1], where, "the number of units")
     if not n:
         raise ConfigError(f"{where} has no units. The number after the slash must be 1 or more.")
     if len(parts) == 2:
-        hits = _count(parts[0], where, "the number of hits")
+        hits = read_count(parts[0], where, "the number of hits")
         if hits > n:
             raise ConfigError(f"{where} has more hits ({hits}) than units ({n}). Write hits/total, or mean~sd/n.")
         return Group(name, n, hits / n, hits * (n - hits) / n, is_rate=True)
-    mean, deviation = (_number(part, where) for part in parts[:2])
+    mean, deviation = (read_number(part, where) for part in parts[:2])
     if deviation < 0:
         raise ConfigError(
             f"{where} has a negative standard deviation ({parts[1]}). Write mean~sd/n, with sd 0 or more."
@@ -80,7 +80,7 @@ def _group(name: str, values: Values) -> Group:
     return Group(name, n, mean, deviation**2 * (n - 1), is_rate=False)
 
 
-def _number(given: object, where: str) -> float:
+def read_number(given: object, where: str) -> float:
     text = str(given).strip().replace("−", "-")
     try:
         number = float(text)
@@ -92,13 +92,13 @@ def _number(given: object, where: str) -> float:
     return number
 
 
-def _count(given: object, where: str, what: str) -> int:
+def read_count(given: object, where: str, what: str) -> int:
     text = str(given).strip()
     if re.fullmatch(r"[1-9]\d{0,2}([, ’'  ]\d{3})+", text):
         text = re.sub(r"\D", "", text)
     elif re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", text):
         raise ConfigError(f"{where}: the point in “{text}” may mark thousands or decimals. Write {what} without one.")
-    number = math.nan if "%" in text else _number(text, where)
+    number = math.nan if "%" in text else read_number(text, where)
     if not (0 <= number <= _MOST_UNITS and number.is_integer()):
         raise ConfigError(f"{where}: {what} must be a whole number from 0 to {_MOST_UNITS:,}, not “{text}”. {_FORMS}")
     return int(number)
@@ -110,15 +110,17 @@ def better(given: str) -> Literal["higher", "lower"]:
     return "higher" if way == "higher" else "lower"
 
 
-def _share(given: str | float, option: str) -> float:
+def read_share(given: str | float, option: str) -> float:
     """A fraction, or a percentage with its sign. Dividing by 100 would turn 0.7% into 0.006999999999999999."""
     text = str(given).strip()
-    return float(Decimal(str(_number(text[:-1], option))) / 100) if text.endswith("%") else _number(text, option)
+    return (
+        float(Decimal(str(read_number(text[:-1], option))) / 100) if text.endswith("%") else read_number(text, option)
+    )
 
 
 def break_even(given: str | float) -> float:
     """Text needs its percent sign, since 5 could mean 5% or 500%. A number from Python is a fraction."""
-    gain = _share(given, "--break-even")
+    gain = read_share(given, "--break-even")
     if gain and isinstance(given, str) and "%" not in given:
         raise ConfigError(f"--break-even is “{given}”. Write a percentage with its sign, such as 5%.")
     if not -1 < gain <= 1e4:
@@ -127,7 +129,7 @@ def break_even(given: str | float) -> float:
 
 
 def against(given: str | float, *, rates: bool) -> float:
-    value = (_share if rates else _number)(given, "--against")
+    value = (read_share if rates else read_number)(given, "--against")
     if rates and not 0 < value < 1:
         raise ConfigError(f"--against is “{given}”. For a rate, write a value between 0 and 1, such as 0.8 or 80%.")
     return value
@@ -137,7 +139,7 @@ def prior(given: str | Sequence[float] | None, *, rates: bool) -> tuple[float, .
     if given is None:
         return None
     parts = given.strip("[]() ").split(",") if isinstance(given, str) else given if isinstance(given, Iterable) else []
-    found = tuple(_number(part, "--prior") for part in parts)
+    found = tuple(read_number(part, "--prior") for part in parts)
     sizes = found if rates else found[1:]
     if len(found) != (2 if rates else 4) or not all(0 <= size <= _MOST_UNITS for size in sizes):
         form = (

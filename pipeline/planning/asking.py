@@ -18,12 +18,12 @@ Typed = str | float
 def baseline(mean: Typed, sd: Typed | None, better: str) -> Baseline:
     lower = typed.better(better) == "lower"
     if sd is None:
-        if not 0 < (rate := typed._share(mean, "--baseline")) < 1:
+        if not 0 < (rate := typed.read_share(mean, "--baseline")) < 1:
             raise ConfigError(
                 f"--baseline is “{mean}”. Write a rate between 0% and 100%, such as 10%; for a mean, add its --sd."
             )
         return Baseline(mean=rate, variance=rate * (1 - rate), is_rate=True, lower_is_better=lower)
-    centre, spread = typed._share(mean, "--baseline"), typed._share(sd, "--sd")
+    centre, spread = typed.read_share(mean, "--baseline"), typed.read_share(sd, "--sd")
     if not centre:
         raise ConfigError(f"--baseline is “{mean}”, and a mean of 0 has no lift. Write the control's usual mean.")
     if not 1e-9 <= spread / abs(centre) <= 1e9:
@@ -33,7 +33,7 @@ def baseline(mean: Typed, sd: Typed | None, better: str) -> Baseline:
 
 def gain(given: Typed, design: Design) -> float:
     """Where less is better, a fall may be typed with or without its sign."""
-    found, primary = typed._share(given, "--lift"), design.primary
+    found, primary = typed.read_share(given, "--lift"), design.primary
     if found and isinstance(given, str) and "%" not in given:
         raise ConfigError(f"--lift is “{given}”. Write a percentage with its sign, such as 5%.")
     found = abs(found) if primary.lower_is_better else found
@@ -49,19 +49,19 @@ def gain(given: Typed, design: Design) -> float:
 
 
 def power(given: Typed) -> float:
-    if not 0.5 <= (found := typed._share(given, "--power")) <= 0.99:
+    if not 0.5 <= (found := typed.read_share(given, "--power")) <= 0.99:
         raise ConfigError(f"--power is “{given}”. Write a chance from 50% to 99%, such as 80%.")
     return found
 
 
 def whole(given: Typed, option: str, least: int, most: int) -> int:
-    if not least <= (found := typed._number(given, option)) <= most or not found.is_integer():
+    if not least <= (found := typed.read_number(given, option)) <= most or not found.is_integer():
         raise ConfigError(f"{option} is “{given}”. Write a whole number from {least} to {most:,}.")
     return int(found)
 
 
 def daily(given: Typed) -> float:
-    found = typed._count(given, "--daily", "the units a day") if isinstance(given, str) else given
+    found = typed.read_count(given, "--daily", "the units a day") if isinstance(given, str) else given
     if not 0 < found <= 1e12:
         raise ConfigError(f"--daily is “{given}”. Write how many new units enter a day in all variants, such as 2000.")
     return found
@@ -72,7 +72,9 @@ def split(given: str | Sequence[float] | None, challengers: Typed | None) -> tup
     variants = None if challengers is None else 1 + whole(challengers, "--challengers", 1, limits.VARIANTS - 1)
     if given is None:
         return None if variants is None else (1 / variants,) * variants
-    weights = [typed._share(part, "--split") for part in (re.split("[/:]", given) if isinstance(given, str) else given)]
+    weights = [
+        typed.read_share(part, "--split") for part in (re.split("[/:]", given) if isinstance(given, str) else given)
+    ]
     if not 2 <= len(weights) <= limits.VARIANTS or min(weights) <= 0:
         raise ConfigError(f"--split is “{given}”. Write each variant's weight, the control's first, such as 90/10.")
     if variants not in (None, len(weights)):

@@ -57,6 +57,8 @@ class ExperimentPlan:
     sd: float
     """Of one unit's value, after any lookback."""
     lookback_gain: float | None
+    keeps_growing: bool
+    """The primary has no window, so its baseline depends on how long units were watched."""
     metric: str | None
     experiment: str | None
     """Whose control gave the baselines."""
@@ -110,6 +112,7 @@ def solve(
         baseline=primary.mean,
         sd=math.sqrt(primary.variance),
         lookback_gain=primary.lookback_gain,
+        keeps_growing=primary.keeps_growing,
         metric=primary.name,
         experiment=experiment,
         guardrails=tuple(

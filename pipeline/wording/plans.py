@@ -51,6 +51,8 @@ def details(plan: "ExperimentPlan") -> Iterator[str]:
             f"This rests on the control of {plan.experiment}: a baseline of {numbers.plain(plan.baseline)} with a "
             f"standard deviation of {numbers.plain(plan.sd)}, at {count(plan.daily, 'unit')} a day."
         )
+    if plan.keeps_growing:
+        yield f"{plan.metric} has no window, so a shorter test than that one will need more units than this says."
 
 
 def warning(plan: "ExperimentPlan") -> str | None:
