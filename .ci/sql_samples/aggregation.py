@@ -29,7 +29,8 @@ _config = Config.model_validate(
         "experiments": {
             "test": {
                 "source": "exposures",
-                "where": "tested",
+                "wheres": ["tested"],
+    "quiet": [0],
                 "variant": "variant_name",
                 "control": "a",
                 "split": {"a": 1, "b": 1},
@@ -88,7 +89,10 @@ SAMPLES = {
     "q": 0.9,
     "most": 1000,
     "rows": "amounts",
-    "where": "tested",
+    "wheres": ["tested"],
+    "quiet": [0],
     "label": "country",
-    "hits": "clicks",
+    "tallies": [("country", "clicks", "tested")],
+    "relation": "events",
+    "fields": [SimpleNamespace(sql="amount")],
 }

@@ -10,7 +10,7 @@ from pipeline.aggregation import clock, freshness, steps
 from pipeline.aggregation.census import Census, Group, take_census, units_by_code
 from pipeline.aggregation.collect import Returned, collect
 from pipeline.aggregation.plan import Plan, Trial
-from pipeline.aggregation.readers import measured_sources
+from pipeline.aggregation.readers import Reader, measured_sources
 from pipeline.aggregation.refusals import refuse_impossible_rows
 from pipeline.aggregation.variants import MOST_SPELLINGS, choose_arms, name_variants
 from pipeline.engine import Engine, Step
@@ -29,9 +29,10 @@ class Batch:
         metrics = self._measure(censuses)
         measured = {name for trial in self.plan.trials for name in measured_sources(self.plan.config, trial.name)}
         spans = {r.name: freshness.span(self.plan, self.engine, r) for r in self.plan.readers if r.name in measured}
+        unmatched = self._unmatched(censuses, metrics)
         return {
-            trial.name: self._aggregates(trial, censuses[trial.number], metrics[trial.number], spans)
-            for trial in self.plan.trials
+            trial.name: self._aggregates(trial, censuses[at], metrics[at], spans, unmatched[at])
+            for at, trial in enumerate(self.plan.trials)
         }
 
     def _survey(self) -> None:
@@ -76,10 +77,14 @@ class Batch:
         return metrics
 
     def _aggregates(
-        self, trial: Trial, census: Census, metrics: dict[str, MetricAggregates], spans: dict[str, SourceSpan]
+        self,
+        trial: Trial,
+        census: Census,
+        metrics: dict[str, MetricAggregates],
+        spans: dict[str, SourceSpan],
+        unmatched: set[str],
     ) -> Aggregates:
         names, arms = self.plan.found.names[trial.name], self.plan.found.arms[trial.name]
-        unmatched = self._unmatched(trial, metrics) if census.days else set()
         return Aggregates(
             as_of=self.plan.as_of,
             variants=tuple(map(names.name, arms.codes)),
@@ -100,23 +105,29 @@ class Batch:
             sql=self._script(trial),
         )
 
-    def _unmatched(self, trial: Trial, metrics: dict[str, MetricAggregates]) -> set[str]:
-        """The sources with no id that is one of the units. Only one that gave no event at all needs a look."""
+    def _unmatched(self, censuses: list[Census], metrics: list[dict[str, MetricAggregates]]) -> dict[int, set[str]]:
+        """For each experiment, the sources with no id that is one of its units. One that gave an event has some."""
         plan = self.plan
-        quiet = {
-            feed.route.reader.name: number
-            for number, feed in enumerate(plan.measures.feeds)
-            if trial.number in feed.experiments and feed.route.reader is not trial.reader
-        }
-        for name, metric in metrics.items():
-            for column, part in enumerate(plan.config.parts(name)):
-                if metric.by_day.mean[..., column].any():
-                    quiet.pop(part.source or "", None)
-        return {
-            name
-            for name, number in quiet.items()
-            if not self.engine.rows(render("checks/matches", plan=plan, trial=trial, number=number))[0][0]
-        }
+        unmatched = defaultdict(set)
+        for number, feed in enumerate(plan.measures.feeds):
+            reader = feed.route.reader
+            quiet = [
+                at
+                for at in feed.experiments
+                if censuses[at].days and reader is not plan.trials[at].reader and not self._gave(reader, metrics[at])
+            ]
+            if quiet:
+                matched = self._by_experiment(render("checks/matches", plan=plan, quiet=quiet, number=number))
+                for at in quiet - matched.keys():
+                    unmatched[at].add(reader.name)
+        return unmatched
+
+    def _gave(self, reader: Reader, metrics: dict[str, MetricAggregates]) -> bool:
+        return any(
+            part.source == reader.name and metric.by_day.mean[..., column].any()
+            for name, metric in metrics.items()
+            for column, part in enumerate(self.plan.config.parts(name))
+        )
 
     def _script(self, trial: Trial) -> str:
         plan = self.plan.only(trial.name)

@@ -108,9 +108,9 @@ class Plan:
     @property
     def numbered(self) -> bool:
         """Events are sorted by a number that stands for their id. That pays where units outgrow the processor's cache
-        and each event is joined to several."""
+        and each event is joined to several, and never on Spark, where it would only add shuffles."""
         units = sum(self.found.units[trial.name] for trial in self.trials)
-        return not self.direct and len(self.trials) > 1 and units > UNITS_IN_CACHE
+        return not (self.direct or self.config.engine.spark) and len(self.trials) > 1 and units > UNITS_IN_CACHE
 
     def only(self, name: str) -> "Plan":
         return Plan(self.config, [name], self.as_of, self._all_readers, self.found)

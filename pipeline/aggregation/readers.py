@@ -34,8 +34,9 @@ class Reader:
     def read(self) -> list[str]:
         """All that is read of a row, its time first."""
         table = self.table
-        roles = [role.sql for role in (table.time, table.unit) if role] + sorted(id.sql for id in table.ids.values())
-        texts = [sql for named in (table.labels, table.conditions, table.numbers) for sql in sorted(named.values())]
+        roles = [role.sql for role in (table.time, table.unit, *map(table.ids.get, sorted(table.ids))) if role]
+        # In the order of the config's own words, so that a tie falls the same way on every engine.
+        texts = [named[text] for named in (table.labels, table.conditions, table.numbers) for text in sorted(named)]
         return roles + texts + ([table.units] if table.units else [])
 
     @property

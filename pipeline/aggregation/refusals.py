@@ -1,18 +1,19 @@
 """Data that reads well and still cannot be what the config says it is."""
 
-from pipeline.aggregation.plan import Plan, Trial
+from pipeline.aggregation.plan import Plan
+from pipeline.aggregation.readers import Reader
 from pipeline.engine import Engine
 from pipeline.engine.statements import render
 from pipeline.errors import DataError
 
 
 def refuse_impossible_rows(plan: Plan, engine: Engine) -> None:
-    for trial in plan.trials:
-        if plan.counts:
-            _refuse_wrong_counts(plan, engine, trial)
-    once = {(t.reader, t.where) for t in plan.trials if t.reader.table.unit and not t.reader.table.time}
-    for reader, where in [] if plan.counts else once:
-        for unit, rows in engine.rows(render("checks/repeated_id", plan=plan, reader=reader, where=where, label=None)):
+    if plan.counts:
+        _refuse_wrong_counts(plan, engine, plan.exposures[0])
+    for reader in [] if plan.counts else [r for r in plan.exposures if r.table.unit and not r.table.time]:
+        wheres = list(dict.fromkeys(trial.where or "true" for trial in plan.trials if trial.reader is reader))
+        select = render("checks/repeated_id", plan=plan, reader=reader, wheres=wheres, label=None)
+        for unit, rows in engine.rows(select):
             column = plan.config.sources[reader.name].unit
             raise DataError(
                 f"{reader.table.origin}: {column} {unit} has {rows} rows, and without `time` a source has one row a "
@@ -21,7 +22,7 @@ def refuse_impossible_rows(plan: Plan, engine: Engine) -> None:
             )
     for trait in plan.traits:
         reader = trait.route.reader
-        select = render("checks/repeated_id", plan=plan, reader=reader, where=None, label=trait.label)
+        select = render("checks/repeated_id", plan=plan, reader=reader, wheres=["true"], label=trait.label)
         for unit, rows in engine.rows(select) if trait.label else []:
             column = plan.config.sources[reader.name].unit
             raise DataError(
@@ -30,15 +31,15 @@ def refuse_impossible_rows(plan: Plan, engine: Engine) -> None:
             )
 
 
-def _refuse_wrong_counts(plan: Plan, engine: Engine, trial: Trial) -> None:
-    experiment, reader, table = trial.experiment, trial.reader, trial.reader.table
-    for metric in (part for name in experiment.roles for part in plan.config.parts(name)):
-        where = " and ".join(table.conditions[sql] for sql in (experiment.where, metric.where) if sql) or "true"
-        label, value = table.labels[experiment.variant], table.numbers[metric.value or ""]
-        select = render("checks/wrong_count", reader=reader, label=label, hits=value, where=where)
-        for variant, units, hits in engine.rows(select):
-            raise DataError(
-                f"{reader.table.origin}: a row of variant {variant!r} has {metric.value} = {hits:.15g} and "
-                f"{plan.config.sources[reader.name].units} = {units:.15g}. Both must be whole numbers, with no more "
-                "hits than units: count each unit once."
-            )
+def _refuse_wrong_counts(plan: Plan, engine: Engine, reader: Reader) -> None:
+    table, values = reader.table, {}
+    for experiment in (trial.experiment for trial in plan.trials):
+        for metric in (part for name in experiment.roles for part in plan.config.parts(name)):
+            where = " and ".join(table.conditions[sql] for sql in (experiment.where, metric.where) if sql) or "true"
+            values[table.labels[experiment.variant], table.numbers[metric.value or ""], where] = metric.value
+    for tally, variant, units, hits in engine.rows(render("checks/wrong_count", reader=reader, tallies=list(values))):
+        raise DataError(
+            f"{table.origin}: a row of variant {variant!r} has {[*values.values()][tally]} = {hits:.15g} and "
+            f"{plan.config.sources[reader.name].units} = {units:.15g}. Both must be whole numbers, with no more "
+            "hits than units: count each unit once."
+        )

@@ -40,6 +40,11 @@ class Warehouse:
         self, names: Iterable[str], as_of: date, progress: Progress | None = None
     ) -> dict[str, Aggregates | DataError]:
         names = list(names)
+        try:
+            self.engine.clear()
+        except DataError as error:
+            # An engine that does not start is no experiment's own fault, and is slow to try again.
+            return dict.fromkeys(names, error)
         batches: dict[tuple[date, str | None], list[str]] = defaultdict(list)
         for name in names:
             experiment = self.config.experiments[name]

@@ -1,16 +1,24 @@
--- At most one row: counts that cannot be so many hits among so many units.
+-- At most one row: counts that cannot be so many hits among so many units. A tally is a label, hits and their rows.
 {% import "parts.sql" as parts %}
+{% macro of_tally(part) %}
+case tally_number{% for tally in tallies %} when {{ loop.index0 }} then {{ tally[part] }}{% endfor %} end
+{%- endmacro %}
 with counts as (
     select
-        {{ label }} as variant,
+        tally_number,
+        {{ of_tally(0) }} as variant,
         coalesce(cast({{ reader.table.units | default(1, true) }} as double), 0) as units,
-        coalesce(cast({{ hits }} as double), 0) as hits
+        coalesce(cast({{ of_tally(1) }} as double), 0) as hits
     from {{ reader.relation }}
-    where {{ parts.by_tonight(reader) }} and {{ where }}
+    cross join (
+        values {% for _ in tallies %}({{ loop.index0 }}){{ ", " if not loop.last }}{% endfor %}
+
+    ) as tallies (tally_number)
+    where {{ parts.by_tonight(reader) }} and {{ of_tally(2) }}
 )
 
-select variant, units, hits
+select tally_number, variant, units, hits
 from counts
 where hits > units or hits < 0 or hits <> floor(hits) or units <> floor(units)
-order by variant, units, hits
+order by tally_number, variant, units, hits
 limit 1
