@@ -34,7 +34,7 @@ class Subject:
 
     @property
     def hashing(self) -> Hashing:
-        return Hashing.of(min(map(self._units, self._nights)), self._aggregates.weights, self._runs, self._seed)
+        return Hashing.of(max(map(self._units, self._nights)), self._aggregates.weights, self._runs, self._seed)
 
     def keep(self, night: date, buckets: dict[str, Buckets]) -> None:
         """Nights come in order."""

@@ -28,6 +28,7 @@ def baseline(config: Config, name: str, metric: str, found: Aggregates) -> Basel
     wait = math.ceil(config.wait(metric).total_seconds() / 86400) - found.dates_only
     return Baseline(
         name=metric,
+        units=int(measured.by_day.n[0].sum()),
         mean=float(itself.control_mean),
         variance=float(itself.own.control * control.n.sum()),
         lookback_gain=float(1 - itself.own.control / itself.own.baseline) if has_gain else None,

@@ -23,6 +23,8 @@ class Baseline:
     """What a metric is like in the control."""
 
     name: str | None = None
+    units: int | None = None
+    """On which it was measured."""
     mean: float
     variance: float
     """Of one unit's value, after any lookback."""

@@ -14,8 +14,10 @@ from pipeline.config.rules import shapes
 from pipeline.errors import ConfigError, DataError
 from pipeline.planning.baselines import baseline, measuring
 from pipeline.planning.design import Baseline, Design
+from pipeline.wording.numbers import listing
 
 _WEEK = 7
+_LEAST_UNITS = 100
 _FROM_NUMBERS = "Plan from numbers instead, with --baseline and --daily."
 
 
@@ -54,9 +56,12 @@ def recent(config: Config, name: str, metric: str | None, as_of: date, progress:
             found = warehouse.aggregate([lender], as_of, progress)[lender]
         if isinstance(found, DataError):
             raise found
-        if all(each.by_day.n[0].sum() > 1 for each in found.metrics.values()):
+        if all(each.by_day.n[0].sum() >= _LEAST_UNITS for each in found.metrics.values()):
             return _recent(config, name, trial, lender, found)
-    raise DataError(f"By {as_of}, no experiment has control units on which {primary} is complete. {_FROM_NUMBERS}")
+    raise DataError(
+        f"By {as_of}, no experiment has {_LEAST_UNITS} control units that have completed "
+        f"{listing([primary, *guardrails])}. {_FROM_NUMBERS}"
+    )
 
 
 def _recent(config: Config, name: str, trial: Config, lender: str, found: Aggregates) -> Recent:

@@ -54,6 +54,9 @@ class ExperimentPlan:
     min_days: int
     break_even: float
     baseline: float
+    is_rate: bool
+    baseline_units: int | None
+    """On which the baseline was measured."""
     sd: float
     """Of one unit's value, after any lookback."""
     lookback_gain: float | None
@@ -110,6 +113,8 @@ def solve(
         min_days=design.min_days,
         break_even=design.break_even,
         baseline=primary.mean,
+        is_rate=primary.is_rate,
+        baseline_units=primary.units,
         sd=math.sqrt(primary.variance),
         lookback_gain=primary.lookback_gain,
         keeps_growing=primary.keeps_growing,

@@ -31,7 +31,9 @@ def conclusion(audit: "Audit") -> str:
         return f"Too many false winners: do not trust a win on {listing(flagged, 'or')}."
     if not tried:
         return "No metric could be audited."
-    return f"The verdicts hold up on your data: no excess of false winners in {count(len(tried), 'metric')}."
+    rest = len(audit.metrics) - len(tried)
+    untried = f" {count(rest, 'more metric')} could not be audited." * bool(rest)
+    return f"No sign of too many false winners in {count(len(tried), 'metric')} on your own data.{untried}"
 
 
 def false_winners(found: "MetricAudit") -> str:

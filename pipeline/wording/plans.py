@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 def answer(plan: "ExperimentPlan") -> str:
     days, units = count(plan.days, "day"), _units(plan)
     lift = numbers.lift(plan.lift) if plan.solved_for == "lift" else percent(plan.lift, signed=True)
-    lift += f" in {plan.metric}" if plan.metric else ""
+    lift += " or better" * (plan.solved_for == "lift") + f" in {plan.metric}" * bool(plan.metric)
     return {
         "days": f"To find a lift of {lift}, run for {days}: {units}.",
         "daily": f"To find a lift of {lift} in {days}, you need {count(plan.daily, 'unit')} a day: {units}.",
-        "lift": f"In {days}, with {units}, you can find a lift of {lift} or better.",
+        "lift": f"In {days}, with {units}, you can find a lift of {lift}.",
         "power": f"In {days}, with {units}, the chance of finding a lift of {lift} is {chance(plan.power)}.",
     }[plan.solved_for]
 
@@ -29,9 +29,10 @@ def _units(plan: "ExperimentPlan") -> str:
 
 
 def details(plan: "ExperimentPlan") -> Iterator[str]:
-    if plan.usual_night:
-        usual = f" Half of those wins come by night {plan.usual_night}." * (plan.usual_night < plan.last_night)
-        yield f"If the lift is real, the chance that it is called a winner is {chance(plan.power)}.{usual}"
+    if plan.solved_for != "power":
+        yield f"If the lift is real, the chance that it is called a winner is {chance(plan.power)}."
+    if plan.usual_night and plan.usual_night < plan.last_night:
+        yield f"A win often comes early: half of them by night {plan.usual_night}."
     if plan.solved_for == "days" and plan.days == plan.min_days:
         yield f"Fewer units might do, but a win waits for {count(plan.min_days, 'day')} of entry."
     if plan.last_night > plan.days:
@@ -47,12 +48,15 @@ def details(plan: "ExperimentPlan") -> Iterator[str]:
                 f"by the end is {chance(each.chance_allows)}, which is counted."
             )
     if plan.experiment:
+        spread = f"{numbers.plain(plan.baseline)}, with a standard deviation of {numbers.plain(plan.sd)},"
         yield (
-            f"This rests on the control of {plan.experiment}: a baseline of {numbers.plain(plan.baseline)} with a "
-            f"standard deviation of {numbers.plain(plan.sd)}, at {count(plan.daily, 'unit')} a day."
+            f"The baseline of {numbers.share(plan.baseline) if plan.is_rate else spread} comes from "
+            f"{count(plan.baseline_units, 'control unit')} of {plan.experiment}."
         )
+    if plan.experiment and plan.solved_for != "daily":
+        yield f"The plan counts on {count(plan.daily, 'new unit')} a day, on average."
     if plan.keeps_growing:
-        yield f"{plan.metric} has no window, so a shorter test than that one will need more units than this says."
+        yield f"{plan.metric} has no window, so a test shorter than {plan.experiment} will need more units than this."
 
 
 def warning(plan: "ExperimentPlan") -> str | None:
