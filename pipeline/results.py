@@ -90,6 +90,15 @@ class Row:
     """True when the interval lies wholly on the good side of its bar (break-even, a guardrail's margin, else 0),
     False when wholly on the bad side, None when it spans the bar."""
 
+    expected_lift: float | None = None
+    """The lift to expect once shipped: shrunk by the headline prior with its point mass at 0. Overall rows only."""
+    expected_lift_low: float | None = None
+    expected_lift_high: float | None = None
+    per_month: float | None = None
+    """The expected difference, times the experiment's `monthly_units`. None for a ratio or a quantile."""
+    per_month_low: float | None = None
+    per_month_high: float | None = None
+
     chance_better: float | None = None
     chance_above_break_even: float | None = None
     """A break-even other than 0 is the primary's alone."""
@@ -192,6 +201,21 @@ class Pick:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Forecast:
+    """Whether a running experiment will get a call: `ship` or `keep_control`."""
+
+    by: date
+    """The night on which it finishes."""
+    chance: float
+    chance_win: float
+    """That the first call comes by then, and is `ship`."""
+    likely_on: date | None
+    """The median night of the first call, if there is one."""
+    unlikely: bool
+    """The chance is under 5%, though its `min_days` have passed and half of its data is in."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Closure:
     """The decision that closed an experiment."""
 
@@ -235,10 +259,15 @@ class ExperimentResult:
     break_even: float = 0.0
     lift_prior: tuple[tuple[float, float], ...] = ()
     """The headline Bayes factor's half-normal priors on the size of the lift, each as (scale, weight)."""
+    no_effect: float | None = None
+    """That prior's point mass at 0."""
     against: float | None = None
     pick: Pick | None = None
     holds: tuple[str, ...] = ()
     """All that holds a win back, a sentence each."""
+    forecast: Forecast | None = None
+    monthly_units: float | None = None
+    """The units that enter in 30 days, in all variants together. None where entry has no steady rate."""
 
     units: dict[str, int] = field(default_factory=dict)
     split: dict[str, float] = field(default_factory=dict)

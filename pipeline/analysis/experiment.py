@@ -5,22 +5,22 @@ from datetime import date
 
 from pipeline.aggregates import Aggregates
 from pipeline.analysis import facts, health
+from pipeline.analysis.forecasting import forecast
 from pipeline.analysis.measuring import measure
 from pipeline.analysis.readings import running_effects
 from pipeline.analysis.schedule import schedule
 from pipeline.analysis.tabulating import tabulate
+from pipeline.analysis.traffic import monthly_units
 from pipeline.analysis.verdict import conclude, judge
+from pipeline.analysis.worth import appraise
 from pipeline.config import Config
 from pipeline.errors import AbreportError
 from pipeline.results import ExperimentResult
-from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
 from pipeline.stats.rule import threshold
 
 
-def analyse(
-    config: Config, name: str, aggregates: Aggregates, *, standing: bool = False, prior: LiftPrior = DEFAULT_PRIOR
-) -> ExperimentResult:
-    """`standing`: the latest earlier night made a call on the same definition. `prior` is the headline's."""
+def analyse(config: Config, name: str, aggregates: Aggregates, *, standing: bool = False) -> ExperimentResult:
+    """`standing`: the latest earlier night made a call on the same definition."""
     experiment = config.experiments[name]
     timing = schedule(config, name, aggregates)
     settled, challengers = timing.finished or standing, len(aggregates.variants) - 1
@@ -36,7 +36,7 @@ def analyse(
             float(thresholds[role]),
             break_even=experiment.break_even,
             own_prior=config.metrics[metric].prior,
-            headline_prior=prior,
+            headline_prior=config.lift_prior(name),
         )
         for metric, role in experiment.roles.items()
     ]
@@ -60,7 +60,10 @@ def analyse(
     result = tabulate(result, metrics, running)
     ruling = judge(metrics, timing)
     checks = health.examine(health.Patient(config, result, aggregates, timing, metrics, running, ruling))
-    return conclude(replace(result, health=checks), metrics, timing, ruling)
+    result = conclude(replace(result, health=checks), metrics, timing, ruling)
+    if result.verdict == "keep_running" and not result.decision:
+        result = replace(result, forecast=forecast(config, name, aggregates, metrics, timing))
+    return appraise(result, metrics, monthly_units(aggregates))
 
 
 def failed(config: Config, name: str, error: AbreportError, as_of: date) -> ExperimentResult:

@@ -52,17 +52,13 @@ def schedule(config: "Config", name: str, aggregates: Aggregates) -> Schedule:
 
     def closes(entry: date, metric: str) -> date:
         """The night by which everyone who entered on a day has had the metric's window."""
-        return _later(entry, max(math.ceil(config.wait(metric) / _DAY) - aggregates.dates_only, 0))
+        return _later(entry, nights_to_wait(config, metric, aggregates))
 
     deciding = (experiment.primary, *experiment.guardrails)
     finishes_on = max(closes(experiment.end, metric) for metric in deciding) if experiment.end else None
     ripe_on = closes(_later(start, experiment.min_days - 1), experiment.primary) if start and first else None
     if ripe_on and finishes_on:
         ripe_on = min(ripe_on, finishes_on)
-
-    keeps_growing = config.shape(name) == "events" and any(
-        not part.window and config.sources[part.source or ""].time for part in config.parts(experiment.primary)
-    )
 
     entry_ends = min(experiment.end or as_of, as_of)
     stale: dict[str | None, tuple[Stale, ...]] = {None: _stale(aggregates, {experiment.source: entry_ends})}
@@ -84,9 +80,21 @@ def schedule(config: "Config", name: str, aggregates: Aggregates) -> Schedule:
         start=start,
         ripe_on=ripe_on,
         finishes_on=finishes_on,
-        grown_on=_later(first, YOUNG_DAYS - 1) if first and keeps_growing else None,
+        grown_on=_later(first, YOUNG_DAYS - 1) if first and keeps_growing(config, name, experiment.primary) else None,
         due_on={metric: due for metric in experiment.roles if first and (due := closes(first, metric)) > as_of},
         stale=stale,
+    )
+
+
+def nights_to_wait(config: "Config", metric: str, aggregates: Aggregates) -> int:
+    """From a day of entry until all of its units count."""
+    return max(math.ceil(config.wait(metric) / _DAY) - aggregates.dates_only, 0)
+
+
+def keeps_growing(config: "Config", experiment: str, metric: str) -> bool:
+    """Without a window, units that already count go on gathering events."""
+    return config.shape(experiment) == "events" and any(
+        not part.window and config.sources[part.source or ""].time for part in config.parts(metric)
     )
 
 

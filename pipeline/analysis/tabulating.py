@@ -22,7 +22,9 @@ def tabulate(result: ExperimentResult, metrics: Sequence[Measured], running: Run
     challengers = list(result.units)[1:]
     prior = metrics[0].headline_prior
     lift_prior = tuple(zip(prior.taus, prior.weights, strict=True))
-    result = replace(result, metrics=tuple(metric.facts for metric in metrics), lift_prior=lift_prior)
+    result = replace(
+        result, metrics=tuple(metric.facts for metric in metrics), lift_prior=lift_prior, no_effect=prior.no_effect
+    )
     if not challengers:
         return result
     tables = [columns(metric) for metric in metrics]

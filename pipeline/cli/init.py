@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from pipeline.cli.options import DEFAULT_CONFIG
+from pipeline.cli.options import DEFAULT_CONFIG, source_keys
 from pipeline.cli.progress import progress
-from pipeline.errors import ConfigError, DataError
+from pipeline.errors import DataError
 
 _SETTINGS = ("time_format", "timezone", "decimal", "delimiter", "encoding")
 
@@ -31,9 +31,7 @@ def init(
     from pipeline.onboarding import starter
     from pipeline.onboarding.terminal import print_draft
 
-    keys = {key.strip(): value.strip('"') for key, _, value in (text.partition("=") for text in settings or ())}
-    if wrong := [key for key, value in keys.items() if key not in _SETTINGS or not value]:
-        raise ConfigError(f"--set {wrong[0]}: write KEY=VALUE, with one of the keys {', '.join(_SETTINGS)}.")
+    keys = source_keys(settings, _SETTINGS)
     try:
         with progress() as step:
             draft, last_day = starter.init(files, config, unit=unit, variant=variant, settings=keys, progress=step)

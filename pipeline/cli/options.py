@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pipeline.errors import ConfigError
+
 if TYPE_CHECKING:
     from pipeline.config import Config
 
@@ -26,3 +28,11 @@ def day(text: str | None, config: "Config") -> date:
     from pipeline.history import days
 
     return days.day(text, config)
+
+
+def source_keys(settings: list[str] | None, allowed: tuple[str, ...]) -> dict[str, str]:
+    """The keys that --set gives to a source that no config describes."""
+    keys = {key.strip(): value.strip('"') for key, _, value in (text.partition("=") for text in settings or ())}
+    if wrong := [key for key, value in keys.items() if key not in allowed or not value]:
+        raise ConfigError(f"--set {wrong[0]}: write KEY=VALUE, with one of the keys {', '.join(allowed)}.")
+    return keys

@@ -11,6 +11,7 @@ from pipeline.analysis.measuring import measure
 from pipeline.analysis.schedule import Schedule
 from pipeline.analysis.tabulating import tabulate
 from pipeline.analysis.verdict import conclude, judge
+from pipeline.analysis.worth import appraise
 from pipeline.comparison import typed
 from pipeline.comparison.fixed import against_value
 from pipeline.errors import ConfigError
@@ -84,4 +85,5 @@ def compare(
     result, timing = tabulate(result, [metric]), Schedule(finished=result.finished, ripe=True)
     ruling = judge([metric], timing)
     check = too_large(result, ruling)
-    return conclude(replace(result, health=(check,) if check else ()), [metric], timing, ruling)
+    result = conclude(replace(result, health=(check,) if check else ()), [metric], timing, ruling)
+    return appraise(result, [metric], None)

@@ -89,6 +89,8 @@ class Experiment(Section):
     """The smallest gain worth shipping."""
     min_days: Annotated[int, Field(ge=0, le=limits.DAYS), BeforeValidator(as_text)] = 7
     """The days of entry that a win waits for."""
+    lift_prior: Text | None = None
+    """One of `lift_priors`, or "default". Without it, the one in force at `start`."""
     decision: Decision | None = None
     """Closes the experiment."""
 

@@ -112,7 +112,7 @@ def _merge(document: dict[str, Any], file: Path, homes: dict[Key, Path], main: P
     for key, value in _read(file).items():
         if key == "include":
             raise ConfigError(f"{file}: include works only in the main config; move it to {main}")
-        if key in ("sources", "metrics", "experiments") and isinstance(value, dict):
+        if key in ("sources", "metrics", "experiments", "lift_priors") and isinstance(value, dict):
             tables = document.setdefault(key, {})
             for name, table in value.items() if isinstance(tables, dict) else ():
                 add(tables, (key, name), table)

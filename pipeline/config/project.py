@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
@@ -12,8 +12,12 @@ from pipeline.config.experiment import Experiment
 from pipeline.config.look import Look
 from pipeline.config.mail import Mail
 from pipeline.config.metric import Metric
+from pipeline.config.prior import OwnPrior
 from pipeline.config.source import Source
 from pipeline.config.values import Section, Text, Texts, Zone, as_list, fold
+
+if TYPE_CHECKING:
+    from pipeline.stats.evidence import LiftPrior
 
 Shape = Literal["events", "units", "counts"]
 
@@ -70,6 +74,8 @@ class Config(Section):
     """What is measured on each unit."""
     experiments: dict[Text, Experiment] = Field(default_factory=dict, max_length=limits.EXPERIMENTS)
     """The experiments, in the order in which they are reported."""
+    lift_priors: dict[Text, OwnPrior] = Field(default_factory=dict)
+    """Priors on the size of lifts, in place of the default."""
     mail: Mail | None = None
     """Who is told, and through which server."""
     report: Look = Field(default_factory=Look)
@@ -106,6 +112,21 @@ class Config(Section):
     def wait(self, metric: str) -> timedelta:
         """How long after entry a unit's value is complete. Zero for a metric without a window."""
         return max((part.after or timedelta()) + (part.window or timedelta()) for part in self.parts(metric))
+
+    def own_prior(self, experiment: str) -> OwnPrior | None:
+        """The prior that an experiment names, or else the latest in force at its `start`. None for the default."""
+        found = self.experiments[experiment]
+        if found.lift_prior or not found.start:
+            return self.lift_priors.get(found.lift_prior or "")
+        in_force = {each.start: each for each in self.lift_priors.values() if each.start and each.start <= found.start}
+        return in_force[max(in_force)] if in_force else None
+
+    def lift_prior(self, experiment: str) -> "LiftPrior":
+        # Reading a config should not wait for numpy.
+        from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
+
+        own = self.own_prior(experiment)
+        return LiftPrior(weights=own.weights, no_effect=own.no_effect) if own else DEFAULT_PRIOR
 
     def shape(self, experiment: str) -> Shape:
         """How an experiment's data comes: counts, one row a unit (no times, no other metric source) or events."""

@@ -15,7 +15,7 @@ from pipeline.config import Config, Experiment, Metric, Source
 # Every other key counts, so a key that is added to the config later cannot be forgotten here. Secondary metrics,
 # segments and a decision never move a verdict, so adding one must not take back a call that stands.
 _IGNORED: dict[type, set[str]] = {
-    Experiment: {"title", "titles", "hypothesis", "owner", "secondary", "segments", "decision"},
+    Experiment: {"title", "titles", "hypothesis", "owner", "secondary", "segments", "decision", "lift_prior"},
     Metric: {"title", "currency", "format", "suffix"},
 }
 _DEFINES_DATA = re.compile(r"\s*create\s+(or\s+replace\s+)?(temp\w*\s+)?(macro|function|view|table)\b", re.IGNORECASE)
@@ -37,6 +37,9 @@ def definition(config: Config, name: str) -> str:
         # The other statements attach, load and log in, which differs by machine and may hold a secret.
         "setup": [statement for statement in config.engine.setup if _DEFINES_DATA.match(statement)],
     }
+    if prior := config.own_prior(name):
+        # Its name and its point mass move no verdict.
+        facts["lift_prior"] = prior.weights
     return hashlib.sha256(json.dumps(facts, sort_keys=True, default=_plain).encode()).hexdigest()[:16]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
+from pipeline.analysis.health.overnight import jump
 from pipeline.config import Config
 from pipeline.history.definition import definition
 from pipeline.history.outline import light
@@ -44,12 +45,15 @@ class Past:
         # A night without a result neither ends a verdict's run nor uses up the notice of a changed definition.
         last = previous if result.verdict == "error" else self._earlier(result.name, errors=False)
         since = last.verdict_since if last and (last.verdict, last.winner) == (result.verdict, result.winner) else None
+        redefined = last is not None and last.definition != self._definitions[result.name]
+        jumped = jump(result, last) if last and not redefined else None
         return replace(
             result,
+            health=(*result.health, jumped) if jumped else result.health,
             previous_verdict=previous.verdict if previous else None,
             verdict_since=since or self._day,
             definition=self._definitions[result.name],
-            definition_changed=last is not None and last.definition != self._definitions[result.name],
+            definition_changed=redefined,
         )
 
     def _carried_copy(self, name: str) -> ExperimentResult | None:

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from datetime import date
 from itertools import groupby
 
+from pipeline.report import effects
 from pipeline.report.digest import Entry, entry, reported
+from pipeline.report.shipped import Shipped, shipped
 from pipeline.results import ExperimentResult, Night
-from pipeline.wording import findings, numbers, schedule, verdicts
+from pipeline.wording import findings, numbers, outlook, schedule, verdicts
 
 _MOST_STEPS = 4
 
@@ -36,10 +38,18 @@ class Listing:
         )
         return schedule.closure(experiment) or (findings.BROKE_A_GUARDRAIL if guardrail else None)
 
+    @property
+    def worth(self) -> str | None:
+        """A shipped experiment's part in the totals."""
+        ships = effects.shipping(self.entry.experiment) if self.entry.experiment.decision else None
+        month = ships and outlook.per_month(ships.row, ships.metric)
+        return f"Expected: {month[0]} a month" if month else None
+
 
 @dataclass(frozen=True)
 class Archive:
     latest: Link | None
+    shipped: Shipped | None
     groups: dict[str, list[Listing]]
     months: dict[str, list[Link]]
 
@@ -75,6 +85,7 @@ def archive(nights: Iterable[Night], formats: Mapping[date, str]) -> Archive:
     ]
     return Archive(
         latest=links[0] if links else None,
+        shipped=shipped(listing.entry.experiment for listing in groups["Past"]),
         groups={title: listings for title, listings in groups.items() if listings},
         months={month: list(each) for month, each in groupby(links, lambda link: link.text.partition(" ")[2])},
     )

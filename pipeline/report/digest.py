@@ -7,7 +7,7 @@ from datetime import date
 from pipeline.report import effects
 from pipeline.report.names import page_name
 from pipeline.results import ExperimentResult, Night, Verdict
-from pipeline.wording import findings, schedule, verdicts
+from pipeline.wording import findings, outlook, schedule, verdicts
 
 _GROUPS: dict[str, tuple[str, ...]] = {
     "Needs a decision": ("ship", "keep_control", "inconclusive"),
@@ -32,6 +32,8 @@ class Entry:
     headline: str
     sentence: str
     effects: list[effects.Effect]
+    outlook: outlook.Outlook | None
+    """Its forecast while it runs, or what its winner is worth."""
     dateline: str
     progress: str
     elapsed: float | None
@@ -79,6 +81,7 @@ class Digest:
 def entry(experiment: ExperimentResult) -> Entry:
     failed = experiment.verdict == "error"
     shown = effects.leading(experiment)
+    ships = effects.shipping(experiment)
     notes = [
         schedule.closure(experiment),
         findings.tiny(shown[0].row) if shown else None,
@@ -95,6 +98,7 @@ def entry(experiment: ExperimentResult) -> Entry:
         headline=verdicts.headline(experiment),
         sentence=verdicts.NO_RESULT if failed else experiment.reason,
         effects=shown,
+        outlook=outlook.worth(ships.row, ships.metric, ships.lift) if ships else outlook.forecast(experiment),
         dateline=schedule.dateline(experiment.as_of),
         progress=schedule.progress(experiment),
         elapsed=schedule.elapsed(experiment),

@@ -215,6 +215,12 @@ def primary(experiment: ExperimentResult) -> list[Effect]:
     return sorted((effect for effect in overall(experiment) if effect.row.role == "primary"), key=rank)
 
 
+def shipping(experiment: ExperimentResult) -> Effect | None:
+    """The primary of the challenger that was kept or, while the experiment is open, of the winner."""
+    variant = experiment.decision.variant if experiment.decision else experiment.winner or ""
+    return next((effect for effect in primary(experiment) if effect.row.variant.casefold() == variant.casefold()), None)
+
+
 def leading(experiment: ExperimentResult) -> list[Effect]:
     """What explains the verdict: the leading challenger on the primary, and any guardrail that stands in its way."""
     ranked = primary(experiment)

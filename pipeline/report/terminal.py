@@ -42,6 +42,8 @@ def _night(night: Night) -> Iterator[Line]:
         yield 2, Text(each.experiment.reason)
         for effect in each.effects:
             yield 2, Text(effect.summary + f"; {effect.evidence}" * bool(effect.extent))
+        if each.outlook:
+            yield 2, Text(str(each.outlook))
         yield from ((2, Text(failure, "yellow")) for failure in each.failures)
         yield from ((2, Text(f"Warning: {warning}", "yellow")) for warning in each.warnings)
         yield from ((2, Text(note, "dim")) for note in each.notes)
@@ -54,6 +56,8 @@ def _experiment(experiment: ExperimentResult) -> Iterator[Line]:
     if experiment.verdict:
         yield 0, _verdict(view)
     yield 0, Text(experiment.reason)
+    if view.outlook:
+        yield 0, Text(str(view.outlook))
     yield from ((0, Text(note, "yellow")) for note in (*view.failures, *view.warnings, *view.notes))
     for effect in effects.overall(experiment):
         yield 0, Text()

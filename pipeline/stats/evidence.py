@@ -17,9 +17,20 @@ class LiftPrior:
 
     taus: tuple[float, ...] = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
     weights: tuple[float, ...] = (0.10, 0.15, 0.25, 0.25, 0.15, 0.10)
+    no_effect: float = 0.5
+    """The point mass at 0. It moves forecasts and expected lifts, and no Bayes factor."""
+
+    @property
+    def shares(self) -> tuple[float, ...]:
+        """The point mass, then each scale's part of the rest."""
+        return self.no_effect, *((1 - self.no_effect) * weight / sum(self.weights) for weight in self.weights)
 
 
 DEFAULT_PRIOR = LiftPrior()
+
+# A prior that bets on the one size which an experiment can just detect would double its false winners. So other
+# weights never count for more than the default's would, at a standard error of at least this lift.
+_CEILING_ERROR = 0.01
 
 
 @dataclass(frozen=True)
@@ -57,7 +68,8 @@ class _Mixture:
 def bayes_factor(z: Floats, s: Floats, prior: LiftPrior = DEFAULT_PRIOR) -> Floats:
     """B for an estimate that is `z` standard errors from 0, where one standard error is a lift of `s`."""
     z, s = np.broadcast_arrays(np.abs(z), s)
-    return np.minimum(np.exp(_Mixture(s, prior).at(z)[0]), LARGEST)
+    most = LARGEST if prior.weights == DEFAULT_PRIOR.weights else bayes_factor(z, np.maximum(s, _CEILING_ERROR))
+    return np.minimum(np.exp(_Mixture(s, prior).at(z)[0]), most)
 
 
 @quiet
@@ -72,7 +84,9 @@ def critical_z(threshold: ArrayLike, s: Floats, prior: LiftPrior = DEFAULT_PRIOR
         z = z - step
         if not (np.abs(step) > 1e-7 * z).any():
             break
-    return z
+    if prior.weights == DEFAULT_PRIOR.weights:
+        return z
+    return np.maximum(z, critical_z(threshold, np.maximum(s, _CEILING_ERROR)))
 
 
 @quiet

@@ -13,6 +13,13 @@ from pipeline.stats.effect import Effect
 _CUTS = np.array([0.25, 0.5, 0.75])
 """The shares of the final information at which the earlier units are set against the later."""
 
+JUMPED = 0.0001
+"""The p-value under which a change between two nights is not put down to chance."""
+_RESTLESS = 0.3
+"""In standard errors. Without a window, old units' new events move a lift even when its precision stays the same."""
+_ROUGHEST = 0.2
+"""With a larger standard error, a lift rests on so few events that each one makes it leap."""
+
 
 @dataclass(frozen=True)
 class Drift:
@@ -57,3 +64,14 @@ def fading(running: Effect) -> Drift:
     distinct = 1 + (np.diff(looks) != 0).sum(-1)
     cut = np.take_along_axis(looks, tried.argmax(-1)[..., None], -1)[..., 0]
     return Drift(np.minimum(2 * distinct * ndtr(-tried.max(-1)), 1), cut)
+
+
+@quiet
+def jump(lifts: Floats, errors: Floats) -> Floats:
+    """The p-value of each change from one night to the next, along the last axis.
+
+    The later night holds the earlier one's data, so the change has the difference of their variances.
+    """
+    variance = np.abs(np.diff(errors**2)) + (_RESTLESS * errors[..., 1:]) ** 2
+    steady = np.maximum(errors[..., 1:], errors[..., :-1]) <= _ROUGHEST
+    return np.where(steady, 2 * ndtr(-np.abs(np.diff(lifts)) / np.sqrt(variance)), 1)

@@ -5,9 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from pipeline.analysis import analyse
-from pipeline.stats.evidence import LiftPrior
-from tests.analysis.building import Units, analysed, config, march
+from tests.analysis.building import Units, analysed, march
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -118,14 +116,6 @@ def test_a_metrics_own_prior_moves_its_posterior_and_not_the_headline():
     flat, own = analysed(aggregates).results[0], analysed(aggregates, {"bought": {"prior": [30, 270]}}).results[0]
     assert (own.mean_low, own.mean_high) == pytest.approx(stats.beta(50, 350).interval(0.95))
     assert own.bayes_factor == flat.bayes_factor
-
-
-def test_a_learned_headline_prior_is_used_and_recorded():
-    units = Units(5000, 5000)
-    aggregates = units.aggregates(march(14), {"bought": units.hits(0.1, 0.115)})
-    result = analyse(config(), "test", aggregates, prior=LiftPrior((0.15,), (1.0,)))
-    assert result.lift_prior == ((0.15, 1.0),)
-    assert result.results[0].bayes_factor > 1.5 * analysed(aggregates).results[0].bayes_factor
 
 
 def test_a_reading_is_the_result_of_the_units_that_had_entered():

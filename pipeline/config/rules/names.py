@@ -1,14 +1,16 @@
 """Every name in the config stands for exactly one thing."""
 
 from collections.abc import Collection, Iterator
+from datetime import date
 
 from pipeline.config.faults import Fault, Key, toml_value, unknown
+from pipeline.config.prior import DEFAULT
 from pipeline.config.project import Config
 from pipeline.config.values import fold
 
 
 def faults(config: Config) -> Iterator[Fault]:
-    for table in ("sources", "metrics", "experiments"):
+    for table in ("sources", "metrics", "experiments", "lift_priors"):
         seen: dict[str, str] = {}
         for name in getattr(config, table):
             if (first := seen.setdefault(fold(name), name)) != name:
@@ -17,6 +19,7 @@ def faults(config: Config) -> Iterator[Fault]:
         if name is not None and name not in choices:
             yield Fault(key, unknown(what, name, choices))
     yield from _links(config)
+    yield from _priors(config)
     for name, source in config.sources.items():
         # In "data\new.csv", TOML reads \n as a line break.
         if source.path and min(source.path) < " ":
@@ -34,9 +37,19 @@ def _references(config: Config) -> Iterator[tuple[Key, str, str | None, Collecti
     for name, experiment in config.experiments.items():
         yield ("experiments", name, "source"), "source", experiment.source, config.sources
         yield ("experiments", name, "primary"), "metric", experiment.primary, config.metrics
+        yield ("experiments", name, "lift_prior"), "prior", experiment.lift_prior, [DEFAULT, *config.lift_priors]
         for role in ("guardrails", "secondary"):
             for place, listed in enumerate(getattr(experiment, role)):
                 yield ("experiments", name, role, place), "metric", listed, config.metrics
+
+
+def _priors(config: Config) -> Iterator[Fault]:
+    starts: dict[date, str] = {}
+    for name, prior in config.lift_priors.items():
+        if fold(name) == DEFAULT:
+            yield Fault(("lift_priors", name), "that name stands for the built-in prior; choose another")
+        if prior.start and (first := starts.setdefault(prior.start, name)) != name:
+            yield Fault(("lift_priors", name, "from"), f"{toml_value(first)} starts on the same day; remove one")
 
 
 def _links(config: Config) -> Iterator[Fault]:

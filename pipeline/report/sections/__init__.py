@@ -1,10 +1,10 @@
 """An experiment's page: the decision first and the working below it. A module a section."""
 
 from pipeline.report.blocks import Section
-from pipeline.report.sections import charts, decision, definitions, health, metrics, segments, sql, working
+from pipeline.report.sections import charts, decision, definitions, health, metrics, segments, sql, working, worth
 from pipeline.results import ExperimentResult
 
-_ORDER = (decision, metrics, charts, working, segments, health, definitions, sql)
+_ORDER = (decision, metrics, worth, charts, working, segments, health, definitions, sql)
 
 
 def sections(experiment: ExperimentResult) -> list[Section]:

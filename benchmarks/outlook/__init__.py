@@ -1,0 +1,1 @@
+"""Forecasts, expected lifts and learned priors, held against simulated experiments."""

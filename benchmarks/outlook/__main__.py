@@ -1,0 +1,80 @@
+"""python -m benchmarks.outlook: how true are forecasts and expected lifts, and how safe is a learned prior?"""
+
+import argparse
+import time
+
+import numpy as np
+
+from benchmarks.calibration.simulation import simulate
+from benchmarks.outlook.checks import BETS, advice, betting_on, forecasts, winners
+from benchmarks.outlook.trials import TRIALS
+from pipeline.stats.evidence import DEFAULT_PRIOR
+
+_BANDS = (0, 0.1, 0.3, 0.6, 1.01)
+_BATCHES = 10
+
+
+def _line(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def _print_forecasts(runs: int) -> None:
+    _line("experiment", "forecasts", "under 10%", "10–30%", "30–60%", "over 60%", "a win", "before / by the date")
+    for name, trial in TRIALS.items():
+        said, said_win, called, won, *timing = np.hstack(
+            [forecasts(trial, runs // _BATCHES, seed) for seed in range(_BATCHES)]
+        )
+        bands = (np.digitize(said, _BANDS) == band for band in range(1, len(_BANDS)))
+        pairs = [*((said[band], called[band]) for band in bands), (said_win, won), [t[called > 0] for t in timing]]
+        _line(name, f"{len(said):,}", *(" / ".join(f"{100 * each.mean():.0f}" for each in pair) for pair in pairs))
+
+
+def _print_advice(runs: int) -> None:
+    _line("true lift", "advised to stop", "of those that would have won", "days saved")
+    for lift in (0, 0.02, 0.038, 0.06):
+        ever, of_wins, days = advice(lift, runs)
+        _line(f"{lift:.1%}", f"{ever:.0%}", f"{of_wins:.0%}", f"{days:.0f}")
+
+
+def _print_winners(runs: int) -> None:
+    _line(
+        "experiment", "winners", "measured", "expected", "measured, smaller half", "expected, smaller half", "covered"
+    )
+    for name, trial in TRIALS.items():
+        if trial.window:
+            true, *lifts, low, high = np.hstack([winners(trial, runs // _BATCHES, seed) for seed in range(_BATCHES)])
+            halves = np.s_[:], lifts[0] < np.median(lifts[0])
+            ratios = (f"{lift[half].mean() / true[half].mean():.2f}" for half in halves for lift in lifts)
+            _line(name, f"{len(true):,}", *ratios, f"{np.mean((low <= true) & (true <= high)):.0%}")
+
+
+def _print_priors(runs: int) -> None:
+    _line("metric", "split", "units", "bet", "false winners, %", "default", "found, %", "default")
+    for setting, size in BETS:
+        outcomes = [simulate(setting, runs, prior=prior) for prior in (betting_on(size), DEFAULT_PRIOR)]
+        false = (f"{100 * each.false_winners['abreport']:.1f}" for each in outcomes)
+        found = (f"{100 * (each.found or {})['abreport']:.0f}" for each in outcomes)
+        _line(
+            setting.metric, setting.split, f"{setting.units:,}", f"{DEFAULT_PRIOR.taus[size] * 100:g}%", *false, *found
+        )
+
+
+def main() -> None:
+    tables = {
+        "forecasts": _print_forecasts,
+        "advice": _print_advice,
+        "winners": _print_winners,
+        "priors": _print_priors,
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=20_000)
+    parser.add_argument("--only", choices=tables)
+    options = parser.parse_args()
+    for name in [options.only] if options.only else tables:
+        tables[name](options.runs)
+        print()
+    print(f"{time.process_time():.0f} s of CPU time.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+"""What the product said on one night of each run, beside what then happened."""
+
+import numpy as np
+
+from benchmarks.calibration.settings import MIN_DAYS, NIGHTS, Setting
+from benchmarks.outlook.trials import DAYS, RATE, Trial, draw, rates
+from pipeline.aggregates import Floats
+from pipeline.analysis import analyse
+from pipeline.config.prior import LEAST_WEIGHT
+from pipeline.stats.arrays import take
+from pipeline.stats.effect import effect
+from pipeline.stats.evidence import LiftPrior
+from pipeline.stats.forecast import Prospect, chances, is_unlikely
+from pipeline.stats.replaying import Calendar
+from pipeline.stats.rule import Call
+from pipeline.stats.shrinkage import expected
+
+
+def forecasts(trial: Trial, runs: int, seed: int = 0) -> Floats:
+    """[(chance, chance of a win, called, won, called before the likely date, by it), forecast] One night a run."""
+    chance, config = np.random.default_rng(seed), trial.config()
+    drawn, found = draw(trial, runs, chance), []
+    ruling, effects = drawn.ruling(), drawn.effects("primary")
+    z = np.abs(effects.difference / effects.standard_error).max(-1)
+    called = ruling.called.any(0)
+    first = np.where(called, ruling.called.argmax(0), 2 * NIGHTS - 1)
+    for run, night in enumerate(chance.integers(trial.wait + 2, NIGHTS + trial.wait - 1, runs).tolist()):
+        # Most runs are plainly going nowhere. Thinning them by what is known tonight favours no outcome.
+        wanted = night < first[run] and (z[night, run] > 1.5 or run % 10 == 0)
+        if wanted and (said := analyse(config, "trial", drawn.aggregates(run, night)).forecast):
+            won = called[run] and ruling.call[first[run], run] == Call.ship
+            on, likely = DAYS[first[run]], said.likely_on or DAYS[0]
+            found.append((said.chance, said.chance_win, called[run], won, on < likely, on <= likely))
+    return np.array(found, float).T
+
+
+def winners(trial: Trial, runs: int, seed: int = 0) -> Floats:
+    """[(true, measured, expected, low, high), winner] Lifts on the night of the first win."""
+    drawn = draw(trial, runs, np.random.default_rng(seed))
+    ruling, effects = drawn.ruling(), drawn.effects("primary")
+    run = np.flatnonzero((ruling.winner >= 0).any(0))
+    night = (ruling.winner >= 0).argmax(0)[run]
+    at = night, run, ruling.winner[night, run]
+    shrunk = expected(take(effects, at))
+    return np.array([drawn.lifts[at[1:]], effects.lift[at], shrunk.lift, shrunk.lift_low, shrunk.lift_high])
+
+
+def advice(lift: float, runs: int, seed: int = 0) -> tuple[float, float, float]:
+    """With 200,000 units: the share of runs ever advised to stop, that share among later wins, and the days saved."""
+    trial, nights, grid = Trial(), np.arange(1, NIGHTS + 1), np.linspace(0, 3, 16)
+    drawn = draw(trial, runs, np.random.default_rng(seed), lift)
+    effects, ruling = drawn.effects("primary"), drawn.ruling()
+    z, advised = np.abs(effects.difference / effects.standard_error)[..., 0], np.zeros((NIGHTS, runs), bool)
+    for night in nights[MIN_DAYS - 1 : -1]:
+        n, left = np.full((1, 1), trial.units / 2 * night / NIGHTS), nights[night:]
+        calendar, gaps = Calendar(left > 0, left == NIGHTS, left < 0), grid * np.sqrt(RATE * (1 - RATE) / n[0] / 2)
+        states = (effect(rates(n, n * (RATE - gap)), rates(n, n * (RATE + gap))) for gap in gaps)
+        table = [chances(Prospect(each, left[:, None] / night, np.zeros(1), 0), calendar).call[-1] for each in states]
+        advised[night - 1] = is_unlikely(np.interp(z[night - 1], grid, table), NIGHTS / night)
+    advised &= ~np.logical_or.accumulate(ruling.called)
+    ever = advised.any(0)
+    return ever.mean(), ever[(ruling.winner >= 0).any(0)].mean(), np.mean(ever * (NIGHTS - 1 - advised.argmax(0)))
+
+
+def betting_on(size: int) -> LiftPrior:
+    """The most lopsided prior that a config may hold."""
+    return LiftPrior(weights=tuple(1 - 5 * LEAST_WEIGHT if place == size else LEAST_WEIGHT for place in range(6)))
+
+
+# Each bets on the size that its setting can just detect, which gives the most false winners.
+BETS = [
+    (Setting("quantile", "50/50", 2_000_000), 0),
+    (Setting("conversion", "50/50", 2_000_000), 1),
+    (Setting("conversion, no window", "50/50", 2_000_000), 1),
+    (Setting("conversion, no window", "50/50", 200_000), 2),
+    (Setting("conversion", "50/50", 20_000), 3),
+    (Setting("skewed revenue", "10/90", 200_000), 4),
+    (Setting("rare conversion", "50/50", 5_000), 5),
+]

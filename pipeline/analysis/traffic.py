@@ -1,0 +1,83 @@
+"""The units that are still to come, and how much more precise they will make each metric."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+from pipeline.aggregates import Aggregates, Counts, Floats, Moments
+from pipeline.config import Experiment
+from pipeline.stats.arrays import quiet
+
+MONTH = 30
+
+_WEEK = 7
+_POWERS = np.linspace(0, 2, 21)
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """Every day of entry through `end`: as seen so far, and then at the last week's rate and the planned split."""
+
+    days: Counts
+    """[day] as ordinals"""
+    units: Floats
+    """[variant, day]"""
+    phase_of_day: Counts
+
+
+def monthly_units(aggregates: Aggregates) -> float | None:
+    """None where entry has no rate: no times, under a week of it, or most units on one day, as with a mailing."""
+    first, last, daily = aggregates.days[0], aggregates.days[-1], aggregates.entered.sum(0)
+    if not (first and last) or (span := (last - first).days + 1) < _WEEK or 2 * daily.max() > daily.sum():
+        return None
+    return float(MONTH * daily.sum() / span)
+
+
+def project(experiment: Experiment, aggregates: Aggregates, end: date) -> Traffic:
+    seen, tonight = np.array([day.toordinal() for day in aggregates.days if day]), aggregates.as_of.toordinal()
+    recent = min(_WEEK, tonight - seen[0] + 1)
+    rate = aggregates.entered[:, seen > tonight - recent].sum() / recent
+    coming = np.arange(tonight + 1, end.toordinal() + 1)
+    phases = np.searchsorted([phase.start.toordinal() for phase in experiment.phases], coming, "right")
+    units = np.column_stack([aggregates.entered, rate * aggregates.weights[:, phases]])
+    return Traffic(np.r_[seen, coming], units, np.r_[aggregates.phase_of_day, phases])
+
+
+@quiet
+def information(traffic: Traffic, last_entry: Counts) -> tuple[Floats, Floats]:
+    """[night, challenger] The precision of a difference, for a variance of 1, and the control's part in that."""
+    in_phase = traffic.phase_of_day[:, None] == np.unique(traffic.phase_of_day)
+    units = (traffic.days <= last_entry[:, None]) @ (traffic.units[..., None] * in_phase)
+    control, challengers = units[:1], units[1:]
+    share = np.nan_to_num(challengers / (control + challengers))
+    return (control * share).sum(-1).T, (control * share**2).sum(-1).T
+
+
+@quiet
+def ripening(traffic: Traffic, by_day: Moments, nights: Counts) -> Floats:
+    """[night] For a metric without a window, a unit's precision as a multiple of what it is on the first night.
+
+    Its units go on gathering events. Their mean and variance are each taken to grow as a power of the time since
+    entry, and the powers are read off the older half of tonight's units against the younger.
+    """
+    cohorts = by_day.pool(0)
+    ages = nights[0] - traffic.days[: len(cohorts.n)] + 0.5
+    older = cohorts.n.cumsum() - cohorts.n / 2 < cohorts.n.sum() / 2
+    if older.all() or not older.any():
+        return np.ones(len(nights))
+    column = cohorts.columns.index("denominator" if "denominator" in cohorts.columns else "value")
+    old, young = cohorts[older].pool(0), cohorts[~older].pool(0)
+    grown = cohorts.n * ages ** _POWERS[:, None]
+    ratios = grown[:, older].sum(1) / old.n / (grown[:, ~older].sum(1) / young.n)
+
+    def power(ratio: Floats, low: float, high: float) -> float:
+        return float(np.clip(np.nan_to_num(np.interp(ratio, ratios, _POWERS)), low, high))
+
+    of_mean = power(old.mean[column] / young.mean[column], 0, 1)
+    variances = old.scatter[column, column] / old.n / (young.scatter[column, column] / young.n)
+    of_variance = power(variances, of_mean, 2 * of_mean)
+    age = np.maximum(nights[:, None] - traffic.days + 0.5, 0)
+    units = traffic.units.sum(0) * (age > 0)
+    each = (units * age**of_mean).sum(1) ** 2 / (units * age**of_variance).sum(1) / units.sum(1)
+    return np.asarray(each / each[0])

@@ -1,0 +1,30 @@
+"""What each challenger is worth: its expected lift, and what that comes to in a month."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pipeline.analysis.measuring import OVERALL, Measured
+from pipeline.results import ExperimentResult
+from pipeline.stats.arrays import plain, take
+from pipeline.stats.shrinkage import expected
+
+_ENDS = ("", "_low", "_high")
+_NO_TOTAL = ("ratio", "quantile")
+
+
+def appraise(result: ExperimentResult, metrics: Sequence[Measured], monthly_units: float | None) -> ExperimentResult:
+    """The result with the worth of each overall row. Numbers that cannot be trusted are given none."""
+    if result.verdict == "invalid":
+        return result
+    worth = []
+    for metric in metrics:
+        found = vars(expected(take(metric.effect, OVERALL), metric.headline_prior))
+        units = np.nan if monthly_units is None or metric.facts.kind in _NO_TOTAL else monthly_units
+        fields = {f"expected_lift{end}": found[f"lift{end}"] for end in _ENDS}
+        fields |= {f"per_month{end}": found[f"difference{end}"] * units for end in _ENDS}
+        worth += [dict(zip(fields, each, strict=True)) for each in zip(*map(plain, fields.values()), strict=True)]
+    # Overall rows come first, by metric and then by challenger.
+    rows = [replace(row, **fields) for row, fields in zip(result.results, worth, strict=False)]
+    return replace(result, results=(*rows, *result.results[len(rows) :]), monthly_units=monthly_units)

@@ -1,0 +1,116 @@
+"""The chance that the rule has made a call by each coming night, under the posterior predictive.
+
+The integral runs over every true effect and every night's noise. It is taken on a fixed lattice of points, each of
+which is one future of the whole experiment, and each future is read by the rule itself.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtri
+
+from pipeline.aggregates import Floats
+from pipeline.stats.arrays import Flags, quiet, take
+from pipeline.stats.effect import Effect
+from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior, critical_z, relative_error
+from pipeline.stats.replaying import Calendar
+from pipeline.stats.rule import Call, Guardrail, Position, decide, threshold
+from pipeline.stats.shrinkage import baseline_given, belief_in
+
+_UNLIKELY = 0.05
+
+# Korobov's rule: point i has the coordinates i·aʲ/n, modulo 1.
+_POINTS, _GENERATOR = 1021, 76
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True)
+class Prospect:
+    """One metric tonight, and the data that is still to come."""
+
+    effect: Effect
+    """[challenger]"""
+    precision: Floats
+    """[night, challenger] as a multiple of tonight's. Without a result tonight, above 0 once there will be one."""
+    control_share: Floats
+    """[challenger] the control's part in the variance of what is to come"""
+    bar: float | None = None
+    """A gain: the break-even, or minus a margin. None for a guardrail without one."""
+    lower_is_better: bool = False
+
+
+@dataclass(frozen=True)
+class Chances:
+    """[night] That the first call has come by then."""
+
+    call: Floats
+    win: Floats
+
+
+def _coordinates(dimensions: Sequence[int]) -> Floats:
+    """[dimension, point] Each is shifted by an amount of its own, so that no two are ever the same."""
+    steps = np.array([pow(_GENERATOR, dimension, _POINTS) for dimension in dimensions])
+    shifts = (np.array(dimensions) * _GOLDEN % 1 * _POINTS).astype(int)
+    return np.asarray(((steps[:, None] * np.arange(_POINTS) + shifts[:, None]) % _POINTS + 0.5) / _POINTS)
+
+
+@lru_cache(maxsize=64)
+def _noise(first: int, stride: int, nights: int) -> Floats:
+    """[night, point] Independent standard normals. The first coordinate sets their sum, and later ones finer waves."""
+    waves = np.cos(np.pi * np.outer(np.arange(nights) + 0.5, np.arange(nights)) / nights)
+    normals = ndtri(_coordinates(range(first, first + stride * nights, stride)))
+    return np.asarray(waves / np.linalg.norm(waves, axis=0) @ normals)
+
+
+@quiet
+def _positions(prospect: Prospect, needed: Floats, prior: LiftPrior, place: int, metrics: int) -> Position:
+    """[night, point, challenger] Distances are from the bar, in tonight's standard errors, and more is better."""
+    effect, precision = prospect.effect, prospect.precision
+    nights, challengers = precision.shape
+    sign, error, spread = -1 if prospect.lower_is_better else 1, effect.standard_error, effect.spread
+    bar = np.where(np.isnan(effect.lift), 0, sign * (prospect.bar or 0.0))
+    # Fieller's interval clears a lift when the difference, less that much of the baseline, clears 0.
+    wider = np.sqrt(1 + bar * (2 * np.sign(effect.control_mean) * spread.covariance + bar * spread.baseline) / error**2)
+    tonight = sign * (effect.difference - bar * np.abs(effect.control_mean)) / error
+    reach = critical_z(needed[:, None], relative_error(effect) / np.sqrt(precision), prior) * wider * np.sqrt(precision)
+    added = np.sqrt(np.diff(precision, axis=0, prepend=1)) * wider
+
+    stride = metrics * (challengers + 1)
+    first = place * (challengers + 1)
+    beliefs, shares = belief_in(effect, prior), _coordinates(range(first, first + challengers))
+    above, below = np.zeros((2, challengers, nights, _POINTS), bool)
+    for index in np.flatnonzero(error > 0).tolist():
+        true = take(beliefs, index).points(shares[index]) * error[index]
+        drift = sign * (true - bar[index] * np.abs(baseline_given(take(effect, index), true))) / error[index]
+        noise = _noise(stride + first + index, stride, nights)
+        if challengers > 1:
+            common = prospect.control_share[index]
+            noise = (1 - common) ** 0.5 * noise + common**0.5 * _noise(stride + first + challengers, stride, nights)
+        total = (added[:, index, None] * noise).cumsum(0) + np.outer(precision[:, index] - 1, drift) + tonight[index]
+        above[index], below[index] = total > reach[:, index, None], total < -reach[:, index, None]
+    return Position(np.zeros(1), np.moveaxis(above, 0, -1), np.moveaxis(below, 0, -1), known=precision[:, None] > 0)
+
+
+def chances(
+    primary: Prospect, calendar: Calendar, guardrails: Sequence[Prospect] = (), prior: LiftPrior = DEFAULT_PRIOR
+) -> Chances:
+    """No call stands before the first, so each night has its planned threshold."""
+    challengers, metrics = primary.precision.shape[1], 1 + len(guardrails)
+    found = _positions(primary, threshold(calendar.finished, challengers, young=calendar.young), prior, 0, metrics)
+    needed = threshold(calendar.finished, challengers, len(guardrails))
+    guards = [
+        Guardrail(_positions(each, needed, prior, place, metrics), has_margin=each.bar is not None)
+        for place, each in enumerate(guardrails, 1)
+    ]
+    ruling = decide(found, guards, ripe=calendar.ripe[:, None], finished=calendar.finished[:, None])
+    called: Flags = np.logical_or.accumulate(ruling.called)
+    won = ruling.call[called.argmax(0), np.arange(_POINTS)] == Call.ship
+    return Chances(called.mean(1), (called & won).mean(1))
+
+
+def is_unlikely(chance: ArrayLike, final_precision: ArrayLike) -> Flags:
+    """Whether to advise stopping. Before half of the data is in, a real effect too often looks like none."""
+    return np.asarray(np.less(chance, _UNLIKELY) & np.less_equal(final_precision, 2 + 1e-9))
