@@ -98,7 +98,7 @@ def entry(experiment: ExperimentResult) -> Entry:
         headline=verdicts.headline(experiment),
         sentence=verdicts.NO_RESULT if failed else experiment.reason,
         effects=shown,
-        outlook=outlook.worth(ships.row, ships.metric, ships.lift) if ships else outlook.forecast(experiment),
+        outlook=outlook.worth(experiment, ships.row, ships.lift) if ships else outlook.forecast(experiment),
         dateline=schedule.dateline(experiment.as_of),
         progress=schedule.progress(experiment),
         elapsed=schedule.elapsed(experiment),

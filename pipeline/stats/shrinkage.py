@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
 from pipeline.aggregates import Floats
 from pipeline.stats.arrays import quiet
@@ -11,7 +11,7 @@ from pipeline.stats.effect import Effect
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior, relative_error
 
 _TAILS = (0.025, 0.975)
-_HALVINGS = 32
+_HALVINGS = 24
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,8 @@ def belief(z: Floats, s: Floats, prior: LiftPrior = DEFAULT_PRIOR) -> Belief:
     logs = np.log(prior.shares) + log_densities(z, s, prior)
     ratio = _ratios(s, prior)
     kept = ratio / (1 + ratio)
-    return Belief(np.exp(logs - logsumexp(logs, -1, keepdims=True)), kept * np.asarray(z)[..., None], np.sqrt(kept))
+    weight = np.exp(logs - logs.max(-1, keepdims=True))
+    return Belief(weight / weight.sum(-1, keepdims=True), kept * np.asarray(z)[..., None], np.sqrt(kept))
 
 
 @quiet

@@ -64,22 +64,30 @@ def expected_lift(row: Row) -> tuple[str, str] | None:
     return numbers.lift(row.expected_lift, *ends), numbers.lift_range(*ends)
 
 
-def worth(row: Row, metric: MetricFacts, measured: str) -> Outlook | None:
-    """For the variant that ships. `measured` is its lift as the reader sees it beside this."""
-    lift, month = expected_lift(row), per_month(row, metric)
-    amount = month and f"about {month[0]} a month in {metric.title} ({month[1]}), at this experiment’s traffic."
+def worth(experiment: ExperimentResult, row: Row, measured: str) -> Outlook | None:
+    """For the primary's row of the variant that ships. `measured` is its lift as the reader sees it beside this."""
+    metrics = {metric.name: metric for metric in experiment.metrics}
+    own = (each for each in experiment.results if each.variant == row.variant and each.per_month is not None)
+    # The first metric in money, whatever it shows: choosing the best would flatter the win.
+    money = next((each for each in own if metrics[each.metric].currency), row)
+    months = [
+        f"{month[0]} a month from {metrics[name].title} ({month[1]})"
+        for name, each in {row.metric: row, money.metric: money}.items()
+        if (month := per_month(each, metrics[name]))
+    ]
+    lift, amount = expected_lift(row), months and f"about {numbers.listing(months)}, at this experiment’s traffic."
     if not lift:
         return Outlook("Worth", amount) if amount else None
-    said = f"{lift[0]} once shipped" if amount else f"{lift[0]} ({lift[1]}) once shipped"
+    said = f"{lift[0]} once shipped" if row.per_month is not None else f"{lift[0]} ({lift[1]}) once shipped"
     said += ", as measured." if lift[0] == measured else f", allowing for luck in the measured {measured}."
-    return Outlook("Expected lift", f"{said} That is {amount}" if amount else said)
+    return Outlook("Expected lift", f"{said} It is worth {amount}" if amount else said)
 
 
 def assumptions(experiment: ExperimentResult) -> str:
     said = (
         "Verdicts rest on the measured lift. The expected lift is the one to plan with: it allows for luck, and for "
-        f"the {numbers.share(experiment.no_effect)} of changes that are taken to do nothing, so its 95% range can "
-        "reach 0 even beside a win."
+        f"the {numbers.percent(experiment.no_effect)} of changes that are taken to do nothing, so its 95% range can "
+        "reach 0 even beside a win. For the risk on a guardrail, go by its measured interval."
     )
     if not any(row.per_month is not None for row in experiment.results):
         return said

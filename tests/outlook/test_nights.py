@@ -30,7 +30,7 @@ def test_digest_page_and_mail_say_the_same(shop):
     shop.run(14, formats="html,md,csv")
     mail = parse(shop.send(14, dry_run=True).previews[0].read_bytes())
     said = re.findall(r"^  ((?:Forecast|Unlikely to be decided|Expected lift): .*?)\r?$", text(mail, "plain"), re.M)
-    assert len(said) == 3 and "units a month in Clicks" in said[0]
+    assert len(said) == 3 and "units a month from Clicks" in said[0]
     (shop.folder / "mail.html").write_text(text(mail, "html"), encoding="utf-8")
     for sentence, name in zip(said, ("wins", "flat", "maybe"), strict=True):
         pages = [shop.night(14) / f"{page}.{form}" for page in ("index", name) for form in ("html", "md")]

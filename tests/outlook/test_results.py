@@ -90,7 +90,8 @@ def test_a_month_is_the_expected_difference_for_all_who_enter_in_30_days():
     assert bought.per_month == pytest.approx(0.03 * 120_000, rel=0.02) and bought.per_month < 0.03 * 120_000
     assert spend.per_month == pytest.approx(50 * bought.per_month)
     assert bought.expected_lift_low < bought.expected_lift < bought.lift < bought.expected_lift_high
-    assert "units a month in Conversion (+2," in str(entry(result).outlook)
+    assert "units a month from Conversion (+2," in str(entry(result).outlook)
+    assert " and +€178,000 a month from Revenue (+€" in str(entry(result).outlook)
 
 
 def test_a_narrow_win_is_shrunk_a_lot_and_its_range_reaches_nothing():

@@ -21,5 +21,5 @@ def section(experiment: ExperimentResult) -> Section:
             rows.append([name, Cell(effect.lift), *cells][:width])
     if not rows:
         return Section("worth", _TITLE, [])
-    table = Table(["Metric", "Measured lift", "Expected lift", "A month"][:width], "lrrr"[:width], rows)
+    table = Table(["Metric", "Measured", "Expected lift", "A month"][:width], "lrrr"[:width], rows, style="worth")
     return Section("worth", _TITLE, [table, Paragraph(outlook.assumptions(experiment), "note")])
