@@ -13,7 +13,6 @@ from pipeline.audit.findings import MetricAudit
 from pipeline.audit.trials import Bench, Dealer
 from pipeline.config import Config
 from pipeline.planning.baselines import baseline, measuring
-from pipeline.stats.evidence import DEFAULT_PRIOR
 from pipeline.stats.replaying import Calendar
 from pipeline.wording import audits
 
@@ -63,7 +62,8 @@ class Subject:
         control = baseline(self._config, self.name, metric, self._aggregates)
         weights = self._aggregates.weights
         weights = weights[:, np.unique(self._aggregates.phase_of_day)] if self._counts else weights
-        outcome = Bench(control, weights, calendar, DEFAULT_PRIOR).run(self._dealer(metric), self._runs, self._seed)
+        bench = Bench(control, weights, calendar, self._config.lift_prior(self.name))
+        outcome = bench.run(self._dealer(metric), self._runs, self._seed)
         return found.showing(outcome, self._runs, lower_is_better=control.lower_is_better, variance_left=variance_left)
 
     def _units(self, metric: str) -> int:

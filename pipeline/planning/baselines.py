@@ -1,9 +1,7 @@
 """What a metric is like in an experiment's control."""
 
-import math
-
 from pipeline.aggregates import Aggregates
-from pipeline.analysis.schedule import schedule
+from pipeline.analysis.schedule import keeps_growing, nights_to_wait
 from pipeline.config import Config
 from pipeline.planning.design import Baseline
 from pipeline.stats.effect import effect
@@ -25,7 +23,6 @@ def baseline(config: Config, name: str, metric: str, found: Aggregates) -> Basel
     # Against itself, an arm shows the variance that a comparison would use.
     itself = effect(control, control)
     has_gain = "value_before" in control.columns and itself.own.baseline > 0
-    wait = math.ceil(config.wait(metric).total_seconds() / 86400) - found.dates_only
     return Baseline(
         name=metric,
         units=int(measured.by_day.n[0].sum()),
@@ -35,7 +32,7 @@ def baseline(config: Config, name: str, metric: str, found: Aggregates) -> Basel
         is_rate=defined.kind in ("proportion", "funnel"),
         lower_is_better=defined.better == "lower",
         has_negatives=measured.has_negatives,
-        wait=max(wait, 0),
-        keeps_growing=schedule(measuring(config, name, metric), name, found).grown_on is not None,
+        wait=nights_to_wait(config, metric, found),
+        keeps_growing=keeps_growing(config, name, metric),
         margin=defined.margin,
     )

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 
 from pipeline.aggregates import Aggregates
 from pipeline.aggregation import Warehouse
-from pipeline.config import Config
+from pipeline.analysis.traffic import project
+from pipeline.config import Config, Experiment
 from pipeline.config.faults import unknown
 from pipeline.config.rules import shapes
 from pipeline.errors import ConfigError, DataError
@@ -16,7 +17,6 @@ from pipeline.planning.baselines import baseline, measuring
 from pipeline.planning.design import Baseline, Design
 from pipeline.wording.numbers import listing
 
-_WEEK = 7
 _LEAST_UNITS = 100
 _FROM_NUMBERS = "Plan from numbers instead, with --baseline and --daily."
 
@@ -57,14 +57,14 @@ def recent(config: Config, name: str, metric: str | None, as_of: date, progress:
         if isinstance(found, DataError):
             raise found
         if all(each.by_day.n[0].sum() >= _LEAST_UNITS for each in found.metrics.values()):
-            return _recent(config, name, trial, lender, found)
+            return _recent(config, name, trial, lender, found, as_of + timedelta(1))
     raise DataError(
         f"By {as_of}, no experiment has {_LEAST_UNITS} control units that have completed "
         f"{listing([primary, *guardrails])}. {_FROM_NUMBERS}"
     )
 
 
-def _recent(config: Config, name: str, trial: Config, lender: str, found: Aggregates) -> Recent:
+def _recent(config: Config, name: str, trial: Config, lender: str, found: Aggregates, tomorrow: date) -> Recent:
     primary, *guardrails = (_needed(trial, lender, each, found) for each in trial.experiments[lender].roles)
     if not primary:
         raise DataError(
@@ -77,17 +77,20 @@ def _recent(config: Config, name: str, trial: Config, lender: str, found: Aggreg
         split = [weights[planned.control], *(weight for each, weight in weights.items() if each != planned.control)]
     elif lender == name and len(found.variants) > 1:
         split = found.weights[:, -1].tolist()
+    # A metric is planned as a test that starts tomorrow, under the prior that is then in force.
+    fresh = trial.experiments[lender].model_copy(update={"start": tomorrow, "lift_prior": None})
     design = Design(
         primary=primary,
         # One without any event holds nothing back.
         guardrails=tuple(filter(None, guardrails)),
         split=tuple(weight / sum(split) for weight in split),
         timed=found.days[0] is not None,
+        prior=config.model_copy(update={"experiments": {name: planned or fresh}}).lift_prior(name),
     )
     if planned:
         design = replace(design, break_even=planned.break_even, min_days=planned.min_days)
     days = (planned.end - planned.start).days + 1 if planned and planned.start and planned.end else None
-    return Recent(design, lender, _traffic(found, trial.experiments[lender].end), days)
+    return Recent(design, lender, _traffic(trial.experiments[lender], found), days)
 
 
 def _needed(config: Config, name: str, metric: str, found: Aggregates) -> Baseline | None:
@@ -95,11 +98,8 @@ def _needed(config: Config, name: str, metric: str, found: Aggregates) -> Baseli
     return each if each.mean and each.variance > 0 else None
 
 
-def _traffic(found: Aggregates, end: date | None) -> list[float] | None:
-    if (first := found.days[0]) is None:
+def _traffic(experiment: Experiment, found: Aggregates) -> list[float] | None:
+    if (last := found.days[-1]) is None:
         return None
-    daily = np.zeros((min(end or found.as_of, found.as_of) - first).days + 1)
-    daily[[(day - first).days for day in found.days if day]] = found.entered.sum(0)
-    # Entries thin out as regulars are used up, so the last week is a better guide to later days than the whole run.
-    daily = np.trim_zeros(daily)
-    return [*daily.tolist(), float(daily[-_WEEK:].mean())]
+    traffic = project(experiment, replace(found, as_of=last), last + timedelta(1))
+    return [float(units) for units in np.bincount(traffic.days - traffic.days[0], traffic.units.sum(0))]

@@ -156,6 +156,16 @@ def test_counts_give_the_calibrated_rate_and_broken_data_spoils_only_its_own_exp
     assert "lost.csv" in found["errors"]["broken"]
 
 
+def test_an_experiment_is_audited_under_its_own_prior(project):
+    prior = 'lift_priors.bold = { no_effect = "50%", weights = [0.001, 0.001, 0.001, 0.001, 0.001, 0.995] }\n'
+    usual, bold = (
+        audit("ad", config=project(text, {"ads.csv": ADS}), as_of="2026-04-05").metrics[0]
+        for text in (COUNTS, prior + COUNTS.replace("end =", 'lift_prior = "bold", end ='))
+    )
+    assert bold.false_winners < usual.false_winners / 2
+    assert bold.smallest_lift > usual.smallest_lift
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [({"name": "brokn"}, 'did you mean "broken"'), ({"runs": 0}, "--runs"), ({"seed": -1}, "--seed")],

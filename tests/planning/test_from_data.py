@@ -16,6 +16,9 @@ spend = { source = "events", kind = "sum", value = "amount", window = "3d", marg
 strict = { source = "events", kind = "sum", value = "amount", window = "1d", margin = "0%" }
 median = { source = "events", kind = "quantile", q = 0.5, value = "amount", window = "1d" }
 never = { source = "events", kind = "proportion", where = "amount < 0", window = "1d" }
+
+[lift_priors]
+bold = { no_effect = "50%", weights = [0.001, 0.001, 0.001, 0.001, 0.001, 0.995] }
 """
 EXPOSURES = entries(20_000)
 EVENTS = purchases(EXPOSURES)
@@ -25,6 +28,7 @@ EVENTS = purchases(EXPOSURES)
 def ask(tmp_path_factory):
     experiments = [
         experiment(primary='"bought"'),
+        experiment("bold", primary='"bought"', lift_prior='"bold"'),
         experiment("guarded", primary='"bought"', guardrails='["spend", "never"]'),
         experiment("hopeless", primary='"bought"', guardrails='["strict"]'),
         experiment(
@@ -45,6 +49,10 @@ def test_an_experiments_plan_is_that_of_its_controls_numbers(ask):
     found = ask("test", lift="3%")
     assert (found.baseline, found.daily) == (pytest.approx((orders()[0] > 0).mean()), 2000)
     assert found.days == plan(baseline=found.baseline, lift="3%", daily=2000, window="1d").days
+
+
+def test_an_experiment_is_planned_under_its_own_prior(ask):
+    assert ask("bold", lift="3%").days > 1.5 * ask("test", lift="3%").days
 
 
 def test_lookback_saves_the_share_of_units_that_the_past_explains(ask):
