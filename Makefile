@@ -27,11 +27,10 @@ email: $(VENV)/.installed  ## Mail the night that `make report` wrote
 test: $(VENV)/.with-dev  ## Run the tests that need no Java
 	$(BIN)/pytest -m "not spark" --numprocesses auto --maxprocesses 8 --dist loadfile $(ARGS)
 
-# pytest's status 5 says that no test has the mark.
 test-spark: $(VENV)/.with-dev $(VENV)/.with-spark  ## Run the tests on Spark; needs Java 17 or later
-	$(BIN)/pytest -m spark $(ARGS) || test $$? -eq 5
+	$(BIN)/pytest -m spark $(ARGS)
 
-lint: $(VENV)/.with-dev  ## Check style, types and SQL
+lint: $(VENV)/.with-dev $(VENV)/.with-spark  ## Check style, types and SQL
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -28,6 +28,13 @@ def _amount_of_memory(text: str) -> str:
     return text
 
 
+def _spark_address(text: str) -> str:
+    masters = r"local(\[(\*|[1-9]\d*)(, *\d+)?\])?|yarn|k8s://.+|spark://[^/,]+:\d+(,[^/,]+:\d+)*"
+    if not re.fullmatch(f"{masters}|sc://.+", text):
+        raise ValueError('write "local[*]", "spark://host:7077", "yarn", "k8s://…" or "sc://host:15002"')
+    return text
+
+
 class Exclusion(Section):
     """Units that are left out of every experiment."""
 
@@ -53,7 +60,7 @@ class Engine(Section):
     """Past this, work spills to disk."""
     setup: Texts = ()
     """SQL that is run first."""
-    spark: Text | None = None
+    spark: Annotated[Text, AfterValidator(_spark_address)] | None = None
     """A Spark master or Spark Connect address, in place of DuckDB."""
 
 

@@ -13,7 +13,7 @@ class Source(Section):
     database: Text | None = None
     """A DuckDB or SQLite file, or a postgresql:// address. ${NAME} comes from the environment. It is only ever read."""
     table: Text | None = None
-    """A table of the database."""
+    """A table of the database, or without one of Spark's catalog."""
     sql: Text | None = None
     """A query, of the database if there is one, else of other sources."""
     unit: Text | None = None
@@ -59,11 +59,11 @@ class Source(Section):
             raise ValueError(
                 f"`path` and `{others[0]}` cannot stand together; to query a file, name its source in another's `sql`"
             )
-        if self.table and not self.database:
-            raise ValueError("`table` needs a `database`")
+        if self.table and self.sql and not self.database:
+            raise ValueError("`table` and `sql` cannot stand together")
         if self.database and bool(self.table) == bool(self.sql):
             raise ValueError("a `database` needs either `table` or `sql`")
-        if not (self.path or self.database or self.sql):
+        if not (self.path or self.database or self.table or self.sql):
             raise ValueError("say where its rows are, with `path`, `database` or `sql`")
         for key in ("sheet", "delimiter", "encoding"):
             if getattr(self, key) and not self.path:

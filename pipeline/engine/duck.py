@@ -30,8 +30,9 @@ def interrupt() -> None:
 
 
 def preamble(config: Config) -> list[str]:
-    """The statements that every connection starts with."""
-    return ["set timezone = 'UTC'", f"set file_search_path = {literal(config.folder)}", *config.engine.setup]
+    """The statements that every connection starts with. With Spark, engine.setup is Spark's."""
+    setup = () if config.engine.spark else config.engine.setup
+    return ["set timezone = 'UTC'", f"set file_search_path = {literal(config.folder)}", *setup]
 
 
 @contextmanager

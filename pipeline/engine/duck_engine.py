@@ -8,11 +8,13 @@ from typing import Any
 import duckdb
 
 from pipeline.config import Config
-from pipeline.engine import Step
+from pipeline.engine import Step, joined
 from pipeline.engine.duck import Duck, connect, preamble
+from pipeline.engine.statements import render
 from pipeline.sources.opening import Sources
 from pipeline.sources.table import Needs, Table
 
+_SMALL = 1_000_000
 _FRESH_SCHEMA = ("drop schema if exists step cascade", "create schema step")
 
 
@@ -20,13 +22,23 @@ class DuckEngine:
     def __init__(self, config: Config, duck: Duck, copies: Path | None) -> None:
         self._connection = duck.connection
         self._sources = Sources(config, duck, copies)
-        self.preamble = _joined(preamble(config))
+        self.preamble = joined(preamble(config))
+        [(self.memory, self._threads)] = self.rows(render("checks/settings"))
         self.clear()
 
     def open(self, source: str, needs: Needs) -> Table:
-        return self._sources.open(source, needs)
+        table = self._sources.open(source, needs)
+        self._is_large = self._is_large or self.rows(render("checks/is_large", rows=table.relation, most=_SMALL))[0][0]
+        return table
+
+    def describe(self, source: str) -> Table:
+        return self._sources.describe(source)
 
     def make(self, step: Step) -> None:
+        # Threads add up in an order of their own, which moves the last digits from run to run. Small data can do
+        # without them, and then gives the same bytes every time.
+        if not self._is_large:
+            self.rows("set threads = 1")
         self.rows(_create(step))
 
     def rows(self, select: str) -> list[tuple[Any, ...]]:
@@ -36,19 +48,18 @@ class DuckEngine:
             raise self._sources.explain(error) from None
 
     def clear(self) -> None:
-        self.rows(";".join(_FRESH_SCHEMA))
+        self._is_large = False
+        self.rows(";".join([*_FRESH_SCHEMA, f"set threads = {self._threads}"]))
 
     def script(self, tables: list[Table], steps: list[Step], selects: list[str]) -> str:
         setup = dict.fromkeys(statement for table in tables for statement in table.setup)
-        return _joined([*setup, *_FRESH_SCHEMA, *map(_create, steps), *selects])
-
-
-def _joined(statements: list[str]) -> str:
-    return "".join(f"{statement.strip().rstrip(';')};\n\n" for statement in statements)
+        return joined([*setup, *_FRESH_SCHEMA, *map(_create, steps), *selects])
 
 
 def _create(step: Step) -> str:
-    return f"create {'table' if step.stored else 'view'} step.{step.name} as\n{step.select}"
+    if step.adds:
+        return f"insert into step.{step.name}\n{step.select}"
+    return f"create or replace {'table' if step.stored else 'view'} step.{step.name} as\n{step.select}"
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from pipeline.analysis import analyse
 from pipeline.config import Config
 from pipeline.config.faults import toml_key, toml_value
 from pipeline.errors import DataError
-from pipeline.onboarding.looking import Look, kind_of, look_at
+from pipeline.onboarding.looking import Look, kind_of
 from pipeline.report.theme import theme
 from pipeline.results import ExperimentResult, Row
 from pipeline.stats.evidence import critical_z
@@ -37,8 +37,9 @@ def check(config: Config, as_of: date, progress: Callable[[str], None] = lambda 
     sections: dict[str, list[Finding]] = {}
     running = [name for name, experiment in config.experiments.items() if not experiment.decision]
     with Warehouse(config) as warehouse:
+        look = Look(config, warehouse.engine)
         aggregates = warehouse.aggregate(running, as_of, progress)
-    with look_at(config) as look:
+        look.engine.clear()
         for name in config.sources:
             progress(f"Reading {name}")
             sections[f"Source {name}"] = _until_fault(_source(look, name))
@@ -67,7 +68,7 @@ def _until_fault(findings: Iterator[Finding]) -> list[Finding]:
 
 
 def _source(look: Look, name: str) -> Iterator[Finding]:
-    table, source = look.sources.describe(name), look.config.sources[name]
+    table, source = look.engine.describe(name), look.config.sources[name]
     extent = look.extent(name)
     units = f" of {count(extent.units, 'unit')}" if source.unit or source.units else ""
     span = f", from {extent.first_day} to {extent.last_day}" if extent.first_day else ""

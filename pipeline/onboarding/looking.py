@@ -6,12 +6,9 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-import duckdb
-
 from pipeline.config import Config
-from pipeline.engine.duck import Duck, connect
+from pipeline.engine import Engine, start
 from pipeline.engine.statements import render
-from pipeline.sources.opening import Sources
 from pipeline.sources.table import Needs
 
 
@@ -24,36 +21,31 @@ class Extent:
 
 
 class Look:
-    def __init__(self, config: Config, duck: Duck) -> None:
-        self.config, self.sources, self._connection = config, Sources(config, duck), duck.connection
+    def __init__(self, config: Config, engine: Engine) -> None:
+        self.config, self.engine = config, engine
 
     def ask(self, file: str, **values: Any) -> list[tuple[Any, ...]]:
-        try:
-            return self._connection.execute(render(f"inspect/{file}", look=values)).fetchall()
-        except duckdb.InterruptException:
-            raise
-        except duckdb.Error as error:
-            raise self.sources.explain(error) from None
+        return self.engine.rows(render(f"inspect/{file}", look=values))
 
     def extent(self, source: str) -> Extent:
-        ((rows, units, first_day, last_day),) = self.ask("extent", table=self.sources.open(source, Needs()))
+        ((rows, units, first_day, last_day),) = self.ask("extent", table=self.engine.open(source, Needs()))
         return Extent(rows, int(units or 0), first_day, last_day)
 
     def matching(self, source: str, conditions: Iterable[str]) -> dict[str, int]:
         """How many rows meet each condition."""
-        table = self.sources.open(source, Needs(conditions=frozenset(conditions)))
+        table = self.engine.open(source, Needs(conditions=frozenset(conditions)))
         return dict(zip(table.conditions, self.ask("matching", table=table)[0], strict=True))
 
     def shared_ids(self, exposures: str, other: str, wheres: Sequence[str | None] = (None,)) -> list[tuple[int, int]]:
         """For each `where`, the exposed units, and how many of them the other source knows, through a link if any."""
-        table = self.sources.open(exposures, Needs(conditions=frozenset(filter(None, wheres))))
+        table = self.engine.open(exposures, Needs(conditions=frozenset(filter(None, wheres))))
         link = self.config.link(exposures, other)
         (counts,) = self.ask(
             "shared_ids",
             table=table,
             conditions=[table.conditions[where] if where else "true" for where in wheres],
-            other=self.sources.open(other, Needs()),
-            link=link and self.sources.open(link.source, Needs(ids=frozenset(link.ids))),
+            other=self.engine.open(other, Needs()),
+            link=link and self.engine.open(link.source, Needs(ids=frozenset(link.ids))),
             ids=link and link.ids,
         )
         return list(zip(counts[::2], counts[1::2], strict=True))
@@ -61,8 +53,8 @@ class Look:
 
 @contextmanager
 def look_at(config: Config) -> Iterator[Look]:
-    with connect(config) as duck:
-        yield Look(config, duck)
+    with start(config) as engine:
+        yield Look(config, engine)
 
 
 def kind_of(sql_type: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+from urllib.parse import unquote
 
 from pipeline.config.values import fold, nearest
 from pipeline.errors import DataError
@@ -13,7 +14,7 @@ from pipeline.sources.session import expression
 
 Format = Literal["parquet", "delimited", "json", "workbook"]
 
-_FORMATS: dict[str, Format] = {
+FORMATS: dict[str, Format] = {
     **dict.fromkeys((".parquet", ".pq", ".parq"), "parquet"),
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), "delimited"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
@@ -90,7 +91,7 @@ def find_files(folder: Path, pattern: str) -> tuple[Format, list[File]]:
 def folder_columns(keys: Iterable[str], columns: Iterable[str]) -> dict[str, str]:
     """The SQL for each key of a folder. A file's own column comes first."""
     taken = set(map(fold, columns))
-    return {key: expression("folder_value", key=key) for key in keys if fold(key) not in taken}
+    return {unquote(key): expression("folder_value", key=key) for key in keys if fold(unquote(key)) not in taken}
 
 
 def for_reader(path: Path) -> str:
@@ -105,7 +106,7 @@ def suffix_of(path: Path) -> str:
 def _data_in(folder: Path) -> list[Path]:
     inside = (path for path in folder.rglob("*") if path.is_file())
     visible = [path for path in inside if not any(_hidden(part) for part in path.relative_to(folder).parts)]
-    named = [path for path in visible if suffix_of(path) in _FORMATS]
+    named = [path for path in visible if suffix_of(path) in FORMATS]
     # Hive and Athena write files without a suffix. Beside other data, a .txt is a note.
     return named or [path for path in visible if suffix_of(path) in ("", ".txt")]
 
@@ -115,4 +116,4 @@ def _hidden(part: str) -> bool:
 
 
 def _format(file: File) -> Format:
-    return _SIGNATURES.get(file.start()) or _FORMATS.get(suffix_of(file.path), "delimited")
+    return _SIGNATURES.get(file.start()) or FORMATS.get(suffix_of(file.path), "delimited")

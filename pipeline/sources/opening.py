@@ -10,7 +10,7 @@ import duckdb
 from pipeline.config import Config
 from pipeline.engine.duck import Duck
 from pipeline.engine.statements import render
-from pipeline.errors import DataError
+from pipeline.errors import DataError, TooLargeError
 from pipeline.sources.converting import Converter
 from pipeline.sources.databases import read_database
 from pipeline.sources.fields import matching, unknown
@@ -25,6 +25,8 @@ from pipeline.sources.tables import Extent, table_of
 
 
 class Sources:
+    _converter_class = Converter
+
     def __init__(self, config: Config, duck: Duck, copies: Path | None = None) -> None:
         """`copies` is the folder for what DuckDB cannot read in place, if `Table.setup` is to outlive `duck`."""
         self._config = config
@@ -44,7 +46,7 @@ class Sources:
     def explain(self, error: duckdb.Error) -> DataError:
         """For a fault that shows only when a query reads a source."""
         if isinstance(error, duckdb.OutOfMemoryException):
-            return DataError(f"The work does not fit in engine.memory and the free disk space: {gist(error)}")
+            return TooLargeError(f"The work does not fit in engine.memory and the free disk space: {gist(error)}")
         return DataError(gist(error))
 
     def _table(self, name: str, needs: Needs, extent: Extent) -> Table:
@@ -75,7 +77,7 @@ class Sources:
             self._opened[name] = error
             raise
         spellings = Spellings(self._config.sources[name], self._config.timezone, rows.decimal)
-        self._opened[name] = converter = Converter(self._session, rows, spellings, name)
+        self._opened[name] = converter = self._converter_class(self._session, rows, spellings, name)
         return converter
 
     def _read(self, name: str) -> Rows:

@@ -1,5 +1,6 @@
 """Parquet files, read in place."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,12 +17,18 @@ def read_parquet(session: Session, source: Source, files: list[File]) -> Rows:
     own = session.columns(render("sources/parquet", paths=paths, folders={})) if keys else {}
     folders = folder_columns(keys, own)
     rows = session.rows("parquet", render("sources/parquet", paths=paths, folders=folders), str(source.path))
+    return replace(rows, untyped=frozenset(folders), faults=missing_columns(session, files, rows.columns, folders))
+
+
+def missing_columns(
+    session: Session, files: list[File], columns: Collection[str], folders: Collection[str]
+) -> dict[str, str]:
+    """A message for each column that some of the files lack."""
     faults: dict[str, str] = {}
     if len(files) > 1:
-        found: dict[Path, set[str]] = {
-            Path(path): set(names) for path, names in session.fetch("parquet_columns", paths=paths)
-        }
+        paths = [for_reader(file.path) for file in files]
+        found = {Path(path): set(names) for path, names in session.fetch("parquet_columns", paths=paths)}
         for file in files:
             names = found[file.path] | set(map(str.lower, folders))
-            faults |= {column: file.lacks(column) for column in rows.columns if column.lower() not in names}
-    return replace(rows, untyped=frozenset(folders), faults=faults)
+            faults |= {column: file.lacks(column) for column in columns if column.lower() not in names}
+    return faults

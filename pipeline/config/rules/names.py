@@ -21,6 +21,8 @@ def faults(config: Config) -> Iterator[Fault]:
     yield from _links(config)
     yield from _priors(config)
     for name, source in config.sources.items():
+        if source.table and not (source.database or config.engine.spark):
+            yield Fault(("sources", name), "`table` needs a `database`, or engine.spark to look in Spark's catalog")
         # In "data\new.csv", TOML reads \n as a line break.
         if source.path and min(source.path) < " ":
             yield Fault(("sources", name, "path"), "write the path with / in place of \\")

@@ -90,7 +90,7 @@ class Drafter:
             has_digits = not column.values or any(map(str.isdigit, "".join(column.values)))
             if column.kind == "text" and has_digits and known.says(column.name, known.MONEY):
                 try:
-                    self.typed.sources.open(name, Needs(numbers=frozenset([column.sql])))
+                    self.typed.engine.open(name, Needs(numbers=frozenset([column.sql])))
                 except DataError as error:
                     self.draft.doubts["sources", name].append(f"{column.name} is not measured. {error}")
 

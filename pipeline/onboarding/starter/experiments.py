@@ -35,7 +35,7 @@ def tests_in(look: Look, roles: Roles) -> tuple[list[Test], list[str]]:
     """The experiments, and the names of those that have too few or too many variants to be one."""
     assert roles.variant
     columns = {"variant": roles.variant.name, "experiment": roles.experiment.name if roles.experiment else None}
-    table = look.sources.open(roles.name, Needs(labels=frozenset(filter(None, columns.values()))))
+    table = look.engine.open(roles.name, Needs(labels=frozenset(filter(None, columns.values()))))
     groups: dict[str, list[list[Any]]] = defaultdict(list)
     for label, *arm in look.ask("variants", table=table, **columns):
         if label or not roles.experiment:

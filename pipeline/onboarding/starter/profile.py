@@ -60,7 +60,7 @@ class Profile:
 
 
 def profile(look: Look, name: str) -> Profile:
-    table = look.sources.describe(name)
+    table = look.engine.describe(name)
     kinds = {column: kind_of(kind) for column, kind in table.columns.items()}
     parents = {column.rpartition(".")[0] for column in kinds}
     kinds = {c: kind for c, kind in kinds.items() if kind not in ("nested", "list") and c not in parents}

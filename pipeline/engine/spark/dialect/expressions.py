@@ -1,0 +1,93 @@
+"""SQL over a source, as its user or pipeline.sources wrote it. DuckDB tells the type of each part, on empty tables."""
+
+import re
+from collections.abc import Iterator
+
+import duckdb
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from pipeline.engine.spark import Refused
+from pipeline.engine.spark.dialect import casts, meanings
+from pipeline.engine.spark.dialect.known import Untranslatable, is_known
+from pipeline.engine.spark.dialect.statements import Wording, untyped, written
+
+_KINDS: dict[casts.Kind, str] = {
+    "whole": r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)",
+    "decimal": r"DECIMAL\(.*\)",
+    "float": "FLOAT",
+    "double": "DOUBLE",
+    "text": "VARCHAR|JSON",
+    "flag": "BOOLEAN",
+    "date": "DATE",
+    "local": r"TIMESTAMP(_\w+)?",
+    "instant": "TIMESTAMP WITH TIME ZONE",
+    "span": "INTERVAL",
+    "bytes": "BLOB",
+    "uuid": "UUID",
+    "null": '"NULL"',
+    "list": r".*\]",
+    "map": r"MAP\(.*",
+    "struct": r"STRUCT\(.*",
+}
+_WAY_OUT = "Write it another way, or make a view with Spark's own SQL in engine.setup and name that as the `table`."
+
+
+class Translator:
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        """`connection` has every relation that the SQL names, and needs none of their rows."""
+        self._connection = connection
+        self._kinds: dict[str, casts.Kind | None] = {}
+
+    def query(self, sql: str) -> str:
+        return self._translate(sql, whole=True)
+
+    def expression(self, sql: str, relation: str) -> str:
+        return self._translate(f"select {sql}\nfrom {relation}", whole=False)
+
+    def _translate(self, sql: str, whole: bool) -> str:
+        try:
+            select = sqlglot.parse_one(sql, "duckdb")
+            tree = select if whole else select.expressions[0].unnest()
+            return written(tree, list(self._wordings(tree)), pretty=whole)
+        except Untranslatable as part:
+            raise Refused(f"`{part}` has no sure translation for Spark. {_WAY_OUT}") from None
+        except SqlglotError as error:
+            reason = str(error).partition(". Line ")[0].splitlines()[0].rstrip(".")
+            raise Refused(f"its SQL cannot be translated for Spark: {reason}. {_WAY_OUT}") from None
+
+    def _wordings(self, tree: exp.Expr) -> Iterator[tuple[exp.Expr, Wording]]:
+        for node in tree.walk(prune=lambda node: isinstance(node, exp.DataType)):
+            if not is_known(node):
+                raise Untranslatable(node)
+            for wording in (casts.implied(node, self._kind), untyped(node) or meanings.typed(node, self._kind)):
+                if wording:
+                    yield node, wording
+
+    def _kind(self, node: exp.Expr) -> casts.Kind:
+        if node.is_string:
+            return "text"
+        probe = exp.Select(expressions=[node.copy()])
+        if select := node.parent_select:
+            probe.set("from_", select.args.get("from_") and select.args["from_"].copy())
+            probe.set("joins", [join.copy() for join in select.args.get("joins") or []])
+            if select.args.get("group") and node.find(exp.AggFunc):
+                probe.set("group", select.args["group"].copy())
+        holder: exp.Expr | None = node
+        while holder := holder.parent if holder else None:
+            if holder.args.get("with_"):
+                probe = exp.select("*").from_(probe.subquery(copy=False), copy=False)
+                probe.set("with_", holder.args["with_"].copy())
+        sql = probe.sql("duckdb", copy=False)
+        if sql not in self._kinds:
+            self._kinds[sql] = self._describe(sql)
+        return self._kinds[sql] or "unknown"
+
+    def _describe(self, sql: str) -> casts.Kind | None:
+        try:
+            found = self._connection.execute(f"describe {sql}").fetchall()[0][1]
+        except (duckdb.BinderException, duckdb.ParserException):
+            # Such as an alias, or a column of an outer query.
+            return None
+        return next((kind for kind, pattern in _KINDS.items() if re.fullmatch(pattern, found)), None)
