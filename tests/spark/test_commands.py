@@ -62,7 +62,7 @@ def test_the_printed_sql_is_sparks_and_runs_as_it_is(address, users):
             session.sql(f"drop view `{view.viewName}`")
         statements = (warehouse.engine.preamble + found.sql).split(";\n\n")[:-1]
         rows = [session.sql(statement) for statement in statements][-1].collect()
-        session.catalog.clearCache()
+        session.sql("drop schema abreport_steps cascade")
     assert sorted((row.arm, row.n) for row in rows) == [(0, 1000), (1, 1000)]
 
 

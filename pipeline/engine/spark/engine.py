@@ -32,6 +32,7 @@ _SETTINGS = {
     "sources.partitionColumnTypeInference.enabled": "false",
 }
 """What the translated SQL relies on, whatever the cluster's defaults are."""
+_SCHEMA = "abreport_steps"
 _FEW_ROWS = 100_000
 """A step of so many rows is sent to every executor, so that joining it shuffles nothing."""
 
@@ -84,12 +85,17 @@ class SparkEngine:
 
     def script(self, tables: list[Table], steps: list[Step], selects: list[str]) -> str:
         setup = dict.fromkeys(statement for table in tables for statement in table.setup)
-        return joined([*setup, *(line for step in steps for line in _create(step)), *map(translate, selects)])
+        made = (statement for step in steps for statement in _create(step))
+        return joined([*setup, f"create schema if not exists {_SCHEMA}", *made, *map(translate, selects)])
 
 
 def _create(step: Step) -> list[str]:
-    view = f"create or replace temporary view step_{step.name} as\n{translate(step.select)}"
-    return [view, f"cache table step_{step.name}"] if step.stored else [view]
+    """SQL has no checkpoint, and views upon views take Spark minutes to plan, so a script stores tables."""
+    view, table = f"create or replace temporary view step_{step.name} as\n", f"{_SCHEMA}.{step.name}"
+    if not step.stored:
+        return [view + translate(step.select)]
+    create = f"create table {table} using parquet as\n{translate(step.select)}"
+    return [f"drop table if exists {table}", create, f"{view}select * from {table}"]
 
 
 @contextmanager

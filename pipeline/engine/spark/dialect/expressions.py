@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from copy import deepcopy
 
 import duckdb
 import sqlglot
@@ -68,26 +69,29 @@ class Translator:
     def _kind(self, node: exp.Expr) -> casts.Kind:
         if node.is_string:
             return "text"
-        probe = exp.Select(expressions=[node.copy()])
-        if select := node.parent_select:
-            probe.set("from_", select.args.get("from_") and select.args["from_"].copy())
-            probe.set("joins", [join.copy() for join in select.args.get("joins") or []])
-            if select.args.get("group") and node.find(exp.AggFunc):
-                probe.set("group", select.args["group"].copy())
-        holder: exp.Expr | None = node
-        while holder := holder.parent if holder else None:
+        # Neither probe binds a column of an outer query.
+        return next(filter(None, map(self._describe, _probes(node))), "unknown")
+
+    def _describe(self, sql: str) -> casts.Kind | None:
+        if sql not in self._kinds:
+            try:
+                found = self._connection.execute(f"describe {sql}").fetchall()[-1][1]
+            except (duckdb.BinderException, duckdb.ParserException):
+                found = ""
+            self._kinds[sql] = next((kind for kind, types in _KINDS.items() if re.fullmatch(types, found)), None)
+        return self._kinds[sql]
+
+
+def _probes(node: exp.Expr) -> Iterator[str]:
+    """Queries whose last column is the node: first alone, then beside the aliases and groups that it may need."""
+    select = node.parent_select or exp.Select()
+    for parts in (("from_", "joins"), ("from_", "joins", "expressions", "group")):
+        probe = exp.Select(**{part: deepcopy(select.args.get(part)) for part in parts})
+        probe.append("expressions", node.copy())
+        holder = node.parent
+        while holder:
             if holder.args.get("with_"):
                 probe = exp.select("*").from_(probe.subquery(copy=False), copy=False)
                 probe.set("with_", holder.args["with_"].copy())
-        sql = probe.sql("duckdb", copy=False)
-        if sql not in self._kinds:
-            self._kinds[sql] = self._describe(sql)
-        return self._kinds[sql] or "unknown"
-
-    def _describe(self, sql: str) -> casts.Kind | None:
-        try:
-            found = self._connection.execute(f"describe {sql}").fetchall()[0][1]
-        except (duckdb.BinderException, duckdb.ParserException):
-            # Such as an alias, or a column of an outer query.
-            return None
-        return next((kind for kind, pattern in _KINDS.items() if re.fullmatch(pattern, found)), None)
+            holder = holder.parent
+        yield probe.sql("duckdb", copy=False)
