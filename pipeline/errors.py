@@ -15,3 +15,7 @@ class ConfigError(AbreportError):
 
 class DataError(AbreportError):
     """Data could not be read, or does not fit the config."""
+
+
+class TooLargeError(DataError):
+    """The work does not fit in memory, even by spilling."""

@@ -9,6 +9,11 @@
 {{ column }} {{ "is not null" if plan.whole_ids else "<> ''" }}
 {%- endmacro %}
 
+{# A further condition, where units are worked out in several shards. #}
+{% macro in_shard(shard, column) %}
+{{ " and hash(%s) %% %d = %d" % (column, shard.of, shard.number) if shard.of > 1 }}
+{%- endmacro %}
+
 {# A time moved to or from a zone's wall clock. #}
 {% macro shifted(time, shift) %}
 {% if shift.changes %}

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 from pipeline.aggregation.plan import Findings, Plan
 from pipeline.aggregation.readers import open_readers
+from pipeline.aggregation.shards import Shard
 from pipeline.aggregation.variants import choose_arms, name_variants
 from pipeline.config import Config
 from pipeline.sources.table import Id, Needs, Table, Time
@@ -29,8 +30,7 @@ _config = Config.model_validate(
         "experiments": {
             "test": {
                 "source": "exposures",
-                "wheres": ["tested"],
-    "quiet": [0],
+                "where": "tested",
                 "variant": "variant_name",
                 "control": "a",
                 "split": {"a": 1, "b": 1},
@@ -85,6 +85,7 @@ SAMPLES = {
     "to_wall": plan.to_wall,
     "since": plan.origin,
     "last_day_begins": plan.horizon,
+    "shard": Shard(0, 3),
     "number": 0,
     "q": 0.9,
     "most": 1000,

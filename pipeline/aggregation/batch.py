@@ -12,6 +12,7 @@ from pipeline.aggregation.collect import Returned, collect
 from pipeline.aggregation.plan import Plan, Trial
 from pipeline.aggregation.readers import Reader, measured_sources
 from pipeline.aggregation.refusals import refuse_impossible_rows
+from pipeline.aggregation.shards import Shard, shards
 from pipeline.aggregation.variants import MOST_SPELLINGS, choose_arms, name_variants
 from pipeline.engine import Engine, Step
 from pipeline.engine.statements import render
@@ -20,10 +21,14 @@ from pipeline.engine.statements import render
 class Batch:
     def __init__(self, plan: Plan, engine: Engine) -> None:
         self.plan, self.engine = plan, engine
+        self._shards: tuple[Shard, ...] = (Shard(),)
 
-    def run(self, progress: Callable[[str], None]) -> dict[str, Aggregates]:
+    def run(self, progress: Callable[[str], None], finer: int = 1) -> dict[str, Aggregates]:
+        """`finer` multiplies the shards that the number of exposures calls for."""
         progress("Finding who entered")
-        self._survey()
+        exposures = self._survey()
+        if not self.plan.direct:
+            self._shards = shards(exposures, self.engine.memory, finer)
         censuses = self._enter()
         progress("Adding up events")
         metrics = self._measure(censuses)
@@ -35,7 +40,8 @@ class Batch:
             for at, trial in enumerate(self.plan.trials)
         }
 
-    def _survey(self) -> None:
+    def _survey(self) -> int:
+        """Name the variants, and give the number of exposures."""
         plan, found = self.plan, self.plan.found
         for reader in plan.exposures:
             starts = (plan.horizon if t.opens is None else t.opens for t in plan.trials if t.reader is reader)
@@ -47,10 +53,11 @@ class Batch:
         for trial in plan.trials:
             seen = [(spelling, weight) for spelling, weight, _ in spellings[trial.number]]
             found.names[trial.name] = name_variants(trial.experiment, trial.reader.table.origin, seen)
+        return sum(weight for rows in spellings.values() for _, weight, _ in rows)
 
     def _enter(self) -> list[Census]:
         plan, found = self.plan, self.plan.found
-        self._make(steps.enter(plan))
+        self._make(steps.enter(plan, self._shards))
         rows = self._by_experiment(render("units/census"))
         without_id = dict(self.engine.rows(render("checks/without_id", plan=plan)))
         censuses = []
@@ -64,7 +71,7 @@ class Batch:
 
     def _measure(self, censuses: list[Census]) -> list[dict[str, MetricAggregates]]:
         plan = self.plan
-        self._make(steps.measure(plan))
+        self._make(steps.measure(plan, self._shards))
         moments, *quantile_moments = map(self._by_experiment, steps.moments(plan))
         ceilings, quantiles = (
             [self._by_experiment(render("metrics/found", rows=f"{name}_{number}")) for number in range(len(things))]

@@ -14,7 +14,7 @@ from pipeline.aggregation.batch import Batch
 from pipeline.aggregation.plan import Findings, Plan, is_direct
 from pipeline.aggregation.readers import open_readers
 from pipeline.config import Config
-from pipeline.errors import DataError
+from pipeline.errors import DataError, TooLargeError
 
 Progress = Callable[[str], None]
 
@@ -58,12 +58,18 @@ class Warehouse:
     def _together(self, names: list[str], as_of: date, progress: Progress) -> dict[str, Aggregates | DataError]:
         """One pass for all. If that fails, halve the set until the fault is left with those that it belongs to."""
         try:
-            progress("Reading sources")
-            self.engine.clear()
-            readers = open_readers(self.config, self.engine, names, as_of)
-            return dict(Batch(Plan(self.config, names, as_of, readers, Findings()), self.engine).run(progress))
+            try:
+                return dict(self._batch(names, as_of, progress).run(progress))
+            except TooLargeError:
+                return dict(self._batch(names, as_of, progress).run(progress, finer=5))
         except DataError as error:
             if len(names) == 1:
                 return {names[0]: error}
         half = len(names) // 2
         return self._together(names[:half], as_of, progress) | self._together(names[half:], as_of, progress)
+
+    def _batch(self, names: list[str], as_of: date, progress: Progress) -> Batch:
+        progress("Reading sources")
+        self.engine.clear()
+        readers = open_readers(self.config, self.engine, names, as_of)
+        return Batch(Plan(self.config, names, as_of, readers, Findings()), self.engine)

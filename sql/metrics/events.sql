@@ -30,6 +30,7 @@ by_unit as (
 {% endif %}
     where
         ({{ numbered("pick_", feed.picks | length) | join(" or ") }})
+        {{- parts.in_shard(shard, "picked.id") if not feed.route.link }}
 {% if plan.numbered and time and not reader.dated and not feed.route.link %}
         and happened >= first_entry + {{ earliest }}
     {% if none not in untils %}
@@ -45,7 +46,7 @@ by_unit as (
 select members.person, members.cell, members.counts_from, members.counts_until, by_unit.*
 from by_unit
 inner join step.members_{{ number }} as members
-    on by_unit.known_as = members.known_as
+    on by_unit.known_as = members.known_as{{ parts.in_shard(shard, "members.id") }}
 {% if time %}
     and happened >= {{ parts.moment(earliest) }}
     and happened < greatest({{ parts.moment(untils[0]) }}, {{ parts.moment(untils[-1]) }})

@@ -14,7 +14,7 @@ with coded as (
     from step.exposures as exposures
     inner join step.kinds as kinds
         on {{ parts.same_kind(plan) -}}
-    where {{ parts.is_id(plan, "exposures.id") }}
+    where {{ parts.is_id(plan, "exposures.id") }}{{ parts.in_shard(shard, "exposures.id") }}
 ),
 
 -- A time and a code in one number make the first exposure a plain minimum, with no ties.

@@ -1,10 +1,12 @@
 -- One row per id of a unit, or that a link may lead from: a number to stand for it, and its first and last entry.
 {% import "parts.sql" as parts %}
+{% set links = plan.measures.feeds | map(attribute="route") | selectattr("link") | list %}
 with ids as (
     select id, entered from step.units
-{% for feed in plan.measures.feeds if feed.route.link %}
+    where true{{ parts.in_shard(shard, "id") if not links }}
+{% for route in links %}
     union all
-    select other_id, null from ({{ parts.links(plan, feed.route) }}) as links
+    select other_id, null from ({{ parts.links(plan, route) }}) as links
     where {{ parts.is_id(plan, "other_id") }}
 {% endfor %}
 ),
@@ -15,5 +17,5 @@ spans as (
     group by id
 )
 
-select *, cast(row_number() over () as integer) as person
+select *, row_number() over () * {{ shard.of }} + {{ shard.number }} as person
 from spans

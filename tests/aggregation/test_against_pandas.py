@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import pipeline
 from pipeline.aggregation import Warehouse
 from pipeline.config import load
+from pipeline.results_json import dump
 from tests.aggregation.shop import ZONE, make_shop
 
 AS_OF = date(2026, 4, 3)
@@ -136,12 +138,17 @@ def assert_moments(moments, columns):
         np.testing.assert_allclose(moments.scatter, away.T @ away, rtol=1e-10, atol=1e-9)
 
 
-@pytest.fixture(scope="module", params=[(1, True, 0), (2, False, 0), (3, True, 10**6)], ids=["text", "whole", "few"])
+# (seed, text ids, the units past which ids are numbered, the bytes past which units are sharded)
+WAYS = {"few units": (3, True, 10**6, 1e9), "many units": (2, False, 0, 1e9), "shards": (1, True, 0, 20_000)}
+
+
+@pytest.fixture(scope="module", params=WAYS.values(), ids=WAYS)
 def night(request, tmp_path_factory):
-    seed, text_ids, units_in_cache = request.param
+    seed, text_ids, units_in_cache, memory = request.param
     shop = make_shop(seed, text_ids)
     config = load(shop.write(tmp_path_factory.mktemp("shop")))
     with Warehouse(config) as warehouse, patch("pipeline.aggregation.plan.UNITS_IN_CACHE", units_in_cache):
+        warehouse.engine.memory = memory
         return shop, warehouse.aggregate(config.experiments, AS_OF)
 
 
@@ -204,3 +211,9 @@ def test_the_printed_sql_runs_as_it_is_and_counts_the_same_units(both):
         connection.execute(found.sql)
         counted = connection.execute(found.sql.split(";\n")[-3]).df()
     assert counted[counted.cut == 0].groupby("arm").n.sum().tolist() == found.entered.sum(axis=1).tolist()
+
+
+def test_a_small_night_gives_the_same_bytes_every_time(tmp_path):
+    config = make_shop(4, size=3000).write(tmp_path)
+    nights = {dump(pipeline.run(config, AS_OF, out=tmp_path / str(run), formats=["json"])) for run in range(3)}
+    assert len(nights) == 1
