@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import duckdb
 
 from pipeline.config import Config
+from pipeline.engine.scratch import scratch
 from pipeline.engine.statements import literal
 from pipeline.errors import ConfigError, DataError
 
@@ -37,10 +37,10 @@ def preamble(config: Config) -> list[str]:
 
 @contextmanager
 def connect(config: Config) -> Iterator[Duck]:
-    with TemporaryDirectory(prefix="abreport-") as scratch:
+    with scratch() as folder:
         settings: dict[str, str | bool | int | float | list[str]] = {
             "memory_limit": config.engine.memory,
-            "temp_directory": str(Path(scratch, "spill")),
+            "temp_directory": str(folder / "spill"),
             "autoinstall_known_extensions": False,
             # Files are read once or twice, and the memory serves the joins better.
             "enable_external_file_cache": False,
@@ -57,4 +57,4 @@ def connect(config: Config) -> Iterator[Duck]:
                     connection.execute(statement)
                 except duckdb.Error as error:
                     raise DataError(f"engine.setup failed: {error}") from None
-            yield Duck(connection, Path(scratch))
+            yield Duck(connection, folder)
