@@ -67,7 +67,7 @@ def main() -> None:
         "priors": _print_priors,
     }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=20_000)
+    parser.add_argument("--runs", type=int, default=12_000)
     parser.add_argument("--only", choices=tables)
     options = parser.parse_args()
     for name in [options.only] if options.only else tables:

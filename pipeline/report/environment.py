@@ -56,6 +56,7 @@ class Templates:
         )
         self._jinja.globals.update(theme=self.theme, numbers=numbers, verdicts=verdicts, version=__version__)
         self._jinja.filters.update(fenced=text.fenced, one_line=text.one_line, unbroken=text.unbroken)
+        self._jinja.filters.update(whole_amounts=text.whole_amounts)
 
     def render(self, name: str, /, **values: Any) -> str:
         """The filled template. A fault in one of the project's own is a ConfigError that names its file and line."""

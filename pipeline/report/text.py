@@ -2,7 +2,7 @@
 
 import re
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 # Control characters break XML and steer terminals, and the direction overrides reverse the words after a name.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -46,3 +46,9 @@ def fenced(code: str, language: str) -> Markup:
     """A Markdown block of code, in a fence that no run of backticks inside it can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
     return Markup(f"{fence}{language}\n{printable(code).strip()}\n{fence}")
+
+
+def whole_amounts(text: str) -> Markup:
+    """For HTML. A browser may break a line between a sign and a currency, and the rest of a loss reads as a gain."""
+    escaped = str(escape(in_order(text)))
+    return Markup(re.sub(r"[+−][$€£¥₹₩][\d,.]+", r'<span style="white-space:nowrap">\g<0></span>', escaped))

@@ -6,7 +6,9 @@ import pytest
 import pipeline
 from pipeline.aggregates import SourceSpan
 from pipeline.report.digest import entry
+from pipeline.report.pages import experiment_files
 from tests.analysis.building import END, Units, analysed, march
+from tests.report.samples import Page
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -119,3 +121,10 @@ def test_an_invalid_experiment_is_given_no_worth():
 def test_a_tiny_or_negative_baseline_never_turns_the_expected_lift_round(groups):
     (row,) = pipeline.compare(*groups.split()).results
     assert row.expected_lift is None or 0 < row.expected_lift <= row.lift
+
+
+def test_money_and_a_title_that_is_markup_reach_the_page_as_text():
+    spend = {"spend": 50.0 * UNITS.hits(0.1, 0.13)}
+    result = running(0.13, others=spend, metrics={"spend": {"title": "<i>Takings</i>"}}, guardrails=["spend"])
+    (page,) = experiment_files(result, ["html"]).values()
+    assert "+€178,000 a month from <i>Takings</i> (+€145,000 to" in Page(page).text
