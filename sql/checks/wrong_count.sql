@@ -5,7 +5,7 @@ case tally_number{% for tally in tallies %} when {{ loop.index0 }} then {{ tally
 {%- endmacro %}
 with counts as (
     select
-        tally_number,
+        tallies.tally_number,
         {{ of_tally(0) }} as variant,
         coalesce(cast({{ reader.table.units | default(1, true) }} as double), 0) as units,
         coalesce(cast({{ of_tally(1) }} as double), 0) as hits

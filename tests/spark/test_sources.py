@@ -4,6 +4,7 @@ import duckdb
 import pytest
 
 from pipeline import engine
+from pipeline.aggregation.plan import Plan
 from pipeline.config import load
 from pipeline.errors import DataError
 from pipeline.sources.table import Needs
@@ -61,7 +62,9 @@ def with_sources(config, **changes):
     return config.model_copy(update={"sources": config.sources | sources})
 
 
-def test_partitions_untyped_columns_and_queries_give_the_same_results(address, config, tmp_path):
+def test_partitions_untyped_columns_and_queries_give_the_same_results(address, config, tmp_path, monkeypatch):
+    # As with a long history and thousands of kinds of exposure, which no other test has.
+    monkeypatch.setattr(Plan, "wide", True)
     expected = results(config, "2026-03-28", tmp_path / "duckdb")
     assert list(expected["experiments"][0]["units"]) == ["007", "7"]
     assert_close(results(on_spark(config, address), "2026-03-28", tmp_path / "spark"), expected)

@@ -61,6 +61,9 @@ def _quietly() -> Iterator[None]:
     logs += [PySparkLogger.getLogger(name) for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger")]
     with ExitStack() as restoring, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="pyspark")
+        # py4j also writes to the root logger.
+        logging.root.addFilter(others := lambda record: "py4j" not in record.pathname)
+        restoring.callback(logging.root.removeFilter, others)
         for log in logs:
             restoring.callback(setattr, log, "disabled", log.disabled)
             log.disabled = True
@@ -95,12 +98,13 @@ def _driver(config: Config, scratch: Path) -> Iterator[SparkContext]:
     if master.startswith("local"):
         settings |= _on_one_machine(config)
     with ExitStack() as closing:
-        if threading.current_thread() is threading.main_thread():
-            # pyspark takes over Ctrl-C, and would go on answering it after it has stopped.
-            closing.callback(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
+        on_interrupt = signal.getsignal(signal.SIGINT)
         gateway = SparkContext._gateway or closing.enter_context(_java(settings, scratch))
         context = SparkContext(conf=SparkConf(loadDefaults=True).setAll(list(settings.items())), gateway=gateway)
         closing.callback(_stop, context)
+        if threading.current_thread() is threading.main_thread():
+            # pyspark takes Ctrl-C for itself. Stopping the context ends its jobs as well.
+            signal.signal(signal.SIGINT, on_interrupt)
         if not master.startswith("local"):
             _await_worker(context, master)
         yield context
