@@ -23,7 +23,9 @@ class DuckEngine:
         self._connection = duck.connection
         self._sources = Sources(config, duck, copies)
         self.preamble = joined(preamble(config))
-        [(self.memory, self._threads)] = self.rows(render("checks/settings"))
+        [(memory, self._threads)] = self.rows(render("checks/settings"))
+        self.memory = float(memory)
+        self._is_large = False
         self.clear()
 
     def open(self, source: str, needs: Needs) -> Table:
