@@ -19,6 +19,8 @@ from pipeline.sources.rows import Rows
 from pipeline.sources.session import Session
 
 _SPELT_OTHERWISE = {"timestamp": "timestamptz", "timestamp_ntz": "timestamp", "binary": "blob", "void": "integer"}
+_FOR_DUCKDB = ("syntax_tree", "parquet_columns", "misread", "read_through")
+"""These need no rows. On Spark a spelling has been held to all of them before it would be read through."""
 _NANOSECONDS = re.compile(r"(timestamp_[nl]tz)\(\d\)")
 
 
@@ -36,7 +38,7 @@ class Shadow(Session):
         self.translator = Translator(duck.connection)
 
     def fetch(self, file: str, **values: Any) -> list[tuple[Any, ...]]:
-        if file in ("syntax_tree", "parquet_columns"):
+        if file in _FOR_DUCKDB:
             return super().fetch(file, **values)
         return fetch(self.spark, self.translator.query(render(f"sources/{file}", **values)))
 
