@@ -100,11 +100,13 @@ class SourceSpan:
 
     has_rows: bool = True
     last_day: date | None = None
-    """The day of its last row, or the last day on which any is needed if that is earlier. None without times or rows."""
+    """The day of its last row, or the last day on which one is needed if earlier. None without times or rows."""
     longest_gap: int = 0
     """The most days in a row without rows, before `last_day`. Not looked for when no later row is needed."""
     untimed: int = 0
     """Rows whose time is empty, and which therefore count for nothing."""
+    dated: bool = False
+    """Its times are whole days."""
     matched: bool = True
     """False when it has rows, and none of their ids is a unit of the experiment."""
 
@@ -140,3 +142,7 @@ class Aggregates:
     """Entry is known only to the day, so it counts from the start of that day."""
     sql: str = ""
     """The statements that give these numbers, runnable as they are."""
+
+    def by_whole_days(self, source: str | None) -> bool:
+        """Windows on this source start with the day of entry, since either side has dates without times."""
+        return self.dates_only or self.sources.get(source or "", SourceSpan()).dated

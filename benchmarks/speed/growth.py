@@ -24,7 +24,7 @@ def grow(root: Path) -> Iterator[tuple[str, timing.Cost]]:
         "10 × the experiments": replace(BASE, experiments=100),
         "10 × the segment values": replace(BASE, countries=BASE.countries * 10),
     }.items():
-        yield title, timing.night(workload.ready(root), workload.config(), 2)
+        yield title, timing.night(workload.ready(root), workload.config())
     linked = BASE.config(head='links = [{ source = "logins", ids = ["user_id", "account_id"] }]\n')
     linked = linked.replace('events/*.parquet"\nunit = "user_id"', 'events/*.parquet"\nunit = "account_id"')
     for title, config in {
@@ -38,4 +38,4 @@ def grow(root: Path) -> Iterator[tuple[str, timing.Cost]]:
         "in a zone with a clock change": BASE.config(head='timezone = "America/New_York"\n'),
         "one experiment": replace(BASE, experiments=1).config(),
     }.items():
-        yield title, timing.night(plain, config, 2)
+        yield title, timing.night(plain, config)

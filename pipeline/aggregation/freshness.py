@@ -30,9 +30,11 @@ def span(plan: Plan, engine: Engine, reader: Reader) -> SourceSpan:
         render("checks/freshness", reader=reader, last_day_begins=last_day_begins)
     )
     if is_fresh or not reader.table.time:
-        return SourceSpan(bool(has_rows), needed if is_fresh else None, untimed=untimed)
+        return SourceSpan(bool(has_rows), needed if is_fresh else None, untimed=untimed, dated=reader.dated)
     since = earliest(engine, reader, reader.horizon)
     to_wall = clock.to_wall(zone, since, reader.horizon)
     days = [day for (day,) in engine.rows(render("checks/days", reader=reader, since=since, to_wall=to_wall))]
     longest_gap = max((later - day - 1 for day, later in pairwise(days)), default=0)
-    return SourceSpan(bool(has_rows), clock.numbered_day(days[-1]) if days else None, longest_gap, untimed)
+    return SourceSpan(
+        bool(has_rows), clock.numbered_day(days[-1]) if days else None, longest_gap, untimed, reader.dated
+    )

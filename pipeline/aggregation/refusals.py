@@ -20,10 +20,10 @@ def refuse_impossible_rows(plan: Plan, engine: Engine) -> None:
                 f'unit. If rows were exported twice, set key = "{column}" under [sources.{reader.name}]; '
                 "if they are events, set `time`."
             )
-    for trait in plan.traits:
+    for trait in (trait for trait in plan.traits if trait.label):
         reader = trait.route.reader
         select = render("checks/repeated_id", plan=plan, reader=reader, wheres=["true"], label=trait.label)
-        for unit, rows in engine.rows(select) if trait.label else []:
+        for unit, rows in engine.rows(select):
             column = plan.config.sources[reader.name].unit
             raise DataError(
                 f"{reader.table.origin}: {column} {unit} has {rows} rows that disagree on a segment, which needs one "

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import TYPE_CHECKING
 
-from pipeline.aggregates import Aggregates
+from pipeline.aggregates import Aggregates, SourceSpan
 from pipeline.stats.rule import YOUNG_DAYS
 
 if TYPE_CHECKING:
@@ -20,7 +20,8 @@ class Stale:
     """A source whose rows stop short of what is needed, for longer than they ever have."""
 
     source: str
-    last_day: date
+    last_day: date | None
+    """None where it has no row that can count."""
     needed: date
 
 
@@ -52,16 +53,17 @@ def schedule(config: "Config", name: str, aggregates: Aggregates) -> Schedule:
 
     def closes(entry: date, metric: str) -> date:
         """The night by which everyone who entered on a day has had the metric's window."""
-        return _later(entry, nights_to_wait(config, metric, aggregates))
+        return entry + nights_to_wait(config, metric, aggregates) * _DAY
 
     deciding = (experiment.primary, *experiment.guardrails)
     finishes_on = max(closes(experiment.end, metric) for metric in deciding) if experiment.end else None
-    ripe_on = closes(_later(start, experiment.min_days - 1), experiment.primary) if start and first else None
+    ripe_on = closes(start + (experiment.min_days - 1) * _DAY, experiment.primary) if start and first else None
     if ripe_on and finishes_on:
         ripe_on = min(ripe_on, finishes_on)
 
+    grows = keeps_growing(config, name, experiment.primary)
     entry_ends = min(experiment.end or as_of, as_of)
-    stale: dict[str | None, tuple[Stale, ...]] = {None: _stale(aggregates, {experiment.source: entry_ends})}
+    stale: dict[str | None, tuple[Stale, ...]] = {None: _stale(config, aggregates, {experiment.source: entry_ends})}
     for metric in experiment.roles:
         needs: dict[str, date] = {}
         for part in config.parts(metric):
@@ -69,9 +71,10 @@ def schedule(config: "Config", name: str, aggregates: Aggregates) -> Schedule:
             if part.window and last:
                 # A window of a few hours may reach into the next day, but a source need not have rows there.
                 span = ((part.after or timedelta()) + part.window) / _DAY
-                needed = min(_later(last, math.ceil(span) - 1 if aggregates.dates_only else math.floor(span)), as_of)
+                days = math.ceil(span) - 1 if aggregates.by_whole_days(part.source) else math.floor(span)
+                needed = min(last + days * _DAY, as_of)
             needs[part.source or ""] = max(needed, needs.get(part.source or "", needed))
-        stale[metric] = _stale(aggregates, needs)
+        stale[metric] = _stale(config, aggregates, needs)
 
     return Schedule(
         finished=finishes_on is not None and as_of >= finishes_on,
@@ -80,7 +83,7 @@ def schedule(config: "Config", name: str, aggregates: Aggregates) -> Schedule:
         start=start,
         ripe_on=ripe_on,
         finishes_on=finishes_on,
-        grown_on=_later(first, YOUNG_DAYS - 1) if first and keeps_growing(config, name, experiment.primary) else None,
+        grown_on=first + (YOUNG_DAYS - 1) * _DAY if first and grows else None,
         due_on={metric: due for metric in experiment.roles if first and (due := closes(first, metric)) > as_of},
         stale=stale,
     )
@@ -88,7 +91,12 @@ def schedule(config: "Config", name: str, aggregates: Aggregates) -> Schedule:
 
 def nights_to_wait(config: "Config", metric: str, aggregates: Aggregates) -> int:
     """From a day of entry until all of its units count."""
-    return max(math.ceil(config.wait(metric) / _DAY) - aggregates.dates_only, 0)
+    return max(
+        math.ceil(((part.after or timedelta()) + part.window) / _DAY) - aggregates.by_whole_days(part.source)
+        if part.window
+        else 0
+        for part in config.parts(metric)
+    )
 
 
 def keeps_growing(config: "Config", experiment: str, metric: str) -> bool:
@@ -98,15 +106,15 @@ def keeps_growing(config: "Config", experiment: str, metric: str) -> bool:
     )
 
 
-def _later(day: date, days: int) -> date:
-    # `end = 9999-12-31` is a common way to write "no end".
-    return day + min(days, (date.max - day).days) * _DAY
+def _stale(config: "Config", aggregates: Aggregates, needs: Mapping[str, date]) -> tuple[Stale, ...]:
+    def is_behind(source: str, span: SourceSpan) -> bool:
+        if span.last_day:
+            return (needs[source] - span.last_day).days > span.longest_gap
+        # An export that lost all its rows must not clear a win that one with a few old rows would hold.
+        return bool(aggregates.entered.any() and (config.sources[source].time or not span.has_rows))
 
-
-def _stale(aggregates: Aggregates, needs: Mapping[str, date]) -> tuple[Stale, ...]:
     return tuple(
         Stale(source, span.last_day, needed)
         for source, needed in needs.items()
-        if (span := aggregates.sources.get(source)) and span.last_day
-        if (needed - span.last_day).days > span.longest_gap
+        if (span := aggregates.sources.get(source)) and is_behind(source, span)
     )

@@ -86,7 +86,8 @@ class Subject:
         last = min(found.as_of, self._timing[metric].finishes_on or found.as_of)
         if (entry := found.days[found.entered[0].nonzero()[0][0]]) is None:
             return [found.as_of]
-        first = min(entry + timedelta(max(self._config.wait(metric).days - found.dates_only, 0)), last)
+        by_days = all(found.by_whole_days(part.source) for part in self._config.parts(metric))
+        first = min(entry + timedelta(max(self._config.wait(metric).days - by_days, 0)), last)
         return [first + timedelta(days) for days in range((last - first).days + 1)]
 
     def _dealer(self, metric: str) -> Dealer:

@@ -11,6 +11,7 @@ from pipeline.config import Config
 from pipeline.engine import Step, joined
 from pipeline.engine.duck import Duck, connect, preamble
 from pipeline.engine.statements import render
+from pipeline.errors import DataError
 from pipeline.sources.opening import Sources
 from pipeline.sources.table import Needs, Table
 
@@ -26,10 +27,12 @@ class DuckEngine:
         [(memory, self._threads)] = self.rows(render("checks/settings"))
         self.memory = float(memory)
         self._is_large = False
+        self._origins: list[str] = []
         self.clear()
 
     def open(self, source: str, needs: Needs) -> Table:
         table = self._sources.open(source, needs)
+        self._origins.append(table.origin)
         self._is_large = self._is_large or self.rows(render("checks/is_large", rows=table.relation, most=_SMALL))[0][0]
         return table
 
@@ -46,11 +49,16 @@ class DuckEngine:
     def rows(self, select: str) -> list[tuple[Any, ...]]:
         try:
             return self._connection.execute(select).fetchall()
+        except (duckdb.ConversionException, duckdb.OutOfRangeException) as error:
+            raise DataError(
+                f"A `where` or `value` fails on a row of {' or '.join(self._origins)}: {self._sources.explain(error)}. "
+                "Mend the row, or leave it out with `where`."
+            ) from None
         except duckdb.Error as error:
             raise self._sources.explain(error) from None
 
     def clear(self) -> None:
-        self._is_large = False
+        self._is_large, self._origins = False, []
         self.rows(";".join([*_FRESH_SCHEMA, f"set threads = {self._threads}"]))
 
     def script(self, tables: list[Table], steps: list[Step], selects: list[str]) -> str:

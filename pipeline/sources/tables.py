@@ -7,7 +7,7 @@ from typing import Literal
 import duckdb
 
 from pipeline.config.source import Source
-from pipeline.engine.statements import name
+from pipeline.engine.statements import name, render
 from pipeline.errors import DataError
 from pipeline.sources import fields
 from pipeline.sources.converting import Converter, Reading, needs_reading
@@ -43,17 +43,14 @@ def table_of(session: Session, source: Source, needs: Needs, extent: Extent, con
 
     def type_of(sql: str, written: str) -> str:
         try:
-            # In a `where`, an aggregate or a window is refused.
-            return session.columns(f"select {sql} as found from {typed.relation} where {sql} is null")["found"]
+            return session.columns(render("sources/type_of", rows=typed, text=sql))["found"]
         except duckdb.Error as error:
             raise DataError(f"{rows.origin}: `{written}` cannot be worked out: {gist(error)}") from None
 
     columns = {column: typed.columns[reading] for column, reading in named.items()}
     types = rows.columns if typed.relation == rows.relation else session.columns(typed.relation)
     table = shape(request, Relation(typed.relation, types, typed.setup, rows.origin, columns, type_of))
-    if not rows.parsed:
-        return table
-    for (sql, _), mentions in request.mentions.items():
+    for (sql, _), mentions in request.mentions.items() if rows.parsed else ():
         for mention in mentions:
             reading = named[mention.path, mention.use]
             if mention.equals and mention.use == "text":
@@ -72,10 +69,10 @@ def _other_case(rows: Rows, field: Field, sql: str, value: str) -> DataError:
 
 def _dates_if_midnight(session: Session, table: Table) -> Time | None:
     """Many programs save a date as its midnight. Taken for times, those would come before a day's entries."""
-    if table.time and table.time.kind == "local" and session.count(table.relation) >= _ENOUGH_MIDNIGHTS:
-        has_clock = session.fetch("first_clock_time", table=table)
-        return table.time if has_clock else Time(f"cast({table.time.sql} as date)", "date")
-    return table.time
+    if not table.time or table.time.kind != "local" or session.fetch("first_clock_time", table=table):
+        return table.time
+    is_dates = session.count(table.relation) >= _ENOUGH_MIDNIGHTS
+    return Time(f"cast({table.time.sql} as date)", "date") if is_dates else table.time
 
 
 def _mentions(session: Session, rows: Rows, sql: str, use: Use) -> list[Mention]:

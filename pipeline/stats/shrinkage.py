@@ -100,5 +100,9 @@ def expected(effect: Effect, prior: LiftPrior = DEFAULT_PRIOR) -> Expected:
     differences = np.concatenate([found.mean[None], found.quantile(tails)]) * effect.standard_error
     # A difference that leaves nothing of the baseline is an unbounded lift.
     sizes = np.maximum(np.sign(effect.control_mean) * baseline_given(effect, differences), 0)
-    lifts = np.where(np.isnan(effect.lift), np.nan, differences / sizes)
+    lifts = differences / sizes
+    # Where the baseline could change sign, the lift no longer rises with the difference, and has no meaning.
+    lifts = np.where(
+        np.isnan(effect.lift) | ~(lifts[1] < lifts[2] - 1e-9) & (differences[1] < differences[2]), np.nan, lifts
+    )
     return Expected(*differences, *(lifts if effect.has_negatives else np.maximum(lifts, -1)))

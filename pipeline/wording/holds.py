@@ -25,11 +25,6 @@ def find(experiment: ExperimentResult, metric: str, variant: str) -> tuple[Metri
     return facts, next(row for row in experiment.results if (row.metric, row.variant) == (metric, variant))
 
 
-def day(experiment: ExperimentResult, when: date | None) -> str:
-    """With the year only where it is not tonight's."""
-    return numbers.day(when, year=not (when and experiment.as_of and when.year == experiment.as_of.year))
-
-
 def is_over(experiment: ExperimentResult) -> bool:
     """No later night will bring more units."""
     return experiment.finished or experiment.decision is not None
@@ -38,7 +33,7 @@ def is_over(experiment: ExperimentResult) -> bool:
 def obstacle(hold: Hold, experiment: ExperimentResult, variant: str) -> str:
     """A clause that can follow "but"."""
     metric, row = find(experiment, hold.metric, variant)
-    over, until = is_over(experiment), day(experiment, hold.until)
+    over, until = is_over(experiment), numbers.day_from(experiment.as_of, hold.until)
     yet = "" if over else " yet"
     name = f"the guardrail {metric.title}" if metric.role == "guardrail" else metric.title
     match hold.kind:
@@ -50,10 +45,8 @@ def obstacle(hold: Hold, experiment: ExperimentResult, variant: str) -> str:
             goal = "beat break-even on" if experiment.break_even and row.lift is not None else "improve"
             return f"{verdicts.variant(experiment, variant)} is not{yet} shown to {goal} {name}"
         case "stale":
-            return (
-                f"{name} has no data after {day(experiment, hold.since)}, so a win waits until the source "
-                f"“{hold.source}” reaches {until}"
-            )
+            since = f" after {numbers.day_from(experiment.as_of, hold.since)}" if hold.since else ""
+            return f"{name} has no data{since}, so a win waits until the source “{hold.source}” reaches {until}"
         case "margin":
             return f"{name} is not{yet} shown to be within its {numbers.percent(metric.margin)} margin"
         case "min_days":

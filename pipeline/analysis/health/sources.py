@@ -16,8 +16,8 @@ def stale_source(patient: Patient) -> Check | None:
     if not behind:
         return Check(check="stale_source", status="ok", message="Every source is up to date.")
     seen = [
-        f"The source “{stale.source}” has no rows after {numbers.day(stale.last_day)}, and is needed through "
-        f"{numbers.day(stale.needed)}."
+        f"The source “{stale.source}” has no rows{f' after {numbers.day(stale.last_day)}' if stale.last_day else ''}, "
+        f"and is needed through {numbers.day(stale.needed)}."
         for stale in {each.source: each for each in behind}.values()
     ]
     hurt = [metric.facts for metric in patient.metrics if patient.timing.stale.get(metric.facts.name)]
