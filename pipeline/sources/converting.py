@@ -125,10 +125,11 @@ class Converter:
         distinct = list(dict.fromkeys(cells.values()))
         query = render("sources/typed", rows=self.rows, cells=distinct)
         relation, statement = self._session.create("table" if self.rows.parsed else "view", self._stem, query)
-        counts = ", ".join(f"max({name(cell.alias)})" for cell in distinct if cell.spelling)
-        if counts and not self.rows.parsed:
+        converted = [cell for cell in distinct if cell.spelling]
+        if converted and not self.rows.parsed:
             # A view finds a misfit only when it is read, which must be now.
-            self._session.connection.execute(f"select {counts} from {relation}")
+            check = render("sources/read_through", rows={"relation": relation}, cells=converted)
+            self._session.connection.execute(check)
         columns = {
             reading: Column(name(cell.alias), (cell.spelling or cell.field).type, cell.field.untyped)
             for reading, cell in cells.items()

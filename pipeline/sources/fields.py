@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline.config.values import fold, nearest
-from pipeline.engine.statements import literal, name
+from pipeline.engine.statements import literal, name, render
 from pipeline.errors import DataError
 from pipeline.sources.rows import Rows
 from pipeline.sources.session import Session, expression
@@ -89,7 +89,7 @@ def _entry(session: Session, rows: Rows, outer: Field, spellings: list[str]) -> 
     path = (*outer.path, spellings[0])
     if outer.type.startswith("MAP"):
         sql = f"{outer.sql}[{literal(spellings[0])}]"
-        (kind,) = session.columns(f"select {sql} from {rows.relation}").values()
+        kind = session.columns(render("sources/type_of", rows=rows, text=sql))["found"]
         return Field(path, sql, kind, untyped=kind == "VARCHAR")
     pointers = ["/" + key.replace("~", "~0").replace("/", "~1") for key in spellings]
     return Field(path, expression("json_field", cell={"sql": outer.sql, "pointers": pointers}), "VARCHAR", untyped=True)

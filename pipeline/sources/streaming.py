@@ -39,7 +39,7 @@ def stream_sqlite(session: Session, source: Source, path: Path, origin: str) -> 
         cursor.adbc_statement.set_options(**{"adbc.sqlite.query.batch_rows": str(_ROWS_A_BATCH)})
         rows = _copy(session, cursor, render("sources/sqlite", query=query, columns=columns), origin)
     # The driver gives the columns of an empty table as integers.
-    rows = session.rows("text", f"select cast(columns(*) as varchar) from {rows.relation}", origin, rows.setup)
+    rows = session.rows("text", render("sources/as_text", rows=rows), origin, rows.setup)
     return replace(rows, untyped=frozenset(rows.columns), parsed=True)
 
 

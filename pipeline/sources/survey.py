@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
-from pipeline.engine.statements import literal
+from pipeline.engine.statements import render
 from pipeline.errors import DataError
 from pipeline.sources.fields import Field
 from pipeline.sources.rows import Rows
@@ -60,7 +60,8 @@ class Survey:
         return (found[0][0], found[0][1]) if found else None
 
     def _misread(self, spelling: Spelling, value: str) -> bool:
-        return bool(self.session.connection.execute(f"select {spelling.read(literal(value))} is null").fetchall()[0][0])
+        query = render("sources/misread", spelling=spelling, text=value)
+        return bool(self.session.connection.execute(query).fetchall()[0][0])
 
     def _doubt(self, fitting: Rivals) -> str | None:
         """Why spellings that fit every value still leave the meaning open."""
