@@ -100,7 +100,7 @@ class SourceSpan:
 
     has_rows: bool = True
     last_day: date | None = None
-    """The day of its last row, or the last day on which one is needed if earlier. None without times or rows."""
+    """The day of its last row, or the last day on which one is needed if earlier. None without timed rows."""
     longest_gap: int = 0
     """The most days in a row without rows, before `last_day`. Not looked for when no later row is needed."""
     untimed: int = 0

@@ -8,7 +8,7 @@ from pipeline.aggregates import Aggregates
 from pipeline.aggregation import Warehouse
 from pipeline.analysis import analyse, failed
 from pipeline.config import Config, load
-from pipeline.config.values import nearest
+from pipeline.config.faults import require
 from pipeline.errors import ConfigError, DataError
 from pipeline.history.days import days
 from pipeline.history.past import Past
@@ -61,10 +61,7 @@ def _chosen(only: str | Iterable[str], config: Config) -> list[str]:
         raise ConfigError("The config has no experiment, so there is nothing to run. Add an [experiments.NAME] table.")
     names = [only] if isinstance(only, str) else list(only)
     for name in names:
-        if name not in config.experiments:
-            meant = nearest(name, config.experiments)
-            fix = f"Did you mean {meant!r}?" if meant else f"It has {', '.join(config.experiments)}."
-            raise ConfigError(f"--only {name!r} is not an experiment of the config. {fix}")
+        require("experiment", name, config.experiments, "--only")
     return names
 
 

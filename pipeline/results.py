@@ -19,6 +19,9 @@ Verdict = Literal["ship", "keep_control", "keep_running", "inconclusive", "inval
 Label = Literal["indecisive", "substantial", "strong", "decisive"]
 Role = Literal["primary", "guardrail", "secondary"]
 
+RATES = ("proportion", "funnel")
+"""The kinds of metric in which a unit is a hit or a miss."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Distribution:

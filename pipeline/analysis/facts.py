@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 from pipeline.config import Config, Experiment, Metric
 from pipeline.config.values import fold
-from pipeline.results import Closure, ExperimentResult, MetricFacts, Role
+from pipeline.results import RATES, Closure, ExperimentResult, MetricFacts, Role
 
 
 def experiment(config: Config, name: str, as_of: date) -> ExperimentResult:
@@ -48,7 +48,7 @@ def _facts(name: str, metric: Metric, role: Role | None, parts: tuple[MetricFact
         role=role,
         kind=metric.kind,
         better=metric.better,
-        format=metric.format or ("percent" if metric.kind in ("proportion", "funnel") else "number"),
+        format=metric.format or ("percent" if metric.kind in RATES else "number"),
         currency=metric.currency,
         suffix=metric.suffix,
         source=metric.source,

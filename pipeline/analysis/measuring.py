@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pipeline.aggregates import Floats, MetricAggregates, Moments
-from pipeline.results import Distribution, MetricFacts
+from pipeline.results import RATES, Distribution, MetricFacts
 from pipeline.stats.arrays import Flags, each, take
 from pipeline.stats.best import Best, best
 from pipeline.stats.contest import Means, Rates, independent, jointly_normal
@@ -150,7 +150,7 @@ def measure(
 
 
 def _prior(facts: MetricFacts, everyone: Moments, own: Sequence[float] | None) -> Prior | None:
-    if facts.kind in ("proportion", "funnel"):
+    if facts.kind in RATES:
         return BetaPrior(*own or ())
     if facts.kind in ("ratio", "quantile"):
         return None

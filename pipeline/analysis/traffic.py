@@ -36,6 +36,7 @@ def monthly_units(aggregates: Aggregates) -> float | None:
 
 def project(experiment: Experiment, aggregates: Aggregates, end: date) -> Traffic:
     seen, tonight = np.array([day.toordinal() for day in aggregates.days if day]), aggregates.as_of.toordinal()
+    # Entries thin out as regulars are used up, so the last week is a better guide than the whole run.
     recent = min(_WEEK, tonight - seen[0] + 1)
     rate = aggregates.entered[:, seen > tonight - recent].sum() / recent
     coming = np.arange(tonight + 1, end.toordinal() + 1)

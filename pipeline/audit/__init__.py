@@ -14,10 +14,10 @@ from pipeline.audit.findings import Audit, MetricAudit
 from pipeline.audit.remedies import variance_left
 from pipeline.audit.subject import Subject
 from pipeline.config import Config, load
-from pipeline.config.faults import unknown
+from pipeline.config.faults import require
 from pipeline.errors import ConfigError, DataError
 from pipeline.history.days import day
-from pipeline.planning.asking import whole
+from pipeline.typed import whole
 
 __all__ = ["Audit", "MetricAudit", "audit"]
 
@@ -54,8 +54,8 @@ def audit(
 
 def _chosen(config: Config, name: str | None) -> Config:
     """The config with only the experiments to audit, and without their segments, which move no verdict."""
-    if name is not None and name not in config.experiments:
-        raise ConfigError(f"{name!r}: {unknown('experiment', name, config.experiments)}")
+    if name is not None:
+        require("experiment", name, config.experiments)
     names = [name] if name else [at for at, experiment in config.experiments.items() if not experiment.decision]
     if not names:
         raise ConfigError("No experiment is open. Add one, or name a closed one to audit it.")

@@ -1,11 +1,10 @@
 """abreport audit"""
 
-import sys
 from typing import Annotated
 
 import typer
 
-from pipeline.cli.options import DEFAULT_CONFIG, AsJson, AsOf, ConfigFile
+from pipeline.cli.options import DEFAULT_CONFIG, AsJson, AsOf, ConfigFile, print_json
 from pipeline.cli.progress import progress
 
 
@@ -23,9 +22,7 @@ def audit(
     with progress() as step:
         found = auditing.audit(name, config=config, as_of=as_of, runs=runs, seed=seed, progress=step)
     if as_json:
-        from pipeline.results_json import dump
-
-        sys.stdout.buffer.write(dump(found))
+        print_json(found)
     else:
         from pipeline.audit.terminal import print_audit
 

@@ -2,13 +2,14 @@
 
 import typer
 
-from pipeline.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile, day
+from pipeline.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile
 from pipeline.cli.progress import progress
 
 
 def check(config: ConfigFile = DEFAULT_CONFIG, as_of: AsOf = None) -> None:
     """Hold the config against the data, and say what was found."""
     from pipeline.config import load
+    from pipeline.history.days import day
     from pipeline.onboarding import checkup
     from pipeline.onboarding.terminal import print_findings
     from pipeline.wording.numbers import count

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pipeline.cli.options import AsJson
+from pipeline.cli.options import AsJson, print_json
 from pipeline.errors import AbreportError
 
 if TYPE_CHECKING:
@@ -44,9 +44,7 @@ def compare(
         *groups, prior=prior, break_even=break_even, against=against, better=better, running=running
     )
     if as_json:
-        from pipeline.results_json import dump
-
-        sys.stdout.buffer.write(dump(result))
+        print_json(result)
     else:
         from pipeline.report.terminal import print_experiment
 

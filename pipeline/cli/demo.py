@@ -16,9 +16,9 @@ Folder = Annotated[Path, typer.Argument(metavar="[DIR]", help="A new or empty fo
 def demo(folder: Folder = Path("demo"), as_of: AsOf = None) -> None:
     """Write a sample project, a simulated shop, and run it."""
     from pipeline import nightly
-    from pipeline.cli.options import day
     from pipeline.config import Config
     from pipeline.demo import write
+    from pipeline.history.days import day
     from pipeline.report.terminal import print_night
 
     with progress() as step:

@@ -26,8 +26,8 @@ def init(
     files: Files, config: Target = DEFAULT_CONFIG, unit: Unit = None, variant: Variant = None, settings: Settings = None
 ) -> None:
     """Look at data files and write a first abreport.toml."""
-    from pipeline.cli.options import day
     from pipeline.config import load
+    from pipeline.history.days import day
     from pipeline.onboarding import starter
     from pipeline.onboarding.terminal import print_draft
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.cli.options import DEFAULT_CONFIG, AsJson, AsOf, ConfigFile, Out, day, source_keys
+from pipeline.cli.options import DEFAULT_CONFIG, AsJson, AsOf, ConfigFile, Out, source_keys
 from pipeline.errors import ConfigError
 
 _SETTINGS = ("sheet", "decimal", "delimiter", "encoding")
@@ -36,6 +36,7 @@ def learn(
     """Fit a prior to past experiments, and print the lines for the config."""
     from pipeline import learning
     from pipeline.config import Config, load
+    from pipeline.history.days import day
     from pipeline.results_json import dump
     from pipeline.wording.learning import lesson
 

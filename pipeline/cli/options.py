@@ -1,15 +1,12 @@
 """Options that several commands share."""
 
-from datetime import date
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from pipeline.errors import ConfigError
-
-if TYPE_CHECKING:
-    from pipeline.config import Config
 
 DEFAULT_CONFIG = Path("abreport.toml")
 
@@ -23,11 +20,10 @@ Out = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
-def day(text: str | None, config: "Config") -> date:
-    """The day that --as-of names. Default: yesterday in the project's zone."""
-    from pipeline.history import days
+def print_json(result: object) -> None:
+    from pipeline.results_json import dump
 
-    return days.day(text, config)
+    sys.stdout.buffer.write(dump(result))
 
 
 def source_keys(settings: list[str] | None, allowed: tuple[str, ...]) -> dict[str, str]:

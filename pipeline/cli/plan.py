@@ -1,11 +1,10 @@
 """abreport plan"""
 
-import sys
 from typing import Annotated, Any
 
 import typer
 
-from pipeline.cli.options import DEFAULT_CONFIG, AsJson, AsOf, ConfigFile
+from pipeline.cli.options import DEFAULT_CONFIG, AsJson, AsOf, ConfigFile, print_json
 from pipeline.cli.progress import progress
 
 
@@ -58,9 +57,7 @@ def plan(
             progress=step,
         )
     if as_json:
-        from pipeline.results_json import dump
-
-        sys.stdout.buffer.write(dump(found))
+        print_json(found)
     else:
         from pipeline.planning.terminal import print_plan
 

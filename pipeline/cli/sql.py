@@ -4,29 +4,29 @@ from typing import Annotated
 
 import typer
 
-from pipeline.cli import options
+from pipeline.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile
 
 
 def sql(
     name: Annotated[str, typer.Argument(help="The experiment.")],
-    config: options.ConfigFile = options.DEFAULT_CONFIG,
-    as_of: options.AsOf = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    as_of: AsOf = None,
 ) -> None:
     """Print the SQL behind an experiment, ready to run."""
     import shutil
 
     from pipeline.aggregation import Warehouse
     from pipeline.config import load
-    from pipeline.config.faults import unknown
-    from pipeline.errors import ConfigError, DataError
+    from pipeline.config.faults import require
+    from pipeline.errors import DataError
+    from pipeline.history.days import day
 
     project = load(config)
-    if name not in project.experiments:
-        raise ConfigError(f"{name!r}: {unknown('experiment', name, project.experiments)}")
+    require("experiment", name, project.experiments)
     copies = project.folder / ".abreport-copies"
     shutil.rmtree(copies, ignore_errors=True)
     with Warehouse(project, copies) as warehouse:
-        found = warehouse.aggregate([name], options.day(as_of, project))[name]
+        found = warehouse.aggregate([name], day(as_of, project))[name]
         if isinstance(found, DataError):
             raise found
         typer.echo(warehouse.engine.preamble + found.sql, nl=False)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pipeline import typed
 from pipeline.aggregates import MetricAggregates, Moments, Slices
 from pipeline.analysis.health.effects import too_large
 from pipeline.analysis.measuring import measure
@@ -12,7 +13,7 @@ from pipeline.analysis.schedule import Schedule
 from pipeline.analysis.tabulating import tabulate
 from pipeline.analysis.verdict import conclude, judge
 from pipeline.analysis.worth import appraise
-from pipeline.comparison import typed
+from pipeline.comparison import asking
 from pipeline.comparison.fixed import against_value
 from pipeline.errors import ConfigError
 from pipeline.results import ExperimentResult, MetricFacts
@@ -21,13 +22,13 @@ from pipeline.wording import numbers
 
 
 def compare(
-    *groups: typed.Groups,
+    *groups: asking.Groups,
     prior: str | Sequence[float] | None = None,
     break_even: str | float = 0.0,
     against: str | float | None = None,
     better: str = "higher",
     running: bool = False,
-    **named: typed.Values,
+    **named: asking.Values,
 ) -> ExperimentResult:
     """Compare groups given as hits/total or mean~sd/n. The first is the control.
 
@@ -40,7 +41,7 @@ def compare(
     `against`, one group is tested against that value, and there is no verdict. The test is taken as finished unless it
     is `running`.
     """
-    found = typed.groups([*groups, named])
+    found = asking.groups([*groups, named])
     rates = found[0].is_rate
     facts = MetricFacts(
         name="rate" if rates else "mean",
@@ -71,13 +72,13 @@ def compare(
         aggregates,
         float(threshold(result.finished, len(found) - 1)),
         break_even=result.break_even,
-        own_prior=typed.prior(prior, rates=rates),
+        own_prior=asking.prior(prior, rates=rates),
     )
 
     if against is not None:
         if len(found) > 1:
             raise ConfigError(f"--against tests one group, and {len(found)} were given. Leave out it or the others.")
-        return against_value(result, metric, typed.against(against, rates=rates))
+        return against_value(result, metric, asking.against(against, rates=rates))
     if len(found) < 2:
         raise ConfigError(
             f"There is nothing to compare {names[0]} with. Add a second group, or a fixed value with --against."

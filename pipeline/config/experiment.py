@@ -1,13 +1,12 @@
 """[experiments.NAME]: who entered, and what decides."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from pipeline.config import limits
 from pipeline.config.values import Day, Name, Percent, Section, Text, Texts, as_list, as_text, fold, or_percent
-
-Role = Literal["primary", "guardrail", "secondary"]
+from pipeline.results import Role
 
 
 def _positive(weight: float) -> float:

@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 
 from pipeline.config.schema import table_at
 from pipeline.config.values import nearest
+from pipeline.errors import ConfigError
 
 Key = tuple[str | int, ...]
 
@@ -90,6 +91,12 @@ def unknown(what: str, name: str, choices: Collection[str]) -> str:
         return f"there is no such {what}; did you mean {toml_value(meant)}?"
     listed = ", ".join(list(choices)[:25]) + (", …" if len(choices) > 25 else "")
     return f"there is no such {what}; " + (f"choose from {listed}" if choices else "add one first")
+
+
+def require(what: str, name: str, choices: Collection[str], option: str = "") -> None:
+    """Refuse a name that a call gives and the config does not have."""
+    if name not in choices:
+        raise ConfigError(f"{option} {name!r}: {unknown(what, name, choices)}".lstrip())
 
 
 def explain(error: ValidationError) -> Iterator[Fault]:

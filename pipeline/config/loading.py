@@ -51,6 +51,14 @@ def load(path: str | Path) -> Config:
     return config
 
 
+def from_options(document: dict[str, Any]) -> Config:
+    """A config that a command has put together, in which only the keys that --set gave can be wrong."""
+    try:
+        return Config.model_validate(document)
+    except ValidationError as error:
+        raise ConfigError(f"--set: {next(explain(error)).describe(document)}") from None
+
+
 def _read(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:

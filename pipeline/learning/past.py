@@ -8,11 +8,10 @@ from pathlib import Path
 
 import duckdb
 import numpy as np
-from pydantic import ValidationError
 
 from pipeline.aggregates import Floats
 from pipeline.config import Config
-from pipeline.config.faults import explain
+from pipeline.config.loading import from_options
 from pipeline.engine.duck import connect
 from pipeline.engine.statements import name as quoted
 from pipeline.engine.statements import render
@@ -98,11 +97,7 @@ def from_file(
 
 def _read(path: Path, columns: Mapping[str, str | None], settings: Mapping[str, str]) -> tuple[list[str], Floats]:
     """The two columns' names, and [lift, error, lift has a % sign, error has one; row]."""
-    document = {"sources": {"past": {**settings, "path": str(path)}}}
-    try:
-        config = Config.model_validate(document)
-    except ValidationError as error:
-        raise ConfigError(f"--set: {next(explain(error)).describe(document)}") from None
+    config = from_options({"sources": {"past": {**settings, "path": str(path)}}})
     with connect(config) as duck:
         sources = Sources(config, duck)
         found = list(sources.describe("past").columns)

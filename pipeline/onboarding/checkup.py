@@ -12,6 +12,7 @@ from pipeline.aggregates import Aggregates
 from pipeline.aggregation import Warehouse
 from pipeline.aggregation.readers import measured_sources
 from pipeline.analysis import analyse
+from pipeline.analysis.traffic import project
 from pipeline.config import Config
 from pipeline.config.faults import toml_key, toml_value
 from pipeline.errors import DataError
@@ -131,12 +132,15 @@ def _troubles(result: ExperimentResult) -> Iterator[Finding]:
 
 
 def _guardrails(config: Config, result: ExperimentResult, aggregates: Aggregates) -> Iterator[Finding]:
-    guardrails = config.experiments[result.name].guardrails
+    experiment = config.experiments[result.name]
+    guardrails, growth = experiment.guardrails, 1.0
+    if result.end and aggregates.days[0] and result.end > aggregates.as_of:
+        growth = project(experiment, aggregates, result.end).units.sum() / aggregates.entered.sum()
     needed = threshold(bool(result.end), len(result.units) - 1, len(guardrails))
     for name in guardrails:
         margin = config.metrics[name].margin
         rows = [row for row in result.results if row.metric == name and row.segment is None]
-        error = max((_final_error(row, result, aggregates) for row in rows), default=0)
+        error = max((_final_error(row, result, growth) for row in rows), default=0)
         # With no true change, a margin of z standard errors is proven half of the time.
         z = float(critical_z(needed, np.array(min(error, 1)))) if error else 0
         enough = numbers.percent(float(f"{(z + ndtri(0.8)) * error:.2g}"))
@@ -152,15 +156,9 @@ def _guardrails(config: Config, result: ExperimentResult, aggregates: Aggregates
             )
 
 
-def _final_error(row: Row, result: ExperimentResult, aggregates: Aggregates) -> float:
-    """The standard error of a lift once all units are in; 0 where it is not yet known."""
+def _final_error(row: Row, result: ExperimentResult, growth: float) -> float:
+    """The standard error of a lift once `growth` times as many units are in; 0 where it is not yet known."""
     if not (row.standard_error and row.control_mean):
         return 0
-    entered = sum(result.units[variant] for variant in (aggregates.variants[0], row.variant))
-    expected: float = entered
-    if result.end and aggregates.days[0] and result.end > aggregates.as_of:
-        # Entries thin out as regulars are used up, so the last week is a better guide than the whole run.
-        age = np.array([(aggregates.as_of - day).days for day in aggregates.days if day])
-        daily = aggregates.entered.sum(0)[age < 7].sum() / min(age.max() + 1, 7)
-        expected *= 1 + daily * (result.end - aggregates.as_of).days / aggregates.entered.sum()
+    expected = growth * (result.units[result.control or ""] + result.units[row.variant])
     return float(row.standard_error / abs(row.control_mean) * np.sqrt((row.units + row.control_units) / expected))

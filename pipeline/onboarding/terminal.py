@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from pipeline.config.faults import toml_key
-from pipeline.report.terminal import Line
-from pipeline.report.terminal import print_lines as print_lines
+from pipeline.report.terminal import Line, print_lines
 
 if TYPE_CHECKING:
     from pipeline.onboarding.checkup import Finding

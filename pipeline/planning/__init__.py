@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from pipeline.comparison import typed
+from pipeline import typed
 from pipeline.config import limits
 from pipeline.errors import ConfigError
 from pipeline.planning import asking
@@ -43,7 +43,7 @@ def plan(
     Numbers are fractions, and text is as on the command line.
     """
     target = asking.power(power)
-    length = None if days is None else asking.whole(days, "--days", 1, limits.DAYS)
+    length = None if days is None else typed.whole(days, "--days", 1, limits.DAYS)
     traffic = None if daily is None else [asking.daily(daily)]
     lender = None
     if name := name or metric:
@@ -71,7 +71,7 @@ def plan(
         design,
         split=asking.split(split, challengers) or design.split,
         break_even=design.break_even if break_even is None else typed.break_even(break_even),
-        min_days=design.min_days if min_days is None else asking.whole(min_days, "--min-days", 0, limits.DAYS),
+        min_days=design.min_days if min_days is None else typed.whole(min_days, "--min-days", 0, limits.DAYS),
     )
     if lift is None and not traffic:
         raise ConfigError("Give the --lift to plan for, such as 5%, or the --daily units to see what they can find.")

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from pipeline.comparison import typed
+from pipeline import typed
 from pipeline.config import limits
 from pipeline.config.values import parse_duration
 from pipeline.errors import ConfigError
@@ -33,9 +33,7 @@ def baseline(mean: Typed, sd: Typed | None, better: str) -> Baseline:
 
 def gain(given: Typed, design: Design) -> float:
     """Where less is better, a fall may be typed with or without its sign."""
-    found, primary = typed.read_share(given, "--lift"), design.primary
-    if found and isinstance(given, str) and "%" not in given:
-        raise ConfigError(f"--lift is “{given}”. Write a percentage with its sign, such as 5%.")
+    found, primary = typed.read_gain(given, "--lift"), design.primary
     found = abs(found) if primary.lower_is_better else found
     if found - design.break_even < 1e-9:
         fall = " For a metric that should fall, add --better lower." * (found < 0)
@@ -54,22 +52,17 @@ def power(given: Typed) -> float:
     return found
 
 
-def whole(given: Typed, option: str, least: int, most: int) -> int:
-    if not least <= (found := typed.read_number(given, option)) <= most or not found.is_integer():
-        raise ConfigError(f"{option} is “{given}”. Write a whole number from {least} to {most:,}.")
-    return int(found)
-
-
 def daily(given: Typed) -> float:
-    found = typed.read_count(given, "--daily", "the units a day") if isinstance(given, str) else given
-    if not 0 < found <= 1e12:
-        raise ConfigError(f"--daily is “{given}”. Write how many new units enter a day in all variants, such as 2000.")
+    fix = "Write how many new units enter a day in all variants, such as 2000."
+    found = typed.read_count(given, "--daily", "the units a day", fix) if isinstance(given, str) else given
+    if not 0 < found <= typed.MOST_UNITS:
+        raise ConfigError(f"--daily is “{given}”. {fix}")
     return found
 
 
 def split(given: str | Sequence[float] | None, challengers: Typed | None) -> tuple[float, ...] | None:
     """Shares, the control's first. None if neither option is given."""
-    variants = None if challengers is None else 1 + whole(challengers, "--challengers", 1, limits.VARIANTS - 1)
+    variants = None if challengers is None else 1 + typed.whole(challengers, "--challengers", 1, limits.VARIANTS - 1)
     if given is None:
         return None if variants is None else (1 / variants,) * variants
     weights = [

@@ -4,6 +4,7 @@ from pipeline.aggregates import Aggregates
 from pipeline.analysis.schedule import keeps_growing, nights_to_wait
 from pipeline.config import Config
 from pipeline.planning.design import Baseline
+from pipeline.results import RATES
 from pipeline.stats.effect import effect
 from pipeline.stats.quantile import as_mean, clustered
 
@@ -29,7 +30,7 @@ def baseline(config: Config, name: str, metric: str, found: Aggregates) -> Basel
         mean=float(itself.control_mean),
         variance=float(itself.own.control * control.n.sum()),
         lookback_gain=float(1 - itself.own.control / itself.own.baseline) if has_gain else None,
-        is_rate=defined.kind in ("proportion", "funnel"),
+        is_rate=defined.kind in RATES,
         lower_is_better=defined.better == "lower",
         has_negatives=measured.has_negatives,
         wait=nights_to_wait(config, metric, found),

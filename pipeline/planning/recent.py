@@ -10,9 +10,9 @@ from pipeline.aggregates import Aggregates
 from pipeline.aggregation import Warehouse
 from pipeline.analysis.traffic import project
 from pipeline.config import Config, Experiment
-from pipeline.config.faults import unknown
+from pipeline.config.faults import require
 from pipeline.config.rules import shapes
-from pipeline.errors import ConfigError, DataError
+from pipeline.errors import DataError
 from pipeline.planning.baselines import baseline, measuring
 from pipeline.planning.design import Baseline, Design
 from pipeline.wording.numbers import listing
@@ -34,10 +34,9 @@ class Recent:
 
 def recent(config: Config, name: str, metric: str | None, as_of: date, progress: Callable[[str], None]) -> Recent:
     """`name` is an experiment, whose primary `metric` can replace, or a metric."""
-    if metric is not None and metric not in config.metrics:
-        raise ConfigError(f"--metric {metric!r}: {unknown('metric', metric, config.metrics)}")
-    if name not in config.experiments and name not in config.metrics:
-        raise ConfigError(f"{name!r}: {unknown('experiment or metric', name, [*config.experiments, *config.metrics])}")
+    if metric is not None:
+        require("metric", metric, config.metrics, "--metric")
+    require("experiment or metric", name, [*config.experiments, *config.metrics])
     planned = config.experiments.get(name)
     primary = metric or (planned.primary if planned else name)
     guardrails = tuple(each for each in planned.guardrails if each != primary) if planned else ()

@@ -93,10 +93,20 @@ class Effect:
         return [arm(self.control, "control_")] * (self.experiment.against is None) + [arm(self.variant, "")]
 
     @property
+    def has_rivals(self) -> bool:
+        """There are other challengers, so this one must be named."""
+        return any(row.variant != self.row.variant for row in self.experiment.results)
+
+    @property
+    def heading(self) -> str:
+        """What names its row in a table."""
+        return self.metric.title + f": {self.variant}" * self.has_rivals
+
+    @property
     def caption(self) -> str:
-        """The metric, with the challenger where there are several."""
-        several = len({row.variant for row in self.experiment.results}) > 1
-        return "Guardrail: " * (self.row.role == "guardrail") + self.metric.title + f", {self.variant}" * several
+        """What names it where it stands alone."""
+        role = "Guardrail: " * (self.row.role == "guardrail")
+        return role + self.metric.title + f", {self.variant}" * self.has_rivals
 
     @property
     def mark(self) -> float:

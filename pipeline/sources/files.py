@@ -21,7 +21,7 @@ FORMATS: dict[str, Format] = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
 }
 _SIGNATURES: dict[bytes, Format] = {b"PAR1": "parquet", b"PK\3\4": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
-_NOT_DATA = (".", "_", "~$")
+NOT_DATA = (".", "_", "~$")
 """How the names of hidden files, of Spark's markers and of Excel's lock files begin."""
 
 
@@ -67,7 +67,7 @@ def find_files(folder: Path, pattern: str) -> tuple[Format, list[File]]:
         matches = [target]
     else:
         found = glob.glob(os.path.expanduser(pattern), root_dir=folder, recursive=True)  # noqa: PTH111, PTH207
-        hidden = () if Path(pattern).name.startswith(_NOT_DATA) else _NOT_DATA
+        hidden = () if Path(pattern).name.startswith(NOT_DATA) else NOT_DATA
         matches = [folder / match for match in found if not Path(match).name.startswith(hidden)]
     paths = {path for match in matches for path in (_data_in(match) if match.is_dir() else [match])}
     files = [
@@ -112,7 +112,7 @@ def _data_in(folder: Path) -> list[Path]:
 
 
 def _hidden(part: str) -> bool:
-    return part.startswith(_NOT_DATA) and "=" not in part
+    return part.startswith(NOT_DATA) and "=" not in part
 
 
 def _format(file: File) -> Format:

@@ -1,6 +1,7 @@
 """The Bayesian and the classical results in words, and why they can seem to disagree."""
 
 from pipeline.results import ExperimentResult, MetricFacts, Row, SegmentTest
+from pipeline.stats.labels import DECISIVE, STRONG, SUBSTANTIAL
 from pipeline.wording import numbers, verdicts
 
 Fact = tuple[str, str]
@@ -13,7 +14,7 @@ TESTS = {
     "binomial": "Exact binomial test",
     "t": "One-sample t-test",
 }
-LABEL_EDGES = {"indecisive": 1, "substantial": 3.2, "strong": 10, "decisive": 100}
+LABEL_EDGES = {"indecisive": 1, "substantial": SUBSTANTIAL, "strong": STRONG, "decisive": DECISIVE}
 INTERVALS = (
     "Under each value stands its 95% credible interval. The lift’s interval is the one that decides: it leaves out 0 "
     "exactly when the evidence reaches its threshold, which allows for being read every night. "
@@ -22,7 +23,7 @@ INTERVALS = (
 ADJUSTED = "A value above an unadjusted one allows for the units’ own past or for a ramp, as do its lift and tests."
 
 _SIGNIFICANT = 0.05
-_PROBABLE = 3.2 / 4.2
+_PROBABLE = SUBSTANTIAL / (1 + SUBSTANTIAL)
 """The chance at which even prior odds reach a substantial Bayes factor."""
 
 
@@ -62,11 +63,11 @@ def _factor(factor: float | None, label: str | None, for_it: str, against_it: st
     return f"{numbers.bayes_factor(factor)}, {label} for {side}"
 
 
-def headline_factor(row: Row) -> str:
+def _headline_factor(row: Row) -> str:
     return _factor(row.bayes_factor, row.label, "harm" if row.favours == "worse" else "a gain", "no difference")
 
 
-def direction_factor(row: Row) -> str:
+def _direction_factor(row: Row) -> str:
     return _factor(row.direction_bayes_factor, row.direction_label, "better", "worse")
 
 
@@ -84,12 +85,12 @@ def _threshold(experiment: ExperimentResult, row: Row) -> str:
 def bayesian(experiment: ExperimentResult, row: Row, metric: MetricFacts) -> list[Fact]:
     """What the posteriors and the Bayes factors say, without what was not computed."""
     facts = [
-        ("Headline Bayes factor", headline_factor(row)),
+        ("Headline Bayes factor", _headline_factor(row)),
         ("Threshold for a call", _threshold(experiment, row)),
         ("Chance to be better", numbers.chance(row.chance_better)),
         ("Prior odds of better", numbers.odds(row.prior_odds)),
         ("Posterior odds of better", numbers.odds(row.posterior_odds)),
-        ("Direction Bayes factor", direction_factor(row)),
+        ("Direction Bayes factor", _direction_factor(row)),
     ]
     if row.chance_better is not None and row.direction_bayes_factor is None:
         why = "the prior is improper" if row.prior_odds is None else "there are no hits"

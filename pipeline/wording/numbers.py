@@ -64,11 +64,11 @@ def plain(number: float | None, digits: int = 3) -> str:
     return _written(number, _shortest(number, digits)) if known(number) else MISSING
 
 
-def count(number: float | None, noun: str = "", plural: str = "") -> str:
+def count(number: float | None, noun: str = "") -> str:
     """5,012; with a noun, "1 unit" or "5,012 units"."""
     if not known(number):
         return MISSING
-    return f"{_written(number, 0)} {noun if number == 1 else plural or (noun and noun + 's')}".rstrip()
+    return f"{_written(number, 0)} {noun if number == 1 else noun and noun + 's'}".rstrip()
 
 
 def percent(fraction: float | None, *, signed: bool = False) -> str:
@@ -224,6 +224,11 @@ def day(when: date | None, *, year: bool = True, short: bool = False) -> str:
         return MISSING
     month = _MONTHS.split()[when.month - 1]
     return f"{when.day} {month[:3] if short else month}" + f" {when.year}" * year
+
+
+def day_from(tonight: date | None, when: date | None) -> str:
+    """A day, with its year only where that is not tonight's."""
+    return day(when, year=not (when and tonight and when.year == tonight.year))
 
 
 def duration(days: float | None) -> str:

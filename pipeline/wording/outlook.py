@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from pipeline.results import ExperimentResult, MetricFacts, Row
+from pipeline.results import RATES, ExperimentResult, MetricFacts, Row
 from pipeline.wording import numbers
 
 
@@ -27,7 +27,7 @@ def forecast(experiment: ExperimentResult) -> Outlook | None:
     found, tonight = experiment.forecast, experiment.as_of
     if not (found and tonight):
         return None
-    by, likely = (numbers.day(day, year=bool(day and day.year != tonight.year)) for day in (found.by, found.likely_on))
+    by, likely = numbers.day_from(tonight, found.by), numbers.day_from(tonight, found.likely_on)
     said = f"{_chance(found.chance)} chance of a decision by {by}"
     if found.unlikely:
         if experiment.end and tonight < experiment.end:
@@ -39,7 +39,7 @@ def forecast(experiment: ExperimentResult) -> Outlook | None:
 
 def monthly(amount: float, low: float, high: float, metric: MetricFacts) -> tuple[str, str]:
     """An amount a month and its range, to two digits of the range's half-width. A rate's amount is a count of units."""
-    is_rate = metric.kind in ("proportion", "funnel")
+    is_rate = metric.kind in RATES
     bare = replace(metric, format="number", suffix=None, currency=None if is_rate else metric.currency)
     places = 1 - math.floor(math.log10((high - low) / 2 or abs(amount) or 1))
     places = min(places, 0 if is_rate else 6)

@@ -130,7 +130,7 @@ def keep_control(experiment: ExperimentResult) -> str:
 def _horizon(experiment: ExperimentResult) -> str:
     if holds.is_over(experiment) or not experiment.finishes_on:
         return ""
-    return f"; the final result is due on {holds.day(experiment, experiment.finishes_on)}"
+    return f"; the final result is due on {numbers.day_from(experiment.as_of, experiment.finishes_on)}"
 
 
 def _unproven(experiment: ExperimentResult, variant: str) -> str:
@@ -185,7 +185,7 @@ def undecided(experiment: ExperimentResult, variant: str, held: Sequence[Hold]) 
 def nobody(experiment: ExperimentResult) -> str:
     """There is nothing to compare."""
     if experiment.start and experiment.as_of and experiment.as_of < experiment.start:
-        return f"It starts on {holds.day(experiment, experiment.start)}."
+        return f"It starts on {numbers.day_from(experiment.as_of, experiment.start)}."
     who = "No challenger has any units" if any(experiment.units.values()) else "No unit has entered"
     return f"{who}{'' if holds.is_over(experiment) else ' yet'}, so there is nothing to compare."
 

@@ -26,15 +26,13 @@ def progress(experiment: ExperimentResult) -> str:
     start, end, as_of = experiment.start, experiment.end, experiment.as_of
     if as_of is None:
         return ""
-    ends, finishes = (
-        numbers.day(day, year=bool(day and day.year != as_of.year)) for day in (end, experiment.finishes_on)
-    )
+    ends, finishes = numbers.day_from(as_of, end), numbers.day_from(as_of, experiment.finishes_on)
     if decision := verdicts.closure(experiment):
         return f"Closed {numbers.day(decision.on)}"
     if experiment.finished:
         return f"Ended {ends}" if end else "Finished"
     if start and as_of < start:
-        return f"Starts {numbers.day(start, year=start.year != as_of.year)}"
+        return f"Starts {numbers.day_from(as_of, start)}"
     if end and as_of >= end:
         return f"Entry ended {ends}" + f", final result {finishes}" * bool(experiment.finishes_on)
     if not start:

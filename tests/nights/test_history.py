@@ -98,7 +98,7 @@ def test_only_does_not_replace_a_night_whose_other_experiments_it_cannot_keep(sh
 
 def test_an_unknown_name_suggests_the_nearest(shop):
     shop.add("checkout")
-    with pytest.raises(ConfigError, match="Did you mean 'checkout'"):
+    with pytest.raises(ConfigError, match='did you mean "checkout"'):
         shop.run(5, only=["chekout"])
 
 

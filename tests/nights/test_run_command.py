@@ -11,8 +11,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from pipeline.cli.options import day
 from pipeline.config import Config
+from pipeline.history.days import day
 from tests.nights.shop import FLAT, WINS, contents
 
 RUN = ("run", "--as-of", "2026-03-05")

@@ -80,14 +80,14 @@ def test_daily_files_become_one_source_that_tomorrows_file_joins(start, paths):
 
 def test_each_experiment_in_a_file_gets_its_own_control_and_names_stay_text(start):
     exposures, orders = exports.tables(USERS)
-    odd = 'Bob\'s "new"\n# idea'
+    odd = 'today\'s "new"\n# idea'
     second = exposures.assign(Variant=exposures.Variant.map({"control": "on", "treatment": "off"}))
     rolled_out = exposures.assign(Variant="on")
     every = pd.concat([exposures.assign(Test="banner"), second.assign(Test=odd), rolled_out.assign(Test="all\nin")])
     _, text, night = start({"exposures.csv": every, "orders.csv": orders})
     assert {each.name: (each.control, sum(each.units.values())) for each in night.experiments} == {
         "banner": ("control", 600),
-        "bob_s_new_idea": ("off", 600),
+        "today_s_new_idea": ("off", 600),
     }
     assert "variants: all in" in text
 

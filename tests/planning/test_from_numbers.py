@@ -81,6 +81,7 @@ def test_a_negative_break_even_plans_a_test_of_no_harm():
         ({"lift": None, "daily": "1", "days": "2"}, "no lift has"),
         ({"break_even": "5%"}, "above the break-even of 5%"),
         ({"daily": "0"}, "--daily"),
+        ({"daily": "2000.5"}, "Write how many new units enter a day"),
         ({"days": "2.5"}, "--days"),
         ({"power": "80"}, "from 50% to 99%"),
         ({"split": "100"}, "such as 90/10"),

@@ -6,6 +6,7 @@ from datetime import timedelta
 from pipeline.config.faults import Fault
 from pipeline.config.metric import Kind, Metric
 from pipeline.config.project import Config
+from pipeline.results import RATES
 
 _NEEDED: dict[Kind, tuple[str, ...]] = {
     "proportion": ("source",),
@@ -64,7 +65,7 @@ def _prior(metric: Metric) -> Iterator[tuple[str, str]]:
         return
     if metric.lookback:
         yield "prior", "with `lookback` the posterior is normal and takes no prior; remove one of the two"
-    elif metric.kind in ("proportion", "funnel"):
+    elif metric.kind in RATES:
         if len(metric.prior) != 2 or min(metric.prior) < 0:
             yield "prior", f"a {metric.kind} takes a Beta prior; write [a, b], neither below 0"
     elif len(metric.prior) != 4 or min(metric.prior[1:]) < 0:

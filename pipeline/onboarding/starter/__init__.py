@@ -5,10 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
-from pipeline.config import Config
-from pipeline.config.faults import explain
+from pipeline.config.loading import from_options
 from pipeline.errors import ConfigError, DataError
 from pipeline.onboarding.looking import look_at
 from pipeline.onboarding.starter.draft import Draft
@@ -34,7 +31,7 @@ def init(
     folder, draft = target.absolute().parent.resolve(), Draft()
     found = places(paths, folder)
     keys: dict[str, dict[str, Any]] = {name: {**place.keys, **settings} for name, place in found.items()}
-    with look_at(_config(folder, {"sources": keys})) as untyped:
+    with look_at(from_options({"sources": keys}).at(folder)) as untyped:
         sources = []
         for name, place in found.items():
             progress(f"Reading {place.keys['path']}")
@@ -56,7 +53,7 @@ def init(
         for name in (each.name for each in sources if each.name not in keys):
             draft.doubts[()].append(f"{name} is left out, since no id joins it to {layout.exposures.name}.")
         progress("Looking for experiments and metrics")
-        with look_at(_config(folder, {"sources": keys, "links": layout.links})) as typed:
+        with look_at(from_options({"sources": keys, "links": layout.links}).at(folder)) as typed:
             last_day = Drafter(draft, layout, keys, untyped, typed).fill()
     try:
         with target.open("x", encoding="utf-8") as file:
@@ -70,10 +67,3 @@ def _keys(roles: Roles, key: str | None) -> dict[str, str]:
     # Without an id, each row is a unit, and such a source has no `time`.
     columns = {"unit": roles.unit, "units": roles.units, "time": (roles.unit or roles.units) and roles.time}
     return {name: column.name for name, column in columns.items() if column} | ({"key": key} if key else {})
-
-
-def _config(folder: Path, document: dict[str, Any]) -> Config:
-    try:
-        return Config.model_validate(document).at(folder)
-    except ValidationError as error:
-        raise ConfigError(f"--set: {next(explain(error)).describe(document)}") from None

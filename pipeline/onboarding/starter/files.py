@@ -11,7 +11,7 @@ from pathlib import Path
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from pipeline.errors import ConfigError
-from pipeline.sources.files import find_files
+from pipeline.sources.files import NOT_DATA, find_files
 
 _DATABASES = (".duckdb", ".ddb", ".db", ".sqlite", ".sqlite3")
 _NO_NAME = r"(?i)[*?]|(\.\w+)+$|.*=.*|^part-|[ _-](table|export)\b"
@@ -65,7 +65,7 @@ def _spread(paths: Sequence[Path], *, named: bool) -> Iterator[tuple[Path, bool,
             pattern = Path(*(glob.escape(same[0]) if len(set(same)) == 1 else _series(same[0]) for same in parts))
             yield pattern, named, not re.search(r"\d{4}", first.name) and pattern.name != first.name
             continue
-        inside = sorted(path for path in first.glob("*") if not path.name.startswith((".", "_", "~$")))
+        inside = sorted(path for path in first.glob("*") if not path.name.startswith(NOT_DATA))
         if len(set(map(_series, inside))) > 1 or (len(inside) == 1 and inside[0].is_file()):
             yield from _spread(inside, named=False)
         else:

@@ -1,4 +1,4 @@
-"""Marks on two axes, for templates/parts/plot.svg to draw.
+"""Marks on two axes, for templates/parts/drawings.svg to draw.
 
 Across, a place is a percentage of the width; down, it is in pixels. So a chart fits any screen, and its
 text keeps its size.

@@ -11,8 +11,8 @@ def section(experiment: ExperimentResult) -> Section:
     shown = effects.overall(experiment)
     if not shown:
         return Section("metrics", "Metrics", [])
-    several = len({effect.row.variant for effect in shown}) > 1
-    columns = ["Metric", *(arm.title for arm in shown[0].arms[:-1]), "Challenger" if several else shown[0].variant]
+    challenger = "Challenger" if shown[0].has_rivals else shown[0].variant
+    columns = ["Metric", *(arm.title for arm in shown[0].arms[:-1]), challenger]
     if experiment.against is not None:
         alone = [[Cell(effect.metric.title), _value(effect.arms[0]), Cell(effect.control)] for effect in shown]
         return Section("metrics", "Metrics", [Table([*columns, "Held against"], "lrr", alone)])
@@ -21,7 +21,7 @@ def section(experiment: ExperimentResult) -> Section:
         siblings = [other for other in shown if other.row.metric == effect.row.metric]
         rows.append(
             [
-                Cell(effect.metric.title + f": {effect.variant}" * several, [_role(effect)]),
+                Cell(effect.heading, [_role(effect)]),
                 *map(_value, effect.arms),
                 Cell(effect.lift, [effect.interval]),
                 Cell(bar=effect.bar_among(siblings), bar_name=f"bar-{number}"),

@@ -10,15 +10,13 @@ _TITLE = "If shipped"
 
 def section(experiment: ExperimentResult) -> Section:
     shown = effects.overall(experiment)
-    several = len({effect.row.variant for effect in shown}) > 1
     width = 3 + any(effect.row.per_month is not None for effect in shown)
     rows = []
     for effect in shown:
         figures = outlook.expected_lift(effect.row), outlook.per_month(effect.row, effect.metric)
         if any(figures):
             cells = [Cell(each[0], [each[1]]) if each else Cell(numbers.MISSING) for each in figures]
-            name = Cell(effect.metric.title + f": {effect.variant}" * several)
-            rows.append([name, Cell(effect.lift), *cells][:width])
+            rows.append([Cell(effect.heading), Cell(effect.lift), *cells][:width])
     if not rows:
         return Section("worth", _TITLE, [])
     table = Table(["Metric", "Measured", "Expected lift", "A month"][:width], "lrrr"[:width], rows, style="worth")

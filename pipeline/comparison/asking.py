@@ -1,22 +1,17 @@
-"""Numbers as people type them on a command line or pass them from Python."""
+"""The groups and options of a comparison, as people type them or pass them from Python."""
 
-import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
-from typing import Literal
 
 from pipeline.errors import ConfigError
+from pipeline.typed import MOST_UNITS, read_count, read_number, read_share
 
 Values = str | Sequence[float]
 """hits/total or mean~sd/n, or the same as a tuple."""
 Groups = str | Mapping[str, Values] | Sequence[str]
 
-_MOST_UNITS = 10**12
 _MOST_GROUPS = 100
-_LARGEST = 1e100
-_SMALLEST = 1e-100
 _FORMS = "Write NAME=hits/total, such as ad1=2/42, or NAME=mean~sd/n, such as camera=30.14~0.48/10."
 
 
@@ -64,11 +59,11 @@ def _group(name: str, values: Values) -> Group:
     if len(parts) not in (2, 3):
         raise ConfigError(f"{where} cannot be read. {_FORMS}")
 
-    n = read_count(parts[-1], where, "the number of units")
+    n = read_count(parts[-1], where, "the number of units", _FORMS)
     if not n:
         raise ConfigError(f"{where} has no units. The number after the slash must be 1 or more.")
     if len(parts) == 2:
-        hits = read_count(parts[0], where, "the number of hits")
+        hits = read_count(parts[0], where, "the number of hits", _FORMS)
         if hits > n:
             raise ConfigError(f"{where} has more hits ({hits}) than units ({n}). Write hits/total, or mean~sd/n.")
         return Group(name, n, hits / n, hits * (n - hits) / n, is_rate=True)
@@ -78,54 +73,6 @@ def _group(name: str, values: Values) -> Group:
             f"{where} has a negative standard deviation ({parts[1]}). Write mean~sd/n, with sd 0 or more."
         )
     return Group(name, n, mean, deviation**2 * (n - 1), is_rate=False)
-
-
-def read_number(given: object, where: str) -> float:
-    text = str(given).strip().replace("−", "-")
-    try:
-        number = float(text)
-    except ValueError:
-        fix = "Write it with a decimal point and no separators." if "," in text else "Write it in digits, such as 0.48."
-        raise ConfigError(f"{where}: “{text}” is not a number. {fix}") from None
-    if number and not _SMALLEST <= abs(number) <= _LARGEST:
-        raise ConfigError(f"{where}: “{text}” is out of range. Write 0, or a number from 1e-100 to 1e100 in size.")
-    return number
-
-
-def read_count(given: object, where: str, what: str) -> int:
-    text = str(given).strip()
-    if re.fullmatch(r"[1-9]\d{0,2}([, ’'  ]\d{3})+", text):
-        text = re.sub(r"\D", "", text)
-    elif re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", text):
-        raise ConfigError(f"{where}: the point in “{text}” may mark thousands or decimals. Write {what} without one.")
-    number = math.nan if "%" in text else read_number(text, where)
-    if not (0 <= number <= _MOST_UNITS and number.is_integer()):
-        raise ConfigError(f"{where}: {what} must be a whole number from 0 to {_MOST_UNITS:,}, not “{text}”. {_FORMS}")
-    return int(number)
-
-
-def better(given: str) -> Literal["higher", "lower"]:
-    if (way := str(given).strip().lower()) not in ("higher", "lower"):
-        raise ConfigError(f"--better is “{given}”. Write higher or lower.")
-    return "higher" if way == "higher" else "lower"
-
-
-def read_share(given: str | float, option: str) -> float:
-    """A fraction, or a percentage with its sign. Dividing by 100 would turn 0.7% into 0.006999999999999999."""
-    text = str(given).strip()
-    return (
-        float(Decimal(str(read_number(text[:-1], option))) / 100) if text.endswith("%") else read_number(text, option)
-    )
-
-
-def break_even(given: str | float) -> float:
-    """Text needs its percent sign, since 5 could mean 5% or 500%. A number from Python is a fraction."""
-    gain = read_share(given, "--break-even")
-    if gain and isinstance(given, str) and "%" not in given:
-        raise ConfigError(f"--break-even is “{given}”. Write a percentage with its sign, such as 5%.")
-    if not -1 < gain <= 1e4:
-        raise ConfigError(f"--break-even is “{given}”. Write a gain above -100% and at most 1000000%, such as 5%.")
-    return gain
 
 
 def against(given: str | float, *, rates: bool) -> float:
@@ -141,7 +88,7 @@ def prior(given: str | Sequence[float] | None, *, rates: bool) -> tuple[float, .
     parts = given.strip("[]() ").split(",") if isinstance(given, str) else given if isinstance(given, Iterable) else []
     found = tuple(read_number(part, "--prior") for part in parts)
     sizes = found if rates else found[1:]
-    if len(found) != (2 if rates else 4) or not all(0 <= size <= _MOST_UNITS for size in sizes):
+    if len(found) != (2 if rates else 4) or not all(0 <= size <= MOST_UNITS for size in sizes):
         form = (
             "For rates, write a,b of a Beta prior, such as 1,1"
             if rates
