@@ -102,7 +102,7 @@ def expected(effect: Effect, prior: LiftPrior = DEFAULT_PRIOR) -> Expected:
     sizes = np.maximum(np.sign(effect.control_mean) * baseline_given(effect, differences), 0)
     lifts = differences / sizes
     # Where the baseline could change sign, the lift no longer rises with the difference, and has no meaning.
-    lifts = np.where(
-        np.isnan(effect.lift) | ~(lifts[1] < lifts[2] - 1e-9) & (differences[1] < differences[2]), np.nan, lifts
-    )
+    apart = differences[1:] - differences[0]
+    rises = ((apart == 0) | (np.sign(apart) * (lifts[1:] - lifts[0]) > 1e-9 * np.abs(lifts[0]))).all(0)
+    lifts = np.where(np.isnan(effect.lift) | ~rises, np.nan, lifts)
     return Expected(*differences, *(lifts if effect.has_negatives else np.maximum(lifts, -1)))
