@@ -26,10 +26,10 @@ class Batch:
     def run(self, progress: Callable[[str], None], finer: int = 1) -> dict[str, Aggregates]:
         """`finer` multiplies the shards that the number of exposures calls for."""
         progress("Finding who entered")
-        exposures = self._survey()
+        exposures = self.survey()
         if not self.plan.direct:
             self._shards = shards(exposures, self.engine.memory, finer)
-        censuses = self._enter()
+        censuses = self.enter()
         progress("Adding up events")
         metrics = self._measure(censuses)
         measured = {name for trial in self.plan.trials for name in measured_sources(self.plan.config, trial.name)}
@@ -40,7 +40,7 @@ class Batch:
             for at, trial in enumerate(self.plan.trials)
         }
 
-    def _survey(self) -> int:
+    def survey(self) -> int:
         """Name the variants, and give the number of exposures."""
         plan, found = self.plan, self.plan.found
         for reader in plan.exposures:
@@ -55,7 +55,7 @@ class Batch:
             found.names[trial.name] = name_variants(trial.experiment, trial.reader.table.origin, seen)
         return sum(weight for rows in spellings.values() for _, weight, _ in rows)
 
-    def _enter(self) -> list[Census]:
+    def enter(self) -> list[Census]:
         plan, found = self.plan, self.plan.found
         self._make(steps.enter(plan, self._shards))
         rows = self._by_experiment(render("units/census"))

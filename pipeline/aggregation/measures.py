@@ -14,6 +14,7 @@ from pipeline.aggregates import Column
 from pipeline.aggregation.clock import microseconds
 from pipeline.aggregation.readers import Reader
 from pipeline.config import Cap, Metric
+from pipeline.results import RATES
 
 T = TypeVar("T")
 
@@ -116,7 +117,7 @@ class Measures:
                 return Recipe({}, place(self.quantiles, Quantile(rows, part.q, ripe)), ripe)
             total, cap = place(self.totals, rows), part.cap or Cap()
             ceiling = place(self.ceilings, Ceiling(total, cap.percentile, ripe)) if cap.percentile else None
-            binary = part.kind in ("proportion", "funnel")
+            binary = part.kind in RATES
             values[name] = place(self.values, Value(total, binary, cap.limit, ceiling))
             if part.lookback:
                 before = place(self.totals, Total(rows.feed, rows.picks, rows.value, -microseconds(part.lookback), 0))

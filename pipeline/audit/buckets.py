@@ -54,8 +54,8 @@ class Buckets:
 class Bucketing(Batch):
     def bucket(self, hashings: Mapping[str, Hashing]) -> dict[str, dict[str, Buckets]]:
         """By experiment and metric."""
-        self._survey()
-        self._enter()
+        self.survey()
+        self.enter()
         for step in steps.measure(self.plan):
             if step.name != "cell_moments":
                 # Every experiment's buckets read the totals.
