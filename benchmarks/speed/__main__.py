@@ -44,7 +44,7 @@ def shapes(root: Path) -> None:
         "one experiment": replace(medium, experiments=1),
         "200,000 events, 10,000 users": Workload(events=200_000, users=10_000),
     }.items():
-        ours, *theirs = (cost.wall for cost in race(workload, workload.ready(root), 2).values())
+        ours, *theirs = (cost.wall for cost in race(workload, workload.ready(root)).values())
         print(f"| {title} | {ours:.2f} | {min(theirs):.2f} | {min(theirs) / ours:.1f} |", flush=True)
 
 

@@ -106,11 +106,16 @@ class Plan:
         """The columns in which the units of one cell agree."""
 
     @property
-    def numbered(self) -> bool:
-        """Events are sorted by a number that stands for their id. That pays where units outgrow the processor's cache
-        and each event is joined to several, and never on Spark, where it would only add shuffles."""
+    def sorts_events(self) -> bool:
+        """Sorting events by unit pays where units outgrow the processor's cache and each event is joined to several,
+        and never on Spark, where it would only add a shuffle."""
         units = sum(self.found.units[trial.name] for trial in self.trials)
         return not (self.direct or self.config.engine.spark) and len(self.trials) > 1 and units > UNITS_IN_CACHE
+
+    @property
+    def numbered(self) -> bool:
+        """Text ids are swapped for numbers before they are sorted."""
+        return self.sorts_events and not self.whole_ids
 
     def only(self, name: str) -> "Plan":
         return Plan(self.config, [name], self.as_of, self._all_readers, self.found)

@@ -5,6 +5,7 @@ A command imports the library inside its function, so that `--help` and completi
 
 import atexit
 import gc
+import os
 import sys
 from importlib import import_module
 
@@ -30,6 +31,8 @@ def main() -> None:
     # A command makes few cycles and ends soon, and sweeping the libraries' objects would be a fifth of a small run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # The matrices are tiny, and the idle threads of numpy's and scipy's BLAS would spin on the cores that SQL needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="abreport")
     except (AbreportError, OSError) as error:

@@ -56,6 +56,8 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        # Each file is filled in a few times at most, so folding its constants costs more than it saves.
+        optimized=False,
     )
     templates.filters.update(FILTERS)
     templates.globals["numbered"] = numbered

@@ -37,7 +37,7 @@ by_unit as (
         and happened < last_entry + {{ untils[0] }}
     {% endif %}
 {% endif %}
-{% if plan.numbered %}
+{% if plan.sorts_events %}
     -- In this order, the join and the sums that follow stay within the processor's cache.
     order by known_as
 {% endif %}
