@@ -12,15 +12,28 @@ from tests.stats.units import arm, moments, rate, stack
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-@pytest.mark.parametrize("prior", [DEFAULT_PRIOR, LiftPrior((0.02, 0.5), (0.9, 0.1))])
-@pytest.mark.parametrize(("z", "s"), [(0, 0.01), (2.5, 1), (3, 0.004), (12, 0.05)])
-def test_the_bayes_factor_is_the_likelihood_ratio_averaged_over_the_prior(z, s, prior):
+POINTS = pytest.mark.parametrize(("z", "s"), [(0, 0.01), (2.5, 1), (3, 0.004), (12, 0.05)])
+
+
+def averaged_likelihood_ratio(z, s, prior):
     def function(lift):
         density = sum(2 * weight * mp.npdf(lift, 0, tau) for tau, weight in zip(prior.taus, prior.weights, strict=True))
         return density * mp.exp(z * lift / s - (lift / s) ** 2 / 2)
 
-    edges = sorted({0, *prior.taus, s, z * s, (z + 8) * s, mp.inf})
-    assert bayes_factor(np.array(z), np.array(s), prior) == pytest.approx(float(mp.quad(function, edges)), rel=1e-8)
+    return float(mp.quad(function, sorted({0, *prior.taus, s, z * s, (z + 8) * s, mp.inf})))
+
+
+@POINTS
+def test_the_bayes_factor_is_the_likelihood_ratio_averaged_over_the_prior(z, s):
+    expected = averaged_likelihood_ratio(z, s, DEFAULT_PRIOR)
+    assert bayes_factor(np.array(z), np.array(s)) == pytest.approx(expected, rel=1e-8)
+
+
+@POINTS
+def test_another_prior_gives_its_own_average_up_to_what_the_default_allows(z, s):
+    prior = LiftPrior((0.02, 0.5), (0.9, 0.1))
+    expected = min(averaged_likelihood_ratio(z, s, prior), averaged_likelihood_ratio(z, max(s, 0.01), DEFAULT_PRIOR))
+    assert bayes_factor(np.array(z), np.array(s), prior) == pytest.approx(expected, rel=1e-8)
 
 
 def test_the_critical_z_meets_the_threshold_at_any_precision():
