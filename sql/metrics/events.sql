@@ -32,9 +32,9 @@ by_unit as (
         ({{ numbered("pick_", feed.picks | length) | join(" or ") }})
         {{- parts.in_shard(shard, "picked.id") if not feed.route.link }}
 {% if plan.numbered and time and not reader.dated and not feed.route.link %}
-        and happened >= first_entry + {{ earliest }}
+        and picked.happened >= people.first_entry + {{ earliest }}
     {% if none not in untils %}
-        and happened < last_entry + {{ untils[0] }}
+        and picked.happened < people.last_entry + {{ untils[0] }}
     {% endif %}
 {% endif %}
 {% if plan.sorts_events %}

@@ -1,13 +1,12 @@
 -- One row per group of amounts: its interpolated quantile, the 95% bounds that independent rows would give it,
 -- and the gap to the nearest other amount. Exact, and able to spill to disk, which the built-in quantiles are not.
 {% set keys = "experiment, arm, cut, slice, phase" %}
-{% set spread = "1.96 * sqrt(%s / amounts)" % (q * (1 - q)) | literal %}
 {% macro ranked(tally, order) %}
     select
         *,
         {{ q | literal }} * (amounts - 1) as estimate_at,
-        greatest({{ q | literal }} - {{ spread }}, 0) * (amounts - 1) as low_at,
-        least({{ q | literal }} + {{ spread }}, 1) * (amounts - 1) as high_at
+        greatest({{ q | literal }} - 1.96 * sqrt({{ (q * (1 - q)) | literal }} / amounts), 0) * (amounts - 1) as low_at,
+        least({{ q | literal }} + 1.96 * sqrt({{ (q * (1 - q)) | literal }} / amounts), 1) * (amounts - 1) as high_at
     from (
         select
             *,
@@ -45,10 +44,10 @@ tally as (
     where is_near
     group by {{ keys }}, amount
     union all
-    select {{ keys }}, band_low, copies - cast(band_low < band_high as integer) from bands
+    select {{ keys }}, band_low, copies - cast(band_low < band_high as integer) as copies from bands
     where not is_near
     union all
-    select {{ keys }}, band_high, 1 from bands
+    select {{ keys }}, band_high, 1 as copies from bands
     where not is_near and band_low < band_high
 ),
 

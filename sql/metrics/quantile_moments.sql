@@ -30,7 +30,11 @@ by_unit_and_cut as (
     select
         {{ keys }},
         size,
-        case cut{% for cut in cuts %} when {{ cut }} then below_{{ cut }}{% endfor %} end as below
+        case cut
+{% for cut in cuts %}
+            when {{ cut }} then below_{{ cut }}
+{% endfor %}
+        end as below
     from by_unit
     inner join step.slices using (cell)
 )

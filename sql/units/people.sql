@@ -6,7 +6,7 @@ with ids as (
     where true{{ parts.in_shard(shard, "id") if not links }}
 {% for route in links %}
     union all
-    select other_id, null from ({{ parts.links(plan, route) }}) as links
+    select other_id, null as entered from ({{ parts.links(plan, route) }}) as links
     where {{ parts.is_id(plan, "other_id") }}
 {% endfor %}
 ),
