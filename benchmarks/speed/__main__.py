@@ -66,9 +66,9 @@ def spill(root: Path) -> None:
 
 
 def commands(root: Path) -> None:
-    table("command", "wall s", "CPU s", "peak GB")
+    table("command", "wall s")
     for call in (["--help"], ["compare", "a=2/42", "b=11/85"], ["compare", "a=30~5/1000", "b=31~5/1000"]):
-        print(f"| `{' '.join(call)}` | {timing.measure('-m', 'pipeline', *call, repeat=5)} |", flush=True)
+        print(f"| `{' '.join(call)}` | {timing.measure('-m', 'pipeline', *call, repeat=5).wall:.2f} |", flush=True)
 
 
 if __name__ == "__main__":
