@@ -9,8 +9,11 @@ with coded as (
         kinds.rank_as_rival,
         cast(kinds.variant_bit as bigint) as variant_bit,
         kinds.opens - {{ plan.origin }} as opens,
-        cast({{ parts.happened(plan) }} - {{ plan.origin }} as {{ "decimal(38, 0)" if plan.wide else "bigint" }})
-            as since_origin
+        -- How long before every start a row came does not matter, and could overflow the numbers below.
+        cast(
+            greatest({{ parts.happened(plan) }} - {{ plan.origin }}, -1)
+            as {{ "decimal(38, 0)" if plan.wide else "bigint" }}
+        ) as since_origin
     from step.exposures as exposures
     inner join step.kinds as kinds
         on {{ parts.same_kind(plan) -}}

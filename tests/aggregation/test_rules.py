@@ -233,3 +233,12 @@ def test_ids_that_share_a_hash_are_never_merged(aggregate, monkeypatch):
         events="user,ts,amount\n" + "".join(f"{id},2026-03-03 10:00:00,1\n" for id in ids),
     )["test"]
     assert (found.entered.sum(), means(found)) == (len(ids) / 2, [1])
+
+
+def test_exposures_long_before_start_do_not_overflow_the_search_for_entry(aggregate):
+    exposures = TWO + "u1,1901-01-01 00:00:01,b\n"
+    exposures += "".join(f"v{n},2026-03-09 10:00:00,{'ab'[n % 2]}\n" for n in range(5000))
+    found = aggregate(
+        EVENTS + 'segments = ["user"]\nstart = 2026-03-01', exposures=exposures, events="user,ts,amount\n"
+    )
+    assert (found.entered.sum(), found.carried_over) == (5002, 1)
