@@ -152,4 +152,4 @@ class Measures:
         )
         value = place(feed.values, (picks[0], table.numbers[metric.value])) if metric.value else None
         since = microseconds(metric.after or timedelta())
-        return Total(number, picks, value, since, since + microseconds(metric.window) if metric.window else None)
+        return Total(number, picks, value, since, microseconds(metric.wait) if metric.window else None)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import date
 from itertools import pairwise
 
 from pipeline.aggregation import clock
@@ -66,7 +66,8 @@ class Trial:
     opens: int | None
     closes: int
     """Units enter from the one instant until the other."""
-    closes_on_wall: int
+    last_day: int
+    """The day that `closes` ends."""
     phases: tuple[tuple[int, int], ...]
     """Each phase's first day, and the day after its last."""
     recipes: Mapping[str, Recipe]
@@ -179,7 +180,7 @@ class Plan:
         """The last day on which any of the experiments could expect rows of a source."""
         if any(feed.route.reader is reader for feed in self.measures.feeds):
             return self.as_of
-        return clock.numbered_day(max(t.closes_on_wall for t in self.trials if t.reader is reader) // clock.DAY - 1)
+        return clock.numbered_day(max(trial.last_day for trial in self.trials if trial.reader is reader))
 
     def route(self, source: str, other: str) -> Route:
         """How the rows of another source reach the units of this one."""
@@ -208,7 +209,7 @@ class Plan:
             listed_by=tuple(listing),
             opens=clock.midnight(clock.day_number(experiment.start), zone) if experiment.start else None,
             closes=clock.midnight(last_day + 1, zone),
-            closes_on_wall=(last_day + 1) * clock.DAY,
+            last_day=last_day,
             phases=tuple(pairwise(changes)),
             recipes={metric: self._recipe(number, name, metric) for metric in experiment.roles},
         )
@@ -238,7 +239,7 @@ class Plan:
         """The latest entry whose window has closed by the end of the as-of day."""
         if metric.window is None:
             return reader.horizon
-        wait = clock.microseconds(metric.window + (metric.after or timedelta()))
+        wait = clock.microseconds(metric.wait)
         if not reader.dated:
             return reader.horizon - wait
         last_day = ((clock.day_number(self.as_of) + 1) * clock.DAY - wait) // clock.DAY

@@ -70,7 +70,7 @@ def schedule(config: "Config", name: str, aggregates: Aggregates) -> Schedule:
             needed = entry_ends
             if part.window and last:
                 # A window of a few hours may reach into the next day, but a source need not have rows there.
-                span = ((part.after or timedelta()) + part.window) / _DAY
+                span = part.wait / _DAY
                 days = math.ceil(span) - 1 if aggregates.by_whole_days(part.source) else math.floor(span)
                 needed = min(last + days * _DAY, as_of)
             needs[part.source or ""] = max(needed, needs.get(part.source or "", needed))
@@ -92,9 +92,7 @@ def schedule(config: "Config", name: str, aggregates: Aggregates) -> Schedule:
 def nights_to_wait(config: "Config", metric: str, aggregates: Aggregates) -> int:
     """From a day of entry until all of its units count."""
     return max(
-        math.ceil(((part.after or timedelta()) + part.window) / _DAY) - aggregates.by_whole_days(part.source)
-        if part.window
-        else 0
+        math.ceil(part.wait / _DAY) - aggregates.by_whole_days(part.source) if part.window else 0
         for part in config.parts(metric)
     )
 

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
@@ -80,3 +81,8 @@ class Metric(Section):
     """How values are shown. Default: percent for proportions and funnels."""
     suffix: str | None = None
     """A unit of measure to show after values, such as "ms"."""
+
+    @property
+    def wait(self) -> timedelta:
+        """How long after entry its window closes. Zero without a window."""
+        return (self.after or timedelta()) + (self.window or timedelta())

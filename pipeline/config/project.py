@@ -118,7 +118,7 @@ class Config(Section):
 
     def wait(self, metric: str) -> timedelta:
         """How long after entry a unit's value is complete. Zero for a metric without a window."""
-        return max((part.after or timedelta()) + (part.window or timedelta()) for part in self.parts(metric))
+        return max(part.wait for part in self.parts(metric))
 
     def own_prior(self, experiment: str) -> OwnPrior | None:
         """The prior that an experiment names, or else the latest in force at its `start`. None for the default."""

@@ -45,7 +45,7 @@ def numbered(stem: str, count: int) -> list[str]:
     return [f"{stem}{number}" for number in range(count)]
 
 
-FILTERS = {"name": name, "literal": literal, "expression": expression}
+FILTERS = {"name": name, "literal": literal}
 
 
 @cache

@@ -11,7 +11,7 @@ with units as (
         {{ "cast(entry_day as bigint) * 86400000000" if dated else "entered" }} as counts_from,
         case experiment
         {% for trial in plan.trials %}
-            when {{ trial.number }} then {{ trial.closes_on_wall if dated else trial.closes }}
+            when {{ trial.number }} then {{ (trial.last_day + 1) * 86400000000 if dated else trial.closes }}
         {% endfor %}
         end as counts_until
     from step.counted
