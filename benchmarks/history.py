@@ -13,7 +13,7 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 
 from benchmarks.calibration.settings import MIN_DAYS
-from pipeline.aggregates import Floats, Moments
+from pipeline.model.aggregates import Floats, Moments
 from pipeline.stats import variation
 from pipeline.stats.arrays import each, take
 from pipeline.stats.effect import Effect, effect

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from playwright.sync_api import sync_playwright
 
 import pipeline
-from pipeline import demo
+from pipeline.commands import demo
 
 PICTURE = Path(__file__).parent.parent / "docs" / "images" / "report.png"
 WIDTH, HEIGHT = 1540, 980

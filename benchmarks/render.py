@@ -9,8 +9,8 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import pipeline
-from pipeline import demo
-from pipeline.results import Night
+from pipeline.commands import demo
+from pipeline.model.results import Night
 
 LIMIT = 0.4
 """Seconds an experiment."""

@@ -17,9 +17,9 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from pipeline.config import Config
-from pipeline.engine.duck import Duck, connect
+from pipeline.engines.duck import Duck, connect
+from pipeline.model.table import Needs
 from pipeline.sources.opening import Sources
-from pipeline.sources.table import Needs
 
 EVENTS = """
     create view events as select
@@ -81,7 +81,9 @@ def scan(duck: Duck, relation: str) -> None:
 
 def report(name: str, rows: int, source: dict[str, str], own: str | None = None) -> None:
     config = Config.model_validate({"sources": {"events": {"unit": "user_id", "time": "ts", **source}}})
-    ours = best(config, lambda duck: scan(duck, Sources(config, duck).open("events", NEEDS).relation))
+    ours = best(
+        config, lambda duck: scan(duck, Sources(config, duck.connection, duck.scratch).open("events", NEEDS).relation)
+    )
     line = f"{name:24}{rows:>12,}{ours:>9.2f}"
     if own:
         floor = best(config, lambda duck: (duck.connection.execute(f"create table t as from {own}"), scan(duck, "t")))

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.aggregates import Aggregates, Cuts, MetricAggregates, Moments, Slices
 from pipeline.analysis import analyse
 from pipeline.config import Config
+from pipeline.model.aggregates import Aggregates, Cuts, MetricAggregates, Moments, Slices
 
 ROWS = 10_000
 DAYS = 28

@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pipeline.comparison import compare
-    from pipeline.nightly import run
+    from pipeline.commands.compare import compare
+    from pipeline.commands.run import run
 
 __all__ = ["compare", "run"]
 __version__ = "0.1.0"
 
-_HOMES = {"compare": "pipeline.comparison", "run": "pipeline.nightly"}
+_HOMES = {"compare": "pipeline.commands.compare", "run": "pipeline.commands.run"}
 
 
 def __getattr__(name: str) -> Any:

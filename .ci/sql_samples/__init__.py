@@ -1,6 +1,6 @@
 """Sample values with which sqlfluff fills in sql/. Each module or name here is the template variable of that name."""
 
-from pipeline.engine.statements import FILTERS, numbered
+from pipeline.sql_rendering import FILTERS, numbered
 
 from .aggregation import SAMPLES
 

@@ -9,7 +9,7 @@ from pipeline.aggregation.readers import open_readers
 from pipeline.aggregation.shards import Shard
 from pipeline.aggregation.variants import choose_arms, name_variants
 from pipeline.config import Config
-from pipeline.sources.table import Id, Needs, Table, Time
+from pipeline.model.table import Id, Needs, Table, Time
 
 _EVENTS = {"source": "events", "window": "7d"}
 _config = Config.model_validate(

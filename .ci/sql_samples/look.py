@@ -1,6 +1,6 @@
 """For sql/inspect."""
 
-from pipeline.sources.table import Id, Table, Time
+from pipeline.model.table import Id, Table, Time
 
 relation = "events"
 columns = {"user_id": False, "amount": True}

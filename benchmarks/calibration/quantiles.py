@@ -7,7 +7,7 @@ from scipy.special import ndtr, ndtri
 from scipy.stats import binom
 
 from benchmarks.calibration.worlds import NO_NOISE, Chance, Population, Traffic, normal_grid
-from pipeline.aggregates import Counts, Cuts, Floats, Moments
+from pipeline.model.aggregates import Counts, Cuts, Floats, Moments
 from pipeline.stats.arrays import Z_95, each
 from pipeline.stats.quantile import as_mean, clustered
 

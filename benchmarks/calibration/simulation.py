@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from benchmarks.calibration.settings import MIN_DAYS, NIGHTS, Setting
 from benchmarks.calibration.worlds import NO_NOISE, Chance
-from pipeline.aggregates import Floats
+from pipeline.model.aggregates import Floats
 from pipeline.stats.arrays import Flags, each, quiet
 from pipeline.stats.classical import t_test
 from pipeline.stats.effect import Effect, effect

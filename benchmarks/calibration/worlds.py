@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 from scipy.stats import poisson
 
-from pipeline.aggregates import Column, Counts, Floats, Moments
+from pipeline.model.aggregates import Column, Counts, Floats, Moments
 
 Chance = Any
 """A numpy generator, or NO_NOISE."""

@@ -4,9 +4,9 @@ import numpy as np
 
 from benchmarks.calibration.settings import MIN_DAYS, NIGHTS, Setting
 from benchmarks.outlook.trials import DAYS, RATE, Trial, draw, rates
-from pipeline.aggregates import Floats
 from pipeline.analysis import analyse
 from pipeline.config.prior import LEAST_WEIGHT
+from pipeline.model.aggregates import Floats
 from pipeline.stats.arrays import take
 from pipeline.stats.effect import effect
 from pipeline.stats.evidence import LiftPrior

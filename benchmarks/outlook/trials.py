@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.calibration.settings import MIN_DAYS, NIGHTS
-from pipeline.aggregates import Aggregates, Counts, Floats, MetricAggregates, Moments, Slices
 from pipeline.config import Config
+from pipeline.model.aggregates import Aggregates, Counts, Floats, MetricAggregates, Moments, Slices
 from pipeline.stats.effect import Effect, effect
 from pipeline.stats.evidence import DEFAULT_PRIOR
 from pipeline.stats.replaying import Calendar, Series, read_nightly

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from pipeline.aggregates import Aggregates, MetricAggregates, SourceSpan
 from pipeline.aggregation import clock, freshness, steps
 from pipeline.aggregation.census import Census, Group, take_census, units_by_code
 from pipeline.aggregation.collect import Returned, collect
@@ -14,8 +13,9 @@ from pipeline.aggregation.readers import Reader, measured_sources
 from pipeline.aggregation.refusals import refuse_impossible_rows
 from pipeline.aggregation.shards import Shard, shards
 from pipeline.aggregation.variants import MOST_SPELLINGS, choose_arms, name_variants
-from pipeline.engine import Engine, Step
-from pipeline.engine.statements import render
+from pipeline.engines import Engine, Step
+from pipeline.model.aggregates import Aggregates, MetricAggregates, SourceSpan
+from pipeline.sql_rendering import render
 
 
 class Batch:

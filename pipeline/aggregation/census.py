@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.aggregates import Counts
 from pipeline.aggregation.plan import Trial
 from pipeline.aggregation.variants import Arms, Names
+from pipeline.model.aggregates import Counts
 
 
 class Group(NamedTuple):

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.aggregates import Cuts, Floats, MetricAggregates, Moments, Slices
 from pipeline.aggregation.census import Census
 from pipeline.aggregation.measures import Recipe
 from pipeline.aggregation.plan import Plan, Trial
+from pipeline.model.aggregates import Cuts, Floats, MetricAggregates, Moments, Slices
 
 Rows = Sequence[tuple[Any, ...]]
 """Each starts with arm, cut, slice and phase. Rows of moments go on with day, ripeness and units."""

@@ -2,12 +2,12 @@
 
 from itertools import pairwise
 
-from pipeline.aggregates import SourceSpan
 from pipeline.aggregation import clock
 from pipeline.aggregation.plan import Plan
 from pipeline.aggregation.readers import Reader
-from pipeline.engine import Engine
-from pipeline.engine.statements import render
+from pipeline.engines import Engine
+from pipeline.model.aggregates import SourceSpan
+from pipeline.sql_rendering import render
 
 
 def earliest(engine: Engine, reader: Reader, before: int) -> int:

@@ -10,11 +10,11 @@ from datetime import timedelta
 from itertools import combinations_with_replacement
 from typing import TypeVar, get_args
 
-from pipeline.aggregates import Column
 from pipeline.aggregation.clock import microseconds
 from pipeline.aggregation.readers import Reader
 from pipeline.config import Cap, Metric
-from pipeline.results import RATES
+from pipeline.model.aggregates import Column
+from pipeline.model.results import RATES
 
 T = TypeVar("T")
 

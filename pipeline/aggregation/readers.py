@@ -7,9 +7,9 @@ from datetime import date, datetime
 
 from pipeline.aggregation import clock
 from pipeline.config import Config, Exclusion
-from pipeline.engine import Engine
-from pipeline.errors import DataError
-from pipeline.sources.table import Needs, Table
+from pipeline.engines import Engine
+from pipeline.model.errors import DataError
+from pipeline.model.table import Needs, Table
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,9 +2,9 @@
 
 from pipeline.aggregation.plan import Plan
 from pipeline.aggregation.readers import Reader
-from pipeline.engine import Engine
-from pipeline.engine.statements import render
-from pipeline.errors import DataError
+from pipeline.engines import Engine
+from pipeline.model.errors import DataError
+from pipeline.sql_rendering import render
 
 
 def refuse_impossible_rows(plan: Plan, engine: Engine) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 
 from pipeline.aggregation.plan import Plan
 from pipeline.aggregation.shards import Shard
-from pipeline.engine import Step
-from pipeline.engine.statements import render
+from pipeline.engines import Step
+from pipeline.sql_rendering import render
 
 
 def survey(plan: Plan) -> Iterator[Step]:

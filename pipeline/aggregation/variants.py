@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.aggregates import Floats
 from pipeline.config import Experiment, limits
 from pipeline.config.values import fold, nearest
-from pipeline.errors import DataError
+from pipeline.model.aggregates import Floats
+from pipeline.model.errors import DataError
 
 # Each name gets a code, which is also its bit in the 64-bit set of the variants that a unit saw.
 RARE, EMPTY = 61, 62

@@ -8,13 +8,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from pipeline import engine
-from pipeline.aggregates import Aggregates
+from pipeline import engines
 from pipeline.aggregation.batch import Batch
 from pipeline.aggregation.plan import Findings, Plan, is_direct
 from pipeline.aggregation.readers import open_readers
 from pipeline.config import Config
-from pipeline.errors import DataError, TooLargeError
+from pipeline.model.aggregates import Aggregates
+from pipeline.model.errors import DataError, TooLargeError
 
 Progress = Callable[[str], None]
 
@@ -33,8 +33,8 @@ class Warehouse:
         self._open.close()
 
     @cached_property
-    def engine(self) -> engine.Engine:
-        return self._open.enter_context(engine.start(self.config, self._copies))
+    def engine(self) -> engines.Engine:
+        return self._open.enter_context(engines.start(self.config, self._copies))
 
     def aggregate(
         self, names: Iterable[str], as_of: date, progress: Progress | None = None

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.analysis.measuring import Measured, Prior
-from pipeline.results import MetricFacts
+from pipeline.model.results import MetricFacts
 from pipeline.stats import classical
 from pipeline.stats.arrays import LARGEST, Flags, quiet
 from pipeline.stats.contest import Contest, contest, independent

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from datetime import date
 
-from pipeline.aggregates import Aggregates
 from pipeline.analysis import facts, health
 from pipeline.analysis.forecasting import forecast
 from pipeline.analysis.measuring import measure
@@ -14,8 +13,9 @@ from pipeline.analysis.traffic import monthly_units
 from pipeline.analysis.verdict import conclude, judge
 from pipeline.analysis.worth import appraise
 from pipeline.config import Config
-from pipeline.errors import AbreportError
-from pipeline.results import ExperimentResult
+from pipeline.model.aggregates import Aggregates
+from pipeline.model.errors import AbreportError
+from pipeline.model.results import ExperimentResult
 from pipeline.stats.rule import threshold
 
 

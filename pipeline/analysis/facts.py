@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 from pipeline.config import Config, Experiment, Metric
 from pipeline.config.values import fold
-from pipeline.results import RATES, Closure, ExperimentResult, MetricFacts, Role
+from pipeline.model.results import RATES, Closure, ExperimentResult, MetricFacts, Role
 
 
 def experiment(config: Config, name: str, as_of: date) -> ExperimentResult:

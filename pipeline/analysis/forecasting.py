@@ -5,12 +5,12 @@ from datetime import date
 
 import numpy as np
 
-from pipeline.aggregates import Aggregates, Counts
 from pipeline.analysis.measuring import OVERALL, Measured
 from pipeline.analysis.schedule import Schedule, keeps_growing, nights_to_wait
 from pipeline.analysis.traffic import Traffic, information, project, ripening
 from pipeline.config import Config, limits
-from pipeline.results import Forecast
+from pipeline.model.aggregates import Aggregates, Counts
+from pipeline.model.results import Forecast
 from pipeline.stats.arrays import quiet, take
 from pipeline.stats.forecast import Prospect, chances, is_unlikely
 from pipeline.stats.replaying import Calendar

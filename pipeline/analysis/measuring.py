@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from pipeline.aggregates import Floats, MetricAggregates, Moments
-from pipeline.results import RATES, Distribution, MetricFacts
+from pipeline.model.aggregates import Floats, MetricAggregates, Moments
+from pipeline.model.results import RATES, Distribution, MetricFacts
 from pipeline.stats.arrays import Flags, each, take
 from pipeline.stats.best import Best, best
 from pipeline.stats.contest import Means, Rates, independent, jointly_normal

@@ -5,10 +5,10 @@ from datetime import date
 
 import numpy as np
 
-from pipeline.aggregates import Aggregates, Floats
 from pipeline.analysis.measuring import Measured
 from pipeline.analysis.schedule import Schedule
-from pipeline.results import Reading
+from pipeline.model.aggregates import Aggregates, Floats
+from pipeline.model.results import Reading
 from pipeline.stats.arrays import each, plain, quiet, take
 from pipeline.stats.contest import contest
 from pipeline.stats.effect import Effect, effect

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import TYPE_CHECKING
 
-from pipeline.aggregates import Aggregates, SourceSpan
+from pipeline.model.aggregates import Aggregates, SourceSpan
 from pipeline.stats.rule import YOUNG_DAYS
 
 if TYPE_CHECKING:

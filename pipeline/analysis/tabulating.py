@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from pipeline.analysis import reasons
 from pipeline.analysis.columns import Columns, columns, observed
 from pipeline.analysis.measuring import OVERALL, Measured
 from pipeline.analysis.readings import Running, lift_curves, readings
-from pipeline.results import Distribution, ExperimentResult, Row, SegmentTest
+from pipeline.model.results import Distribution, ExperimentResult, Row, SegmentTest
 from pipeline.stats.arrays import plain, take
 from pipeline.stats.classical import expected_counts, holm
 from pipeline.stats.distributions import Beta, Student
 from pipeline.stats.variation import heterogeneity
-from pipeline.wording import reasons
 
 
 def tabulate(result: ExperimentResult, metrics: Sequence[Measured], running: Running | None = None) -> ExperimentResult:

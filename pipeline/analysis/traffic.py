@@ -5,8 +5,8 @@ from datetime import date
 
 import numpy as np
 
-from pipeline.aggregates import Aggregates, Counts, Floats, Moments
 from pipeline.config import Experiment
+from pipeline.model.aggregates import Aggregates, Counts, Floats, Moments
 from pipeline.stats.arrays import quiet
 
 MONTH = 30

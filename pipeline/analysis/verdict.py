@@ -6,13 +6,13 @@ from typing import cast
 
 import numpy as np
 
+from pipeline.analysis import holds, reasons
+from pipeline.analysis.holds import Hold
 from pipeline.analysis.measuring import OVERALL, Measured
 from pipeline.analysis.schedule import Schedule
-from pipeline.results import ExperimentResult, Pick, Verdict
+from pipeline.model.results import ExperimentResult, Pick, Verdict
 from pipeline.stats.arrays import plain, take
 from pipeline.stats.rule import Call, Guardrail, Ruling, decide
-from pipeline.wording import holds, reasons
-from pipeline.wording.holds import Hold
 
 
 def _guardrails(metrics: Sequence[Measured], timing: Schedule) -> dict[str, Guardrail]:

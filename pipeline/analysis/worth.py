@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline.analysis.measuring import OVERALL, Measured
-from pipeline.results import ExperimentResult
+from pipeline.model.results import ExperimentResult
 from pipeline.stats.arrays import plain, take
 from pipeline.stats.shrinkage import expected
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from datetime import date
 from pathlib import Path
 
-from pipeline.aggregates import Aggregates
 from pipeline.aggregation import Warehouse
 from pipeline.aggregation.plan import Findings, Plan, is_direct
 from pipeline.aggregation.readers import open_readers
@@ -14,10 +13,11 @@ from pipeline.audit.findings import Audit, MetricAudit
 from pipeline.audit.remedies import variance_left
 from pipeline.audit.subject import Subject
 from pipeline.config import Config, load
+from pipeline.config.days import day
 from pipeline.config.faults import require
-from pipeline.errors import ConfigError, DataError
-from pipeline.history.days import day
-from pipeline.typed import whole
+from pipeline.model.aggregates import Aggregates
+from pipeline.model.errors import ConfigError, DataError
+from pipeline.text.parsing import whole
 
 __all__ = ["Audit", "MetricAudit", "audit"]
 

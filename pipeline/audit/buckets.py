@@ -7,12 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from pipeline.aggregates import Column, Floats, Moments
 from pipeline.aggregation import steps
 from pipeline.aggregation.batch import Batch
 from pipeline.aggregation.plan import Trial
-from pipeline.engine import Step
-from pipeline.engine.statements import render
+from pipeline.engines import Step
+from pipeline.model.aggregates import Column, Floats, Moments
+from pipeline.sql_rendering import render
 
 _UNITS_IN_BUCKET = 10
 _FEWEST_BUCKETS, _MOST_BUCKETS = 20, 2000

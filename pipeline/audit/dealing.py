@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.aggregates import Counts, Cuts, Floats, Moments
 from pipeline.audit.buckets import Buckets
+from pipeline.model.aggregates import Counts, Cuts, Floats, Moments
 from pipeline.stats.arrays import Z_95, each, quiet
 from pipeline.stats.quantile import as_mean, clustered
 from pipeline.stats.running import accumulate

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from pipeline.audit.trials import Outcome
-from pipeline.results import Role
+from pipeline.model.results import Role
 
 MOST_FALSE = 0.025
 # An audit looks at many metrics, and an honest one should hardly ever be flagged.

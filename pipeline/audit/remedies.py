@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
-from pipeline.aggregates import Aggregates
 from pipeline.aggregation import Warehouse
+from pipeline.analysis.baseline import baseline, measuring
 from pipeline.config import Cap, Config, Metric
 from pipeline.config.rules import metrics, shapes
-from pipeline.planning.baselines import baseline, measuring
+from pipeline.model.aggregates import Aggregates
 
 _CHANGES: dict[str, dict[str, Cap | timedelta]] = {
     'cap = "99%"': {"cap": Cap(percentile=0.99)},

@@ -5,16 +5,22 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from pipeline.aggregates import Aggregates
+from pipeline.analysis.baseline import baseline, measuring
 from pipeline.analysis.schedule import schedule
 from pipeline.audit.buckets import LEAST_UNITS, Buckets, Hashing
 from pipeline.audit.dealing import BucketDealer, CountDealer
 from pipeline.audit.findings import MetricAudit
 from pipeline.audit.trials import Bench, Dealer
 from pipeline.config import Config
-from pipeline.planning.baselines import baseline, measuring
+from pipeline.model.aggregates import Aggregates
 from pipeline.stats.replaying import Calendar
-from pipeline.wording import audits
+from pipeline.text.numbers import count
+
+_NO_CHALLENGER = "The experiment has no challenger yet, so there is no split to copy."
+
+_NO_VARIANCE = "It does not vary in the control, or has too few rows for a result."
+
+_RATIO_OF_COUNTS = "Counts do not say which units had both parts of a ratio, so they cannot be split."
 
 
 class Subject:
@@ -71,13 +77,15 @@ class Subject:
 
     def _obstacle(self, metric: str) -> str | None:
         if (units := self._units(metric)) < LEAST_UNITS:
-            return audits.too_few(units, LEAST_UNITS)
+            return (
+                f"It is complete for {count(units, 'unit')} of the control, and splitting needs {count(LEAST_UNITS)}."
+            )
         if len(self._aggregates.variants) < 2:
-            return audits.NO_CHALLENGER
+            return _NO_CHALLENGER
         if self._counts and self._config.metrics[metric].kind == "ratio":
-            return audits.RATIO_OF_COUNTS
+            return _RATIO_OF_COUNTS
         if not baseline(self._config, self.name, metric, self._aggregates).variance > 0:
-            return audits.NO_VARIANCE
+            return _NO_VARIANCE
         return None
 
     def _nights_of(self, metric: str) -> list[date]:

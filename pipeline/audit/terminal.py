@@ -8,7 +8,16 @@ from rich.text import Text
 
 from pipeline.audit import Audit, MetricAudit
 from pipeline.report.terminal import Line, print_lines
-from pipeline.wording import audits
+from pipeline.text import numbers
+from pipeline.text.numbers import count, listing, share
+
+_METHOD = (
+    "Each control was split at random and read every night. Nothing differs between the parts, so every winner is "
+    "false. The rule is meant to crown at most 2.5%."
+)
+
+# A smaller gain is not worth a change to a metric.
+_WORTH_SAVING = 0.1
 
 
 def print_audit(audit: Audit) -> None:
@@ -16,9 +25,9 @@ def print_audit(audit: Audit) -> None:
 
 
 def _audit(audit: Audit) -> Iterator[Line]:
-    yield 0, Text(audits.conclusion(audit), "bold red" if any(each.flagged for each in audit.metrics) else "bold")
+    yield 0, Text(_conclusion(audit), "bold red" if any(each.flagged for each in audit.metrics) else "bold")
     if any(each.runs for each in audit.metrics):
-        yield 0, Text(audits.METHOD)
+        yield 0, Text(_METHOD)
     for name, metrics in groupby(audit.metrics, lambda each: each.experiment):
         yield from ((0, Text()), (0, Text(name, "bold")))
         for each in metrics:
@@ -31,14 +40,56 @@ def _metric(found: MetricAudit) -> Iterator[Line]:
     if found.missing:
         yield 2, Text.assemble((found.metric, "bold"), f": not audited. {found.missing}")
         return
-    yield 2, Text.assemble((found.metric, "bold"), ": ", (audits.false_winners(found), "red" if found.flagged else ""))
+    yield 2, Text.assemble((found.metric, "bold"), ": ", (_false_winners(found), "red" if found.flagged else ""))
     if found.flagged:
-        yield 4, Text(audits.advice(found), "red")
-    yield from ((4, Text(sentence)) for sentence in audits.details(found))
-    yield 4, Text(f"p-values from 0 to 1: {_bars(found.p_value_histogram)} · {audits.extent(found)}", "dim")
+        yield 4, Text(_advice(found), "red")
+    yield from ((4, Text(sentence)) for sentence in _details(found))
+    yield 4, Text(f"p-values from 0 to 1: {_bars(found.p_value_histogram)} · {_extent(found)}", "dim")
 
 
 def _bars(counts: tuple[int, ...]) -> str:
     """An even histogram stands at half height, so that both an excess and a lack show."""
     bars = "▁▂▃▄▅▆▇█" if (sys.stdout.encoding or "").lower().startswith("utf") else "12345678"
     return "".join(bars[min(round(3 * each * len(counts) / max(sum(counts), 1)), 7)] for each in counts)
+
+
+def _conclusion(audit: Audit) -> str:
+    tried = [each for each in audit.metrics if each.runs]
+    if flagged := [f"{each.metric} in {each.experiment}" for each in tried if each.flagged]:
+        return f"Too many false winners: do not trust a win on {listing(flagged, 'or')}."
+    if not tried:
+        return "No metric could be audited."
+    rest = len(audit.metrics) - len(tried)
+    untried = f" {count(rest, 'more metric')} could not be audited." * bool(rest)
+    return f"No sign of too many false winners in {count(len(tried), 'metric')} on your own data.{untried}"
+
+
+def _false_winners(found: MetricAudit) -> str:
+    extent = f"{share(found.false_winner_rate_low)} to {share(found.false_winner_rate_high)}"
+    return (
+        f"{count(found.false_winners, 'false winner')} in {count(found.runs, 'split')}, or "
+        f"{share(found.false_winner_rate)} ({extent}){', which is too many' * found.flagged}."
+    )
+
+
+def _details(found: MetricAudit) -> Iterator[str]:
+    nightly = " every night" * (found.nights > 1)
+    yield f"Reading p < 0.05{nightly} would have crowned {share((found.nightly_p_winners or 0) / found.runs)}."
+    if found.smallest_lift is None:
+        yield "With these units, no lift would be found 4 times in 5."
+    else:
+        yield f"With these units, a lift of {numbers.lift(found.smallest_lift)} would be found 4 times in 5."
+    for each in found.remedies:
+        if each.units_saved >= _WORTH_SAVING:
+            finds = f", or find {numbers.lift(each.smallest_lift)}" * bool(each.smallest_lift)
+            yield f"With {each.setting} it would need {min(each.units_saved, 0.99):.0%} fewer units{finds}."
+
+
+def _advice(found: MetricAudit) -> str:
+    if found.nights == 1:
+        return "Try a cap or a more even split, and audit again."
+    return "Try a window, a cap, a larger min_days or a more even split, and audit again."
+
+
+def _extent(found: MetricAudit) -> str:
+    return f"{found.role}, {count(found.units, 'control unit')}, {count(found.nights, 'night')}"

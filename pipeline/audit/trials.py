@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.aggregates import Floats, Moments
-from pipeline.planning.design import Baseline
+from pipeline.analysis.baseline import Baseline
+from pipeline.model.aggregates import Floats, Moments
 from pipeline.stats import classical
 from pipeline.stats.arrays import Flags, quiet
 from pipeline.stats.effect import Effect, effect

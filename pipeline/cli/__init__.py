@@ -11,7 +11,7 @@ from importlib import import_module
 
 import typer
 
-from pipeline.errors import AbreportError
+from pipeline.model.errors import AbreportError
 
 COMMANDS = ("run", "send", "compare", "init", "check", "sql", "plan", "audit", "learn", "demo", "schema")
 

@@ -1,16 +1,11 @@
 """abreport compare"""
 
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from pipeline.cli.options import AsJson, print_json
-from pipeline.errors import AbreportError
-
-if TYPE_CHECKING:
-    from pipeline.results import ExperimentResult
 
 
 def compare(
@@ -38,30 +33,15 @@ def compare(
     ] = None,
 ) -> None:
     """Analyse numbers that you type, with no config or data."""
-    from pipeline import comparison
+    from pipeline.commands import compare as command
+    from pipeline.commands.compare import output
 
-    result = comparison.compare(
+    result = command.compare(
         *groups, prior=prior, break_even=break_even, against=against, better=better, running=running
     )
     if as_json:
         print_json(result)
     else:
-        from pipeline.report.terminal import print_experiment
-
-        print_experiment(result)
+        output.print_comparison(result)
     if out:
-        _write(result, out)
-
-
-def _write(result: "ExperimentResult", out: Path) -> None:
-    from pipeline.report.pages import experiment_files, page_name
-
-    try:
-        for name, content in experiment_files(result, ("html", "md")).items():
-            (out / name).parent.mkdir(parents=True, exist_ok=True)
-            (out / name).write_bytes(content)
-    except OSError as error:
-        raise AbreportError(
-            f"Cannot write to {out}: {error.strerror}. Give --out a folder that you can write to."
-        ) from None
-    print(f"Written to {out / page_name(result)}.html", file=sys.stderr)
+        output.write_report(result, out)

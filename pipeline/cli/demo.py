@@ -15,17 +15,14 @@ Folder = Annotated[Path, typer.Argument(metavar="[DIR]", help="A new or empty fo
 
 def demo(folder: Folder = Path("demo"), as_of: AsOf = None) -> None:
     """Write a sample project, a simulated shop, and run it."""
-    from pipeline import nightly
-    from pipeline.config import Config
-    from pipeline.demo import write
-    from pipeline.history.days import day
-    from pipeline.report.terminal import print_night
+    from pipeline.commands import run
+    from pipeline.commands.demo import write
 
     with progress() as step:
         step("Simulating a shop")
-        last_day = write(folder, day(as_of, Config()))
-        night = nightly.run(folder / "abreport.toml", as_of or last_day, progress=step)
-    print_night(night)
+        last_day = write(folder, as_of)
+        night = run.run(folder / "abreport.toml", as_of or last_day, progress=step)
+    run.print_digest(night)
     print(
         f"\nOpen the digest:  {(folder.resolve() / 'reports' / str(night.as_of) / 'index.html').as_uri()}\n"
         f"The true effects are stated in {folder / 'abreport.toml'}. Then try:\n\n"

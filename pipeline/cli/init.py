@@ -8,7 +8,7 @@ import typer
 
 from pipeline.cli.options import DEFAULT_CONFIG, source_keys
 from pipeline.cli.progress import progress
-from pipeline.errors import DataError
+from pipeline.model.errors import DataError
 
 _SETTINGS = ("time_format", "timezone", "decimal", "delimiter", "encoding")
 
@@ -26,21 +26,19 @@ def init(
     files: Files, config: Target = DEFAULT_CONFIG, unit: Unit = None, variant: Variant = None, settings: Settings = None
 ) -> None:
     """Look at data files and write a first abreport.toml."""
-    from pipeline.config import load
-    from pipeline.history.days import day
-    from pipeline.onboarding import starter
-    from pipeline.onboarding.terminal import print_draft
+    from pipeline.commands import init as command
+    from pipeline.commands.init.terminal import print_draft
 
     keys = source_keys(settings, _SETTINGS)
     try:
         with progress() as step:
-            draft, last_day = starter.init(files, config, unit=unit, variant=variant, settings=keys, progress=step)
+            draft, last_day = command.init(files, config, unit=unit, variant=variant, settings=keys, progress=step)
     except DataError as error:
         # There is no config yet in which to put the key that the message asks for.
         asked = [key for key in _SETTINGS if f"{key} =" in str(error) or f"set {key}" in str(error)]
         raise DataError(f"{error} For init, write that as --set {asked[0]}=VALUE.") if asked else error from None
     options = f" --config {shlex.quote(str(config))}" * (config != DEFAULT_CONFIG)
     # As of yesterday, an old export would look like a feed that has stopped.
-    if last_day and last_day < day(None, load(config)):
+    if last_day and last_day < command.yesterday(config):
         options += f" --as-of {last_day}"
     print_draft(draft, f"Wrote {config}. Next:", f"abreport check{options}", f"abreport run{options}")

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pipeline.cli.options import DEFAULT_CONFIG, AsJson, AsOf, ConfigFile, Out, source_keys
-from pipeline.errors import ConfigError
+from pipeline.model.errors import ConfigError
 
 _SETTINGS = ("sheet", "decimal", "delimiter", "encoding")
 
@@ -34,19 +34,17 @@ def learn(
     as_json: AsJson = False,
 ) -> None:
     """Fit a prior to past experiments, and print the lines for the config."""
-    from pipeline import learning
-    from pipeline.config import Config, load
-    from pipeline.history.days import day
-    from pipeline.results_json import dump
-    from pipeline.wording.learning import lesson
+    from pipeline.commands import learn as command
+    from pipeline.commands.learn.terminal import lesson
+    from pipeline.model.results_json import dump
 
     if not file and (lift or error or settings or percent is not None):
         raise ConfigError(
             "--lift, --error, --percent, --fraction and --set describe a file. Name it, or leave them out."
         )
-    project = Config() if file and config == DEFAULT_CONFIG and not config.exists() else load(config)
+    needs_config = not file or config != DEFAULT_CONFIG or config.exists()
     keys = source_keys(settings, _SETTINGS)
-    found = learning.learn(
-        project, day(as_of, project), file, out=out, lift=lift, error=error, percent=percent, settings=keys
+    learned = command.learn(
+        config if needs_config else None, as_of, file, out=out, lift=lift, error=error, percent=percent, settings=keys
     )
-    sys.stdout.buffer.write(dump(found) if as_json else lesson(found).encode())
+    sys.stdout.buffer.write(dump(learned) if as_json else lesson(learned).encode())

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.errors import ConfigError
+from pipeline.model.errors import ConfigError
 
 DEFAULT_CONFIG = Path("abreport.toml")
 
@@ -21,7 +21,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def print_json(result: object) -> None:
-    from pipeline.results_json import dump
+    from pipeline.model.results_json import dump
 
     sys.stdout.buffer.write(dump(result))
 

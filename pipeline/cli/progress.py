@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 
 import typer
 
-from pipeline.errors import AbreportError
+from pipeline.model.errors import AbreportError
 
 log = logging.getLogger("abreport")
 
@@ -84,6 +84,6 @@ def unattended() -> Iterator[None]:
 def _stop(number: int, _: object) -> None:
     signals.append(number)
     # DuckDB would finish a query that is under way. It is looked up, as a handler is no place to start an import.
-    if interrupt := getattr(sys.modules.get("pipeline.engine.duck"), "interrupt", None):
+    if interrupt := getattr(sys.modules.get("pipeline.engines.duck"), "interrupt", None):
         interrupt()
     raise KeyboardInterrupt

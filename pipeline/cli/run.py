@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pipeline.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile, Out
-from pipeline.cli.progress import log, progress, signals, unattended
+from pipeline.cli.progress import progress, signals, unattended
 
 if TYPE_CHECKING:
-    from pipeline.results import Night
+    from pipeline.model.results import Night
 
 Only = Annotated[
     list[str] | None, typer.Option(metavar="NAME", help="Update this experiment and keep the rest. Can be repeated.")
@@ -36,38 +36,27 @@ def run(
     failures: list[object] = []
 
     def stored(night: "Night") -> None:
-        experiments = reported(night)
-        log.info("Night of %s: %s. Written to %s", night.as_of, tally(experiments), folder / str(night.as_of))
-        for each in experiments:
-            if each.verdict == "error" and (not only or each.name in only):
-                failures.append(each)
-                log.error("%s has no result for %s. %s", each.name, night.as_of, each.reason)
+        failures.extend(command.log_night(night, project, out, only or ()))
 
     with unattended(), _alerting(config, as_of, out) if send else nullcontext():
-        from pipeline import nightly
-        from pipeline.config import load
-        from pipeline.history.store import location
-        from pipeline.report.digest import reported
-        from pipeline.report.terminal import print_night
-        from pipeline.wording.verdicts import tally
+        from pipeline.commands import run as command
 
-        project = load(config)
-        folder = location(project, out)
+        project = command.read_config(config)
         if send:
-            from pipeline.mail import sending
+            from pipeline import mail
 
-            sending.settings(project)
+            mail.settings(project)
         with progress() as step:
-            night = nightly.run(
+            night = command.run(
                 project, as_of, out=out, only=only or (), formats=formats, since=since, progress=step, on_night=stored
             )
         # A closed pipe or a full log disk must not cost the mail.
         with suppress(OSError, SystemExit):
-            print_night(night)
+            command.print_digest(night)
         if send:
             with progress() as step:
                 step("Sending the mail")
-                failures += sending.send(project, night.as_of, out=out).failed
+                failures += mail.send(project, night.as_of, out=out).failed
     raise typer.Exit(1 if failures else 0)
 
 

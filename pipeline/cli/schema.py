@@ -1,8 +1,8 @@
-import json
+"""abreport schema"""
 
 
 def schema() -> None:
     """Print the config's JSON Schema, for editors."""
-    from pipeline.config.schema import schema
+    from pipeline.commands.schema import schema_text
 
-    print(json.dumps(schema(), indent=1))
+    print(schema_text())

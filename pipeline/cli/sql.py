@@ -13,22 +13,9 @@ def sql(
     as_of: AsOf = None,
 ) -> None:
     """Print the SQL behind an experiment, ready to run."""
-    import shutil
+    from pipeline.commands.sql import script
 
-    from pipeline.aggregation import Warehouse
-    from pipeline.config import load
-    from pipeline.config.faults import require
-    from pipeline.errors import DataError
-    from pipeline.history.days import day
-
-    project = load(config)
-    require("experiment", name, project.experiments)
-    copies = project.folder / ".abreport-copies"
-    shutil.rmtree(copies, ignore_errors=True)
-    with Warehouse(project, copies) as warehouse:
-        found = warehouse.aggregate([name], day(as_of, project))[name]
-        if isinstance(found, DataError):
-            raise found
-        typer.echo(warehouse.engine.preamble + found.sql, nl=False)
-    if copies.exists():
+    statements, copies = script(name, config, as_of)
+    typer.echo(statements, nl=False)
+    if copies:
         typer.echo(f"This SQL reads copies of your data in {copies}. Delete that folder when you are done.", err=True)

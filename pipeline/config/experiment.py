@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from pipeline.config import limits
 from pipeline.config.values import Day, Name, Percent, Section, Text, Texts, as_list, as_text, fold, or_percent
-from pipeline.results import Role
+from pipeline.model.results import Role
 
 
 def _positive(weight: float) -> float:

@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 
 from pipeline.config.schema import table_at
 from pipeline.config.values import nearest
-from pipeline.errors import ConfigError
+from pipeline.model.errors import ConfigError
 
 Key = tuple[str | int, ...]
 

@@ -10,12 +10,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from pipeline.config import limits
+from pipeline.config.encoding import encoding_of
 from pipeline.config.faults import Fault, Key, explain, quotable, toml_key, toml_value
 from pipeline.config.project import Config
 from pipeline.config.rules import broken_rules
 from pipeline.config.values import as_list, nearest
-from pipeline.encoding import encoding_of
-from pipeline.errors import ConfigError
+from pipeline.model.errors import ConfigError
 
 _MOST_FAULTS = 10
 _SYNTAX_FIXES = {

@@ -9,10 +9,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
 from pipeline.config import limits
 from pipeline.config.experiment import Experiment
-from pipeline.config.look import Look
 from pipeline.config.mail import Mail
 from pipeline.config.metric import Metric
 from pipeline.config.prior import OwnPrior
+from pipeline.config.report import Look
 from pipeline.config.source import Source
 from pipeline.config.values import Section, Text, Texts, Zone, as_list, fold
 

@@ -8,7 +8,7 @@ from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pipeline.errors import AbreportError
+from pipeline.model.errors import AbreportError
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 

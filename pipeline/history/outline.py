@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pipeline import results_json
-from pipeline.results import ExperimentResult, Night, Verdict
+from pipeline.model import results_json
+from pipeline.model.results import ExperimentResult, Night, Verdict
 
 FILE = ".outline.jsonl"
 

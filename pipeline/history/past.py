@@ -9,7 +9,7 @@ from pipeline.config import Config
 from pipeline.history.definition import definition
 from pipeline.history.outline import light
 from pipeline.history.store import Store
-from pipeline.results import Closure, ExperimentResult, Night
+from pipeline.model.results import Closure, ExperimentResult, Night
 
 
 class Past:

@@ -10,12 +10,12 @@ from datetime import date
 from functools import lru_cache
 from pathlib import Path
 
-from pipeline import results_json
 from pipeline.config import Config
-from pipeline.errors import DataError
 from pipeline.history import outline
 from pipeline.history.disk import Disk, hold
-from pipeline.results import FORMAT, ExperimentResult, Night, Verdict
+from pipeline.model import results_json
+from pipeline.model.errors import DataError
+from pipeline.model.results import FORMAT, ExperimentResult, Night, Verdict
 
 RESULTS = "results.json"
 

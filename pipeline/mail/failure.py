@@ -8,14 +8,14 @@ from datetime import date
 from pathlib import Path
 
 from pipeline.config import Config, load
-from pipeline.errors import AbreportError, ConfigError
-from pipeline.history.days import day
+from pipeline.config.days import day
+from pipeline.delivery.email.messages import failure_letter, message
+from pipeline.delivery.email.smtp import deliver
+from pipeline.delivery.ledger import Record
+from pipeline.delivery.outbox import Outbox, recipients, report
 from pipeline.history.disk import Busy, hold
 from pipeline.history.store import location
-from pipeline.mail.messages import failure_letter, message
-from pipeline.mail.outbox import Outbox, recipients, report
-from pipeline.mail.record import Record
-from pipeline.mail.smtp import deliver
+from pipeline.model.errors import AbreportError, ConfigError
 
 log = logging.getLogger("abreport")
 

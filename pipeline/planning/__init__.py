@@ -5,14 +5,14 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from pipeline import typed
 from pipeline.config import limits
-from pipeline.errors import ConfigError
+from pipeline.model.errors import ConfigError
 from pipeline.planning import asking
 from pipeline.planning.asking import Typed
 from pipeline.planning.design import Design
 from pipeline.planning.solving import ExperimentPlan, solve
 from pipeline.stats.power import USUAL_POWER
+from pipeline.text import parsing
 
 __all__ = ["ExperimentPlan", "plan"]
 
@@ -43,7 +43,7 @@ def plan(
     Numbers are fractions, and text is as on the command line.
     """
     target = asking.power(power)
-    length = None if days is None else typed.whole(days, "--days", 1, limits.DAYS)
+    length = None if days is None else parsing.whole(days, "--days", 1, limits.DAYS)
     traffic = None if daily is None else [asking.daily(daily)]
     lender = None
     if name := name or metric:
@@ -52,7 +52,7 @@ def plan(
             raise ConfigError(f"{extra[0]} is for a plan from numbers, and {name} has its own. Give one or the other.")
         # A plan from numbers should not wait for DuckDB.
         from pipeline.config import load
-        from pipeline.history.days import day
+        from pipeline.config.days import day
         from pipeline.planning.recent import recent
 
         project = load(Path(config))
@@ -70,8 +70,8 @@ def plan(
     design = replace(
         design,
         split=asking.split(split, challengers) or design.split,
-        break_even=design.break_even if break_even is None else typed.break_even(break_even),
-        min_days=design.min_days if min_days is None else typed.whole(min_days, "--min-days", 0, limits.DAYS),
+        break_even=design.break_even if break_even is None else parsing.break_even(break_even),
+        min_days=design.min_days if min_days is None else parsing.whole(min_days, "--min-days", 0, limits.DAYS),
     )
     if lift is None and not traffic:
         raise ConfigError("Give the --lift to plan for, such as 5%, or the --daily units to see what they can find.")

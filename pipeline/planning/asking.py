@@ -4,26 +4,27 @@ import math
 import re
 from collections.abc import Sequence
 
-from pipeline import typed
+from pipeline.analysis.baseline import Baseline
 from pipeline.config import limits
 from pipeline.config.values import parse_duration
-from pipeline.errors import ConfigError
-from pipeline.planning.design import Baseline, Design
+from pipeline.model.errors import ConfigError
+from pipeline.planning.design import Design
 from pipeline.stats.power import largest_gain
-from pipeline.wording.numbers import percent
+from pipeline.text import parsing
+from pipeline.text.numbers import percent
 
 Typed = str | float
 
 
 def baseline(mean: Typed, sd: Typed | None, better: str) -> Baseline:
-    lower = typed.better(better) == "lower"
+    lower = parsing.better(better) == "lower"
     if sd is None:
-        if not 0 < (rate := typed.read_share(mean, "--baseline")) < 1:
+        if not 0 < (rate := parsing.read_share(mean, "--baseline")) < 1:
             raise ConfigError(
                 f"--baseline is “{mean}”. Write a rate between 0% and 100%, such as 10%; for a mean, add its --sd."
             )
         return Baseline(mean=rate, variance=rate * (1 - rate), is_rate=True, lower_is_better=lower)
-    centre, spread = typed.read_share(mean, "--baseline"), typed.read_share(sd, "--sd")
+    centre, spread = parsing.read_share(mean, "--baseline"), parsing.read_share(sd, "--sd")
     if not centre:
         raise ConfigError(f"--baseline is “{mean}”, and a mean of 0 has no lift. Write the control's usual mean.")
     if not 1e-9 <= spread / abs(centre) <= 1e9:
@@ -33,7 +34,7 @@ def baseline(mean: Typed, sd: Typed | None, better: str) -> Baseline:
 
 def gain(given: Typed, design: Design) -> float:
     """Where less is better, a fall may be typed with or without its sign."""
-    found, primary = typed.read_gain(given, "--lift"), design.primary
+    found, primary = parsing.read_gain(given, "--lift"), design.primary
     found = abs(found) if primary.lower_is_better else found
     if found - design.break_even < 1e-9:
         fall = " For a metric that should fall, add --better lower." * (found < 0)
@@ -47,26 +48,26 @@ def gain(given: Typed, design: Design) -> float:
 
 
 def power(given: Typed) -> float:
-    if not 0.5 <= (found := typed.read_share(given, "--power")) <= 0.99:
+    if not 0.5 <= (found := parsing.read_share(given, "--power")) <= 0.99:
         raise ConfigError(f"--power is “{given}”. Write a chance from 50% to 99%, such as 80%.")
     return found
 
 
 def daily(given: Typed) -> float:
     fix = "Write how many new units enter a day in all variants, such as 2000."
-    found = typed.read_count(given, "--daily", "the units a day", fix) if isinstance(given, str) else given
-    if not 0 < found <= typed.MOST_UNITS:
+    found = parsing.read_count(given, "--daily", "the units a day", fix) if isinstance(given, str) else given
+    if not 0 < found <= parsing.MOST_UNITS:
         raise ConfigError(f"--daily is “{given}”. {fix}")
     return found
 
 
 def split(given: str | Sequence[float] | None, challengers: Typed | None) -> tuple[float, ...] | None:
     """Shares, the control's first. None if neither option is given."""
-    variants = None if challengers is None else 1 + typed.whole(challengers, "--challengers", 1, limits.VARIANTS - 1)
+    variants = None if challengers is None else 1 + parsing.whole(challengers, "--challengers", 1, limits.VARIANTS - 1)
     if given is None:
         return None if variants is None else (1 / variants,) * variants
     weights = [
-        typed.read_share(part, "--split") for part in (re.split("[/:]", given) if isinstance(given, str) else given)
+        parsing.read_share(part, "--split") for part in (re.split("[/:]", given) if isinstance(given, str) else given)
     ]
     if not 2 <= len(weights) <= limits.VARIANTS or min(weights) <= 0:
         raise ConfigError(f"--split is “{given}”. Write each variant's weight, the control's first, such as 90/10.")

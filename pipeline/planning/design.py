@@ -6,7 +6,8 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtri
 
-from pipeline.aggregates import Counts, Floats, Moments
+from pipeline.analysis.baseline import Baseline
+from pipeline.model.aggregates import Counts, Floats, Moments
 from pipeline.stats.arrays import quiet
 from pipeline.stats.effect import effect
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
@@ -16,28 +17,6 @@ from pipeline.stats.rule import YOUNG_DAYS
 
 _RUNS = 2000
 _MOST_NIGHTS = 60
-
-
-@dataclass(frozen=True, kw_only=True)
-class Baseline:
-    """What a metric is like in the control."""
-
-    name: str | None = None
-    units: int | None = None
-    """On which it was measured."""
-    mean: float
-    variance: float
-    """Of one unit's value, after any lookback."""
-    lookback_gain: float | None = None
-    """The share of the variance that lookback takes away."""
-    is_rate: bool = False
-    lower_is_better: bool = False
-    has_negatives: bool = False
-    wait: int = 0
-    """The nights from a day of entry until its windows have closed."""
-    keeps_growing: bool = False
-    """It has no window, so its first nights are young."""
-    margin: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

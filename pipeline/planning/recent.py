@@ -6,16 +6,16 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from pipeline.aggregates import Aggregates
 from pipeline.aggregation import Warehouse
+from pipeline.analysis.baseline import Baseline, baseline, measuring
 from pipeline.analysis.traffic import project
 from pipeline.config import Config, Experiment
 from pipeline.config.faults import require
 from pipeline.config.rules import shapes
-from pipeline.errors import DataError
-from pipeline.planning.baselines import baseline, measuring
-from pipeline.planning.design import Baseline, Design
-from pipeline.wording.numbers import listing
+from pipeline.model.aggregates import Aggregates
+from pipeline.model.errors import DataError
+from pipeline.planning.design import Design
+from pipeline.text.numbers import listing
 
 _LEAST_UNITS = 100
 _FROM_NUMBERS = "Plan from numbers instead, with --baseline and --daily."

@@ -8,12 +8,12 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtri
 
-from pipeline.aggregates import Floats
 from pipeline.config import limits
-from pipeline.errors import ConfigError
+from pipeline.model.aggregates import Floats
+from pipeline.model.errors import ConfigError
 from pipeline.planning.design import Design, prospect
 from pipeline.stats.power import largest_gain, least
-from pipeline.wording.numbers import count, percent
+from pipeline.text.numbers import count, percent
 
 Unknown = Literal["days", "lift", "daily", "power"]
 

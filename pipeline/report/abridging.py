@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from pipeline.report.blocks import Block, Folded, Paragraph, Section, Table
-from pipeline.wording import findings
+
+_ABRIDGED = "Some of this is left out to keep the page small. All of it is in results.json."
+
 
 _MOST_ROWS = 100
 
@@ -18,7 +20,7 @@ def forms(sections: list[Section]) -> Iterator[list[Section]]:
 
 
 def _abridged(section: Section, cut: Callable[[Section], Sequence[Block]]) -> Section:
-    note = Paragraph(findings.ABRIDGED, "note")
+    note = Paragraph(_ABRIDGED, "note")
     kept = [block for block in cut(section) if block != note]
     return section if kept == list(section.blocks) else replace(section, blocks=[*kept, note])
 

@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from datetime import date
 from itertools import groupby
 
-from pipeline.report import effects
+from pipeline.model.results import ExperimentResult, Night
+from pipeline.report import effects, outlook, schedule
 from pipeline.report.digest import Entry, entry, reported
 from pipeline.report.shipped import Shipped, shipped
-from pipeline.results import ExperimentResult, Night
-from pipeline.wording import findings, numbers, outlook, schedule, verdicts
+from pipeline.text import numbers, verdicts
+
+_BROKE_A_GUARDRAIL = "It broke a guardrail."
+
 
 _MOST_STEPS = 4
 
@@ -36,7 +39,7 @@ class Listing:
         guardrail = experiment.verdict == "keep_control" and any(
             e.row.clears is not False for e in self.entry.effects[:1]
         )
-        return schedule.closure(experiment) or (findings.BROKE_A_GUARDRAIL if guardrail else None)
+        return schedule.closure(experiment) or (_BROKE_A_GUARDRAIL if guardrail else None)
 
     @property
     def worth(self) -> str | None:

@@ -4,10 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 
-from pipeline.report import effects
+from pipeline.model.results import ExperimentResult, Night, Verdict
+from pipeline.report import effects, outlook, schedule
 from pipeline.report.names import page_name
-from pipeline.results import ExperimentResult, Night, Verdict
-from pipeline.wording import findings, outlook, schedule, verdicts
+from pipeline.text import verdicts
+
+_BARS = (
+    "Each percentage is the change against the control. The dot is the best estimate, and the bar covers what is still "
+    "plausible. A result is settled once the whole bar lies on one side of 0, or of the dashed line where there is one."
+)
+
+_DEFINITION_CHANGED = "Its definition changed, so tonight’s numbers are not comparable with earlier ones."
+
 
 _GROUPS: dict[str, tuple[str, ...]] = {
     "Needs a decision": ("ship", "keep_control", "inconclusive"),
@@ -75,7 +83,7 @@ class Digest:
     @property
     def key(self) -> str:
         """How to read the bars, if there are any."""
-        return findings.BARS * any(effect.extent for entry in self.entries for effect in entry.effects)
+        return _BARS * any(effect.extent for entry in self.entries for effect in entry.effects)
 
 
 def entry(experiment: ExperimentResult) -> Entry:
@@ -84,8 +92,8 @@ def entry(experiment: ExperimentResult) -> Entry:
     ships = effects.shipping(experiment)
     notes = [
         schedule.closure(experiment),
-        findings.tiny(shown[0].row) if shown else None,
-        findings.DEFINITION_CHANGED if experiment.definition_changed else None,
+        verdicts.tiny(shown[0].row) if shown else None,
+        _DEFINITION_CHANGED if experiment.definition_changed else None,
         schedule.reminder(experiment),
     ]
     return Entry(

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pipeline.report import bars
-from pipeline.results import Distribution, ExperimentResult, MetricFacts, Row
-from pipeline.wording import findings, numbers, verdicts
+from pipeline.model.results import Distribution, ExperimentResult, MetricFacts, Row
+from pipeline.report import bars, findings
+from pipeline.text import numbers, verdicts
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from pipeline import __version__
-from pipeline.errors import ConfigError
+from pipeline.model.errors import ConfigError
 from pipeline.report import text
 from pipeline.report.theme import theme
-from pipeline.wording import numbers, verdicts
+from pipeline.text import numbers, verdicts
 
 if TYPE_CHECKING:
     from pipeline.config.project import Config

@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from pipeline.results import ExperimentResult
+from pipeline.model.results import ExperimentResult
 
 # The night's own files, names that GitHub gives a meaning, and Windows's devices.
 _TAKEN = re.compile(r"index|results|readme|con|prn|aux|nul|com\d|lpt\d")

@@ -1,9 +1,9 @@
 """Results as the report itself, in a notebook."""
 
+from pipeline.model.results import ExperimentResult, Night
 from pipeline.report.digest import Entry, digest, entry
 from pipeline.report.environment import Templates
 from pipeline.report.sections import sections
-from pipeline.results import ExperimentResult, Night
 
 
 def experiment_html(experiment: ExperimentResult) -> str:

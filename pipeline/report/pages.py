@@ -4,15 +4,15 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
+from pipeline.model.results import ExperimentResult, Night
 from pipeline.report import abridging
 from pipeline.report.archive import archive
 from pipeline.report.blocks import Figure, Table, flattened
+from pipeline.report.csv_file import csv_bytes
 from pipeline.report.digest import Entry, digest, entry
 from pipeline.report.environment import Templates
 from pipeline.report.names import page_name
 from pipeline.report.sections import sections
-from pipeline.report.table import csv_bytes
-from pipeline.results import ExperimentResult, Night
 
 if TYPE_CHECKING:
     from pipeline.config.project import Config

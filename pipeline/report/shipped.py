@@ -5,9 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from pipeline.report import effects
-from pipeline.results import ExperimentResult, MetricFacts
-from pipeline.wording import numbers, outlook, verdicts
+from pipeline.model.results import ExperimentResult, MetricFacts
+from pipeline.report import effects, outlook
+from pipeline.text import numbers, verdicts
+
+_TOTALS = (
+    "Each is a sum of expected effects on a primary metric, for 30 days at each experiment’s own traffic. It allows "
+    "for luck, and takes the effects to last and to add up."
+)
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ def shipped(experiments: Iterable[ExperimentResult]) -> Shipped | None:
         if (effect := effects.shipping(experiment)) and effect.row.per_month is not None:
             alike[_measure(effect.metric)].append(effect)
     left = len(kept) - sum(map(len, alike.values()))
-    notes = [outlook.TOTALS] * bool(alike) + [outlook.uncounted(left)] * bool(left)
+    notes = [_TOTALS] * bool(alike) + [_uncounted(left)] * bool(left)
     return Shipped(len(kept), [_total(each) for each in alike.values()], " ".join(notes))
 
 
@@ -52,3 +57,7 @@ def _total(found: list[effects.Effect]) -> Total:
     low = amount - down if len(rows) > 1 else rows[0].per_month_low or 0
     text, span = outlook.monthly(amount, low, amount + up, found[0].metric)
     return Total(found[0].metric.title, f"{text} a month", f"{span}, from {numbers.count(len(rows), 'experiment')}")
+
+
+def _uncounted(experiments: int) -> str:
+    return f"Not counted: {numbers.count(experiments, 'shipped experiment')} with no figure for a month."

@@ -7,11 +7,11 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from pipeline.report import effects
+from pipeline.model.results import ExperimentResult, Night
+from pipeline.report import effects, findings, methods
 from pipeline.report.digest import Entry, digest, entry
 from pipeline.report.text import printable
-from pipeline.results import ExperimentResult, Night
-from pipeline.wording import findings, methods, numbers
+from pipeline.text import numbers
 
 _COLOURS = {"ship": "green", "keep_control": "red", "invalid": "yellow", "error": "yellow", "keep_running": "blue"}
 # For outputs that cannot carry these characters, such as a pipe on Windows.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipeline.errors import ConfigError
+from pipeline.model.errors import ConfigError
 
 if TYPE_CHECKING:
     from pipeline.config.project import Config

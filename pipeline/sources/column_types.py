@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from pipeline.errors import DataError
+from pipeline.model.errors import DataError
+from pipeline.model.table import Id, Time
 from pipeline.sources.session import expression
 from pipeline.sources.syntax import Mention
-from pipeline.sources.table import Id, Time
 
 _EXACT_BELOW = {"FLOAT": 2**24, "DOUBLE": 2**53}
 """Floating-point types, and up to where they tell whole numbers apart."""

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 import duckdb
 
 from pipeline.config.values import fold
-from pipeline.engine.statements import name, render
-from pipeline.errors import DataError
+from pipeline.model.errors import DataError
 from pipeline.sources.column_types import Column, is_number
 from pipeline.sources.fields import SAMPLE_ROWS, Field
 from pipeline.sources.rows import Rows
@@ -17,6 +16,7 @@ from pipeline.sources.session import Session
 from pipeline.sources.spellings import Rivals, Spelling, Spellings
 from pipeline.sources.survey import Survey, Unsettled
 from pipeline.sources.syntax import Use
+from pipeline.sql_rendering import name, render
 
 Reading = tuple[Field, Use]
 

@@ -10,13 +10,13 @@ import duckdb
 
 from pipeline.config.source import Source
 from pipeline.config.values import fold
-from pipeline.engine.statements import literal, name, render
-from pipeline.errors import DataError
+from pipeline.model.errors import DataError
 from pipeline.sources.queries import query_of, table_among
 from pipeline.sources.rows import Rows
 from pipeline.sources.session import Session
 from pipeline.sources.streaming import stream_postgres, stream_sqlite
 from pipeline.sources.syntax import replace, tables_in
+from pipeline.sql_rendering import literal, name, render
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _PASSWORD = re.compile(r"://[^:/@]*:(.*)@|password=([^&]*)")

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from pipeline.config.source import Source
 from pipeline.config.values import fold
-from pipeline.engine.statements import render
-from pipeline.errors import DataError
+from pipeline.model.errors import DataError
 from pipeline.sources.files import File, Part, folder_columns, for_reader
 from pipeline.sources.grid import HEAD_ROWS, MOST_COLUMNS, Grid, Row, find_header, is_total
 from pipeline.sources.rows import Decimal, Rows
 from pipeline.sources.session import Session
 from pipeline.sources.text import LONGEST_LINE, Text
+from pipeline.sql_rendering import render
 
 _DELIMITERS = ("\t", ";", "|", ",")
 """In this order, because a comma is the likeliest to be part of a value."""

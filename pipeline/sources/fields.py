@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline.config.values import fold, nearest
-from pipeline.engine.statements import literal, name, render
-from pipeline.errors import DataError
+from pipeline.model.errors import DataError
 from pipeline.sources.rows import Rows
 from pipeline.sources.session import Session, expression
+from pipeline.sql_rendering import literal, name, render
 
 SAMPLE_ROWS = 4096
 """How many rows a guess is made from. Every guess is then held to all rows."""

@@ -9,7 +9,7 @@ from typing import Literal
 from urllib.parse import unquote
 
 from pipeline.config.values import fold, nearest
-from pipeline.errors import DataError
+from pipeline.model.errors import DataError
 from pipeline.sources.session import expression
 
 Format = Literal["parquet", "delimited", "json", "workbook"]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.config.values import fold
-from pipeline.errors import DataError
+from pipeline.model.errors import DataError
 from pipeline.sources.files import File
 
 Row = tuple[int, list[str]]

@@ -12,13 +12,13 @@ import duckdb
 
 from pipeline.config.source import Source
 from pipeline.config.values import fold
-from pipeline.engine.statements import name, render
-from pipeline.errors import DataError
+from pipeline.model.errors import DataError
 from pipeline.sources.files import File, Part, folder_columns, for_reader
 from pipeline.sources.grid import MOST_COLUMNS
 from pipeline.sources.rows import Rows
 from pipeline.sources.session import Session
 from pipeline.sources.text import Text
+from pipeline.sql_rendering import name, render
 
 
 def read_json(session: Session, source: Source, files: list[File]) -> Rows:

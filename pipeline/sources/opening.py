@@ -8,9 +8,8 @@ from pathlib import Path
 import duckdb
 
 from pipeline.config import Config
-from pipeline.engine.duck import Duck
-from pipeline.engine.statements import render
-from pipeline.errors import DataError, TooLargeError
+from pipeline.model.errors import DataError, TooLargeError
+from pipeline.model.table import Needs, Table
 from pipeline.sources.converting import Converter
 from pipeline.sources.databases import read_database
 from pipeline.sources.fields import matching, unknown
@@ -20,17 +19,17 @@ from pipeline.sources.rows import Rows
 from pipeline.sources.session import Session, gist
 from pipeline.sources.spellings import Spellings
 from pipeline.sources.syntax import BadSyntax, tables_in
-from pipeline.sources.table import Needs, Table
 from pipeline.sources.tables import Extent, table_of
+from pipeline.sql_rendering import render
 
 
 class Sources:
     _converter_class = Converter
 
-    def __init__(self, config: Config, duck: Duck, copies: Path | None = None) -> None:
-        """`copies` is the folder for what DuckDB cannot read in place, if `Table.setup` is to outlive `duck`."""
+    def __init__(self, config: Config, connection: duckdb.DuckDBPyConnection, copies: Path) -> None:
+        """`copies` is the folder for copies of what DuckDB cannot read in place."""
         self._config = config
-        self._session = Session(duck.connection, copies or duck.scratch / "copies")
+        self._session = Session(connection, copies)
         self._opened: dict[str, Converter | DataError] = {}
         self._tables: dict[tuple[str, Needs, Extent], Table] = {}
         self._opening: list[str] = []

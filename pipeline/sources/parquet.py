@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from pipeline.config.source import Source
-from pipeline.engine.statements import render
 from pipeline.sources.files import File, folder_columns, for_reader
 from pipeline.sources.rows import Rows
 from pipeline.sources.session import Session
+from pipeline.sql_rendering import render
 
 
 def read_parquet(session: Session, source: Source, files: list[File]) -> Rows:

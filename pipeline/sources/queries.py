@@ -4,9 +4,9 @@ import re
 
 from pipeline.config.source import Source
 from pipeline.config.values import fold
-from pipeline.engine.statements import name
-from pipeline.errors import DataError
+from pipeline.model.errors import DataError
 from pipeline.sources.fields import unknown
+from pipeline.sql_rendering import name
 
 
 def query_of(source: Source) -> str:

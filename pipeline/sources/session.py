@@ -8,8 +8,8 @@ from typing import Any
 
 import duckdb
 
-from pipeline.engine.statements import name, render
 from pipeline.sources.rows import Rows
+from pipeline.sql_rendering import name, render
 
 
 def expression(file: str, **values: Any) -> str:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from pipeline.config.source import Source
-from pipeline.engine.statements import expression
+from pipeline.model.table import Needs, Table
 from pipeline.sources import column_types as types
 from pipeline.sources.column_types import Column
 from pipeline.sources.syntax import Mention, Use, replace
-from pipeline.sources.table import Needs, Table
+from pipeline.sql_rendering import expression
 
 Named = tuple[tuple[str, ...], Use]
 """A column's path as the config spells it, and its use."""

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.config.source import Source
-from pipeline.engine.statements import render
-from pipeline.errors import DataError
+from pipeline.model.errors import DataError
 from pipeline.sources.files import for_reader
 from pipeline.sources.queries import query_of, table_among
 from pipeline.sources.rows import Rows
 from pipeline.sources.session import Session
+from pipeline.sql_rendering import render
 
 _ROWS_A_BATCH = 65_536
 

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from functools import cache
 
-from pipeline.engine.statements import render
-from pipeline.errors import DataError
+from pipeline.model.errors import DataError
 from pipeline.sources.fields import Field
 from pipeline.sources.rows import Rows
 from pipeline.sources.session import Session
 from pipeline.sources.spellings import Rivals, Spelling, Spellings
 from pipeline.sources.syntax import Use
+from pipeline.sql_rendering import render
 
 
 class Unsettled(Exception):

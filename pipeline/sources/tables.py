@@ -7,8 +7,8 @@ from typing import Literal
 import duckdb
 
 from pipeline.config.source import Source
-from pipeline.engine.statements import name, render
-from pipeline.errors import DataError
+from pipeline.model.errors import DataError
+from pipeline.model.table import Needs, Table, Time
 from pipeline.sources import fields
 from pipeline.sources.converting import Converter, Reading, needs_reading
 from pipeline.sources.fields import Field, UnknownColumn
@@ -16,7 +16,7 @@ from pipeline.sources.rows import Rows
 from pipeline.sources.session import Session, gist
 from pipeline.sources.shaping import Named, Relation, Request, shape
 from pipeline.sources.syntax import BadSyntax, Mention, Use, columns_in
-from pipeline.sources.table import Needs, Table, Time
+from pipeline.sql_rendering import name, render
 
 Extent = Literal["needed", "all", "nested"]
 """Which columns a table has: `nested` is all, with their nested fields, and with typed text that holds times read."""

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
-from pipeline.encoding import EVIDENCE_BYTES, encoding_of
-from pipeline.errors import DataError
+from pipeline.config.encoding import EVIDENCE_BYTES, encoding_of
+from pipeline.model.errors import DataError
 from pipeline.sources.files import File
 from pipeline.sources.session import Session
 

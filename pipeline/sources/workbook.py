@@ -8,7 +8,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Cell
 
 from pipeline.config.source import Source
 from pipeline.config.values import fold
-from pipeline.errors import DataError
+from pipeline.model.errors import DataError
 from pipeline.sources.delimited import Readable, rows_of
 from pipeline.sources.files import File
 from pipeline.sources.formulas import unworked_formulas

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.aggregates import Counts, Floats
+from pipeline.model.aggregates import Counts, Floats
 from pipeline.stats.arrays import quiet, take
 from pipeline.stats.distributions import Beta, Point, Student
 from pipeline.stats.quadrature import integrate

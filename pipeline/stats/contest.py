@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pipeline.aggregates import Counts, Floats
+from pipeline.model.aggregates import Counts, Floats
 from pipeline.stats.arrays import LARGEST, Flags, choose, each, quiet, take
 from pipeline.stats.distributions import Beta, Point, Student
 from pipeline.stats.effect import Effect

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import betainc, betaincc, betaincinv, expit, gammaln, log_expit, ndtr, ndtri, stdtr, stdtrit
 
-from pipeline.aggregates import Floats
+from pipeline.model.aggregates import Floats
 from pipeline.stats.arrays import Flags, quiet
 
 _LOG_2_PI = np.log(2 * np.pi)

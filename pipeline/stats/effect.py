@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.aggregates import Column, Floats, Moments
+from pipeline.model.aggregates import Column, Floats, Moments
 from pipeline.stats.arrays import Flags, choose, each, quiet
 
 # Below these relative sizes, a variance or a difference is what floating-point sums left behind.

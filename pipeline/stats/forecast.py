@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from pipeline.aggregates import Floats
+from pipeline.model.aggregates import Floats
 from pipeline.stats.arrays import Flags, quiet, take
 from pipeline.stats.effect import Effect
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior, critical_z, relative_error

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.aggregates import Floats
+from pipeline.model.aggregates import Floats
 from pipeline.stats.arrays import quiet
 
 SUBSTANTIAL = 3.2

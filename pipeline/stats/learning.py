@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pipeline.aggregates import Floats
+from pipeline.model.aggregates import Floats
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
 from pipeline.stats.shrinkage import log_densities
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from pipeline.aggregates import Floats, Moments
+from pipeline.model.aggregates import Floats, Moments
 from pipeline.stats.arrays import quiet
 from pipeline.stats.distributions import Beta, Student
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit
 
-from pipeline.aggregates import Counts, Floats
+from pipeline.model.aggregates import Counts, Floats
 from pipeline.stats.arrays import Flags, quiet
 
 Integrand = Callable[[Counts, Floats], Floats]

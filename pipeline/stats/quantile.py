@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.aggregates import Cuts, Floats, Moments
+from pipeline.model.aggregates import Cuts, Floats, Moments
 from pipeline.stats.arrays import Z_95, quiet
 from pipeline.stats.effect import covariance, estimate, linearise
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pipeline.aggregates import Counts, Floats
+from pipeline.model.aggregates import Counts, Floats
 from pipeline.stats.arrays import Flags, each
 from pipeline.stats.effect import Effect
 from pipeline.stats.evidence import Evidence

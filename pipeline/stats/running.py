@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.aggregates import Counts, Moments
+from pipeline.model.aggregates import Counts, Moments
 
 
 def accumulate(by_day: Moments, phase_of_day: Counts) -> Moments:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from pipeline.aggregates import Floats
+from pipeline.model.aggregates import Floats
 from pipeline.stats.arrays import quiet
 from pipeline.stats.effect import Effect
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior, relative_error

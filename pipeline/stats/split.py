@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.aggregates import Counts, Floats
+from pipeline.model.aggregates import Counts, Floats
 from pipeline.stats.arrays import quiet
 from pipeline.stats.classical import Test, chi_squared, expected_counts
 

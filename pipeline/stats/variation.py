@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from pipeline.aggregates import Counts, Floats
+from pipeline.model.aggregates import Counts, Floats
 from pipeline.stats.arrays import quiet
 from pipeline.stats.classical import Test, chi_squared
 from pipeline.stats.effect import Effect

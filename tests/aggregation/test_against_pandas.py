@@ -11,7 +11,7 @@ import pytest
 import pipeline
 from pipeline.aggregation import Warehouse
 from pipeline.config import load
-from pipeline.results_json import dump
+from pipeline.model.results_json import dump
 from tests.aggregation.shop import ZONE, make_shop
 
 AS_OF = date(2026, 4, 3)

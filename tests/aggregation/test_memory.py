@@ -9,7 +9,7 @@ import pytest
 
 from pipeline.aggregation import Warehouse
 from pipeline.config import load
-from pipeline.engine.scratch import scratch
+from pipeline.engines.scratch import scratch
 
 CONFIG = """
 [sources]
@@ -49,7 +49,7 @@ def test_work_larger_than_memory_spills_and_leaves_nothing(project, tmp_path, te
 
 
 def test_the_next_run_removes_a_killed_runs_spill_and_not_a_living_ones(temporary):
-    killed = "import os; from pipeline.engine.scratch import scratch; s = scratch(); s.__enter__(); os._exit(9)"
+    killed = "import os; from pipeline.engines.scratch import scratch; s = scratch(); s.__enter__(); os._exit(9)"
     subprocess.run([sys.executable, "-c", killed], env=os.environ | {"TMPDIR": str(temporary)})
     (abandoned,) = temporary.iterdir()
     with scratch() as living:

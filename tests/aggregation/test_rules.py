@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from pipeline.aggregation import Warehouse, clock
 from pipeline.config import load
-from pipeline.errors import DataError
+from pipeline.model.errors import DataError
 
 EVENTS = """
 [sources]

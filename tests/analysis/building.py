@@ -5,11 +5,11 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from pipeline.aggregates import Aggregates, MetricAggregates, Slices, SourceSpan
 from pipeline.analysis import analyse
 from pipeline.config import Config
-from pipeline.results import Night
-from pipeline.results_json import dump, parse
+from pipeline.model.aggregates import Aggregates, MetricAggregates, Slices, SourceSpan
+from pipeline.model.results import Night
+from pipeline.model.results_json import dump, parse
 from tests.stats.units import cuts, moments, ranks, stack
 
 START = date(2026, 3, 1)

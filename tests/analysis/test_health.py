@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pipeline.aggregates import SourceSpan
+from pipeline.model.aggregates import SourceSpan
 from tests.analysis.building import END, Units, analysed, check, march
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pipeline.aggregates import SourceSpan
 from pipeline.analysis import failed
-from pipeline.errors import DataError
+from pipeline.model.aggregates import SourceSpan
+from pipeline.model.errors import DataError
 from tests.analysis.building import END, Units, analysed, config, march, scaled
 
 pytestmark = pytest.mark.filterwarnings("error")

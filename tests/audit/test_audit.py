@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import binomtest
 
 from pipeline.audit import audit
-from pipeline.errors import ConfigError
+from pipeline.model.errors import ConfigError
 from pipeline.planning import plan
 from tests.audit.visitors import START, entries, experiment, first_days, purchases, write
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import pipeline
-from pipeline.errors import ConfigError
+from pipeline.model.errors import ConfigError
 
 pytestmark = pytest.mark.filterwarnings("error")
 

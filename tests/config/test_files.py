@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 
 from pipeline.config import limits, load
 from pipeline.config.schema import schema
-from pipeline.errors import ConfigError
+from pipeline.model.errors import ConfigError
 from tests.config.samples import COUNTS, EVENTS, UNITS
 
 EXPERIMENT = EVENTS.partition("[experiments.test]")[2]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from pipeline.config import Cap, Config, Experiment, Metric, Source, load
 from pipeline.config.faults import toml_value
-from pipeline.errors import ConfigError
+from pipeline.model.errors import ConfigError
 from tests.config.samples import COUNTS, EVENTS, UNITS, changed
 
 X, M = "experiments.test.", "metrics.spend."

@@ -4,9 +4,9 @@ from datetime import date, timedelta
 import pytest
 
 import pipeline
-from pipeline.demo import write
-from pipeline.demo.shop import simulate
-from pipeline.errors import ConfigError
+from pipeline.commands.demo import write
+from pipeline.commands.demo.shop import simulate
+from pipeline.model.errors import ConfigError
 
 LAST_DAY = date(2026, 3, 28)
 VERDICTS = {

@@ -6,9 +6,9 @@ import typer
 
 import pipeline
 from pipeline.cli import app
+from pipeline.commands.demo import write
 from pipeline.config import limits
 from pipeline.config.schema import schema, table_at
-from pipeline.demo import write
 from tests.docs.pages import DOCS, follow, page, sections
 
 COMMANDS = typer.main.get_command(app).commands

@@ -13,7 +13,7 @@ def shop(tmp_path):
 def serve(shop, monkeypatch):
     """Start a server, and point the shop's [mail] at it."""
     monkeypatch.setenv("ABREPORT_SMTP_PASSWORD", PASSWORD)
-    monkeypatch.setattr("pipeline.mail.smtp.WAITS", (0, 0))
+    monkeypatch.setattr("pipeline.delivery.email.smtp.WAITS", (0, 0))
     started = []
 
     def start(listens="starttls", certified="127.0.0.1", **keys):

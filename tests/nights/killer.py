@@ -10,7 +10,7 @@ import sys
 from itertools import count
 from pathlib import Path
 
-from pipeline import nightly
+from pipeline.commands import run as nightly
 from pipeline.config import load
 from pipeline.history import disk
 from tests.nights.shop import contents

@@ -2,7 +2,7 @@
 
 from datetime import date, timedelta
 
-from pipeline import results_json
+from pipeline.model import results_json
 
 EXPERIMENT = """
 [sources.{name}]

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from pipeline.config import load
-from pipeline.errors import ConfigError, DataError
+from pipeline.model.errors import ConfigError, DataError
 from tests.nights.server import PASSWORD, free_port, parse, text
 from tests.nights.shop import WINS, contents
 

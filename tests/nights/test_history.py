@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from pipeline.config import load
-from pipeline.errors import ConfigError, DataError
 from pipeline.history.store import open_store
+from pipeline.model.errors import ConfigError, DataError
 from tests.nights.server import text
 from tests.nights.shop import FLAT, LOSES, WINS, contents, march
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline import results_json
-from pipeline.mail.cells import cells
+from pipeline.delivery.email.cells import cells
+from pipeline.model import results_json
 from pipeline.report import bars
 from tests.nights.server import text
 from tests.nights.shop import FLAT, LOSES, WINS

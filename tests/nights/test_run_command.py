@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from pipeline.config import Config
-from pipeline.history.days import day
+from pipeline.config.days import day
 from tests.nights.shop import FLAT, WINS, contents
 
 RUN = ("run", "--as-of", "2026-03-05")

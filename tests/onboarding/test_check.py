@@ -5,8 +5,8 @@ from datetime import date
 import pytest
 
 import pipeline
+from pipeline.commands.check import check
 from pipeline.config import load
-from pipeline.onboarding.checkup import check
 from tests.config.samples import COUNTS, EVENTS, changed
 
 FILES = {

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 import pipeline
+from pipeline.commands.init import init
 from pipeline.config import load
-from pipeline.errors import ConfigError, DataError
-from pipeline.onboarding.starter import init
+from pipeline.model.errors import ConfigError, DataError
 from tests.onboarding import exports
 
 USERS = exports.people()

@@ -2,9 +2,9 @@ from datetime import date
 
 import pytest
 
+from pipeline.commands.learn import learn
 from pipeline.config import Config
-from pipeline.errors import AbreportError
-from pipeline.learning import learn
+from pipeline.model.errors import AbreportError
 
 CLEAN = "lift,standard_error\n0.042,0.015\n-0.003,0.011\n"
 

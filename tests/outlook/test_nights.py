@@ -4,7 +4,7 @@ import re
 import pytest
 
 from pipeline.config import load
-from pipeline.errors import ConfigError
+from pipeline.model.errors import ConfigError
 from tests.nights.server import parse, text
 from tests.nights.shop import FLAT, LOSES, WINS, Shop
 from tests.report.samples import read

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pipeline
-from pipeline.aggregates import SourceSpan
+from pipeline.model.aggregates import SourceSpan
 from pipeline.report.digest import entry
 from pipeline.report.pages import experiment_files
 from tests.analysis.building import END, Units, analysed, march

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pipeline.errors import ConfigError, DataError
+from pipeline.model.errors import ConfigError, DataError
 from pipeline.planning import plan
 from tests.audit.visitors import entries, experiment, first_days, purchases, write
 

@@ -10,7 +10,7 @@ from scipy.special import ndtr
 from statsmodels.stats.proportion import samplesize_proportions_2indep_onetail
 
 from benchmarks.planning import CASES, delivered
-from pipeline.errors import ConfigError
+from pipeline.model.errors import ConfigError
 from pipeline.planning import plan
 from pipeline.stats.power import least
 

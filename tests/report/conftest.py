@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 import pipeline
-from pipeline import demo
+from pipeline.commands import demo
 from tests.report import samples
 
 

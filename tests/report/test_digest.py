@@ -5,9 +5,9 @@ from datetime import date, timedelta
 import pytest
 
 import pipeline
+from pipeline.model.results import Check, Closure, Night
 from pipeline.report.digest import digest, entry
 from pipeline.report.pages import archive_page, night_files
-from pipeline.results import Check, Closure, Night
 from tests.report.samples import Page, read
 
 DAY = date(2026, 3, 28)

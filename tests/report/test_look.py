@@ -4,7 +4,7 @@ import pytest
 
 import pipeline
 from pipeline.config import load
-from pipeline.errors import ConfigError
+from pipeline.model.errors import ConfigError
 from pipeline.report.pages import experiment_files
 from tests.report.samples import Page
 

@@ -11,9 +11,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import pipeline
+from pipeline.model.results import COLUMNS
+from pipeline.report.csv_file import csv_bytes
 from pipeline.report.names import page_name
 from pipeline.report.pages import experiment_files
-from pipeline.report.table import COLUMNS, csv_bytes
 from pipeline.report.text import markdown
 from tests.report import samples
 from tests.report.samples import Page, from_markdown, read

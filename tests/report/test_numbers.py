@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.results import MetricFacts
-from pipeline.wording import numbers
+from pipeline.model.results import MetricFacts
+from pipeline.text import numbers
 
 
 def metric(**facts):

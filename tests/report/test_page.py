@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import pipeline
+from pipeline.model.results import Distribution
 from pipeline.report import effects
 from pipeline.report.charts import densities, lift_curve
 from pipeline.report.charts.plot import ticks
@@ -16,7 +17,6 @@ from pipeline.report.digest import entry
 from pipeline.report.environment import Templates
 from pipeline.report.notebook import _page
 from pipeline.report.pages import experiment_files
-from pipeline.results import Distribution
 from tests.report.samples import Page, from_markdown, read
 
 UNREADABLE = re.compile(r"\b(nan|inf|None|null)\b|\de[-+]\d|chance[^.]{0,40}\b(?<!\.)(100|0)%")

@@ -3,9 +3,9 @@
 import duckdb
 
 from pipeline.config import Config
-from pipeline.engine.duck import connect
+from pipeline.engines.duck import connect
+from pipeline.model.table import Needs
 from pipeline.sources.opening import Sources
-from pipeline.sources.table import Needs
 
 
 class Reader:
@@ -23,7 +23,7 @@ class Reader:
 
         config = config.model_copy(update={"experiments": experiments or {}}).at(folder)
         duck = stack.enter_context(connect(config))
-        self.connection, self.sources = duck.connection, Sources(config, duck)
+        self.connection, self.sources = duck.connection, Sources(config, duck.connection, duck.scratch)
 
     def open(self, **needs):
         return self.sources.open("rows", Needs(**{kind: frozenset(values) for kind, values in needs.items()}))

@@ -16,7 +16,7 @@ import pytest
 from adbc_driver_postgresql import dbapi
 
 from pipeline.config.experiment import Experiment
-from pipeline.errors import DataError
+from pipeline.model.errors import DataError
 
 PASSWORD = "s3cr@t/p%41ss:word"
 

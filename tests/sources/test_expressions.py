@@ -2,7 +2,7 @@
 
 import pytest
 
-from pipeline.errors import DataError
+from pipeline.model.errors import DataError
 
 CSV = """\
  Code ,visit,kept,amount,day,plan,Order Value,props

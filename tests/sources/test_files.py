@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.errors import DataError
+from pipeline.model.errors import DataError
 from pipeline.sources.text import LONGEST_LINE
 
 CLEAN = "id,city,amount\n1,Köln,2.5\n2,Zürich,1234\n"

@@ -3,7 +3,7 @@
 import pytest
 
 from pipeline.config import load
-from pipeline.errors import ConfigError
+from pipeline.model.errors import ConfigError
 
 
 @pytest.mark.parametrize(

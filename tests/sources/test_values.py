@@ -2,7 +2,7 @@
 
 import pytest
 
-from pipeline.errors import DataError
+from pipeline.model.errors import DataError
 from pipeline.sources.fields import SAMPLE_ROWS
 
 

@@ -9,8 +9,8 @@ import pytest
 
 from pipeline.aggregation import Warehouse
 from pipeline.audit import audit
+from pipeline.commands.check import check
 from pipeline.config import load
-from pipeline.onboarding.checkup import check
 from tests.spark.engines import on_spark
 
 pytestmark = pytest.mark.spark

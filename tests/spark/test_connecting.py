@@ -7,9 +7,9 @@ from datetime import date
 
 import pytest
 
-from pipeline import engine
+from pipeline import engines
 from pipeline.config import load
-from pipeline.errors import ConfigError, DataError
+from pipeline.model.errors import ConfigError, DataError
 from tests.spark.test_commands import CONFIG
 
 
@@ -23,7 +23,7 @@ def closed_port():
 def test_a_missing_extra_says_how_to_install_it(project, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyspark", None)
     with pytest.raises(DataError, match=r"pip install 'abreport\[spark\]'"):
-        engine.start(load(project(CONFIG + '[engine]\nspark = "local[*]"')))
+        engines.start(load(project(CONFIG + '[engine]\nspark = "local[*]"')))
 
 
 def test_a_table_needs_a_database_unless_spark_has_it(project):

@@ -8,10 +8,10 @@ from functools import partial
 import duckdb
 import pytest
 
-from pipeline import engine
 from pipeline.config import load
-from pipeline.errors import DataError
-from pipeline.sources.table import Needs
+from pipeline.engines import start
+from pipeline.model.errors import DataError
+from pipeline.model.table import Needs
 from tests.spark.engines import on_spark
 
 pytestmark = pytest.mark.spark
@@ -84,7 +84,7 @@ def engines(address, tmp_path_factory):
     (folder / "abreport.toml").write_text('[sources.rows]\npath = "rows.parquet"\nunit = "id"')
     config = load(folder / "abreport.toml")
     with ExitStack() as stack:
-        yield [stack.enter_context(engine.start(each)) for each in (config, on_spark(config, address))]
+        yield [stack.enter_context(start(each)) for each in (config, on_spark(config, address))]
 
 
 def values(engine, expressions):

@@ -3,11 +3,11 @@
 import duckdb
 import pytest
 
-from pipeline import engine
+from pipeline import engines
 from pipeline.aggregation.plan import Plan
 from pipeline.config import load
-from pipeline.errors import DataError
-from pipeline.sources.table import Needs
+from pipeline.model.errors import DataError
+from pipeline.model.table import Needs
 from tests.spark.engines import assert_close, on_spark, results
 
 pytestmark = pytest.mark.spark
@@ -86,7 +86,7 @@ def test_urls_and_tables_of_the_catalog_hold_the_same_rows(address, config, tmp_
         f"create table abreport_events using parquet location '{tmp_path}/deep/er'",
     )
     late = "day > date '2026-03-10'"
-    with engine.start(on_spark(with_sources(config, **ways), address, setup)) as spark:
+    with engines.start(on_spark(with_sources(config, **ways), address, setup)) as spark:
         for name in ways:
             table = spark.open(name, Needs(conditions=frozenset([late])))
             select = f"select count(distinct {table.unit.sql}), count(*) filter (where {table.conditions[late]})"
@@ -109,7 +109,7 @@ def test_what_spark_cannot_read_is_named_with_a_way_out(address, config, tmp_pat
         "`sql` of source .*no sure translation": {"sql": "select * replace (1 as visitor) from exposures"},
     }
     sources = {f"source_{number}": keys for number, keys in enumerate(faults.values())}
-    with engine.start(on_spark(with_sources(config, **sources), address)) as spark:
+    with engines.start(on_spark(with_sources(config, **sources), address)) as spark:
         for name, message in zip(sources, faults, strict=True):
             with pytest.raises(DataError, match=message):
                 spark.open(name, Needs())
@@ -118,6 +118,6 @@ def test_what_spark_cannot_read_is_named_with_a_way_out(address, config, tmp_pat
 def test_a_fault_in_engine_setup_says_so(address, config):
     with (
         pytest.raises(DataError, match=r"^engine\.setup failed on Spark: Syntax error"),
-        engine.start(on_spark(config, address, ("install httpfs",))),
+        engines.start(on_spark(config, address, ("install httpfs",))),
     ):
         pass

@@ -7,7 +7,7 @@ import statsmodels.api as sm
 import tea_tasting as tt
 from scipy import stats
 
-from pipeline.aggregates import Moments
+from pipeline.model.aggregates import Moments
 from pipeline.stats.classical import t_test, z_test
 from pipeline.stats.effect import effect
 from pipeline.stats.evidence import weigh

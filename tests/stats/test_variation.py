@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pipeline.aggregates import Moments
+from pipeline.model.aggregates import Moments
 from pipeline.stats.effect import effect
 from pipeline.stats.variation import fading, heterogeneity
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.aggregates import Cuts, Moments
+from pipeline.model.aggregates import Cuts, Moments
 from pipeline.stats.arrays import each
 
 

@@ -2,8 +2,8 @@
 
 from types import SimpleNamespace as Sample
 
-from pipeline.engine.statements import FILTERS
 from pipeline.sources.time_formats import Formats
+from pipeline.sql_rendering import FILTERS
 
 SQLFLUFF_JINJA_FILTERS = FILTERS
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from pipeline.analysis.health import assignment, effects, sources
 from pipeline.analysis.health.patient import Patient
-from pipeline.results import Check
+from pipeline.model.results import Check
 
 __all__ = ["CHECKS", "Patient", "examine"]
 

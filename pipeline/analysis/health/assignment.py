@@ -4,12 +4,12 @@ from collections import Counter
 
 import numpy as np
 
-from pipeline.aggregates import Floats
 from pipeline.analysis.health.patient import Patient
-from pipeline.results import Check
+from pipeline.model.aggregates import Floats
+from pipeline.model.results import Check
 from pipeline.stats import split
 from pipeline.stats.arrays import plain
-from pipeline.wording import numbers
+from pipeline.text import numbers
 
 _WARN = 0.001
 _FAIL = 0.0001

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from pipeline.aggregates import Column, Moments
 from pipeline.analysis.health.patient import Patient
-from pipeline.results import Check, ExperimentResult
+from pipeline.model.aggregates import Column, Moments
+from pipeline.model.results import Check, ExperimentResult
 from pipeline.stats import variation
 from pipeline.stats.classical import z_test
 from pipeline.stats.effect import effect
 from pipeline.stats.rule import Call, Ruling
-from pipeline.wording import numbers, verdicts
+from pipeline.text import numbers, verdicts
 
 _IMBALANCED = 0.001
 _DRIFTING = 0.01

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pipeline.results import Check, ExperimentResult, Row
+from pipeline.model.results import Check, ExperimentResult, Row
 from pipeline.stats import variation
-from pipeline.wording import numbers, verdicts
+from pipeline.text import numbers, verdicts
 
 
 def _lifts(result: ExperimentResult) -> dict[str, Row]:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from pipeline.aggregates import Aggregates
 from pipeline.analysis.measuring import Measured
 from pipeline.analysis.readings import Running
 from pipeline.analysis.schedule import Schedule
-from pipeline.results import ExperimentResult
+from pipeline.model.aggregates import Aggregates
+from pipeline.model.results import ExperimentResult
 from pipeline.stats.rule import Ruling
 
 if TYPE_CHECKING:

@@ -2,8 +2,8 @@
 
 from pipeline.analysis.health.patient import Patient
 from pipeline.analysis.measuring import OVERALL
-from pipeline.results import Check
-from pipeline.wording import numbers
+from pipeline.model.results import Check
+from pipeline.text import numbers
 
 _ENOUGH_UNITS = 100
 """With fewer, a metric without an event is no surprise."""

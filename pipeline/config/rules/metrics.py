@@ -6,7 +6,7 @@ from datetime import timedelta
 from pipeline.config.faults import Fault
 from pipeline.config.metric import Kind, Metric
 from pipeline.config.project import Config
-from pipeline.results import RATES
+from pipeline.model.results import RATES
 
 _NEEDED: dict[Kind, tuple[str, ...]] = {
     "proportion": ("source",),

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 
+from pipeline.model.results import Distribution
 from pipeline.report.blocks import Figure
 from pipeline.report.charts.plot import Plot, Point, padded, shortened
 from pipeline.report.effects import Arm, Effect
-from pipeline.results import Distribution
-from pipeline.wording import numbers
+from pipeline.text import numbers
 
 _STEPS = 80
 _ROW = 38

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from datetime import date
 from itertools import groupby, pairwise
 
+from pipeline.model.results import Reading
+from pipeline.report import methods
 from pipeline.report.blocks import Figure
 from pipeline.report.charts.plot import Plot, padded, ticks
 from pipeline.report.effects import Effect
-from pipeline.results import Reading
-from pipeline.wording import methods, numbers
+from pipeline.text import numbers
 
 _HIGHEST = 1000
 """Above this, more evidence changes nothing, and drawing it would flatten the bands."""

@@ -7,7 +7,7 @@ import numpy as np
 from pipeline.report.blocks import Figure
 from pipeline.report.charts.plot import Plot, Point, padded
 from pipeline.report.effects import Effect
-from pipeline.wording import numbers
+from pipeline.text import numbers
 
 _TAIL = 0.01
 """The chance that is left off each end, where a thin tail would take up the whole chart."""

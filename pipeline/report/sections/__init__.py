@@ -1,8 +1,8 @@
 """An experiment's page: the decision first and the working below it. A module a section."""
 
+from pipeline.model.results import ExperimentResult
 from pipeline.report.blocks import Section
 from pipeline.report.sections import charts, decision, definitions, health, metrics, segments, sql, working, worth
-from pipeline.results import ExperimentResult
 
 _ORDER = (decision, metrics, worth, charts, working, segments, health, definitions, sql)
 

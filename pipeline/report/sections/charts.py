@@ -1,9 +1,9 @@
 """The primary metric in pictures."""
 
+from pipeline.model.results import ExperimentResult
 from pipeline.report import effects
 from pipeline.report.blocks import Block, Columns, Paragraph, Section
 from pipeline.report.charts import densities, history, lift_curve
-from pipeline.results import ExperimentResult
 
 _MOST_CHALLENGERS = 5
 """As many as the style sheet can tell apart."""

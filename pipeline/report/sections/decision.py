@@ -1,9 +1,19 @@
 """What stands under the verdict: the hypothesis, what is ruled out, and what to pick."""
 
-from pipeline.report import effects
+from pipeline.model.results import ExperimentResult
+from pipeline.report import effects, findings, methods
 from pipeline.report.blocks import Block, Facts, Paragraph, Section
-from pipeline.results import ExperimentResult
-from pipeline.wording import findings, methods
+
+_NOT_PROVEN = "No difference was proven, which is not the same as there being none."
+
+_UNTRUSTED = (
+    "A health check failed, so the numbers below cannot be trusted. They are shown only to help find the fault."
+)
+
+_COUNTS = (
+    "The data is counts. The result holds only if they count each randomised unit once, and not its repeat visits."
+)
+
 
 _MOST_CHALLENGERS = 5
 
@@ -17,11 +27,11 @@ def section(experiment: ExperimentResult) -> Section:
     elif experiment.verdict:
         facts += _findings(experiment)
     if experiment.shape == "counts" and experiment.results:
-        facts.append(("Assumption", findings.COUNTS))
+        facts.append(("Assumption", _COUNTS))
     pairs = [fact for fact in facts if fact[1]]
     blocks: list[Block] = [Facts(pairs, prose=True)] if pairs else []
     if experiment.verdict == "invalid":
-        blocks.append(Paragraph(findings.UNTRUSTED, "callout"))
+        blocks.append(Paragraph(_UNTRUSTED, "callout"))
     return Section("decision", "Decision", blocks)
 
 
@@ -44,7 +54,7 @@ def _findings(experiment: ExperimentResult) -> list[tuple[str, str]]:
     if experiment.verdict == "inconclusive":
         facts.append(("If you must choose", choice))
         unproven = not any(methods.called(effect.row) for effect in ranked)
-        facts.append(("Bear in mind", findings.NOT_PROVEN * unproven))
+        facts.append(("Bear in mind", _NOT_PROVEN * unproven))
     elif experiment.verdict == "ship" and several:
         facts.append(("The best choice", choice))
     return facts

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from pipeline.model.results import Check, ExperimentResult
 from pipeline.report.blocks import Block, Cell, Columns, Folded, Section, Table, cells
-from pipeline.results import Check, ExperimentResult
-from pipeline.wording import numbers, verdicts
+from pipeline.text import numbers, verdicts
 
 _STATUSES = {
     "fail": Cell("Failed", tone="bad"),

@@ -1,10 +1,18 @@
 """Every metric and challenger in one table."""
 
+from pipeline.model.results import ExperimentResult
 from pipeline.report import effects
 from pipeline.report.blocks import Block, Cell, Paragraph, Section, Table
 from pipeline.report.effects import Arm, Effect
-from pipeline.results import ExperimentResult
-from pipeline.wording import methods, numbers
+from pipeline.text import numbers
+
+_INTERVALS = (
+    "Under each value stands its 95% credible interval. The lift’s interval is the one that decides: it leaves out 0 "
+    "exactly when the evidence reaches its threshold, which allows for being read every night. "
+    "Each metric’s bars have their own scale."
+)
+
+_ADJUSTED = "A value above an unadjusted one allows for the units’ own past or for a ramp, as do its lift and tests."
 
 
 def section(experiment: ExperimentResult) -> Section:
@@ -31,7 +39,7 @@ def section(experiment: ExperimentResult) -> Section:
         rows += _parts(effect)
     blocks: list[Block] = [Table([*columns, "Lift", "Interval", "Finding"], "lrrrbl", rows, style="metrics")]
     adjusted = any(effect.row.adjusted_mean is not None for effect in shown)
-    blocks.append(Paragraph(methods.INTERVALS + f" {methods.ADJUSTED}" * adjusted, "note"))
+    blocks.append(Paragraph(_INTERVALS + f" {_ADJUSTED}" * adjusted, "note"))
     return Section("metrics", "Metrics", blocks)
 
 

@@ -2,10 +2,17 @@
 
 from collections import defaultdict
 
+from pipeline.model.results import ExperimentResult, SegmentTest
+from pipeline.report import findings, methods
 from pipeline.report.blocks import Block, Cell, Folded, Heading, Paragraph, Section, Table
 from pipeline.report.effects import Effect
-from pipeline.results import ExperimentResult
-from pipeline.wording import findings, methods, numbers
+from pipeline.text import numbers
+
+_SEGMENTS = (
+    "Segments never move the verdict. Among many of them, one often stands out by luck, so take any that does as an "
+    "idea for a further experiment. The p-values are corrected for how many there are; the intervals are not."
+)
+
 
 _MOST_VALUES = 25
 _MOST_ROWS = 200
@@ -20,7 +27,7 @@ def section(experiment: ExperimentResult) -> Section:
     if not groups:
         return Section("segments", "Segments", [])
     tests = {(test.metric, test.variant, test.segment): test for test in experiment.segment_tests}
-    blocks: list[Block] = [Paragraph(methods.SEGMENTS)]
+    blocks: list[Block] = [Paragraph(_SEGMENTS)]
     room, left_off = _MOST_ROWS, 0
     for key, group in groups.items():
         shown = sorted(group, key=lambda effect: -effect.row.units - effect.row.control_units)[:_MOST_VALUES]
@@ -28,7 +35,7 @@ def section(experiment: ExperimentResult) -> Section:
             left_off += 1
             continue
         room -= len(shown)
-        body: list[Block] = [Paragraph(methods.segments_differ(tests.get(key))), _table(key[2], shown)]
+        body: list[Block] = [Paragraph(_segments_differ(tests.get(key))), _table(key[2], shown)]
         if len(group) > len(shown):
             body.append(Paragraph(findings.left_off(len(group) - len(shown), "smaller value"), "note"))
         title = f"{group[0].caption} by {key[2]}"
@@ -55,3 +62,11 @@ def _table(segment: str, shown: list[Effect]) -> Table:
         rows,
         style="segments",
     )
+
+
+def _segments_differ(test: SegmentTest | None) -> str:
+    p = test.p_adjusted if test else None
+    if p is None:
+        return "There is too little data to test whether the effect differs between these."
+    found = "The effect differs" if p < methods.SIGNIFICANT else "The data does not show that the effect differs"
+    return f"{found} between these (corrected {numbers.p_equals(p)})."

@@ -1,7 +1,7 @@
 """The SQL behind the numbers, folded away."""
 
+from pipeline.model.results import ExperimentResult
 from pipeline.report.blocks import Code, Folded, Section
-from pipeline.results import ExperimentResult
 
 
 def section(experiment: ExperimentResult) -> Section:

@@ -1,10 +1,10 @@
 """Bayesian and classical results side by side."""
 
-from pipeline.report import effects
+from pipeline.model.results import ExperimentResult
+from pipeline.report import effects, findings, methods
 from pipeline.report.blocks import Block, Cell, Facts, Folded, Heading, Pair, Paragraph, Section, Table
 from pipeline.report.effects import Effect
-from pipeline.results import ExperimentResult
-from pipeline.wording import findings, methods, numbers
+from pipeline.text import numbers, verdicts
 
 _MOST_OPEN = 3
 _MOST_SHOWN = 40
@@ -22,7 +22,7 @@ def section(experiment: ExperimentResult) -> Section:
     if len(measured) > _MOST_SHOWN:
         blocks.append(Paragraph(findings.left_off(len(measured) - _MOST_SHOWN, "comparison"), "note"))
     if shown:
-        blocks += [Heading("How to read these"), Facts(methods.glossary(experiment), prose=True)]
+        blocks += [Heading("How to read these"), Facts(_glossary(experiment), prose=True)]
     return Section("working", "Bayesian and classical", blocks)
 
 
@@ -32,7 +32,7 @@ def _working(effect: Effect) -> list[Block]:
     if row.chance_better is None and not classical:
         return []
     tests = Facts(classical or [("No test", "too little data")], "Classical")
-    said = [findings.tiny(row), *methods.reconcile(experiment, row, effect.variant, effect.control)]
+    said = [verdicts.tiny(row), *methods.reconcile(experiment, row, effect.variant, effect.control)]
     return [
         Pair(Facts(bayesian, "Bayesian"), tests, _tables(effect)),
         *(Paragraph(sentence, "callout") for sentence in said if sentence),
@@ -52,3 +52,25 @@ def _tables(effect: Effect) -> list[Block]:
         for arm, *both in zip(effect.arms, observed, expected, strict=True)
     ]
     return [Table(["Variant", "Hits", "Misses"], "lrr", rows, "Observed, and expected with no difference")]
+
+
+def _glossary(experiment: ExperimentResult) -> list[methods.Fact]:
+    scale = ", ".join(f"{label} from {numbers.plain(edge)}" for label, edge in methods.LABEL_EDGES.items())
+    scale = "above".join(scale.rsplit("from", 1))
+    headline = (
+        "Headline Bayes factor",
+        "Is there a difference at all? How many times as likely the data is with one as with none. It can be read "
+        "every night, so the verdict rests on it.",
+    )
+    return [headline] * bool(experiment.verdict) + [
+        (
+            "Direction Bayes factor",
+            "Taking a difference for granted, which way does it go? The posterior odds over the prior odds.",
+        ),
+        ("The scale", f"Jeffreys’s, as in Kass and Raftery (1995): {scale}. Below 1, take 1/B for the other side."),
+        (
+            "p-value",
+            "How often a gap at least this large would turn up if there were no difference. It holds for one look, "
+            "planned in advance.",
+        ),
+    ]

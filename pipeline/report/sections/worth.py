@@ -1,9 +1,9 @@
 """What each challenger would be worth on each metric, beside what was measured."""
 
-from pipeline.report import effects
+from pipeline.model.results import ExperimentResult
+from pipeline.report import effects, outlook
 from pipeline.report.blocks import Cell, Paragraph, Section, Table
-from pipeline.results import ExperimentResult
-from pipeline.wording import numbers, outlook
+from pipeline.text import numbers
 
 _TITLE = "If shipped"
 
@@ -20,4 +20,19 @@ def section(experiment: ExperimentResult) -> Section:
     if not rows:
         return Section("worth", _TITLE, [])
     table = Table(["Metric", "Measured", "Expected lift", "A month"][:width], "lrrr"[:width], rows, style="worth")
-    return Section("worth", _TITLE, [table, Paragraph(outlook.assumptions(experiment), "note")])
+    return Section("worth", _TITLE, [table, Paragraph(_assumptions(experiment), "note")])
+
+
+def _assumptions(experiment: ExperimentResult) -> str:
+    said = (
+        "Verdicts rest on the measured lift. The expected lift is the one to plan with: it allows for luck, and for "
+        f"the {numbers.percent(experiment.no_effect)} of changes that are taken to do nothing, so its 95% range can "
+        "reach 0 even beside a win. For the risk on a guardrail, go by its measured interval."
+    )
+    if not any(row.per_month is not None for row in experiment.results):
+        return said
+    return (
+        f"{said} A month is 30 days in which {numbers.count(experiment.monthly_units, 'unit')} enter, as in this "
+        "experiment, and all get the challenger. It counts what the metric counts, within its window and cap, and "
+        "takes the effect to last. Ratios and quantiles have no total."
+    )

@@ -1,0 +1,62 @@
+"""What a metric is like in an experiment's control."""
+
+from dataclasses import dataclass
+
+from pipeline.analysis.schedule import keeps_growing, nights_to_wait
+from pipeline.config import Config
+from pipeline.model.aggregates import Aggregates
+from pipeline.model.results import RATES
+from pipeline.stats.effect import effect
+from pipeline.stats.quantile import as_mean, clustered
+
+
+@dataclass(frozen=True, kw_only=True)
+class Baseline:
+    """What a metric is like in the control."""
+
+    name: str | None = None
+    units: int | None = None
+    """On which it was measured."""
+    mean: float
+    variance: float
+    """Of one unit's value, after any lookback."""
+    lookback_gain: float | None = None
+    """The share of the variance that lookback takes away."""
+    is_rate: bool = False
+    lower_is_better: bool = False
+    has_negatives: bool = False
+    wait: int = 0
+    """The nights from a day of entry until its windows have closed."""
+    keeps_growing: bool = False
+    """It has no window, so its first nights are young."""
+    margin: float | None = None
+
+
+def measuring(config: Config, name: str, primary: str, guardrails: tuple[str, ...] = ()) -> Config:
+    """The config, with one experiment measuring only these metrics."""
+    changes = {"primary": primary, "guardrails": guardrails, "secondary": (), "segments": ()}
+    return config.model_copy(update={"experiments": {name: config.experiments[name].model_copy(update=changes)}})
+
+
+def baseline(config: Config, name: str, metric: str, found: Aggregates) -> Baseline:
+    """From the control alone, so that a plan gives nothing away about the result. What is not known is NaN."""
+    defined, measured = config.metrics[metric], found.metrics[metric]
+    overall = measured.overall
+    groups = as_mean(clustered(overall.moments, overall.cuts, defined.q)) if overall.cuts and defined.q else None
+    control = (groups or overall.moments)[0, 0]
+    # Against itself, an arm shows the variance that a comparison would use.
+    itself = effect(control, control)
+    has_gain = "value_before" in control.columns and itself.own.baseline > 0
+    return Baseline(
+        name=metric,
+        units=int(measured.by_day.n[0].sum()),
+        mean=float(itself.control_mean),
+        variance=float(itself.own.control * control.n.sum()),
+        lookback_gain=float(1 - itself.own.control / itself.own.baseline) if has_gain else None,
+        is_rate=defined.kind in RATES,
+        lower_is_better=defined.better == "lower",
+        has_negatives=measured.has_negatives,
+        wait=nights_to_wait(config, metric, found),
+        keeps_growing=keeps_growing(config, name, metric),
+        margin=defined.margin,
+    )

@@ -1,0 +1,241 @@
+"""The one plain sentence under a verdict, for a reader on a phone who knows no statistics."""
+
+import math
+from collections.abc import Sequence
+
+from pipeline.analysis import holds
+from pipeline.analysis.holds import Hold
+from pipeline.model.results import ExperimentResult, MetricFacts, Row
+from pipeline.stats.quantile import LEAST_ROWS_BEYOND
+from pipeline.text import numbers, verdicts
+
+_MOST_NAMED = 3
+
+_FAULTS = {
+    "sample_ratio": "the variants did not get their planned shares of units",
+    "split_changed": "the split changed while it ran",
+    "several_variants": "too many units saw more than one variant",
+}
+
+
+def _gain(row: Row, metric: MetricFacts) -> float:
+    return (row.difference or 0) * (1 if metric.better == "higher" else -1)
+
+
+def _proven(row: Row) -> bool:
+    """The interval excludes 0."""
+    return (row.bayes_factor or 0) >= (row.threshold or 0)
+
+
+def _size(row: Row, metric: MetricFacts, bar: float = 0) -> str:
+    if row.lift is None:
+        return numbers.value(abs(row.difference or 0), metric, row.difference_low, row.difference_high, change=True)
+    return numbers.lift(row.lift, row.lift_low, row.lift_high, bar=math.copysign(bar, row.lift), signed=False)
+
+
+def _moves(row: Row, metric: MetricFacts, bar: float = 0) -> str:
+    """raises Conversion by about 4.2%"""
+    verb = "raises" if (row.difference or 0) > 0 else "lowers"
+    if row.control_mean == 0:
+        return f"{verb} {metric.title} from 0 to {numbers.value(row.mean, metric, row.mean_low, row.mean_high)}"
+    return f"{verb} {metric.title} by {'a tiny' if verdicts.tiny(row) else 'about'} {_size(row, metric, bar)}"
+
+
+def _limit(row: Row, metric: MetricFacts, bar: float | None, *, good: bool) -> str | None:
+    """The largest gain or loss in the interval: "a fall in Revenue of up to 2.1%". None if it holds none."""
+    rising = good == (metric.better == "higher")
+    low, high = (row.difference_low, row.difference_high) if row.lift is None else (row.lift_low, row.lift_high)
+    end = high if rising else low
+    change = f"a {'rise' if rising else 'fall'} in {metric.title}"
+    if end is None or (row.lift is not None and end == -1):
+        return f"{change} of any size"
+    if end <= 0 if rising else end >= 0:
+        return None
+    if row.lift is None:
+        return f"{change} of up to {numbers.value(abs(end), metric, low, high, change=True)}"
+    return f"{change} of up to {numbers.lift(end, low, high, bar=math.copysign(bar or 0, end), signed=False)}"
+
+
+def _bar(experiment: ExperimentResult) -> str:
+    size = numbers.percent(abs(experiment.break_even))
+    return f"the {size} needed to break even" if experiment.break_even > 0 else f"the {size} loss that is acceptable"
+
+
+def _clears(experiment: ExperimentResult, variant: str) -> str:
+    """What a challenger whose primary is above break-even has shown."""
+    metric, row = holds.find(experiment, experiment.metrics[0].name, variant)
+    name, break_even = verdicts.variant(experiment, variant), experiment.break_even
+    if break_even < 0 and (loss := _limit(row, metric, break_even, good=False)):
+        return f"{name} may mean {loss}, which is within {_bar(experiment)}"
+    return f"{name} {_moves(row, metric, break_even)}" + f", more than {_bar(experiment)}" * (
+        break_even > 0 and row.lift is not None
+    )
+
+
+def _guardrails(experiment: ExperimentResult, variant: str) -> list[tuple[MetricFacts, Row]]:
+    return [holds.find(experiment, metric.name, variant) for metric in experiment.metrics if metric.role == "guardrail"]
+
+
+def ship(experiment: ExperimentResult, *, contested: bool) -> str:
+    """`contested`: another challenger wins too."""
+    winner = experiment.winner or ""
+    said = _clears(experiment, winner)
+    if contested and experiment.pick and experiment.pick.chance_wrong is not None:
+        chance = numbers.chance(1 - experiment.pick.chance_wrong)
+        said += f", and its chance of being the best of the {len(experiment.units)} variants is {chance}"
+    losses, silent = [], []
+    for metric, row in _guardrails(experiment, winner):
+        if not (row.mean or row.control_mean or row.standard_error):
+            silent.append(metric.title)
+        elif loss := _limit(row, metric, metric.margin, good=False):
+            losses.append(loss)
+    if losses:
+        said += f"; {numbers.listing(losses)} {'is' if len(losses) == 1 else 'are'} not ruled out"
+    if silent:
+        said += f"; {numbers.listing(silent)} had no events to judge by"
+    return f"{said}."
+
+
+def _why_out(experiment: ExperimentResult, variant: str) -> str:
+    metric, row = holds.find(experiment, experiment.metrics[0].name, variant)
+    name, break_even = verdicts.variant(experiment, variant), experiment.break_even
+    if row.clears is False:
+        if not _proven(row):
+            return f"{name} improves {metric.title} by less than {_bar(experiment)}, if at all"
+        said = f"{name} {_moves(row, metric, break_even)}"
+        if _gain(row, metric) > 0:
+            return f"{said}, short of {_bar(experiment)}"
+        said += ", where lower is better" * (metric.better == "lower")
+        return said + f", beyond {_bar(experiment)}" * (break_even < 0 and row.lift is not None)
+    broken = [
+        _moves(harmed, guardrail, guardrail.margin or 0)
+        + f" (the margin is {numbers.percent(guardrail.margin)})" * bool(guardrail.margin)
+        for guardrail, harmed in _guardrails(experiment, variant)
+        if harmed.clears is False
+    ]
+    despite = f", despite its gain in {metric.title}" * (_proven(row) and _gain(row, metric) > 0)
+    return (
+        f"{name} {numbers.listing(broken)}, which breaks {'a guardrail' if len(broken) == 1 else 'guardrails'}{despite}"
+    )
+
+
+def keep_control(experiment: ExperimentResult) -> str:
+    challengers = list(experiment.units)[1:]
+    if len(challengers) <= _MOST_NAMED:
+        return "; ".join(_why_out(experiment, variant) for variant in challengers) + "."
+    primary = experiment.metrics[0]
+    best = max(experiment.results[: len(challengers)], key=lambda row: _gain(row, primary)).variant
+    return f"All {len(challengers)} challengers are ruled out, even the leading one: {_why_out(experiment, best)}."
+
+
+def _horizon(experiment: ExperimentResult) -> str:
+    if holds.is_over(experiment) or not experiment.finishes_on:
+        return ""
+    return f"; the final result is due on {numbers.day_from(experiment.as_of, experiment.finishes_on)}"
+
+
+def _unproven(experiment: ExperimentResult, variant: str) -> str:
+    """Why a primary that has a result decides nothing."""
+    metric, row = holds.find(experiment, experiment.metrics[0].name, variant)
+    name, over = verdicts.variant(experiment, variant), holds.is_over(experiment)
+    yet = "" if over else " yet"
+    if row.standard_error == 0:
+        if not (row.mean or row.control_mean):
+            return f"No unit has an event for {metric.title}{yet}, so nothing is proven either way"
+        return f"Every unit has the same {metric.title}, so nothing is proven either way"
+    if _proven(row):
+        side = "beats" if experiment.break_even > 0 else "is within"
+        moves = _moves(row, metric, experiment.break_even)
+        return f"{name} {moves}, but it is not{yet} clear that this {side} {_bar(experiment)}"
+    if row.label == "indecisive":
+        question = f"whether {name} helps or harms {metric.title}"
+        if experiment.break_even < 0:
+            question = f"whether {name} keeps {metric.title} within {_bar(experiment)}"
+        if over:
+            return f"The test did not settle {question}: an effect is neither proven nor ruled out"
+        return f"It is too early to tell {question}"
+    if row.favours == "no_difference":
+        gain = _limit(row, metric, experiment.break_even, good=experiment.break_even >= 0)
+        return f"{name} seems to make little or no difference, but {gain} is not{yet} ruled out"
+
+    needs = [] if experiment.finished or experiment.standing else ["this early"]
+    if len(experiment.units) > 2:
+        needs.append(f"with {len(experiment.units) - 1} challengers")
+    looks = f"{name} looks {row.favours} on {metric.title}, by about {_size(row, metric)}"
+    return f"{looks}, but {' and '.join(needs)} that could still be luck"
+
+
+def undecided(experiment: ExperimentResult, variant: str, held: Sequence[Hold]) -> str:
+    """For `keep_running` and `inconclusive`, from what holds back the challenger that is nearest to a win."""
+    if not any(experiment.units.values()):
+        return nobody(experiment)
+    first = held[0]
+    if first.kind == "unproven":
+        return f"{_unproven(experiment, variant)}{_horizon(experiment)}."
+    if first.kind == "no_result" and first.metric == experiment.metrics[0].name:
+        return holds.sentence(first, experiment, variant)
+    # The others are listed in `holds`. Of those that end on a known night, the last to end is the one that matters.
+    dated = [hold for hold in held if hold.until and hold.kind != "stale"]
+    last = max(dated, key=lambda hold: hold.until or 0, default=None)
+    named = [hold for hold in held if hold not in dated or hold is last]
+    clauses = [holds.obstacle(hold, experiment, variant) for hold in named[:_MOST_NAMED]]
+    open_ended = any(hold.kind in ("margin", "no_result") and not hold.until for hold in named)
+    return f"{_clears(experiment, variant)}, but {', and '.join(clauses)}{_horizon(experiment) * open_ended}."
+
+
+def nobody(experiment: ExperimentResult) -> str:
+    """There is nothing to compare."""
+    if experiment.start and experiment.as_of and experiment.as_of < experiment.start:
+        return f"It starts on {numbers.day_from(experiment.as_of, experiment.start)}."
+    who = "No challenger has any units" if any(experiment.units.values()) else "No unit has entered"
+    return f"{who}{'' if holds.is_over(experiment) else ' yet'}, so there is nothing to compare."
+
+
+def invalid(experiment: ExperimentResult) -> str:
+    failed = [check.check for check in experiment.health if check.status == "fail"]
+    faults = numbers.listing(_FAULTS.get(check, f"the check “{check}” failed") for check in failed)
+    return f"The result cannot be trusted, because {faults}."
+
+
+def against(experiment: ExperimentResult) -> str:
+    """One group against a fixed value."""
+    row, metric = experiment.results[0], experiment.metrics[0]
+    if row.chance_better is None:
+        return row.missing or ""
+    side, mark = "above" if metric.better == "higher" else "below", numbers.setting(experiment.against or 0, metric)
+    chance = numbers.chance(row.chance_better)
+    return f"The chance that the true {metric.name} of {row.variant} is {side} {mark} is {chance}."
+
+
+def missing(row: Row, metric: MetricFacts, *, alone: bool = False) -> str | None:
+    """Why a row lacks numbers. A row that stands `alone` has no control."""
+    sides = [("The challenger" if not alone else "The group", row.units, row.mean)]
+    sides += [("The control", row.control_units, row.control_mean)] * (not alone)
+    windowed = any(part.window for part in (metric, *metric.parts))
+    for lacks, what in (
+        (lambda units, _: units == 0, "no units whose window has closed" if windowed else "no units"),
+        (lambda _, mean: mean is None, "no rows to rank" if metric.kind == "quantile" else "a denominator of 0"),
+        (lambda units, _: units == 1, "only one unit, which shows nothing of how units vary"),
+    ):
+        if who := [name for name, units, mean in sides if lacks(units, mean)]:
+            return f"{who[0]} has {what}." if len(who) == 1 else f"Both variants have {what}."
+    if metric.q and row.bayes_factor is None:
+        rows = numbers.count(math.ceil(round(LEAST_ROWS_BEYOND / min(metric.q, 1 - metric.q), 6)), "row")
+        return f"This quantile needs {rows} in each variant, from more than one unit and within one phase."
+    if not alone and row.bayes_factor is None:
+        return (
+            "Too few units of the two variants can be compared: each needs two with data, in a phase that both share."
+        )
+    if row.standard_error == 0:
+        if not (row.mean or row.control_mean):
+            return "No unit has an event, so there is no lift and no interval."
+        return "Nothing varies between the units, so there is no interval."
+    if alone and row.p_value is None:
+        return "Nothing varies between the units, so there is no test."
+    if row.chance_better is None:
+        return "The prior is improper and the data does not make up for it, so there is no posterior."
+    if not alone and row.lift is None:
+        return "The control’s mean is 0, so there is no lift, and the difference is judged instead."
+    if row.p_value is None:
+        return "Nothing varies within a variant, so there is no classical test."
+    return None

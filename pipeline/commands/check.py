@@ -1,0 +1,188 @@
+"""`abreport check`: hold a config against its data, and say what was found. Nothing is written."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from datetime import date
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+from rich.text import Text
+from scipy.special import ndtri
+
+from pipeline.aggregation import Warehouse
+from pipeline.aggregation.inspection import Look, kind_of
+from pipeline.aggregation.readers import measured_sources
+from pipeline.analysis import analyse
+from pipeline.analysis.traffic import project
+from pipeline.config import Config, load
+from pipeline.config.days import day
+from pipeline.config.faults import toml_key, toml_value
+from pipeline.model.aggregates import Aggregates
+from pipeline.model.errors import DataError
+from pipeline.model.results import ExperimentResult, Row
+from pipeline.report.terminal import Line, print_lines
+from pipeline.report.theme import theme
+from pipeline.stats.evidence import critical_z
+from pipeline.stats.rule import threshold
+from pipeline.text import numbers
+from pipeline.text.numbers import count, listing
+
+_STYLES = {"warning": "yellow", "error": "red"}
+
+
+_MOST_COLUMNS = 40
+
+
+class Finding(NamedTuple):
+    level: Literal["fact", "warning", "error"]
+    text: str
+
+
+def check(
+    config: str | Path | Config, as_of: date | str | None, progress: Callable[[str], None] = lambda step: None
+) -> dict[str, list[Finding]]:
+    """The findings under a heading for each source and experiment."""
+    config = config if isinstance(config, Config) else load(config)
+    as_of = day(as_of, config)
+    theme(config)
+    sections: dict[str, list[Finding]] = {}
+    running = [name for name, experiment in config.experiments.items() if not experiment.decision]
+    with Warehouse(config) as warehouse:
+        look = Look(config, warehouse.engine)
+        aggregates = warehouse.aggregate(running, as_of, progress)
+        look.engine.clear()
+        for name in config.sources:
+            progress(f"Reading {name}")
+            sections[f"Source {name}"] = _until_fault(_source(look, name))
+        progress("Matching ids")
+        matches = _matches(look, [name for name in running if not isinstance(aggregates[name], DataError)])
+    for name, experiment in config.experiments.items():
+        if experiment.decision:
+            found = [Finding("fact", f"Closed on {experiment.decision.on}.")]
+        elif isinstance(units := aggregates[name], DataError):
+            found = [Finding("error", str(units))]
+        else:
+            result = analyse(config, name, units)
+            found = [*_variants(result), *matches[name], *_troubles(result), *_guardrails(config, result, units)]
+        sections[f"Experiment {name}"] = found
+    return sections
+
+
+def _until_fault(findings: Iterator[Finding]) -> list[Finding]:
+    found = []
+    try:
+        for finding in findings:
+            found.append(finding)
+    except DataError as error:
+        found.append(Finding("error", str(error)))
+    return found
+
+
+def _source(look: Look, name: str) -> Iterator[Finding]:
+    table, source = look.engine.describe(name), look.config.sources[name]
+    extent = look.extent(name)
+    units = f" of {count(extent.units, 'unit')}" if source.unit or source.units else ""
+    span = f", from {extent.first_day} to {extent.last_day}" if extent.first_day else ""
+    yield Finding("fact" if extent.rows else "warning", f"{table.origin} has {count(extent.rows, 'row')}{units}{span}.")
+    columns = [f"{column} ({kind_of(kind)})" for column, kind in table.columns.items()]
+    more = f" and {len(columns) - _MOST_COLUMNS} more" * (len(columns) > _MOST_COLUMNS)
+    yield Finding("fact", f"Columns: {', '.join(columns[:_MOST_COLUMNS])}{more}")
+    conditions = _conditions(look.config, name)
+    for condition, rows in look.matching(name, conditions).items() if conditions else ():
+        if not rows:
+            keys = listing(conditions[condition])
+            yield Finding("warning", f"No row matches {toml_value(condition)} ({keys}). Spell it as the data does.")
+
+
+def _conditions(config: Config, source: str) -> dict[str, list[str]]:
+    """The SQL that picks rows of a source, with the keys that hold it."""
+    keys: dict[str, list[str]] = defaultdict(list)
+    for kind, tables in (("exclude", config.exclude), ("metrics", config.metrics), ("experiments", config.experiments)):
+        for name, table in tables.items() if isinstance(tables, dict) else enumerate(tables):
+            if table.source == source and not getattr(table, "decision", None):
+                for condition in filter(None, (table.where, *getattr(table, "steps", ()))):
+                    keys[condition].append(toml_key((kind, name)))
+    return keys
+
+
+def _matches(look: Look, names: list[str]) -> dict[str, list[Finding]]:
+    """By experiment, how many of its ids each other source has. Two sources are joined once for all experiments."""
+    config = look.config
+    readers: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for name in names:
+        segments = [config.segment(name, segment)[0] for segment in config.experiments[name].segments]
+        own, *others = dict.fromkeys([*measured_sources(config, name), *segments])
+        for other in others:
+            readers[own, other].append(name)
+    found: dict[str, list[Finding]] = defaultdict(list)
+    for (own, other), sharing in readers.items():
+        link = config.link(own, other)
+        counts = look.shared_ids(own, other, [config.experiments[name].where for name in sharing])
+        for name, (units, matched) in zip(sharing, counts, strict=True):
+            text = f"{other} has rows for {count(matched)} of its {count(units, 'exposed id')}"
+            text += f", through {link.source}." if link else "."
+            fix = " Name the same kind of id as `unit` in both, or join them with `links`."
+            found[name].append(Finding("warning", text + fix) if units and not matched else Finding("fact", text))
+    return found
+
+
+def _variants(result: ExperimentResult) -> Iterator[Finding]:
+    arms = (f"{name}{' (control)' * (name == result.control)} {count(units)}" for name, units in result.units.items())
+    yield Finding("fact", f"Units: {', '.join(arms)}")
+    if left_out := [f"{count(units)} {why.replace('_', ' ')}" for why, units in result.excluded.items() if units]:
+        yield Finding("fact", f"Left out: {', '.join(left_out)}")
+
+
+def _troubles(result: ExperimentResult) -> Iterator[Finding]:
+    if not any(result.units.values()):
+        yield Finding("warning", f"No unit has entered by {result.as_of}. Look at `where`, `start` and `end`.")
+    if not result.end:
+        yield Finding("warning", "It has no `end`, so it never finishes. Add the planned last day of entry.")
+    yield from (Finding("warning", each.message) for each in result.health if each.status != "ok")
+
+
+def _guardrails(config: Config, result: ExperimentResult, aggregates: Aggregates) -> Iterator[Finding]:
+    experiment = config.experiments[result.name]
+    guardrails, growth = experiment.guardrails, 1.0
+    if result.end and aggregates.days[0] and result.end > aggregates.as_of:
+        growth = project(experiment, aggregates, result.end).units.sum() / aggregates.entered.sum()
+    needed = threshold(bool(result.end), len(result.units) - 1, len(guardrails))
+    for name in guardrails:
+        margin = config.metrics[name].margin
+        rows = [row for row in result.results if row.metric == name and row.segment is None]
+        error = max((_final_error(row, result, growth) for row in rows), default=0)
+        # With no true change, a margin of z standard errors is proven half of the time.
+        z = float(critical_z(needed, np.array(min(error, 1)))) if error else 0
+        enough = numbers.percent(float(f"{(z + ndtri(0.8)) * error:.2g}"))
+        hint = f" A margin of {enough} would be proven 4 times in 5." * bool(error)
+        if margin is None:
+            yield Finding("warning", f"The guardrail {name} has no `margin`, so only proven harm stops a win.{hint}")
+        elif margin <= z * error:
+            yield Finding(
+                "warning",
+                f"The guardrail {name} has a margin of {numbers.percent(margin)}, which "
+                f"{'the traffic by `end`' if result.end else 'the traffic so far'} will probably not prove even if "
+                f"nothing changed, so a win would be held back.{hint}",
+            )
+
+
+def _final_error(row: Row, result: ExperimentResult, growth: float) -> float:
+    """The standard error of a lift once `growth` times as many units are in; 0 where it is not yet known."""
+    if not (row.standard_error and row.control_mean):
+        return 0
+    expected = growth * (result.units[result.control or ""] + result.units[row.variant])
+    return float(row.standard_error / abs(row.control_mean) * np.sqrt((row.units + row.control_units) / expected))
+
+
+def print_findings(sections: dict[str, list[Finding]]) -> None:
+    levels = [finding.level for findings in sections.values() for finding in findings]
+    errors, warnings = levels.count("error"), levels.count("warning")
+    tally = f"{count(errors, 'error')}, {count(warnings, 'warning')}."
+    lines: list[Line] = []
+    for heading, findings in sections.items():
+        lines.append((0, Text(heading, "bold")))
+        for level, text in findings:
+            lines.append((2, Text(f"{level.title()}: {text}", _STYLES[level]) if level in _STYLES else Text(text)))
+        lines.append((0, Text()))
+    print_lines([*lines, (0, Text(tally if errors or warnings else "The config fits the data.", "bold"))])

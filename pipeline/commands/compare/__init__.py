@@ -1,0 +1,89 @@
+"""The same analysis from typed numbers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pipeline.analysis.health.effects import too_large
+from pipeline.analysis.measuring import measure
+from pipeline.analysis.schedule import Schedule
+from pipeline.analysis.tabulating import tabulate
+from pipeline.analysis.verdict import conclude, judge
+from pipeline.analysis.worth import appraise
+from pipeline.commands.compare import asking
+from pipeline.commands.compare.fixed import against_value
+from pipeline.model.aggregates import MetricAggregates, Moments, Slices
+from pipeline.model.errors import ConfigError
+from pipeline.model.results import ExperimentResult, MetricFacts
+from pipeline.stats.rule import threshold
+from pipeline.text import numbers, parsing
+
+
+def compare(
+    *groups: asking.Groups,
+    prior: str | Sequence[float] | None = None,
+    break_even: str | float = 0.0,
+    against: str | float | None = None,
+    better: str = "higher",
+    running: bool = False,
+    **named: asking.Values,
+) -> ExperimentResult:
+    """Compare groups given as hits/total or mean~sd/n. The first is the control.
+
+    >>> compare("a=500/5000", "b=575/5000").verdict
+    'ship'
+    >>> compare({"old": (500, 5000), "new": (575, 5000)}, running=True).verdict
+    'keep_running'
+
+    `prior` is a,b (Beta) or m,p,a,b (Normal-Gamma). `break_even` is a percentage such as "1%", or a fraction. With
+    `against`, one group is tested against that value, and there is no verdict. The test is taken as finished unless it
+    is `running`.
+    """
+    found = asking.groups([*groups, named])
+    rates = found[0].is_rate
+    facts = MetricFacts(
+        name="rate" if rates else "mean",
+        title="Rate" if rates else "Mean",
+        role="primary",
+        kind="proportion" if rates else "sum",
+        better=parsing.better(better),
+        format="percent" if rates else "number",
+    )
+    names = [group.name for group in found]
+    result = ExperimentResult(
+        name="compare",
+        title=f"{numbers.listing(names[1:])} against {names[0]}",
+        verdict=None,
+        reason="",
+        finished=not running,
+        shape="typed",
+        control=names[0],
+        titles={name: name for name in names},
+        break_even=parsing.break_even(break_even),
+        units={group.name: group.n for group in found},
+    )
+    n, mean, scatter = np.array([(group.n, group.mean, group.scatter) for group in found], float).T[..., None, None]
+    moments = Moments(("value",), n, mean[..., None], scatter[..., None, None])
+    aggregates = MetricAggregates(Slices((None,), moments), moments[:, 0], has_negatives=not rates)
+    metric = measure(
+        facts,
+        aggregates,
+        float(threshold(result.finished, len(found) - 1)),
+        break_even=result.break_even,
+        own_prior=asking.prior(prior, rates=rates),
+    )
+
+    if against is not None:
+        if len(found) > 1:
+            raise ConfigError(f"--against tests one group, and {len(found)} were given. Leave out it or the others.")
+        return against_value(result, metric, asking.against(against, rates=rates))
+    if len(found) < 2:
+        raise ConfigError(
+            f"There is nothing to compare {names[0]} with. Add a second group, or a fixed value with --against."
+        )
+    result, timing = tabulate(result, [metric]), Schedule(finished=result.finished, ripe=True)
+    ruling = judge([metric], timing)
+    check = too_large(result, ruling)
+    result = conclude(replace(result, health=(check,) if check else ()), [metric], timing, ruling)
+    return appraise(result, [metric], None)

@@ -1,0 +1,100 @@
+"""The groups and options of a comparison, as people type them or pass them from Python."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from pipeline.model.errors import ConfigError
+from pipeline.text.parsing import MOST_UNITS, read_count, read_number, read_share
+
+Values = str | Sequence[float]
+"""hits/total or mean~sd/n, or the same as a tuple."""
+Groups = str | Mapping[str, Values] | Sequence[str]
+
+_MOST_GROUPS = 100
+_FORMS = "Write NAME=hits/total, such as ad1=2/42, or NAME=mean~sd/n, such as camera=30.14~0.48/10."
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    n: int
+    mean: float
+    scatter: float
+    is_rate: bool
+
+
+def groups(given: Iterable[Groups]) -> list[Group]:
+    found: list[Group] = []
+    for each in given:
+        if isinstance(each, Mapping):
+            found += [_group(str(name), values) for name, values in each.items()]
+        else:
+            texts = each if isinstance(each, list | tuple) else [each]
+            found += [_group(*str(text).rpartition("=")[::2]) for text in texts]
+    if not found:
+        raise ConfigError(f"There are no groups to compare. {_FORMS}")
+    if len(found) > _MOST_GROUPS:
+        raise ConfigError(f"{len(found)} groups are too many to compare. Give at most {_MOST_GROUPS}.")
+    for index, group in enumerate(found):
+        if any(group.name.casefold() == other.name.casefold() for other in found[:index]):
+            raise ConfigError(f"Two groups are named {group.name}. Give each its own name.")
+        if group.is_rate != found[0].is_rate:
+            raise ConfigError(
+                f"{found[0].name} and {group.name} are a rate and a mean, which cannot be compared. "
+                "Write every group as hits/total, or every group as mean~sd/n."
+            )
+    return found
+
+
+def _group(name: str, values: Values) -> Group:
+    if not (name := name.strip()):
+        raise ConfigError(f"“{values}” has no name. {_FORMS}")
+    where = f"{name}={values}"
+    if isinstance(values, str):
+        found = re.fullmatch(r"([^~±/]+)(?:[~±]([^~±/]+))?/([^~±/]+)", values)
+        parts: list[object] = [part for part in found.groups() if part is not None] if found else []
+    else:
+        parts = list(values) if isinstance(values, Iterable) else []
+    if len(parts) not in (2, 3):
+        raise ConfigError(f"{where} cannot be read. {_FORMS}")
+
+    n = read_count(parts[-1], where, "the number of units", _FORMS)
+    if not n:
+        raise ConfigError(f"{where} has no units. The number after the slash must be 1 or more.")
+    if len(parts) == 2:
+        hits = read_count(parts[0], where, "the number of hits", _FORMS)
+        if hits > n:
+            raise ConfigError(f"{where} has more hits ({hits}) than units ({n}). Write hits/total, or mean~sd/n.")
+        return Group(name, n, hits / n, hits * (n - hits) / n, is_rate=True)
+    mean, deviation = (read_number(part, where) for part in parts[:2])
+    if deviation < 0:
+        raise ConfigError(
+            f"{where} has a negative standard deviation ({parts[1]}). Write mean~sd/n, with sd 0 or more."
+        )
+    return Group(name, n, mean, deviation**2 * (n - 1), is_rate=False)
+
+
+def against(given: str | float, *, rates: bool) -> float:
+    value = (read_share if rates else read_number)(given, "--against")
+    if rates and not 0 < value < 1:
+        raise ConfigError(f"--against is “{given}”. For a rate, write a value between 0 and 1, such as 0.8 or 80%.")
+    return value
+
+
+def prior(given: str | Sequence[float] | None, *, rates: bool) -> tuple[float, ...] | None:
+    if given is None:
+        return None
+    parts = given.strip("[]() ").split(",") if isinstance(given, str) else given if isinstance(given, Iterable) else []
+    found = tuple(read_number(part, "--prior") for part in parts)
+    sizes = found if rates else found[1:]
+    if len(found) != (2 if rates else 4) or not all(0 <= size <= MOST_UNITS for size in sizes):
+        form = (
+            "For rates, write a,b of a Beta prior, such as 1,1"
+            if rates
+            else "For means, write m,p,a,b of a Normal-Gamma prior, such as 30,0.01,1,0.2"
+        )
+        raise ConfigError(
+            f"--prior is “{given}”. {form}, where {'each is' if rates else 'p, a and b are'} from 0 to 1e12."
+        )
+    return found

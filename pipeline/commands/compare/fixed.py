@@ -1,0 +1,47 @@
+"""One group against a fixed value."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pipeline.analysis import reasons
+from pipeline.analysis.columns import Columns, credible, odds
+from pipeline.analysis.measuring import Measured
+from pipeline.analysis.tabulating import distributions
+from pipeline.model.results import ExperimentResult, Row
+from pipeline.stats.arrays import plain, take
+from pipeline.stats.classical import binomial_test, t_test
+from pipeline.stats.contest import Contest, exceeds
+from pipeline.stats.effect import estimate
+from pipeline.stats.posterior import hits
+from pipeline.text import numbers
+
+
+def against_value(result: ExperimentResult, metric: Measured, value: float) -> ExperimentResult:
+    """Odds and a p-value, and no verdict: nothing was randomised."""
+    assert metric.prior
+    group, posterior, prior = metric.groups[0], take(metric.raw_posterior, 0), metric.prior.marginal()
+    mean, variance = estimate(group)
+
+    def ask(lift: float) -> tuple[Contest, Contest]:
+        mark = value + lift * abs(value)
+        return exceeds(posterior, mark), exceeds(prior, mark)
+
+    found: Columns = {"units": group.n.astype(int), "mean": mean, "difference": mean - value}
+    found |= {"lift": (mean - value) / (abs(value) or np.nan)} | credible("mean", posterior)
+    found |= odds(ask, metric.facts, result.break_even, moot=np.array(False))
+    if metric.is_plain_proportion:
+        p_value = binomial_test(int(hits(group)[0]), int(group.n[0]), value)
+        found |= {"test": np.array(["binomial"]), "p_value": np.array([p_value])}
+    elif variance > 0:
+        found |= {"test": np.array(["t"])} | vars(t_test(mean - value, variance, group.n - 1))
+
+    (name,) = result.units
+    fields = {field: plain(array)[0] for field, array in found.items()}
+    row = Row(metric=metric.facts.name, role="primary", variant=name, control_mean=value, **fields)
+    row = replace(row, posterior=distributions(posterior)[0], p_adjusted=row.p_value)
+    if row.chance_better is None or row.p_value is None:
+        row = replace(row, missing=reasons.missing(row, metric.facts, alone=True))
+    title = f"{name} against {numbers.setting(value, metric.facts)}"
+    result = replace(result, title=title, control=None, against=value, metrics=(metric.facts,), results=(row,))
+    return replace(result, reason=reasons.against(result))

@@ -1,0 +1,114 @@
+"""The metrics that a source's columns and events suggest."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pipeline.aggregation.inspection import Look
+from pipeline.commands.init import vocabulary as known
+from pipeline.commands.init.profile import Column
+from pipeline.commands.init.roles import Roles, fits_in, is_named_outcome, marks_outcome
+from pipeline.commands.init.vocabulary import rank, says
+
+
+@dataclass(frozen=True)
+class Candidate:
+    about: str
+    """The column, event or source that it is named after."""
+    source: str
+    keys: dict[str, Any]
+    least_merit: float = 0
+
+    @property
+    def is_harm(self) -> bool:
+        return says(self.about, known.HARMS)
+
+    @property
+    def merit(self) -> float:
+        """How likely it is to be what the experiment is about. Money ranks behind rates, which settle sooner."""
+        if self.is_harm:
+            return -1
+        is_money = says(self.about, known.MONEY) and self.keys["kind"] == "sum"
+        return max(2.5 if is_money else rank(self.about, known.GOALS), self.least_merit)
+
+
+def _measurable(roles: Roles) -> list[Column]:
+    columns = (c for c in roles.rest if c.is_number or c.is_flag or marks_outcome(c, roles.profile.rows))
+    columns = (c for c in columns if c.distinct > 1 or is_named_outcome(c))
+    return [c for c in columns if not rank(c.name, (known.CODES, known.OUTSIDERS)) and c.low < 10**9]
+
+
+def _of_column(roles: Roles, column: Column) -> Candidate:
+    if not (column.is_flag or column.is_number):
+        return Candidate(column.name, roles.name, {"kind": "proportion", "where": f"{column.sql} is not null"})
+    if column.is_flag:
+        where = column.sql if column.kind == "yes/no" else f"{column.sql} = 1"
+        return Candidate(column.name, roles.name, {"kind": "proportion", "where": where})
+    return Candidate(column.name, roles.name, {"kind": "sum", "value": column.sql})
+
+
+def of_counts(roles: Roles) -> list[Candidate]:
+    assert roles.units
+    hits = [column for column in roles.rest if fits_in(column, roles.units) and not says(column.name, known.MONEY)]
+    return [Candidate(column.name, roles.name, {"kind": "proportion", "value": column.sql}) for column in hits]
+
+
+def of_columns(roles: Roles, *, named_only: bool) -> tuple[list[Candidate], list[Column]]:
+    """Where a row describes a unit: the outcomes, and the numbers that were taken for what it was before entry."""
+    measurable, columns = _measurable(roles), roles.profile.columns
+    outcomes = [column for column in measurable if not says(column.name, known.ATTRIBUTES)]
+    if named_only:
+        outcomes = [column for column in outcomes if is_named_outcome(column)]
+    elif roles.variant:
+        # Tables tend to follow the order of events: who someone is, what they were shown, what they did.
+        later = [column for column in outcomes if columns.index(column) > columns.index(roles.variant)]
+        outcomes = [column for column in outcomes if column in later or not later or is_named_outcome(column)]
+    # Of retention_1 and retention_7, the later says more.
+    return [_of_column(roles, column) for column in reversed(outcomes)], [c for c in measurable if c not in outcomes]
+
+
+def of_rows(roles: Roles) -> list[Candidate]:
+    """Where all rows are one kind of event, such as orders."""
+    found, _ = of_columns(roles, named_only=True)
+    pays = any(says(each.about, known.MONEY) for each in found)
+    has_flag = any(each.keys["kind"] == "proportion" for each in found)
+    return [*found, Candidate(f"any {roles.name}", roles.name, {"kind": "proportion"}, 5 * (pays and not has_flag))]
+
+
+def of_events(look: Look, roles: Roles) -> Iterator[Candidate]:
+    assert roles.event
+    amounts = [
+        column for column in _measurable(roles) if column.is_number and not column.is_flag and is_named_outcome(column)
+    ]
+    columns = [*amounts, *([roles.variant] if roles.variant else [])]
+    names = [column.name for column in columns]
+    kinds = [
+        kind[:-1] for kind in look.ask("events", relation=roles.profile.relation, key=roles.event.name, columns=names)
+    ]
+    if roles.variant:
+        kinds = _without_exposures(kinds)
+    events = []
+    for event, *_ in kinds:
+        is_routine = not rank(event, (*known.GOALS, known.HARMS))
+        keys = {"kind": "count" if is_routine else "proportion", "where": roles.event.equals(event)}
+        events.append(Candidate(event, roles.name, keys))
+    yield from events
+    for place, column in enumerate(amounts, 1):
+        # Only on one kind of event: the amounts of refunds and carts are no revenue.
+        carriers = [event for event, counts in zip(events, kinds, strict=True) if counts[place]]
+        if carrier := max(carriers, key=lambda event: event.merit, default=None):
+            keys = {"kind": "sum", "value": column.sql, "where": carrier.keys["where"]}
+            if says(column.name, known.HARMS):
+                yield Candidate(column.name, roles.name, keys | {"kind": "quantile", "q": 0.9})
+            else:
+                yield Candidate(f"{carrier.about} {known.words(column.name)}", roles.name, keys)
+
+
+def _without_exposures(kinds: Sequence[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    """An exposure is named as one, or carries the variant where other events do not."""
+    everywhere = all(kind[-1] for kind in kinds)
+    return [
+        kind
+        for kind in kinds
+        if not says(kind[0], known.EXPOSURES) and (everywhere or not kind[-1] or rank(kind[0], known.GOALS))
+    ]

@@ -1,0 +1,31 @@
+"""What `abreport learn` prints. Its words are TOML comments, so that all of it can be added to a config."""
+
+import textwrap
+from typing import TYPE_CHECKING
+
+from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
+from pipeline.text import numbers
+
+if TYPE_CHECKING:
+    from pipeline.commands.learn import Learned
+
+
+def lesson(found: "Learned") -> str:
+    skipped = f" {numbers.count(found.skipped)} more had no usable result." * bool(found.skipped)
+    basis = (
+        f"Learned from {numbers.count(found.experiments, 'experiment')}, with a typical standard error of "
+        f"{numbers.lift(found.typical_error, signed=False)}.{skipped} The default prior makes up "
+        f"{numbers.chance(found.default_share)} of the fit."
+    )
+    sizes = ["none", *(f"about {numbers.percent(scale)}" for scale in found.scales)]
+    learned = LiftPrior(weights=found.weights, no_effect=found.no_effect).shares
+    table = [
+        f"{size:<12}{ours:>8.1%}{default:>9.1%}"
+        for size, ours, default in zip(sizes, learned, DEFAULT_PRIOR.shares, strict=True)
+    ]
+    use = (
+        f"Add these lines at the end of the config. They apply to experiments that start on {numbers.day(found.start)} "
+        "or later, and to any that names them in `lift_prior`. No other experiment changes."
+    )
+    lines = [*textwrap.wrap(basis, 98), "", "true lift    learned  default", *table, "", *textwrap.wrap(use, 98)]
+    return "\n" + "".join(f"# {line}".rstrip() + "\n" for line in lines) + found.config

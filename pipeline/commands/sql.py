@@ -1,0 +1,23 @@
+"""`abreport sql`: the statements behind one experiment, ready to run on their own."""
+
+import shutil
+from pathlib import Path
+
+from pipeline.aggregation import Warehouse
+from pipeline.config import load
+from pipeline.config.days import day
+from pipeline.config.faults import require
+from pipeline.model.errors import DataError
+
+
+def script(name: str, config: Path, as_of: str | None) -> tuple[str, Path | None]:
+    """The SQL, and the folder of the copies that it reads, if any data had to be copied to be read."""
+    project = load(config)
+    require("experiment", name, project.experiments)
+    copies = project.folder / ".abreport-copies"
+    shutil.rmtree(copies, ignore_errors=True)
+    with Warehouse(project, copies) as warehouse:
+        aggregates = warehouse.aggregate([name], day(as_of, project))[name]
+        if isinstance(aggregates, DataError):
+            raise aggregates
+        return warehouse.engine.preamble + aggregates.sql, copies if copies.exists() else None

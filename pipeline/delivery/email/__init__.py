@@ -1,0 +1,1 @@
+"""The e-mail channel: composing messages, and handing them to an SMTP server."""

@@ -1,0 +1,66 @@
+"""What runs the SQL."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from pipeline.model.errors import DataError
+
+if TYPE_CHECKING:
+    from pipeline.config import Config
+    from pipeline.model.table import Needs, Table
+
+
+@dataclass(frozen=True)
+class Step:
+    """A query that later ones read as `step.<name>`."""
+
+    name: str
+    select: str
+    stored: bool = True
+    """False for a view, which is worked out wherever it is read."""
+    adds: bool = False
+    """Its rows go into the table of that name, which an earlier shard has made."""
+
+
+class Engine(Protocol):
+    """Each method raises DataError for what it cannot read."""
+
+    preamble: str
+    """What must run before a script. It holds `engine.setup`, which may hold secrets, so no report shows it."""
+    memory: float
+    """The bytes that one query should keep within. Infinite where the engine shares out work by itself."""
+
+    def open(self, source: str, needs: "Needs") -> "Table": ...
+
+    def describe(self, source: str) -> "Table":
+        """The source with all its columns."""
+
+    def make(self, step: Step) -> None: ...
+
+    def rows(self, select: str) -> list[tuple[Any, ...]]: ...
+
+    def clear(self) -> None:
+        """Drop every step."""
+
+    def script(self, tables: list["Table"], steps: list[Step], selects: list[str]) -> str:
+        """The same work as text that runs on its own."""
+
+
+def joined(statements: list[str]) -> str:
+    return "".join(f"{statement.strip().rstrip(';')};\n\n" for statement in statements)
+
+
+def start(config: "Config", copies: Path | None = None) -> AbstractContextManager[Engine]:
+    """`copies` is a folder in which to leave what had to be copied to be read, so that a script can read it later."""
+    if config.engine.spark:
+        if missing := [library for library in ("pyspark", "sqlglot", "grpc") if not find_spec(library)]:
+            raise DataError(f"engine.spark needs {missing[0]}, of the spark extra: pip install 'abreport[spark]'")
+        from pipeline.engines.spark.engine import start_spark
+
+        return start_spark(config)
+    from pipeline.engines.duck_engine import start_duckdb
+
+    return start_duckdb(config, copies)

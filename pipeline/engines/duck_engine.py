@@ -1,0 +1,78 @@
+"""The aggregation's steps, run in DuckDB."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from pipeline.config import Config
+from pipeline.engines import Step, joined
+from pipeline.engines.duck import Duck, connect, preamble
+from pipeline.model.errors import DataError
+from pipeline.model.table import Needs, Table
+from pipeline.sources.opening import Sources
+from pipeline.sql_rendering import render
+
+_SMALL = 1_000_000
+_FRESH_SCHEMA = ("drop schema if exists step cascade", "create schema step")
+
+
+class DuckEngine:
+    def __init__(self, config: Config, duck: Duck, copies: Path | None) -> None:
+        self._connection = duck.connection
+        self._sources = Sources(config, duck.connection, copies or duck.scratch / "copies")
+        self.preamble = joined(preamble(config))
+        [(memory, self._threads)] = self.rows(render("checks/settings"))
+        self.memory = float(memory)
+        self._is_large = False
+        self._origins: list[str] = []
+        self.clear()
+
+    def open(self, source: str, needs: Needs) -> Table:
+        table = self._sources.open(source, needs)
+        self._origins.append(table.origin)
+        self._is_large = self._is_large or self.rows(render("checks/is_large", rows=table.relation, most=_SMALL))[0][0]
+        return table
+
+    def describe(self, source: str) -> Table:
+        return self._sources.describe(source)
+
+    def make(self, step: Step) -> None:
+        # Threads add up in an order of their own, which moves the last digits from run to run. Small data can do
+        # without them, and then gives the same bytes every time.
+        if not self._is_large:
+            self.rows("set threads = 1")
+        self.rows(_create(step))
+
+    def rows(self, select: str) -> list[tuple[Any, ...]]:
+        try:
+            return self._connection.execute(select).fetchall()
+        except (duckdb.ConversionException, duckdb.OutOfRangeException) as error:
+            raise DataError(
+                f"A `where` or `value` fails on a row of {' or '.join(self._origins)}: {self._sources.explain(error)}. "
+                "Mend the row, or leave it out with `where`."
+            ) from None
+        except duckdb.Error as error:
+            raise self._sources.explain(error) from None
+
+    def clear(self) -> None:
+        self._is_large, self._origins = False, []
+        self.rows(";".join([*_FRESH_SCHEMA, f"set threads = {self._threads}"]))
+
+    def script(self, tables: list[Table], steps: list[Step], selects: list[str]) -> str:
+        setup = dict.fromkeys(statement for table in tables for statement in table.setup)
+        return joined([*setup, *_FRESH_SCHEMA, *map(_create, steps), *selects])
+
+
+def _create(step: Step) -> str:
+    if step.adds:
+        return f"insert into step.{step.name}\n{step.select}"
+    return f"create or replace {'table' if step.stored else 'view'} step.{step.name} as\n{step.select}"
+
+
+@contextmanager
+def start_duckdb(config: Config, copies: Path | None) -> Iterator[DuckEngine]:
+    with connect(config) as duck:
+        yield DuckEngine(config, duck, copies)

@@ -1,0 +1,97 @@
+"""SQL over a source, as its user or pipeline.sources wrote it. DuckDB tells the type of each part, on empty tables."""
+
+import re
+from collections.abc import Iterator
+from copy import deepcopy
+
+import duckdb
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from pipeline.engines.spark import Refused
+from pipeline.engines.spark.dialect import casts, meanings
+from pipeline.engines.spark.dialect.known import Untranslatable, is_known
+from pipeline.engines.spark.dialect.statements import Wording, untyped, written
+
+_KINDS: dict[casts.Kind, str] = {
+    "whole": r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)",
+    "decimal": r"DECIMAL\(.*\)",
+    "float": "FLOAT",
+    "double": "DOUBLE",
+    "text": "VARCHAR|JSON",
+    "flag": "BOOLEAN",
+    "date": "DATE",
+    "local": r"TIMESTAMP(_\w+)?",
+    "instant": "TIMESTAMP WITH TIME ZONE",
+    "span": "INTERVAL",
+    "bytes": "BLOB",
+    "uuid": "UUID",
+    "null": '"NULL"',
+    "list": r".*\]",
+    "map": r"MAP\(.*",
+    "struct": r"STRUCT\(.*",
+}
+_WAY_OUT = "Write it another way, or make a view with Spark's own SQL in engine.setup and name that as the `table`."
+
+
+class Translator:
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        """`connection` has every relation that the SQL names, and needs none of their rows."""
+        self._connection = connection
+        self._kinds: dict[str, casts.Kind | None] = {}
+
+    def query(self, sql: str) -> str:
+        return self._translate(sql, whole=True)
+
+    def expression(self, sql: str, relation: str) -> str:
+        return self._translate(f"select {sql}\nfrom {relation}", whole=False)
+
+    def _translate(self, sql: str, whole: bool) -> str:
+        try:
+            select = sqlglot.parse_one(sql, "duckdb")
+            tree = select if whole else select.expressions[0].unnest()
+            return written(tree, list(self._wordings(tree)), pretty=whole)
+        except Untranslatable as part:
+            raise Refused(f"`{part}` has no sure translation for Spark. {_WAY_OUT}") from None
+        except SqlglotError as error:
+            reason = str(error).partition(". Line ")[0].splitlines()[0].rstrip(".")
+            raise Refused(f"its SQL cannot be translated for Spark: {reason}. {_WAY_OUT}") from None
+
+    def _wordings(self, tree: exp.Expr) -> Iterator[tuple[exp.Expr, Wording]]:
+        for node in tree.walk(prune=lambda node: isinstance(node, exp.DataType)):
+            if not is_known(node):
+                raise Untranslatable(node)
+            for wording in (casts.implied(node, self._kind), untyped(node) or meanings.typed(node, self._kind)):
+                if wording:
+                    yield node, wording
+
+    def _kind(self, node: exp.Expr) -> casts.Kind:
+        if node.is_string:
+            return "text"
+        # Neither probe binds a column of an outer query.
+        return next(filter(None, map(self._describe, _probes(node))), "unknown")
+
+    def _describe(self, sql: str) -> casts.Kind | None:
+        if sql not in self._kinds:
+            try:
+                found = self._connection.execute(f"describe {sql}").fetchall()[-1][1]
+            except (duckdb.BinderException, duckdb.ParserException):
+                found = ""
+            self._kinds[sql] = next((kind for kind, types in _KINDS.items() if re.fullmatch(types, found)), None)
+        return self._kinds[sql]
+
+
+def _probes(node: exp.Expr) -> Iterator[str]:
+    """Queries whose last column is the node: first alone, then beside the aliases and groups that it may need."""
+    select = node.parent_select or exp.Select()
+    for parts in (("from_", "joins"), ("from_", "joins", "expressions", "group")):
+        probe = exp.Select(**{part: deepcopy(select.args.get(part)) for part in parts})
+        probe.append("expressions", node.copy())
+        holder = node.parent
+        while holder:
+            if holder.args.get("with_"):
+                probe = exp.select("*").from_(probe.subquery(copy=False), copy=False)
+                probe.set("with_", holder.args["with_"].copy())
+            holder = holder.parent
+        yield probe.sql("duckdb", copy=False)

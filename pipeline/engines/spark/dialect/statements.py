@@ -1,0 +1,113 @@
+"""The files of sql/ on Spark."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import ErrorLevel
+
+from pipeline.sql_rendering import literal
+
+_SPACES = r"' \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000'"
+FUNCTIONS = {
+    "epoch_us": "unix_micros(cast({0} as timestamp))",
+    "hash": "xxhash64({0})",
+    "error": "raise_error({0})",
+    "isfinite": "(abs(cast({0} as double)) < double('inf'))",
+    "octet_length": "octet_length({0})",
+    "strlen": "octet_length({0})",
+    "make_timestamptz": "timestamp_micros({0})",
+    "to_seconds": "(interval 1 second * {0})",
+    "json_valid": "(json_object_keys({0}) is not null)",
+}
+"""Those of one argument that sqlglot does not know."""
+
+Wording = str
+"""Spark's SQL for a node, in which {this} and the like stand for its parts, {0} for the first in its list of
+arguments, and {self} for all of it as sqlglot writes it."""
+
+
+def already_translated(sql: str) -> str:
+    """An expression in Spark's SQL, wrapped so that it can stand in the files of sql/ and come out as it is."""
+    fenced = sql if re.fullmatch("`[^`]+`", sql) else f"({sql})"
+    return f"in_spark({literal(fenced)})"
+
+
+@lru_cache(maxsize=256)
+def translate(select: str) -> str:
+    tree = sqlglot.parse_one(select, "duckdb")
+    for node in list(tree.walk()):
+        _distribute(node)
+    return written(tree, [(node, wording) for node in tree.walk() if (wording := untyped(node))])
+
+
+def untyped(node: exp.Expr) -> Wording | None:
+    """How a node is written whatever the types are, if sqlglot's way will not do."""
+    match node:
+        case exp.Anonymous() if node.name == "in_spark":
+            return str(node.expressions[0].name).replace("{", "{{").replace("}", "}}")
+        case exp.Anonymous() if len(node.expressions) == 1:
+            return FUNCTIONS.get(node.name.lower())
+        case exp.Trim() if not node.expression:
+            # DuckDB trims every kind of space, and Spark only the plain one.
+            return f"trim({node.args.get('position') or 'both'} {_SPACES} from {{this}})"
+        case exp.DataType() if node.is_type("int128"):
+            return "decimal(38, 0)"
+    return None
+
+
+def written(tree: exp.Expr, wordings: Iterable[tuple[exp.Expr, Wording]], pretty: bool = True) -> str:
+    """A tree in Spark's SQL. `wordings` has parents first, and a node's outer wording before its inner one."""
+    for select in list(tree.find_all(exp.Select)):
+        _without_qualify(select)
+    for step in tree.find_all(exp.CTE):
+        step.set("materialized", None)
+    for clause in tree.find_all(exp.Where, exp.Having):
+        # In `from rows where (flag)`, Spark takes `where` for an alias and `flag` for the name of its column.
+        clause.set("this", clause.this.unnest() if isinstance(clause.this, exp.Paren) else clause.this)
+    holder = exp.Tuple(expressions=[tree])
+    current: dict[int, exp.Expr] = {}
+    for original, wording in reversed(list(wordings)):
+        node = current.get(id(original), original)
+        parts = {key: _part(part) for key, part in node.args.items() if f"{{{key}}}" in wording}
+        whole = _spark(node) if "{self}" in wording else ""
+        text = wording.format(*map(_part, node.expressions), **parts, self=whole)
+        current[id(original)] = node.replace(exp.Var(this=text))
+    return _spark(holder.expressions[0], pretty)
+
+
+def _spark(node: exp.Expr, pretty: bool = False) -> str:
+    return node.sql("spark", pretty=pretty, max_text_width=110, comments=pretty, unsupported_level=ErrorLevel.RAISE)
+
+
+def _part(node: exp.Expr) -> str:
+    return f"({_spark(node)})" if isinstance(node, exp.Binary | exp.Predicate | exp.Not) else _spark(node)
+
+
+def _distribute(node: exp.Expr) -> None:
+    """Change what would bring all rows to one executor, and name the steps without a schema."""
+    match node:
+        case exp.Table() if node.db == "step":
+            node.set("alias", node.args.get("alias") or exp.TableAlias(this=node.this.copy()))
+            node.set("this", exp.to_identifier(f"step_{node.name}"))
+            node.set("db", None)
+        case exp.Window(this=exp.RowNumber()) if not (node.args.get("order") or node.args.get("partition_by")):
+            # These numbers are distinct but large, so they cannot be narrowed.
+            numbering = node.parent if isinstance(node.parent, exp.Cast) else node
+            numbering.replace(exp.Anonymous(this="monotonically_increasing_id"))
+        case exp.Select() if node.parent and not node.args.get("limit"):
+            node.set("order", None)
+
+
+def _without_qualify(select: exp.Select) -> None:
+    """sqlglot's own way leaves its helper column in a `select *`."""
+    if qualify := select.args.get("qualify"):
+        outer = ("qualify", "with_", "distinct", "order", "limit", "offset")
+        inner = exp.Select(**{key: select.args.pop(key) for key in list(select.args) if key not in outer})
+        inner.append("expressions", exp.Alias(this=qualify.this, alias=exp.to_identifier("qualifies")))
+        select.set("qualify", None)
+        select.set("expressions", [exp.Star(except_=[exp.column("qualifies")])])
+        select.set("from_", exp.From(this=inner.subquery("candidates", copy=False)))
+        select.set("where", exp.Where(this=exp.column("qualifies")))

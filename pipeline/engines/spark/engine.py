@@ -1,0 +1,108 @@
+"""The `Engine` protocol on a Spark session."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from pipeline.config import Config
+from pipeline.engines import Step, joined
+from pipeline.engines.duck import Duck
+from pipeline.engines.duck import connect as connect_duckdb
+from pipeline.engines.spark.connecting import FAULTS, connect, gist
+from pipeline.engines.spark.dialect.statements import translate
+from pipeline.engines.spark.shadow import fetch
+from pipeline.engines.spark.sources import SparkSources
+from pipeline.model.errors import DataError
+from pipeline.model.table import Needs, Table
+
+_SETTINGS = {
+    "session.timeZone": "UTC",
+    "ansi.enabled": "true",
+    "caseSensitive": "false",
+    "timestampType": "TIMESTAMP_LTZ",
+    "timestampNanosTypes.enabled": "true",
+    "legacy.timeParserPolicy": "CORRECTED",
+    "parser.escapedStringLiterals": "false",
+    "decimalOperations.allowPrecisionLoss": "false",
+    # With it, a union of checkpoints that were filtered by a subquery fails to plan.
+    "constraintPropagation.enabled": "false",
+    # A folder named variant=007 is not the number 7.
+    "sources.partitionColumnTypeInference.enabled": "false",
+}
+"""What the translated SQL relies on, whatever the cluster's defaults are."""
+_SCHEMA = "abreport_steps"
+_FEW_ROWS = 100_000
+"""A step of so many rows is sent to every executor, so that joining it shuffles nothing."""
+
+
+def preamble(config: Config) -> list[str]:
+    settings = [f"set spark.sql.{key} = {value}" for key, value in _SETTINGS.items()]
+    # In engine.setup, ${env:NAME} can bring in a secret. After it, ${ is text.
+    return [*settings, *config.engine.setup, settings[0], "set spark.sql.variable.substitute = false"]
+
+
+class SparkEngine:
+    def __init__(self, config: Config, duck: Duck, session: SparkSession) -> None:
+        self.session = session
+        self._sources = SparkSources(config, duck, session)
+        self.preamble = joined(preamble(config))
+        self.memory = float("inf")
+        self._steps: list[str] = []
+        for statement in preamble(config):
+            try:
+                fetch(session, statement)
+            except DataError as error:
+                what = "engine.setup failed on Spark" if statement in config.engine.setup else "Spark does not answer"
+                raise DataError(f"{what}: {error}") from None
+
+    def open(self, source: str, needs: Needs) -> Table:
+        return self._sources.open(source, needs)
+
+    def describe(self, source: str) -> Table:
+        return self._sources.describe(source)
+
+    def make(self, step: Step) -> None:
+        try:
+            rows = self.session.sql(translate(step.select))
+            if step.stored:
+                # Unlike a cache, a checkpoint is never worked out again, which could number cells differently.
+                rows = rows.localCheckpoint(eager=False)
+                rows = rows.hint("broadcast") if rows.count() <= _FEW_ROWS else rows
+            rows.createOrReplaceTempView(f"step_{step.name}")
+        except FAULTS as error:
+            raise DataError(gist(error)) from None
+        self._steps.append(f"step_{step.name}")
+
+    def rows(self, select: str) -> list[tuple[Any, ...]]:
+        return fetch(self.session, translate(select))
+
+    def clear(self) -> None:
+        while self._steps:
+            with suppress(*FAULTS):
+                self.session.catalog.dropTempView(self._steps.pop())
+
+    def script(self, tables: list[Table], steps: list[Step], selects: list[str]) -> str:
+        setup = dict.fromkeys(statement for table in tables for statement in table.setup)
+        made = (statement for step in steps for statement in _create(step))
+        return joined([*setup, f"create schema if not exists {_SCHEMA}", *made, *map(translate, selects)])
+
+
+def _create(step: Step) -> list[str]:
+    """SQL has no checkpoint, and views upon views take Spark minutes to plan, so a script stores tables."""
+    view, table = f"create or replace temporary view step_{step.name} as\n", f"{_SCHEMA}.{step.name}"
+    if not step.stored:
+        return [view + translate(step.select)]
+    create = f"create table {table} using parquet as\n{translate(step.select)}"
+    return [f"drop table if exists {table}", create, f"{view}select * from {table}"]
+
+
+@contextmanager
+def start_spark(config: Config) -> Iterator[SparkEngine]:
+    with connect_duckdb(config) as duck, connect(config, duck.scratch) as session:
+        engine = SparkEngine(config, duck, session)
+        try:
+            yield engine
+        finally:
+            engine.clear()

@@ -1,0 +1,117 @@
+"""A project's sources on Spark. Only where their rows come from differs from DuckDB."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+
+import sqlglot
+from pyspark.sql import SparkSession
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from pipeline.config import Config
+from pipeline.engines.duck import Duck
+from pipeline.engines.spark import Refused
+from pipeline.engines.spark.connecting import FAULTS, gist
+from pipeline.engines.spark.dialect.statements import already_translated
+from pipeline.engines.spark.lake import only_duckdb, read_lake
+from pipeline.engines.spark.shadow import Shadow, quoted
+from pipeline.model.errors import DataError
+from pipeline.model.table import Id, Needs, Table
+from pipeline.sources.converting import Converter
+from pipeline.sources.fields import Field, matching
+from pipeline.sources.opening import Sources
+from pipeline.sources.rows import Rows
+from pipeline.sources.survey import Survey
+from pipeline.sources.syntax import tables_in
+from pipeline.sql_rendering import render
+
+
+class _Converter(Converter):
+    @contextmanager
+    def _surveys(self, fields: Iterable[Field], limit: int | None) -> Iterator[list[Survey]]:
+        """No sample is taken: each spelling is held to all rows, where they are."""
+        fields = list(fields)
+        select = render("spark/survey", relation=self.rows.relation, fields=fields)
+        view, _ = self._session.create("view", "survey", select)
+        yield [Survey(self._session, self.rows, field, view, f"cell_{i}", True) for i, field in enumerate(fields)]
+
+
+class SparkSources(Sources):
+    _converter_class = _Converter
+
+    def __init__(self, config: Config, duck: Duck, session: SparkSession) -> None:
+        super().__init__(config, duck.connection, duck.scratch)
+        self._session = self._shadow = Shadow(duck, session)
+
+    def open(self, name: str, needs: Needs) -> Table:
+        table = super().open(name, needs)
+
+        @cache
+        def sql(text: str) -> str:
+            with self._blaming(name):
+                return already_translated(self._shadow.translator.expression(text, table.relation))
+
+        def id(found: Id) -> Id:
+            return replace(found, sql=sql(found.sql))
+
+        return replace(
+            table,
+            unit=table.unit and id(table.unit),
+            time=table.time and replace(table.time, sql=sql(table.time.sql)),
+            key=table.key and id(table.key),
+            units=table.units and sql(table.units),
+            ids={column: id(found) for column, found in table.ids.items()},
+            labels={column: sql(text) for column, text in table.labels.items()},
+            conditions={written: sql(text) for written, text in table.conditions.items()},
+            numbers={written: sql(text) for written, text in table.numbers.items()},
+        )
+
+    def describe(self, name: str) -> Table:
+        """Text is left as text: to see what it holds would cost a scan for each column."""
+        return self._table(name, Needs(), "all")
+
+    def _read(self, name: str) -> Rows:
+        source = self._config.sources[name]
+        if source.database:
+            raise only_duckdb(f"Source {name} has a `database`")
+        if source.path:
+            return read_lake(self._shadow, self._config.folder, source)
+        return self._from_catalog(source.table) if source.table else super()._read(name)
+
+    def _from_catalog(self, table: str) -> Rows:
+        try:
+            parts = exp.to_table(table, dialect="spark" if "`" in table else "duckdb").parts
+        except SqlglotError:
+            raise DataError(f'table {table} is no name of a table. Put an odd name in quotes: sales."a b".') from None
+        return self._shadow.adopt(".".join(quoted(part.name) for part in parts), f"table {table}")
+
+    def _read_query(self, name: str, query: str) -> Rows:
+        """What is not another source is looked up in the catalog."""
+        mentioned = {table.path for table in tables_in(self._session, query)}
+        others = [other for other in self._config.sources if other != name]
+        wanted = {path for path in mentioned if len(path) > 1 or not matching(path[0], others)}
+        tree = sqlglot.parse_one(query, "duckdb")
+        setup: list[str] = []
+        for table in list(tree.find_all(exp.Table)):
+            if not isinstance(table.this, exp.Identifier):
+                raise only_duckdb(f"{self._origin(name)} reads from {table.this.sql('duckdb')}")
+            if tuple(part.name for part in table.parts) in wanted:
+                rows = self._from_catalog(exp.table_name(table, "duckdb", identify=True))
+                alias = table.args.get("alias") or exp.TableAlias(this=table.this)
+                table.replace(exp.Table(this=exp.parse_identifier(rows.relation, "duckdb"), alias=alias))
+                setup += rows.setup
+        rows = super()._read_query(name, tree.sql("duckdb") if setup else query)
+        return replace(rows, setup=(*setup, *rows.setup))
+
+    @contextmanager
+    def _blaming(self, name: str) -> Iterator[None]:
+        origin = self._origin(name)
+        try:
+            with super()._blaming(name):
+                yield
+        except (*FAULTS, SqlglotError) as error:
+            raise DataError(f"{origin}: {gist(error)}") from None
+        except Refused as error:
+            raise DataError(f"{origin}: {error}") from None

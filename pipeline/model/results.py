@@ -1,0 +1,338 @@
+"""What a night found: the shape of results.json, and all that reports and mail are made from.
+
+Shares and lifts are fractions. What cannot be computed is None, never NaN or infinite. Stored nights must keep
+opening, so a new field needs a default, and any other change needs a new FORMAT and a migration.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, fields
+from datetime import date
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from pipeline import __version__
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+FORMAT = 1
+
+Verdict = Literal["ship", "keep_control", "keep_running", "inconclusive", "invalid", "error"]
+Label = Literal["indecisive", "substantial", "strong", "decisive"]
+Role = Literal["primary", "guardrail", "secondary"]
+
+RATES = ("proportion", "funnel")
+"""The kinds of metric in which a unit is a hit or a miss."""
+
+
+class Displayable:
+    """A result that a notebook shows as its report."""
+
+    render_html: ClassVar[Callable[[Any], str | None]] = lambda result: None
+    """`pipeline.commands` sets this, so that the model need not import the pages."""
+
+    def _repr_html_(self) -> str | None:
+        return Displayable.render_html(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Distribution:
+    """A posterior or prior. beta: (a, b); t: (location, scale, degrees of freedom); normal: (mean, sd);
+    normal_gamma: (m, p, a, b)."""
+
+    family: Literal["beta", "t", "normal", "normal_gamma"]
+    parameters: tuple[float, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """The evidence from the units that had entered by a day."""
+
+    day: date
+    units: int
+    lift: float | None
+    lift_low: float | None
+    lift_high: float | None
+    bayes_factor: float | None
+    threshold: float | None = None
+    """What its interval was drawn at: a running experiment's, but for the last reading, which is tonight's."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """One challenger against the control, on one metric, overall or in one segment value."""
+
+    metric: str
+    role: Role
+    variant: str
+    segment: str | None = None
+    segment_value: str | None = None
+    missing: str | None = None
+    """Why numbers are absent, as a sentence."""
+
+    units: int = 0
+    mean: float | None = None
+    mean_low: float | None = None
+    mean_high: float | None = None
+    control_units: int = 0
+    control_mean: float | None = None
+    control_mean_low: float | None = None
+    control_mean_high: float | None = None
+    adjusted_mean: float | None = None
+    adjusted_mean_low: float | None = None
+    adjusted_mean_high: float | None = None
+    control_adjusted_mean: float | None = None
+    control_adjusted_mean_low: float | None = None
+    control_adjusted_mean_high: float | None = None
+    numerator_mean: float | None = None
+    denominator_mean: float | None = None
+    control_numerator_mean: float | None = None
+    control_denominator_mean: float | None = None
+
+    difference: float | None = None
+    difference_low: float | None = None
+    difference_high: float | None = None
+    standard_error: float | None = None
+    """Of the difference, as the headline Bayes factor takes it."""
+    lift: float | None = None
+    lift_low: float | None = None
+    lift_high: float | None = None
+    bayes_factor: float | None = None
+    favours: Literal["better", "worse", "no_difference"] | None = None
+    label: Label | None = None
+    threshold: float | None = None
+    clears: bool | None = None
+    """True when the interval lies wholly on the good side of its bar (break-even, a guardrail's margin, else 0),
+    False when wholly on the bad side, None when it spans the bar."""
+
+    expected_lift: float | None = None
+    """The lift to expect once shipped: shrunk by the headline prior with its point mass at 0. Overall rows only."""
+    expected_lift_low: float | None = None
+    expected_lift_high: float | None = None
+    per_month: float | None = None
+    """The expected difference, times the experiment's `monthly_units`. None for a ratio or a quantile."""
+    per_month_low: float | None = None
+    per_month_high: float | None = None
+
+    chance_better: float | None = None
+    chance_above_break_even: float | None = None
+    """A break-even other than 0 is the primary's alone."""
+    chance_best: float | None = None
+    """Among all variants. Overall rows only."""
+    control_chance_best: float | None = None
+    expected_loss: float | None = None
+    control_expected_loss: float | None = None
+    prior_odds: float | None = None
+    posterior_odds: float | None = None
+    direction_bayes_factor: float | None = None
+    direction_label: Label | None = None
+    break_even_prior_odds: float | None = None
+    break_even_posterior_odds: float | None = None
+    break_even_bayes_factor: float | None = None
+    break_even_label: Label | None = None
+
+    test: Literal["chi_squared", "fisher", "welch", "z", "binomial", "t"] | None = None
+    """binomial and t test one group against a fixed value."""
+    statistic: float | None = None
+    degrees_of_freedom: float | None = None
+    p_value: float | None = None
+    p_adjusted: float | None = None
+    chi2: float | None = None
+    p_chi2: float | None = None
+    p_yates: float | None = None
+    p_fisher: float | None = None
+
+    # Overall rows only, and left out of results.csv.
+    observed: tuple[tuple[float, float], tuple[float, float]] | None = None
+    """((control hits, misses), (challenger hits, misses))"""
+    expected: tuple[tuple[float, float], tuple[float, float]] | None = None
+    posterior: Distribution | None = None
+    """Of the adjusted mean, where there is one."""
+    control_posterior: Distribution | None = None
+    lift_curve: tuple[tuple[float, float], ...] = ()
+    """(x, the chance that the lift is above x), for the primary."""
+    readings: tuple[Reading, ...] = ()
+    """For the primary."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetricFacts:
+    """A metric as it was defined that night. Lengths of time are in days."""
+
+    name: str
+    title: str
+    role: Role | None
+    """None for the parts of a ratio."""
+    kind: str
+    better: Literal["higher", "lower"] = "higher"
+    format: Literal["number", "percent"] = "number"
+    currency: str | None = None
+    suffix: str | None = None
+    source: str | None = None
+    where: str | None = None
+    value: str | None = None
+    steps: tuple[str, ...] = ()
+    parts: tuple["MetricFacts", ...] = ()
+    q: float | None = None
+    window: float | None = None
+    after: float | None = None
+    lookback: float | None = None
+    cap: float | None = None
+    cap_percentile: float | None = None
+    margin: float | None = None
+    prior: Distribution | None = None
+    """None for a flat prior."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """One health check. The message says what was seen, what it does to the result, and what to do."""
+
+    check: str
+    status: Literal["ok", "warn", "fail"]
+    message: str
+    p_value: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SegmentTest:
+    """Whether a challenger's effect differs between the values of a segment at all."""
+
+    metric: str
+    variant: str
+    segment: str
+    p_value: float | None
+    p_adjusted: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pick:
+    """The variant to choose on the primary: the winner, or the best bet if one must choose."""
+
+    variant: str
+    chance_wrong: float | None
+    """That another variant is better on the primary, break-even and guardrails aside."""
+    expected_loss: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forecast:
+    """Whether a running experiment will get a call: `ship` or `keep_control`."""
+
+    by: date
+    """The night on which it finishes."""
+    chance: float
+    chance_win: float
+    """That the first call comes by then, and is `ship`."""
+    likely_on: date | None
+    """The median night of the first call, if there is one."""
+    unlikely: bool
+    """The chance is under 5%, though its `min_days` have passed and half of its data is in."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Closure:
+    """The decision that closed an experiment."""
+
+    on: date
+    variant: str
+    note: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExperimentResult(Displayable):
+    name: str
+    title: str
+    verdict: Verdict | None
+    """None only for one group against a fixed value."""
+    winner: str | None = None
+    reason: str
+    finished: bool = False
+    previous_verdict: Verdict | None = None
+    verdict_since: date | None = None
+    definition: str | None = None
+    definition_changed: bool = False
+    carried: bool = False
+    """A closed experiment's light copy, in a night after the one that reported it closed."""
+    standing: bool = False
+    """An earlier call stood, so the thresholds are those of a finished experiment."""
+
+    owner: str | None = None
+    hypothesis: str | None = None
+    as_of: date | None = None
+    """The last day used. None for typed numbers."""
+    start: date | None = None
+    """As configured, else the first day of entry."""
+    end: date | None = None
+    finishes_on: date | None = None
+    """The as-of day from which it is finished."""
+    decision: Closure | None = None
+    shape: Literal["events", "units", "counts", "typed"] = "events"
+    control: str | None = None
+    titles: dict[str, str] = field(default_factory=dict)
+    """Each variant's title, or its name."""
+    break_even: float = 0.0
+    lift_prior: tuple[tuple[float, float], ...] = ()
+    """The headline Bayes factor's half-normal priors on the size of the lift, each as (scale, weight)."""
+    no_effect: float | None = None
+    """That prior's point mass at 0."""
+    against: float | None = None
+    pick: Pick | None = None
+    holds: tuple[str, ...] = ()
+    """All that holds a win back, a sentence each."""
+    forecast: Forecast | None = None
+    monthly_units: float | None = None
+    """The units that enter in 30 days, in all variants together. None where entry has no steady rate."""
+
+    units: dict[str, int] = field(default_factory=dict)
+    split: dict[str, float] = field(default_factory=dict)
+    """Each variant's planned share of the units that entered."""
+    excluded: dict[str, int] = field(default_factory=dict)
+    health: tuple[Check, ...] = ()
+    metrics: tuple[MetricFacts, ...] = ()
+    results: tuple[Row, ...] = ()
+    segment_tests: tuple[SegmentTest, ...] = ()
+    sql: str = ""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The rows of results.csv."""
+
+        return _frame([self])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Night(Displayable):
+    format: int = FORMAT
+    version: str = __version__
+    as_of: date
+    experiments: tuple[ExperimentResult, ...]
+
+    def __getitem__(self, name: str) -> ExperimentResult:
+        return {experiment.name: experiment for experiment in self.experiments}[name]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The rows of results.csv."""
+
+        return _frame(self.experiments)
+
+
+_NESTED = {"observed", "expected", "posterior", "control_posterior", "lift_curve", "readings"}
+_FIELDS = [field for field in fields(Row) if field.name not in _NESTED]
+COLUMNS = ("as_of", "experiment", "verdict", "winner", "control", *(field.name for field in _FIELDS))
+
+
+def records(experiments: Iterable[ExperimentResult]) -> Iterator[tuple[Any, ...]]:
+    """The flat rows of results.csv: one for each experiment, metric, challenger and segment value."""
+    for experiment in experiments:
+        head = (experiment.as_of, experiment.name, experiment.verdict, experiment.winner, experiment.control)
+        for row in experiment.results:
+            yield (*head, *(getattr(row, field.name) for field in _FIELDS))
+
+
+def _frame(experiments: Iterable[ExperimentResult]) -> "pd.DataFrame":
+    import pandas as pd
+
+    # A column that is empty tonight keeps its type, so that nights can be joined and compared.
+    types = {field.name: "float64" for field in _FIELDS if field.type == float | None}
+    table = pd.DataFrame(list(records(experiments)), columns=COLUMNS)
+    return table.astype(types | {"as_of": "datetime64[s]", "clears": "boolean"})

@@ -1,0 +1,22 @@
+"""Results as strict JSON, and back."""
+
+from functools import cache
+
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+
+from pipeline.model.results import Night
+
+
+def dump(result: object) -> bytes:
+    # Writing needs no schema, and building one takes longer than `compare` spends on its statistics.
+    return to_json(result, indent=1, inf_nan_mode="null") + b"\n"
+
+
+@cache
+def _reader() -> TypeAdapter[Night]:
+    return TypeAdapter(Night)
+
+
+def parse(text: bytes | str) -> Night:
+    return _reader().validate_json(text)

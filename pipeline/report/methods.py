@@ -1,0 +1,149 @@
+"""The Bayesian and the classical results in words, and why they can seem to disagree."""
+
+from pipeline.model.results import ExperimentResult, MetricFacts, Row
+from pipeline.stats.labels import DECISIVE, STRONG, SUBSTANTIAL
+from pipeline.text import numbers, verdicts
+
+Fact = tuple[str, str]
+
+TESTS = {
+    "chi_squared": "Pearson’s chi-squared",
+    "fisher": "Fisher’s exact test",
+    "welch": "Welch’s t-test",
+    "z": "z-test",
+    "binomial": "Exact binomial test",
+    "t": "One-sample t-test",
+}
+LABEL_EDGES = {"indecisive": 1, "substantial": SUBSTANTIAL, "strong": STRONG, "decisive": DECISIVE}
+
+SIGNIFICANT = 0.05
+_PROBABLE = SUBSTANTIAL / (1 + SUBSTANTIAL)
+"""The chance at which even prior odds reach a substantial Bayes factor."""
+
+
+def called(row: Row) -> bool:
+    """Whether the evidence of a difference has reached its threshold."""
+    return row.bayes_factor is not None and row.threshold is not None and row.bayes_factor >= row.threshold
+
+
+def _factor(factor: float | None, label: str | None, for_it: str, against_it: str) -> str:
+    if factor is None:
+        return numbers.MISSING
+    if label in (None, "indecisive"):
+        return f"{numbers.bayes_factor(factor)}, indecisive"
+    side = for_it if factor >= 1 else against_it
+    return f"{numbers.bayes_factor(factor)}, {label} for {side}"
+
+
+def _headline_factor(row: Row) -> str:
+    return _factor(row.bayes_factor, row.label, "harm" if row.favours == "worse" else "a gain", "no difference")
+
+
+def _direction_factor(row: Row) -> str:
+    return _factor(row.direction_bayes_factor, row.direction_label, "better", "worse")
+
+
+def _threshold(experiment: ExperimentResult, row: Row) -> str:
+    if row.threshold is None:
+        return numbers.MISSING
+    why = ["finished" if experiment.finished else "an earlier call stands" if experiment.standing else "running"]
+    counts = {"challenger": len(experiment.units) - 1}
+    if row.role == "guardrail":
+        counts["guardrail"] = sum(metric.role == "guardrail" for metric in experiment.metrics)
+    why += [numbers.count(number, noun) for noun, number in counts.items() if number > 1]
+    return f"{numbers.plain(row.threshold)} ({', '.join(why)})"
+
+
+def bayesian(experiment: ExperimentResult, row: Row, metric: MetricFacts) -> list[Fact]:
+    """What the posteriors and the Bayes factors say, without what was not computed."""
+    facts = [
+        ("Headline Bayes factor", _headline_factor(row)),
+        ("Threshold for a call", _threshold(experiment, row)),
+        ("Chance to be better", numbers.chance(row.chance_better)),
+        ("Prior odds of better", numbers.odds(row.prior_odds)),
+        ("Posterior odds of better", numbers.odds(row.posterior_odds)),
+        ("Direction Bayes factor", _direction_factor(row)),
+    ]
+    if row.chance_better is not None and row.direction_bayes_factor is None:
+        why = "the prior is improper" if row.prior_odds is None else "there are no hits"
+        facts[-1] = ("Direction Bayes factor", f"undefined: {why}")
+    if experiment.break_even and row.role == "primary":
+        factor = _factor(row.break_even_bayes_factor, row.break_even_label, "beating it", "falling short")
+        facts += [
+            ("Chance to beat break-even", numbers.chance(row.chance_above_break_even)),
+            ("Prior odds of beating it", numbers.odds(row.break_even_prior_odds)),
+            ("Posterior odds of beating it", numbers.odds(row.break_even_posterior_odds)),
+            ("Break-even Bayes factor", factor),
+        ]
+    several = len(experiment.units) > 2
+    if several:
+        facts.append(("Chance to be best of all", numbers.chance(row.chance_best)))
+    if experiment.verdict:
+        chosen = "against the control" if several else "if chosen"
+        facts.append((f"Expected loss {chosen}", numbers.loss(row.expected_loss, metric)))
+    return [fact for fact in facts if fact[1] != numbers.MISSING]
+
+
+def classical(experiment: ExperimentResult, row: Row) -> list[Fact]:
+    """Each test that was run, with its statistic."""
+    facts = []
+    if row.p_chi2 is not None:
+        facts.append((TESTS["chi_squared"], f"χ² = {numbers.plain(row.chi2)}, {numbers.p_equals(row.p_chi2)}"))
+    if row.p_yates is not None:
+        facts.append(("With Yates’s correction", numbers.p_equals(row.p_yates)))
+    if row.p_fisher is not None:
+        facts.append((TESTS["fisher"], numbers.p_equals(row.p_fisher)))
+    if row.test is None or row.p_value is None:
+        return facts
+    if facts:
+        thin = ": an expected count is under 5" if row.test == "fisher" and row.expected else ""
+        facts.append(("Test used", {"fisher": "Fisher’s", "chi_squared": "Pearson’s"}[row.test] + thin))
+    else:
+        parts = [numbers.p_equals(row.p_value)]
+        if row.statistic is not None and row.test != "binomial":
+            parts.insert(0, f"{'z' if row.test == 'z' else 't'} = {numbers.plain(row.statistic)}")
+        facts.append((TESTS[row.test], ", ".join(parts)))
+        if row.degrees_of_freedom is not None:
+            facts.append(("Degrees of freedom", numbers.plain(row.degrees_of_freedom)))
+    if row.p_adjusted is not None and sum(other.segment is None for other in experiment.results) > 1:
+        facts.append(("With Holm’s correction", numbers.p_equals(row.p_adjusted)))
+    return facts
+
+
+def reconcile(experiment: ExperimentResult, row: Row, variant: str, control: str) -> list[str]:
+    """Where the methods seem to disagree, why, from this row's own numbers."""
+    p, chance, factor, threshold = row.p_value, row.chance_better, row.bayes_factor, row.threshold
+    if p is None or chance is None:
+        return []
+    said = []
+    if p >= SIGNIFICANT and not called(row) and max(chance, 1 - chance) >= _PROBABLE:
+        side = "better" if chance > 0.5 else "worse"
+        said.append(
+            f"{variant} is probably {side} than {control} (a chance of {numbers.chance(max(chance, 1 - chance))}), "
+            f"yet the test is not significant ({numbers.p_equals(p)}). These answer different questions. The chance "
+            "takes a difference for granted and asks which way it goes. The test asks how often no difference at all "
+            f"would give a gap this large, either way, and the answer is {numbers.chance(p)} of the time. "
+            f"So it is probably {side}, and not proven."
+        )
+    if p < SIGNIFICANT and not called(row) and factor is not None and threshold is not None:
+        weight = (
+            f"the data is {numbers.bayes_factor(factor)} times as likely with a real difference as with none"
+            if factor > 1
+            else "the data is no likelier with a real difference than with none"
+        )
+        said.append(
+            f"The test is significant ({numbers.p_equals(p)}), yet the evidence is short of a call: {weight}, and a "
+            f"call needs a factor of {numbers.plain(threshold)}. A gap can be rare when there is no difference, and "
+            "yet not much commoner when there is one."
+            + " And read every night, a p-value dips under 0.05 by luck far more often than one time in 20."
+            * (not experiment.finished)
+        )
+    if called(row) and max(p, row.p_adjusted or 0) >= SIGNIFICANT:
+        why = (
+            f"after Holm’s correction ({numbers.p_equals(row.p_adjusted)}). That correction counts every metric and "
+            "challenger alike, while the verdict rests on metrics that were named in advance"
+            if p < SIGNIFICANT
+            else f"({numbers.p_equals(p)}). With so few units, the test is the more careful of the two"
+        )
+        said.append(f"There is {verdicts.evidence(row)}, yet the test is not significant {why}.")
+    return said

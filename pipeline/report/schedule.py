@@ -1,0 +1,62 @@
+"""Where an experiment stands in time."""
+
+from datetime import date
+
+from pipeline.model.results import ExperimentResult
+from pipeline.text import numbers, verdicts
+
+_GRACE = 7
+"""The days that a finished experiment may wait for its decision before it is overdue."""
+
+
+def dateline(as_of: date | None) -> str:
+    return f"Data through {numbers.day(as_of)}" if as_of else ""
+
+
+def elapsed(experiment: ExperimentResult) -> float | None:
+    """The part of the planned days of entry that has passed, while it runs."""
+    start, end, as_of = experiment.start, experiment.end, experiment.as_of
+    if not (start and end and as_of) or experiment.finished or experiment.decision:
+        return None
+    return min(max(((as_of - start).days + 1) / ((end - start).days + 1), 0), 1)
+
+
+def progress(experiment: ExperimentResult) -> str:
+    """Day 12 of 28, ends 28 March."""
+    start, end, as_of = experiment.start, experiment.end, experiment.as_of
+    if as_of is None:
+        return ""
+    ends, finishes = numbers.day_from(as_of, end), numbers.day_from(as_of, experiment.finishes_on)
+    if decision := verdicts.closure(experiment):
+        return f"Closed {numbers.day(decision.on)}"
+    if experiment.finished:
+        return f"Ended {ends}" if end else "Finished"
+    if start and as_of < start:
+        return f"Starts {numbers.day_from(as_of, start)}"
+    if end and as_of >= end:
+        return f"Entry ended {ends}" + f", final result {finishes}" * bool(experiment.finishes_on)
+    if not start:
+        return f"Ends {ends}" if end else ""
+    day = f"Day {(as_of - start).days + 1}"
+    return f"{day} of {(end - start).days + 1}, ends {ends}" if end else day
+
+
+def reminder(experiment: ExperimentResult) -> str | None:
+    """What its owner has left undone: an end to set, or a decision to record."""
+    if experiment.as_of is None or experiment.decision or experiment.verdict == "error":
+        return None
+    if experiment.end is None:
+        return "It has no end date, so it can never finish. Its owner should set one."
+    waited = (experiment.as_of - (experiment.finishes_on or experiment.end)).days
+    if experiment.finished and waited >= _GRACE:
+        return f"Overdue: it finished {numbers.count(waited, 'day')} ago, and no decision is recorded."
+    return None
+
+
+def closure(experiment: ExperimentResult) -> str | None:
+    """The decision that people took, which need not be the verdict."""
+    decision = verdicts.closure(experiment)
+    if decision is None:
+        return None
+    said = f"Closed on {numbers.day(decision.on)} with {verdicts.variant(experiment, decision.variant)} kept."
+    return f"{said} {decision.note}" if decision.note else said
