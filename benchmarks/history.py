@@ -13,14 +13,14 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 
 from benchmarks.calibration.settings import MIN_DAYS
+from pipeline.analysis.replay import Series, read_nightly
+from pipeline.analysis.rule import Calendar, DecisionRule
 from pipeline.model.aggregates import Floats, Moments
 from pipeline.stats import variation
 from pipeline.stats.arrays import each, take
 from pipeline.stats.effect import Effect, effect
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior, relative_error
 from pipeline.stats.learning import fit
-from pipeline.stats.replaying import Calendar, Series, read_nightly
-from pipeline.stats.rule import YOUNG_DAYS
 from pipeline.stats.shrinkage import belief
 
 _SPLITS = 200
@@ -104,10 +104,9 @@ def replay(found: list[Course]) -> None:
     groups: dict[str, list[tuple[bool, bool]]] = {}
     for course in found:
         days, z = course.days, course.z
-        calendar = Calendar(days >= MIN_DAYS, days == days[-1], days < YOUNG_DAYS)
-        called = read_nightly(Series(each(lambda array: array[:, None, None], course.effect)), calendar).ruling.called[
-            :, 0
-        ]
+        rule = DecisionRule(calendar=Calendar.of(end=days[-1], min_days=MIN_DAYS, keeps_growing=True))
+        series = Series(each(lambda array: array[:, None, None], course.effect))
+        called = read_nightly(rule, days, series).ruling.called[:, 0]
         fades = [variation.fading(take(course.effect, np.s_[: night + 1])).p_value < 0.01 for night in range(len(z))]
         errors = course.effect.standard_error / course.effect.control_mean
         jumps = np.r_[False, variation.jump(course.effect.lift, errors) < variation.JUMPED]

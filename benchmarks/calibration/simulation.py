@@ -8,20 +8,20 @@ from scipy.special import ndtri
 
 from benchmarks.calibration.settings import MIN_DAYS, NIGHTS, Setting
 from benchmarks.calibration.worlds import NO_NOISE, Chance
+from pipeline.analysis.replay import Series, read_nightly
+from pipeline.analysis.rule import Calendar, DecisionRule
 from pipeline.model.aggregates import Floats
 from pipeline.stats.arrays import Flags, each, quiet
 from pipeline.stats.classical import t_test
 from pipeline.stats.effect import Effect, effect
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
-from pipeline.stats.replaying import Calendar, Series, read_nightly
-from pipeline.stats.rule import YOUNG_DAYS
 
 RULES = ("abreport", "p < 0.05 nightly", "95% chance nightly", "one look", "GrowthBook")
 
 _ALPHA = 0.05
 _BATCH = 250
 _NIGHT = np.arange(1, NIGHTS + 1)
-_RIPE, _FINISHED = _NIGHT >= MIN_DAYS, _NIGHT == NIGHTS
+_MAY_WIN, _FINISHED = _NIGHT >= MIN_DAYS, _NIGHT == NIGHTS
 
 
 @dataclass(frozen=True)
@@ -76,12 +76,13 @@ class _Nights:
 
 @quiet
 def _read(setting: Setting, found: Effect, units: Floats, prior: LiftPrior) -> _Nights:
-    calendar = Calendar(_RIPE, _FINISHED, young=(not setting.has_window) & (_NIGHT < YOUNG_DAYS))
-    replay = read_nightly(Series(found), calendar, prior=prior)
+    calendar = Calendar.of(end=NIGHTS, min_days=MIN_DAYS, keeps_growing=not setting.has_window)
+    rule = DecisionRule(calendar=calendar, challengers=setting.challengers, prior=prior)
+    replay = read_nightly(rule, _NIGHT, Series(found))
     ships = replay.ruling.winner[..., None] == np.arange(setting.challengers)
 
     test = t_test(found.difference, found.own.difference, found.degrees_of_freedom)
-    z, ahead = test.statistic, _RIPE[:, None, None] & (found.difference > 0)
+    z, ahead = test.statistic, _MAY_WIN[:, None, None] & (found.difference > 0)
     x = units * (-2 * np.log(_ALPHA) + np.log(1 - 2 * np.log(_ALPHA))) / 5000
     wins = (
         ships,

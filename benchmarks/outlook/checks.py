@@ -5,14 +5,13 @@ import numpy as np
 from benchmarks.calibration.settings import MIN_DAYS, NIGHTS, Setting
 from benchmarks.outlook.trials import DAYS, RATE, Trial, draw, rates
 from pipeline.analysis import analyse
+from pipeline.analysis.futures import Prospect, chances, is_unlikely
+from pipeline.analysis.rule import Calendar, Call, DecisionRule
 from pipeline.config.prior import LEAST_WEIGHT
 from pipeline.model.aggregates import Floats
 from pipeline.stats.arrays import take
 from pipeline.stats.effect import effect
 from pipeline.stats.evidence import LiftPrior
-from pipeline.stats.forecast import Prospect, chances, is_unlikely
-from pipeline.stats.replaying import Calendar
-from pipeline.stats.rule import Call
 from pipeline.stats.shrinkage import expected
 
 
@@ -53,9 +52,9 @@ def advice(lift: float, runs: int, seed: int = 0) -> tuple[float, float, float]:
     z, advised = np.abs(effects.difference / effects.standard_error)[..., 0], np.zeros((NIGHTS, runs), bool)
     for night in nights[MIN_DAYS - 1 : -1]:
         n, left = np.full((1, 1), trial.units / 2 * night / NIGHTS), nights[night:]
-        calendar, gaps = Calendar(left > 0, left == NIGHTS, left < 0), grid * np.sqrt(RATE * (1 - RATE) / n[0] / 2)
+        rule, gaps = DecisionRule(calendar=Calendar(finishes_on=NIGHTS)), grid * np.sqrt(RATE * (1 - RATE) / n[0] / 2)
         states = (effect(rates(n, n * (RATE - gap)), rates(n, n * (RATE + gap))) for gap in gaps)
-        table = [chances(Prospect(each, left[:, None] / night, np.zeros(1), 0), calendar).call[-1] for each in states]
+        table = [chances(rule, left, Prospect(each, left[:, None] / night, np.zeros(1))).call[-1] for each in states]
         advised[night - 1] = is_unlikely(np.interp(z[night - 1], grid, table), NIGHTS / night)
     advised &= ~np.logical_or.accumulate(ruling.called)
     ever = advised.any(0)

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from benchmarks.calibration.settings import MIN_DAYS, NIGHTS
+from pipeline.analysis.replay import Series, read_nightly
+from pipeline.analysis.rule import Calendar, DecisionRule, Ruling
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates, Counts, Floats, MetricAggregates, Moments, Slices
 from pipeline.stats.effect import Effect, effect
 from pipeline.stats.evidence import DEFAULT_PRIOR
-from pipeline.stats.replaying import Calendar, Series, read_nightly
-from pipeline.stats.rule import YOUNG_DAYS, Ruling
 
 DAYS = [date(2026, 3, 1) + timedelta(days=day) for day in range(2 * NIGHTS)]
 RATE = 0.1
@@ -101,11 +101,14 @@ class Runs:
 
     def ruling(self) -> Ruling:
         trial, night = self.trial, np.arange(1, NIGHTS + self.trial.wait + 1)
-        calendar = Calendar(
-            night >= MIN_DAYS + trial.wait, night == night[-1], (night < YOUNG_DAYS) & (not trial.window)
+        rule = DecisionRule(
+            calendar=Calendar.of(end=NIGHTS, min_days=MIN_DAYS, waits=[trial.wait], keeps_growing=not trial.window),
+            challengers=trial.challengers,
+            break_even=trial.break_even,
+            margins={"guardrail": trial.margin} if trial.margin else {},
         )
-        guardrails = [Series(self.effects("guardrail"), -trial.margin)] if trial.margin else []
-        return read_nightly(Series(self.effects("primary"), trial.break_even), calendar, guardrails).ruling
+        guardrails = {name: Series(self.effects(name)) for name in rule.margins}
+        return read_nightly(rule, night, Series(self.effects("primary")), guardrails).ruling
 
     def aggregates(self, run: int, night: int) -> Aggregates:
         seen, metrics = min(night + 1, NIGHTS), {}

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import combinations_with_replacement
-from typing import TypeVar, get_args
+from typing import TypeVar
 
 from pipeline.aggregation.clock import microseconds
 from pipeline.aggregation.readers import Reader
 from pipeline.config import Cap, Metric
 from pipeline.model.aggregates import Column
-from pipeline.model.results import RATES
+from pipeline.model.kinds import KINDS
 
 T = TypeVar("T")
 
@@ -117,7 +117,7 @@ class Measures:
                 return Recipe({}, place(self.quantiles, Quantile(rows, part.q, ripe)), ripe)
             total, cap = place(self.totals, rows), part.cap or Cap()
             ceiling = place(self.ceilings, Ceiling(total, cap.percentile, ripe)) if cap.percentile else None
-            binary = part.kind in RATES
+            binary = KINDS[part.kind].is_rate
             values[name] = place(self.values, Value(total, binary, cap.limit, ceiling))
             if part.lookback:
                 before = place(self.totals, Total(rows.feed, rows.picks, rows.value, -microseconds(part.lookback), 0))
@@ -125,7 +125,11 @@ class Measures:
         for left, right in combinations_with_replacement(sorted(values.values()), 2):
             if left != right or not self.values[left].binary:
                 place(self.pairs, (left, right))
-        values = {name: values[name] for name in get_args(Column) if name in values}
+        values = {
+            name: values[name]
+            for name in ("value", "denominator", "value_before", "denominator_before")
+            if name in values
+        }
         return Recipe(values, None, min(ripe for _, _, ripe, _ in parts))
 
     @property

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pipeline.analysis.schedule import keeps_growing, nights_to_wait
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates
-from pipeline.model.results import RATES
+from pipeline.model.kinds import KINDS
 from pipeline.stats.effect import effect
 from pipeline.stats.quantile import as_mean, clustered
 
@@ -28,7 +28,7 @@ class Baseline:
     wait: int = 0
     """The nights from a day of entry until its windows have closed."""
     keeps_growing: bool = False
-    """It has no window, so its first nights are young."""
+    """It counts events without a window."""
     margin: float | None = None
 
 
@@ -46,14 +46,14 @@ def baseline(config: Config, name: str, metric: str, found: Aggregates) -> Basel
     control = (groups or overall.moments)[0, 0]
     # Against itself, an arm shows the variance that a comparison would use.
     itself = effect(control, control)
-    has_gain = "value_before" in control.columns and itself.own.baseline > 0
+    has_gain = control.covariates and itself.own.baseline > 0
     return Baseline(
         name=metric,
         units=int(measured.by_day.n[0].sum()),
         mean=float(itself.control_mean),
         variance=float(itself.own.control * control.n.sum()),
         lookback_gain=float(1 - itself.own.control / itself.own.baseline) if has_gain else None,
-        is_rate=defined.kind in RATES,
+        is_rate=KINDS[defined.kind].is_rate,
         lower_is_better=defined.better == "lower",
         has_negatives=measured.has_negatives,
         wait=nights_to_wait(config, metric, found),

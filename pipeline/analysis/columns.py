@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.analysis.measuring import Measured, Prior
+from pipeline.model.kinds import KINDS
 from pipeline.model.results import MetricFacts
 from pipeline.stats import classical
 from pipeline.stats.arrays import LARGEST, Flags, quiet
@@ -30,7 +31,7 @@ def credible(name: str, posterior: Beta | Student) -> Columns:
 def _arms(metric: Measured) -> Columns:
     groups = metric.groups
     each_variant = {"units": groups.n.astype(int), "mean": metric.means} | credible("mean", metric.raw_posterior)
-    if metric.facts.kind == "ratio":
+    if KINDS[metric.facts.kind].estimand == "ratio":
         for name, column in (("numerator_mean", "value"), ("denominator_mean", "denominator")):
             each_variant[name] = np.where(groups.n > 0, groups.mean[..., groups.columns.index(column)], np.nan)
     found = {name: array[1:] for name, array in each_variant.items()}
@@ -112,7 +113,7 @@ def _bayesian(metric: Measured) -> Columns:
 def _classical(metric: Measured) -> Columns:
     effect = metric.effect
     if not metric.is_plain_proportion:
-        if metric.facts.kind in ("ratio", "quantile"):
+        if KINDS[metric.facts.kind].test == "z":
             name, test = "z", classical.z_test(effect.difference, effect.own.difference)
         else:
             name, test = "welch", classical.t_test(effect.difference, effect.own.difference, effect.degrees_of_freedom)

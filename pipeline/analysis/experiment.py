@@ -16,27 +16,22 @@ from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.errors import AbreportError
 from pipeline.model.results import ExperimentResult
-from pipeline.stats.rule import threshold
 
 
-def analyse(config: Config, name: str, aggregates: Aggregates, *, standing: bool = False) -> ExperimentResult:
-    """`standing`: the latest earlier night made a call on the same definition."""
+def analyse(
+    config: Config, name: str, aggregates: Aggregates, earlier: ExperimentResult | None = None
+) -> ExperimentResult:
+    """`earlier` is the latest earlier night's result on the same definition. A call that it made still stands."""
+    standing = earlier is not None and earlier.verdict in ("ship", "keep_control")
     experiment = config.experiments[name]
     timing = schedule(config, name, aggregates)
-    settled, challengers = timing.finished or standing, len(aggregates.variants) - 1
-    thresholds = {
-        "primary": threshold(settled, challengers, young=timing.is_young(aggregates.as_of)),
-        "guardrail": threshold(settled, challengers, len(experiment.guardrails)),
-        "secondary": threshold(settled, challengers),
-    }
     metrics = [
         measure(
             facts.metric(config, metric, role),
             aggregates.metrics[metric],
-            float(thresholds[role]),
-            break_even=experiment.break_even,
+            timing,
+            standing=standing,
             own_prior=config.metrics[metric].prior,
-            headline_prior=config.lift_prior(name),
         )
         for metric, role in experiment.roles.items()
     ]
@@ -59,7 +54,9 @@ def analyse(config: Config, name: str, aggregates: Aggregates, *, standing: bool
     )
     result = tabulate(result, metrics, running)
     ruling = judge(metrics, timing)
-    checks = health.examine(health.Patient(config, result, aggregates, timing, metrics, running, ruling))
+    checks = health.run_checks(
+        health.CheckContext(config, result, aggregates, timing, metrics, running, ruling, earlier)
+    )
     result = conclude(replace(result, health=checks), metrics, timing, ruling)
     if result.verdict == "keep_running" and not result.decision:
         result = replace(result, forecast=forecast(config, name, aggregates, metrics, timing))

@@ -5,7 +5,8 @@ from datetime import date, timedelta
 
 from pipeline.config import Config, Experiment, Metric
 from pipeline.config.values import fold
-from pipeline.model.results import RATES, Closure, ExperimentResult, MetricFacts, Role
+from pipeline.model.kinds import KINDS
+from pipeline.model.results import Closure, ExperimentResult, MetricFacts, Role
 
 
 def experiment(config: Config, name: str, as_of: date) -> ExperimentResult:
@@ -48,7 +49,7 @@ def _facts(name: str, metric: Metric, role: Role | None, parts: tuple[MetricFact
         role=role,
         kind=metric.kind,
         better=metric.better,
-        format=metric.format or ("percent" if metric.kind in RATES else "number"),
+        format=metric.format or ("percent" if KINDS[metric.kind].is_rate else "number"),
         currency=metric.currency,
         suffix=metric.suffix,
         source=metric.source,

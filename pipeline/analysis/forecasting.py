@@ -1,10 +1,12 @@
 """A running experiment's forecast: whether it will be decided, and when."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
 
+from pipeline.analysis.futures import Prospect, chances, is_unlikely
 from pipeline.analysis.measuring import OVERALL, Measured
 from pipeline.analysis.schedule import Schedule, keeps_growing, nights_to_wait
 from pipeline.analysis.traffic import Traffic, information, project, ripening
@@ -12,8 +14,6 @@ from pipeline.config import Config, limits
 from pipeline.model.aggregates import Aggregates, Counts
 from pipeline.model.results import Forecast
 from pipeline.stats.arrays import quiet, take
-from pipeline.stats.forecast import Prospect, chances, is_unlikely
-from pipeline.stats.replaying import Calendar
 
 _MOST_NIGHTS = 60
 
@@ -24,7 +24,11 @@ def forecast(
     """None without an end or times, while a source is stale, or while a bar must be cleared by unknown noise."""
     experiment, tonight = config.experiments[name], aggregates.as_of
     end, last = experiment.end, timing.finishes_on
-    if not (end and last and timing.ripe_on) or (last - tonight).days > limits.DAYS or len(aggregates.variants) < 2:
+    if (
+        not (end and last and timing.min_days_met_on)
+        or (last - tonight).days > limits.DAYS
+        or len(aggregates.variants) < 2
+    ):
         return None
     primary, *guardrails = deciding = [metric for metric in metrics if metric.facts.role != "secondary"]
     if timing.stale.get(None) or any(timing.stale.get(metric.facts.name) for metric in deciding):
@@ -34,31 +38,29 @@ def forecast(
     if not all((metric.effect.standard_error[OVERALL] > 0).all() for metric in barred):
         return None
 
-    nights = _nights(tonight, timing.ripe_on, last)
+    nights = _nights(tonight, timing.min_days_met_on, last)
     traffic = project(experiment, aggregates, end)
     days = [date.fromordinal(night) for night in nights[1:]]
-    calendar = Calendar(
-        ripe=nights[1:] >= timing.ripe_on.toordinal(),
-        finished=nights[1:] == nights[-1],
-        young=np.array([timing.is_young(day) for day in days]),
-    )
-    first, *rest = (_prospect(config, name, aggregates, metric, traffic, nights, end) for metric in deciding)
-    found = chances(first, calendar, rest, primary.headline_prior)
+    prospects = {each.facts.name: _prospect(config, name, aggregates, each, traffic, nights, end) for each in deciding}
+    first = prospects.pop(primary.facts.name)
+    # A guardrail without any event has no margin to prove.
+    margins = dict.fromkeys(prospects) | {each.facts.name: each.facts.margin for each in guardrails}
+    found = chances(replace(timing.rule, margins=margins), nights[1:], first, prospects)
     chance = float(found.call[-1])
     return Forecast(
         by=last,
         chance=chance,
         chance_win=float(found.win[-1]),
         likely_on=days[int(np.argmax(found.call >= chance / 2))] if chance else None,
-        unlikely=timing.ripe and bool(is_unlikely(chance, first.precision[-1].max())),
+        unlikely=timing.allows_win and bool(is_unlikely(chance, first.precision[-1].max())),
     )
 
 
-def _nights(tonight: date, ripe_on: date, last: date) -> Counts:
+def _nights(tonight: date, min_days_met_on: date, last: date) -> Counts:
     """Tonight and the nights to come, as ordinals. A long run's later nights differ little, and are thinned."""
     left = (last - tonight).days
     ahead = np.arange(left + 1) if left <= _MOST_NIGHTS else np.rint(left * np.linspace(0, 1, _MOST_NIGHTS) ** 1.5)
-    return np.asarray(tonight.toordinal() + np.union1d(ahead, [max((ripe_on - tonight).days, 1)]).astype(int))
+    return np.asarray(tonight.toordinal() + np.union1d(ahead, [max((min_days_met_on - tonight).days, 1)]).astype(int))
 
 
 @quiet
@@ -75,6 +77,4 @@ def _prospect(
     tonight = np.where(precision[0] > 0, precision[0], np.nan_to_num(precision).max(0) / len(nights))
     growth = np.maximum.accumulate(np.nan_to_num(precision[1:] / tonight))
     growth = np.where(np.isnan(effect.standard_error), growth, np.maximum(growth, 1))
-    margin = None if facts.margin is None or metric.eventless[OVERALL].all() else -facts.margin
-    bar = metric.break_even if facts.role == "primary" else margin
-    return Prospect(effect, growth, control_share.clip(0, 1), bar, metric.lower_is_better)
+    return Prospect(effect, growth, control_share.clip(0, 1), metric.lower_is_better)

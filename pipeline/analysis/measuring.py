@@ -6,17 +6,19 @@ from functools import cached_property
 
 import numpy as np
 
+from pipeline.analysis.rule import Position
+from pipeline.analysis.schedule import Schedule
 from pipeline.model.aggregates import Floats, MetricAggregates, Moments
-from pipeline.model.results import RATES, Distribution, MetricFacts
+from pipeline.model.kinds import KINDS
+from pipeline.model.results import Distribution, MetricFacts
 from pipeline.stats.arrays import Flags, each, take
 from pipeline.stats.best import Best, best
 from pipeline.stats.contest import Means, Rates, independent, jointly_normal
 from pipeline.stats.distributions import Beta, Student
 from pipeline.stats.effect import Effect, effect, estimate
-from pipeline.stats.evidence import DEFAULT_PRIOR, Evidence, LiftPrior, weigh
+from pipeline.stats.evidence import Evidence, LiftPrior
 from pipeline.stats.posterior import BetaPrior, NormalGammaPrior
 from pipeline.stats.quantile import Quantile, as_mean, clustered
-from pipeline.stats.rule import Position, position
 
 OVERALL = np.s_[:, 0]
 
@@ -105,12 +107,14 @@ class Measured:
 def measure(
     facts: MetricFacts,
     aggregates: MetricAggregates,
-    threshold: float,
+    timing: Schedule,
     *,
-    break_even: float = 0.0,
+    standing: bool = False,
     own_prior: Sequence[float] | None = None,
-    headline_prior: LiftPrior = DEFAULT_PRIOR,
 ) -> Measured:
+    """`standing` says that an earlier call still holds."""
+    rule, role = timing.rule, facts.role or "secondary"
+    threshold = float(rule.threshold(timing.night, role, standing=standing))
     cut_ways = [(None, aggregates.overall), *aggregates.segments.items()]
     together = each(lambda *arrays: np.concatenate(arrays, 1), *(way for _, way in cut_ways))
     quantile = clustered(together.moments, together.cuts, facts.q) if together.cuts and facts.q else None
@@ -120,16 +124,15 @@ def measure(
     means = together.cuts.raw if together.cuts else means
 
     found = effect(compared[:1], compared[1:], has_negatives=aggregates.has_negatives, control_mean=means[:1])
-    evidence = weigh(found, threshold, headline_prior)
-    bar = {"primary": break_even, "guardrail": -(facts.margin or 0.0)}.get(facts.role or "", 0.0)
-    bars = np.where(np.arange(groups.n.shape[1]) == 0, bar, 0.0)
+    bars = np.where(np.arange(groups.n.shape[1]) == 0, rule.bar(role, facts.name), 0.0)
+    evidence, position = rule.test(found, threshold, bars, lower_is_better=facts.better == "lower")
 
     prior = _prior(facts, groups[OVERALL].pool(0), own_prior)
     posterior = prior.update(groups) if prior else Student.normal(means, variance)
     if isinstance(posterior, Student) and not own_prior:
         # The default prior takes its scale from the data, so it cannot stand in for a variance that one unit lacks.
         posterior = replace(posterior, scale=np.where(groups.n > 1, posterior.scale, np.nan))
-    adjusted = "value_before" in groups.columns or np.count_nonzero(together.moments.n[OVERALL].sum(0)) > 1
+    adjusted = groups.covariates or np.count_nonzero(together.moments.n[OVERALL].sum(0)) > 1
     prior = None if adjusted else prior
     return Measured(
         facts=replace(facts, prior=describe(prior), cap=facts.cap if aggregates.cap is None else aggregates.cap),
@@ -141,18 +144,18 @@ def measure(
         adjusted=bool(adjusted),
         effect=found,
         evidence=evidence,
-        position=position(found, evidence, bars, lower_is_better=facts.better == "lower"),
+        position=position,
         threshold=threshold,
-        break_even=break_even,
-        headline_prior=headline_prior,
+        break_even=rule.break_even,
+        headline_prior=rule.prior,
         quantile=quantile,
     )
 
 
 def _prior(facts: MetricFacts, everyone: Moments, own: Sequence[float] | None) -> Prior | None:
-    if facts.kind in RATES:
+    if KINDS[facts.kind].posterior == "beta":
         return BetaPrior(*own or ())
-    if facts.kind in ("ratio", "quantile"):
+    if KINDS[facts.kind].posterior == "normal":
         return None
     return NormalGammaPrior(*own) if own else NormalGammaPrior.weak(everyone)
 

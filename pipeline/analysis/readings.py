@@ -12,9 +12,8 @@ from pipeline.model.results import Reading
 from pipeline.stats.arrays import each, plain, quiet, take
 from pipeline.stats.contest import contest
 from pipeline.stats.effect import Effect, effect
-from pipeline.stats.evidence import weigh
+from pipeline.stats.evidence import sequential_test
 from pipeline.stats.quantile import as_mean
-from pipeline.stats.rule import threshold
 from pipeline.stats.running import accumulate
 
 _MOST_READINGS = 120
@@ -49,7 +48,7 @@ def running_effects(primary: Measured, aggregates: Aggregates, timing: Schedule)
     found = effect(totals[:1], totals[1:], has_negatives=primary.effect.has_negatives)
     # A quantile's running values are approximate, and the last must be the one that the verdict rests on.
     found = each(lambda series, whole: np.column_stack([series[:, :-1], whole[:, 0]]), found, primary.effect)
-    earlier = threshold(False, len(units) - 1, young=[timing.is_young(day) for day in days[:-1]])
+    earlier = timing.rule.threshold([day.toordinal() for day in days[:-1]])
     return Running(days, units[:1] + units[1:], found, np.r_[earlier, primary.threshold])
 
 
@@ -58,7 +57,7 @@ def readings(primary: Measured, running: Running) -> list[tuple[Reading, ...]]:
     shown = np.unique(np.linspace(0, len(running.days) - 1, _MOST_READINGS).round().astype(int))
     found = take(running.effect, np.s_[:, shown])
     thresholds = running.thresholds[shown]
-    evidence = weigh(found, thresholds, primary.headline_prior)
+    evidence = sequential_test(found, thresholds, primary.headline_prior)
     numbers = (
         running.units[:, shown].astype(int),
         found.lift,

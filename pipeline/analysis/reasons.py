@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pipeline.analysis import holds
 from pipeline.analysis.holds import Hold
+from pipeline.model.kinds import KINDS
 from pipeline.model.results import ExperimentResult, MetricFacts, Row
 from pipeline.stats.quantile import LEAST_ROWS_BEYOND
 from pipeline.text import numbers, verdicts
@@ -214,7 +215,7 @@ def missing(row: Row, metric: MetricFacts, *, alone: bool = False) -> str | None
     windowed = any(part.window for part in (metric, *metric.parts))
     for lacks, what in (
         (lambda units, _: units == 0, "no units whose window has closed" if windowed else "no units"),
-        (lambda _, mean: mean is None, "no rows to rank" if metric.kind == "quantile" else "a denominator of 0"),
+        (lambda _, mean: mean is None, KINDS[metric.kind].undefined),
         (lambda units, _: units == 1, "only one unit, which shows nothing of how units vary"),
     ):
         if who := [name for name, units, mean in sides if lacks(units, mean)]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import TYPE_CHECKING
 
+from pipeline.analysis.rule import Calendar, DecisionRule
 from pipeline.model.aggregates import Aggregates, SourceSpan
-from pipeline.stats.rule import YOUNG_DAYS
+from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
 
 if TYPE_CHECKING:
     from pipeline.config import Config
@@ -27,41 +28,71 @@ class Stale:
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
-    finished: bool
-    ripe: bool
-    """The first `min_days` have had their primary window."""
+    """One night of one experiment, under its rule."""
+
+    rule: DecisionRule
+    night: int
+    """Tonight, as the rule counts nights."""
     min_days: int = 0
     start: date | None = None
-    ripe_on: date | None = None
+    min_days_met_on: date | None = None
     """None for data without times, which waits until it is finished."""
     finishes_on: date | None = None
-    grown_on: date | None = None
-    """For a primary without a window, the night from which it is no longer young."""
     due_on: Mapping[str, date] = field(default_factory=dict)
     """For each metric that no unit can have completed yet, the night on which the first will."""
     stale: Mapping[str | None, tuple[Stale, ...]] = field(default_factory=dict)
     """By metric, and under None the exposures."""
 
-    def is_young(self, night: date) -> bool:
-        return self.grown_on is not None and night < self.grown_on
+    @property
+    def finished(self) -> bool:
+        return bool(self.rule.calendar.is_finished(self.night))
+
+    @property
+    def allows_win(self) -> bool:
+        return bool(self.rule.calendar.allows_win(self.night))
+
+
+def decision_rule(config: "Config", name: str, aggregates: Aggregates) -> DecisionRule:
+    experiment, first = config.experiments[name], aggregates.days[0]
+    start, first_entry, end = (
+        day.toordinal() if day else None for day in (experiment.start or first, first, experiment.end)
+    )
+    calendar = Calendar.of(
+        start=start,
+        first_entry=first_entry,
+        end=end,
+        min_days=experiment.min_days,
+        waits=[nights_to_wait(config, metric, aggregates) for metric in (experiment.primary, *experiment.guardrails)],
+        keeps_growing=keeps_growing(config, name, experiment.primary),
+    )
+    return DecisionRule(
+        calendar=calendar,
+        challengers=len(aggregates.variants) - 1,
+        break_even=experiment.break_even,
+        margins={metric: config.metrics[metric].margin for metric in experiment.guardrails},
+        prior=lift_prior(config, name),
+    )
+
+
+def lift_prior(config: "Config", name: str) -> LiftPrior:
+    """The prior on the size of an experiment's lifts."""
+    own = config.own_prior(name)
+    return LiftPrior(weights=own.weights, no_effect=own.no_effect) if own else DEFAULT_PRIOR
+
+
+def _date(night: float) -> date | None:
+    return date.fromordinal(int(night)) if math.isfinite(night) else None
 
 
 def schedule(config: "Config", name: str, aggregates: Aggregates) -> Schedule:
     experiment, as_of = config.experiments[name], aggregates.as_of
     first, last = aggregates.days[0], aggregates.days[-1]
-    start = experiment.start or first
+    rule = decision_rule(config, name, aggregates)
 
     def closes(entry: date, metric: str) -> date:
         """The night by which everyone who entered on a day has had the metric's window."""
         return entry + nights_to_wait(config, metric, aggregates) * _DAY
 
-    deciding = (experiment.primary, *experiment.guardrails)
-    finishes_on = max(closes(experiment.end, metric) for metric in deciding) if experiment.end else None
-    ripe_on = closes(start + (experiment.min_days - 1) * _DAY, experiment.primary) if start and first else None
-    if ripe_on and finishes_on:
-        ripe_on = min(ripe_on, finishes_on)
-
-    grows = keeps_growing(config, name, experiment.primary)
     entry_ends = min(experiment.end or as_of, as_of)
     stale: dict[str | None, tuple[Stale, ...]] = {None: _stale(config, aggregates, {experiment.source: entry_ends})}
     for metric in experiment.roles:
@@ -77,13 +108,12 @@ def schedule(config: "Config", name: str, aggregates: Aggregates) -> Schedule:
         stale[metric] = _stale(config, aggregates, needs)
 
     return Schedule(
-        finished=finishes_on is not None and as_of >= finishes_on,
-        ripe=ripe_on is not None and as_of >= ripe_on,
+        rule=rule,
+        night=as_of.toordinal(),
         min_days=experiment.min_days,
-        start=start,
-        ripe_on=ripe_on,
-        finishes_on=finishes_on,
-        grown_on=first + (YOUNG_DAYS - 1) * _DAY if first and grows else None,
+        start=experiment.start or first,
+        min_days_met_on=_date(rule.calendar.min_days_met_on),
+        finishes_on=_date(rule.calendar.finishes_on),
         due_on={metric: due for metric in experiment.roles if first and (due := closes(first, metric)) > as_of},
         stale=stale,
     )

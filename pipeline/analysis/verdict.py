@@ -9,17 +9,17 @@ import numpy as np
 from pipeline.analysis import holds, reasons
 from pipeline.analysis.holds import Hold
 from pipeline.analysis.measuring import OVERALL, Measured
+from pipeline.analysis.rule import Call, Guardrail, Ruling
 from pipeline.analysis.schedule import Schedule
 from pipeline.model.results import ExperimentResult, Pick, Verdict
 from pipeline.stats.arrays import plain, take
-from pipeline.stats.rule import Call, Guardrail, Ruling, decide
 
 
 def _guardrails(metrics: Sequence[Measured], timing: Schedule) -> dict[str, Guardrail]:
     return {
-        metric.facts.name: Guardrail(
+        metric.facts.name: timing.rule.guardrail(
+            metric.facts.name,
             take(metric.position, OVERALL),
-            has_margin=metric.facts.margin is not None,
             eventless=metric.eventless[OVERALL],
             stale=bool(timing.stale.get(metric.facts.name)),
         )
@@ -31,7 +31,7 @@ def _guardrails(metrics: Sequence[Measured], timing: Schedule) -> dict[str, Guar
 def judge(metrics: Sequence[Measured], timing: Schedule) -> Ruling:
     """What the intervals say, before health is considered. The first metric is the primary."""
     guardrails = list(_guardrails(metrics, timing).values())
-    return decide(take(metrics[0].position, OVERALL), guardrails, ripe=timing.ripe, finished=timing.finished)
+    return timing.rule.decide(timing.night, take(metrics[0].position, OVERALL), guardrails)
 
 
 def conclude(
@@ -76,9 +76,9 @@ def _holds(metrics: Sequence[Measured], timing: Schedule, challenger: int) -> It
         if not replace(guardrail, stale=False).allows[challenger]:
             known = guardrail.position.known[challenger]
             yield Hold("margin", name) if known else Hold("no_result", name, until=timing.due_on.get(name))
-    if not (timing.ripe or timing.finished):
-        if timing.ripe_on:
-            yield Hold("min_days", primary.facts.name, until=timing.ripe_on, days=timing.min_days)
+    if not timing.allows_win:
+        if timing.min_days_met_on:
+            yield Hold("min_days", primary.facts.name, until=timing.min_days_met_on, days=timing.min_days)
         elif primary.groups.n[OVERALL].any():
             yield Hold("no_times", primary.facts.name, until=timing.finishes_on)
 

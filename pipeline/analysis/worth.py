@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline.analysis.measuring import OVERALL, Measured
+from pipeline.model.kinds import KINDS
 from pipeline.model.results import ExperimentResult
 from pipeline.stats.arrays import plain, take
 from pipeline.stats.shrinkage import expected
 
 _ENDS = ("", "_low", "_high")
-_NO_TOTAL = ("ratio", "quantile")
 
 
 def appraise(result: ExperimentResult, metrics: Sequence[Measured], monthly_units: float | None) -> ExperimentResult:
@@ -21,7 +21,7 @@ def appraise(result: ExperimentResult, metrics: Sequence[Measured], monthly_unit
     worth = []
     for metric in metrics:
         found = vars(expected(take(metric.effect, OVERALL), metric.headline_prior))
-        units = np.nan if monthly_units is None or metric.facts.kind in _NO_TOTAL else monthly_units
+        units = np.nan if monthly_units is None or not KINDS[metric.facts.kind].adds_up else monthly_units
         fields = {f"expected_lift{end}": found[f"lift{end}"] for end in _ENDS}
         fields |= {f"per_month{end}": found[f"difference{end}"] * units for end in _ENDS}
         worth += [dict(zip(fields, each, strict=True)) for each in zip(*map(plain, fields.values()), strict=True)]

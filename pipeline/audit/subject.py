@@ -1,6 +1,7 @@
 """One experiment under audit: the nights to replay, and each metric's splits of them."""
 
 from collections import defaultdict
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -13,7 +14,7 @@ from pipeline.audit.findings import MetricAudit
 from pipeline.audit.trials import Bench, Dealer
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates
-from pipeline.stats.replaying import Calendar
+from pipeline.model.kinds import KINDS
 from pipeline.text.numbers import count
 
 _NO_CHALLENGER = "The experiment has no challenger yet, so there is no split to copy."
@@ -60,15 +61,12 @@ class Subject:
         if found.missing:
             return found
         # A running experiment is read as if it ended tonight, or its most lenient look would go untested.
-        calendar = Calendar(
-            ripe=np.array([timing.ripe_on is not None and night >= timing.ripe_on for night in nights]),
-            finished=np.array([night == nights[-1] for night in nights]),
-            young=np.array([timing.is_young(night) for night in nights]),
-        )
+        ordinals = np.array([night.toordinal() for night in nights])
+        rule = replace(timing.rule, calendar=replace(timing.rule.calendar, finishes_on=ordinals[-1]), break_even=0.0)
         control = baseline(self._config, self.name, metric, self._aggregates)
         weights = self._aggregates.weights
         weights = weights[:, np.unique(self._aggregates.phase_of_day)] if self._counts else weights
-        bench = Bench(control, weights, calendar, self._config.lift_prior(self.name))
+        bench = Bench(control, weights, rule, ordinals)
         outcome = bench.run(self._dealer(metric), self._runs, self._seed)
         return found.showing(outcome, self._runs, lower_is_better=control.lower_is_better, variance_left=variance_left)
 
@@ -82,7 +80,7 @@ class Subject:
             )
         if len(self._aggregates.variants) < 2:
             return _NO_CHALLENGER
-        if self._counts and self._config.metrics[metric].kind == "ratio":
+        if self._counts and KINDS[self._config.metrics[metric].kind].estimand == "ratio":
             return _RATIO_OF_COUNTS
         if not baseline(self._config, self.name, metric, self._aggregates).variance > 0:
             return _NO_VARIANCE

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.analysis.baseline import Baseline
-from pipeline.model.aggregates import Floats, Moments
+from pipeline.analysis.replay import Series, read_nightly
+from pipeline.analysis.rule import DecisionRule
+from pipeline.model.aggregates import Counts, Floats, Moments
 from pipeline.stats import classical
 from pipeline.stats.arrays import Flags, quiet
 from pipeline.stats.effect import Effect, effect
-from pipeline.stats.evidence import LiftPrior
 from pipeline.stats.power import USUAL_POWER, largest_gain, least, stretch
-from pipeline.stats.replaying import Calendar, Series, read_nightly
 
 Dealer = Callable[[np.random.Generator, int], Moments]
 
@@ -38,19 +38,19 @@ class Bench:
     metric: Baseline
     weights: Floats
     """[variant, phase]"""
-    calendar: Calendar
-    prior: LiftPrior
+    rule: DecisionRule
+    nights: Counts
 
     def run(self, deal: Dealer, runs: int, seed: int) -> Outcome:
         chance = np.random.default_rng(seed)
-        at_once = np.clip(_GROUPS_AT_ONCE // (len(self.calendar.ripe) * self.weights.size), 100, _MOST_RUNS_AT_ONCE)
+        at_once = np.clip(_GROUPS_AT_ONCE // (len(self.nights) * self.weights.size), 100, _MOST_RUNS_AT_ONCE)
         winners, p_winners, p_values, smallest = 0, 0, [], None
         for done in range(0, runs, at_once):
             splits = deal(chance, min(at_once, runs - done))
             found = self._effect(splits)
             p = self._p_values(found, is_plain=splits.columns == ("value",) and splits.n.shape[-1] == 1)
             ahead = found.difference < 0 if self.metric.lower_is_better else found.difference > 0
-            read = self.calendar.ripe | self.calendar.finished
+            read = self.rule.calendar.allows_win(self.nights)
             winners += int(self._wins(found).any((0, 2)).sum())
             p_winners += int((ahead & (p < 0.05))[read].any((0, 2)).sum())
             p_values.append(p[-1][np.isfinite(p[-1])])
@@ -62,7 +62,7 @@ class Bench:
 
     def _wins(self, found: Effect) -> Flags:
         series = Series(found, lower_is_better=self.metric.lower_is_better)
-        winner = read_nightly(series, self.calendar, prior=self.prior).ruling.winner
+        winner = read_nightly(self.rule, self.nights, series).ruling.winner
         return np.equal(winner[..., None], np.arange(len(self.weights) - 1))
 
     def _p_values(self, found: Effect, *, is_plain: bool) -> Floats:

@@ -14,6 +14,7 @@ from pipeline.aggregation import Warehouse
 from pipeline.aggregation.inspection import Look, kind_of
 from pipeline.aggregation.readers import measured_sources
 from pipeline.analysis import analyse
+from pipeline.analysis.schedule import decision_rule
 from pipeline.analysis.traffic import project
 from pipeline.config import Config, load
 from pipeline.config.days import day
@@ -24,7 +25,6 @@ from pipeline.model.results import ExperimentResult, Row
 from pipeline.report.terminal import Line, print_lines
 from pipeline.report.theme import theme
 from pipeline.stats.evidence import critical_z
-from pipeline.stats.rule import threshold
 from pipeline.text import numbers
 from pipeline.text.numbers import count, listing
 
@@ -147,7 +147,7 @@ def _guardrails(config: Config, result: ExperimentResult, aggregates: Aggregates
     guardrails, growth = experiment.guardrails, 1.0
     if result.end and aggregates.days[0] and result.end > aggregates.as_of:
         growth = project(experiment, aggregates, result.end).units.sum() / aggregates.entered.sum()
-    needed = threshold(bool(result.end), len(result.units) - 1, len(guardrails))
+    needed = decision_rule(config, result.name, aggregates).final_threshold("guardrail")
     for name in guardrails:
         margin = config.metrics[name].margin
         rows = [row for row in result.results if row.metric == name and row.segment is None]

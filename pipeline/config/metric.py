@@ -4,14 +4,20 @@ import math
 import re
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
 
 from pipeline.config import limits
 from pipeline.config.values import Duration, Percent, Section, Text, Texts, as_word, or_percent, parse_percent
+from pipeline.model.kinds import KINDS
 
-Kind = Literal["proportion", "count", "sum", "funnel", "ratio", "quantile"]
+if TYPE_CHECKING:
+    Kind = str
+else:
+    Kind = Literal[tuple(KINDS)]
+
+
 Better = Literal["higher", "lower"]
 
 

@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
@@ -15,9 +15,6 @@ from pipeline.config.prior import OwnPrior
 from pipeline.config.report import Look
 from pipeline.config.source import Source
 from pipeline.config.values import Section, Text, Texts, Zone, as_list, fold
-
-if TYPE_CHECKING:
-    from pipeline.stats.evidence import LiftPrior
 
 Shape = Literal["events", "units", "counts"]
 
@@ -127,13 +124,6 @@ class Config(Section):
             return self.lift_priors.get(found.lift_prior or "")
         in_force = {each.start: each for each in self.lift_priors.values() if each.start and each.start <= found.start}
         return in_force[max(in_force)] if in_force else None
-
-    def lift_prior(self, experiment: str) -> "LiftPrior":
-        # Reading a config should not wait for numpy.
-        from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
-
-        own = self.own_prior(experiment)
-        return LiftPrior(weights=own.weights, no_effect=own.no_effect) if own else DEFAULT_PRIOR
 
     def shape(self, experiment: str) -> Shape:
         """How an experiment's data comes: counts, one row a unit (no times, no other metric source) or events."""

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
-from pipeline.analysis.health.overnight import jump
 from pipeline.config import Config
 from pipeline.history.definition import definition
 from pipeline.history.outline import light
@@ -23,10 +22,10 @@ class Past:
         self.due = [name for name in config.experiments if (name in only if only else name not in self._carried)]
         """The experiments whose data is read tonight."""
 
-    def stands(self, name: str) -> bool:
-        """Whether the latest earlier night with a result made a call, on the same definition."""
+    def comparable(self, name: str) -> ExperimentResult | None:
+        """The latest earlier result, unless the experiment's definition has changed since."""
         last = self._earlier(name, errors=False)
-        return bool(last and last.verdict in ("ship", "keep_control") and last.definition == self._definitions[name])
+        return last if last and last.definition == self._definitions[name] else None
 
     def night(self, results: Mapping[str, ExperimentResult]) -> Night:
         """Tonight's results with their history, beside what was not run tonight, in the config's order."""
@@ -46,10 +45,8 @@ class Past:
         last = previous if result.verdict == "error" else self._earlier(result.name, errors=False)
         since = last.verdict_since if last and (last.verdict, last.winner) == (result.verdict, result.winner) else None
         redefined = last is not None and last.definition != self._definitions[result.name]
-        jumped = jump(result, last) if last and not redefined else None
         return replace(
             result,
-            health=(*result.health, jumped) if jumped else result.health,
             previous_verdict=previous.verdict if previous else None,
             verdict_since=since or self._day,
             definition=self._definitions[result.name],

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any, Literal, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,17 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Counts = NDArray[np.int64]
 
-Column = Literal["value", "denominator", "value_before", "denominator_before"]
-"""What is known of a unit. `denominator` comes with ratios and quantiles, and `…_before` with a lookback."""
+Column = str
+"""What is known of a unit: its `value`, for a ratio or a quantile its `denominator`, and then any covariates."""
+
+OUTCOMES = ("value", "denominator")
+
+
+class Covariate(NamedTuple):
+    """Something known of a unit before entry. A ratio's own past is a ratio too, and has a denominator."""
+
+    column: Column
+    denominator: Column | None = None
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,19 @@ class Moments:
     """[..., column]"""
     scatter: Floats
     """[..., column, column] sums of products about the mean: (n - 1) times the sample covariance"""
+
+    @property
+    def covariates(self) -> list[Covariate]:
+        """Each column that is no outcome. `denominator_before` is the denominator of `value_before`."""
+        denominators = {"value_before": "denominator_before"} if "denominator_before" in self.columns else {}
+        others = (column for column in self.columns if column not in (*OUTCOMES, *denominators.values()))
+        return [Covariate(column, denominators.get(column)) for column in others]
+
+    def only(self, columns: Mapping[Column, Column]) -> Self:
+        """Some of the columns, each under a new name."""
+        kept = [self.columns.index(column) for column in columns]
+        scatter = self.scatter[..., kept, :][..., kept]
+        return type(self)(tuple(columns.values()), self.n, self.mean[..., kept], scatter)
 
     def __getitem__(self, index: Any) -> Self:
         """Index the leading axes, from the left."""

@@ -21,8 +21,10 @@ Verdict = Literal["ship", "keep_control", "keep_running", "inconclusive", "inval
 Label = Literal["indecisive", "substantial", "strong", "decisive"]
 Role = Literal["primary", "guardrail", "secondary"]
 
-RATES = ("proportion", "funnel")
-"""The kinds of metric in which a unit is a hit or a miss."""
+
+def gain_to_clear(role: Role | None, break_even: float, margin: float | None) -> float:
+    """The bar for a metric's interval: break-even for the primary, minus its margin for a guardrail, else 0."""
+    return {"primary": break_even, "guardrail": -(margin or 0.0)}.get(role or "", 0.0)
 
 
 class Displayable:

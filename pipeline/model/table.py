@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+Use = Literal["ids", "labels", "conditions", "numbers"]
+"""A field of `Needs`."""
+
 
 @dataclass(frozen=True)
 class Needs:

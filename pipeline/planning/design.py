@@ -7,13 +7,13 @@ import numpy as np
 from scipy.special import ndtri
 
 from pipeline.analysis.baseline import Baseline
+from pipeline.analysis.replay import Series, read_nightly
+from pipeline.analysis.rule import Calendar, DecisionRule
 from pipeline.model.aggregates import Counts, Floats, Moments
 from pipeline.stats.arrays import quiet
 from pipeline.stats.effect import effect
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
 from pipeline.stats.power import stretch
-from pipeline.stats.replaying import Calendar, Series, read_nightly
-from pipeline.stats.rule import YOUNG_DAYS
 
 _RUNS = 2000
 _MOST_NIGHTS = 60
@@ -40,6 +40,19 @@ class Design:
         """The challenger that is given the lift: the one with the fewest units, for which a win is hardest."""
         return int(np.argmin(self.split[1:]))
 
+    def rule(self, days: int) -> DecisionRule:
+        """The rule for so many days of entry."""
+        waits = [metric.wait for metric in (self.primary, *self.guardrails)]
+        return DecisionRule(
+            calendar=Calendar.of(
+                end=days, min_days=self.min_days, waits=waits, keeps_growing=self.primary.keeps_growing
+            ),
+            challengers=len(self.split) - 1,
+            break_even=self.break_even,
+            margins={metric.name or "": metric.margin for metric in self.guardrails},
+            prior=self.prior,
+        )
+
 
 @dataclass(frozen=True)
 class Prospect:
@@ -56,33 +69,27 @@ def prospect(design: Design, gain: float, entering: Floats) -> Prospect:
     last = len(entering) + design.wait
     # A long test changes little from one night to the next, and skipping some can only understate its power.
     nights = np.unique(np.linspace(last, 1, _MOST_NIGHTS if design.timed else 1).round().astype(np.int64))
-    calendar = Calendar(
-        ripe=nights >= design.min_days + design.primary.wait,
-        finished=nights == last,
-        young=design.primary.keeps_growing & (nights < YOUNG_DAYS),
-    )
     entered = np.r_[0, entering.cumsum()]
-    primary = _series(design, design.primary, gain, design.break_even, entered, nights, 0)
-    guardrails = [
-        _series(design, each, 0.0, None if each.margin is None else -each.margin, entered, nights, number)
-        for number, each in enumerate(design.guardrails, 1)
-    ]
-    replay = read_nightly(primary, calendar, guardrails, design.prior)
+    primary = _series(design, design.primary, gain, entered, nights, 0)
+    guardrails = {
+        each.name or "": _series(design, each, 0.0, entered, nights, seed)
+        for seed, each in enumerate(design.guardrails, 1)
+    }
+    replay = read_nightly(design.rule(len(entering)), nights, primary, guardrails)
     wins = replay.ruling.winner == design.tested
     won = np.sort(nights[wins.argmax(0)][wins.any(0)])
     return Prospect(
         power=len(won) / _RUNS,
         usual_night=int(won[len(won) // 2]) if len(won) else None,
         allowed=tuple(
-            float((each.allows & ~each.position.below)[-1, :, design.tested].mean()) for each in replay.guardrails
+            float((each.allows & ~each.position.below)[-1, :, design.tested].mean())
+            for each in replay.guardrails.values()
         ),
     )
 
 
 @quiet
-def _series(
-    design: Design, metric: Baseline, gain: float, bar: float | None, entered: Floats, nights: Counts, seed: int
-) -> Series:
+def _series(design: Design, metric: Baseline, gain: float, entered: Floats, nights: Counts, seed: int) -> Series:
     """The effects that the expected moments give, with each run's noise added to the means."""
     counted = entered[np.clip(nights - metric.wait, 0, len(entered) - 1)]
     lift = -gain if metric.lower_is_better else gain
@@ -102,7 +109,7 @@ def _series(
         control_mean=expected.control_mean + noise[..., :1],
         difference=expected.difference + noise[..., 1:] - noise[..., :1],
     )
-    return Series(found, bar, metric.lower_is_better)
+    return Series(found, metric.lower_is_better)
 
 
 def _walks(times: Floats, variants: int, tested: int, seed: int) -> Floats:

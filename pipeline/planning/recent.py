@@ -8,6 +8,7 @@ import numpy as np
 
 from pipeline.aggregation import Warehouse
 from pipeline.analysis.baseline import Baseline, baseline, measuring
+from pipeline.analysis.schedule import lift_prior
 from pipeline.analysis.traffic import project
 from pipeline.config import Config, Experiment
 from pipeline.config.faults import require
@@ -84,7 +85,7 @@ def _recent(config: Config, name: str, trial: Config, lender: str, found: Aggreg
         guardrails=tuple(filter(None, guardrails)),
         split=tuple(weight / sum(split) for weight in split),
         timed=found.days[0] is not None,
-        prior=config.model_copy(update={"experiments": {name: planned or fresh}}).lift_prior(name),
+        prior=lift_prior(config.model_copy(update={"experiments": {name: planned or fresh}}), name),
     )
     if planned:
         design = replace(design, break_even=planned.break_even, min_days=planned.min_days)

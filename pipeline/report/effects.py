@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pipeline.model.results import Distribution, ExperimentResult, MetricFacts, Row
+from pipeline.model.results import Distribution, ExperimentResult, MetricFacts, Row, gain_to_clear
 from pipeline.report import bars, findings
 from pipeline.text import numbers, verdicts
 
@@ -113,7 +113,7 @@ class Effect:
         """The lift that the interval must clear: break-even, or a guardrail's margin."""
         if self.row.lift is None or self.row.segment is not None:
             return 0.0
-        gain = {"primary": self.experiment.break_even, "guardrail": -(self.metric.margin or 0.0)}.get(self.row.role, 0)
+        gain = gain_to_clear(self.row.role, self.experiment.break_even, self.metric.margin)
         return gain if self.metric.better == "higher" else -gain
 
     @property

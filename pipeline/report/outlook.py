@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
-from pipeline.model.results import RATES, ExperimentResult, MetricFacts, Row
+from pipeline.model.kinds import KINDS
+from pipeline.model.results import ExperimentResult, MetricFacts, Row
 from pipeline.text import numbers
 
 
@@ -39,7 +40,7 @@ def forecast(experiment: ExperimentResult) -> Outlook | None:
 
 def monthly(amount: float, low: float, high: float, metric: MetricFacts) -> tuple[str, str]:
     """An amount a month and its range, to two digits of the range's half-width. A rate's amount is a count of units."""
-    is_rate = metric.kind in RATES
+    is_rate = KINDS[metric.kind].is_rate
     bare = replace(metric, format="number", suffix=None, currency=None if is_rate else metric.currency)
     places = 1 - math.floor(math.log10((high - low) / 2 or abs(amount) or 1))
     places = min(places, 0 if is_rate else 6)

@@ -76,11 +76,11 @@ class Effect:
 
 
 @quiet
-def linearise(group: Moments, top: Column = "value", bottom: Column = "denominator") -> Linearised:
+def linearise(group: Moments, top: Column = "value", bottom: Column | None = "denominator") -> Linearised:
     """The mean of `top`, or its total over the total of `bottom` where the group has that column."""
     gradient = np.zeros(group.mean.shape)
     above = group.columns.index(top)
-    if bottom not in group.columns:
+    if bottom is None or bottom not in group.columns:
         gradient[..., above] = 1
         return Linearised(np.where(group.n > 0, group.mean[..., above], np.nan), gradient)
     below = group.columns.index(bottom)
@@ -117,26 +117,40 @@ class _Arm:
     covariance: Floats
 
 
-def _past(group: Moments) -> Linearised:
-    return linearise(group, "value_before", "denominator_before")
+@quiet
+def cuped_theta(control: Moments, challenger: Moments) -> Floats:
+    """[..., phase, covariate] CUPED's slopes, pinv(Sxx) Sxy, fitted on both arms as one group.
+
+    A slope is 0 for a covariate that does not vary, and in a phase where an arm has no past ratio.
+    """
+    everyone, covariates = (control + challenger).pool(-1), control.covariates
+    outcome = linearise(everyone).gradient[..., None, :]
+    past = np.stack([linearise(everyone, *covariate).gradient for covariate in covariates], -2)
+    group = each(lambda array: np.expand_dims(array, everyone.n.ndim), everyone)
+    variances = covariance(group, past, past)
+    theta = covariance(group, outcome, past) / variances
+    if len(covariates) > 1:
+        # Correlations are inverted, not covariances, so that the covariates' units of measure do not matter.
+        varies = (variances > 0) & np.isfinite(theta)
+        scale = np.sqrt(np.where(varies, variances, 1))
+        standard = np.where(varies[..., None], past / scale[..., None], 0)
+        correlations = standard @ everyone.scatter @ standard.swapaxes(-1, -2)
+        inverse = np.linalg.pinv(correlations / np.maximum(everyone.n - 1, 1)[..., None, None], 1e-10, hermitian=True)
+        theta = (inverse @ np.where(varies, theta * scale, 0)[..., None])[..., 0] / scale
+    levels = np.stack([linearise(control, *past).value + linearise(challenger, *past).value for past in covariates], -1)
+    return np.where(np.isfinite(theta[..., None, :] + levels), theta[..., None, :], 0)
 
 
-def _slope(control: Moments, challenger: Moments, both: Moments) -> Floats:
-    """[..., phase] CUPED's slope. 0 in a phase where an arm has no past ratio."""
-    everyone = both.pool(-1)
-    now, past = linearise(everyone).gradient, _past(everyone).gradient
-    slope = (covariance(everyone, now, past) / covariance(everyone, past, past))[..., None]
-    return np.where(np.isfinite(slope + _past(control).value + _past(challenger).value), slope, 0)
-
-
-def _arm(group: Moments, both: Moments, slope: Floats | None) -> _Arm:
+def _arm(group: Moments, both: Moments, theta: Floats | None) -> _Arm:
     raw = linearise(group)
     raw_variance = covariance(group, raw.gradient, raw.gradient)
-    if slope is None:
+    if theta is None:
         return _Arm(raw.value, raw_variance, raw_variance, raw_variance)
-    past = _past(group)
-    mean = raw.value - slope * np.nan_to_num(past.value - _past(both).value)
-    gradient = raw.gradient - slope[..., None] * np.nan_to_num(past.gradient)
+    mean, gradient = raw.value, raw.gradient
+    for slope, covariate in zip(np.moveaxis(theta, -1, 0), group.covariates, strict=True):
+        past = linearise(group, *covariate)
+        mean = mean - slope * np.nan_to_num(past.value - linearise(both, *covariate).value)
+        gradient = gradient - slope[..., None] * np.nan_to_num(past.gradient)
     return _Arm(mean, covariance(group, gradient, gradient), raw_variance, covariance(group, gradient, raw.gradient))
 
 
@@ -153,8 +167,8 @@ def effect(
     `control_mean` is for a metric whose raw value is not the mean of its phases: a quantile.
     """
     both = control + challenger
-    slope = _slope(control, challenger, both) if "value_before" in both.columns else None
-    first, second, together = (_arm(group, both, slope) for group in (control, challenger, both))
+    theta = cuped_theta(control, challenger) if both.covariates else None
+    first, second, together = (_arm(group, both, theta) for group in (control, challenger, both))
 
     used = np.isfinite(first.mean + second.mean)
     weight = control.n * challenger.n / both.n

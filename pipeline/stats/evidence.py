@@ -122,7 +122,7 @@ def fieller(difference: Floats, baseline: Floats, spread: Spread, z: Floats) -> 
 
 
 @quiet
-def weigh(effect: Effect, threshold: ArrayLike, prior: LiftPrior = DEFAULT_PRIOR) -> Evidence:
+def sequential_test(effect: Effect, threshold: ArrayLike, prior: LiftPrior = DEFAULT_PRIOR) -> Evidence:
     """The Bayes factor, and intervals that exclude 0 exactly when it has reached the threshold."""
     error, s = effect.standard_error, relative_error(effect)
     constant = error == 0

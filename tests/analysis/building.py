@@ -8,7 +8,7 @@ import numpy as np
 from pipeline.analysis import analyse
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates, MetricAggregates, Slices, SourceSpan
-from pipeline.model.results import Night
+from pipeline.model.results import ExperimentResult, Night
 from pipeline.model.results_json import dump, parse
 from tests.stats.units import cuts, moments, ranks, stack
 
@@ -150,7 +150,8 @@ def scaled(aggregates, factor):
 
 def analysed(aggregates, metrics=None, standing=False, **experiment):
     """The result, checked to survive results.json unchanged, which a NaN or a numpy value would not."""
-    result = analyse(config(metrics, **experiment), "test", aggregates, standing=standing)
+    earlier = ExperimentResult(name="test", title="test", verdict="ship", reason="") if standing else None
+    result = analyse(config(metrics, **experiment), "test", aggregates, earlier)
     night = Night(as_of=aggregates.as_of, experiments=(result,))
     assert parse(dump(night)) == night
     return result

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import ttest_ind
 
 from pipeline.model.aggregates import SourceSpan
 from tests.analysis.building import END, Units, analysed, check, march
@@ -80,6 +81,19 @@ def test_groups_that_differed_before_entry_are_flagged(head_start, status):
     before = np.random.default_rng(1).normal(5, 1, len(UNITS)) + head_start * UNITS.variant
     aggregates = UNITS.aggregates(march(14), {"spend": UNITS.metric(before + UNITS.day, value_before=before)})
     assert check(analysed(aggregates, primary="spend"), "imbalance").status == status
+
+
+def test_imbalance_is_corrected_for_every_metric_and_challenger_that_is_tested():
+    units, rng = Units(3000, 3000, 3000), np.random.default_rng(3)
+    pasts = {name: rng.normal(5, 1, len(units)) + 0.08 * (units.variant == 2) for name in ("spend", "errors")}
+    metrics = {name: units.metric(past + units.day, value_before=past) for name, past in pasts.items()}
+    result = analysed(units.aggregates(march(14), metrics), primary="spend", secondary=["errors"])
+    tests = [
+        ttest_ind(past[units.variant == 0], past[units.variant == arm]) for past in pasts.values() for arm in (1, 2)
+    ]
+    least = min(test.pvalue for test in tests)
+    assert least < 0.1
+    assert check(result, "imbalance").p_value == pytest.approx(4 * least, rel=0.05)
 
 
 def test_an_effect_that_only_early_units_show_is_flagged_as_fading():

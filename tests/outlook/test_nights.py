@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from pipeline.analysis.schedule import lift_prior
 from pipeline.config import load
 from pipeline.model.errors import ConfigError
 from tests.nights.server import parse, text
@@ -82,7 +83,7 @@ def test_learning_from_history_gives_lines_that_change_no_running_experiment(sho
     assert (after.definition, after.results, after.forecast) == (before.definition, before.results, before.forecast)
     edit(shop, "start = 2026-03-01", "start = 2026-03-16")
     edit(shop, SHIPPED[:28], "# ")
-    assert load(shop.config).lift_prior("running").weights == tuple(found["weights"])
+    assert lift_prior(load(shop.config), "running").weights == tuple(found["weights"])
 
 
 def test_learning_without_a_finished_experiment_says_what_to_do_and_writes_nothing(shop, abreport):
@@ -112,7 +113,7 @@ def test_an_experiment_keeps_the_prior_that_was_in_force_at_its_start(shop):
         PRIOR.replace("ours", f"p{day}").replace("90%", share) + f"from = {day}\n" for share, day in days.items()
     )
     shop.add("test")
-    assert load(shop.config).lift_prior("test").no_effect == 0.2
+    assert lift_prior(load(shop.config), "test").no_effect == 0.2
 
 
 @pytest.mark.parametrize(

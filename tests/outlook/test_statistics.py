@@ -8,11 +8,12 @@ from benchmarks.calibration.settings import Setting
 from benchmarks.calibration.simulation import simulate
 from benchmarks.outlook.checks import advice, betting_on, forecasts, winners
 from benchmarks.outlook.trials import TRIALS, rates
+from pipeline.analysis.futures import Prospect, chances
+from pipeline.analysis.replay import Series, read_nightly
+from pipeline.analysis.rule import Calendar, DecisionRule
 from pipeline.stats.effect import effect
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior, bayes_factor, critical_z
-from pipeline.stats.forecast import Prospect, chances
 from pipeline.stats.learning import PULL, fit
-from pipeline.stats.replaying import Calendar, Series, read_nightly
 from pipeline.stats.shrinkage import belief
 from pipeline.stats.variation import JUMPED, jump
 
@@ -47,15 +48,17 @@ def test_the_expected_lift_of_winners_is_their_true_lift_where_the_measured_one_
         ([0.104], 0, None, None),
         ([0.105, 0.103, 0.098], 0, None, None),
         ([0.101], 0.03, None, None),
-        ([0.11], 0, [0.1005], -0.04),
+        ([0.11], 0, [0.1005], 0.04),
         ([0.105], 0, [0.105], None),
     ],
 )
 def test_the_forecast_matches_futures_that_are_drawn_and_read_by_the_rule(primary, bar, guardrail, margin):
     rng, runs, nights, units = np.random.default_rng(1), 3000, np.arange(11, 21), 30_000
-    calendar = Calendar(nights >= 13, nights == 20, nights < 14)
+    calendar = Calendar(min_days_met_on=13, finishes_on=20, early_until=14)
+    margins = {"errors": margin} if guardrail else {}
+    rule = DecisionRule(calendar=calendar, challengers=len(primary), break_even=bar, margins=margins)
 
-    def metric(challengers, bar, lower):
+    def metric(challengers, lower):
         hits = units * np.array([0.1, *challengers])
         arms = rates(np.full((len(hits), 1), float(units)), hits[:, None])
         tonight = effect(arms[:1], arms[1:])
@@ -68,13 +71,13 @@ def test_the_forecast_matches_futures_that_are_drawn_and_read_by_the_rule(primar
         later = hits + rng.binomial(units // 10, true, (len(nights), *true.shape)).cumsum(0)
         futures = rates(np.broadcast_to(units / 10 * nights[:, None, None], later.shape)[..., None], later[..., None])
         growth = np.tile(nights[:, None] / 10, len(challengers))
-        prospect = Prospect(tonight, growth, np.full(len(challengers), 0.5), bar, lower)
-        return prospect, Series(effect(futures[:, :, :1], futures[:, :, 1:]), bar, lower)
+        prospect = Prospect(tonight, growth, np.full(len(challengers), 0.5), lower)
+        return prospect, Series(effect(futures[:, :, :1], futures[:, :, 1:]), lower)
 
-    prospect, series = metric(primary, bar, False)
-    guards = [metric(guardrail, margin, True)] if guardrail else []
-    said = chances(prospect, calendar, [each[0] for each in guards])
-    ruling = read_nightly(series, calendar, [each[1] for each in guards]).ruling
+    prospect, series = metric(primary, False)
+    guards = {name: metric(guardrail, True) for name in margins}
+    said = chances(rule, nights, prospect, {name: each[0] for name, each in guards.items()})
+    ruling = read_nightly(rule, nights, series, {name: each[1] for name, each in guards.items()}).ruling
     won = ruling.winner[ruling.called.argmax(0), np.arange(runs)] >= 0
     assert said.call == pytest.approx(np.logical_or.accumulate(ruling.called).mean(1), abs=0.05)
     assert said.win[-1] == pytest.approx(won.mean(), abs=0.05)

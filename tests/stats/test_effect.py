@@ -10,7 +10,7 @@ from scipy import stats
 from pipeline.model.aggregates import Moments
 from pipeline.stats.classical import t_test, z_test
 from pipeline.stats.effect import effect
-from pipeline.stats.evidence import weigh
+from pipeline.stats.evidence import sequential_test
 from pipeline.stats.running import accumulate
 from tests.stats.units import arm, moments, rate, stack
 
@@ -80,7 +80,7 @@ def test_a_phase_that_lacks_an_arm_has_no_weight_and_one_with_a_single_unit_keep
 def test_an_arm_of_fewer_than_two_units_gives_no_evidence(units, has_difference):
     found = effect(arm(value=[1, 2, 3]), arm(value=[9] * units))
     assert np.isfinite(found.difference) == has_difference
-    assert np.isnan([found.standard_error, weigh(found, 10).bayes_factor]).all()
+    assert np.isnan([found.standard_error, sequential_test(found, 10).bayes_factor]).all()
 
 
 def test_rounding_error_in_constant_values_is_no_effect():
@@ -94,7 +94,7 @@ def test_rounding_error_in_constant_values_is_no_effect():
         effect(*(arm(value=9.99 * count, denominator=count) for count in orders)),
         effect(*(arm(value=0.3 * count, value_before=0.7 * count) for count in orders)),
     ):
-        evidence = weigh(found, 10)
+        evidence = sequential_test(found, 10)
         assert (found.difference, evidence.bayes_factor, evidence.lift_low, evidence.lift_high) == (
             0,
             1,
@@ -122,3 +122,16 @@ def test_running_totals_equal_the_units_so_far_despite_a_large_offset():
         assert found.n[day, phase] == expected.n
         assert found.mean[day, phase] == pytest.approx(expected.mean, abs=1e-5)
         assert found.scatter[day, phase] == pytest.approx(expected.scatter, rel=1e-5)
+
+
+def test_several_covariates_give_the_least_squares_adjustment_whatever_their_scales():
+    rng = np.random.default_rng(5)
+    past = rng.normal(size=(4000, 2)) @ [[1e-3, 0], [2e-3, 1e5]]
+    value, treated = past @ [300, 1e-5] + rng.normal(size=4000), np.arange(4000) % 2 == 1
+    columns = {"value": value, "small": past[:, 0], "large": past[:, 1], "twice": 2 * past[:, 0], "same": 0 * value + 3}
+    adjusted = effect(*(arm(**{name: each[rows] for name, each in columns.items()}) for rows in (~treated, treated)))
+    residual = value - past @ np.linalg.lstsq(past - past.mean(0), value - value.mean())[0]
+    assert adjusted.difference == pytest.approx(residual[treated].mean() - residual[~treated].mean())
+    assert adjusted.own.difference == pytest.approx(
+        (residual[treated].var(ddof=1) + residual[~treated].var(ddof=1)) / 2000
+    )

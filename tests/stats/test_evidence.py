@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pipeline.analysis.replay import follow_calls
+from pipeline.analysis.rule import Call, Ruling
 from pipeline.stats.effect import effect
-from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior, bayes_factor, critical_z, weigh
-from pipeline.stats.rule import Call, Ruling, replay
+from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior, bayes_factor, critical_z, sequential_test
 from tests.stats.units import arm, moments, rate, stack
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -42,7 +43,7 @@ def test_the_critical_z_meets_the_threshold_at_any_precision():
 
 
 def test_overwhelming_evidence_stays_a_number():
-    assert weigh(effect(rate(10**8, 10**9), rate(2 * 10**8, 10**9)), 10).bayes_factor == 1e300
+    assert sequential_test(effect(rate(10**8, 10**9), rate(2 * 10**8, 10**9)), 10).bayes_factor == 1e300
 
 
 def random_effect(rng, columns, phases):
@@ -61,9 +62,9 @@ def test_the_interval_holds_the_estimate_and_excludes_zero_exactly_at_the_thresh
     columns = ["value"] + ["denominator"] * ratio
     columns += [f"{name}_before" for name in columns] * lookback
     found = random_effect(np.random.default_rng(seed), columns, phases)
-    factor = weigh(found, 10).bayes_factor
+    factor = sequential_test(found, 10).bayes_factor
     thresholds = np.maximum([3.2, 10, factor * 0.999, factor * 1.001], 1.01)
-    evidence = weigh(found, thresholds)
+    evidence = sequential_test(found, thresholds)
     assert ((evidence.difference_low > 0) | (evidence.difference_high < 0)).tolist() == (factor >= thresholds).tolist()
     if found.control_mean:
         assert ((evidence.lift_low > 0) | (evidence.lift_high < 0)).tolist() == (factor >= thresholds).tolist()
@@ -74,7 +75,7 @@ def test_each_end_of_the_interval_is_a_lift_that_the_data_just_rejects():
     rng = np.random.default_rng(1)
     control, challenger = rng.normal(-10, 3, 400), rng.normal(-9, 9, 100)
     found = effect(arm(value=control), arm(value=challenger), has_negatives=True)
-    evidence = weigh(found, 10)
+    evidence = sequential_test(found, 10)
     z = (evidence.difference_high - found.difference) / found.standard_error
     for lift in (evidence.lift_low, evidence.lift_high):
         error = np.sqrt(challenger.var(ddof=1) / 100 + (1 - lift) ** 2 * control.var(ddof=1) / 400)
@@ -91,14 +92,14 @@ def test_an_adjusted_interval_has_the_coverage_of_its_z():
 
     # The raw control mean is far less certain than the adjusted difference, and a lift of 50% makes that matter.
     found = effect(drawn(0), drawn(0.5), has_negatives=True)
-    evidence = weigh(found, 3.2)
+    evidence = sequential_test(found, 3.2)
     z = np.mean((evidence.difference_high - found.difference) / found.standard_error)
     covered = np.mean((evidence.lift_low < 0.5) & (evidence.lift_high > 0.5))
     assert covered == pytest.approx(float(2 * mp.ncdf(z) - 1), abs=0.012)
 
 
 def test_a_metric_without_negative_values_stops_at_minus_100_percent():
-    assert weigh(effect(rate(30, 1000), rate(0, 1000)), 10).lift_low == -1
+    assert sequential_test(effect(rate(30, 1000), rate(0, 1000)), 10).lift_low == -1
 
 
 def test_a_call_lowers_the_threshold_only_while_it_stands():
@@ -107,6 +108,6 @@ def test_a_call_lowers_the_threshold_only_while_it_stands():
         return Ruling(call, np.where(call == Call.ship, 0, -1), call[:, None] == Call.ship, call[:, None] < 0)
 
     wait, ship = Call.keep_running, Call.ship
-    found = replay(nights(wait, ship, wait, wait, wait), nights(ship, ship, ship, wait, ship))
+    found = follow_calls(nights(wait, ship, wait, wait, wait), nights(ship, ship, ship, wait, ship))
     assert found.call.tolist() == [wait, ship, ship, wait, wait]
     assert found.wins[:, 0].tolist() == [False, True, True, False, False]

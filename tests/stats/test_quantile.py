@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pipeline.stats.effect import effect, estimate
-from pipeline.stats.evidence import weigh
+from pipeline.stats.evidence import sequential_test
 from pipeline.stats.quantile import as_mean, clustered
 from tests.stats.units import cuts, moments, ranks, stack
 
@@ -37,7 +37,7 @@ def test_the_interval_of_a_tied_quantile_is_never_narrower_than_a_step():
 def test_a_step_is_evidence_only_when_each_arm_is_firmly_on_its_own():
     def factor(control, challenger):
         arms = (np.repeat([10.0, 11], counts) for counts in (control, challenger))
-        return weigh(
+        return sequential_test(
             effect(*(stack([as_mean(quantile(rows, np.arange(10_000), 0.5))]) for rows in arms)), 10
         ).bayes_factor
 

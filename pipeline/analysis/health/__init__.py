@@ -1,18 +1,19 @@
-"""Health checks. To add one, write a function of a `Patient` in one of these modules, and list it in CHECKS.
+"""Health checks. To add one, write a function of a `CheckContext` in one of these modules, and list it in CHECKS.
 
 A check gives None where the data cannot show its fault. Its message says what was seen, what that does to the result,
 and what to do, for a reader who knows no statistics. A `fail` makes the verdict `invalid`.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from pipeline.analysis.health import assignment, effects, sources
-from pipeline.analysis.health.patient import Patient
+from pipeline.analysis.health.context import CheckContext
 from pipeline.model.results import Check
 
-__all__ = ["CHECKS", "Patient", "examine"]
+__all__ = ["CHECKS", "CheckContext", "run_checks"]
 
-CHECKS: tuple[Callable[[Patient], Check | None], ...] = (
+CHECKS: tuple[Callable[[CheckContext], Check | None], ...] = (
     assignment.sample_ratio,
     assignment.split_changed,
     assignment.several_variants,
@@ -22,13 +23,15 @@ CHECKS: tuple[Callable[[Patient], Check | None], ...] = (
     sources.no_events,
     sources.no_time,
     effects.imbalance,
+    effects.fading,
+    effects.suspicious_lift,
+    effects.jump,
 )
-# Once a check has failed, there is no effect left to doubt.
-IF_VALID: tuple[Callable[[Patient], Check | None], ...] = (effects.fading, effects.suspicious_lift)
 
 
-def examine(patient: Patient) -> tuple[Check, ...]:
-    found = [result for check in CHECKS if (result := check(patient))]
-    if all(result.status != "fail" for result in found):
-        found += [result for check in IF_VALID if (result := check(patient))]
-    return tuple(found)
+def run_checks(context: CheckContext) -> tuple[Check, ...]:
+    """Each check sees the findings of those before it."""
+    for check in CHECKS:
+        if finding := check(context):
+            context = replace(context, result=replace(context.result, health=(*context.result.health, finding)))
+    return context.result.health

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from pipeline.analysis.health.patient import Patient
+from pipeline.analysis.health.context import CheckContext
 from pipeline.model.aggregates import Floats
 from pipeline.model.results import Check
 from pipeline.stats import split
@@ -16,8 +16,8 @@ _FAIL = 0.0001
 _MOST_NAMED = 3
 
 
-def sample_ratio(patient: Patient) -> Check:
-    found, titles = patient.aggregates, patient.titles
+def sample_ratio(context: CheckContext) -> Check:
+    found, titles = context.aggregates, context.titles
     phases = found.phase_of_day[:, None] == np.arange(found.weights.shape[1])
     entered, weights = found.entered @ phases.astype(float), found.weights
     if len(entered) == 1:
@@ -26,7 +26,7 @@ def sample_ratio(patient: Patient) -> Check:
         titles = [*titles, "the challenger"]
     p_value = plain(split.sample_ratio(entered, weights).p_value)
     if p_value is None or p_value >= _WARN:
-        said = "The variants’ sizes fit the planned split." if patient.units else "No unit has entered yet."
+        said = "The variants’ sizes fit the planned split." if context.units else "No unit has entered yet."
         return Check(check="sample_ratio", status="ok", p_value=p_value, message=said)
 
     expected = entered.sum(0) * weights
@@ -58,8 +58,8 @@ def _apart(seen: float, planned: float) -> tuple[str, str]:
     return numbers.percent(round(seen, decimals + 2)), numbers.percent(round(planned, decimals + 2))
 
 
-def split_changed(patient: Patient) -> Check | None:
-    found = patient.aggregates
+def split_changed(context: CheckContext) -> Check | None:
+    found = context.aggregates
     if found.days[0] is None:
         return None
     p_value = plain(split.split_changed(found.entered, found.phase_of_day).p_value)
@@ -72,7 +72,7 @@ def split_changed(patient: Patient) -> Check | None:
     variant = 1 + int(np.abs(change[1:]).argmax())
     day, (was, now) = found.days[index], _apart(before[variant], after[variant])
     said = (
-        f"The split changed around {numbers.day(day)}: {patient.titles[variant]} had {was} of new units before, and "
+        f"The split changed around {numbers.day(day)}: {context.titles[variant]} had {was} of new units before, and "
         f"{now} from then on. Units who enter on different days behave differently, so that alone can look like an "
         f"effect. If it was planned, list it under “phases” (from = {day}); if not, set “start” to a day after the "
         "last change."
@@ -80,11 +80,11 @@ def split_changed(patient: Patient) -> Check | None:
     return Check(check="split_changed", status="fail", p_value=p_value, message=said)
 
 
-def several_variants(patient: Patient) -> Check | None:
-    if patient.result.shape == "counts":
+def several_variants(context: CheckContext) -> Check | None:
+    if context.result.shape == "counts":
         return None
-    at_once = patient.aggregates.excluded.get("several_variants", 0)
-    mixed, everyone = patient.aggregates.switched + at_once, patient.units + at_once
+    at_once = context.aggregates.excluded.get("several_variants", 0)
+    mixed, everyone = context.aggregates.switched + at_once, context.units + at_once
     if not mixed:
         return Check(check="several_variants", status="ok", message="No unit saw more than one variant.")
     seen = f"{_part(mixed, everyone)} saw more than one variant"
@@ -96,29 +96,29 @@ def several_variants(patient: Patient) -> Check | None:
     return Check(check="several_variants", status="fail" if fails else "warn", message=said)
 
 
-def unknown_variant(patient: Patient) -> Check:
-    left_out = patient.aggregates.excluded.get("unknown_variant", 0)
+def unknown_variant(context: CheckContext) -> Check:
+    left_out = context.aggregates.excluded.get("unknown_variant", 0)
     if not left_out:
         return Check(check="unknown_variant", status="ok", message="Every unit has a known variant.")
-    common = Counter(patient.aggregates.unknown_variants).most_common(_MOST_NAMED + 1)
+    common = Counter(context.aggregates.unknown_variants).most_common(_MOST_NAMED + 1)
     names = [f"“{name}”" if name else "an empty one" for name, _ in common[:_MOST_NAMED]]
     which = f" ({numbers.listing(names + ['others'] * (len(common) > _MOST_NAMED))})" * bool(names)
     said = (
-        f"{_part(left_out, patient.units + left_out)} had a variant that is not in the split{which}. They are left "
+        f"{_part(left_out, context.units + left_out)} had a variant that is not in the split{which}. They are left "
         "out, which biases the result only if they belong to one of the variants. Add a real variant to “split”, or "
         "mend the logging."
     )
     return Check(check="unknown_variant", status="warn", message=said)
 
 
-def carry_over(patient: Patient) -> Check | None:
-    if patient.result.shape != "events" or not patient.experiment.start or patient.aggregates.days[0] is None:
+def carry_over(context: CheckContext) -> Check | None:
+    if context.result.shape != "events" or not context.experiment.start or context.aggregates.days[0] is None:
         return None
-    carried = patient.aggregates.carried_over
-    if carried * 100 < max(patient.units, 1):
+    carried = context.aggregates.carried_over
+    if carried * 100 < max(context.units, 1):
         return Check(check="carry_over", status="ok", message="Under 1% of units saw another variant before the start.")
     said = (
-        f"{_part(carried, patient.units)} saw another variant before the start. What they saw then may still affect "
+        f"{_part(carried, context.units)} saw another variant before the start. What they saw then may still affect "
         "them, and blur or mimic an effect. Check “start”; after a restart, wait for the old effect to fade or use "
         "new units."
     )

@@ -2,57 +2,51 @@
 
 import numpy as np
 
-from pipeline.analysis.health.patient import Patient
-from pipeline.model.aggregates import Column, Moments
-from pipeline.model.results import Check, ExperimentResult
+from pipeline.analysis.health.context import CheckContext
+from pipeline.analysis.rule import Call, Ruling
+from pipeline.model.aggregates import OUTCOMES
+from pipeline.model.results import Check, ExperimentResult, Row
 from pipeline.stats import variation
 from pipeline.stats.classical import z_test
 from pipeline.stats.effect import effect
-from pipeline.stats.rule import Call, Ruling
 from pipeline.text import numbers, verdicts
 
 _IMBALANCED = 0.001
 _DRIFTING = 0.01
 _TOO_GOOD = 0.5
 
-_BEFORE: dict[Column, Column] = {"value_before": "value", "denominator_before": "denominator"}
 
-
-def _before_entry(group: Moments) -> Moments:
-    kept = [index for index, column in enumerate(group.columns) if column in _BEFORE]
-    names = tuple(_BEFORE[group.columns[index]] for index in kept)
-    return Moments(names, group.n, group.mean[..., kept], group.scatter[..., kept, :][..., kept])
-
-
-def imbalance(patient: Patient) -> Check | None:
+def imbalance(context: CheckContext) -> Check | None:
     tests = []
-    for metric in patient.metrics:
-        if "value_before" in metric.groups.columns:
-            past = _before_entry(patient.aggregates.metrics[metric.facts.name].overall.moments[:, 0])
+    for metric in context.metrics:
+        moments = context.aggregates.metrics[metric.facts.name].overall.moments[:, 0]
+        for covariate in moments.covariates:
+            past = moments.only(dict(zip(filter(None, covariate), OUTCOMES, strict=False)))
             gap = effect(past[:1], past[1:], has_negatives=True)
             p_values = z_test(gap.difference, gap.standard_error**2).p_value
             tests += [
                 (float(p_value), metric.facts.title, title, difference)
-                for p_value, title, difference in zip(p_values, patient.titles[1:], gap.difference, strict=True)
+                for p_value, title, difference in zip(p_values, context.titles[1:], gap.difference, strict=True)
                 if not np.isnan(p_value)
             ]
     if not tests:
         return None
     least, metric_title, variant, difference = min(tests)
+    # Bonferroni's correction, for every covariate and challenger that was tested.
     p_value = min(least * len(tests), 1.0)
     if p_value >= _IMBALANCED:
         return Check(check="imbalance", status="ok", p_value=p_value, message="The groups were alike before entry.")
     said = (
         f"Before entry, {metric_title} was already {'higher' if difference > 0 else 'lower'} in {variant} than in "
-        f"{patient.titles[0]}, by more than chance explains. The lookback allows for that, but the groups may differ "
+        f"{context.titles[0]}, by more than chance explains. The lookback allows for that, but the groups may differ "
         "in other ways too. Check that assignment is random, and that exposure is logged before a variant can act."
     )
     return Check(check="imbalance", status="warn", p_value=p_value, message=said)
 
 
-def fading(patient: Patient) -> Check | None:
-    running, primary = patient.running, patient.metrics[0].facts
-    if running is None:
+def fading(context: CheckContext) -> Check | None:
+    running, primary = context.running, context.metrics[0].facts
+    if running is None or context.is_invalid:
         return None
     drift = variation.fading(running.effect)
     tested = np.count_nonzero(~np.isnan(drift.p_value))
@@ -69,7 +63,7 @@ def fading(patient: Patient) -> Check | None:
     else:
         early, overall = (numbers.value(float(each), primary, change=True, signed=True) for each in differences)
     said = (
-        f"The effect of {patient.titles[challenger + 1]} on {primary.title} is drifting: {early} among units that "
+        f"The effect of {context.titles[challenger + 1]} on {primary.title} is drifting: {early} among units that "
         f"entered by {numbers.day(running.days[looks[0]])}, and {overall} among all. The lasting effect may differ "
         "from the one reported. Look for novelty, or for a change in traffic or in the variant, and let it run longer "
         "if you can."
@@ -77,8 +71,8 @@ def fading(patient: Patient) -> Check | None:
     return Check(check="fading", status="warn", p_value=p_value, message=said)
 
 
-def suspicious_lift(patient: Patient) -> Check | None:
-    return too_large(patient.result, patient.ruling)
+def suspicious_lift(context: CheckContext) -> Check | None:
+    return None if context.is_invalid else too_large(context.result, context.ruling)
 
 
 def too_large(result: ExperimentResult, ruling: Ruling) -> Check | None:
@@ -97,3 +91,35 @@ def too_large(result: ExperimentResult, ruling: Ruling) -> Check | None:
         "tracking often is. Before acting, check that every variant logs it in the same way."
     )
     return Check(check="suspicious_lift", status="warn", message=said)
+
+
+def _lifts(result: ExperimentResult) -> dict[str, Row]:
+    rows = (row for row in result.results if row.role == "primary" and row.segment is None)
+    return {row.variant: row for row in rows if row.lift is not None and row.standard_error}
+
+
+def jump(context: CheckContext) -> Check | None:
+    """Given only as a warning, so that a sound night's result does not depend on which nights were run before it."""
+    result, earlier = context.result, context.earlier
+    if context.is_invalid or earlier is None or earlier.verdict == "invalid":
+        return None
+    now, then = _lifts(result), _lifts(earlier)
+    variants = [variant for variant in now if variant in then]
+    if not variants:
+        return None
+    rows = [[night[variant] for night in (then, now)] for variant in variants]
+    lifts, errors, baselines = (
+        np.array([[getattr(row, name) for row in pair] for pair in rows])
+        for name in ("lift", "standard_error", "control_mean")
+    )
+    p_values = variation.jump(lifts, errors / np.abs(baselines))[:, 0] * len(variants)
+    if p_values.min() >= variation.JUMPED:
+        return None
+    before, after = rows[int(p_values.argmin())]
+    said = (
+        f"The lift of {verdicts.variant(result, after.variant)} in {result.metrics[0].title} jumped from "
+        f"{numbers.lift(before.lift)} on {numbers.day(earlier.as_of)} to {numbers.lift(after.lift)}, far more than "
+        "chance explains. One variant’s events may have been late, lost or doubled on one of those nights. Check the "
+        "export, and wait a night before acting."
+    )
+    return Check(check="jump", status="warn", p_value=float(p_values.min()), message=said)

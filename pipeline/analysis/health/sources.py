@@ -1,6 +1,6 @@
 """Checks that the data keeps coming, and reaches the units."""
 
-from pipeline.analysis.health.patient import Patient
+from pipeline.analysis.health.context import CheckContext
 from pipeline.analysis.measuring import OVERALL
 from pipeline.model.results import Check
 from pipeline.text import numbers
@@ -9,10 +9,10 @@ _ENOUGH_UNITS = 100
 """With fewer, a metric without an event is no surprise."""
 
 
-def stale_source(patient: Patient) -> Check | None:
-    if not any(span.last_day for span in patient.aggregates.sources.values()):
+def stale_source(context: CheckContext) -> Check | None:
+    if not any(span.last_day for span in context.aggregates.sources.values()):
         return None
-    behind = sorted((each for found in patient.timing.stale.values() for each in found), key=lambda each: each.needed)
+    behind = sorted((each for found in context.timing.stale.values() for each in found), key=lambda each: each.needed)
     if not behind:
         return Check(check="stale_source", status="ok", message="Every source is up to date.")
     seen = [
@@ -20,19 +20,19 @@ def stale_source(patient: Patient) -> Check | None:
         f"and is needed through {numbers.day(stale.needed)}."
         for stale in {each.source: each for each in behind}.values()
     ]
-    hurt = [metric.facts for metric in patient.metrics if patient.timing.stale.get(metric.facts.name)]
-    if hurt and patient.result.shape == "events":
+    hurt = [metric.facts for metric in context.metrics if context.timing.stale.get(metric.facts.name)]
+    if hurt and context.result.shape == "events":
         harm = f"Later events are missing from {numbers.listing(facts.title for facts in hurt)}"
     else:
         harm = "Later units are missing from the result"
     harm += ", and a guardrail without them cannot clear a win" * any(facts.role == "guardrail" for facts in hurt)
-    mend = "Check the export" + "; if entry has stopped, set “end” to its last day" * bool(patient.timing.stale[None])
+    mend = "Check the export" + "; if entry has stopped, set “end” to its last day" * bool(context.timing.stale[None])
     return Check(check="stale_source", status="warn", message=f"{' '.join(seen)} {harm}. {mend}.")
 
 
-def no_events(patient: Patient) -> Check:
-    found, experiment = patient.aggregates, patient.experiment
-    if not patient.units:
+def no_events(context: CheckContext) -> Check:
+    found, experiment = context.aggregates, context.experiment
+    if not context.units:
         if experiment.start and found.as_of < experiment.start:
             return Check(check="no_events", status="ok", message="The experiment has not started.")
         said = (
@@ -53,9 +53,9 @@ def no_events(patient: Patient) -> Check:
             )
     empty = [
         metric.facts.title
-        for metric in patient.metrics
+        for metric in context.metrics
         if metric.groups.n[OVERALL].sum() >= _ENOUGH_UNITS and metric.eventless[OVERALL].all() and metric.eventless.size
-        if not blamed & {part.source for part in patient.config.parts(metric.facts.name)}
+        if not blamed & {part.source for part in context.config.parts(metric.facts.name)}
     ]
     if empty:
         faults.append(
@@ -67,10 +67,10 @@ def no_events(patient: Patient) -> Check:
     )
 
 
-def no_time(patient: Patient) -> Check | None:
+def no_time(context: CheckContext) -> Check | None:
     seen = [
         f"{numbers.count(span.untimed, 'row')} of the source “{source}”"
-        for source, span in patient.aggregates.sources.items()
+        for source, span in context.aggregates.sources.items()
         if span.untimed
     ]
     if not seen:

@@ -7,6 +7,7 @@ import numpy as np
 
 from pipeline.analysis.health.effects import too_large
 from pipeline.analysis.measuring import measure
+from pipeline.analysis.rule import NEVER, Calendar, DecisionRule
 from pipeline.analysis.schedule import Schedule
 from pipeline.analysis.tabulating import tabulate
 from pipeline.analysis.verdict import conclude, judge
@@ -16,7 +17,6 @@ from pipeline.commands.compare.fixed import against_value
 from pipeline.model.aggregates import MetricAggregates, Moments, Slices
 from pipeline.model.errors import ConfigError
 from pipeline.model.results import ExperimentResult, MetricFacts
-from pipeline.stats.rule import threshold
 from pipeline.text import numbers, parsing
 
 
@@ -66,13 +66,11 @@ def compare(
     n, mean, scatter = np.array([(group.n, group.mean, group.scatter) for group in found], float).T[..., None, None]
     moments = Moments(("value",), n, mean[..., None], scatter[..., None, None])
     aggregates = MetricAggregates(Slices((None,), moments), moments[:, 0], has_negatives=not rates)
-    metric = measure(
-        facts,
-        aggregates,
-        float(threshold(result.finished, len(found) - 1)),
-        break_even=result.break_even,
-        own_prior=asking.prior(prior, rates=rates),
-    )
+    # Typed numbers are one night's: the last, unless the test is still running.
+    calendar = Calendar(finishes_on=NEVER if running else 1)
+    rule = DecisionRule(calendar=calendar, challengers=len(found) - 1, break_even=result.break_even)
+    timing = Schedule(rule=rule, night=1)
+    metric = measure(facts, aggregates, timing, own_prior=asking.prior(prior, rates=rates))
 
     if against is not None:
         if len(found) > 1:
@@ -82,7 +80,7 @@ def compare(
         raise ConfigError(
             f"There is nothing to compare {names[0]} with. Add a second group, or a fixed value with --against."
         )
-    result, timing = tabulate(result, [metric]), Schedule(finished=result.finished, ripe=True)
+    result = tabulate(result, [metric])
     ruling = judge([metric], timing)
     check = too_large(result, ruling)
     result = conclude(replace(result, health=(check,) if check else ()), [metric], timing, ruling)

@@ -16,6 +16,7 @@ from pipeline.commands.init.ranking import draft_metrics
 from pipeline.commands.init.roles import Roles, best
 from pipeline.config import limits
 from pipeline.model.errors import DataError
+from pipeline.model.kinds import KINDS
 from pipeline.model.table import Needs
 from pipeline.text.numbers import count, listing
 
@@ -187,7 +188,7 @@ class Drafter:
         # So short a window on a young experiment that some units have had theirs.
         age, history = (self.last_day - min(starts)).days, (max(starts) - since).days
         timing = {"window": "7d" if age >= 10 else "3d" if age >= 4 else "1d"}
-        looks_back = history >= 3 and candidate.keys["kind"] != "quantile"
+        looks_back = history >= 3 and "lookback" in KINDS[candidate.keys["kind"]].optional
         return timing | ({"lookback": f"{min(history, 14)}d"} if looks_back else {})
 
     def _segments(self, own: Roles) -> dict[str, Any]:

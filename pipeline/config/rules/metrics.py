@@ -4,27 +4,9 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from pipeline.config.faults import Fault
-from pipeline.config.metric import Kind, Metric
+from pipeline.config.metric import Metric
 from pipeline.config.project import Config
-from pipeline.model.results import RATES
-
-_NEEDED: dict[Kind, tuple[str, ...]] = {
-    "proportion": ("source",),
-    "count": ("source",),
-    "sum": ("source", "value"),
-    "funnel": ("source", "steps"),
-    "ratio": ("numerator", "denominator"),
-    "quantile": ("source", "value", "q"),
-}
-_ROWS = ("where", "window", "after")
-_OPTIONAL: dict[Kind, tuple[str, ...]] = {
-    "proportion": (*_ROWS, "value", "lookback", "prior"),
-    "count": (*_ROWS, "lookback", "cap", "prior"),
-    "sum": (*_ROWS, "lookback", "cap", "prior"),
-    "funnel": (*_ROWS, "prior"),
-    "ratio": ("lookback",),
-    "quantile": _ROWS,
-}
+from pipeline.model.kinds import KINDS, ROW_KEYS
 
 
 def faults(config: Config) -> Iterator[Fault]:
@@ -35,12 +17,12 @@ def faults(config: Config) -> Iterator[Fault]:
 
 def _keys(metric: Metric) -> Iterator[tuple[str, str]]:
     for key, field in Metric.model_fields.items():
-        kinds = [kind for kind in _NEEDED if key in _NEEDED[kind] + _OPTIONAL[kind]]
+        kinds = [kind.name for kind in KINDS.values() if key in kind.required + kind.optional]
         if getattr(metric, key) in (None, ()):
-            if key in _NEEDED[metric.kind]:
+            if key in KINDS[metric.kind].required:
                 yield key, f"a {metric.kind} needs this key; add it. {field.description}"
         elif kinds and metric.kind not in kinds:
-            if metric.kind == "ratio" and key in ("source", "cap", *_ROWS):
+            if "numerator" in KINDS[metric.kind].required and key in ("source", "cap", *ROW_KEYS):
                 yield key, "a ratio reads no rows itself; set this on its numerator and denominator"
             else:
                 yield key, f"a {metric.kind} has no such key; remove it, or change `kind` to {' or '.join(kinds)}"
@@ -65,7 +47,7 @@ def _prior(metric: Metric) -> Iterator[tuple[str, str]]:
         return
     if metric.lookback:
         yield "prior", "with `lookback` the posterior is normal and takes no prior; remove one of the two"
-    elif metric.kind in RATES:
+    elif KINDS[metric.kind].is_rate:
         if len(metric.prior) != 2 or min(metric.prior) < 0:
             yield "prior", f"a {metric.kind} takes a Beta prior; write [a, b], neither below 0"
     elif len(metric.prior) != 4 or min(metric.prior[1:]) < 0:
@@ -75,10 +57,11 @@ def _prior(metric: Metric) -> Iterator[tuple[str, str]]:
 def _parts(config: Config, metric: Metric) -> Iterator[tuple[str, str]]:
     for key, name in (("numerator", metric.numerator), ("denominator", metric.denominator)):
         part = config.metrics.get(name or "")
-        if part and part.kind in ("ratio", "quantile"):
-            yield key, f"that is a {part.kind}; a ratio's parts are proportions, funnels, counts or sums"
-        elif part and part.kind == "funnel" and metric.lookback:
-            yield "lookback", f"its {key} is a funnel, which takes no lookback; remove this key"
+        if part and KINDS[part.kind].estimand != "mean":
+            means = ", ".join(kind.name for kind in KINDS.values() if kind.estimand == "mean")
+            yield key, f"that is a {part.kind}; a ratio's parts are of these kinds: {means}"
+        elif part and metric.lookback and "lookback" not in KINDS[part.kind].optional:
+            yield "lookback", f"its {key} is a {part.kind}, which takes no lookback; remove this key"
     if metric.numerator and metric.numerator == metric.denominator:
         yield "denominator", "that is the numerator too, so the ratio would always be 1; name another metric"
 

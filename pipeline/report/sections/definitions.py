@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pipeline.model.kinds import KINDS
 from pipeline.model.results import Distribution, ExperimentResult, MetricFacts
 from pipeline.report.blocks import Block, Facts, Heading, Section
 from pipeline.text import numbers
@@ -34,7 +35,7 @@ def _metric(facts: MetricFacts, shape: str) -> str:
 def _measure(facts: MetricFacts, shape: str) -> str:
     if facts.parts:
         parts = " ".join(f"{part.title}: {_lower(_measure(part, shape))}" for part in facts.parts)
-        said = f"The total of {facts.parts[0].title} over the total of {facts.parts[-1].title}. {parts}"
+        said = f"{_kind(facts, shape)}. {parts}"
     else:
         said = f"{_kind(facts, shape)}{_window(facts) if shape == 'events' else ''}."
     if facts.cap is not None or facts.cap_percentile is not None:
@@ -52,15 +53,15 @@ def _lower(sentence: str) -> str:
 
 def _kind(facts: MetricFacts, shape: str) -> str:
     rows = f"in {facts.source}" + (f" where “{facts.where}”" if facts.where else "")
-    if shape == "counts":
+    if shape == "counts" and not facts.parts:
         return f"The total of “{facts.value}” {rows}, over the number of units"
-    return {
-        "proportion": f"The share of units with a row {rows}",
-        "count": f"The mean number of a unit’s rows {rows}",
-        "sum": f"The mean per unit of the sum of “{facts.value}” {rows}, taking 0 for a unit with none",
-        "funnel": f"The share of units with rows {rows} that match {', then '.join(f'“{s}”' for s in facts.steps)}",
-        "quantile": f"The value that {numbers.percent(facts.q)} of all “{facts.value}” {rows} stay at or under",
-    }[facts.kind]
+    return KINDS[facts.kind].description.format(
+        rows=rows,
+        value=facts.value,
+        steps=", then ".join(f"“{step}”" for step in facts.steps),
+        q=numbers.percent(facts.q),
+        **{key: part.title for key, part in zip(("numerator", "denominator"), facts.parts, strict=False)},
+    )
 
 
 def _window(facts: MetricFacts) -> str:

@@ -4,7 +4,7 @@ The integral runs over every true effect and every night's noise. It is taken on
 which is one future of the whole experiment, and each future is read by the rule itself.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -12,12 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from pipeline.model.aggregates import Floats
+from pipeline.analysis.rule import Call, DecisionRule, Position
+from pipeline.model.aggregates import Counts, Floats
 from pipeline.stats.arrays import Flags, quiet, take
 from pipeline.stats.effect import Effect
-from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior, critical_z, relative_error
-from pipeline.stats.replaying import Calendar
-from pipeline.stats.rule import Call, Guardrail, Position, decide, threshold
+from pipeline.stats.evidence import LiftPrior, critical_z, relative_error
 from pipeline.stats.shrinkage import baseline_given, belief_in
 
 _UNLIKELY = 0.05
@@ -37,8 +36,6 @@ class Prospect:
     """[night, challenger] as a multiple of tonight's. Without a result tonight, above 0 once there will be one."""
     control_share: Floats
     """[challenger] the control's part in the variance of what is to come"""
-    bar: float | None = None
-    """A gain: the break-even, or minus a margin. None for a guardrail without one."""
     lower_is_better: bool = False
 
 
@@ -66,12 +63,12 @@ def _noise(first: int, stride: int, nights: int) -> Floats:
 
 
 @quiet
-def _positions(prospect: Prospect, needed: Floats, prior: LiftPrior, place: int, metrics: int) -> Position:
+def _positions(prospect: Prospect, needed: Floats, gain: float, prior: LiftPrior, place: int, metrics: int) -> Position:
     """[night, point, challenger] Distances are from the bar, in tonight's standard errors, and more is better."""
     effect, precision = prospect.effect, prospect.precision
     nights, challengers = precision.shape
     sign, error, spread = -1 if prospect.lower_is_better else 1, effect.standard_error, effect.spread
-    bar = np.where(np.isnan(effect.lift), 0, sign * (prospect.bar or 0.0))
+    bar = np.where(np.isnan(effect.lift), 0, sign * gain)
     # Fieller's interval clears a lift when the difference, less that much of the baseline, clears 0.
     wider = np.sqrt(1 + bar * (2 * np.sign(effect.control_mean) * spread.covariance + bar * spread.baseline) / error**2)
     tonight = sign * (effect.difference - bar * np.abs(effect.control_mean)) / error
@@ -94,18 +91,16 @@ def _positions(prospect: Prospect, needed: Floats, prior: LiftPrior, place: int,
     return Position(np.zeros(1), np.moveaxis(above, 0, -1), np.moveaxis(below, 0, -1), known=precision[:, None] > 0)
 
 
-def chances(
-    primary: Prospect, calendar: Calendar, guardrails: Sequence[Prospect] = (), prior: LiftPrior = DEFAULT_PRIOR
-) -> Chances:
+def chances(rule: DecisionRule, nights: Counts, primary: Prospect, guardrails: Mapping[str, Prospect] = {}) -> Chances:
     """No call stands before the first, so each night has its planned threshold."""
-    challengers, metrics = primary.precision.shape[1], 1 + len(guardrails)
-    found = _positions(primary, threshold(calendar.finished, challengers, young=calendar.young), prior, 0, metrics)
-    needed = threshold(calendar.finished, challengers, len(guardrails))
+    metrics = 1 + len(guardrails)
+    position = _positions(primary, rule.threshold(nights), rule.bar("primary"), rule.prior, 0, metrics)
+    needed = rule.threshold(nights, "guardrail")
     guards = [
-        Guardrail(_positions(each, needed, prior, place, metrics), has_margin=each.bar is not None)
-        for place, each in enumerate(guardrails, 1)
+        rule.guardrail(name, _positions(prospect, needed, rule.bar("guardrail", name), rule.prior, place, metrics))
+        for place, (name, prospect) in enumerate(guardrails.items(), 1)
     ]
-    ruling = decide(found, guards, ripe=calendar.ripe[:, None], finished=calendar.finished[:, None])
+    ruling = rule.decide(nights[:, None], position, guards)
     called: Flags = np.logical_or.accumulate(ruling.called)
     won = ruling.call[called.argmax(0), np.arange(_POINTS)] == Call.ship
     return Chances(called.mean(1), (called & won).mean(1))

@@ -6,26 +6,33 @@ from typing import TYPE_CHECKING
 
 from pipeline.analysis.measuring import Measured
 from pipeline.analysis.readings import Running
+from pipeline.analysis.rule import Ruling
 from pipeline.analysis.schedule import Schedule
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.results import ExperimentResult
-from pipeline.stats.rule import Ruling
 
 if TYPE_CHECKING:
     from pipeline.config import Config, Experiment
 
 
 @dataclass(frozen=True)
-class Patient:
+class CheckContext:
     config: "Config"
     result: ExperimentResult
-    """With its rows, and no verdict yet."""
+    """With its rows and the checks so far, and no verdict yet."""
     aggregates: Aggregates
     timing: Schedule
     metrics: Sequence[Measured]
     """The primary is first."""
     running: Running | None
     ruling: Ruling
+    earlier: ExperimentResult | None = None
+    """The latest earlier night's result on the same definition."""
+
+    @property
+    def is_invalid(self) -> bool:
+        """A check before this one has failed, so there is no effect left to doubt."""
+        return any(check.status == "fail" for check in self.result.health)
 
     @property
     def experiment(self) -> "Experiment":

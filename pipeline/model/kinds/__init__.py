@@ -1,0 +1,56 @@
+"""The kinds of metric. Each is one module here, which names its `KIND`, and one fragment, sql/kinds/NAME.sql.
+
+The config, the SQL, the statistics and the pages all read what a kind needs from its `MetricKind`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Literal
+
+from pipeline.model.table import Use
+
+ROW_KEYS = ("where", "window", "after")
+"""The keys that say which of a unit's rows count."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetricKind:
+    name: str
+    position: int
+    """Its place wherever kinds are listed."""
+    required: tuple[str, ...]
+    optional: tuple[str, ...]
+    """Its keys in the config, beside those that every metric has."""
+    value_type: Use = "numbers"
+    """What its `value` is read as."""
+    estimand: Literal["mean", "ratio", "quantile"] = "mean"
+    """A variant's figure: the mean of its units' values, one total over another, or a quantile of its rows."""
+    is_whole: bool = False
+    """A unit's value is a whole number from 0 up."""
+    without_events: Callable[[float], float] = lambda window_days: 0.0
+    """The value of a unit that has no matching row."""
+    posterior: Literal["beta", "normal_gamma", "normal"]
+    test: Literal["chi_squared", "welch", "z"]
+    """The classical test. An adjusted rate is no longer a table of counts, and takes Welch's."""
+    description: str
+    """For the page. It may name {rows}, {value}, {steps}, {q}, {numerator} and {denominator}."""
+    undefined: str = "a denominator of 0"
+    """What a variant has when it has units and no figure."""
+
+    @property
+    def is_rate(self) -> bool:
+        """A unit is a hit or a miss."""
+        return self.posterior == "beta"
+
+    @property
+    def adds_up(self) -> bool:
+        """Its effect on one unit, times the units, is an effect on a total."""
+        return self.estimand == "mean"
+
+
+_MODULES = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
+KINDS: dict[str, MetricKind] = {
+    module.KIND.name: module.KIND for module in sorted(_MODULES, key=lambda module: module.KIND.position)
+}

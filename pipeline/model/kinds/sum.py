@@ -1,0 +1,13 @@
+"""The total of a value per unit, such as revenue per visitor."""
+
+from pipeline.model.kinds import ROW_KEYS, MetricKind
+
+KIND = MetricKind(
+    name="sum",
+    position=30,
+    required=("source", "value"),
+    optional=(*ROW_KEYS, "lookback", "cap", "prior"),
+    posterior="normal_gamma",
+    test="welch",
+    description="The mean per unit of the sum of “{value}” {rows}, taking 0 for a unit with none",
+)
