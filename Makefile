@@ -30,10 +30,11 @@ test: $(VENV)/.with-dev  ## Run the tests that need no Java
 test-spark: $(VENV)/.with-dev $(VENV)/.with-spark  ## Run the tests on Spark; needs Java 17 or later
 	$(BIN)/pytest -m spark $(ARGS)
 
-lint: $(VENV)/.with-dev $(VENV)/.with-spark  ## Check style, types and SQL
+lint: $(VENV)/.with-dev $(VENV)/.with-spark  ## Check style, types, layers and SQL
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/sqlfluff lint sql
 
 calibration: $(VENV)/.installed  ## Simulate how often the verdicts are wrong

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.analysis import analyse
 from pipeline.config import Config
-from pipeline.model.aggregates import Aggregates, Cuts, MetricAggregates, Moments, Slices
+from pipeline.model.aggregates import Aggregates, MetricAggregates, Moments, QuantileBounds, Segment
 
 ROWS = 10_000
 DAYS = 28
@@ -42,13 +42,15 @@ def _moments(chance: np.random.Generator, name: str, n: np.ndarray) -> Moments:
     return Moments(columns, n * 1.0, np.abs(mean + noise), (n - 1.0)[..., None, None] * np.array(covariance))
 
 
-def _slices(chance: np.random.Generator, name: str, values: tuple[str | None, ...], moments: Moments) -> Slices:
+def _slices(chance: np.random.Generator, name: str, values: tuple[str | None, ...], moments: Moments) -> Segment:
     if METRICS[name]["kind"] != "quantile":
-        return Slices(values, moments)
+        return Segment(values, moments)
     error = 1000 / np.sqrt(moments.n)
     estimate = chance.normal(2000, error)
-    return Slices(
-        values, moments, Cuts(estimate, estimate - 2 * error, estimate + 2 * error, 0 * error, estimate[..., 0])
+    return Segment(
+        values,
+        moments,
+        QuantileBounds(estimate, estimate - 2 * error, estimate + 2 * error, 0 * error, estimate[..., 0]),
     )
 
 

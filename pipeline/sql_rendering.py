@@ -1,11 +1,20 @@
 """Fill in the files of sql/. Names and values reach SQL only through the filters here."""
 
 import math
-from datetime import date, datetime
+import re
+import unicodedata
+from collections.abc import Iterable
+from datetime import date, datetime, timedelta
 from functools import cache
-from typing import Any
+from itertools import chain, count
+from typing import Any, TypeVar
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+
+_TIME_UNITS = ("days", "hours", "minutes", "seconds", "microseconds")
+_LONGEST_SLUG = 40
+
+Thing = TypeVar("Thing")
 
 
 def name(text: str) -> str:
@@ -24,11 +33,17 @@ def literal(value: Any) -> str:
             return str(value)
         case float():
             # With an exponent it is a double; without, SQL takes it for a decimal.
-            return f"{value!r}{'' if 'e' in repr(value) else 'e0'}" if math.isfinite(value) else f"double '{value}'"
+            return (
+                f"{str(value).removesuffix('.0')}{'' if 'e' in repr(value) else 'e0'}"
+                if math.isfinite(value)
+                else f"double '{value}'"
+            )
         case datetime():
             return f"{'timestamptz' if value.tzinfo else 'timestamp'} '{value.isoformat(' ')}'"
         case date():
             return f"date '{value.isoformat()}'"
+        case timedelta():
+            return f"interval '{length(value)}'"
         case list() | tuple():
             return ", ".join(map(literal, value))
         case _:
@@ -40,12 +55,50 @@ def expression(sql: str) -> str:
     return f"({sql}\n)" if "--" in sql else f"({sql})"
 
 
-def numbered(stem: str, count: int) -> list[str]:
-    """The names of a run of columns: stem0, stem1 and so on."""
-    return [f"{stem}{number}" for number in range(count)]
+def length(span: timedelta) -> str:
+    """A length of time in the largest unit that is whole, such as "7 days" or "36 hours"."""
+    unit = next(unit for unit in _TIME_UNITS if not span % timedelta(**{unit: 1}))
+    amount = span // timedelta(**{unit: 1})
+    return f"{amount} {unit.removesuffix('s') if abs(amount) == 1 else unit}"
 
 
-FILTERS = {"name": name, "literal": literal}
+def per_experiment(choices: Iterable[str]) -> str:
+    """One expression that takes each experiment's own SQL, given in the order of the experiments' numbers."""
+    choices = list(choices)
+    if len(set(choices)) == 1:
+        return choices[0]
+    return f"case experiment {' '.join(f'when {number} then {sql}' for number, sql in enumerate(choices))} end"
+
+
+def slug(text: str) -> str:
+    """Any text as lower-case ASCII words joined by underscores, which is safe in a name and in a comment."""
+    letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    return "_".join(re.findall("[a-z0-9]+", letters))[:_LONGEST_SLUG].strip("_") or "unnamed"
+
+
+class Names:
+    """Hands out names for columns and steps that read like the user's own, and never the same one twice."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = {*taken, "current_date", "current_time", "current_timestamp", "current_user", "session_user"}
+
+    def new(self, *words: str) -> str:
+        """A name of several words needs no quotes. One of a single word could be a keyword, and does."""
+        stem = re.sub(r"^(?=\d)", "the_", "_".join(map(slug, words)))
+        choices = chain([stem], (f"{stem}_{number}" for number in count(2)))
+        self._taken.add(chosen := next(choice for choice in choices if choice not in self._taken))
+        return chosen
+
+    def once(self, known: dict[Thing, str], thing: Thing, *words: str) -> str:
+        """The name that a thing has in `known`, where it is added under a new one if it has none."""
+        if thing not in known:
+            known[thing] = self.new(*words)
+        return known[thing]
+
+
+FILTERS = {"name": name, "literal": literal, "per_experiment": per_experiment}
+FUNCTIONS = {"quoted": name, "literal": literal}
+"""The same, for `{% set %}` statements, in which sqlfluff knows no filter of ours."""
 
 
 @cache
@@ -60,10 +113,15 @@ def _templates() -> Environment:
         optimized=False,
     )
     templates.filters.update(FILTERS)
-    templates.globals["numbered"] = numbered
+    templates.globals.update(FUNCTIONS)
     return templates
 
 
 def render(file: str, /, **values: Any) -> str:
     """The statement in sql/`file`.sql."""
     return _templates().get_template(f"{file}.sql").render(values)
+
+
+def fragment(file: str, macro: str, /, *arguments: Any) -> str:
+    """What one macro of sql/`file`.sql gives, on one line."""
+    return " ".join(getattr(_templates().get_template(f"{file}.sql").module, macro)(*arguments).split())

@@ -1,10 +1,10 @@
 """For the aggregation's files: a real plan that uses every feature, over sources that are only described."""
 
 from collections import Counter
-from datetime import date
+from datetime import date, datetime
 from types import SimpleNamespace
 
-from pipeline.aggregation.plan import Findings, Plan
+from pipeline.aggregation.plan import make_plan
 from pipeline.aggregation.readers import open_readers
 from pipeline.aggregation.shards import Shard
 from pipeline.aggregation.variants import choose_arms, name_variants
@@ -66,27 +66,29 @@ _as_of, _experiment = date(2026, 4, 4), _config.experiments["test"]
 _readers = open_readers(_config, SimpleNamespace(open=_describe), ["test"], _as_of)
 _names = name_variants(_experiment, "exposures", [("a", 1), ("b", 1)])
 _arms = choose_arms(_experiment, "exposures", _names, Counter())
-plan = Plan(
-    _config,
-    ["test"],
-    _as_of,
-    _readers,
-    Findings({"exposures": 0}, {"test": _names}, 4, {"test": _arms}, {"test": [20520]}),
+plan = make_plan(_config, ["test"], _as_of, _readers).knowing(
+    earliest={"exposures": datetime(2026, 1, 1)},
+    variants={"test": _names},
+    code_range=4,
+    arms={"test": _arms},
+    days={"test": [date(2026, 3, 8)]},
 )
 
 SAMPLES = {
     "plan": plan,
     "reader": _readers["events"],
-    "trial": plan.trials[0],
-    "trait": plan.traits[0],
-    "feed": plan.measures.feeds[0],
-    "ceiling": plan.measures.ceilings[0],
-    "quantile": plan.measures.quantiles[0],
+    "query": plan.experiments[0],
+    "metric": "revenue",
+    "attribute": next(iter(plan.attributes.values())),
+    "source": plan.metrics.sources[0],
+    "cap": plan.metrics.caps[0],
+    "quantile": plan.metrics.quantiles[0],
+    "events": "source_events",
+    "windows": "unit_windows",
     "to_wall": plan.to_wall,
     "since": plan.origin,
-    "last_day_begins": plan.horizon,
+    "last_day_begins": plan.as_of_end,
     "shard": Shard(0, 3),
-    "number": 0,
     "q": 0.9,
     "most": 1000,
     "rows": "amounts",

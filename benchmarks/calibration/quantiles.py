@@ -7,7 +7,7 @@ from scipy.special import ndtr, ndtri
 from scipy.stats import binom
 
 from benchmarks.calibration.worlds import NO_NOISE, Chance, Population, Traffic, normal_grid
-from pipeline.model.aggregates import Counts, Cuts, Floats, Moments
+from pipeline.model.aggregates import Counts, Floats, Moments, QuantileBounds
 from pipeline.stats.arrays import Z_95, each
 from pipeline.stats.quantile import as_mean, clustered
 
@@ -60,7 +60,7 @@ class QuantileOfRows:
         scatter = np.stack([own, shared, shared, np.full_like(own, spread @ spread)], 1).reshape(-1, 2, 2)
         means = np.column_stack([mean, np.full_like(mean, rows.mean())])
         ranks = Moments(("value", "denominator"), np.full_like(mean, len(rows)), means, scatter)
-        return as_mean(clustered(ranks, Cuts(estimate, low, high, gap, estimate), self.q))
+        return as_mean(clustered(ranks, QuantileBounds(estimate, low, high, gap, estimate), self.q))
 
 
 @dataclass(frozen=True)
@@ -88,4 +88,4 @@ class QuantileOfRanks:
         places = at, at - chance.gamma(spacings) / total, at + chance.gamma(spacings) / total
         estimate, low, high = (_load_time(ndtri(np.minimum(p, 1 - 1 / total))) * (1 + lift) for p in places)
         ranks.mean[..., 0] = self.q * ranks.mean[..., 1]
-        return as_mean(clustered(ranks, Cuts(estimate, low, high, 0 * estimate, estimate), self.q))
+        return as_mean(clustered(ranks, QuantileBounds(estimate, low, high, 0 * estimate, estimate), self.q))

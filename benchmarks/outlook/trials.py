@@ -11,7 +11,7 @@ from benchmarks.calibration.settings import MIN_DAYS, NIGHTS
 from pipeline.analysis.replay import Series, read_nightly
 from pipeline.analysis.rule import Calendar, DecisionRule, Ruling
 from pipeline.config import Config
-from pipeline.model.aggregates import Aggregates, Counts, Floats, MetricAggregates, Moments, Slices
+from pipeline.model.aggregates import Aggregates, Counts, Floats, MetricAggregates, Moments, Segment
 from pipeline.stats.effect import Effect, effect
 from pipeline.stats.evidence import DEFAULT_PRIOR
 
@@ -115,7 +115,7 @@ class Runs:
         for metric in self.hits:
             n, hits = self._counted(metric, night, run)
             metrics[metric] = MetricAggregates(
-                Slices((None,), self._by_phase(n, hits)[:, None]), rates(n, hits)[:, :seen]
+                Segment((None,), self._by_phase(n, hits)[:, None]), rates(n, hits)[:, :seen]
             )
         return Aggregates(
             as_of=DAYS[night],

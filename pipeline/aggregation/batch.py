@@ -1,152 +1,185 @@
 """One pass over the data for a set of experiments."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
-from pipeline.aggregation import clock, freshness, steps
+from pipeline.aggregation import freshness, steps
 from pipeline.aggregation.census import Census, Group, take_census, units_by_code
 from pipeline.aggregation.collect import Returned, collect
-from pipeline.aggregation.plan import Plan, Trial
-from pipeline.aggregation.readers import Reader, measured_sources
+from pipeline.aggregation.plan import ExperimentQuery, Plan
+from pipeline.aggregation.readers import measured_sources
 from pipeline.aggregation.refusals import refuse_impossible_rows
-from pipeline.aggregation.shards import Shard, shards
+from pipeline.aggregation.shards import ALL_UNITS, Shard, shards
 from pipeline.aggregation.variants import MOST_SPELLINGS, choose_arms, name_variants
 from pipeline.engines import Engine, Step
 from pipeline.model.aggregates import Aggregates, MetricAggregates, SourceSpan
 from pipeline.sql_rendering import render
 
 
-class Batch:
-    def __init__(self, plan: Plan, engine: Engine) -> None:
-        self.plan, self.engine = plan, engine
-        self._shards: tuple[Shard, ...] = (Shard(),)
+@dataclass(frozen=True)
+class Enrollment:
+    """Who entered each experiment of a plan, whose profile is now complete."""
 
-    def run(self, progress: Callable[[str], None], finer: int = 1) -> dict[str, Aggregates]:
-        """`finer` multiplies the shards that the number of exposures calls for."""
-        progress("Finding who entered")
-        exposures = self.survey()
-        if not self.plan.direct:
-            self._shards = shards(exposures, self.engine.memory, finer)
-        censuses = self.enter()
-        progress("Adding up events")
-        metrics = self._measure(censuses)
-        measured = {name for trial in self.plan.trials for name in measured_sources(self.plan.config, trial.name)}
-        spans = {r.name: freshness.span(self.plan, self.engine, r) for r in self.plan.readers if r.name in measured}
-        unmatched = self._unmatched(censuses, metrics)
-        return {
-            trial.name: self._aggregates(trial, censuses[at], metrics[at], spans, unmatched[at])
-            for at, trial in enumerate(self.plan.trials)
+    plan: Plan
+    censuses: Mapping[str, Census]
+    shards: tuple[Shard, ...]
+
+
+def aggregate(plan: Plan, engine: Engine, progress: Callable[[str], None], finer: int = 1) -> dict[str, Aggregates]:
+    """`finer` multiplies the shards that the number of exposures calls for."""
+    progress("Finding who entered")
+    enrollment = enroll(plan, engine, finer)
+    plan = enrollment.plan
+    progress("Adding up events")
+    metrics = _measure(enrollment, engine)
+    measured = {source for query in plan.experiments for source in measured_sources(plan.config, query.name)}
+    spans = {name: freshness.span(plan, engine, reader) for name, reader in plan.readers.items() if name in measured}
+    unmatched = _unmatched(enrollment, engine, metrics)
+    aggregates = {}
+    for query in plan.experiments:
+        sources = {
+            name: replace(spans[name], matched=not ((query.number, name) in unmatched and spans[name].has_rows))
+            for name in measured_sources(plan.config, query.name)
         }
-
-    def survey(self) -> int:
-        """Name the variants, and give the number of exposures."""
-        plan, found = self.plan, self.plan.found
-        for reader in plan.exposures:
-            starts = (plan.horizon if t.opens is None else t.opens for t in plan.trials if t.reader is reader)
-            found.earliest[reader.name] = freshness.earliest(self.engine, reader, max(starts))
-        self._make(steps.survey(plan))
-        refuse_impossible_rows(plan, self.engine)
-        spellings = self._by_experiment(render("units/spellings", most=MOST_SPELLINGS))
-        found.kinds = 1 << sum(kinds for rows in spellings.values() for _, _, kinds in rows).bit_length()
-        for trial in plan.trials:
-            seen = [(spelling, weight) for spelling, weight, _ in spellings[trial.number]]
-            found.names[trial.name] = name_variants(trial.experiment, trial.reader.table.origin, seen)
-        return sum(weight for rows in spellings.values() for _, weight, _ in rows)
-
-    def enter(self) -> list[Census]:
-        plan, found = self.plan, self.plan.found
-        self._make(steps.enter(plan, self._shards))
-        rows = self._by_experiment(render("units/census"))
-        without_id = dict(self.engine.rows(render("checks/without_id", plan=plan)))
-        censuses = []
-        for trial in plan.trials:
-            names, groups = found.names[trial.name], [Group(*row) for row in rows[trial.number]]
-            arms = choose_arms(trial.experiment, trial.reader.table.origin, names, units_by_code(groups))
-            censuses.append(take_census(trial, names, arms, groups, without_id.get(trial.number, 0)))
-            found.arms[trial.name], found.days[trial.name] = arms, censuses[-1].days
-            found.units[trial.name] = int(censuses[-1].entered.sum())
-        return censuses
-
-    def _measure(self, censuses: list[Census]) -> list[dict[str, MetricAggregates]]:
-        plan = self.plan
-        self._make(steps.measure(plan, self._shards))
-        moments, *quantile_moments = map(self._by_experiment, steps.moments(plan))
-        ceilings, quantiles = (
-            [self._by_experiment(render("metrics/found", rows=f"{name}_{number}")) for number in range(len(things))]
-            for name, things in (("ceiling", plan.measures.ceilings), ("quantile", plan.measures.quantiles))
+        aggregates[query.name] = _aggregates(
+            enrollment, query, metrics[query.name], sources, _script(plan, query, engine)
         )
-        metrics = []
-        for at, trial in enumerate(plan.trials):
-            own = ([rows[at] for rows in part] for part in (ceilings, quantiles, quantile_moments))
-            metrics.append(collect(plan, trial, censuses[at], Returned(moments[at], *own)))
-        return metrics
+    return aggregates
 
-    def _aggregates(
-        self,
-        trial: Trial,
-        census: Census,
-        metrics: dict[str, MetricAggregates],
-        spans: dict[str, SourceSpan],
-        unmatched: set[str],
-    ) -> Aggregates:
-        names, arms = self.plan.found.names[trial.name], self.plan.found.arms[trial.name]
-        return Aggregates(
-            as_of=self.plan.as_of,
-            variants=tuple(map(names.name, arms.codes)),
-            weights=arms.weights,
-            days=tuple(map(clock.numbered_day, census.days)) if census.days and trial.reader.table.time else (None,),
-            phase_of_day=census.phase_of_day,
-            entered=census.entered,
-            metrics=metrics,
-            excluded=census.excluded,
-            unknown_variants=census.unknown_variants,
-            switched=census.switched,
-            carried_over=census.carried_over,
-            sources={
-                name: replace(spans[name], matched=not (name in unmatched and spans[name].has_rows))
-                for name in measured_sources(self.plan.config, trial.name)
-            },
-            dates_only=trial.reader.dated,
-            sql=self._script(trial),
+
+def enroll(plan: Plan, engine: Engine, finer: int | None = None) -> Enrollment:
+    """Name the variants and find each unit's entry. Without `finer`, units are not sharded."""
+    plan, exposures = _name_variants(plan, engine)
+    parts = (ALL_UNITS,) if plan.needs_no_join or finer is None else shards(exposures, engine.memory, finer)
+    make(engine, steps.entries(plan, parts))
+    rows = rows_by_experiment(engine, render("assignment/census"))
+    without_id = dict(engine.rows(render("checks/without_id", plan=plan)))
+    arms, censuses = {}, {}
+    for query in plan.experiments:
+        variants, groups = plan.profile.variants[query.name], [Group(*row) for row in rows[query.number]]
+        arms[query.name] = choose_arms(query.experiment, query.reader.table.origin, variants, units_by_code(groups))
+        censuses[query.name] = take_census(query, variants, arms[query.name], groups, without_id.get(query.number, 0))
+    plan = plan.knowing(
+        arms=arms,
+        days={name: census.days for name, census in censuses.items()},
+        units={name: int(census.entered.sum()) for name, census in censuses.items()},
+    )
+    return Enrollment(plan, censuses, parts)
+
+
+def make(engine: Engine, made: Iterable[Step]) -> None:
+    for step in made:
+        engine.make(step)
+
+
+def rows_by_experiment(engine: Engine, select: str) -> dict[int, list[tuple[Any, ...]]]:
+    """The rows of a query whose first column is the experiment's number, without that column."""
+    rows = defaultdict(list)
+    for row in engine.rows(select):
+        rows[row[0]].append(row[1:])
+    return rows
+
+
+def _name_variants(plan: Plan, engine: Engine) -> tuple[Plan, int]:
+    """The plan with its variants' codes, and the number of exposures."""
+    earliest = {}
+    for reader in plan.exposures:
+        starts = (query.starts_at or plan.as_of_end for query in plan.experiments if query.reader is reader)
+        earliest[reader.name] = freshness.earliest(engine, reader, max(starts))
+    plan = plan.knowing(earliest=earliest)
+    make(engine, steps.exposures(plan))
+    refuse_impossible_rows(plan, engine)
+    spellings = rows_by_experiment(engine, render("assignment/variant_spellings", most=MOST_SPELLINGS))
+    variants = {}
+    for query in plan.experiments:
+        seen = [(spelling, weight) for spelling, weight, _ in spellings[query.number]]
+        variants[query.name] = name_variants(query.experiment, query.reader.table.origin, seen)
+    every = [row for rows in spellings.values() for row in rows]
+    code_range = 1 << sum(codes for _, _, codes in every).bit_length()
+    return plan.knowing(variants=variants, code_range=code_range), sum(weight for _, weight, _ in every)
+
+
+def _measure(enrollment: Enrollment, engine: Engine) -> dict[str, dict[str, MetricAggregates]]:
+    plan = enrollment.plan
+    make(engine, [*steps.unit_totals(plan, enrollment.shards), *steps.moments(plan)])
+
+    def read(step: str, columns: str = "*") -> dict[int, list[tuple[Any, ...]]]:
+        return rows_by_experiment(engine, f"select {columns} from step.{step}")
+
+    moments = read("moments")
+    caps = {cap.name: read(f"percentiles_{cap.name}", "experiment, estimate") for cap in plan.metrics.caps}
+    bounds = {each.name: read(f"percentiles_{each.name}") for each in plan.metrics.quantiles}
+    ranks = {each.name: read(f"quantile_moments_{each.name}") for each in plan.metrics.quantiles}
+    metrics = {}
+    for query in plan.experiments:
+        own = ({name: rows[query.number] for name, rows in part.items()} for part in (caps, bounds, ranks))
+        metrics[query.name] = collect(
+            plan, query, enrollment.censuses[query.name], Returned(moments[query.number], *own)
         )
+    return metrics
 
-    def _unmatched(self, censuses: list[Census], metrics: list[dict[str, MetricAggregates]]) -> dict[int, set[str]]:
-        """For each experiment, the sources with no id that is one of its units. One that gave an event has some."""
-        plan = self.plan
-        unmatched = defaultdict(set)
-        for number, feed in enumerate(plan.measures.feeds):
-            reader = feed.route.reader
-            quiet = [
-                at
-                for at in feed.experiments
-                if censuses[at].days and reader is not plan.trials[at].reader and not self._gave(reader, metrics[at])
-            ]
-            if quiet:
-                matched = self._by_experiment(render("checks/matches", plan=plan, quiet=quiet, number=number))
-                for at in quiet - matched.keys():
-                    unmatched[at].add(reader.name)
-        return unmatched
 
-    def _gave(self, reader: Reader, metrics: dict[str, MetricAggregates]) -> bool:
+def _aggregates(
+    enrollment: Enrollment,
+    query: ExperimentQuery,
+    metrics: dict[str, MetricAggregates],
+    sources: dict[str, SourceSpan],
+    sql: str,
+) -> Aggregates:
+    plan, census = enrollment.plan, enrollment.censuses[query.name]
+    arms = plan.profile.arms[query.name]
+    return Aggregates(
+        as_of=plan.as_of,
+        variants=tuple(map(plan.profile.variants[query.name].name, arms.codes)),
+        weights=arms.weights,
+        days=tuple(census.days) if census.days and query.reader.table.time else (None,),
+        phase_of_day=census.phase_of_day,
+        entered=census.entered,
+        metrics=metrics,
+        excluded=census.excluded,
+        unknown_variants=census.unknown_variants,
+        switched=census.switched,
+        carried_over=census.carried_over,
+        sources=sources,
+        dates_only=query.reader.dated,
+        sql=sql,
+    )
+
+
+def _unmatched(
+    enrollment: Enrollment, engine: Engine, metrics: Mapping[str, Mapping[str, MetricAggregates]]
+) -> set[tuple[int, str]]:
+    """Each (experiment, source) where none of the source's ids is a unit. A source that gave an event has some."""
+    plan = enrollment.plan
+
+    def gave_an_event(query: ExperimentQuery, source: str) -> bool:
         return any(
-            part.source == reader.name and metric.by_day.mean[..., column].any()
-            for name, metric in metrics.items()
-            for column, part in enumerate(self.plan.config.parts(name))
+            part.source == source and metric.by_day.mean[..., column].any()
+            for name, metric in metrics[query.name].items()
+            for column, part in enumerate(plan.config.parts(name))
         )
 
-    def _script(self, trial: Trial) -> str:
-        plan = self.plan.only(trial.name)
-        made = [*steps.survey(plan), *steps.enter(plan), *steps.measure(plan)]
-        return self.engine.script([reader.table for reader in plan.readers], made, steps.moments(plan))
+    unmatched = set()
+    for source in plan.metrics.sources:
+        reader, queries = source.route.reader, (plan.experiments[number] for number in source.experiments)
+        quiet = [
+            query.number
+            for query in queries
+            if plan.profile.days[query.name] and reader is not query.reader and not gave_an_event(query, reader.name)
+        ]
+        if quiet:
+            engine.make(steps.unit_windows(plan, source))
+            matched = rows_by_experiment(engine, render("checks/matches", plan=plan, quiet=quiet, source=source))
+            unmatched |= {(number, reader.name) for number in quiet if number not in matched}
+    return unmatched
 
-    def _make(self, made: Iterable[Step]) -> None:
-        for step in made:
-            self.engine.make(step)
 
-    def _by_experiment(self, select: str) -> dict[int, list[tuple[Any, ...]]]:
-        rows = defaultdict(list)
-        for row in self.engine.rows(select):
-            rows[row[0]].append(row[1:])
-        return rows
+def _script(plan: Plan, query: ExperimentQuery, engine: Engine) -> str:
+    """The same steps for one experiment alone, ending with each metric's mean."""
+    plan = plan.only(query.name)
+    (query,) = plan.experiments
+    made = [*steps.exposures(plan), *steps.entries(plan), *steps.unit_totals(plan), steps.unit_metrics(plan, query)]
+    means = render("metrics/means", plan=plan, query=query)
+    return engine.script([reader.table for reader in plan.readers.values()], [*made, *steps.moments(plan)], [means])

@@ -3,30 +3,31 @@
 from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.aggregation.plan import Trial
-from pipeline.aggregation.variants import Arms, Names
+from pipeline.aggregation.plan import ExperimentQuery
+from pipeline.aggregation.variants import Arms, VariantCodes
 from pipeline.model.aggregates import Counts
 
 
 class Group(NamedTuple):
-    """A row of sql/units/census.sql."""
+    """A row of sql/assignment/census.sql."""
 
     variant: int
-    day: int
+    day: date
     listed: bool
-    torn: bool
-    seen: int
-    seen_before: int
+    several_variants: bool
+    variants_seen: int
+    variants_seen_before: int
     units: int
 
 
 @dataclass(frozen=True)
 class Census:
-    days: list[int]
+    days: list[date]
     phase_of_day: Counts
     entered: Counts
     excluded: dict[str, int]
@@ -43,20 +44,20 @@ def units_by_code(groups: list[Group]) -> Counter[int]:
     return units
 
 
-def take_census(trial: Trial, names: Names, arms: Arms, groups: list[Group], no_id: int) -> Census:
-    changes = [first_day for first_day, _ in trial.phases[1:]]
+def take_census(query: ExperimentQuery, variants: VariantCodes, arms: Arms, groups: list[Group], no_id: int) -> Census:
+    changes = [first_day for first_day, _ in query.phases[1:]]
     arm_of = {code: arm for arm, code in enumerate(arms.codes)}
     excluded = {"several_variants": 0, "unknown_variant": 0, "listed": 0, "no_id": no_id}
     unknown: Counter[str] = Counter()
     kept = []
     for group in sorted(groups):
-        if group.listed or group.torn:
+        if group.listed or group.several_variants:
             excluded["listed" if group.listed else "several_variants"] += group.units
         elif group.variant in arm_of and arms.weights[arm_of[group.variant], bisect_right(changes, group.day)]:
             kept.append(group)
         else:
             excluded["unknown_variant"] += group.units
-            unknown[names.name(group.variant)] += group.units
+            unknown[variants.name(group.variant)] += group.units
     days = sorted({group.day for group in kept})
     entered = np.zeros((len(arms.codes), max(len(days), 1)), np.int64)
     for group in kept:
@@ -68,6 +69,6 @@ def take_census(trial: Trial, names: Names, arms: Arms, groups: list[Group], no_
         entered=entered,
         excluded=excluded,
         unknown_variants=dict(unknown.most_common()),
-        switched=sum(group.units for group in kept if group.seen & others[group.variant]),
-        carried_over=sum(group.units for group in kept if group.seen_before & others[group.variant]),
+        switched=sum(group.units for group in kept if group.variants_seen & others[group.variant]),
+        carried_over=sum(group.units for group in kept if group.variants_seen_before & others[group.variant]),
     )

@@ -1,7 +1,7 @@
-"""Times as whole microseconds since 1970, and days as whole numbers.
+"""Time zones, worked out here so that they reach SQL as a few offsets.
 
-Zones are worked out here and reach SQL as a few offsets. That is many times faster than a database's own conversion,
-and the same on every engine.
+That is many times faster than a database's own conversion, and the same on every engine. An instant is a datetime in
+UTC without a zone, as the SQL has it.
 """
 
 from bisect import bisect_left
@@ -10,64 +10,65 @@ from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 from zoneinfo import ZoneInfo
 
+DAY = timedelta(days=1)
 MICROSECOND = timedelta(microseconds=1)
-DAY = 86_400_000_000
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1)
+EARLIEST = datetime.min + 2 * DAY
+"""Leaves room for any zone's offset."""
 
 
-def microseconds(span: timedelta) -> int:
-    return span // MICROSECOND
-
-
-def day_number(day: date) -> int:
-    return (day - _EPOCH.date()).days
-
-
-def numbered_day(number: int) -> date:
-    return _EPOCH.date() + timedelta(number)
-
-
-def midnight(day: int, zone: str) -> int:
+def midnight(day: date, zone: str = "UTC") -> datetime:
     """The instant at which a day begins."""
-    return microseconds(datetime.combine(numbered_day(day), time(), ZoneInfo(zone)) - _EPOCH)
+    return datetime.combine(day, time(), ZoneInfo(zone)).astimezone(UTC).replace(tzinfo=None)
 
 
-def moment(instant: int, zone: str = "UTC") -> datetime:
-    return (_EPOCH + instant * MICROSECOND).astimezone(ZoneInfo(zone))
+def in_zone(instant: datetime, zone: str = "UTC") -> datetime:
+    return instant.replace(tzinfo=UTC).astimezone(ZoneInfo(zone))
+
+
+def moved(instant: datetime, by: timedelta) -> datetime:
+    """An instant plus a length of time, but no earlier than Python's calendar can go."""
+    return instant + max(by, EARLIEST - instant)
 
 
 @dataclass(frozen=True)
 class Shift:
-    """What to add to a time: the offset of the first change that it has reached, else `earliest`."""
+    """What to add to a time: the offset of the latest clock change that it has reached, else `earliest`."""
 
-    changes: tuple[tuple[int, int], ...]
+    changes: tuple[tuple[datetime, timedelta], ...] = ()
     """(from when, offset), latest first"""
-    earliest: int
+    earliest: timedelta = timedelta()
 
 
-def to_wall(zone: str, since: int, until: int) -> Shift:
+def to_wall(zone: str, since: datetime, until: datetime) -> Shift:
     """From instants to the zone's wall clock, over a span."""
-    earliest, changes = _changes(zone, since, until)
+    earliest, changes = _clock_changes(zone, since, until)
     return Shift(tuple((at, after) for at, _, after in reversed(changes)), earliest)
 
 
-def from_wall(zone: str, since: int, until: int) -> Shift:
+def from_wall(zone: str, since: datetime, until: datetime) -> Shift:
     """From the zone's wall clock to instants. An hour that comes twice is taken as the first."""
-    earliest, changes = _changes(zone, since, until)
+    earliest, changes = _clock_changes(zone, since, until)
     return Shift(tuple((at + max(before, after), -after) for at, before, after in reversed(changes)), -earliest)
 
 
 @cache
-def _changes(zone: str, since: int, until: int) -> tuple[int, list[tuple[int, int, int]]]:
+def _clock_changes(
+    zone: str, since: datetime, until: datetime
+) -> tuple[timedelta, list[tuple[datetime, timedelta, timedelta]]]:
     """The offset at the start of a span, and each (instant, offset before, offset after) within it."""
 
-    def offset(instant: int) -> int:
-        return microseconds(moment(instant, zone).utcoffset() or timedelta())
+    def instant(second: int) -> datetime:
+        return EPOCH + timedelta(seconds=second)
 
-    days = range(max(min(since, until), 0) - 2 * DAY, max(until, 0) + 2 * DAY, DAY)
+    def offset(second: int) -> timedelta:
+        return in_zone(instant(second), zone).utcoffset() or timedelta()
+
+    first, last = (max((end - EPOCH).days, 0) for end in (min(since, until), until))
+    days = range((first - 2) * 86400, (last + 3) * 86400, 86400)
     offsets = [offset(day) for day in days]
     changes = [
-        (day + bisect_left(range(day, day + DAY), True, key=lambda at: offset(at) != before), before, after)
+        (instant(day + bisect_left(range(day, day + 86400), True, key=lambda at: offset(at) != before)), before, after)
         for day, before, after in zip(days, offsets, offsets[1:], strict=False)
         if before != after
     ]

@@ -1,5 +1,6 @@
 """How far each source's rows reach."""
 
+from datetime import datetime, timedelta
 from itertools import pairwise
 
 from pipeline.aggregation import clock
@@ -10,31 +11,28 @@ from pipeline.model.aggregates import SourceSpan
 from pipeline.sql_rendering import render
 
 
-def earliest(engine: Engine, reader: Reader, before: int) -> int:
+def earliest(engine: Engine, reader: Reader, before: datetime) -> datetime:
     """An instant, `before` at the latest, that none of a source's rows comes before. Without times, any would do."""
     if not reader.table.time:
-        return 0
-    [(written,)] = engine.rows(render("checks/earliest", reader=reader, since=before))
-    if written is None:
+        return clock.EPOCH
+    [(microseconds,)] = engine.rows(render("checks/earliest", reader=reader, since=before))
+    if microseconds is None:
         return before
+    written = clock.moved(clock.EPOCH, timedelta(microseconds=microseconds))
     shift = reader.to_instant(written)
-    offsets = [shift.earliest, *(offset for _, offset in shift.changes)]
-    return int(min(written + min(offsets), before))
+    return min(written + min([shift.earliest, *(offset for _, offset in shift.changes)]), before)
 
 
 def span(plan: Plan, engine: Engine, reader: Reader) -> SourceSpan:
     zone = plan.config.timezone
     needed = plan.last_needed(reader)
-    last_day_begins = clock.midnight(clock.day_number(needed), zone)
     [(has_rows, is_fresh, untimed)] = engine.rows(
-        render("checks/freshness", reader=reader, last_day_begins=last_day_begins)
+        render("checks/freshness", reader=reader, last_day_begins=clock.midnight(needed, zone))
     )
     if is_fresh or not reader.table.time:
         return SourceSpan(bool(has_rows), needed if is_fresh else None, untimed=untimed, dated=reader.dated)
-    since = earliest(engine, reader, reader.horizon)
-    to_wall = clock.to_wall(zone, since, reader.horizon)
+    since = earliest(engine, reader, reader.as_of_end)
+    to_wall = clock.to_wall(zone, since, reader.as_of_end)
     days = [day for (day,) in engine.rows(render("checks/days", reader=reader, since=since, to_wall=to_wall))]
-    longest_gap = max((later - day - 1 for day, later in pairwise(days)), default=0)
-    return SourceSpan(
-        bool(has_rows), clock.numbered_day(days[-1]) if days else None, longest_gap, untimed, reader.dated
-    )
+    longest_gap = max(((later - day).days - 1 for day, later in pairwise(days)), default=0)
+    return SourceSpan(bool(has_rows), days[-1] if days else None, longest_gap, untimed, reader.dated)

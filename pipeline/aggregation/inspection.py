@@ -20,12 +20,12 @@ class Extent:
     last_day: date | None
 
 
-class Look:
+class Inspector:
     def __init__(self, config: Config, engine: Engine) -> None:
         self.config, self.engine = config, engine
 
     def ask(self, file: str, **values: Any) -> list[tuple[Any, ...]]:
-        return self.engine.rows(render(f"inspect/{file}", look=values))
+        return self.engine.rows(render(f"inspect/{file}", asked=values))
 
     def extent(self, source: str) -> Extent:
         ((rows, units, first_day, last_day),) = self.ask("extent", table=self.engine.open(source, Needs()))
@@ -52,9 +52,9 @@ class Look:
 
 
 @contextmanager
-def look_at(config: Config) -> Iterator[Look]:
+def inspecting(config: Config) -> Iterator[Inspector]:
     with start(config) as engine:
-        yield Look(config, engine)
+        yield Inspector(config, engine)
 
 
 def kind_of(sql_type: str) -> str:

@@ -1,52 +1,84 @@
 """All that the files in sql/ are filled in with, for experiments that are worked out in one pass."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
+from functools import cached_property
 from itertools import pairwise
+from typing import Any, Self
 
 from pipeline.aggregation import clock
-from pipeline.aggregation.measures import Measures, Quantile, Recipe, Route, place
-from pipeline.aggregation.readers import Reader, exclusions
-from pipeline.aggregation.variants import Arms, Names
+from pipeline.aggregation.metrics import FactSource, MetricColumns, MetricPlan, Part, Quantile, plan_metrics
+from pipeline.aggregation.readers import Reader, Route, exclusions
+from pipeline.aggregation.variants import Arms, VariantCodes
 from pipeline.config import Config, Experiment, Metric
+from pipeline.model.aggregates import Column
+from pipeline.sql_rendering import Names
 
 BITS_IN_WORD = 62
 UNITS_IN_CACHE = 250_000
 
-
-@dataclass
-class Findings:
-    """What the early steps find in the data, and later steps are written with."""
-
-    earliest: dict[str, int] = field(default_factory=dict)
-    """For each source of exposures, an instant before all its rows."""
-    names: dict[str, Names] = field(default_factory=dict)
-    kinds: int = 1
-    """More than the number of any kind of exposure."""
-    arms: dict[str, Arms] = field(default_factory=dict)
-    days: dict[str, list[int]] = field(default_factory=dict)
-    """For each experiment, the days on which units entered."""
-    units: Counter[str] = field(default_factory=Counter)
+_OWN_COLUMNS = [
+    "unit_id",
+    "join_id",
+    "cell",
+    "weight",
+    "experiment",
+    "variant",
+    "arm",
+    "phase",
+    "entered_at",
+    "entry_day",
+    "happened_at",
+    "counts_from",
+    "counts_until",
+    "segment",
+    "segment_value",
+    "segment_day",
+    "n",
+    "units",
+    "amount",
+    "bucket",
+    "deal",
+    "estimate",
+    "closed_windows",
+    "is_listed",
+    "is_in_span",
+]
+"""Names that the files in sql/ use, and that no column of a user's may take."""
 
 
 @dataclass(frozen=True)
-class Trait:
-    """What another table says of a unit: a segment's `label`, or that it is listed, where `condition` holds."""
+class ExposureProfile:
+    """What the early steps find in the data, and later steps are written with."""
+
+    earliest: Mapping[str, datetime] = field(default_factory=dict)
+    """For each source of exposures, an instant before all its rows."""
+    variants: Mapping[str, VariantCodes] = field(default_factory=dict)
+    code_range: int = 1
+    """A power of two above the largest exposure code, so that a time and a code pack into one integer."""
+    arms: Mapping[str, Arms] = field(default_factory=dict)
+    days: Mapping[str, Sequence[date]] = field(default_factory=dict)
+    """For each experiment, the days on which units entered."""
+    units: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class UnitAttribute:
+    """What another table says of a unit: a segment's `label`, or that it is left out, where `condition` holds."""
 
     route: Route
     label: str | None = None
     condition: str | None = None
 
     @property
-    def inline(self) -> bool:
+    def is_in_exposure(self) -> bool:
         """Without ids it can only be read from the exposure row itself."""
         return self.route.reader.table.unit is None
 
 
 @dataclass(frozen=True)
-class Trial:
+class ExperimentQuery:
     """One experiment in a plan."""
 
     number: int
@@ -54,193 +86,324 @@ class Trial:
     experiment: Experiment
     reader: Reader
     where: str | None
-    word: int
-    bit: int
-    """Its bit in an exposure row's `matches_<word>`."""
-    variant: int
-    """The label that names its variant."""
-    segments: tuple[tuple[str, int], ...]
-    """Each is ("label", n) or ("trait", n)."""
-    listed_by: tuple[int, ...]
-    """The traits that leave a unit out."""
-    opens: int | None
-    closes: int
+    variant_label: str
+    segments: tuple[str, ...]
+    """The column of each: one of the plan's labels or attributes."""
+    listed_by: tuple[str, ...]
+    """The attributes that leave a unit out."""
+    starts_at: datetime | None
+    closes_at: datetime
     """Units enter from the one instant until the other."""
-    last_day: int
-    """The day that `closes` ends."""
-    phases: tuple[tuple[int, int], ...]
+    last_day: date
+    """The day that ends at `closes_at`."""
+    phases: tuple[tuple[date, date], ...]
     """Each phase's first day, and the day after its last."""
-    recipes: Mapping[str, Recipe]
+    metrics: Mapping[str, MetricColumns] = field(default_factory=dict)
+
+    @property
+    def day_after(self) -> datetime:
+        """What `closes_at` is for a source that has dates without times."""
+        return clock.midnight(self.last_day + clock.DAY)
+
+    @cached_property
+    def columns(self) -> dict[str, dict[Column, str]]:
+        """Each metric's columns in unit_metrics. The one under "" is named as the metric."""
+        names = Names(_OWN_COLUMNS)
+        own = {metric: names.new(metric) for metric in self.metrics}
+        columns: dict[str, dict[Column, str]] = {}
+        for metric, planned in self.metrics.items():
+            top = "numerator" if "denominator" in planned.values else ""
+            words = {column: column.replace("value", top).strip("_") for column in planned.values}
+            columns[metric] = {"": own[metric]}
+            columns[metric] |= {
+                column: names.new(metric, word) if word else own[metric] for column, word in words.items()
+            }
+        return columns
 
 
-def is_direct(config: Config, name: str) -> bool:
-    """Each row holds all that is known of its units, so nothing needs to be joined."""
-    source = config.sources[config.experiments[name].source]
-    # With a key an id may repeat, and only the way of events sees whether it does so in two variants.
-    return config.shape(name) == "counts" or (config.shape(name) == "units" and not (source.key and source.unit))
+@dataclass(frozen=True)
+class SegmentColumn:
+    """Each experiment's first segment shares one column, as does each one's second, and so on."""
+
+    name: str
+    labels: tuple[str, ...]
+    """[experiment] SQL for its value in an exposure row"""
+    values: tuple[str, ...]
+    """[experiment] SQL for its value in a cell, where attributes are known too"""
 
 
+@dataclass(frozen=True)
 class Plan:
-    def __init__(
-        self, config: Config, names: Sequence[str], as_of: date, readers: Mapping[str, Reader], found: Findings
-    ) -> None:
-        self.config, self.as_of, self.found, self._all_readers = config, as_of, found, readers
-        self.direct = is_direct(config, names[0])
-        self.readers: list[Reader] = []
-        self.labels: list[tuple[Reader, str]] = []
-        self.traits: list[Trait] = []
-        self.measures = Measures()
-        self.trials = [self._trial(number, name) for number, name in enumerate(names)]
-        self.horizon = self.readers[0].horizon
-        self.exposures = list(dict.fromkeys(trial.reader for trial in self.trials))
-        self.counts = self.exposures[0].table.units is not None
-        self.has_untimed = not all(reader.table.time for reader in self.exposures)
-        self.phased = any(len(trial.phases) > 1 for trial in self.trials)
-        self.words = self.trials[-1].word + 1
-        self.segments = max(len(trial.segments) for trial in self.trials)
-        ids = [id for reader in self.readers for id in (reader.table.unit, *reader.table.ids.values()) if id]
-        self.whole_ids = all(id.whole for id in ids)
-        ripe = {recipe.ripe for trial in self.trials for recipe in trial.recipes.values()}
-        self.deadlines = sorted((ripe | {c.ripe for c in self.measures.ceilings}) - {self.horizon}, reverse=True)
-        self.cell = ["kind", "entry_day", "ripeness", *([] if self.direct else ["rival", "seen", "seen_before"])]
-        self.cell += [f"trait_{number}" for number in range(len(self.traits))]
-        """The columns in which the units of one cell agree."""
+    config: Config
+    as_of: date
+    needs_no_join: bool
+    experiments: tuple[ExperimentQuery, ...]
+    readers: Mapping[str, Reader]
+    """The sources that these experiments read."""
+    labels: Mapping[str, tuple[Reader, str]]
+    """By column name, what is read of an exposure row to name its variant or a segment value."""
+    attributes: Mapping[str, UnitAttribute]
+    segments: tuple[SegmentColumn, ...]
+    metrics: MetricPlan
+    profile: ExposureProfile = ExposureProfile()
+    may_sort_events: bool = True
+    """False where unit_metrics is to be read, which needs the units' own ids."""
 
-    @property
-    def sorts_events(self) -> bool:
-        """Sorting events by unit pays where units outgrow the processor's cache and each event is joined to several,
-        and never on Spark, where it would only add a shuffle."""
-        units = sum(self.found.units[trial.name] for trial in self.trials)
-        return not (self.direct or self.config.engine.spark) and len(self.trials) > 1 and units > UNITS_IN_CACHE
-
-    @property
-    def numbered(self) -> bool:
-        """Text ids are swapped for numbers before they are sorted."""
-        return self.sorts_events and not self.whole_ids
+    def knowing(self, **facts: Any) -> Self:
+        """The plan with more of its profile filled in."""
+        return replace(self, profile=replace(self.profile, **facts))
 
     def only(self, name: str) -> "Plan":
-        return Plan(self.config, [name], self.as_of, self._all_readers, self.found)
-
-    def ripeness(self, ripe: int) -> int:
-        """How many deadlines a unit's entry must have met for a window to have closed."""
-        return sum(deadline >= ripe for deadline in self.deadlines)
+        return replace(
+            make_plan(self.config, [name], self.as_of, self.readers), profile=self.profile, may_sort_events=False
+        )
 
     @property
-    def origin(self) -> int:
+    def as_of_end(self) -> datetime:
+        return self.experiments[0].reader.as_of_end
+
+    @property
+    def exposures(self) -> list[Reader]:
+        return list(dict.fromkeys(query.reader for query in self.experiments))
+
+    @property
+    def is_counts(self) -> bool:
+        return self.experiments[0].reader.table.units is not None
+
+    @property
+    def has_untimed_exposures(self) -> bool:
+        return not all(reader.table.time for reader in self.exposures)
+
+    @property
+    def has_phases(self) -> bool:
+        return any(len(query.phases) > 1 for query in self.experiments)
+
+    @cached_property
+    def whole_ids(self) -> bool:
+        tables = (reader.table for reader in self.readers.values())
+        return all(id.whole for table in tables for id in (table.unit, *table.ids.values()) if id)
+
+    @cached_property
+    def deadlines(self) -> list[datetime]:
+        """The distinct `last_entry`s of the metrics that have a window, latest first."""
+        entries = {metric.last_entry for query in self.experiments for metric in query.metrics.values()}
+        return sorted((entries | {cap.last_entry for cap in self.metrics.caps}) - {self.as_of_end}, reverse=True)
+
+    def closed_windows(self, last_entry: datetime) -> int:
+        """How many deadlines a unit's entry must have met for this window to have closed."""
+        return sum(deadline >= last_entry for deadline in self.deadlines)
+
+    @property
+    def cell_columns(self) -> list[str]:
+        """The columns in which the units of one cell agree."""
+        variants = ["tied_variant", "variants_seen", "variants_seen_before"]
+        return ["exposure_code", "entry_day", "closed_windows", *variants, *self.attributes]
+
+    def opens_at(self, query: ExperimentQuery) -> datetime:
+        return query.starts_at or self.profile.earliest[query.reader.name]
+
+    @property
+    def origin(self) -> datetime:
         """An instant that no entry comes before."""
-        return min(self.opens(trial) for trial in self.trials)
-
-    def opens(self, trial: Trial) -> int:
-        return self.found.earliest[trial.reader.name] if trial.opens is None else trial.opens
+        return min(map(self.opens_at, self.experiments))
 
     @property
-    def has_history(self) -> bool:
+    def has_earlier_exposures(self) -> bool:
         """Some rows may come before their experiment's start."""
-        return any(t.reader.table.time and self.found.earliest[t.reader.name] < self.opens(t) for t in self.trials)
-
-    @property
-    def wide(self) -> bool:
-        """A time and a kind do not fit in 64 bits together."""
-        return (self.horizon - self.origin) * max(self.found.kinds, 64) >= 2**62
+        timed = (query for query in self.experiments if query.reader.table.time)
+        return any(self.profile.earliest[query.reader.name] < self.opens_at(query) for query in timed)
 
     @property
     def to_wall(self) -> clock.Shift:
-        return clock.to_wall(self.config.timezone, self.origin, self.horizon)
+        return clock.to_wall(self.config.timezone, self.origin, self.as_of_end)
 
     @property
-    def arms(self) -> list[tuple[int, ...]]:
-        """(experiment, variant's code, its place, phase, first day, day after) wherever a variant has a weight."""
+    def arms(self) -> list[tuple[Any, ...]]:
+        """(experiment, variant's code, its name, its place, phase, first day, day after) wherever it has a weight."""
         return [
-            (trial.number, code, arm, phase, *days)
-            for trial in self.trials
-            for arm, code in enumerate(self.found.arms[trial.name].codes)
-            for phase, days in enumerate(trial.phases)
-            if self.found.arms[trial.name].weights[arm, phase]
+            (query.number, code, self.profile.variants[query.name].name(code), arm, phase, *days)
+            for query in self.experiments
+            for arm, code in enumerate(self.profile.arms[query.name].codes)
+            for phase, days in enumerate(query.phases)
+            if self.profile.arms[query.name].weights[arm, phase]
         ]
 
     def own_rows(self, reader: Reader) -> list[str]:
         """Where a source has one row a unit and experiment, the conditions that tell its experiments apart."""
-        return [t.where for t in self.trials if t.reader is reader and t.where and not reader.table.time]
+        return [
+            each.where for each in self.experiments if each.reader is reader and each.where and not reader.table.time
+        ]
 
-    def rankers(self, quantile: Quantile) -> list[int]:
-        """The experiments that have this quantile."""
-        number = self.measures.quantiles.index(quantile)
-        return [trial.number for trial in self.trials if any(r.quantile == number for r in trial.recipes.values())]
+    def compared_columns(self, reader: Reader) -> dict[str, str]:
+        """By name, what ranks the rows that repeat a key. The key and `own_rows` come first."""
+        assert reader.table.key
+        apart = [("key", reader.table.key.sql), *(("experiment", where) for where in self.own_rows(reader))]
+        names = Names()
+        return {names.new("compared", what): sql for what, sql in (*apart, *reader.columns_read)}
 
-    def reach(self, feed: int) -> tuple[int, int]:
-        """The instants between which a feed's rows can count, with a day to spare for zones."""
-        since, untils = self.measures.extent(feed)
-        trials = [self.trials[number] for number in self.measures.feeds[feed].experiments]
-        days = [day for trial in trials for day in self.found.days[trial.name]] or [self.horizon // clock.DAY]
-        closes = max(trial.closes for trial in trials)
-        end = max(closes if until is None else (max(days) + 1) * clock.DAY + until for until in untils)
-        return (min(days) - 1) * clock.DAY + since, min(end + clock.DAY, self.horizon)
+    def experiments_with(self, quantile: Quantile) -> list[int]:
+        return [each.number for each in self.experiments if any(m.quantile is quantile for m in each.metrics.values())]
+
+    def reach(self, source: FactSource) -> tuple[datetime, datetime]:
+        """The instants between which a source's rows can count, with a day to spare for zones."""
+        queries = [self.experiments[number] for number in source.experiments]
+        days = [day for query in queries for day in self.profile.days[query.name]] or [self.as_of_end.date()]
+        first, last = (datetime(day.year, day.month, day.day) for day in (min(days), max(days)))
+        closes_at = max(query.closes_at for query in queries)
+        end = max(closes_at if until is None else last + clock.DAY + until for until in source.untils)
+        return clock.moved(first, source.since - clock.DAY), min(end + clock.DAY, self.as_of_end)
 
     def last_needed(self, reader: Reader) -> date:
         """The last day on which any of the experiments could expect rows of a source."""
-        if any(feed.route.reader is reader for feed in self.measures.feeds):
+        if any(source.route.reader is reader for source in self.metrics.sources):
             return self.as_of
-        return clock.numbered_day(max(trial.last_day for trial in self.trials if trial.reader is reader))
+        return max(query.last_day for query in self.experiments if query.reader is reader)
 
-    def route(self, source: str, other: str) -> Route:
-        """How the rows of another source reach the units of this one."""
-        link = self.config.link(source, other)
-        return Route(self._read(other), self._read(link.source), link.ids) if link else Route(self._read(other))
+    # The rest is read by sql/tuning/ alone.
+
+    @property
+    def bit_words(self) -> dict[str, dict[int, int]]:
+        """For each column of bits, the bit of each experiment in it. One experiment alone needs none."""
+        count = len(self.experiments)
+        return {
+            f"experiment_bits_from_{first}": {first + bit: 1 << bit for bit in range(min(BITS_IN_WORD, count - first))}
+            for first in (range(0, count, BITS_IN_WORD) if count > 1 else ())
+        }
+
+    @property
+    def needs_int128(self) -> bool:
+        """A time and a code do not fit in 64 bits together."""
+        return (self.as_of_end - self.origin) // clock.MICROSECOND * max(self.profile.code_range, 64) >= 2**62
+
+    @property
+    def sorts_events(self) -> bool:
+        """Sorting events by unit pays where units outgrow the processor's cache and each event is joined to several.
+
+        On Spark it would only add a shuffle.
+        """
+        if self.needs_no_join or self.config.engine.spark or not self.may_sort_events or len(self.experiments) == 1:
+            return False
+        return sum(self.profile.units[query.name] for query in self.experiments) > UNITS_IN_CACHE
+
+    @property
+    def numbers_ids(self) -> bool:
+        """Text ids are swapped for numbers before they are sorted."""
+        return self.sorts_events and not self.whole_ids
+
+
+def needs_no_join(config: Config, name: str) -> bool:
+    """Each row holds all that is known of its units: counts, or one row a unit."""
+    source = config.sources[config.experiments[name].source]
+    # With a key an id may repeat, and only the search for first exposures sees whether it does so in two variants.
+    return config.shape(name) == "counts" or (config.shape(name) == "units" and not (source.key and source.unit))
+
+
+def make_plan(config: Config, names: Sequence[str], as_of: date, readers: Mapping[str, Reader]) -> Plan:
+    return _Planner(config, as_of, readers, needs_no_join(config, names[0])).plan(names)
+
+
+class _Planner:
+    def __init__(self, config: Config, as_of: date, readers: Mapping[str, Reader], needs_no_join: bool) -> None:
+        self._config, self._as_of, self._open, self._needs_no_join = config, as_of, readers, needs_no_join
+        self._names = Names(_OWN_COLUMNS)
+        self._readers: dict[str, Reader] = {}
+        self._labels: dict[tuple[Reader, str], str] = {}
+        self._attributes: dict[UnitAttribute, str] = {}
+
+    def plan(self, names: Sequence[str]) -> Plan:
+        queries = [self._query(number, name) for number, name in enumerate(names)]
+        parts = {
+            (query.number, metric): self._parts(query, metric) for query in queries for metric in query.experiment.roles
+        }
+        metrics, columns = plan_metrics(parts, self._names, needs_no_join=self._needs_no_join)
+        return Plan(
+            config=self._config,
+            as_of=self._as_of,
+            needs_no_join=self._needs_no_join,
+            experiments=tuple(
+                replace(query, metrics={metric: columns[query.number, metric] for metric in query.experiment.roles})
+                for query in queries
+            ),
+            readers=self._readers,
+            labels={name: label for label, name in self._labels.items()},
+            attributes={name: attribute for attribute, name in self._attributes.items()},
+            segments=tuple(self._segment_column(queries, at) for at in range(max(len(q.segments) for q in queries))),
+            metrics=metrics,
+        )
 
     def _read(self, source: str) -> Reader:
-        return self.readers[place(self.readers, self._all_readers[source])]
+        return self._readers.setdefault(source, self._open[source])
 
-    def _trial(self, number: int, name: str) -> Trial:
-        experiment, zone = self.config.experiments[name], self.config.timezone
+    def _route(self, source: str, other: str) -> Route:
+        """How the rows of another source reach the units of this one."""
+        link = self._config.link(source, other)
+        return Route(self._read(other), self._read(link.source), link.ids) if link else Route(self._read(other))
+
+    def _query(self, number: int, name: str) -> ExperimentQuery:
+        experiment, zone = self._config.experiments[name], self._config.timezone
         reader = self._read(experiment.source)
-        last_day = clock.day_number(min(experiment.end or self.as_of, self.as_of))
-        changes = [clock.day_number(day) for day in (date.min, *(p.start for p in experiment.phases), date.max)]
-        listing = [self._listing(reader, rule.source, rule.where) for rule in exclusions(self.config, reader.name)]
-        return Trial(
+        last_day = min(experiment.end or self._as_of, self._as_of)
+        listed_by = [self._listing(reader, rule.source, rule.where) for rule in exclusions(self._config, reader.name)]
+        return ExperimentQuery(
             number=number,
             name=name,
             experiment=experiment,
             reader=reader,
             where=reader.table.conditions[experiment.where] if experiment.where else None,
-            word=number // BITS_IN_WORD,
-            bit=1 << number % BITS_IN_WORD,
-            variant=place(self.labels, (reader, reader.table.labels[experiment.variant])),
-            segments=tuple(self._segment(reader, *self.config.segment(name, text)) for text in experiment.segments),
-            listed_by=tuple(listing),
-            opens=clock.midnight(clock.day_number(experiment.start), zone) if experiment.start else None,
-            closes=clock.midnight(last_day + 1, zone),
+            variant_label=self._label(reader, experiment.variant),
+            segments=tuple(self._segment(reader, *self._config.segment(name, text)) for text in experiment.segments),
+            listed_by=tuple(listed_by),
+            starts_at=clock.midnight(experiment.start, zone) if experiment.start else None,
+            closes_at=clock.midnight(last_day + clock.DAY, zone),
             last_day=last_day,
-            phases=tuple(pairwise(changes)),
-            recipes={metric: self._recipe(number, name, metric) for metric in experiment.roles},
+            phases=tuple(pairwise([date.min, *(phase.start for phase in experiment.phases), date.max])),
         )
 
-    def _segment(self, reader: Reader, source: str, column: str) -> tuple[str, int]:
-        route = self.route(reader.name, source)
-        label = route.reader.table.labels[column]
+    def _label(self, reader: Reader, column: str) -> str:
+        return self._names.once(self._labels, (reader, reader.table.labels[column]), column, "label")
+
+    def _segment(self, reader: Reader, source: str, column: str) -> str:
+        route = self._route(reader.name, source)
         if route.reader is reader:
-            return "label", place(self.labels, (reader, label))
-        return "trait", place(self.traits, Trait(route, label=label))
+            return self._label(reader, column)
+        return self._names.once(
+            self._attributes, UnitAttribute(route, label=route.reader.table.labels[column]), source, column
+        )
 
-    def _listing(self, reader: Reader, source: str, where: str | None) -> int:
-        route = self.route(reader.name, source)
-        return place(self.traits, Trait(route, condition=route.reader.table.conditions[where] if where else "true"))
+    def _listing(self, reader: Reader, source: str, where: str | None) -> str:
+        route = self._route(reader.name, source)
+        attribute = UnitAttribute(route, condition=route.reader.table.conditions[where] if where else "true")
+        return self._names.once(self._attributes, attribute, "listed in", source)
 
-    def _recipe(self, number: int, name: str, metric: str) -> Recipe:
-        experiment = self.config.experiments[name]
+    def _segment_column(self, queries: Sequence[ExperimentQuery], place: int) -> SegmentColumn:
+        written = next(query.experiment.segments[place] for query in queries if place < len(query.segments))
+        name = self._names.new("segment", written)
+        columns = [query.segments[place] if place < len(query.segments) else None for query in queries]
+        return SegmentColumn(
+            name,
+            labels=tuple(column if column and column in self._labels.values() else "''" for column in columns),
+            values=tuple(
+                column if column and column in self._attributes.values() else f"exposed_{name}" for column in columns
+            ),
+        )
+
+    def _parts(self, query: ExperimentQuery, metric: str) -> list[Part]:
+        experiment, defined = query.experiment, self._config.metrics[metric]
+        names = [name for name in (defined.numerator, defined.denominator) if name] or [metric]
         parts = []
-        for part in self.config.parts(metric):
-            route = self.route(experiment.source, part.source or experiment.source)
-            # Nothing but its `where` ties the rows of an untimed source to the one experiment they are about.
-            own = route.reader.name == experiment.source and not (route.reader.table.time or self.direct)
-            parts.append((part, route, self._ripe(part, route.reader), experiment.where if own else None))
-        return self.measures.add(number, parts)
+        for name, part in zip(names, self._config.parts(metric), strict=True):
+            route = self._route(experiment.source, part.source or experiment.source)
+            # Nothing but its `where` ties the rows of an untimed source to the one experiment that they are about.
+            is_own = route.reader is query.reader and not (route.reader.table.time or self._needs_no_join)
+            last_entry = self._last_entry(part, route.reader)
+            parts.append(Part(name, part, query.number, route, last_entry, experiment.where if is_own else None))
+        return parts
 
-    def _ripe(self, metric: Metric, reader: Reader) -> int:
+    def _last_entry(self, metric: Metric, reader: Reader) -> datetime:
         """The latest entry whose window has closed by the end of the as-of day."""
         if metric.window is None:
-            return reader.horizon
-        wait = clock.microseconds(metric.wait)
+            return reader.as_of_end
         if not reader.dated:
-            return reader.horizon - wait
-        last_day = ((clock.day_number(self.as_of) + 1) * clock.DAY - wait) // clock.DAY
-        return clock.midnight(last_day + 1, self.config.timezone) - 1
+            return reader.as_of_end - metric.wait
+        last_day = (clock.midnight(self._as_of + clock.DAY) - metric.wait).date()
+        return clock.midnight(last_day + clock.DAY, self._config.timezone) - clock.MICROSECOND

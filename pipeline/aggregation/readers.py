@@ -9,7 +9,9 @@ from pipeline.aggregation import clock
 from pipeline.config import Config, Exclusion
 from pipeline.engines import Engine
 from pipeline.model.errors import DataError
+from pipeline.model.kinds import KINDS
 from pipeline.model.table import Needs, Table
+from pipeline.sql_rendering import Names
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,44 +19,56 @@ class Reader:
     """An open source, as of one night."""
 
     name: str
-    number: int
+    slug: str
+    """Its name within the names of steps."""
     table: Table
     needs: Needs
     zone: str
     """The zone of its times, where they name none."""
-    horizon: int
+    as_of_end: datetime
     """The instant at which the as-of day ends."""
 
     @property
     def relation(self) -> str:
         """Its rows, with those that repeat a key counted once."""
-        return f"step.once_{self.number}" if self.table.key else self.table.relation
+        return f"step.deduplicated_{self.slug}" if self.table.key else self.table.relation
 
     @property
-    def read(self) -> list[str]:
-        """All that is read of a row, its time first."""
+    def columns_read(self) -> list[tuple[str, str]]:
+        """All that is read of a row, its time first: what each is, and its SQL."""
         table = self.table
-        roles = [role.sql for role in (table.time, table.unit, *map(table.ids.get, sorted(table.ids))) if role]
+        roles = [("time", table.time), ("id", table.unit), *sorted(table.ids.items())]
+        columns = [(what, role.sql) for what, role in roles if role]
         # In the order of the config's own words, so that a tie falls the same way on every engine.
-        texts = [named[text] for named in (table.labels, table.conditions, table.numbers) for text in sorted(named)]
-        return roles + texts + ([table.units] if table.units else [])
+        columns += [each for named in (table.labels, table.conditions, table.numbers) for each in sorted(named.items())]
+        return [*columns, ("units", table.units)] if table.units else columns
 
     @property
     def dated(self) -> bool:
         """Its times are whole days."""
         return self.table.time is not None and self.table.time.kind == "date"
 
-    def bound(self, instant: int) -> date | datetime:
+    def bound(self, instant: datetime) -> date | datetime:
         """An instant in the type of its time column, so that a filter on it can skip whole files."""
         if self.table.time and self.table.time.kind == "instant":
-            return clock.moment(instant)
-        local = clock.moment(instant, self.zone)
+            return clock.in_zone(instant)
+        local = clock.in_zone(instant, self.zone)
         return local.date() if self.dated else local.replace(tzinfo=None)
 
-    def to_instant(self, since: int) -> clock.Shift:
+    def to_instant(self, since: datetime) -> clock.Shift:
         """What turns its times into instants, from `since` on."""
         named = self.table.time and self.table.time.kind == "instant"
-        return clock.Shift((), 0) if named else clock.from_wall(self.zone, since, self.horizon)
+        return clock.Shift() if named else clock.from_wall(self.zone, since, self.as_of_end)
+
+
+@dataclass(frozen=True)
+class Route:
+    """A source, and how its ids reach an experiment's units."""
+
+    reader: Reader
+    link: Reader | None = None
+    ids: tuple[str, ...] = ()
+    """The link's columns: the unit's id, then this source's."""
 
 
 def open_readers(config: Config, engine: Engine, names: Sequence[str], as_of: date) -> dict[str, Reader]:
@@ -62,14 +76,14 @@ def open_readers(config: Config, engine: Engine, names: Sequence[str], as_of: da
     for name in names:
         for source, how, text in _uses(config, name):
             asked[source][how].update([text] if text else [])
-    horizon = clock.midnight(clock.day_number(as_of) + 1, config.timezone)
-    readers = {}
-    for number, (source, uses) in enumerate(asked.items()):
+    as_of_end = clock.midnight(as_of + clock.DAY, config.timezone)
+    readers, slugs = {}, Names()
+    for source, uses in asked.items():
         needs = Needs(**{how: frozenset(texts) for how, texts in uses.items()})
         table = engine.open(source, needs)
         # A date is a day of the project's calendar, whatever zone its source names.
         stated = config.sources[source].timezone if table.time and table.time.kind == "local" else None
-        readers[source] = Reader(source, number, table, needs, stated or config.timezone, horizon)
+        readers[source] = Reader(source, slugs.new(source), table, needs, stated or config.timezone, as_of_end)
     for name in names:
         _refuse_unstated_zones(config, [readers[source] for source in measured_sources(config, name)])
     return readers
@@ -84,7 +98,7 @@ def measured_sources(config: Config, name: str) -> list[str]:
 
 def exclusions(config: Config, source: str) -> list[Exclusion]:
     """Those that can name the units of this source."""
-    ids = {name for name, found in config.sources.items() if found.unit}
+    ids = {name for name, defined in config.sources.items() if defined.unit}
     return [rule for rule in config.exclude if rule.source == source or {rule.source, source} <= ids]
 
 
@@ -99,7 +113,7 @@ def _uses(config: Config, name: str) -> Iterator[tuple[str, str, str | None]]:
     for part in (part for metric in experiment.roles for part in config.parts(metric)):
         source = part.source or experiment.source
         uses += [(source, "conditions", text) for text in (part.where, *part.steps)]
-        uses.append((source, "numbers", part.value))
+        uses.append((source, KINDS[part.kind].value_type, part.value))
     yield from uses
     for source, _, _ in uses:
         if link := config.link(experiment.source, source):

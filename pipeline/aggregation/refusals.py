@@ -8,10 +8,10 @@ from pipeline.sql_rendering import render
 
 
 def refuse_impossible_rows(plan: Plan, engine: Engine) -> None:
-    if plan.counts:
+    if plan.is_counts:
         _refuse_wrong_counts(plan, engine, plan.exposures[0])
-    for reader in [] if plan.counts else [r for r in plan.exposures if r.table.unit and not r.table.time]:
-        wheres = list(dict.fromkeys(trial.where or "true" for trial in plan.trials if trial.reader is reader))
+    for reader in [] if plan.is_counts else [r for r in plan.exposures if r.table.unit and not r.table.time]:
+        wheres = list(dict.fromkeys(query.where or "true" for query in plan.experiments if query.reader is reader))
         select = render("checks/repeated_id", plan=plan, reader=reader, wheres=wheres, label=None)
         for unit, rows in engine.rows(select):
             column = plan.config.sources[reader.name].unit
@@ -20,9 +20,9 @@ def refuse_impossible_rows(plan: Plan, engine: Engine) -> None:
                 f'unit. If rows were exported twice, set key = "{column}" under [sources.{reader.name}]; '
                 "if they are events, set `time`."
             )
-    for trait in (trait for trait in plan.traits if trait.label):
-        reader = trait.route.reader
-        select = render("checks/repeated_id", plan=plan, reader=reader, wheres=["true"], label=trait.label)
+    for attribute in (attribute for attribute in plan.attributes.values() if attribute.label):
+        reader = attribute.route.reader
+        select = render("checks/repeated_id", plan=plan, reader=reader, wheres=["true"], label=attribute.label)
         for unit, rows in engine.rows(select):
             column = plan.config.sources[reader.name].unit
             raise DataError(
@@ -33,7 +33,7 @@ def refuse_impossible_rows(plan: Plan, engine: Engine) -> None:
 
 def _refuse_wrong_counts(plan: Plan, engine: Engine, reader: Reader) -> None:
     table, values = reader.table, {}
-    for experiment in (trial.experiment for trial in plan.trials):
+    for experiment in (query.experiment for query in plan.experiments):
         for metric in (part for name in experiment.roles for part in plan.config.parts(name)):
             where = " and ".join(table.conditions[sql] for sql in (experiment.where, metric.where) if sql) or "true"
             values[table.labels[experiment.variant], table.numbers[metric.value or ""], where] = metric.value

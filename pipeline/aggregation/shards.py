@@ -18,6 +18,9 @@ class Shard:
     of: int = 1
 
 
+ALL_UNITS = Shard()
+
+
 def shards(exposures: int, memory: float, finer: int) -> tuple[Shard, ...]:
     """As many as these exposures need, times `finer`."""
     # An odd count leaves the low bits of the hash, by which DuckDB places rows, evenly spread within a shard.

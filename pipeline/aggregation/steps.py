@@ -1,90 +1,113 @@
-"""The files of sql/ in the order in which they run. Between the stages, Python adds to `plan.found`."""
+"""The files of sql/ in the order in which they run. Between the stages, Python adds to the plan's profile.
+
+A step is named as its file, and after that as the source, cap or quantile that it is about.
+"""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from pipeline.aggregation.plan import Plan
-from pipeline.aggregation.shards import Shard
+from pipeline.aggregation.metrics import FactSource
+from pipeline.aggregation.plan import ExperimentQuery, Plan
+from pipeline.aggregation.shards import ALL_UNITS, Shard
 from pipeline.engines import Step
 from pipeline.sql_rendering import render
 
 
-def survey(plan: Plan) -> Iterator[Step]:
+def exposures(plan: Plan) -> Iterator[Step]:
     """See which variants and segment values the exposures hold."""
-    for reader in plan.readers:
+    for reader in plan.readers.values():
         if reader.table.key:
-            yield _table(f"suspects_{reader.number}", "keys/suspects", plan, reader=reader)
-            yield _table(f"firsts_{reader.number}", "keys/firsts", plan, reader=reader)
-            yield _view(f"once_{reader.number}", "keys/once", plan, reader=reader)
-    yield _view("exposures", "units/exposures", plan)
-    yield _table("seen", "units/seen", plan)
+            yield _table("tuning/duplicate_key_hashes", plan, reader.slug, reader=reader)
+            yield _table("deduplication/first_duplicates", plan, reader.slug, reader=reader)
+            yield _view("deduplication/deduplicated", plan, reader.slug, reader=reader)
+    yield _view("no_join/exposures" if plan.needs_no_join else "assignment/exposures", plan)
+    yield _table("assignment/exposure_labels", plan)
 
 
-def enter(plan: Plan, shards: Sequence[Shard] = (Shard(),)) -> Iterator[Step]:
+def entries(plan: Plan, shards: Sequence[Shard] = (ALL_UNITS,)) -> Iterator[Step]:
     """Find each unit's entry."""
-    yield _table("kinds", "units/kinds", plan)
-    for number, trait in enumerate(plan.traits):
-        if not trait.inline:
-            yield _table(f"trait_{number}", "units/trait", plan, trait=trait)
-    if plan.direct:
-        yield _view("units", "units/rows_as_units", plan)
+    yield _table("assignment/exposure_codes", plan)
+    for name, attribute in plan.attributes.items():
+        if not attribute.is_in_exposure:
+            yield _table("assignment/unit_attribute", plan, name, attribute=attribute)
+    if plan.needs_no_join:
+        yield _view("no_join/entries", plan)
     else:
-        yield from (_gathered("units", "units/entries", plan, shard) for shard in shards)
-    yield _table("cells", "units/cells", plan)
+        for shard in shards:
+            yield _view("tuning/first_exposures", plan, shard=shard)
+            yield _gathered(shard, "assignment/entries", plan)
+    yield _table("assignment/cells", plan)
 
 
-def measure(plan: Plan, shards: Sequence[Shard] = (Shard(),)) -> Iterator[Step]:
-    """Work out each unit's values."""
-    measures = plan.measures
-    yield _table("slices", "units/slices", plan)
-    yield _view("counted", "units/counted", plan)
-    for shard in shards:
-        yield from _join_events(plan, shard)
-        # A percentile cap reads the totals before the moments do, so they are worth keeping.
-        if measures.ceilings or shard.of > 1:
-            yield _gathered("unit_totals", "metrics/unit_totals", plan, shard)
-        else:
-            yield _view("unit_totals", "metrics/unit_totals", plan)
-        for number, quantile in enumerate(measures.quantiles):
-            yield _gathered(f"quantile_rows_{number}", "metrics/quantile_rows", plan, shard, quantile=quantile)
-    for number, ceiling in enumerate(measures.ceilings):
-        yield _view(f"nonzero_{number}", "metrics/nonzero", plan, ceiling=ceiling)
-        yield _percentiles(f"ceiling_{number}", f"nonzero_{number}", ceiling.percentile)
-    yield _table("cell_moments", "metrics/cell_moments", plan)
-    for number, quantile in enumerate(measures.quantiles):
-        yield _view(f"ranked_{number}", "metrics/quantile_groups", plan, number=number)
-        yield _percentiles(f"quantile_{number}", f"ranked_{number}", quantile.q)
+def unit_totals(plan: Plan, shards: Sequence[Shard] = (ALL_UNITS,)) -> Iterator[Step]:
+    """Add up each unit's events, and find the caps and quantiles."""
+    metrics = plan.metrics
+    yield _table("assignment/cell_segments", plan)
+    yield _view("assignment/assignments", plan)
+    yield from _without_join(plan) if plan.needs_no_join else (step for shard in shards for step in _join(plan, shard))
+    for cap in metrics.caps:
+        yield _view("metrics/cap_amounts", plan, cap.name, cap=cap)
+        yield _table("tuning/percentiles", plan, cap.name, rows=f"cap_amounts_{cap.name}", q=cap.percentile)
+    for quantile in metrics.quantiles:
+        yield _view("metrics/quantile_amounts", plan, quantile.name, quantile=quantile)
+        yield _table("tuning/percentiles", plan, quantile.name, rows=f"quantile_amounts_{quantile.name}", q=quantile.q)
 
 
-def _join_events(plan: Plan, shard: Shard) -> Iterator[Step]:
-    if plan.numbered:
-        yield _table("people", "units/people", plan, shard=shard)
-    for number, feed in enumerate([] if plan.direct else plan.measures.feeds):
-        yield _view(f"members_{number}", "metrics/members", plan, feed=feed)
-        yield _view(f"events_{number}", "metrics/events", plan, number=number, shard=shard)
-        if any(total.feed == number for total in plan.measures.totals):
-            yield _view(f"totals_{number}", "metrics/totals", plan, number=number)
+def moments(plan: Plan) -> Iterator[Step]:
+    """The steps whose rows go to Python."""
+    yield _table("tuning/cell_moments", plan)
+    yield _view("metrics/moments", plan)
+    for quantile in plan.metrics.quantiles:
+        yield _view("metrics/quantile_moments", plan, quantile.name, quantile=quantile)
 
 
-def moments(plan: Plan) -> list[str]:
-    """The queries whose rows go to Python: the moments of all values, then those of each quantile."""
-    quantiles = range(len(plan.measures.quantiles))
-    return [render("metrics/moments", plan=plan)] + [
-        render("metrics/quantile_moments", plan=plan, number=number) for number in quantiles
-    ]
+def unit_metrics(plan: Plan, query: ExperimentQuery) -> Step:
+    """One experiment's units with a column a metric, after `unit_totals`. The plan must not sort its events."""
+    return _table("no_join/unit_metrics" if plan.needs_no_join else "metrics/unit_metrics", plan, query=query)
 
 
-def _table(name: str, file: str, plan: Plan, **values: Any) -> Step:
-    return Step(name, render(file, plan=plan, **values))
+def unit_windows(plan: Plan, source: FactSource, shard: Shard = ALL_UNITS) -> Step:
+    return _view("metrics/unit_windows", plan, source.name, source=source, shard=shard)
 
 
-def _gathered(name: str, file: str, plan: Plan, shard: Shard, **values: Any) -> Step:
-    return Step(name, render(file, plan=plan, shard=shard, **values), adds=shard.number > 0)
+def _without_join(plan: Plan) -> Iterator[Step]:
+    yield _view("no_join/unit_totals", plan)
+    for quantile in plan.metrics.quantiles:
+        yield _table("no_join/quantile_rows", plan, quantile.name, quantile=quantile)
 
 
-def _view(name: str, file: str, plan: Plan, **values: Any) -> Step:
-    return Step(name, render(file, plan=plan, **values), stored=False)
+def _join(plan: Plan, shard: Shard) -> Iterator[Step]:
+    if plan.numbers_ids:
+        yield _table("tuning/unit_keys", plan, shard=shard)
+    for source in plan.metrics.sources:
+        windows = unit_windows(plan, source, shard)
+        events = _view("metrics/source_events", plan, source.name, source=source, shard=shard)
+        yield from (windows, events)
+        if plan.numbers_ids:
+            yield (windows := _view("tuning/numbered_windows", plan, source.name, source=source))
+            yield (events := _view("tuning/numbered_events", plan, source.name, source=source))
+        if plan.sorts_events:
+            yield (events := _view("tuning/sorted_events", plan, source.name, events=events.name))
+        yield _view("metrics/metric_events", plan, source.name, source=source, windows=windows.name, events=events.name)
+        if source.totals:
+            yield _view("metrics/source_totals", plan, source.name, source=source)
+    # A percentile cap reads the totals before the moments do, so they are worth keeping.
+    totals = _gathered(shard, "metrics/unit_totals", plan)
+    yield totals if plan.metrics.caps or shard != ALL_UNITS else replace(totals, stored=False)
+    for quantile in plan.metrics.quantiles:
+        yield _gathered(shard, "metrics/quantile_rows", plan, quantile.name, quantile=quantile)
 
 
-def _percentiles(name: str, rows: str, q: float) -> Step:
-    return Step(name, render("metrics/percentiles", rows=rows, q=q))
+def _table(file: str, plan: Plan, subject: str = "", **values: Any) -> Step:
+    name = file.rpartition("/")[2]
+    return Step(f"{name}_{subject}" if subject else name, render(file, plan=plan, **values))
+
+
+def _view(file: str, plan: Plan, subject: str = "", **values: Any) -> Step:
+    return replace(_table(file, plan, subject, **values), stored=False)
+
+
+def _gathered(shard: Shard, file: str, plan: Plan, subject: str = "", **values: Any) -> Step:
+    """A table to which each shard adds its rows."""
+    return replace(_table(file, plan, subject, **values), adds=shard.number > 0)

@@ -18,15 +18,15 @@ LEAST_SHARE = 0.01
 
 
 @dataclass(frozen=True)
-class Names:
+class VariantCodes:
     """The variant names in an experiment's rows. The control has code 0."""
 
     shown: tuple[str, ...]
     """[code]"""
     codes: Mapping[str, int]
     """For each spelling in the data."""
-    rivals: int
-    """Codes from this one on can never be variants, so seeing one of them at entry is no second variant."""
+    possible_variants: int
+    """Only codes below this can be variants. A unit that also sees a higher one at entry has not seen two variants."""
 
     def name(self, code: int) -> str:
         return {RARE: "(rarer names)", EMPTY: ""}[code] if code >= RARE else self.shown[code]
@@ -41,14 +41,14 @@ class Arms:
     """[variant, phase]"""
 
 
-def name_variants(experiment: Experiment, origin: str, spellings: Iterable[tuple[str, int]]) -> Names:
+def name_variants(experiment: Experiment, origin: str, spellings: Iterable[tuple[str, int]]) -> VariantCodes:
     """Code the spellings, given with their rows. Those that differ only in case or spaces are one variant."""
-    found = dict(sorted(spellings))
+    weights = dict(sorted(spellings))
     column = f"{origin}: the column {experiment.variant!r}"
-    if len(found) > MOST_SPELLINGS:
+    if len(weights) > MOST_SPELLINGS:
         raise DataError(f"{column} has over {MOST_SPELLINGS:,} values. Set `variant` to the column of variant names.")
     rows: dict[str, Counter[str]] = defaultdict(Counter)
-    for spelling, count in found.items():
+    for spelling, count in weights.items():
         if fold(spelling):
             rows[fold(spelling)][spelling.strip()] += count
     planned = {fold(name): name for name in (experiment.control, *experiment.weighted)}
@@ -62,11 +62,13 @@ def name_variants(experiment: Experiment, origin: str, spellings: Iterable[tuple
             f'Set `control` to one of them, such as control = "{nearest(experiment.control, seen) or seen[0]}".'
         )
     code = {name: min(number, RARE) for number, name in enumerate(shown)} | {"": EMPTY}
-    rivals = len(planned) if experiment.split else RARE
-    return Names(tuple(shown.values())[:RARE], {spelling: code[fold(spelling)] for spelling in found}, rivals)
+    possible_variants = len(planned) if experiment.split else RARE
+    return VariantCodes(
+        tuple(shown.values())[:RARE], {spelling: code[fold(spelling)] for spelling in weights}, possible_variants
+    )
 
 
-def choose_arms(experiment: Experiment, origin: str, names: Names, units: Counter[int]) -> Arms:
+def choose_arms(experiment: Experiment, origin: str, names: VariantCodes, units: Counter[int]) -> Arms:
     """The variants with a weight, given the units that entered under each code."""
     common = {code for code, count in units.items() if count >= LEAST_SHARE * units.total() > 0 and code < RARE}
     first = experiment.split or {names.shown[code]: 1.0 for code in sorted({0} | common, key=names.name)}

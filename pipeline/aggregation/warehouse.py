@@ -1,22 +1,42 @@
 """Aggregates for many experiments at once, with one experiment's broken data kept from the others."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from pipeline import engines
-from pipeline.aggregation.batch import Batch
-from pipeline.aggregation.plan import Findings, Plan, is_direct
+from pipeline.aggregation.batch import aggregate
+from pipeline.aggregation.plan import Plan, make_plan, needs_no_join
 from pipeline.aggregation.readers import open_readers
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.errors import DataError, TooLargeError
 
 Progress = Callable[[str], None]
+
+
+_FINER = 5
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """Experiments that are worked out in one pass."""
+
+    names: list[str]
+    as_of: date
+    finer: int = 1
+
+    def retries(self, error: DataError) -> list["_Batch"]:
+        """What to try in its place: more shards, or else two halves, until a fault is left with those it belongs to."""
+        if isinstance(error, TooLargeError) and self.finer == 1:
+            return [replace(self, finer=_FINER)]
+        half = len(self.names) // 2
+        return [_Batch(self.names[:half], self.as_of), _Batch(self.names[half:], self.as_of)] if half else []
 
 
 class Warehouse:
@@ -37,7 +57,7 @@ class Warehouse:
         return self._open.enter_context(engines.start(self.config, self._copies))
 
     def aggregate(
-        self, names: Iterable[str], as_of: date, progress: Progress | None = None
+        self, names: Iterable[str], as_of: date, progress: Progress = lambda step: None
     ) -> dict[str, Aggregates | DataError]:
         names = list(names)
         try:
@@ -49,27 +69,21 @@ class Warehouse:
         for name in names:
             experiment = self.config.experiments[name]
             last_day = min(as_of, experiment.decision.on - timedelta(1)) if experiment.decision else as_of
-            batches[last_day, experiment.source if is_direct(self.config, name) else None].append(name)
-        found: dict[str, Aggregates | DataError] = {}
-        for (last_day, _), batch in batches.items():
-            found |= self._together(batch, last_day, progress or (lambda _: None))
-        return {name: found[name] for name in names}
-
-    def _together(self, names: list[str], as_of: date, progress: Progress) -> dict[str, Aggregates | DataError]:
-        """One pass for all. If that fails, halve the set until the fault is left with those that it belongs to."""
-        try:
+            batches[last_day, experiment.source if needs_no_join(self.config, name) else None].append(name)
+        outcomes: dict[str, Aggregates | DataError] = {}
+        pending = [_Batch(batch, last_day) for (last_day, _), batch in reversed(batches.items())]
+        while pending:
+            batch = pending.pop()
             try:
-                return dict(self._batch(names, as_of, progress).run(progress))
-            except TooLargeError:
-                return dict(self._batch(names, as_of, progress).run(progress, finer=5))
-        except DataError as error:
-            if len(names) == 1:
-                return {names[0]: error}
-        half = len(names) // 2
-        return self._together(names[:half], as_of, progress) | self._together(names[half:], as_of, progress)
+                progress("Reading sources")
+                outcomes |= aggregate(self.plan(batch.names, batch.as_of), self.engine, progress, batch.finer)
+            except DataError as error:
+                pending += reversed(retries := batch.retries(error))
+                if not retries:
+                    outcomes |= dict.fromkeys(batch.names, error)
+        return {name: outcomes[name] for name in names}
 
-    def _batch(self, names: list[str], as_of: date, progress: Progress) -> Batch:
-        progress("Reading sources")
+    def plan(self, names: Sequence[str], as_of: date) -> Plan:
+        """Drop the steps of any earlier pass, and open the sources for a new one."""
         self.engine.clear()
-        readers = open_readers(self.config, self.engine, names, as_of)
-        return Batch(Plan(self.config, names, as_of, readers, Findings()), self.engine)
+        return make_plan(self.config, names, as_of, open_readers(self.config, self.engine, names, as_of))

@@ -38,11 +38,11 @@ def measuring(config: Config, name: str, primary: str, guardrails: tuple[str, ..
     return config.model_copy(update={"experiments": {name: config.experiments[name].model_copy(update=changes)}})
 
 
-def baseline(config: Config, name: str, metric: str, found: Aggregates) -> Baseline:
+def baseline(config: Config, name: str, metric: str, aggregates: Aggregates) -> Baseline:
     """From the control alone, so that a plan gives nothing away about the result. What is not known is NaN."""
-    defined, measured = config.metrics[metric], found.metrics[metric]
+    defined, measured = config.metrics[metric], aggregates.metrics[metric]
     overall = measured.overall
-    groups = as_mean(clustered(overall.moments, overall.cuts, defined.q)) if overall.cuts and defined.q else None
+    groups = as_mean(clustered(overall.moments, overall.bounds, defined.q)) if overall.bounds and defined.q else None
     control = (groups or overall.moments)[0, 0]
     # Against itself, an arm shows the variance that a comparison would use.
     itself = effect(control, control)
@@ -56,7 +56,7 @@ def baseline(config: Config, name: str, metric: str, found: Aggregates) -> Basel
         is_rate=KINDS[defined.kind].is_rate,
         lower_is_better=defined.better == "lower",
         has_negatives=measured.has_negatives,
-        wait=nights_to_wait(config, metric, found),
+        wait=nights_to_wait(config, metric, aggregates),
         keeps_growing=keeps_growing(config, name, metric),
         margin=defined.margin,
     )

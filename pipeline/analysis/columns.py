@@ -1,4 +1,4 @@
-"""The fields of a metric's rows, each as an array [challenger, slice]."""
+"""The fields of a metric's rows, each as an array [challenger, segment value]."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -12,7 +12,7 @@ from pipeline.model.kinds import KINDS
 from pipeline.model.results import MetricFacts
 from pipeline.stats import classical
 from pipeline.stats.arrays import LARGEST, Flags, quiet
-from pipeline.stats.contest import Contest, contest, independent
+from pipeline.stats.comparison import PosteriorComparison, compare_posteriors, independent
 from pipeline.stats.distributions import Beta, Student
 from pipeline.stats.labels import label
 from pipeline.stats.posterior import hits
@@ -34,12 +34,12 @@ def _arms(metric: Measured) -> Columns:
     if KINDS[metric.facts.kind].estimand == "ratio":
         for name, column in (("numerator_mean", "value"), ("denominator_mean", "denominator")):
             each_variant[name] = np.where(groups.n > 0, groups.mean[..., groups.columns.index(column)], np.nan)
-    found = {name: array[1:] for name, array in each_variant.items()}
-    found |= {f"control_{name}": array[:1] for name, array in each_variant.items()}
+    fields = {name: array[1:] for name, array in each_variant.items()}
+    fields |= {f"control_{name}": array[:1] for name, array in each_variant.items()}
     if metric.adjusted:
         for name, arm in zip(("control_adjusted_mean", "adjusted_mean"), metric.arms, strict=True):
-            found |= {name: arm.mean} | credible(name, arm)
-    return found
+            fields |= {name: arm.mean} | credible(name, arm)
+    return fields
 
 
 def _headline(metric: Measured) -> Columns:
@@ -62,52 +62,55 @@ def _where_known(known: Flags, values: NDArray[Any]) -> NDArray[Any]:
 
 @quiet
 def odds(
-    ask: Callable[[float], tuple[Contest, Contest]], facts: MetricFacts, break_even: float, moot: Flags
+    ask: Callable[[float], tuple[PosteriorComparison, PosteriorComparison]],
+    facts: MetricFacts,
+    break_even: float,
+    moot: Flags,
 ) -> Columns:
     """Odds of better against worse and, with a break-even, of above against below it.
 
     `ask(lift)` gives the chances of a lift above that, after and before the data. Where the data is `moot`, it gives no
     Bayes factor.
     """
-    found: Columns = {}
-    questions = [("", "direction_", 0.0)] + [("break_even_", "break_even_", break_even)] * bool(break_even)
+    fields: Columns = {}
+    questions = [("", "direction_", 0.0)] + ([("break_even_", "break_even_", break_even)] if break_even else [])
     for prefix, factor_prefix, gain in questions:
-        after, before = ask(gain) if facts.better == "higher" else map(Contest.turned, ask(-gain))
+        after, before = ask(gain) if facts.better == "higher" else map(PosteriorComparison.turned, ask(-gain))
         factor = np.where(moot, np.nan, np.clip(after.odds / before.odds, 1 / LARGEST, LARGEST))
-        found |= {f"{prefix}prior_odds": before.odds, f"{prefix}posterior_odds": after.odds}
-        found |= {f"{factor_prefix}bayes_factor": factor, f"{factor_prefix}label": label(factor)}
-        found["chance_above_break_even"] = after.above
+        fields |= {f"{prefix}prior_odds": before.odds, f"{prefix}posterior_odds": after.odds}
+        fields |= {f"{factor_prefix}bayes_factor": factor, f"{factor_prefix}label": label(factor)}
+        fields["chance_above_break_even"] = after.above
         if not gain:
-            found |= {"chance_better": after.above, "expected_loss": after.shortfall}
-            found["control_expected_loss"] = after.excess
-    return found
+            fields |= {"chance_better": after.above, "expected_loss": after.shortfall}
+            fields["control_expected_loss"] = after.excess
+    return fields
 
 
 @lru_cache(maxsize=64)
-def _before_data(prior: Prior | None, lift: float) -> Contest:
+def _before_data(prior: Prior | None, lift: float) -> PosteriorComparison:
     # A normal posterior is the limit of ever wider normal priors about 0, whose odds do not depend on their width.
     arm = prior.marginal() if prior else Student.normal(np.zeros(1), np.ones(1))
     if lift:
-        return contest(independent(arm, arm), lift)
+        return compare_posteriors(independent(arm, arm), lift)
     even = np.where(np.isfinite(arm.scale), 0.5, np.nan)
-    return Contest(even, even, even * np.nan, even * np.nan)
+    return PosteriorComparison(even, even, even * np.nan, even * np.nan)
 
 
 def _bayesian(metric: Measured) -> Columns:
-    def ask(lift: float) -> tuple[Contest, Contest]:
-        return contest(metric.pair, lift), _before_data(metric.prior, lift)
+    def ask(lift: float) -> tuple[PosteriorComparison, PosteriorComparison]:
+        return compare_posteriors(metric.pair, lift), _before_data(metric.prior, lift)
 
     # With no event in either arm, the odds move only with the arms' sizes, which is no evidence of a direction.
     is_primary = metric.facts.role == "primary"
-    found = odds(ask, metric.facts, metric.break_even * is_primary, moot=metric.eventless)
+    fields = odds(ask, metric.facts, metric.break_even * is_primary, moot=metric.eventless)
     if metric.break_even and not is_primary:
-        del found["chance_above_break_even"]
+        del fields["chance_above_break_even"]
     chance = np.full(metric.means.shape, np.nan)
     if len(chance) > 2:
         chance[:, 0] = metric.best.chance
     elif len(chance) == 2:
-        chance[:, 0] = 1 - found["chance_better"][0, 0], found["chance_better"][0, 0]
-    return found | {"chance_best": chance[1:], "control_chance_best": chance[:1]}
+        chance[:, 0] = 1 - fields["chance_better"][0, 0], fields["chance_better"][0, 0]
+    return fields | {"chance_best": chance[1:], "control_chance_best": chance[:1]}
 
 
 def _classical(metric: Measured) -> Columns:
@@ -130,7 +133,7 @@ def _classical(metric: Measured) -> Columns:
 
 
 def observed(metric: Measured) -> NDArray[np.float64]:
-    """[challenger, slice, (control, challenger), (hits, misses)]"""
-    found = hits(metric.groups)
-    cells = np.stack([found, metric.groups.n - found], -1)
+    """[challenger, segment value, (control, challenger), (hits, misses)]"""
+    successes = hits(metric.groups)
+    cells = np.stack([successes, metric.groups.n - successes], -1)
     return np.stack(np.broadcast_arrays(cells[:1], cells[1:]), -2)

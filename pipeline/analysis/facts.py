@@ -10,23 +10,23 @@ from pipeline.model.results import Closure, ExperimentResult, MetricFacts, Role
 
 
 def experiment(config: Config, name: str, as_of: date) -> ExperimentResult:
-    found = config.experiments[name]
-    decision = found.decision
+    defined = config.experiments[name]
+    decision = defined.decision
     return ExperimentResult(
         name=name,
-        title=found.title or name,
+        title=defined.title or name,
         verdict=None,
         reason="",
-        owner=found.owner,
-        hypothesis=found.hypothesis,
+        owner=defined.owner,
+        hypothesis=defined.hypothesis,
         as_of=as_of,
-        start=found.start,
-        end=found.end,
+        start=defined.start,
+        end=defined.end,
         decision=Closure(on=decision.on, variant=decision.variant, note=decision.note) if decision else None,
         shape=config.shape(name),
-        control=found.control,
-        titles=dict(found.titles),
-        break_even=found.break_even,
+        control=defined.control,
+        titles=dict(defined.titles),
+        break_even=defined.break_even,
     )
 
 
@@ -36,10 +36,10 @@ def titles(experiment: Experiment, variants: Iterable[str]) -> dict[str, str]:
 
 
 def metric(config: Config, name: str, role: Role) -> MetricFacts:
-    found = config.metrics[name]
-    names = filter(None, (found.numerator, found.denominator))
+    own = config.metrics[name]
+    names = filter(None, (own.numerator, own.denominator))
     parts = tuple(_facts(part, defined, None) for part, defined in zip(names, config.parts(name), strict=False))
-    return _facts(name, found, role, parts)
+    return _facts(name, own, role, parts)
 
 
 def _facts(name: str, metric: Metric, role: Role | None, parts: tuple[MetricFacts, ...] = ()) -> MetricFacts:

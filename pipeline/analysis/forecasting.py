@@ -9,7 +9,7 @@ import numpy as np
 from pipeline.analysis.futures import Prospect, chances, is_unlikely
 from pipeline.analysis.measuring import OVERALL, Measured
 from pipeline.analysis.schedule import Schedule, keeps_growing, nights_to_wait
-from pipeline.analysis.traffic import Traffic, information, project, ripening
+from pipeline.analysis.traffic import Traffic, information, precision_growth, project
 from pipeline.config import Config, limits
 from pipeline.model.aggregates import Aggregates, Counts
 from pipeline.model.results import Forecast
@@ -45,13 +45,13 @@ def forecast(
     first = prospects.pop(primary.facts.name)
     # A guardrail without any event has no margin to prove.
     margins = dict.fromkeys(prospects) | {each.facts.name: each.facts.margin for each in guardrails}
-    found = chances(replace(timing.rule, margins=margins), nights[1:], first, prospects)
-    chance = float(found.call[-1])
+    odds = chances(replace(timing.rule, margins=margins), nights[1:], first, prospects)
+    chance = float(odds.call[-1])
     return Forecast(
         by=last,
         chance=chance,
-        chance_win=float(found.win[-1]),
-        likely_on=days[int(np.argmax(found.call >= chance / 2))] if chance else None,
+        chance_win=float(odds.win[-1]),
+        likely_on=days[int(np.argmax(odds.call >= chance / 2))] if chance else None,
         unlikely=timing.allows_win and bool(is_unlikely(chance, first.precision[-1].max())),
     )
 
@@ -72,7 +72,7 @@ def _prospect(
     control_share = np.nan_to_num((from_control[-1] - from_control[0]) / (precision[-1] - precision[0]))
     if keeps_growing(config, name, facts.name):
         by_day = aggregates.metrics[facts.name].by_day
-        precision = precision * ripening(traffic, by_day, np.minimum(nights, end.toordinal()))[:, None]
+        precision = precision * precision_growth(traffic, by_day, np.minimum(nights, end.toordinal()))[:, None]
     # A window of hours may have closed for some of a day's units, so there can be a result before a whole day counts.
     tonight = np.where(precision[0] > 0, precision[0], np.nan_to_num(precision).max(0) / len(nights))
     growth = np.maximum.accumulate(np.nan_to_num(precision[1:] / tonight))

@@ -1,4 +1,4 @@
-"""One metric's comparisons as arrays [challenger, slice]. Slice 0 is all units, and the rest are segment values."""
+"""One metric's comparisons as arrays [challenger, segment value]. Place 0 is all units together."""
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
@@ -13,7 +13,7 @@ from pipeline.model.kinds import KINDS
 from pipeline.model.results import Distribution, MetricFacts
 from pipeline.stats.arrays import Flags, each, take
 from pipeline.stats.best import Best, best
-from pipeline.stats.contest import Means, Rates, independent, jointly_normal
+from pipeline.stats.comparison import Means, Rates, independent, jointly_normal
 from pipeline.stats.distributions import Beta, Student
 from pipeline.stats.effect import Effect, effect, estimate
 from pipeline.stats.evidence import Evidence, LiftPrior
@@ -28,14 +28,14 @@ Prior = BetaPrior | NormalGammaPrior
 @dataclass(frozen=True, kw_only=True)
 class Measured:
     facts: MetricFacts
-    slices: list[tuple[str | None, str | None]]
+    segment_values: list[tuple[str | None, str | None]]
     """(segment, value)"""
     groups: Moments
-    """[variant, slice] as aggregated, all phases together"""
+    """[variant, segment value] as aggregated, all phases together"""
     means: Floats
-    """[variant, slice] raw"""
+    """[variant, segment value] raw"""
     raw_posterior: Beta | Student
-    """[variant, slice]"""
+    """[variant, segment value]"""
     prior: Prior | None
     """None where the comparison rests on a normal posterior."""
     adjusted: bool
@@ -46,7 +46,7 @@ class Measured:
     break_even: float
     headline_prior: LiftPrior
     quantile: Quantile | None
-    """[variant, slice, phase]"""
+    """[variant, segment value, phase]"""
 
     @property
     def lower_is_better(self) -> bool:
@@ -69,18 +69,18 @@ class Measured:
 
     @cached_property
     def arms(self) -> tuple[Beta | Student, Beta | Student]:
-        """[challenger, slice] The control's and the challenger's posteriors, adjusted where the comparison is."""
+        """[challenger, segment value] Both arms' posteriors, adjusted where the comparison is."""
         if self.adjusted:
-            found, spread = self.effect, self.effect.posterior_spread
-            return Student.normal(found.control_adjusted, spread.control), Student.normal(
-                found.adjusted, spread.challenger
+            compared, spread = self.effect, self.effect.posterior_spread
+            return Student.normal(compared.control_adjusted, spread.control), Student.normal(
+                compared.adjusted, spread.challenger
             )
         control = np.zeros(len(self.means) - 1, int)
         return take(self.raw_posterior, control), take(self.raw_posterior, np.s_[1:])
 
     @cached_property
     def eventless(self) -> Flags:
-        """[challenger, slice] Both arms have units, and none of them has an event."""
+        """[challenger, segment value] Both arms have units, and none of them has an event."""
         column = self.groups.columns.index("denominator" if self.quantile else "value")
         none = (self.groups.mean[..., column] == 0) & (self.groups.scatter[..., column, column] == 0)
         none &= self.groups.n > 0
@@ -92,10 +92,10 @@ class Measured:
         variants = take(self.raw_posterior, OVERALL)
         if self.prior is None:
             # Each pair is adjusted on its own, so the challengers are lined up by their differences.
-            found = take(self.effect, OVERALL)
-            spread = found.posterior_spread
+            compared = take(self.effect, OVERALL)
+            spread = compared.posterior_spread
             control = np.fmin.reduce(spread.control, initial=np.nan)
-            variants = Student.normal(np.r_[0, found.difference], np.r_[control, spread.challenger])
+            variants = Student.normal(np.r_[0, compared.difference], np.r_[control, spread.challenger])
         known = np.isfinite(variants.mean + variants.scale)
         chance, loss = np.full((2, len(known)), np.nan)
         if known[0] and known.sum() > 1:
@@ -115,17 +115,17 @@ def measure(
     """`standing` says that an earlier call still holds."""
     rule, role = timing.rule, facts.role or "secondary"
     threshold = float(rule.threshold(timing.night, role, standing=standing))
-    cut_ways = [(None, aggregates.overall), *aggregates.segments.items()]
-    together = each(lambda *arrays: np.concatenate(arrays, 1), *(way for _, way in cut_ways))
-    quantile = clustered(together.moments, together.cuts, facts.q) if together.cuts and facts.q else None
+    by_segment = [(None, aggregates.overall), *aggregates.segments.items()]
+    together = each(lambda *arrays: np.concatenate(arrays, 1), *(part for _, part in by_segment))
+    quantile = clustered(together.moments, together.bounds, facts.q) if together.bounds and facts.q else None
     compared = as_mean(quantile) if quantile else together.moments
     groups = together.moments.pool(-1)
     means, variance = estimate(compared.pool(-1) if quantile else groups)
-    means = together.cuts.raw if together.cuts else means
+    means = together.bounds.raw if together.bounds else means
 
-    found = effect(compared[:1], compared[1:], has_negatives=aggregates.has_negatives, control_mean=means[:1])
+    effects = effect(compared[:1], compared[1:], has_negatives=aggregates.has_negatives, control_mean=means[:1])
     bars = np.where(np.arange(groups.n.shape[1]) == 0, rule.bar(role, facts.name), 0.0)
-    evidence, position = rule.test(found, threshold, bars, lower_is_better=facts.better == "lower")
+    evidence, position = rule.test(effects, threshold, bars, lower_is_better=facts.better == "lower")
 
     prior = _prior(facts, groups[OVERALL].pool(0), own_prior)
     posterior = prior.update(groups) if prior else Student.normal(means, variance)
@@ -136,13 +136,13 @@ def measure(
     prior = None if adjusted else prior
     return Measured(
         facts=replace(facts, prior=describe(prior), cap=facts.cap if aggregates.cap is None else aggregates.cap),
-        slices=[(segment, value) for segment, way in cut_ways for value in way.values],
+        segment_values=[(segment, value) for segment, part in by_segment for value in part.values],
         groups=groups,
         means=means,
         raw_posterior=posterior,
         prior=prior,
         adjusted=bool(adjusted),
-        effect=found,
+        effect=effects,
         evidence=evidence,
         position=position,
         threshold=threshold,

@@ -10,7 +10,7 @@ from pipeline.analysis.schedule import Schedule
 from pipeline.model.aggregates import Aggregates, Floats
 from pipeline.model.results import Reading
 from pipeline.stats.arrays import each, plain, quiet, take
-from pipeline.stats.contest import contest
+from pipeline.stats.comparison import compare_posteriors
 from pipeline.stats.effect import Effect, effect
 from pipeline.stats.evidence import sequential_test
 from pipeline.stats.quantile import as_mean
@@ -45,22 +45,22 @@ def running_effects(primary: Measured, aggregates: Aggregates, timing: Schedule)
     if primary.quantile:
         by_day = as_mean(take(primary.quantile, np.s_[:, 0, phases]), by_day)
     totals = accumulate(by_day, phases)
-    found = effect(totals[:1], totals[1:], has_negatives=primary.effect.has_negatives)
+    effects = effect(totals[:1], totals[1:], has_negatives=primary.effect.has_negatives)
     # A quantile's running values are approximate, and the last must be the one that the verdict rests on.
-    found = each(lambda series, whole: np.column_stack([series[:, :-1], whole[:, 0]]), found, primary.effect)
+    effects = each(lambda series, whole: np.column_stack([series[:, :-1], whole[:, 0]]), effects, primary.effect)
     earlier = timing.rule.threshold([day.toordinal() for day in days[:-1]])
-    return Running(days, units[:1] + units[1:], found, np.r_[earlier, primary.threshold])
+    return Running(days, units[:1] + units[1:], effects, np.r_[earlier, primary.threshold])
 
 
 def readings(primary: Measured, running: Running) -> list[tuple[Reading, ...]]:
     """For each challenger."""
     shown = np.unique(np.linspace(0, len(running.days) - 1, _MOST_READINGS).round().astype(int))
-    found = take(running.effect, np.s_[:, shown])
+    shown_effects = take(running.effect, np.s_[:, shown])
     thresholds = running.thresholds[shown]
-    evidence = sequential_test(found, thresholds, primary.headline_prior)
+    evidence = sequential_test(shown_effects, thresholds, primary.headline_prior)
     numbers = (
         running.units[:, shown].astype(int),
-        found.lift,
+        shown_effects.lift,
         evidence.lift_low,
         evidence.lift_high,
         evidence.bayes_factor,
@@ -103,5 +103,5 @@ def lift_curves(primary: Measured) -> list[tuple[tuple[float, float], ...]]:
     pair = each(lambda array: array[overall] if array.ndim else array, primary.pair)
     return [
         tuple((x, chance) for x, chance in zip(xs, chances, strict=True) if chance is not None)
-        for xs, chances in zip(plain(lifts), plain(contest(pair, lifts).above), strict=True)
+        for xs, chances in zip(plain(lifts), plain(compare_posteriors(pair, lifts).above), strict=True)
     ]

@@ -68,8 +68,8 @@ def _clears(experiment: ExperimentResult, variant: str) -> str:
     name, break_even = verdicts.variant(experiment, variant), experiment.break_even
     if break_even < 0 and (loss := _limit(row, metric, break_even, good=False)):
         return f"{name} may mean {loss}, which is within {_bar(experiment)}"
-    return f"{name} {_moves(row, metric, break_even)}" + f", more than {_bar(experiment)}" * (
-        break_even > 0 and row.lift is not None
+    return f"{name} {_moves(row, metric, break_even)}" + (
+        f", more than {_bar(experiment)}" if break_even > 0 and row.lift is not None else ""
     )
 
 
@@ -106,15 +106,15 @@ def _why_out(experiment: ExperimentResult, variant: str) -> str:
         said = f"{name} {_moves(row, metric, break_even)}"
         if _gain(row, metric) > 0:
             return f"{said}, short of {_bar(experiment)}"
-        said += ", where lower is better" * (metric.better == "lower")
-        return said + f", beyond {_bar(experiment)}" * (break_even < 0 and row.lift is not None)
+        said += ", where lower is better" if metric.better == "lower" else ""
+        return said + (f", beyond {_bar(experiment)}" if break_even < 0 and row.lift is not None else "")
     broken = [
         _moves(harmed, guardrail, guardrail.margin or 0)
-        + f" (the margin is {numbers.percent(guardrail.margin)})" * bool(guardrail.margin)
+        + (f" (the margin is {numbers.percent(guardrail.margin)})" if guardrail.margin else "")
         for guardrail, harmed in _guardrails(experiment, variant)
         if harmed.clears is False
     ]
-    despite = f", despite its gain in {metric.title}" * (_proven(row) and _gain(row, metric) > 0)
+    despite = f", despite its gain in {metric.title}" if (_proven(row) and _gain(row, metric) > 0) else ""
     return (
         f"{name} {numbers.listing(broken)}, which breaks {'a guardrail' if len(broken) == 1 else 'guardrails'}{despite}"
     )
@@ -129,7 +129,7 @@ def keep_control(experiment: ExperimentResult) -> str:
     return f"All {len(challengers)} challengers are ruled out, even the leading one: {_why_out(experiment, best)}."
 
 
-def _horizon(experiment: ExperimentResult) -> str:
+def _final_date(experiment: ExperimentResult) -> str:
     if holds.is_over(experiment) or not experiment.finishes_on:
         return ""
     return f"; the final result is due on {numbers.day_from(experiment.as_of, experiment.finishes_on)}"
@@ -172,7 +172,7 @@ def undecided(experiment: ExperimentResult, variant: str, held: Sequence[Hold]) 
         return nobody(experiment)
     first = held[0]
     if first.kind == "unproven":
-        return f"{_unproven(experiment, variant)}{_horizon(experiment)}."
+        return f"{_unproven(experiment, variant)}{_final_date(experiment)}."
     if first.kind == "no_result" and first.metric == experiment.metrics[0].name:
         return holds.sentence(first, experiment, variant)
     # The others are listed in `holds`. Of those that end on a known night, the last to end is the one that matters.
@@ -181,7 +181,7 @@ def undecided(experiment: ExperimentResult, variant: str, held: Sequence[Hold]) 
     named = [hold for hold in held if hold not in dated or hold is last]
     clauses = [holds.obstacle(hold, experiment, variant) for hold in named[:_MOST_NAMED]]
     open_ended = any(hold.kind in ("margin", "no_result") and not hold.until for hold in named)
-    return f"{_clears(experiment, variant)}, but {', and '.join(clauses)}{_horizon(experiment) * open_ended}."
+    return f"{_clears(experiment, variant)}, but {', and '.join(clauses)}{_final_date(experiment) * open_ended}."
 
 
 def nobody(experiment: ExperimentResult) -> str:
@@ -211,7 +211,7 @@ def against(experiment: ExperimentResult) -> str:
 def missing(row: Row, metric: MetricFacts, *, alone: bool = False) -> str | None:
     """Why a row lacks numbers. A row that stands `alone` has no control."""
     sides = [("The challenger" if not alone else "The group", row.units, row.mean)]
-    sides += [("The control", row.control_units, row.control_mean)] * (not alone)
+    sides += [("The control", row.control_units, row.control_mean)] if not alone else []
     windowed = any(part.window for part in (metric, *metric.parts))
     for lacks, what in (
         (lambda units, _: units == 0, "no units whose window has closed" if windowed else "no units"),

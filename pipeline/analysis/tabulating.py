@@ -48,11 +48,11 @@ def _adjust(tables: Sequence[Columns]) -> None:
 
 
 def _rows(metric: Measured, table: Columns, challengers: Sequence[str], running: Running | None) -> Iterator[Row]:
-    shape = len(challengers), len(metric.slices)
+    shape = len(challengers), len(metric.segment_values)
     whole = (array if array.shape == shape else np.full(shape, array) for array in table.values())
     values = zip(*(plain(array.T.ravel()) for array in whole), strict=True)
     details = _details(metric, running)
-    for segment, value in metric.slices:
+    for segment, value in metric.segment_values:
         for index, variant in enumerate(challengers):
             fields = dict(zip(table, next(values), strict=True))
             if segment is None:
@@ -67,19 +67,19 @@ def _rows(metric: Measured, table: Columns, challengers: Sequence[str], running:
 def _details(metric: Measured, running: Running | None) -> dict[str, list[Any]]:
     """What only overall rows carry, for each challenger."""
     control, challenger = (distributions(take(arm, OVERALL)) for arm in metric.arms)
-    found: dict[str, list[Any]] = {"control_posterior": control, "posterior": challenger}
+    details: dict[str, list[Any]] = {"control_posterior": control, "posterior": challenger}
     if metric.is_plain_proportion:
         seen = observed(metric)[OVERALL]
         for name, tables in (("observed", seen), ("expected", expected_counts(seen))):
-            found[name] = [
+            details[name] = [
                 tuple(map(tuple, table)) if cells.sum(1).all() else None
                 for table, cells in zip(plain(tables), seen, strict=True)
             ]
     if metric.facts.role == "primary":
-        found["lift_curve"] = lift_curves(metric)
+        details["lift_curve"] = lift_curves(metric)
         if running:
-            found["readings"] = readings(metric, running)
-    return found
+            details["readings"] = readings(metric, running)
+    return details
 
 
 def distributions(posterior: Beta | Student) -> list[Distribution | None]:
@@ -94,12 +94,14 @@ def distributions(posterior: Beta | Student) -> list[Distribution | None]:
 def _segment_tests(metrics: Sequence[Measured], challengers: Sequence[str]) -> tuple[SegmentTest, ...]:
     names, p_values = [], []
     for metric in metrics:
-        segments = np.array([segment for segment, _ in metric.slices])
+        segments = np.array([segment for segment, _ in metric.segment_values])
         for segment in dict.fromkeys(segments[1:]):
             names += [(metric.facts.name, variant, segment) for variant in challengers]
             p_values += list(heterogeneity(take(metric.effect, np.s_[:, segments == segment])).p_value)
-    found = np.array(p_values, float)
+    p_array = np.array(p_values, float)
     return tuple(
         SegmentTest(metric=metric, variant=variant, segment=segment, p_value=p_value, p_adjusted=adjusted)
-        for (metric, variant, segment), p_value, adjusted in zip(names, plain(found), plain(holm(found)), strict=True)
+        for (metric, variant, segment), p_value, adjusted in zip(
+            names, plain(p_array), plain(holm(p_array)), strict=True
+        )
     )

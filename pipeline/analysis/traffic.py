@@ -56,11 +56,11 @@ def information(traffic: Traffic, last_entry: Counts) -> tuple[Floats, Floats]:
 
 
 @quiet
-def ripening(traffic: Traffic, by_day: Moments, nights: Counts) -> Floats:
+def precision_growth(traffic: Traffic, by_day: Moments, nights: Counts) -> Floats:
     """[night] For a metric without a window, a unit's precision as a multiple of what it is on the first night.
 
     Its units go on gathering events. Their mean and variance are each taken to grow as a power of the time since
-    entry, and the powers are read off the older half of tonight's units against the younger.
+    entry, and the powers are read off the older half of tonight's units against the newer.
     """
     cohorts = by_day.pool(0)
     ages = nights[0] - traffic.days[: len(cohorts.n)] + 0.5
@@ -68,15 +68,15 @@ def ripening(traffic: Traffic, by_day: Moments, nights: Counts) -> Floats:
     if older.all() or not older.any():
         return np.ones(len(nights))
     column = cohorts.columns.index("denominator" if "denominator" in cohorts.columns else "value")
-    old, young = cohorts[older].pool(0), cohorts[~older].pool(0)
+    old, newer = cohorts[older].pool(0), cohorts[~older].pool(0)
     grown = cohorts.n * ages ** _POWERS[:, None]
-    ratios = grown[:, older].sum(1) / old.n / (grown[:, ~older].sum(1) / young.n)
+    ratios = grown[:, older].sum(1) / old.n / (grown[:, ~older].sum(1) / newer.n)
 
     def power(ratio: Floats, low: float, high: float) -> float:
         return float(np.clip(np.nan_to_num(np.interp(ratio, ratios, _POWERS)), low, high))
 
-    of_mean = power(old.mean[column] / young.mean[column], 0, 1)
-    variances = old.scatter[column, column] / old.n / (young.scatter[column, column] / young.n)
+    of_mean = power(old.mean[column] / newer.mean[column], 0, 1)
+    variances = old.scatter[column, column] / old.n / (newer.scatter[column, column] / newer.n)
     of_variance = power(variances, of_mean, 2 * of_mean)
     age = np.maximum(nights[:, None] - traffic.days + 0.5, 0)
     units = traffic.units.sum(0) * (age > 0)

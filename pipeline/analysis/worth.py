@@ -20,10 +20,10 @@ def appraise(result: ExperimentResult, metrics: Sequence[Measured], monthly_unit
         return result
     worth = []
     for metric in metrics:
-        found = vars(expected(take(metric.effect, OVERALL), metric.headline_prior))
+        shrunk = vars(expected(take(metric.effect, OVERALL), metric.headline_prior))
         units = np.nan if monthly_units is None or not KINDS[metric.facts.kind].adds_up else monthly_units
-        fields = {f"expected_lift{end}": found[f"lift{end}"] for end in _ENDS}
-        fields |= {f"per_month{end}": found[f"difference{end}"] * units for end in _ENDS}
+        fields = {f"expected_lift{end}": shrunk[f"lift{end}"] for end in _ENDS}
+        fields |= {f"per_month{end}": shrunk[f"difference{end}"] * units for end in _ENDS}
         worth += [dict(zip(fields, each, strict=True)) for each in zip(*map(plain, fields.values()), strict=True)]
     # Overall rows come first, by metric and then by challenger.
     rows = [replace(row, **fields) for row, fields in zip(result.results, worth, strict=False)]

@@ -6,12 +6,11 @@ from datetime import date
 from pathlib import Path
 
 from pipeline.aggregation import Warehouse
-from pipeline.aggregation.plan import Findings, Plan, is_direct
-from pipeline.aggregation.readers import open_readers
-from pipeline.audit.buckets import Bucketing
+from pipeline.aggregation.plan import needs_no_join
+from pipeline.audit.buckets import bucket
+from pipeline.audit.experiment import AuditedExperiment
 from pipeline.audit.findings import Audit, MetricAudit
 from pipeline.audit.remedies import variance_left
-from pipeline.audit.subject import Subject
 from pipeline.config import Config, load
 from pipeline.config.days import day
 from pipeline.config.faults import require
@@ -36,19 +35,21 @@ def audit(
     project = _chosen(load(Path(config)), name)
     last_day = day(as_of, project)
     with Warehouse(project) as warehouse:
-        found = warehouse.aggregate(project.experiments, last_day, progress)
-        subjects = [
-            Subject(project, at, each, runs, seed) for at, each in found.items() if isinstance(each, Aggregates)
+        aggregated = warehouse.aggregate(project.experiments, last_day, progress)
+        under_audit = [
+            AuditedExperiment(project, at, each, runs, seed)
+            for at, each in aggregated.items()
+            if isinstance(each, Aggregates)
         ]
-        _replay(warehouse, subjects, progress)
+        _replay(warehouse, under_audit, progress)
     progress("Trying caps and lookbacks")
-    left = variance_left(project, [subject.name for subject in subjects], last_day)
+    left = variance_left(project, [audited.name for audited in under_audit], last_day)
     metrics = []
-    for subject in subjects:
-        for metric in project.experiments[subject.name].roles:
-            progress(f"Splitting {subject.name}: {metric}")
-            metrics.append(subject.audit(metric, left.get((subject.name, metric), {})))
-    errors = {at: str(each) for at, each in found.items() if isinstance(each, DataError)}
+    for audited in under_audit:
+        for metric in project.experiments[audited.name].roles:
+            progress(f"Splitting {audited.name}: {metric}")
+            metrics.append(audited.audit(metric, left.get((audited.name, metric), {})))
+    errors = {at: str(each) for at, each in aggregated.items() if isinstance(each, DataError)}
     return Audit(as_of=last_day, seed=seed, metrics=tuple(metrics), errors=errors)
 
 
@@ -63,17 +64,15 @@ def _chosen(config: Config, name: str | None) -> Config:
     return config.model_copy(update={"experiments": experiments})
 
 
-def _replay(warehouse: Warehouse, subjects: Sequence[Subject], progress: Callable[[str], None]) -> None:
+def _replay(warehouse: Warehouse, under_audit: Sequence[AuditedExperiment], progress: Callable[[str], None]) -> None:
     """Work each night out from the raw rows, since values without a window, caps and links all change with it."""
     config, engine = warehouse.config, warehouse.engine
-    passes: dict[tuple[date, str], dict[str, Subject]] = defaultdict(dict)
-    for subject in subjects:
-        for night in subject.nights:
-            passes[night, subject.name if is_direct(config, subject.name) else ""][subject.name] = subject
+    passes: dict[tuple[date, str], dict[str, AuditedExperiment]] = defaultdict(dict)
+    for audited in under_audit:
+        for night in audited.nights:
+            passes[night, audited.name if needs_no_join(config, audited.name) else ""][audited.name] = audited
     for (night, _), together in sorted(passes.items()):
         progress(f"Replaying the night of {night}")
-        engine.clear()
-        names = list(together)
-        batch = Bucketing(Plan(config, names, night, open_readers(config, engine, names, night), Findings()), engine)
-        for name, buckets in batch.bucket({name: each.hashing for name, each in together.items()}).items():
+        hashings = {name: each.hashing for name, each in together.items()}
+        for name, buckets in bucket(warehouse.plan(list(together), night), engine, hashings).items():
             together[name].keep(night, buckets)

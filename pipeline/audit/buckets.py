@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 
 from pipeline.aggregation import steps
-from pipeline.aggregation.batch import Batch
-from pipeline.aggregation.plan import Trial
-from pipeline.engines import Step
-from pipeline.model.aggregates import Column, Floats, Moments
+from pipeline.aggregation.batch import enroll, make
+from pipeline.aggregation.plan import ExperimentQuery, Plan
+from pipeline.engines import Engine, Step
+from pipeline.model.aggregates import OUTCOMES, Column, Floats, Moments
 from pipeline.sql_rendering import render
 
 _UNITS_IN_BUCKET = 10
@@ -51,47 +51,45 @@ class Buckets:
     """[phase, bin, (lowest, highest)]"""
 
 
-class Bucketing(Batch):
-    def bucket(self, hashings: Mapping[str, Hashing]) -> dict[str, dict[str, Buckets]]:
-        """By experiment and metric."""
-        self.survey()
-        self.enter()
-        for step in steps.measure(self.plan):
-            if step.name != "cell_moments":
-                # Every experiment's buckets read the totals.
-                self.engine.make(replace(step, stored=step.stored or step.name.startswith("totals_")))
-        return {trial.name: self._of_trial(trial, hashings[trial.name]) for trial in self.plan.trials}
+def bucket(plan: Plan, engine: Engine, hashings: Mapping[str, Hashing]) -> dict[str, dict[str, Buckets]]:
+    """By experiment and metric."""
+    plan = enroll(replace(plan, may_sort_events=False), engine).plan
+    # Every experiment's unit_metrics reads the totals, so they are stored.
+    make(engine, (replace(step, stored=step.stored or step.name == "unit_totals") for step in steps.unit_totals(plan)))
+    return {query.name: _of_experiment(plan, query, engine, hashings[query.name]) for query in plan.experiments}
 
-    def _of_trial(self, trial: Trial, hashing: Hashing) -> dict[str, Buckets]:
-        def select(file: str, number: int = 0) -> str:
-            return render(f"audit/{file}", plan=self.plan, trial=trial, audit=hashing, number=number)
 
-        shape = (hashing.deals * hashing.buckets, len(trial.phases))
-        self.engine.make(Step(f"dealt_{trial.number}", select("dealt")))
-        for number in {recipe.quantile for recipe in trial.recipes.values() if recipe.quantile is not None}:
-            self.engine.make(Step(f"bins_{trial.number}_{number}", select("bins", number)))
-        found = {}
-        for number, (name, recipe) in enumerate(trial.recipes.items()):
-            if recipe.quantile is None:
-                found[name] = self._read(select("moments", number), tuple(recipe.values), shape, 0)
-            else:
-                bins = 2 * hashing.marks + 1
-                ranks = self._read(select("ranks", recipe.quantile), ("value", "denominator"), shape, bins)
-                ends = self._laid_out(select("bin_ends", recipe.quantile), (shape[1], bins, 2))
-                found[name] = replace(ranks, ends=ends)
-        return found
+def _of_experiment(plan: Plan, query: ExperimentQuery, engine: Engine, hashing: Hashing) -> dict[str, Buckets]:
+    def select(file: str, **values: object) -> str:
+        return render(f"audit/{file}", plan=plan, query=query, audit=hashing, **values)
 
-    def _read(self, select: str, columns: tuple[Column, ...], shape: tuple[int, int], bins: int) -> Buckets:
-        width, (rows, others) = len(columns), np.triu_indices(len(columns))
-        numbers = self._laid_out(select, (*shape, 1 + width + len(rows) + bins))
-        n, mean, spread, histogram = np.split(numbers, np.cumsum([1, width, len(rows)]), -1)
-        scatter = np.zeros((*shape, width, width))
-        scatter[..., rows, others] = scatter[..., others, rows] = n * spread
-        return Buckets(Moments(columns, n[..., 0], mean, scatter), histogram, np.zeros((shape[1], bins, 2)))
+    shape = (hashing.deals * hashing.buckets, len(query.phases))
+    engine.make(replace(steps.unit_metrics(plan, query), stored=False))
+    engine.make(Step("dealt", select("dealt")))
+    buckets = {}
+    for metric, columns in query.metrics.items():
+        if columns.quantile:
+            engine.make(Step("bins", select("bins", quantile=columns.quantile)))
+            bins = 2 * hashing.marks + 1
+            ranks = _read(engine, select("ranks", quantile=columns.quantile), OUTCOMES, shape, bins)
+            buckets[metric] = replace(ranks, ends=_laid_out(engine, select("bin_ends"), (shape[1], bins, 2)))
+        else:
+            buckets[metric] = _read(engine, select("moments", metric=metric), tuple(columns.values), shape, 0)
+    return buckets
 
-    def _laid_out(self, select: str, shape: tuple[int, int, int]) -> Floats:
-        """Each row's first two numbers say where the rest go."""
-        numbers = np.zeros(shape)
-        rows = np.array(self.engine.rows(select), float).reshape(-1, 2 + shape[2])
-        numbers[rows[:, 0].astype(int), rows[:, 1].astype(int)] = rows[:, 2:]
-        return numbers
+
+def _read(engine: Engine, select: str, columns: tuple[Column, ...], shape: tuple[int, int], bins: int) -> Buckets:
+    width, (rows, others) = len(columns), np.triu_indices(len(columns))
+    numbers = _laid_out(engine, select, (*shape, 1 + width + len(rows) + bins))
+    n, mean, covariances, histogram = np.split(numbers, np.cumsum([1, width, len(rows)]), -1)
+    scatter = np.zeros((*shape, width, width))
+    scatter[..., rows, others] = scatter[..., others, rows] = n * covariances
+    return Buckets(Moments(columns, n[..., 0], mean, scatter), histogram, np.zeros((shape[1], bins, 2)))
+
+
+def _laid_out(engine: Engine, select: str, shape: tuple[int, int, int]) -> Floats:
+    """Each row's first two numbers say where the rest go."""
+    numbers = np.zeros(shape)
+    rows = np.array(engine.rows(select), float).reshape(-1, 2 + shape[2])
+    numbers[rows[:, 0].astype(int), rows[:, 1].astype(int)] = rows[:, 2:]
+    return numbers

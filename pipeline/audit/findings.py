@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import betaincinv
 
-from pipeline.audit.trials import Outcome
+from pipeline.audit.simulation import Outcome
 from pipeline.model.results import Role
 
 MOST_FALSE = 0.025

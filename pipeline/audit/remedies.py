@@ -29,12 +29,12 @@ def variance_left(config: Config, names: Sequence[str], as_of: date) -> dict[tup
     wider = config.model_copy(update={"metrics": config.metrics | changed, "experiments": experiments})
     left: dict[tuple[str, str], dict[str, float]] = {}
     with Warehouse(wider) as warehouse:
-        for name, found in warehouse.aggregate(experiments, as_of).items():
+        for name, aggregates in warehouse.aggregate(experiments, as_of).items():
             # A lookback reads older rows, and a fault among those is none of the experiment's.
-            if not isinstance(found, Aggregates):
+            if not isinstance(aggregates, Aggregates):
                 continue
             for metric, line, _ in tried[name]:
-                now, then = (baseline(wider, name, each, found) for each in (metric, f"{metric}\n{line}"))
+                now, then = (baseline(wider, name, each, aggregates) for each in (metric, f"{metric}\n{line}"))
                 if now.mean and then.mean and now.variance > 0 and then.variance > 0:
                     left.setdefault((name, metric), {})[line] = (
                         then.variance / now.variance * (now.mean / then.mean) ** 2

@@ -36,15 +36,15 @@ def _audit(audit: Audit) -> Iterator[Line]:
         yield from ((0, Text()), (0, Text(name, "bold")), (2, Text(f"Not audited: {error}", "yellow")))
 
 
-def _metric(found: MetricAudit) -> Iterator[Line]:
-    if found.missing:
-        yield 2, Text.assemble((found.metric, "bold"), f": not audited. {found.missing}")
+def _metric(audited: MetricAudit) -> Iterator[Line]:
+    if audited.missing:
+        yield 2, Text.assemble((audited.metric, "bold"), f": not audited. {audited.missing}")
         return
-    yield 2, Text.assemble((found.metric, "bold"), ": ", (_false_winners(found), "red" if found.flagged else ""))
-    if found.flagged:
-        yield 4, Text(_advice(found), "red")
-    yield from ((4, Text(sentence)) for sentence in _details(found))
-    yield 4, Text(f"p-values from 0 to 1: {_bars(found.p_value_histogram)} · {_extent(found)}", "dim")
+    yield 2, Text.assemble((audited.metric, "bold"), ": ", (_false_winners(audited), "red" if audited.flagged else ""))
+    if audited.flagged:
+        yield 4, Text(_advice(audited), "red")
+    yield from ((4, Text(sentence)) for sentence in _details(audited))
+    yield 4, Text(f"p-values from 0 to 1: {_bars(audited.p_value_histogram)} · {_extent(audited)}", "dim")
 
 
 def _bars(counts: tuple[int, ...]) -> str:
@@ -60,36 +60,36 @@ def _conclusion(audit: Audit) -> str:
     if not tried:
         return "No metric could be audited."
     rest = len(audit.metrics) - len(tried)
-    untried = f" {count(rest, 'more metric')} could not be audited." * bool(rest)
+    untried = f" {count(rest, 'more metric')} could not be audited." if rest else ""
     return f"No sign of too many false winners in {count(len(tried), 'metric')} on your own data.{untried}"
 
 
-def _false_winners(found: MetricAudit) -> str:
-    extent = f"{share(found.false_winner_rate_low)} to {share(found.false_winner_rate_high)}"
+def _false_winners(audited: MetricAudit) -> str:
+    extent = f"{share(audited.false_winner_rate_low)} to {share(audited.false_winner_rate_high)}"
     return (
-        f"{count(found.false_winners, 'false winner')} in {count(found.runs, 'split')}, or "
-        f"{share(found.false_winner_rate)} ({extent}){', which is too many' * found.flagged}."
+        f"{count(audited.false_winners, 'false winner')} in {count(audited.runs, 'split')}, or "
+        f"{share(audited.false_winner_rate)} ({extent}){', which is too many' * audited.flagged}."
     )
 
 
-def _details(found: MetricAudit) -> Iterator[str]:
-    nightly = " every night" * (found.nights > 1)
-    yield f"Reading p < 0.05{nightly} would have crowned {share((found.nightly_p_winners or 0) / found.runs)}."
-    if found.smallest_lift is None:
+def _details(audited: MetricAudit) -> Iterator[str]:
+    nightly = " every night" if audited.nights > 1 else ""
+    yield f"Reading p < 0.05{nightly} would have crowned {share((audited.nightly_p_winners or 0) / audited.runs)}."
+    if audited.smallest_lift is None:
         yield "With these units, no lift would be found 4 times in 5."
     else:
-        yield f"With these units, a lift of {numbers.lift(found.smallest_lift)} would be found 4 times in 5."
-    for each in found.remedies:
+        yield f"With these units, a lift of {numbers.lift(audited.smallest_lift)} would be found 4 times in 5."
+    for each in audited.remedies:
         if each.units_saved >= _WORTH_SAVING:
-            finds = f", or find {numbers.lift(each.smallest_lift)}" * bool(each.smallest_lift)
+            finds = f", or find {numbers.lift(each.smallest_lift)}" if each.smallest_lift else ""
             yield f"With {each.setting} it would need {min(each.units_saved, 0.99):.0%} fewer units{finds}."
 
 
-def _advice(found: MetricAudit) -> str:
-    if found.nights == 1:
+def _advice(audited: MetricAudit) -> str:
+    if audited.nights == 1:
         return "Try a cap or a more even split, and audit again."
     return "Try a window, a cap, a larger min_days or a more even split, and audit again."
 
 
-def _extent(found: MetricAudit) -> str:
-    return f"{found.role}, {count(found.units, 'control unit')}, {count(found.nights, 'night')}"
+def _extent(audited: MetricAudit) -> str:
+    return f"{audited.role}, {count(audited.units, 'control unit')}, {count(audited.nights, 'night')}"

@@ -20,11 +20,11 @@ def audit(
     from pipeline import audit as auditing
 
     with progress() as step:
-        found = auditing.audit(name, config=config, as_of=as_of, runs=runs, seed=seed, progress=step)
+        report = auditing.audit(name, config=config, as_of=as_of, runs=runs, seed=seed, progress=step)
     if as_json:
-        print_json(found)
+        print_json(report)
     else:
         from pipeline.audit.terminal import print_audit
 
-        print_audit(found)
-    raise typer.Exit(1 if found.errors else 0)
+        print_audit(report)
+    raise typer.Exit(1 if report.errors else 0)

@@ -37,7 +37,7 @@ def init(
         # There is no config yet in which to put the key that the message asks for.
         asked = [key for key in _SETTINGS if f"{key} =" in str(error) or f"set {key}" in str(error)]
         raise DataError(f"{error} For init, write that as --set {asked[0]}=VALUE.") if asked else error from None
-    options = f" --config {shlex.quote(str(config))}" * (config != DEFAULT_CONFIG)
+    options = f" --config {shlex.quote(str(config))}" if config != DEFAULT_CONFIG else ""
     # As of yesterday, an old export would look like a feed that has stopped.
     if last_day and last_day < command.yesterday(config):
         options += f" --as-of {last_day}"

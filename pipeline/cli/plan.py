@@ -37,7 +37,7 @@ def plan(
     from pipeline import planning
 
     with progress() as step:
-        found = planning.plan(
+        planned = planning.plan(
             name,
             baseline=baseline,
             sd=sd,
@@ -57,8 +57,8 @@ def plan(
             progress=step,
         )
     if as_json:
-        print_json(found)
+        print_json(planned)
     else:
         from pipeline.planning.terminal import print_plan
 
-        print_plan(found)
+        print_plan(planned)

@@ -11,7 +11,7 @@ from rich.text import Text
 from scipy.special import ndtri
 
 from pipeline.aggregation import Warehouse
-from pipeline.aggregation.inspection import Look, kind_of
+from pipeline.aggregation.inspection import Inspector, kind_of
 from pipeline.aggregation.readers import measured_sources
 from pipeline.analysis import analyse
 from pipeline.analysis.schedule import decision_rule
@@ -49,47 +49,47 @@ def check(
     sections: dict[str, list[Finding]] = {}
     running = [name for name, experiment in config.experiments.items() if not experiment.decision]
     with Warehouse(config) as warehouse:
-        look = Look(config, warehouse.engine)
+        inspector = Inspector(config, warehouse.engine)
         aggregates = warehouse.aggregate(running, as_of, progress)
-        look.engine.clear()
+        inspector.engine.clear()
         for name in config.sources:
             progress(f"Reading {name}")
-            sections[f"Source {name}"] = _until_fault(_source(look, name))
+            sections[f"Source {name}"] = _until_fault(_source(inspector, name))
         progress("Matching ids")
-        matches = _matches(look, [name for name in running if not isinstance(aggregates[name], DataError)])
+        matches = _matches(inspector, [name for name in running if not isinstance(aggregates[name], DataError)])
     for name, experiment in config.experiments.items():
         if experiment.decision:
-            found = [Finding("fact", f"Closed on {experiment.decision.on}.")]
+            findings = [Finding("fact", f"Closed on {experiment.decision.on}.")]
         elif isinstance(units := aggregates[name], DataError):
-            found = [Finding("error", str(units))]
+            findings = [Finding("error", str(units))]
         else:
             result = analyse(config, name, units)
-            found = [*_variants(result), *matches[name], *_troubles(result), *_guardrails(config, result, units)]
-        sections[f"Experiment {name}"] = found
+            findings = [*_variants(result), *matches[name], *_troubles(result), *_guardrails(config, result, units)]
+        sections[f"Experiment {name}"] = findings
     return sections
 
 
 def _until_fault(findings: Iterator[Finding]) -> list[Finding]:
-    found = []
+    collected = []
     try:
         for finding in findings:
-            found.append(finding)
+            collected.append(finding)
     except DataError as error:
-        found.append(Finding("error", str(error)))
-    return found
+        collected.append(Finding("error", str(error)))
+    return collected
 
 
-def _source(look: Look, name: str) -> Iterator[Finding]:
-    table, source = look.engine.describe(name), look.config.sources[name]
-    extent = look.extent(name)
+def _source(inspector: Inspector, name: str) -> Iterator[Finding]:
+    table, source = inspector.engine.describe(name), inspector.config.sources[name]
+    extent = inspector.extent(name)
     units = f" of {count(extent.units, 'unit')}" if source.unit or source.units else ""
     span = f", from {extent.first_day} to {extent.last_day}" if extent.first_day else ""
     yield Finding("fact" if extent.rows else "warning", f"{table.origin} has {count(extent.rows, 'row')}{units}{span}.")
     columns = [f"{column} ({kind_of(kind)})" for column, kind in table.columns.items()]
-    more = f" and {len(columns) - _MOST_COLUMNS} more" * (len(columns) > _MOST_COLUMNS)
+    more = f" and {len(columns) - _MOST_COLUMNS} more" if len(columns) > _MOST_COLUMNS else ""
     yield Finding("fact", f"Columns: {', '.join(columns[:_MOST_COLUMNS])}{more}")
-    conditions = _conditions(look.config, name)
-    for condition, rows in look.matching(name, conditions).items() if conditions else ():
+    conditions = _conditions(inspector.config, name)
+    for condition, rows in inspector.matching(name, conditions).items() if conditions else ():
         if not rows:
             keys = listing(conditions[condition])
             yield Finding("warning", f"No row matches {toml_value(condition)} ({keys}). Spell it as the data does.")
@@ -106,25 +106,27 @@ def _conditions(config: Config, source: str) -> dict[str, list[str]]:
     return keys
 
 
-def _matches(look: Look, names: list[str]) -> dict[str, list[Finding]]:
+def _matches(inspector: Inspector, names: list[str]) -> dict[str, list[Finding]]:
     """By experiment, how many of its ids each other source has. Two sources are joined once for all experiments."""
-    config = look.config
+    config = inspector.config
     readers: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name in names:
         segments = [config.segment(name, segment)[0] for segment in config.experiments[name].segments]
         own, *others = dict.fromkeys([*measured_sources(config, name), *segments])
         for other in others:
             readers[own, other].append(name)
-    found: dict[str, list[Finding]] = defaultdict(list)
+    by_experiment: dict[str, list[Finding]] = defaultdict(list)
     for (own, other), sharing in readers.items():
         link = config.link(own, other)
-        counts = look.shared_ids(own, other, [config.experiments[name].where for name in sharing])
+        counts = inspector.shared_ids(own, other, [config.experiments[name].where for name in sharing])
         for name, (units, matched) in zip(sharing, counts, strict=True):
             text = f"{other} has rows for {count(matched)} of its {count(units, 'exposed id')}"
             text += f", through {link.source}." if link else "."
             fix = " Name the same kind of id as `unit` in both, or join them with `links`."
-            found[name].append(Finding("warning", text + fix) if units and not matched else Finding("fact", text))
-    return found
+            by_experiment[name].append(
+                Finding("warning", text + fix) if units and not matched else Finding("fact", text)
+            )
+    return by_experiment
 
 
 def _variants(result: ExperimentResult) -> Iterator[Finding]:
@@ -136,7 +138,7 @@ def _variants(result: ExperimentResult) -> Iterator[Finding]:
 
 def _troubles(result: ExperimentResult) -> Iterator[Finding]:
     if not any(result.units.values()):
-        yield Finding("warning", f"No unit has entered by {result.as_of}. Look at `where`, `start` and `end`.")
+        yield Finding("warning", f"No unit has entered by {result.as_of}. Inspector at `where`, `start` and `end`.")
     if not result.end:
         yield Finding("warning", "It has no `end`, so it never finishes. Add the planned last day of entry.")
     yield from (Finding("warning", each.message) for each in result.health if each.status != "ok")
@@ -155,7 +157,7 @@ def _guardrails(config: Config, result: ExperimentResult, aggregates: Aggregates
         # With no true change, a margin of z standard errors is proven half of the time.
         z = float(critical_z(needed, np.array(min(error, 1)))) if error else 0
         enough = numbers.percent(float(f"{(z + ndtri(0.8)) * error:.2g}"))
-        hint = f" A margin of {enough} would be proven 4 times in 5." * bool(error)
+        hint = f" A margin of {enough} would be proven 4 times in 5." if error else ""
         if margin is None:
             yield Finding("warning", f"The guardrail {name} has no `margin`, so only proven harm stops a win.{hint}")
         elif margin <= z * error:

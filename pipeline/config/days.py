@@ -13,12 +13,12 @@ def day(given: date | str | None, config: Config, option: str = "--as-of") -> da
     if given is None:
         return datetime.now(ZoneInfo(config.timezone)).date() - timedelta(days=1)
     try:
-        found = given if isinstance(given, date) else date.fromisoformat(given.strip())
+        parsed = given if isinstance(given, date) else date.fromisoformat(given.strip())
     except ValueError:
         raise ConfigError(f"{option} {given!r} is not a date. Write year-month-day, such as 2026-03-28.") from None
-    if found.year not in YEARS:
+    if parsed.year not in YEARS:
         raise ConfigError(f"{option} {given} is out of range. Write a date from {YEARS[0]} to {YEARS[-1]}.")
-    return date(found.year, found.month, found.day)
+    return date(parsed.year, parsed.month, parsed.day)
 
 
 def days(since: date | str | None, as_of: date | str | None, config: Config) -> list[date]:

@@ -10,5 +10,5 @@ _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
 
 def encoding_of(data: bytes) -> str | None:
     """None for bytes that are not text. ASCII is given as UTF-8, which what follows them may well be."""
-    found = chardet.detect(data, max_bytes=EVIDENCE_BYTES, include_encodings=_ENCODINGS)["encoding"]
-    return "utf-8" if found == "ascii" else found
+    encoding = chardet.detect(data, max_bytes=EVIDENCE_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    return "utf-8" if encoding == "ascii" else encoding

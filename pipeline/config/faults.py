@@ -104,17 +104,17 @@ def explain(error: ValidationError) -> Iterator[Fault]:
     details = error.errors()
     # A misspelt key also leaves the right one missing, which need not be said twice.
     meant = {
-        (*found["loc"][:-1], nearest(str(found["loc"][-1]), _keys(found["loc"][:-1])))
-        for found in details
-        if found["type"] == "extra_forbidden"
+        (*detail["loc"][:-1], nearest(str(detail["loc"][-1]), _keys(detail["loc"][:-1])))
+        for detail in details
+        if detail["type"] == "extra_forbidden"
     }
-    for found in details:
-        if found["type"] == "extra_forbidden":
-            yield Fault(found["loc"], _unknown_key(found["loc"]), known=False)
-        elif found["type"] != "missing":
-            yield Fault(tuple(part for part in found["loc"] if part != "[key]"), _fix(found))
-        elif found["loc"] not in meant:
-            yield _missing(found["loc"])
+    for detail in details:
+        if detail["type"] == "extra_forbidden":
+            yield Fault(detail["loc"], _unknown_key(detail["loc"]), known=False)
+        elif detail["type"] != "missing":
+            yield Fault(tuple(part for part in detail["loc"] if part != "[key]"), _fix(detail))
+        elif detail["loc"] not in meant:
+            yield _missing(detail["loc"])
 
 
 def _keys(table: Key) -> dict[str, Any]:
@@ -138,8 +138,8 @@ def _missing(key: Key) -> Fault:
     return Fault(key, f"missing; add it. {_keys(key[:-1]).get(key[-1], {}).get('description', '')}".strip())
 
 
-def _fix(found: ErrorDetails) -> str:
-    if found["type"] == "literal_error":
-        return f"write {found['ctx']['expected']}".replace("'", '"')
-    fix = _FIXES.get(found["type"])
-    return fix.format(**found.get("ctx", {})) if fix else found["msg"]
+def _fix(detail: ErrorDetails) -> str:
+    if detail["type"] == "literal_error":
+        return f"write {detail['ctx']['expected']}".replace("'", '"')
+    fix = _FIXES.get(detail["type"])
+    return fix.format(**detail.get("ctx", {})) if fix else detail["msg"]

@@ -82,9 +82,9 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _syntax_fault(path: Path, text: str, problem: str) -> str:
     lines = text.rstrip().split("\n")
-    found = re.search(r" \(at (?:line (\d+), column \d+|end of document)\)", problem)
-    number = min(int(found[1]), len(lines)) if found and found[1] else len(lines)
-    line, problem = lines[number - 1], problem[: found.start()] if found else problem
+    match = re.search(r" \(at (?:line (\d+), column \d+|end of document)\)", problem)
+    number = min(int(match[1]), len(lines)) if match and match[1] else len(lines)
+    line, problem = lines[number - 1], problem[: match.start()] if match else problem
     if problem.startswith(("Cannot overwrite", "Cannot declare", "Duplicate")):
         fix = "this is set twice; remove or rename one"
     else:

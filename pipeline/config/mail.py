@@ -23,14 +23,14 @@ def addresses(text: str) -> tuple["Address", ...]:
     try:
         header = HeaderRegistry()("to", text.replace(";", ",").strip(", "))
         assert isinstance(header, AddressHeader)
-        found = tuple(Address(a.display_name, a.username, a.domain.encode("idna").decode()) for a in header.addresses)
+        parsed = tuple(Address(a.display_name, a.username, a.domain.encode("idna").decode()) for a in header.addresses)
         sound = all(isinstance(defect, ObsoleteHeaderDefect) for defect in header.defects)
     # The standard library's parser meets some malformed addresses with an IndexError or an AttributeError.
     except (MessageError, ValueError, IndexError, AttributeError):
-        found, sound = (), False
-    if not (found and sound and text.isprintable() and all(a.username and a.domain for a in found)):
+        parsed, sound = (), False
+    if not (parsed and sound and text.isprintable() and all(a.username and a.domain for a in parsed)):
         raise ValueError(f'{text!r} is not an address. Write "team@example.com" or "Team <team@example.com>"')
-    return found
+    return parsed
 
 
 def _one_address(text: str) -> str:

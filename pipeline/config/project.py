@@ -12,7 +12,7 @@ from pipeline.config.experiment import Experiment
 from pipeline.config.mail import Mail
 from pipeline.config.metric import Metric
 from pipeline.config.prior import OwnPrior
-from pipeline.config.report import Look
+from pipeline.config.report import ReportSettings
 from pipeline.config.source import Source
 from pipeline.config.values import Section, Text, Texts, Zone, as_list, fold
 
@@ -82,7 +82,7 @@ class Config(Section):
     """Priors on the size of lifts, in place of the default."""
     mail: Mail | None = None
     """Who is told, and through which server."""
-    report: Look = Field(default_factory=Look)
+    report: ReportSettings = Field(default_factory=ReportSettings)
     """How pages look."""
     engine: Engine = Field(default_factory=Engine)
     """What runs the SQL."""
@@ -105,13 +105,13 @@ class Config(Section):
 
         Either both parts come with a lookback or neither does. The ratio's own replaces theirs.
         """
-        found = self.metrics[metric]
-        if not (found.numerator and found.denominator):
-            return (found,)
-        parts = self.metrics[found.numerator], self.metrics[found.denominator]
-        if found.lookback is None and all(part.lookback for part in parts):
+        defined = self.metrics[metric]
+        if not (defined.numerator and defined.denominator):
+            return (defined,)
+        parts = self.metrics[defined.numerator], self.metrics[defined.denominator]
+        if defined.lookback is None and all(part.lookback for part in parts):
             return parts
-        return tuple(part.model_copy(update={"lookback": found.lookback}) for part in parts)
+        return tuple(part.model_copy(update={"lookback": defined.lookback}) for part in parts)
 
     def wait(self, metric: str) -> timedelta:
         """How long after entry a unit's value is complete. Zero for a metric without a window."""
@@ -119,20 +119,22 @@ class Config(Section):
 
     def own_prior(self, experiment: str) -> OwnPrior | None:
         """The prior that an experiment names, or else the latest in force at its `start`. None for the default."""
-        found = self.experiments[experiment]
-        if found.lift_prior or not found.start:
-            return self.lift_priors.get(found.lift_prior or "")
-        in_force = {each.start: each for each in self.lift_priors.values() if each.start and each.start <= found.start}
+        defined = self.experiments[experiment]
+        if defined.lift_prior or not defined.start:
+            return self.lift_priors.get(defined.lift_prior or "")
+        in_force = {
+            each.start: each for each in self.lift_priors.values() if each.start and each.start <= defined.start
+        }
         return in_force[max(in_force)] if in_force else None
 
     def shape(self, experiment: str) -> Shape:
         """How an experiment's data comes: counts, one row a unit (no times, no other metric source) or events."""
-        found = self.experiments[experiment]
-        source = self.sources[found.source]
+        defined = self.experiments[experiment]
+        source = self.sources[defined.source]
         if source.units:
             return "counts"
-        read = {part.source for metric in found.roles for part in self.parts(metric)}
-        return "units" if not source.time and read == {found.source} else "events"
+        read = {part.source for metric in defined.roles for part in self.parts(metric)}
+        return "units" if not source.time and read == {defined.source} else "events"
 
     def segment(self, experiment: str, name: str) -> tuple[str, str]:
         """The source and the column of a segment. `a.b` is in source `a` if there is one, else a nested column."""

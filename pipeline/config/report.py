@@ -9,13 +9,13 @@ from pipeline.config.values import Section
 
 
 def _six_digits(colour: str) -> str:
-    found = re.fullmatch(r"\s*#?([0-9a-f]{3}|[0-9a-f]{6})\s*", colour.lower())
-    if not found:
+    match = re.fullmatch(r"\s*#?([0-9a-f]{3}|[0-9a-f]{6})\s*", colour.lower())
+    if not match:
         raise ValueError('write a colour such as "#3b5bdb"')
-    return "#" + "".join(digit * (6 // len(found[1])) for digit in found[1])
+    return "#" + "".join(digit * (6 // len(match[1])) for digit in match[1])
 
 
-class Look(Section):
+class ReportSettings(Section):
     templates: str | None = None
     """A folder whose templates replace the built-in ones of the same name."""
     logo: str | None = None

@@ -42,18 +42,18 @@ def fold(name: str) -> str:
 def nearest(name: str, choices: Iterable[str]) -> str | None:
     """The choice that a misspelt name most likely stands for."""
     spellings = {fold(choice): choice for choice in choices}
-    found = get_close_matches(fold(name), spellings, n=1)
-    return spellings[found[0]] if found else None
+    matches = get_close_matches(fold(name), spellings, n=1)
+    return spellings[matches[0]] if matches else None
 
 
 def parse_duration(text: Any) -> timedelta:
-    found = re.fullmatch(rf"({_NUMBER})\s*([a-z]+)", fold(str(text)))
-    if not found or found[2] not in _SECONDS:
+    match = re.fullmatch(rf"({_NUMBER})\s*([a-z]+)", fold(str(text)))
+    if not match or match[2] not in _SECONDS:
         raise ValueError('write a length of time such as "7d", "12h" or "30min"')
-    amount = float(found[1].replace(",", "."))
-    if found[2] == "m" and 0 < amount <= 12:
+    amount = float(match[1].replace(",", "."))
+    if match[2] == "m" and 0 < amount <= 12:
         raise ValueError(f'that could be minutes or months; write "{amount:g}min" or "{amount * 30:g}d"')
-    seconds = amount * _SECONDS[found[2]]
+    seconds = amount * _SECONDS[match[2]]
     if seconds > limits.DAYS * _SECONDS["d"]:
         raise ValueError(f"the limit is {limits.DAYS:,} days")
     return timedelta(seconds=seconds)
@@ -63,10 +63,10 @@ def parse_percent(text: Any) -> float:
     """The fraction that a percentage such as "5%" stands for."""
     if text == 0 and text is not False:
         return 0.0
-    found = re.fullmatch(rf"\s*([-+]?(?:{_NUMBER}))\s*%\s*", str(text).replace("−", "-"))
-    if not found:
+    match = re.fullmatch(rf"\s*([-+]?(?:{_NUMBER}))\s*%\s*", str(text).replace("−", "-"))
+    if not match:
         raise ValueError('write a percentage, in quotes and with its sign, such as "5%"')
-    return float(found[1].replace(",", ".") + "e-2")
+    return float(match[1].replace(",", ".") + "e-2")
 
 
 def _parse_day(value: Any) -> date:

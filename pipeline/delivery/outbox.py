@@ -33,8 +33,8 @@ def listed(mail: Mail, kind: Kind) -> Sequence[str]:
 
 def recipients(mail: Mail, kind: Kind) -> list[str]:
     """Bare addresses, each once however often and in whatever case it is listed."""
-    found = [address.addr_spec for text in listed(mail, kind) for address in addresses(text)]
-    return list({address.lower(): address for address in found}.values())
+    every = [address.addr_spec for text in listed(mail, kind) for address in addresses(text)]
+    return list({address.lower(): address for address in every}.values())
 
 
 class Outbox:

@@ -56,7 +56,7 @@ def joined(statements: list[str]) -> str:
 def start(config: "Config", copies: Path | None = None) -> AbstractContextManager[Engine]:
     """`copies` is a folder in which to leave what had to be copied to be read, so that a script can read it later."""
     if config.engine.spark:
-        if missing := [library for library in ("pyspark", "sqlglot", "grpc") if not find_spec(library)]:
+        if missing := [library for library in ("pyspark", "grpc") if not find_spec(library)]:
             raise DataError(f"engine.spark needs {missing[0]}, of the spark extra: pip install 'abreport[spark]'")
         from pipeline.engines.spark.engine import start_spark
 

@@ -1,16 +1,22 @@
 """A DuckDB connection that gives the same answer on every host and leaves nothing behind."""
 
+import shutil
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
 
 import duckdb
+from filelock import FileLock
 
 from pipeline.config import Config
-from pipeline.engines.scratch import scratch
 from pipeline.model.errors import ConfigError, DataError
 from pipeline.sql_rendering import literal
+
+_PREFIX, _LOCK = "abreport-scratch-", "in-use"
+_SECONDS_TO_TAKE_A_LOCK = 10
 
 
 @dataclass(frozen=True)
@@ -58,3 +64,16 @@ def connect(config: Config) -> Iterator[Duck]:
                 except duckdb.Error as error:
                     raise DataError(f"engine.setup failed: {error}") from None
             yield Duck(connection, folder)
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """A folder for spilled work. A killed run cannot remove its own, which may hold gigabytes, so the next does."""
+    for lock in Path(gettempdir()).glob(f"{_PREFIX}*/{_LOCK}"):
+        # A lock that is held, or another user's, raises an OSError.
+        with suppress(OSError):
+            if time.time() - lock.parent.stat().st_mtime > _SECONDS_TO_TAKE_A_LOCK:
+                with FileLock(lock, blocking=False):
+                    shutil.rmtree(lock.parent)
+    with TemporaryDirectory(prefix=_PREFIX) as folder, FileLock(Path(folder, _LOCK)):
+        yield Path(folder)

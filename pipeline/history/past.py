@@ -31,13 +31,13 @@ class Past:
         """Tonight's results with their history, beside what was not run tonight, in the config's order."""
         stored = self._store.read(self._day) if self._only and self._day in self._store.days else None
         kept = {experiment.name: experiment for experiment in stored.experiments} if stored else {}
-        found = self._carried | kept | {name: self._with_history(result) for name, result in results.items()}
+        experiments = self._carried | kept | {name: self._with_history(result) for name, result in results.items()}
         order = dict.fromkeys([*self.config.experiments, *kept])
-        return Night(as_of=self._day, experiments=tuple(found[name] for name in order if name in found))
+        return Night(as_of=self._day, experiments=tuple(experiments[name] for name in order if name in experiments))
 
     def _earlier(self, name: str, *, errors: bool) -> ExperimentResult | None:
-        found = self._store.earlier(name, self._day, errors=errors)
-        return found[1] if found else None
+        latest = self._store.earlier(name, self._day, errors=errors)
+        return latest[1] if latest else None
 
     def _with_history(self, result: ExperimentResult) -> ExperimentResult:
         previous = self._earlier(result.name, errors=True)
@@ -75,7 +75,9 @@ class Past:
 
 def _without_later_decisions(config: Config, day: date) -> Config:
     experiments = {
-        name: found.model_copy(update={"decision": None}) if found.decision and found.decision.on > day else found
-        for name, found in config.experiments.items()
+        name: experiment.model_copy(update={"decision": None})
+        if experiment.decision and experiment.decision.on > day
+        else experiment
+        for name, experiment in config.experiments.items()
     }
     return config.model_copy(update={"experiments": experiments})

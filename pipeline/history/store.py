@@ -60,8 +60,10 @@ class Store:
             if night.format <= FORMAT and night.as_of == day:
                 return night
         with suppress(ValueError, TypeError, KeyError):
-            if (found := json.loads(text)["format"]) > FORMAT:
-                raise DataError(f"{path} has format {found}, and this release reads up to {FORMAT}. Upgrade abreport.")
+            if (stored_format := json.loads(text)["format"]) > FORMAT:
+                raise DataError(
+                    f"{path} has format {stored_format}, and this release reads up to {FORMAT}. Upgrade abreport."
+                )
         raise DataError(f"{path} is damaged: it does not hold the results of {day}. {mend}")
 
     def _night(self, day: date) -> Night | None:
@@ -76,11 +78,11 @@ class Store:
 
     def _outline(self, day: date) -> outline.Outline | None:
         if day not in self._outlines:
-            found, path = outline.read(self.folder(day)), self.folder(day) / RESULTS
-            if not (found and _size(path) == found.size):
+            index, path = outline.read(self.folder(day)), self.folder(day) / RESULTS
+            if not (index and _size(path) == index.size):
                 night = self.night(day)
-                found = outline.of(night) if night else None
-            self._outlines[day] = found
+                index = outline.of(night) if night else None
+            self._outlines[day] = index
         return None if day in self._damaged else self._outlines[day]
 
     def earlier(
@@ -88,8 +90,8 @@ class Store:
     ) -> tuple[date, ExperimentResult] | None:
         """The latest night before `day` that holds this experiment, with its result; errors and copies if allowed."""
         for before in reversed(self.days):
-            if before < day and (found := self._outline(before)) and name in found.experiments:
-                verdict, _, _, is_carried = found.experiments[name]
+            if before < day and (index := self._outline(before)) and name in index.experiments:
+                verdict, _, _, is_carried = index.experiments[name]
                 if (errors or verdict != "error") and (carried or not is_carried) and (night := self.night(before)):
                     with suppress(KeyError):
                         return before, night[name]
@@ -104,23 +106,23 @@ class Store:
         placed: set[str] = set()
         nights = []
         for day in reversed(self.days):
-            if found := self._outline(day):
-                latest |= self._light(day, found, found.experiments.keys() - latest.keys())
+            if index := self._outline(day):
+                latest |= self._light(day, index, index.experiments.keys() - latest.keys())
                 experiments = [
                     _bare(latest[name], day, verdict, winner, closed)
                     if name in placed
                     else replace(latest[name], carried=False)
-                    for name, (verdict, winner, closed, carried) in found.experiments.items()
+                    for name, (verdict, winner, closed, carried) in index.experiments.items()
                     if name in latest and not carried
                 ]
                 placed.update(experiment.name for experiment in experiments)
                 nights.append(Night(as_of=day, experiments=tuple(experiments)))
         return nights[::-1]
 
-    def _light(self, day: date, found: outline.Outline, names: set[str]) -> dict[str, ExperimentResult]:
+    def _light(self, day: date, index: outline.Outline, names: set[str]) -> dict[str, ExperimentResult]:
         if not names:
             return {}
-        experiments = outline.experiments(self.folder(day), names) if found.size else None
+        experiments = outline.experiments(self.folder(day), names) if index.size else None
         if experiments is None:
             night = self.night(day)
             experiments = tuple(outline.light(e) for e in night.experiments if e.name in names) if night else ()

@@ -65,12 +65,12 @@ def _check_was_run(root: Path, tonight: date) -> None:
 
 def _digest(night: Night, outbox: Outbox, store: Store, config: Config) -> None:
     for last, readers in _by_last_mail("digest", outbox):
-        found = news(night, store, last, config.experiments)
-        if not found.digest.entries:
+        latest = news(night, store, last, config.experiments)
+        if not latest.digest.entries:
             log.info("No digest for %s: no experiment is under way.", ", ".join(readers))
-        elif not outbox.skips("digest", readers, is_new=found.is_new):
-            letter = digest_letter(found, pages(found, store, outbox.mail, config), config)
-            outbox.post("digest", letter, readers, found.seen)
+        elif not outbox.skips("digest", readers, is_new=latest.is_new):
+            letter = digest_letter(latest, pages(latest, store, outbox.mail, config), config)
+            outbox.post("digest", letter, readers, latest.seen)
 
 
 def _alert(night: Night, outbox: Outbox, store: Store, config: Config) -> None:

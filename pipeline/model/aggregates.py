@@ -73,24 +73,24 @@ class Moments:
 
 
 @dataclass(frozen=True)
-class Cuts:
+class QuantileBounds:
     """Order statistics of a quantile metric's rows, interpolated. NaN where a group has no rows."""
 
     estimate: Floats
-    """[variant, slice, phase] the q-quantile"""
+    """[variant, segment value, phase] the q-quantile"""
     low: Floats
-    """[variant, slice, phase] the quantile at q - 1.96 sqrt(q (1 - q) / rows), kept within the data"""
+    """[variant, segment value, phase] the quantile at q - 1.96 sqrt(q (1 - q) / rows), kept within the data"""
     high: Floats
-    """[variant, slice, phase] the quantile at q + 1.96 sqrt(q (1 - q) / rows), kept within the data"""
+    """[variant, segment value, phase] the quantile at q + 1.96 sqrt(q (1 - q) / rows), kept within the data"""
     gap: Floats
-    """[variant, slice, phase] from the estimate to the nearest other value; 0 where there is none"""
+    """[variant, segment value, phase] from the estimate to the nearest other value; 0 where there is none"""
     raw: Floats
-    """[variant, slice] the q-quantile of all phases together"""
+    """[variant, segment value] the q-quantile of all phases together"""
 
 
 @dataclass(frozen=True)
-class Slices:
-    """One metric, with its units cut one way.
+class Segment:
+    """One metric by the values of one segment, or over all units together.
 
     For a quantile, a unit's `denominator` is its rows, and its `value` the rows below its group's estimate, those
     equal to it counting half.
@@ -99,18 +99,18 @@ class Slices:
     values: tuple[str | None, ...]
     """The segment's values, most common first; (None,) for all units together."""
     moments: Moments
-    """[variant, slice, phase]"""
-    cuts: Cuts | None = None
+    """[variant, segment value, phase]"""
+    bounds: QuantileBounds | None = None
 
 
 @dataclass(frozen=True)
 class MetricAggregates:
     """One metric in one experiment, over the units whose window has closed."""
 
-    overall: Slices
+    overall: Segment
     by_day: Moments
     """[variant, day of entry]. For a quantile, against the estimates of `overall`."""
-    segments: Mapping[str, Slices] = field(default_factory=dict)
+    segments: Mapping[str, Segment] = field(default_factory=dict)
     has_negatives: bool = False
     cap: float | None = None
     """The value at which units were capped."""

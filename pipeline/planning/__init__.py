@@ -56,9 +56,9 @@ def plan(
         from pipeline.planning.recent import recent
 
         project = load(Path(config))
-        found = recent(project, name, metric, day(as_of, project), progress)
-        design, lender, traffic = found.design, found.experiment, traffic or found.traffic
-        length = length or (found.days if lift is None else None)
+        measured = recent(project, name, metric, day(as_of, project), progress)
+        design, lender, traffic = measured.design, measured.experiment, traffic or measured.traffic
+        length = length or (measured.days if lift is None else None)
     elif baseline is None:
         raise ConfigError(
             "Name an experiment or a metric, or give numbers: abreport plan --baseline 10% --lift 5% --daily 2000"

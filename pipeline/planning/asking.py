@@ -34,31 +34,31 @@ def baseline(mean: Typed, sd: Typed | None, better: str) -> Baseline:
 
 def gain(given: Typed, design: Design) -> float:
     """Where less is better, a fall may be typed with or without its sign."""
-    found, primary = parsing.read_gain(given, "--lift"), design.primary
-    found = abs(found) if primary.lower_is_better else found
-    if found - design.break_even < 1e-9:
-        fall = " For a metric that should fall, add --better lower." * (found < 0)
+    wanted, primary = parsing.read_gain(given, "--lift"), design.primary
+    wanted = abs(wanted) if primary.lower_is_better else wanted
+    if wanted - design.break_even < 1e-9:
+        fall = " For a metric that should fall, add --better lower." if wanted < 0 else ""
         raise ConfigError(
             f"--lift is “{given}”, and only a gain above the break-even of {percent(design.break_even)} can win. "
             f"Plan for a larger one.{fall}"
         )
-    if found > (most := largest_gain(primary.mean, is_rate=primary.is_rate, lower_is_better=primary.lower_is_better)):
+    if wanted > (most := largest_gain(primary.mean, is_rate=primary.is_rate, lower_is_better=primary.lower_is_better)):
         raise ConfigError(f"--lift is “{given}”. From this baseline, write at most {percent(most)}.")
-    return found
+    return wanted
 
 
 def power(given: Typed) -> float:
-    if not 0.5 <= (found := parsing.read_share(given, "--power")) <= 0.99:
+    if not 0.5 <= (chance := parsing.read_share(given, "--power")) <= 0.99:
         raise ConfigError(f"--power is “{given}”. Write a chance from 50% to 99%, such as 80%.")
-    return found
+    return chance
 
 
 def daily(given: Typed) -> float:
     fix = "Write how many new units enter a day in all variants, such as 2000."
-    found = parsing.read_count(given, "--daily", "the units a day", fix) if isinstance(given, str) else given
-    if not 0 < found <= parsing.MOST_UNITS:
+    units = parsing.read_count(given, "--daily", "the units a day", fix) if isinstance(given, str) else given
+    if not 0 < units <= parsing.MOST_UNITS:
         raise ConfigError(f"--daily is “{given}”. {fix}")
-    return found
+    return units
 
 
 def split(given: str | Sequence[float] | None, challengers: Typed | None) -> tuple[float, ...] | None:

@@ -104,12 +104,12 @@ def _series(design: Design, metric: Baseline, gain: float, entered: Floats, nigh
 
     part = counted / max(counted[-1], 1e-9)
     noise = _walks(part, len(design.split), design.tested, seed) / part[:, None, None] * np.sqrt(variance / n[-1])
-    found = replace(
+    noisy = replace(
         expected,
         control_mean=expected.control_mean + noise[..., :1],
         difference=expected.difference + noise[..., 1:] - noise[..., :1],
     )
-    return Series(found, metric.lower_is_better)
+    return Series(noisy, metric.lower_is_better)
 
 
 def _walks(times: Floats, variants: int, tested: int, seed: int) -> Floats:

@@ -43,9 +43,11 @@ def recent(config: Config, name: str, metric: str | None, as_of: date, progress:
     guardrails = tuple(each for each in planned.guardrails if each != primary) if planned else ()
 
     def relevance(other: str) -> tuple[bool, bool, date, date]:
-        found = config.experiments[other]
-        last_day = min(found.decision.on if found.decision else as_of, found.end or as_of, as_of)
-        return other == name, primary in found.roles, last_day, found.start or date.min
+        other_experiment = config.experiments[other]
+        last_day = min(
+            other_experiment.decision.on if other_experiment.decision else as_of, other_experiment.end or as_of, as_of
+        )
+        return other == name, primary in other_experiment.roles, last_day, other_experiment.start or date.min
 
     # An experiment that has not begun borrows the units of the latest one that draws on the same source.
     for lender in sorted(config.experiments, key=relevance, reverse=True):
@@ -53,19 +55,19 @@ def recent(config: Config, name: str, metric: str | None, as_of: date, progress:
         if (planned and config.experiments[lender].source != planned.source) or any(shapes.faults(trial)):
             continue
         with Warehouse(trial) as warehouse:
-            found = warehouse.aggregate([lender], as_of, progress)[lender]
-        if isinstance(found, DataError):
-            raise found
-        if all(each.by_day.n[0].sum() >= _LEAST_UNITS for each in found.metrics.values()):
-            return _recent(config, name, trial, lender, found, as_of + timedelta(1))
+            aggregates = warehouse.aggregate([lender], as_of, progress)[lender]
+        if isinstance(aggregates, DataError):
+            raise aggregates
+        if all(each.by_day.n[0].sum() >= _LEAST_UNITS for each in aggregates.metrics.values()):
+            return _recent(config, name, trial, lender, aggregates, as_of + timedelta(1))
     raise DataError(
         f"By {as_of}, no experiment has {_LEAST_UNITS} control units that have completed "
         f"{listing([primary, *guardrails])}. {_FROM_NUMBERS}"
     )
 
 
-def _recent(config: Config, name: str, trial: Config, lender: str, found: Aggregates, tomorrow: date) -> Recent:
-    primary, *guardrails = (_needed(trial, lender, each, found) for each in trial.experiments[lender].roles)
+def _recent(config: Config, name: str, trial: Config, lender: str, aggregates: Aggregates, tomorrow: date) -> Recent:
+    primary, *guardrails = (_needed(trial, lender, each, aggregates) for each in trial.experiments[lender].roles)
     if not primary:
         raise DataError(
             f"In the control of {lender}, {trial.experiments[lender].primary} is 0 or does not vary, "
@@ -75,8 +77,8 @@ def _recent(config: Config, name: str, trial: Config, lender: str, found: Aggreg
     split = [1.0, 1.0]
     if planned and (weights := planned.phases[-1].split if planned.phases else planned.split):
         split = [weights[planned.control], *(weight for each, weight in weights.items() if each != planned.control)]
-    elif lender == name and len(found.variants) > 1:
-        split = found.weights[:, -1].tolist()
+    elif lender == name and len(aggregates.variants) > 1:
+        split = aggregates.weights[:, -1].tolist()
     # A metric is planned as a test that starts tomorrow, under the prior that is then in force.
     fresh = trial.experiments[lender].model_copy(update={"start": tomorrow, "lift_prior": None})
     design = Design(
@@ -84,22 +86,22 @@ def _recent(config: Config, name: str, trial: Config, lender: str, found: Aggreg
         # One without any event holds nothing back.
         guardrails=tuple(filter(None, guardrails)),
         split=tuple(weight / sum(split) for weight in split),
-        timed=found.days[0] is not None,
+        timed=aggregates.days[0] is not None,
         prior=lift_prior(config.model_copy(update={"experiments": {name: planned or fresh}}), name),
     )
     if planned:
         design = replace(design, break_even=planned.break_even, min_days=planned.min_days)
     days = (planned.end - planned.start).days + 1 if planned and planned.start and planned.end else None
-    return Recent(design, lender, _traffic(trial.experiments[lender], found), days)
+    return Recent(design, lender, _traffic(trial.experiments[lender], aggregates), days)
 
 
-def _needed(config: Config, name: str, metric: str, found: Aggregates) -> Baseline | None:
-    each = baseline(config, name, metric, found)
+def _needed(config: Config, name: str, metric: str, aggregates: Aggregates) -> Baseline | None:
+    each = baseline(config, name, metric, aggregates)
     return each if each.mean and each.variance > 0 else None
 
 
-def _traffic(experiment: Experiment, found: Aggregates) -> list[float] | None:
-    if (last := found.days[-1]) is None:
+def _traffic(experiment: Experiment, aggregates: Aggregates) -> list[float] | None:
+    if (last := aggregates.days[-1]) is None:
         return None
-    traffic = project(experiment, replace(found, as_of=last), last + timedelta(1))
+    traffic = project(experiment, replace(aggregates, as_of=last), last + timedelta(1))
     return [float(units) for units in np.bincount(traffic.days - traffic.days[0], traffic.units.sum(0))]

@@ -86,16 +86,16 @@ def solve(
         entering = np.array(daily, float)[np.minimum(np.arange(length), len(daily) - 1)]
         return design.break_even + x if gain is None else gain, entering
 
-    found: float | None = 0.0
+    answer: float | None = 0.0
     held = False
     if unknown != "power":
-        found = _search(design, unknown, case, power)
-        if held := found is None and bool(design.guardrails):
-            found = _search(replace(design, guardrails=()), unknown, case, power)
-    if found is None:
+        answer = _search(design, unknown, case, power)
+        if held := answer is None and bool(design.guardrails):
+            answer = _search(replace(design, guardrails=()), unknown, case, power)
+    if answer is None:
         raise ConfigError(_out_of_reach(unknown, power))
 
-    final_gain, entering = case(found)
+    final_gain, entering = case(answer)
     chances, primary = prospect(design, final_gain, entering), design.primary
     return ExperimentPlan(
         solved_for=unknown,

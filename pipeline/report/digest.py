@@ -83,7 +83,7 @@ class Digest:
     @property
     def key(self) -> str:
         """How to read the bars, if there are any."""
-        return _BARS * any(effect.extent for entry in self.entries for effect in entry.effects)
+        return _BARS if any(effect.extent for entry in self.entries for effect in entry.effects) else ""
 
 
 def entry(experiment: ExperimentResult) -> Entry:

@@ -90,23 +90,23 @@ class Effect:
             parts = field("numerator_mean"), field("denominator_mean")
             return Arm(title, field("units"), estimate("mean"), adjusted, parts, field("posterior"))
 
-        return [arm(self.control, "control_")] * (self.experiment.against is None) + [arm(self.variant, "")]
+        return ([arm(self.control, "control_")] if self.experiment.against is None else []) + [arm(self.variant, "")]
 
     @property
-    def has_rivals(self) -> bool:
+    def has_other_challengers(self) -> bool:
         """There are other challengers, so this one must be named."""
         return any(row.variant != self.row.variant for row in self.experiment.results)
 
     @property
     def heading(self) -> str:
         """What names its row in a table."""
-        return self.metric.title + f": {self.variant}" * self.has_rivals
+        return self.metric.title + (f": {self.variant}" if self.has_other_challengers else "")
 
     @property
     def caption(self) -> str:
         """What names it where it stands alone."""
-        role = "Guardrail: " * (self.row.role == "guardrail")
-        return role + self.metric.title + f", {self.variant}" * self.has_rivals
+        role = "Guardrail: " if self.row.role == "guardrail" else ""
+        return role + self.metric.title + (f", {self.variant}" if self.has_other_challengers else "")
 
     @property
     def mark(self) -> float:
@@ -243,4 +243,4 @@ def leading(experiment: ExperimentResult) -> list[Effect]:
         return effect.row.role == "guardrail" and (effect.row.clears is False or unproven)
 
     own = [effect for effect in overall(experiment) if effect.row.variant == lead.row.variant]
-    return [lead] * bool(lead.extent) + list(filter(in_the_way, own))
+    return ([lead] if lead.extent else []) + list(filter(in_the_way, own))

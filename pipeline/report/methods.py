@@ -135,8 +135,11 @@ def reconcile(experiment: ExperimentResult, row: Row, variant: str, control: str
             f"The test is significant ({numbers.p_equals(p)}), yet the evidence is short of a call: {weight}, and a "
             f"call needs a factor of {numbers.plain(threshold)}. A gap can be rare when there is no difference, and "
             "yet not much commoner when there is one."
-            + " And read every night, a p-value dips under 0.05 by luck far more often than one time in 20."
-            * (not experiment.finished)
+            + (
+                " And read every night, a p-value dips under 0.05 by luck far more often than one time in 20."
+                if not experiment.finished
+                else ""
+            )
         )
     if called(row) and max(p, row.p_adjusted or 0) >= SIGNIFICANT:
         why = (

@@ -25,17 +25,17 @@ def _chance(probability: float) -> str:
 
 
 def forecast(experiment: ExperimentResult) -> Outlook | None:
-    found, tonight = experiment.forecast, experiment.as_of
-    if not (found and tonight):
+    outlook, tonight = experiment.forecast, experiment.as_of
+    if not (outlook and tonight):
         return None
-    by, likely = numbers.day_from(tonight, found.by), numbers.day_from(tonight, found.likely_on)
-    said = f"{_chance(found.chance)} chance of a decision by {by}"
-    if found.unlikely:
+    by, likely = numbers.day_from(tonight, outlook.by), numbers.day_from(tonight, outlook.likely_on)
+    said = f"{_chance(outlook.chance)} chance of a decision by {by}"
+    if outlook.unlikely:
         if experiment.end and tonight < experiment.end:
             return Outlook("Unlikely to be decided", f"consider stopping ({said}).")
         return Outlook("Unlikely to be decided", f"{said}.")
-    when = f" If one comes, expect it {'on the last night' if found.likely_on == found.by else f'around {likely}'}."
-    return Outlook("Forecast", f"{said}, and {_chance(found.chance_win)} of a win.{when * bool(found.likely_on)}")
+    when = f" If one comes, expect it {'on the last night' if outlook.likely_on == outlook.by else f'around {likely}'}."
+    return Outlook("Forecast", f"{said}, and {_chance(outlook.chance_win)} of a win.{when * bool(outlook.likely_on)}")
 
 
 def monthly(amount: float, low: float, high: float, metric: MetricFacts) -> tuple[str, str]:

@@ -34,7 +34,7 @@ def progress(experiment: ExperimentResult) -> str:
     if start and as_of < start:
         return f"Starts {numbers.day_from(as_of, start)}"
     if end and as_of >= end:
-        return f"Entry ended {ends}" + f", final result {finishes}" * bool(experiment.finishes_on)
+        return f"Entry ended {ends}" + (f", final result {finishes}" if experiment.finishes_on else "")
     if not start:
         return f"Ends {ends}" if end else ""
     day = f"Day {(as_of - start).days + 1}"

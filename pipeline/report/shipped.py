@@ -39,7 +39,7 @@ def shipped(experiments: Iterable[ExperimentResult]) -> Shipped | None:
         if (effect := effects.shipping(experiment)) and effect.row.per_month is not None:
             alike[_measure(effect.metric)].append(effect)
     left = len(kept) - sum(map(len, alike.values()))
-    notes = [_TOTALS] * bool(alike) + [_uncounted(left)] * bool(left)
+    notes = (([_TOTALS]) if (alike) else []) + (([_uncounted(left)]) if (left) else [])
     return Shipped(len(kept), [_total(each) for each in alike.values()], " ".join(notes))
 
 
@@ -48,15 +48,15 @@ def _measure(metric: MetricFacts) -> MetricFacts:
     return replace(metric, title="", prior=None, lookback=None, cap=None, cap_percentile=None)
 
 
-def _total(found: list[effects.Effect]) -> Total:
-    rows = [effect.row for effect in found]
+def _total(shipping: list[effects.Effect]) -> Total:
+    rows = [effect.row for effect in shipping]
     amount = sum(row.per_month or 0 for row in rows)
     # The experiments' errors are independent, so the distances to each end add as squares.
     down = math.hypot(*((row.per_month or 0) - (row.per_month_low or 0) for row in rows))
     up = math.hypot(*((row.per_month_high or 0) - (row.per_month or 0) for row in rows))
     low = amount - down if len(rows) > 1 else rows[0].per_month_low or 0
-    text, span = outlook.monthly(amount, low, amount + up, found[0].metric)
-    return Total(found[0].metric.title, f"{text} a month", f"{span}, from {numbers.count(len(rows), 'experiment')}")
+    text, span = outlook.monthly(amount, low, amount + up, shipping[0].metric)
+    return Total(shipping[0].metric.title, f"{text} a month", f"{span}, from {numbers.count(len(rows), 'experiment')}")
 
 
 def _uncounted(experiments: int) -> str:

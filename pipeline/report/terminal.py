@@ -41,7 +41,7 @@ def _night(night: Night) -> Iterator[Line]:
         yield 0, Text.assemble((each.title, "bold"), ": ", _verdict(each), (f" · {facts}" if facts else "", "dim"))
         yield 2, Text(each.experiment.reason)
         for effect in each.effects:
-            yield 2, Text(effect.summary + f"; {effect.evidence}" * bool(effect.extent))
+            yield 2, Text(effect.summary + (f"; {effect.evidence}" if effect.extent else ""))
         if each.outlook:
             yield 2, Text(str(each.outlook))
         yield from ((2, Text(failure, "yellow")) for failure in each.failures)

@@ -12,10 +12,9 @@ from pipeline.config.source import Source
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
 from pipeline.sources.queries import query_of, table_among
-from pipeline.sources.rows import Rows
-from pipeline.sources.session import Session
+from pipeline.sources.session import Rows, Session
 from pipeline.sources.streaming import stream_postgres, stream_sqlite
-from pipeline.sources.syntax import replace, tables_in
+from pipeline.sources.syntax import spliced, tables_in
 from pipeline.sql_rendering import literal, name, render
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -45,8 +44,8 @@ class Address:
             return encoded
 
         text = _VARIABLE.sub(fill, database)
-        for found in _PASSWORD.finditer(text):
-            password = found[1] or found[2] or ""
+        for match in _PASSWORD.finditer(text):
+            password = match[1] or match[2] or ""
             for part in (password, unquote(password), *re.split("[@/]", password)):
                 secrets.setdefault(part, "***")
         return cls(text, secrets)
@@ -54,7 +53,7 @@ class Address:
     def hide(self, message: str) -> str:
         secrets = sorted(filter(None, self.secrets), key=len, reverse=True)
         pattern = "|".join(re.escape(secret) if len(secret) > 3 else rf"\b{re.escape(secret)}\b" for secret in secrets)
-        return re.sub(pattern, lambda found: self.secrets[found[0]], message) if secrets else message
+        return re.sub(pattern, lambda match: self.secrets[match[0]], message) if secrets else message
 
 
 def read_database(session: Session, source: Source, folder: Path, origin: str) -> Rows:
@@ -85,9 +84,9 @@ def _read(session: Session, source: Source, address: str, folder: Path, origin: 
         query = f"select * from {name(catalog)}.{table_among(tables, source.table)}"
     else:
         query = query_of(source)
-        partly_named = [table for table in tables_in(session, query) if len(table.path) < 3]
+        partly_named = [table for table in tables_in(query) if len(table.path) < 3]
         own = [table for table in partly_named if len(table.path) == 1 or fold(table.path[0]) != fold(catalog)]
-        query = replace(query, [(table.start, table.start, name(catalog) + ".") for table in own])
+        query = spliced(query, [(table.start, table.start, name(catalog) + ".") for table in own])
         query = render("sources/query", named={}, query=query)
     return session.rows("table", query, origin, after=[attach])
 
@@ -95,7 +94,9 @@ def _read(session: Session, source: Source, address: str, folder: Path, origin: 
 def _attach(session: Session, path: Path, shown: str) -> tuple[str, str]:
     """The name under which the file is attached, and the statement that does so."""
     attached = dict(session.fetch("databases"))
-    catalog = next((found for found, file in attached.items() if file and Path(file).resolve() == path), None)
+    catalog = next(
+        (catalog_name for catalog_name, file in attached.items() if file and Path(file).resolve() == path), None
+    )
     if not catalog:
         # Its views may name it as it was named when they were made, which is by its file.
         catalog = path.name.partition(".")[0] or "database"

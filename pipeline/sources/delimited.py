@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -13,10 +14,10 @@ from pipeline.config.values import fold
 from pipeline.model.errors import DataError
 from pipeline.sources.files import File, Part, folder_columns, for_reader
 from pipeline.sources.grid import HEAD_ROWS, MOST_COLUMNS, Grid, Row, find_header, is_total
-from pipeline.sources.rows import Decimal, Rows
-from pipeline.sources.session import Session
+from pipeline.sources.session import Decimal, Rows, Session
 from pipeline.sources.text import LONGEST_LINE, Text
-from pipeline.sql_rendering import render
+from pipeline.sql_rendering import Names, render
+from pipeline.sql_rendering import name as quoted
 
 _DELIMITERS = ("\t", ";", "|", ",")
 """In this order, because a comma is the likeliest to be part of a value."""
@@ -33,6 +34,12 @@ class Layout:
     @property
     def width(self) -> int:
         return len(self.header)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """What the SQL calls each column: its heading, made plain and distinct."""
+        names = Names(["abreport_file"])
+        return [quoted(names.new(cell)) for cell in self.header]
 
 
 @dataclass(frozen=True)
@@ -52,16 +59,18 @@ class Readable:
 
 def read_delimited(session: Session, source: Source, files: list[File], expected: frozenset[str]) -> Rows:
     # An export that found nothing often writes nothing, not even a header.
-    found = [readable for file in files if (readable := _readable(session, source, file, expected))]
-    if not found:
+    readables = [readable for file in files if (readable := _readable(session, source, file, expected))]
+    if not readables:
         raise DataError(f"{files[0].shown} is empty. It needs at least a header.")
-    decimal = _decimal_of(found[0].grid) if len({readable.grid.delimiter for readable in found}) == 1 else "open"
+    decimal = (
+        _decimal_of(readables[0].grid) if len({readable.grid.delimiter for readable in readables}) == 1 else "open"
+    )
 
     def from_copies() -> Rows:
-        copies = [Readable.copied(session, readable.grid) for readable in found]
+        copies = [Readable.copied(session, readable.grid) for readable in readables]
         return replace(rows_of(session, source, copies, regular=True), decimal=decimal)
 
-    return replace(rows_of(session, source, found, regular=False), decimal=decimal, mend=from_copies)
+    return replace(rows_of(session, source, readables, regular=False), decimal=decimal, from_copies=from_copies)
 
 
 def rows_of(session: Session, source: Source, files: list[Readable], regular: bool) -> Rows:
@@ -90,7 +99,7 @@ def rows_of(session: Session, source: Source, files: list[Readable], regular: bo
 def _decimal_of(grid: Grid) -> Decimal:
     """The mark that a file's first numbers have, if they agree with each other and with its delimiter."""
     cells = [cell for _, row in islice(grid.rows(), HEAD_ROWS) for cell in row]
-    marks = {found[1] for cell in cells if (found := _FRACTION.fullmatch(cell))}
+    marks = {match[1] for cell in cells if (match := _FRACTION.fullmatch(cell))}
     if marks == {"."} and grid.delimiter != ";":
         return "."
     if marks == {","} and grid.delimiter != ",":
@@ -108,7 +117,7 @@ def _columns(layout: Layout, file: File, names: dict[str, str], faults: dict[str
         name = names.setdefault(fold(written), written)
         if name in columns:
             faults[name] = f"{file.shown} has two columns named {name!r}. Rename one."
-        columns.setdefault(name, f"c{i}")
+        columns.setdefault(name, layout.names[i])
     return columns
 
 
@@ -116,9 +125,9 @@ def _readable(session: Session, source: Source, file: File, expected: frozenset[
     text = Text.of(file, source.encoding)
     lines = list(islice(text.lines(), 2 * HEAD_ROWS))
     headers = {
-        delimiter: found
+        delimiter: candidate
         for delimiter in ([source.delimiter] if source.delimiter else _DELIMITERS)
-        if (found := find_header(_rows(lines, delimiter, file, strict=False), expected))
+        if (candidate := find_header(_rows(lines, delimiter, file, strict=False), expected))
     }
     if not headers:
         return None

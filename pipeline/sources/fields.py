@@ -6,8 +6,7 @@ from typing import Any
 
 from pipeline.config.values import fold, nearest
 from pipeline.model.errors import DataError
-from pipeline.sources.rows import Rows
-from pipeline.sources.session import Session, expression
+from pipeline.sources.session import Rows, Session, expression
 from pipeline.sql_rendering import literal, name, render
 
 SAMPLE_ROWS = 4096
@@ -96,12 +95,12 @@ def _entry(session: Session, rows: Rows, outer: Field, spellings: list[str]) -> 
 
 
 def matching(wanted: str, names: Iterable[str]) -> list[str]:
-    return [found for found in names if fold(found) == fold(wanted)]
+    return [candidate for candidate in names if fold(candidate) == fold(wanted)]
 
 
 def unknown(what: str, wanted: str, names: Iterable[str]) -> str:
-    known = {fold(found): found.strip() for found in names}
+    known = {fold(each): each.strip() for each in names}
     near = nearest(wanted, known.values())
-    listed = ", ".join(found[:40] for found in list(known.values())[:20]) + (", …" if len(known) > 20 else "")
+    listed = ", ".join(each[:40] for each in list(known.values())[:20]) + (", …" if len(known) > 20 else "")
     hint = f"Did you mean {near!r}?" if near else f"It has: {listed}." if known else "It has none."
     return f"there is no {what} {wanted!r}. {hint}"

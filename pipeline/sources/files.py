@@ -66,9 +66,9 @@ def find_files(folder: Path, pattern: str) -> tuple[Format, list[File]]:
     if target.exists():
         matches = [target]
     else:
-        found = glob.glob(os.path.expanduser(pattern), root_dir=folder, recursive=True)  # noqa: PTH111, PTH207
+        matched = glob.glob(os.path.expanduser(pattern), root_dir=folder, recursive=True)  # noqa: PTH111, PTH207
         hidden = () if Path(pattern).name.startswith(NOT_DATA) else NOT_DATA
-        matches = [folder / match for match in found if not Path(match).name.startswith(hidden)]
+        matches = [folder / match for match in matched if not Path(match).name.startswith(hidden)]
     paths = {path for match in matches for path in (_data_in(match) if match.is_dir() else [match])}
     files = [
         File(path, str(path.relative_to(folder) if path.is_relative_to(folder) else path)) for path in sorted(paths)

@@ -12,22 +12,26 @@ _SIGN_OF_ONE = re.compile(rb"</f>(<v ?/>|<v></v>)?</c>")
 
 def unworked_formulas(path: Path, sheet: str) -> dict[int, dict[int, str]]:
     """Their text, by row and column from 1."""
-    found: dict[int, dict[int, str]] = {}
+    formulas: dict[int, dict[int, str]] = {}
     if is_zipfile(path):
         with ZipFile(path) as book:
             if "xl/workbook.xml" in book.namelist() and _SIGN_OF_ONE.search(book.read(part := _part_of(book, sheet))):
                 for row, column, text in _formulas(book, part):
-                    found.setdefault(row, {})[column] = text
-    return found
+                    formulas.setdefault(row, {})[column] = text
+    return formulas
 
 
 def _part_of(book: ZipFile, sheet: str) -> str:
     sheets = fromstring(book.read("xl/workbook.xml")).iterfind(".//{*}sheet")
     (link,) = (
-        value for found in sheets if found.get("name") == sheet for key, value in found.items() if key.endswith("}id")
+        value
+        for element in sheets
+        if element.get("name") == sheet
+        for key, value in element.items()
+        if key.endswith("}id")
     )
     targets = {
-        found.get("Id"): found.get("Target", "") for found in fromstring(book.read("xl/_rels/workbook.xml.rels"))
+        element.get("Id"): element.get("Target", "") for element in fromstring(book.read("xl/_rels/workbook.xml.rels"))
     }
     return posixpath.join("xl", targets[link]).lstrip("/")
 

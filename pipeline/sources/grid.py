@@ -38,7 +38,7 @@ class Grid:
         for number, cells in _without_totals(filled):
             if len(cells) != width:
                 if len(cells) < named or extent(cells) > width:
-                    raise self._torn(number, cells, named)
+                    raise self._ragged(number, cells, named)
                 cells = (cells + [""] * width)[:width]
             yield number, cells
 
@@ -57,7 +57,7 @@ class Grid:
                     return f"{self.file.shown}, {self.line} {number}"
         return None
 
-    def _torn(self, number: int, cells: list[str], named: int) -> DataError:
+    def _ragged(self, number: int, cells: list[str], named: int) -> DataError:
         names = self.header[1]
         if len(cells) < named:
             fault = f"ends after {cells[-1][:80]!r}, with no cell for column {names[len(cells)].strip()!r}"
@@ -102,7 +102,7 @@ def find_header(head: Iterable[Row], expected: frozenset[str]) -> tuple[Row, tup
     if not rows:
         return None
     extents = Counter(extent(cells) for _, cells in rows)
-    usual = max(extents, key=lambda found: (extents[found], found))
+    usual = max(extents, key=lambda length: (extents[length], length))
 
     def likeness(row: Row) -> tuple[int, ...]:
         filled = [fold(cell) for cell in row[1] if cell.strip()]

@@ -15,8 +15,7 @@ from pipeline.config.values import fold
 from pipeline.model.errors import DataError
 from pipeline.sources.files import File, Part, folder_columns, for_reader
 from pipeline.sources.grid import MOST_COLUMNS
-from pipeline.sources.rows import Rows
-from pipeline.sources.session import Session
+from pipeline.sources.session import Rows, Session
 from pipeline.sources.text import Text
 from pipeline.sql_rendering import name, render
 
@@ -55,8 +54,8 @@ def _rows(session: Session, source: Source, texts: dict[Path, Text]) -> Rows:
     if len(names) > MOST_COLUMNS:
         raise DataError(f"{source.path} has {len(names):,} keys, more than the limit of {MOST_COLUMNS:,}.")
     groups: dict[tuple[tuple[tuple[str, str], ...], tuple[str, ...]], list[str]] = defaultdict(list)
-    for path, found in keys.items():
-        groups[tuple(found.items()), texts[path].file.keys].append(for_reader(path))
+    for path, spelt_keys in keys.items():
+        groups[tuple(spelt_keys.items()), texts[path].file.keys].append(for_reader(path))
     parts = []
     for (spelt, folders), paths in groups.items():
         columns = {column: name(key) for column, key in spelt if key}
@@ -68,7 +67,7 @@ def _rows(session: Session, source: Source, texts: dict[Path, Text]) -> Rows:
         parsed=True,
         faults=faults,
         locate=lambda path, value: next(filter(None, (_locate(text, path, value) for text in texts.values())), None),
-        mend=lambda: _from_copies(session, source, list(texts.values())),
+        from_copies=lambda: _from_copies(session, source, list(texts.values())),
     )
 
 
@@ -82,23 +81,25 @@ def _objects(text: Text) -> Iterator[tuple[int, Any]]:
             return
         first = False
         try:
-            found = json.loads(line, parse_float=str, parse_int=str, parse_constant=str)
+            parsed = json.loads(line, parse_float=str, parse_int=str, parse_constant=str)
         except (ValueError, RecursionError):
-            found = None
-        if not isinstance(found, dict):
+            parsed = None
+        if not isinstance(parsed, dict):
             raise DataError(
                 f"{text.file.shown}, line {number} is not a whole JSON object: {line.strip()[:80]!r}. "
                 "Mend or remove it."
             )
-        yield number, found
+        yield number, parsed
 
 
 def _locate(text: Text, path: tuple[str, ...], value: str) -> str | None:
-    for number, found in _objects(text):
+    for number, parsed in _objects(text):
         for part in path:
-            found = (
-                {fold(key): inner for key, inner in found.items()}.get(fold(part)) if isinstance(found, dict) else None
+            parsed = (
+                {fold(key): inner for key, inner in parsed.items()}.get(fold(part))
+                if isinstance(parsed, dict)
+                else None
             )
-        if value in (found, json.dumps(found, separators=(",", ":"))):
+        if value in (parsed, json.dumps(parsed, separators=(",", ":"))):
             return f"{text.file.shown}, line {number}"
     return None

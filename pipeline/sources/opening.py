@@ -8,19 +8,23 @@ from pathlib import Path
 import duckdb
 
 from pipeline.config import Config
+from pipeline.config.source import Source
+from pipeline.config.values import fold
 from pipeline.model.errors import DataError, TooLargeError
 from pipeline.model.table import Needs, Table
 from pipeline.sources.converting import Converter
 from pipeline.sources.databases import read_database
 from pipeline.sources.fields import matching, unknown
+from pipeline.sources.files import find_files
+from pipeline.sources.parquet import read_parquet
 from pipeline.sources.queries import query_of
-from pipeline.sources.reading import read_files
-from pipeline.sources.rows import Rows
-from pipeline.sources.session import Session, gist
-from pipeline.sources.spellings import Spellings
+from pipeline.sources.session import Rows, Session, gist
 from pipeline.sources.syntax import BadSyntax, tables_in
 from pipeline.sources.tables import Extent, table_of
+from pipeline.sources.value_formats import ValueFormats
 from pipeline.sql_rendering import render
+
+_UNREADABLE = (duckdb.InvalidInputException, duckdb.ConversionException)
 
 
 class Sources:
@@ -51,22 +55,30 @@ class Sources:
     def _table(self, name: str, needs: Needs, extent: Extent) -> Table:
         if (name, needs, extent) not in self._tables:
             with self._blaming(name):
-                converter = self._converter(name)
                 make = partial(table_of, self._session, self._config.sources[name], needs, extent)
                 try:
-                    table = make(converter)
-                except (duckdb.InvalidInputException, duckdb.ConversionException):
-                    if not converter.rows.mend:
-                        raise
-                    table = make(self._load(name, converter.rows.mend))
+                    # Most files are regular, and their first rows show how all are written.
+                    table = make(self._converter(name), verify=False)
+                except _UNREADABLE:
+                    table = make(self._parseable(name), verify=True)
             self._tables[name, needs, extent] = table
         return self._tables[name, needs, extent]
 
     def _converter(self, name: str) -> Converter:
-        found = self._opened.get(name) or self._load(name, partial(self._read, name))
-        if isinstance(found, DataError):
-            raise found
-        return found
+        opened = self._opened.get(name) or self._load(name, partial(self._read, name))
+        if isinstance(opened, DataError):
+            raise opened
+        return opened
+
+    def _parseable(self, name: str) -> Converter:
+        """The source's converter or, if DuckDB cannot parse its files where they are, one for regular copies."""
+        converter = self._converter(name)
+        if converter.rows.from_copies:
+            try:
+                self._session.fetch("parses", rows=converter.rows)
+            except _UNREADABLE:
+                return self._load(name, converter.rows.from_copies)
+        return converter
 
     def _load(self, name: str, read: Callable[[], Rows]) -> Converter:
         try:
@@ -75,14 +87,14 @@ class Sources:
         except DataError as error:
             self._opened[name] = error
             raise
-        spellings = Spellings(self._config.sources[name], self._config.timezone, rows.decimal)
-        self._opened[name] = converter = self._converter_class(self._session, rows, spellings, name)
+        formats = ValueFormats(self._config.sources[name], self._config.timezone, rows.decimal)
+        self._opened[name] = converter = self._converter_class(self._session, rows, formats, name)
         return converter
 
     def _read(self, name: str) -> Rows:
         source = self._config.sources[name]
         if source.path:
-            return read_files(self._session, self._config, name, source)
+            return _read_files(self._session, self._config, name, source)
         if source.database:
             return read_database(self._session, source, self._config.folder, self._origin(name))
         if name in self._opening:
@@ -95,7 +107,7 @@ class Sources:
             self._opening.pop()
 
     def _read_query(self, name: str, query: str) -> Rows:
-        mentioned = [table.path[0] for table in tables_in(self._session, query) if len(table.path) == 1]
+        mentioned = [table.path[0] for table in tables_in(query) if len(table.path) == 1]
         named = {other: self._for_query(other) for other in self._config.sources if matching(other, mentioned)}
         query = render("sources/query", named={other: table.relation for other, table in named.items()}, query=query)
         setup = [step for table in named.values() for step in table.setup]
@@ -132,3 +144,26 @@ class Sources:
             raise DataError(f"{self._origin(name)}: {self.explain(error)}") from None
         except OSError as error:
             raise DataError(f"{error.filename or self._origin(name)} cannot be read: {error.strerror}.") from None
+
+
+def _read_files(session: Session, config: Config, name: str, source: Source) -> Rows:
+    kind, files = find_files(config.folder, str(source.path))
+    if source.sheet and kind != "workbook":
+        raise DataError(f"{source.path} is not a workbook, so it has no sheet {source.sheet!r}.")
+    # The other readers are imported late, so that typed input does not wait for their libraries.
+    if kind == "parquet":
+        return read_parquet(session, source, files)
+    if kind == "json":
+        from pipeline.sources.json_lines import read_json
+
+        return read_json(session, source, files)
+    variants = [experiment.variant for experiment in config.experiments.values() if experiment.source == name]
+    named = (source.unit, source.time, source.key, source.units, *variants)
+    expected = frozenset(fold(column) for column in named if column)
+    if kind == "workbook":
+        from pipeline.sources.workbook import read_workbooks
+
+        return read_workbooks(session, source, files, expected)
+    from pipeline.sources.delimited import read_delimited
+
+    return read_delimited(session, source, files, expected)

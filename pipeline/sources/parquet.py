@@ -6,8 +6,7 @@ from pathlib import Path
 
 from pipeline.config.source import Source
 from pipeline.sources.files import File, folder_columns, for_reader
-from pipeline.sources.rows import Rows
-from pipeline.sources.session import Session
+from pipeline.sources.session import Rows, Session
 from pipeline.sql_rendering import render
 
 
@@ -27,8 +26,8 @@ def missing_columns(
     faults: dict[str, str] = {}
     if len(files) > 1:
         paths = [for_reader(file.path) for file in files]
-        found = {Path(path): set(names) for path, names in session.fetch("parquet_columns", paths=paths)}
+        names_by_path = {Path(path): set(names) for path, names in session.fetch("parquet_columns", paths=paths)}
         for file in files:
-            names = found[file.path] | set(map(str.lower, folders))
+            names = names_by_path[file.path] | set(map(str.lower, folders))
             faults |= {column: file.lacks(column) for column in columns if column.lower() not in names}
     return faults

@@ -1,15 +1,47 @@
-"""The DuckDB connection as sources use it."""
+"""The DuckDB connection as sources use it, and a source's rows in it before any column is typed."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import duckdb
 
-from pipeline.sources.rows import Rows
-from pipeline.sql_rendering import name, render
+from pipeline.sql_rendering import name, render, slug
+
+Locate = Callable[[tuple[str, ...], str], str | None]
+"""From a column's path and one of its values to the file and line where that value first stands."""
+
+
+Decimal = Literal[".", ",", "likely .", "open"]
+"""What a file as a whole says of its decimal mark. `likely .` makes 1.234 a fraction, but leaves 1,234 open."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    relation: str
+    """The quoted name of a view."""
+    columns: Mapping[str, str]
+    """Its columns and their types."""
+    setup: tuple[str, ...]
+    origin: str
+    untyped: frozenset[str] = frozenset()
+    """Columns that are text only because their file has no types."""
+    parsed: bool = False
+    """Each scan would parse text again, so the typed columns are worth keeping."""
+    decimal: Decimal = "likely ."
+    faults: Mapping[str, str] = field(default_factory=dict)
+    """Why a column cannot be used, which matters only once it is."""
+    locate: Locate = lambda path, value: None
+    from_copies: Callable[[], "Rows"] | None = None
+    """What to try when DuckDB cannot read them: gives the same rows from a regular copy, or says what is wrong."""
+
+    def place(self, path: tuple[str, ...], value: str) -> str:
+        """Where a value stands, as exactly as can be told."""
+        return self.locate(path, value) or self.origin
 
 
 def expression(file: str, **values: Any) -> str:
@@ -29,20 +61,26 @@ class Session:
         self.connection = connection
         self._copies = copies
         self._numbers = count(1)
+        self._named: Counter[str] = Counter()
 
     def fetch(self, file: str, **values: Any) -> list[tuple[Any, ...]]:
         return self.connection.execute(render(f"sources/{file}", **values)).fetchall()
 
     def create(self, kind: str, stem: str, query: str) -> tuple[str, str]:
-        """Make a view or table under a new name that no CTE has. Gives that name, quoted, and the statement."""
-        relation = name(f"{stem} #{next(self._numbers)}")
+        """Make a view or table under a new name. Gives that name, quoted, and the statement."""
+        relation = name(self._unique(stem))
         statement = f"create temp {kind} {relation} as\n{query.strip()}"
         self.connection.execute(statement)
         return relation, statement
 
+    def _unique(self, stem: str) -> str:
+        """Names differ from every CTE's by their brackets, and from each other by a number where they must."""
+        self._named[stem.lower()] += 1
+        return stem if (number := self._named[stem.lower()]) == 1 else f"{stem} #{number}"
+
     def rows(self, stem: str, query: str, origin: str, after: Iterable[str] = ()) -> Rows:
         """A query's rows as a view. `after` are the statements that it depends on."""
-        relation, statement = self.create("view", stem, query)
+        relation, statement = self.create("view", f"{slug(origin[-40:])} ({stem})", query)
         return Rows(relation, self.columns(relation), (*dict.fromkeys(after), statement), origin)
 
     def columns(self, query: str) -> dict[str, str]:

@@ -12,8 +12,7 @@ from pipeline.config.source import Source
 from pipeline.model.errors import DataError
 from pipeline.sources.files import for_reader
 from pipeline.sources.queries import query_of, table_among
-from pipeline.sources.rows import Rows
-from pipeline.sources.session import Session
+from pipeline.sources.session import Rows, Session
 from pipeline.sql_rendering import render
 
 _ROWS_A_BATCH = 65_536

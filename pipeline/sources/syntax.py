@@ -1,31 +1,66 @@
-"""Users' SQL as DuckDB parses it: which columns and tables it names, where, and what it takes each column for."""
+"""Users' SQL as sqlglot parses it: which columns and tables it names, where, and what it takes each column for."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import ClassVar, Literal
+
+import duckdb
+import sqlglot
+from sqlglot import exp
+from sqlglot.dialects.duckdb import DuckDB
+from sqlglot.errors import SqlglotError
+from sqlglot.parsers.duckdb import DuckDBParser
 
 from pipeline.config.values import fold
-from pipeline.sources.session import Session
-
-Node = dict[str, Any]
 
 Use = Literal["id", "label", "text", "code", "answer", "number", "count", "flag", "time", "measure", "any"]
 """`code` is text that is compared with digits, and `answer` with 'yes' or 'no'. A `measure` is a number or a time.
 `any` is left to the column's values."""
 
 _SELECT = "select "
-_ARITHMETIC = re.compile(r"[-+*/%^]|//|\*\*|abs|round|floor|ceil(ing)?|ln|log(2|10)?|exp|sqrt|pow(er)?|sign")
-_TEXTUAL = re.compile(
-    r"!?~~\*?|\|\||->>?|\^@|(json|regexp|str|string)_\w+|(try_)?strptime|[lr]?trim|[lu]case|lower|upper|len(gth)?"
-    r"|contains|(starts|ends)_with|prefix|suffix|substr(ing)?|left|right|replace|split_part|concat(_ws)?|md5"
-)
+
 _TEMPORAL = re.compile(
-    r"date_?(part|trunc|diff|sub)|strftime|year|quarter|month|week|day|hour|minute|dayof\w+|dayname|isodow|epoch"
+    r"date|date_?(part|trunc|diff|sub)|strftime|year|quarter|month|week|day|hour|minute|dayof\w+|dayname|isodow|epoch"
 )
+
 _CHOICES = {"coalesce", "ifnull", "nullif", "least", "greatest"}
+
 _KEYWORDS = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}
+
+_ARITHMETIC = re.compile(r"abs|round|floor|ceil(ing)?|ln|log(2|10)?|exp|sqrt|pow(er)?|sign")
+_TEXTUAL = re.compile(
+    r"(json|regexp|str|string)_\w+|(try_)?strptime|[lr]?trim|[lu]case|lower|upper|len(gth)?"
+    r"|contains|(starts|ends)_with|prefix|suffix|substr(ing)?|left|right|replace|split_part|md5"
+)
+_EQUALITIES = (exp.EQ, exp.NEQ, exp.In, exp.NullSafeEQ, exp.NullSafeNEQ)
+_ORDERINGS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
+_TEXT_OPERATORS = (
+    exp.Like,
+    exp.ILike,
+    exp.Glob,
+    exp.SimilarTo,
+    exp.RegexpLike,
+    exp.RegexpILike,
+    exp.RegexpFullMatch,
+    exp.StartsWith,
+    exp.JSONExtract,
+    exp.JSONExtractScalar,
+    exp.Trim,
+    exp.Substring,
+    exp.StrPosition,
+    exp.Collate,
+)
+
+
+class _AsWritten(DuckDB):
+    """DuckDB's SQL, with each function left under the name and with the arguments that it was written with."""
+
+    class Parser(DuckDBParser):
+        FUNCTIONS: ClassVar = {}
+
+    def to_json_path(self, path: exp.Expr | None) -> exp.Expr | None:
+        return path
 
 
 class BadSyntax(Exception):
@@ -39,176 +74,198 @@ class Mention:
     path: tuple[str, ...]
     start: int
     end: int
-    """Offsets into the SQL's UTF-8 bytes."""
+    """Offsets into the SQL."""
     use: Use = "any"
     equals: tuple[str, ...] = ()
     """The texts that it is tested to be equal to, or not to be."""
 
 
-def columns_in(session: Session, sql: str, use: Use) -> list[Mention]:
+def columns_in(sql: str, use: Use) -> list[Mention]:
     """The columns in an expression whose own value is taken for `use`."""
-    query = _parse(session, _SELECT + sql)
-    selected = query.get("select_list", [])
-    clauses = query.get("where_clause") or query.get("modifiers") or query.get("from_table", {}).get("type") != "EMPTY"
-    if len(selected) != 1 or clauses or selected[0].get("alias") or selected[0]["class"] == "STAR":
+    query = _parse(_SELECT + sql)
+    clauses = [clause for clause, written in query.args.items() if written]
+    if (
+        clauses != ["expressions"]
+        or len(query.expressions) != 1
+        or isinstance(query.expressions[0], exp.Alias | exp.Star)
+    ):
         raise BadSyntax("it is not one expression")
-    return list(_columns(selected[0], use, frozenset(_KEYWORDS)))
+    return list(_columns(query.expressions[0], sql, use, frozenset(_KEYWORDS)))
 
 
-def tables_in(session: Session, sql: str) -> list[Mention]:
+def tables_in(sql: str) -> list[Mention]:
     """The tables that a query reads, apart from those that it defines itself."""
-    return list(_tables(_parse(session, sql), frozenset()))
-
-
-def replace(sql: str, changes: Iterable[tuple[int, int, str]]) -> str:
-    """The SQL with new text between each start and end."""
-    text = sql.encode()
-    for start, end, new in sorted({change[0]: change for change in changes}.values(), reverse=True):
-        text = text[:start] + new.encode() + text[end:]
-    return text.decode()
-
-
-def _parse(session: Session, sql: str) -> Node:
-    tree = json.loads(session.fetch("syntax_tree", query=sql)[0][0])
-    if tree["error"]:
-        raise BadSyntax(tree["error_message"].split("\n")[0])
-    if len(tree["statements"]) != 1:
-        raise BadSyntax("it is not one statement")
-    node: Node = tree["statements"][0]["node"]
-    return node
-
-
-def _tables(node: Any, defined: frozenset[str]) -> Iterator[Mention]:
-    if isinstance(node, list):
-        for item in node:
-            yield from _tables(item, defined)
-    elif isinstance(node, dict) and node.get("type") == "BASE_TABLE":
-        path = tuple(node["qualified_name"]["path"])
-        if len(path) > 1 or fold(path[0]) not in defined:
-            yield Mention(path, node["query_location"], node["query_location"])
-    elif isinstance(node, dict):
-        defined |= {fold(node.get("cte_name", ""))}
-        for step in node.get("cte_map", {}).get("map", []):
-            yield from _tables(step["value"], defined)
-            defined |= {fold(step["key"])}
-        yield from _tables([value for key, value in node.items() if key != "cte_map"], defined)
-
-
-def _columns(node: Node, use: Use, skipped: frozenset[str], equals: tuple[str, ...] = ()) -> Iterator[Mention]:
-    if named := _named(node, use):
-        path, start, end = named
-        if fold(path[0]) not in skipped:
-            yield Mention(path, start - len(_SELECT), end - len(_SELECT), use, equals)
-    elif node["class"] == "LAMBDA" and node.get("syntax_type") == "LAMBDA_KEYWORD":
-        bound = {fold(name.path[0]) for name in _columns(node["lhs"], "any", frozenset())}
-        yield from _columns(node["expr"], "any", skipped | bound)
-    else:
-        parts = _parts(node)
-        is_equality = re.fullmatch("COMPARE_(NOT_?)?(EQUAL|IN|DISTINCT_FROM)", node["type"])
-        texts = tuple(text for part in parts if is_equality and (text := _text_of(part)) is not None)
-        for part, its_use in zip(parts, _uses(node, parts, use), strict=True):
-            yield from _columns(part, its_use, skipped, texts)
-
-
-def _named(node: Node, use: Use) -> tuple[tuple[str, ...], int, int] | None:
-    """The path, start and end of a.b, of a['b'], and of a->>'b' where its text has to be read as something else."""
-    if node["class"] == "COLUMN_REF":
-        return tuple(node["column_names"]), node["query_location"], _end(node)
-    arrow = _function(node) == "->>" and use in ("number", "count", "flag", "time", "measure")
-    if arrow or node["type"] == "ARRAY_EXTRACT":
-        outer, key = _parts(node)
-        text = _text_of(key) or ""
-        keys = text[2:].split(".") if arrow and re.fullmatch(r"\$(\.\w+)+", text) else [text]
-        if re.match(r"[^$/]", keys[0]) and (named := _named(outer, use)):
-            return (*named[0], *keys), named[1], _end(key if arrow else node)
-    return None
-
-
-def _text_of(node: Node) -> str | None:
-    return node["literal"].get("text", "") if node.get("literal", {}).get("kind") == "STRING" else None
-
-
-def _end(node: Node) -> int:
-    return int(node["query_location"] + node["query_location_length"])
-
-
-def _parts(node: Any) -> list[Node]:
-    """The expressions directly inside a node. A subquery's own columns are not the source's."""
-    values = (
-        [value for key, value in node.items() if key not in ("subquery", "type_expr")]
-        if isinstance(node, dict)
-        else node
+    query = _parse(sql)
+    named = (
+        table for table in query.find_all(exp.Table) if all(isinstance(part, exp.Identifier) for part in table.parts)
     )
-    nested: list[Any] = [value for value in values if isinstance(value, dict | list)]
-    return [part for value in nested for part in ([value] if _is_expression(value) else _parts(value))]
+    return [
+        Mention(tuple(part.name for part in table.parts), start, start)
+        for table in named
+        if table.parts and (table.db or fold(table.name) not in _defined_for(table))
+        for start in [table.parts[0].meta["start"]]
+    ]
 
 
-def _is_expression(value: Any) -> bool:
-    return isinstance(value, dict) and "class" in value
+def spliced(sql: str, changes: Iterable[tuple[int, int, str]]) -> str:
+    """The SQL with new text between each start and end."""
+    for start, end, new in sorted({change[0]: change for change in changes}.values(), reverse=True):
+        sql = sql[:start] + new + sql[end:]
+    return sql
 
 
-def _uses(node: Node, parts: list[Node], use: Use) -> list[Use]:
-    """What a node takes each of its parts for, given what it is itself taken for."""
-    kind, function = node["type"], _function(node)
-    each: Use = "any"
-    if node["class"] == "CASE" or function == "if":
-        each = use if use != "any" else _shown_by(parts[1::2] + parts[-1:])
-        return ["flag" if i % 2 == 0 and i < len(parts) - 1 else each for i in range(len(parts))]
-    if function in _CHOICES:
-        each = use if use != "any" else _shown_by(parts)
-    elif node["class"] == "CONJUNCTION" or kind == "OPERATOR_NOT":
-        each = "flag"
-    elif kind.startswith("COMPARE_"):
-        each = _shown_by(parts)
-        if re.search("THAN|BETWEEN", kind):
-            # As text, 10 would come before 9.
-            numeric = any(re.fullmatch(r"-?\d+(\.\d+)?", _text_of(part) or "") for part in parts)
-            each = "measure" if numeric or each == "any" else each
-    elif node["class"] == "COLLATE":
-        each = "text"
-    elif _ARITHMETIC.fullmatch(function):
-        # Times too can be added to and subtracted.
-        each = "measure" if function in ("+", "-") and use not in ("number", "count") else "number"
+def _parse(sql: str) -> exp.Expr:
+    """DuckDB has the last word on what is valid, and the clearer messages."""
+    try:
+        statements = duckdb.extract_statements(sql)
+        if len(statements) != 1:
+            raise BadSyntax("it is not one statement")
+        if statements[0].type != duckdb.StatementType.SELECT:
+            raise BadSyntax("it is no select")
+        return sqlglot.parse_one(sql, _AsWritten)
+    except (duckdb.Error, SqlglotError) as error:
+        raise BadSyntax(str(error).removeprefix("Parser Error: ").split("\n")[0]) from None
+
+
+def _defined_for(node: exp.Expr) -> Iterator[str]:
+    """The names of the CTEs that can be read at this place."""
+    while parent := node.parent:
+        if isinstance(parent, exp.With):
+            steps = parent.expressions if parent.args.get("recursive") else parent.expressions[: node.index]
+            yield from (fold(step.alias) for step in steps)
+        elif (clause := parent.args.get("with_")) and clause is not node:
+            yield from (fold(step.alias) for step in clause.expressions)
+        node = parent
+
+
+def _columns(
+    node: exp.Expr, sql: str, use: Use, skipped: frozenset[str], equals: tuple[str, ...] = ()
+) -> Iterator[Mention]:
+    if named := _named(node, sql, use):
+        if fold(named.path[0]) not in skipped:
+            yield Mention(named.path, named.start, named.end, use, equals)
+    elif isinstance(node, exp.Paren | exp.Escape):
+        yield from _columns(node.this, sql, use, skipped, equals)
+    elif isinstance(node, exp.Lambda):
+        yield from _columns(node.this, sql, "any", skipped | {fold(name.name) for name in node.expressions})
+    elif isinstance(node, exp.Comprehension):
+        yield from _columns(node.args["iterator"], sql, "any", skipped)
+        for part in filter(None, (node.this, node.args.get("condition"))):
+            yield from _columns(part, sql, "any", skipped | {fold(node.expression.name)})
+    # A subquery's own columns are not the source's.
+    elif not isinstance(node, exp.Query | exp.DataType):
+        uses = _uses(node, use)
+        compared = [part for part, _ in uses] if isinstance(node, _EQUALITIES) else []
+        if isinstance(node, exp.Case) and node.this:
+            compared = [node.this, *(branch.this for branch in node.args["ifs"])]
+        texts = tuple(part.name for part in compared if part.is_string)
+        for part, its_use in uses:
+            yield from _columns(part, sql, its_use, skipped, texts if any(part is each for each in compared) else ())
+
+
+def _named(node: exp.Expr, sql: str, use: Use) -> Mention | None:
+    """a.b, a['b'], and a->>'b' where its text has to be read as something else."""
+
+    def end_of(part: exp.Expr) -> int:
+        return int(part.meta["end"]) + 1 - len(_SELECT)
+
+    if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
+        outer = _named(node.this, sql, use)
+        return outer and Mention((*outer.path, node.expression.name), outer.start, end_of(node.expression))
+    if isinstance(node, exp.Column) and isinstance(node.this, exp.Identifier):
+        parts = node.parts
+        return Mention(tuple(part.name for part in parts), parts[0].meta["start"] - len(_SELECT), end_of(parts[-1]))
+    if isinstance(node, exp.JSONExtractScalar) and use in ("number", "count", "flag", "time", "measure"):
+        key = node.expression
+        keys = key.name[2:].split(".") if re.fullmatch(r"\$(\.\w+)+", key.name) else [key.name]
+    elif isinstance(node, exp.Bracket) and len(node.expressions) == 1:
+        key = node.expressions[0]
+        keys = [key.name]
     else:
-        each = _shown_by([node]) if node["class"] == "CAST" else _takes(function)
-        if node.get("try_cast") and each != "flag":
-            each = "text"
-        if _TEXTUAL.fullmatch(function) and function not in ("||", "concat", "concat_ws"):
-            return [each if i == 0 else "any" for i in range(len(parts))]
-    return [each] * len(parts)
+        return None
+    if not (key.is_string and re.match(r"[^$/]", keys[0]) and (outer := _named(node.this, sql, use))):
+        return None
+    end = sql.index("]", end_of(key)) + 1 if isinstance(node, exp.Bracket) else end_of(key)
+    return Mention((*outer.path, *keys), outer.start, end)
 
 
-def _takes(function: str) -> Use:
-    return "text" if _TEXTUAL.fullmatch(function) else "time" if _TEMPORAL.fullmatch(function) else "any"
+def _uses(node: exp.Expr, use: Use) -> list[tuple[exp.Expr, Use]]:
+    """What a node takes each of its parts for, given what it is itself taken for."""
+    if isinstance(node, exp.Case | exp.If):
+        return _branches(node, use)
+    parts = [part for part in node.iter_expressions() if not isinstance(part, exp.DataType | exp.Var)]
+    function = fold(node.name) if isinstance(node, exp.Anonymous) else ""
+    if function == "if" and len(parts) == 3:
+        chosen = use if use != "any" else _shown_by(parts[1:])
+        return [(parts[0], "flag"), (parts[1], chosen), (parts[2], chosen)]
+    if _TEXTUAL.fullmatch(function) or isinstance(node, _TEXT_OPERATORS):
+        text = next(iter(parts), None) if function else node.this
+        return [(part, "text" if part is text else "any") for part in parts]
+    return [(part, _use_of_all(node, function, parts, use)) for part in parts]
 
 
-def _function(node: Node) -> str:
-    return "coalesce" if node["type"] == "OPERATOR_COALESCE" else fold(node.get("function_name", ""))
+def _use_of_all(node: exp.Expr, function: str, parts: list[exp.Expr], use: Use) -> Use:
+    """For a node that takes all of its parts for the same."""
+    if function in _CHOICES:
+        return use if use != "any" else _shown_by(parts)
+    if isinstance(node, exp.And | exp.Or | exp.Not):
+        return "flag"
+    if isinstance(node, (*_EQUALITIES, exp.Is)):
+        return _shown_by(parts)
+    if isinstance(node, _ORDERINGS):
+        # As text, 10 would come before 9.
+        numeric = any(part.is_string and re.fullmatch(r"-?\d+(\.\d+)?", part.name) for part in parts)
+        return "measure" if numeric or _shown_by(parts) == "any" else _shown_by(parts)
+    if isinstance(node, exp.Add | exp.Sub | exp.Neg):
+        # Times too can be added to and subtracted.
+        return "number" if use in ("number", "count") else "measure"
+    if _ARITHMETIC.fullmatch(function) or isinstance(
+        node, exp.Mul | exp.Div | exp.IntDiv | exp.Mod | exp.Pow | exp.Floor | exp.Ceil
+    ):
+        return "number"
+    if isinstance(node, exp.Cast):
+        return "text" if isinstance(node, exp.TryCast) and _shown(node) != "flag" else _shown(node)
+    if function in ("concat", "concat_ws") or isinstance(node, exp.DPipe):
+        return "text"
+    return (
+        "time"
+        if _TEMPORAL.fullmatch(function) or isinstance(node, exp.Extract | exp.DayOfWeek | exp.DayOfWeekIso)
+        else "any"
+    )
 
 
-def _shown_by(nodes: list[Node]) -> Use:
+def _branches(node: exp.Case | exp.If, use: Use) -> list[tuple[exp.Expr, Use]]:
+    branches = node.args["ifs"] if isinstance(node, exp.Case) else [node]
+    otherwise = node.args.get("default") or node.args.get("false")
+    results = [*(branch.args["true"] for branch in branches), *filter(None, [otherwise])]
+    tests = [branch.this for branch in branches]
+    tested: Use = "flag"
+    if isinstance(node, exp.Case) and node.this:
+        tests, tested = [node.this, *tests], _shown_by(tests)
+    chosen = use if use != "any" else _shown_by(results)
+    return [(test, tested) for test in tests] + [(result, chosen) for result in results]
+
+
+def _shown_by(nodes: list[exp.Expr]) -> Use:
     """The use that constants and casts among values that are compared or chosen between give away."""
-    shown = {_shown(node) for node in nodes} - {"any"}
+    shown = {_shown(node.unnest()) for node in nodes} - {"any"}
     return shown.pop() if len(shown) == 1 else "text" if shown & {"text", "code", "answer"} else "any"
 
 
-def _shown(node: Node) -> Use:
-    if node["class"] == "CAST":
-        target = node["type_expr"].get("type_name", "").lower()
+def _shown(node: exp.Expr) -> Use:
+    if isinstance(node, exp.Cast):
         kinds: dict[str, Use] = {
             "bool": "flag",
             "date|time": "time",
             r"int(?!erval)|double|float|real|decimal|numeric": "number",
             "char|text|string|json|uuid": "text",
         }
-        return next((use for pattern, use in kinds.items() if re.search(pattern, target)), "any")
-    if node["class"] != "CONSTANT":
-        return "any"
-    kind, text = node["literal"]["kind"], node["literal"].get("text", "")
-    if kind != "STRING":
-        return "flag" if kind == "BOOLEAN" else "number" if kind in ("INTEGER", "NUMERIC") else "any"
-    if re.fullmatch(r"\d{4}-\d\d-\d\d([ T]\d\d:.*)?", text):
+        target = node.to.sql("duckdb").lower()
+        return next((use for pattern, use in kinds.items() if re.search(pattern, target) and "[" not in target), "any")
+    if not node.is_string:
+        return "flag" if isinstance(node, exp.Boolean) else "number" if node.is_number else "any"
+    if re.fullmatch(r"\d{4}-\d\d-\d\d([ T]\d\d:.*)?", node.name):
         return "time"
-    return (
-        "code" if re.fullmatch(r"-?\d+", text) else "answer" if fold(text) in ("true", "false", "yes", "no") else "text"
-    )
+    if re.fullmatch(r"-?\d+", node.name):
+        return "code"
+    return "answer" if fold(node.name) in ("true", "false", "yes", "no") else "text"

@@ -1,7 +1,7 @@
 """One source's rows as a `Table`: find the columns that are asked for, type them, and shape the result."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import duckdb
@@ -9,14 +9,98 @@ import duckdb
 from pipeline.config.source import Source
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs, Table, Time
+from pipeline.sources import column_types as types
 from pipeline.sources import fields
+from pipeline.sources.column_types import Column
 from pipeline.sources.converting import Converter, Reading, needs_reading
 from pipeline.sources.fields import Field, UnknownColumn
-from pipeline.sources.rows import Rows
-from pipeline.sources.session import Session, gist
-from pipeline.sources.shaping import Named, Relation, Request, shape
-from pipeline.sources.syntax import BadSyntax, Mention, Use, columns_in
-from pipeline.sql_rendering import name, render
+from pipeline.sources.session import Rows, Session, gist
+from pipeline.sources.syntax import BadSyntax, Mention, Use, columns_in, spliced
+from pipeline.sql_rendering import expression, name, render
+
+Named = tuple[tuple[str, ...], Use]
+"""A column's path as the config spells it, and its use."""
+
+
+@dataclass(frozen=True)
+class Request:
+    source: Source
+    needs: Needs
+    mentions: Mapping[tuple[str, Use], list[Mention]]
+    """The columns in each of the user's expressions."""
+
+    @classmethod
+    def of(cls, source: Source, needs: Needs, columns_in: Callable[[str, Use], list[Mention]]) -> "Request":
+        value: Use = "count" if source.units else "number"
+        expressions: list[tuple[str, Use]] = [(sql, value) for sql in sorted(needs.numbers)]
+        expressions += [(sql, "flag") for sql in sorted(needs.conditions)]
+        return cls(source, needs, {(sql, use): columns_in(sql, use) for sql, use in expressions})
+
+    def columns(self) -> dict[Named, str]:
+        """Every column that is needed, and what in the config asks for it."""
+        source = self.source
+        keys: list[tuple[str | None, Use, str]] = [
+            (source.unit, "id", "`unit`"),
+            (source.time, "time", "`time`"),
+            (source.key, "id", "`key`"),
+            (source.units, "count", "`units`"),
+        ]
+        keys += [(column, "id", "a link") for column in sorted(self.needs.ids)]
+        keys += [(column, "label", "a variant or segment") for column in sorted(self.needs.labels)]
+        columns = {(_path(column), use): asker for column, use, asker in keys if column}
+        for (sql, _), mentions in self.mentions.items():
+            for mention in mentions:
+                columns.setdefault((mention.path, mention.use), f"`{sql}`")
+        return columns
+
+
+@dataclass(frozen=True)
+class Relation:
+    """A typed relation of any engine."""
+
+    name: str
+    types: Mapping[str, str]
+    setup: tuple[str, ...]
+    origin: str
+    columns: Mapping[Named, Column]
+    """For each of `Request.columns`."""
+    type_of: Callable[[str, str], str]
+    """The type of an expression over it, given that and the user's own spelling of it for a message."""
+
+
+def shape(request: Request, relation: Relation) -> Table:
+    source, needs = request.source, request.needs
+
+    def column(name: str, use: Use) -> tuple[Column, str]:
+        return relation.columns[_path(name), use], f"{relation.origin}: column {name!r}"
+
+    def computed(sql: str, use: Use) -> tuple[Column, str]:
+        changes = [
+            (mention.start, mention.end, types.as_mentioned(relation.columns[mention.path, mention.use], mention))
+            for mention in request.mentions[sql, use]
+        ]
+        typed = expression(spliced(sql, changes))
+        return Column(typed, relation.type_of(typed, sql)), f"{relation.origin}: `{sql}`"
+
+    return Table(
+        relation=relation.name,
+        columns=relation.types,
+        setup=relation.setup,
+        origin=relation.origin,
+        unit=types.as_id(*column(source.unit, "id")) if source.unit else None,
+        time=types.as_time(*column(source.time, "time")) if source.time else None,
+        key=types.as_id(*column(source.key, "id")) if source.key else None,
+        units=types.as_count(*column(source.units, "count")) if source.units else None,
+        ids={name: types.as_id(*column(name, "id")) for name in needs.ids},
+        labels={name: types.as_label(*column(name, "label")) for name in needs.labels},
+        conditions={sql: types.as_condition(*computed(sql, use)) for sql, use in request.mentions if use == "flag"},
+        numbers={sql: types.as_number(*computed(sql, use)) for sql, use in request.mentions if use != "flag"},
+    )
+
+
+def _path(column: str) -> tuple[str, ...]:
+    return tuple(column.split("."))
+
 
 Extent = Literal["needed", "all", "nested"]
 """Which columns a table has: `nested` is all, with their nested fields, and with typed text that holds times read."""
@@ -24,9 +108,11 @@ _ENOUGH_MIDNIGHTS = 10
 _QUOTE_NAMES = 'A name that has spaces or is a keyword needs double quotes, as in "group".'
 
 
-def table_of(session: Session, source: Source, needs: Needs, extent: Extent, converter: Converter) -> Table:
+def table_of(
+    session: Session, source: Source, needs: Needs, extent: Extent, converter: Converter, *, verify: bool
+) -> Table:
     rows = converter.rows
-    request = Request.of(source, needs, lambda sql, use: _mentions(session, rows, sql, use))
+    request = Request.of(source, needs, lambda sql, use: _mentions(rows, sql, use))
     named = {column: _reading(session, rows, source, column, asker) for column, asker in request.columns().items()}
     readings = list(dict.fromkeys(named.values()))
     if extent != "needed":
@@ -39,7 +125,7 @@ def table_of(session: Session, source: Source, needs: Needs, extent: Extent, con
         if needs_reading(field, use) or (extent == "nested" and use == "any" and field.type == "VARCHAR")
     ]
     earlier = converter.earlier(readings) if extent == "needed" else None
-    typed = earlier or converter.convert(readings, to_read, renamed=extent != "needed")
+    typed = earlier or converter.convert(readings, to_read, renamed=extent != "needed", verify=verify)
 
     def type_of(sql: str, written: str) -> str:
         try:
@@ -75,12 +161,12 @@ def _dates_if_midnight(session: Session, table: Table) -> Time | None:
     return Time(f"cast({table.time.sql} as date)", "date") if is_dates else table.time
 
 
-def _mentions(session: Session, rows: Rows, sql: str, use: Use) -> list[Mention]:
+def _mentions(rows: Rows, sql: str, use: Use) -> list[Mention]:
     if fields.matching(sql, rows.columns):
         # A column's name alone needs no quotes, whatever is in it.
-        return [Mention((sql,), 0, len(sql.encode()), use)]
+        return [Mention((sql,), 0, len(sql), use)]
     try:
-        return columns_in(session, sql, use)
+        return columns_in(sql, use)
     except BadSyntax as error:
         raise DataError(f"{rows.origin}: `{sql}` is not valid SQL: {error}. {_QUOTE_NAMES}") from None
 

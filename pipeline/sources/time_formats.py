@@ -29,16 +29,18 @@ class Formats:
     @classmethod
     def of(cls, formats: Iterable[str]) -> "Formats":
         # %Y would also take a year of two digits, so formats with %y are tried first.
-        ordered = sorted(dict.fromkeys(formats), key=lambda found: "%y" not in found)
-        offset = tuple(found for found in ordered if re.search("%[zZ]", found))
-        utc = tuple(found for found in ordered if found not in offset and found.upper().endswith(("Z", "UTC", "GMT")))
-        return cls(tuple(found for found in ordered if found not in offset + utc), utc, offset)
+        ordered = sorted(dict.fromkeys(formats), key=lambda pattern: "%y" not in pattern)
+        offset = tuple(pattern for pattern in ordered if re.search("%[zZ]", pattern))
+        utc = tuple(
+            pattern for pattern in ordered if pattern not in offset and pattern.upper().endswith(("Z", "UTC", "GMT"))
+        )
+        return cls(tuple(pattern for pattern in ordered if pattern not in offset + utc), utc, offset)
 
     @property
     def type(self) -> str:
         if self.utc or self.offset:
             return "TIMESTAMP WITH TIME ZONE"
-        return "TIMESTAMP" if any(re.search("%-?[HIcTX]", found) for found in self.local) else "DATE"
+        return "TIMESTAMP" if any(re.search("%-?[HIcTX]", pattern) for pattern in self.local) else "DATE"
 
 
 def order_of(time_format: str) -> Order:
@@ -71,10 +73,10 @@ def _date(text: str, order: Order) -> str | None:
     if weekday := _WEEKDAY.match(text):
         rest = _date(text[weekday.end() :], order)
         return rest and ("%A" if weekday[1] else "%a") + weekday[2] + rest
-    found = _DATE.fullmatch(text)
-    if not found or "%" in text:
+    match = _DATE.fullmatch(text)
+    if not match or "%" in text:
         return None
-    first, gap, second, next_gap, third, end = found.groups()
+    first, gap, second, next_gap, third, end = match.groups()
     year = "%Y" if len(third) == 4 else "%y"
     if first.isdigit() and len(first) == 4:
         codes = "%Y", _month(second), "%d"

@@ -13,8 +13,7 @@ from pipeline.sources.delimited import Readable, rows_of
 from pipeline.sources.files import File
 from pipeline.sources.formulas import unworked_formulas
 from pipeline.sources.grid import HEAD_ROWS, Grid, Row, find_header
-from pipeline.sources.rows import Rows
-from pipeline.sources.session import Session
+from pipeline.sources.session import Rows, Session
 
 
 def read_workbooks(session: Session, source: Source, files: list[File], expected: frozenset[str]) -> Rows:
@@ -35,11 +34,13 @@ def _grid(file: File, wanted: str | None, expected: frozenset[str]) -> Grid:
         raise DataError(f"{file.shown} cannot be read as a workbook: {error}. Unpack or save it again.") from None
     if not sheets:
         raise DataError(f"{file.shown} has no sheet {wanted!r}. It has: {', '.join(book.sheet_names)}.")
-    headers = [(sheet, found) for sheet in sheets if (found := find_header(_rows(sheet, {}, HEAD_ROWS), expected))]
+    headers = [
+        (sheet, candidate) for sheet in sheets if (candidate := find_header(_rows(sheet, {}, HEAD_ROWS), expected))
+    ]
     # A cover, or a sheet of notes, has none of the columns that the config names, or no two columns at all.
     likely = (
-        [(sheet, found) for sheet, found in headers if found[1][0]]
-        or [(sheet, found) for sheet, found in headers if found[1][1]]
+        [(sheet, candidate) for sheet, candidate in headers if candidate[1][0]]
+        or [(sheet, candidate) for sheet, candidate in headers if candidate[1][1]]
         or headers
     )
     if not likely:

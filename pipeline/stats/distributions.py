@@ -90,13 +90,13 @@ class Beta:
     def overshoot(self, point: Point, upper: Flags | bool, tail: Floats) -> Floats:
         """How far the rate is expected to lie beyond the point, on the side whose chance is `tail`."""
         n = self.a + self.b
-        found: Floats = np.exp(self.log_density(point)) / n + np.where(upper, -tail, tail) * self.above_mean(point)
+        expected: Floats = np.exp(self.log_density(point)) / n + np.where(upper, -tail, tail) * self.above_mean(point)
         # Very near an edge those two terms cancel.
-        if (near := found < 1e-4 * tail * np.abs(self.above_mean(point))).any():
+        if (near := expected < 1e-4 * tail * np.abs(self.above_mean(point))).any():
             _, a, b, x, _ = (part[near] for part in self._facing(point))
             edge = x * tail[near] - a / (a + b) * betainc(a + 1, b, x)
-            found[near] = np.where(x < a / (a + b) / 2, edge, found[near])
-        return found
+            expected[near] = np.where(x < a / (a + b) / 2, edge, expected[near])
+        return expected
 
     def _facing(self, point: Point) -> tuple[Flags, Floats, Floats, Floats, Floats]:
         """Whether the point is above the mean, then a, b, the rate and 1 minus it, mirrored so that it is not."""

@@ -103,8 +103,8 @@ def covariance(group: Moments, first: Floats, second: Floats) -> Floats:
 @quiet
 def estimate(group: Moments) -> tuple[Floats, Floats]:
     """A group's raw mean or ratio, and that estimate's variance."""
-    found = linearise(group)
-    return found.value, covariance(group, found.gradient, found.gradient) / group.n
+    linearised = linearise(group)
+    return linearised.value, covariance(group, linearised.gradient, linearised.gradient) / group.n
 
 
 @dataclass(frozen=True)
@@ -195,7 +195,7 @@ def effect(
     kept = np.where(enough, np.where(constant, 0.0, 1.0), np.nan)
 
     # Satterthwaite's degrees of freedom, with a term for each arm and phase.
-    wobble = sum(
+    variance_of_variance = sum(
         _over_phases((weight**2 * arm.variance / n / own.difference[..., None]) ** 2 / np.maximum(n - 1, 1), used)
         for arm, n in ((first_or_both, control.n), (second_or_both, challenger.n))
     )
@@ -208,6 +208,6 @@ def effect(
         pooled_mean=pooled_mean,
         own=each(lambda variance: variance * kept, own),
         pooled=each(lambda variance: variance * kept, pooled),
-        degrees_of_freedom=kept / np.asarray(wobble),
+        degrees_of_freedom=kept / np.asarray(variance_of_variance),
         has_negatives=has_negatives,
     )

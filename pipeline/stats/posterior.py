@@ -25,8 +25,8 @@ class BetaPrior:
         return _proper(np.array([self.a]), np.array([self.b]))
 
     def update(self, group: Moments) -> Beta:
-        found = np.where(group.n > 0, hits(group), np.nan)
-        return _proper(self.a + found, self.b + (group.n - found))
+        successes = np.where(group.n > 0, hits(group), np.nan)
+        return _proper(self.a + successes, self.b + (group.n - successes))
 
 
 def _proper(a: Floats, b: Floats) -> Beta:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.model.aggregates import Cuts, Floats, Moments
+from pipeline.model.aggregates import Floats, Moments, QuantileBounds
 from pipeline.stats.arrays import Z_95, quiet
 from pipeline.stats.effect import covariance, estimate, linearise
 
@@ -25,7 +25,7 @@ class Quantile:
 
 
 @quiet
-def clustered(ranks: Moments, cuts: Cuts, q: float) -> Quantile:
+def clustered(ranks: Moments, bounds: QuantileBounds, q: float) -> Quantile:
     """Widen the interval that independent rows would have by the design effect of the rows' ranks."""
     below, variance = estimate(ranks)
     column = ranks.columns.index("denominator")
@@ -34,13 +34,13 @@ def clustered(ranks: Moments, cuts: Cuts, q: float) -> Quantile:
     # twice as many as `below` is far from q.
     independent = (below * (1 - below) - np.abs(below - q) / 2) / rows
     design_effect = np.fmax(np.where(independent > 0, variance / independent, 1), 1)
-    # A tied quantile moves in whole steps. Where its cuts differ, a step may go either way by chance alone.
-    least = np.where(cuts.high > cuts.low, cuts.gap, cuts.gap / 2)
-    half_width = np.maximum((cuts.high - cuts.low) / 2, least)
+    # A tied quantile moves in whole steps. Where its bounds differ, a step may go either way by chance alone.
+    least = np.where(bounds.high > bounds.low, bounds.gap, bounds.gap / 2)
+    half_width = np.maximum((bounds.high - bounds.low) / 2, least)
     # The units' squared rows add up to the squared total only when one unit holds them all.
     shared = ranks.scatter[..., column, column] + rows**2 / ranks.n < rows**2 * (1 - 1e-9)
     enough = shared & (rows * min(q, 1 - q) > LEAST_ROWS_BEYOND - 1e-6)
-    return Quantile(cuts.estimate, np.where(enough, design_effect * (half_width / Z_95) ** 2, np.nan), ranks)
+    return Quantile(bounds.estimate, np.where(enough, design_effect * (half_width / Z_95) ** 2, np.nan), ranks)
 
 
 @quiet

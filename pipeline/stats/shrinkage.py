@@ -95,9 +95,9 @@ def baseline_given(effect: Effect, difference: Floats) -> Floats:
 
 @quiet
 def expected(effect: Effect, prior: LiftPrior = DEFAULT_PRIOR) -> Expected:
-    found = belief_in(effect, prior)
+    beliefs = belief_in(effect, prior)
     tails = np.reshape(_TAILS, (2,) + (1,) * effect.difference.ndim)
-    differences = np.concatenate([found.mean[None], found.quantile(tails)]) * effect.standard_error
+    differences = np.concatenate([beliefs.mean[None], beliefs.quantile(tails)]) * effect.standard_error
     # A difference that leaves nothing of the baseline is an unbounded lift.
     sizes = np.maximum(np.sign(effect.control_mean) * baseline_given(effect, differences), 0)
     lifts = differences / sizes

@@ -49,13 +49,13 @@ def _pool_thin_days(table: Floats) -> Floats:
 @quiet
 def sharpest_change(entered: Counts, phase_of_day: Counts) -> tuple[int, Floats, Floats]:
     """The day from which a phase's split differs most from its earlier days, with the shares before and after."""
-    found = (0.0, 0, np.zeros(len(entered)), np.zeros(len(entered)))
+    sharpest = (0.0, 0, np.zeros(len(entered)), np.zeros(len(entered)))
     for phase in np.unique(phase_of_day):
         days = np.flatnonzero(phase_of_day == phase)
         running = entered[:, days].cumsum(1).T.astype(float)
         for day, before in zip(days[1:], running, strict=False):
             table = np.stack([before, running[-1] - before])
             expected = expected_counts(table)
-            if (statistic := np.nansum((table - expected) ** 2 / expected)) > found[0]:
-                found = (statistic, day, *(table / table.sum(1, keepdims=True)))
-    return found[1:]
+            if (statistic := np.nansum((table - expected) ** 2 / expected)) > sharpest[0]:
+                sharpest = (statistic, day, *(table / table.sum(1, keepdims=True)))
+    return sharpest[1:]

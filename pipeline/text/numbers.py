@@ -50,7 +50,7 @@ def _apart(number: float, decimals: int, *marks: float) -> int:
 
 
 def _written(number: float, decimals: int, *, signed: bool = False, before: str = "", after: str = "") -> str:
-    sign = "" if not round(number, decimals) else MINUS if number < 0 else "+" * signed
+    sign = "" if not round(number, decimals) else MINUS if number < 0 else ("+" if signed else "")
     return f"{sign}{before}{abs(number):,.{decimals}f}{after}"
 
 
@@ -193,7 +193,7 @@ def in_format(number: float, metric: MetricFacts, decimals: int, *, change: bool
     if metric.format == "percent":
         after = " points" if change else "%"
     elif metric.currency:
-        before = _SYMBOLS.get(metric.currency.upper(), metric.currency + " " * metric.currency.isalpha())
+        before = _SYMBOLS.get(metric.currency.upper(), metric.currency + (" " if metric.currency.isalpha() else ""))
         decimals = 2 if decimals == 1 else decimals
     return _written(number * _scale(metric), decimals, signed=signed, before=before, after=after)
 
@@ -223,7 +223,7 @@ def day(when: date | None, *, year: bool = True, short: bool = False) -> str:
     if when is None:
         return MISSING
     month = _MONTHS.split()[when.month - 1]
-    return f"{when.day} {month[:3] if short else month}" + f" {when.year}" * year
+    return f"{when.day} {month[:3] if short else month}" + (f" {when.year}" if year else "")
 
 
 def day_from(tonight: date | None, when: date | None) -> str:

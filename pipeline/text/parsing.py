@@ -66,6 +66,6 @@ def break_even(given: str | float) -> float:
 
 
 def whole(given: str | float, option: str, least: int, most: int) -> int:
-    if not least <= (found := read_number(given, option)) <= most or not found.is_integer():
+    if not least <= (number := read_number(given, option)) <= most or not number.is_integer():
         raise ConfigError(f"{option} is “{given}”. Write a whole number from {least} to {most:,}.")
-    return int(found)
+    return int(number)

@@ -73,7 +73,7 @@ def change(experiment: ExperimentResult, before: Verdict | None, night: date) ->
     if before is None:
         return "New" if experiment.verdict == "keep_running" else f"{headline(experiment)} (new)"
     if before != experiment.verdict:
-        redefined = ", and its definition changed" * experiment.definition_changed
+        redefined = ", and its definition changed" if experiment.definition_changed else ""
         return f"{headline(experiment)} (was “{NAMES[before]}”{redefined})"
     if before == "ship" and experiment.verdict_since == night:
         return f"{headline(experiment)} (another variant led before)"

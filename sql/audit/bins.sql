@@ -1,17 +1,17 @@
 -- One row per phase and distinct amount that a quantile ranks in the control: its bin.
 -- Marks are laid along the ranks, closest together at the quantile. An amount that holds a mark has a bin to itself,
 -- which keeps ties whole, and the amounts between two marks share one.
-{% set q = plan.measures.quantiles[number].q %}
+{% set q = quantile.q %}
 {% macro marks_before(rank) %}
 least(greatest(
-    floor(sign({{ rank }} - middle) * 4 * ln(1 + abs({{ rank }} - middle) / wobble / 2)) + {{ audit.marks // 2 }}, 0
+    floor(sign({{ rank }} - middle) * 4 * ln(1 + abs({{ rank }} - middle) / rank_error / 2)) + {{ audit.marks // 2 }}, 0
 ), {{ audit.marks }})
 {%- endmacro %}
 with tally as (
     select phase, amount, count(*) as copies
-    from step.quantile_rows_{{ number }}
-    inner join step.slices using (cell)
-    where experiment = {{ trial.number }} and arm = 0 and cut = 0
+    from step.quantile_rows_{{ quantile.name }}
+    inner join step.cell_segments using (cell)
+    where experiment = {{ query.number }} and arm = 0 and segment = 0
     group by phase, amount
 ),
 
@@ -20,7 +20,7 @@ ranked as (
         *,
         sum(copies) over (partition by phase order by amount rows unbounded preceding) as reached,
         {{ q | literal }} * sum(copies) over (partition by phase) as middle,
-        sqrt({{ (q * (1 - q) / audit.smallest_share) | literal }} * sum(copies) over (partition by phase)) as wobble
+        sqrt({{ (q * (1 - q) / audit.smallest_share) | literal }} * sum(copies) over (partition by phase)) as rank_error
     from tally
 )
 

@@ -1,19 +1,18 @@
 -- One row per bucket and phase, over the units whose window has closed: one metric's means and covariances.
-{% set recipe = (trial.recipes.values() | list)[number] %}
-{% set values = recipe.values.values() | list %}
+{% set names = query.columns[metric] %}
+{% set columns = query.metrics[metric].values | list %}
 select
     bucket,
     phase,
     count(*) as n
-{% for at in values %}
-    , avg(x_{{ at }}) as mean_{{ loop.index0 }}
+{% for column in columns %}
+    , avg({{ names[column] | name }}) as mean_{{ column }}
 {% endfor %}
-{% for left in values %}
-{% set row = loop.index0 %}
-{% for right in values[row:] %}
-    , covar_pop(x_{{ left }}, x_{{ right }}) as spread_{{ row }}_{{ row + loop.index0 }}
+{% for left in columns %}
+{% for right in columns[loop.index0:] %}
+    , covar_pop({{ names[left] | name }}, {{ names[right] | name }}) as cov_{{ left }}_and_{{ right }}
 {% endfor %}
 {% endfor %}
-from step.dealt_{{ trial.number }}
-where ripeness >= {{ plan.ripeness(recipe.ripe) }}
+from step.dealt
+where {{ names.value | name }} is not null
 group by bucket, phase

@@ -2,43 +2,35 @@
 -- control's quantile and of how many it has, and then the bucket's rows in each bin.
 {% import "audit/hashing.sql" as hashing %}
 with amounts as (
-{% if plan.direct %}
-    select row_number() over (order by phase, amount) as person, phase, amount
-    from step.quantile_rows_{{ number }}
-    inner join step.slices using (cell)
-    where experiment = {{ trial.number }} and arm = 0 and cut = 0
-{% else %}
-    select person, phase, amount, bucket
-    from step.quantile_rows_{{ number }}
-    inner join step.dealt_{{ trial.number }} using (person, cell)
-{% endif %}
+    select {{ hashing.unit_id(plan, ["phase", "amount"]) }} as hashed_id, phase, amount
+    from step.quantile_rows_{{ quantile.name }}
+    inner join step.cell_segments using (cell)
+    where experiment = {{ query.number }} and arm = 0 and segment = 0
 ),
 
 estimates as (
     select phase, estimate
-    from step.quantile_{{ number }}
-    where experiment = {{ trial.number }} and arm = 0 and cut = 0
+    from step.percentiles_{{ quantile.name }}
+    where experiment = {{ query.number }} and arm = 0 and segment = 0
 ),
 
 placed as (
     select
-        person,
+        hashed_id,
         phase,
-        {{ hashing.bucket(audit, "person") if plan.direct else "bucket" }}{{ " as bucket" if plan.direct }},
+        {{ hashing.bucket(audit, "hashed_id") }} as bucket,
         bin,
         (1 + sign(estimate - amount)) / 2e0 as is_below
     from amounts
-    inner join step.bins_{{ trial.number }}_{{ number }} using (phase, amount)
+    inner join step.bins using (phase, amount)
     inner join estimates using (phase)
-{% if plan.direct %}
     cross join {{ hashing.deals(audit) }}
-{% endif %}
 ),
 
 by_unit as (
     select bucket, phase, sum(is_below) as below, count(*) as size
     from placed
-    group by bucket, phase, person
+    group by bucket, phase, hashed_id
 ),
 
 by_bin as (
@@ -54,9 +46,9 @@ moments as (
         count(*) as n,
         avg(below) as mean_below,
         avg(size) as mean_size,
-        var_pop(below) as spread_below,
-        covar_pop(below, size) as spread_both,
-        var_pop(size) as spread_size
+        var_pop(below) as var_below,
+        covar_pop(below, size) as cov_below_size,
+        var_pop(size) as var_size
     from by_unit
     group by bucket, phase
 ),

@@ -1,11 +1,11 @@
 -- One row per day on which a source has rows.
-{% import "parts.sql" as parts %}
+{% import "macros.sql" as macros %}
 with instants as (
-    select {{ parts.instant(reader, since) }} as happened
+    select {{ macros.instant(reader, since) }} as happened_at
     from {{ reader.table.relation }}
-    where {{ parts.by_tonight(reader) }}
+    where {{ macros.by_tonight(reader) }}
 )
 
-select distinct {{ parts.day(parts.shifted("happened", to_wall)) }} as row_day
+select distinct {{ macros.day(macros.shifted("happened_at", to_wall)) }} as row_day
 from instants
 order by row_day

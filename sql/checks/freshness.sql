@@ -1,6 +1,6 @@
 -- One row: whether a source has rows, whether it has one as late as is needed, and how many have no time.
 -- Files know their own times, so none of this reads them through.
-{% import "parts.sql" as parts %}
+{% import "macros.sql" as macros %}
 {% set table = reader.table %}
 select
     exists(select 1 from {{ table.relation }}) as has_rows,
@@ -9,7 +9,7 @@ select
         select 1 from {{ table.relation }}
         where
             {{ table.time.sql }} >= {{ reader.bound(last_day_begins) | literal }}
-            and {{ parts.by_tonight(reader) }}
+            and {{ macros.by_tonight(reader) }}
     ) as is_fresh,
     (
         select count(*) from {{ table.relation }}

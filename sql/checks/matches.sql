@@ -1,18 +1,10 @@
 -- One row per quiet experiment that has a unit among a source's ids.
-{% import "parts.sql" as parts %}
-{% set reader = plan.measures.feeds[number].route.reader %}
+{% import "macros.sql" as macros %}
+{% set table = source.route.reader.table %}
 with ids as (
-    select {{ parts.id(plan, reader.table.unit) }} as id from {{ reader.table.relation }}
-),
-
-known as (
-    select {{ "person" if plan.numbered else "id" }} as known_as
-    from ids
-{% if plan.numbered %}
-    inner join step.people using (id)
-{% endif %}
+    select {{ macros.id(plan, table.unit) }} as id from {{ table.relation }}
 )
 
 select distinct experiment
-from step.members_{{ number }}
-where experiment in ({{ quiet | literal }}) and known_as in (select known.known_as from known)
+from step.unit_windows_{{ source.name }}
+where experiment in ({{ quiet | literal }}) and join_id in (select ids.id from ids)

@@ -1,13 +1,13 @@
 -- At most one row: an id that stands in several rows of a source that should have one row a unit and `where`.
-{% import "parts.sql" as parts %}
+{% import "macros.sql" as macros %}
 with ids as (
     select
-        {{ parts.id(plan, reader.table.unit) }} as id{{ ", trim(%s) as label" % label if label }}
+        {{ macros.id(plan, reader.table.unit) }} as id{{ ", trim(%s) as label" % label if label }}
 {% for where in wheres %}
         , {{ where }} as meets_{{ loop.index }}
 {% endfor %}
     from {{ reader.relation }}
-    where {{ parts.by_tonight(reader) }} and ({{ wheres | join(" or ") }})
+    where {{ macros.by_tonight(reader) }} and ({{ wheres | join(" or ") }})
 ),
 
 counted as (
@@ -15,7 +15,7 @@ counted as (
         id,
         greatest(0{% for _ in wheres %}, count(*) filter (where meets_{{ loop.index }}){% endfor %}) as repeats
     from ids
-    where {{ parts.is_id(plan, "id") }}
+    where {{ macros.is_id(plan, "id") }}
     group by id
 {% if label %}
     having min(nullif(label, '')) <> max(label)

@@ -1,5 +1,5 @@
 -- At most one row: counts that cannot be so many hits among so many units. A tally is a label, hits and their rows.
-{% import "parts.sql" as parts %}
+{% import "macros.sql" as macros %}
 {% macro of_tally(part) %}
 case tally_number{% for tally in tallies %} when {{ loop.index0 }} then {{ tally[part] }}{% endfor %} end
 {%- endmacro %}
@@ -14,7 +14,7 @@ with counts as (
         values {% for _ in tallies %}({{ loop.index0 }}){{ ", " if not loop.last }}{% endfor %}
 
     ) as tallies (tally_number)
-    where {{ parts.by_tonight(reader) }} and {{ of_tally(2) }}
+    where {{ macros.by_tonight(reader) }} and {{ of_tally(2) }}
 )
 
 select tally_number, variant, units, hits

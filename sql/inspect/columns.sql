@@ -1,6 +1,6 @@
 -- One row: for each column, how full and how varied it is, and the range of its numbers.
 select
-{% for column, is_number in look.columns.items() %}
+{% for column, is_number in asked.columns.items() %}
 {% set number = "cast(%s as double)" % (column | name) if is_number else "null" %}
     [
         count(nullif(cast({{ column | name }} as varchar), '')),
@@ -11,4 +11,4 @@ select
     ] as column_{{ loop.index }},
 {% endfor %}
     count(*) as all_rows
-from {{ look.relation }}
+from {{ asked.relation }}

@@ -1,11 +1,11 @@
 -- One row per kind of event, the commonest first: in how many of its rows each column is filled.
 select
-    mode(cast({{ look.key | name }} as varchar)) as event_kind,
-{% for column in look.columns %}
+    mode(cast({{ asked.key | name }} as varchar)) as event_kind,
+{% for column in asked.columns %}
     count(nullif(cast({{ column | name }} as varchar), '')) as column_{{ loop.index }},
 {% endfor %}
     count(*) as all_rows
-from {{ look.relation }}
-where cast({{ look.key | name }} as varchar) <> ''
-group by lower(trim(cast({{ look.key | name }} as varchar)))
+from {{ asked.relation }}
+where cast({{ asked.key | name }} as varchar) <> ''
+group by lower(trim(cast({{ asked.key | name }} as varchar)))
 order by all_rows desc, event_kind asc

@@ -2,7 +2,7 @@
 {% import "inspect/phrases.sql" as phrases %}
 select
     count(*) as all_rows,
-    {{ phrases.units(look.table) }} as units,
-    {{ phrases.day(look.table, "min") }} as first_day,
-    {{ phrases.day(look.table, "max") }} as last_day
-from {{ look.table.relation }}
+    {{ phrases.units(asked.table) }} as units,
+    {{ phrases.day(asked.table, "min") }} as first_day,
+    {{ phrases.day(asked.table, "max") }} as last_day
+from {{ asked.table.relation }}

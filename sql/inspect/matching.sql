@@ -1,6 +1,6 @@
 -- One row: how many of a source's rows meet each condition.
 select
-{% for condition in look.table.conditions.values() %}
+{% for condition in asked.table.conditions.values() %}
     count(*) filter (where {{ condition }}) as condition_{{ loop.index }}{{ "," if not loop.last }}
 {% endfor %}
-from {{ look.table.relation }}
+from {{ asked.table.relation }}

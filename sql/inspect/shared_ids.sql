@@ -2,25 +2,25 @@
 {% import "inspect/phrases.sql" as phrases %}
 with exposed as (
     select
-{% for condition in look.conditions %}
+{% for condition in asked.conditions %}
         bool_or({{ condition }}) as meets_{{ loop.index }},
 {% endfor %}
-        {{ phrases.id(look.table.unit) }} as id
-    from {{ look.table.relation }}
-    group by {{ look.table.unit.sql }}
+        {{ phrases.id(asked.table.unit) }} as id
+    from {{ asked.table.relation }}
+    group by {{ asked.table.unit.sql }}
 ),
 
 other_ids as (
-    select {{ phrases.id(look.other.unit) }} as id
-    from {{ look.other.relation }}
+    select {{ phrases.id(asked.other.unit) }} as id
+    from {{ asked.other.relation }}
 ),
 
-{% if look.link %}
+{% if asked.link %}
 pairs as (
     select
-        {{ phrases.id(look.link.ids[look.ids[0]]) }} as id,
-        {{ phrases.id(look.link.ids[look.ids[1]]) }} as other_id
-    from {{ look.link.relation }}
+        {{ phrases.id(asked.link.ids[asked.ids[0]]) }} as id,
+        {{ phrases.id(asked.link.ids[asked.ids[1]]) }} as other_id
+    from {{ asked.link.relation }}
 ),
 
 known as (
@@ -41,7 +41,7 @@ counted as (
 )
 
 select
-{% for _ in look.conditions %}
+{% for _ in asked.conditions %}
     count(id) filter (where meets_{{ loop.index }} and not is_known) as units_{{ loop.index }},
     count(id) filter (where meets_{{ loop.index }} and is_known) as known_{{ loop.index }}{{ "," if not loop.last }}
 {% endfor %}

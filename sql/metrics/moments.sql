@@ -1,16 +1,23 @@
--- One row per experiment, variant, slice, phase and ripeness (and day of entry, for all units together):
--- its units, each value's mean, the sums of products about the means, and each sum's lowest value.
-{% set values = plan.measures.values %}
-{% set pairs = plan.measures.pairs %}
-{% set keys = "experiment, arm, cut, slice, phase, cut_day, ripeness" %}
--- A unit without events was never joined or added up. It is put back here, as zeros.
+-- One row per experiment, variant, segment value, phase and number of closed windows (and day of entry, for all units
+-- together): all that the statistics see. Each var_ and cov_ is a sum of products about the means, not yet divided.
+{% set metrics = plan.metrics %}
+{% set keys = "experiment, arm, segment, segment_value, phase, segment_day, closed_windows" %}
+-- A unit without events was never joined or added up. It is put back here.
 with with_idle_units as (
     select * from step.cell_moments
     union all
     select
         cell,
         cells.units - coalesce(active.n, 0) as n
-        {{ ", 0" * (values + pairs + plan.measures.sums) | length }}
+{% for value in metrics.values %}
+        , {{ value.without_events | literal }} as mean_{{ value.name }}
+{% endfor %}
+{% for column in metrics.covariances %}
+        , 0 as {{ column }}
+{% endfor %}
+{% for value in metrics.amounts %}
+        , {{ value.without_events | literal }} as lowest_{{ value.name }}
+{% endfor %}
     from step.cells as cells
     left join step.cell_moments as active using (cell)
     where cells.units > coalesce(active.n, 0)
@@ -20,27 +27,36 @@ with with_idle_units as (
 anchored as (
     select
         *
-{% for _ in values %}
-        , min(mean_{{ loop.index0 }}) over (partition by {{ keys }}) as anchor_{{ loop.index0 }}
+{% for value in metrics.values %}
+        , min(mean_{{ value.name }}) over same_group as anchor_{{ value.name }}
 {% endfor %}
     from with_idle_units
-    inner join step.slices using (cell)
+    inner join step.cell_segments using (cell)
+    window same_group as (partition by {{ keys }})
+),
+
+centred as (
+    select
+        *
+{% for value in metrics.values %}
+        , mean_{{ value.name }} - anchor_{{ value.name }} as away_{{ value.name }}
+{% endfor %}
+    from anchored
 )
 
 select
     {{ keys }},
     sum(n) as n
-{% for _ in values %}
-{% set at = loop.index0 %}
-    , min(anchor_{{ at }}) + sum(n * (mean_{{ at }} - anchor_{{ at }})) / sum(n) as mean_{{ at }}
+{% for value in metrics.values %}
+    , min(anchor_{{ value.name }}) + sum(n * away_{{ value.name }}) / sum(n) as mean_{{ value.name }}
 {% endfor %}
-{% for left, right in pairs %}
-{% set x, y = "(mean_%d - anchor_%d)" % (left, left), "(mean_%d - anchor_%d)" % (right, right) %}
-    , sum(n * (spread_{{ loop.index0 }} + {{ x }} * {{ y }})) - sum(n * {{ x }}) * sum(n * {{ y }}) / sum(n)
-        as scatter_{{ loop.index0 }}
+{% for column, (left, right) in metrics.covariances.items() %}
+{% set x, y = "away_" ~ left.name, "away_" ~ right.name %}
+    , sum(n * ({{ column }} + {{ x }} * {{ y }}))
+        - sum(n * {{ x }}) * sum(n * {{ y }}) / sum(n) as {{ column }}
 {% endfor %}
-{% for at in plan.measures.sums %}
-    , min(lowest_{{ at }}) as lowest_{{ at }}
+{% for value in metrics.amounts %}
+    , min(lowest_{{ value.name }}) as lowest_{{ value.name }}
 {% endfor %}
-from anchored
+from centred
 group by {{ keys }}

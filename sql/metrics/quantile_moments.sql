@@ -1,16 +1,16 @@
--- One row per experiment, variant, slice and phase (and day of entry, for all units together), over units with rows:
--- the moments of how many of a unit's rows lie below the group's quantile, and of how many it has.
-{% set group = "experiment, arm, cut, slice, phase" %}
-{% set keys = group ~ ", cut_day, ripeness" %}
-{% set cuts = range(plan.segments + 1) %}
+-- One row per experiment, variant, segment value and phase (and day of entry, for all units together), over units with
+-- rows: the moments of how many of a unit's rows lie below the group's quantile, and of how many it has.
+{% set group = "experiment, arm, segment, segment_value, phase" %}
+{% set keys = group ~ ", segment_day, closed_windows" %}
+{% set segments = ["overall"] + plan.segments | map(attribute="name") | list %}
 with estimates as (
     select
         cell
-{% for cut in cuts %}
-        , min(estimate) filter (where cut = {{ cut }}) as estimate_{{ cut }}
+{% for name in segments %}
+        , min(estimate) filter (where segment = {{ loop.index0 }}) as estimate_{{ name }}
 {% endfor %}
-    from step.slices
-    inner join step.quantile_{{ number }} using ({{ group }})
+    from step.cell_segments
+    inner join step.percentiles_{{ quantile.name }} using ({{ group }})
     group by cell
 ),
 
@@ -18,25 +18,25 @@ by_unit as (
     select
         cell,
         count(*) as size
-{% for cut in cuts %}
-        , sum(1 + sign(estimate_{{ cut }} - amount)) / 2e0 as below_{{ cut }}
+{% for name in segments %}
+        , sum(1 + sign(estimate_{{ name }} - amount)) / 2e0 as below_{{ name }}
 {% endfor %}
-    from step.quantile_rows_{{ number }}
+    from step.quantile_rows_{{ quantile.name }}
     inner join estimates using (cell)
-    group by cell, person
+    group by cell, unit_id
 ),
 
-by_unit_and_cut as (
+by_unit_and_segment as (
     select
         {{ keys }},
         size,
-        case cut
-{% for cut in cuts %}
-            when {{ cut }} then below_{{ cut }}
+        case segment
+{% for name in segments %}
+            when {{ loop.index0 }} then below_{{ name }}
 {% endfor %}
         end as below
     from by_unit
-    inner join step.slices using (cell)
+    inner join step.cell_segments using (cell)
 )
 
 select
@@ -47,5 +47,5 @@ select
     var_pop(below) * count(*) as scatter_below,
     covar_pop(below, size) * count(*) as scatter_both,
     var_pop(size) * count(*) as scatter_size
-from by_unit_and_cut
+from by_unit_and_segment
 group by {{ keys }}

@@ -1,17 +1,15 @@
--- One row per experiment and unit that has any row to add up: its cell, and each of its totals.
+-- One row per experiment and unit that has events in any source: all of its totals.
+{% set sources = plan.metrics.sources | selectattr("totals") | list %}
 select
-    cell{{ ", weight" if plan.direct }}
-{% for total in plan.measures.totals %}
-{% if not plan.direct %}
-    , cast(coalesce(total_{{ loop.index0 }}, 0) as double) as total_{{ loop.index0 }}
-{% else %}
-    , case when pick_{{ total.picks | join(" and pick_") }}
-        then {{ "1e0" if total.value is none else "coalesce(value_%d, 0)" % total.value }} else 0 end
-        as total_{{ loop.index0 }}
-{% endif %}
+    unit_id, cell, cast(1 as tinyint) as weight
+{% for source in sources %}
+{% for total in source.totals %}
+    , cast({{ total }} as double) as {{ total }}
 {% endfor %}
-{% for feed in plan.measures.totals | map(attribute="feed") | unique if not plan.direct %}
-{{ "from" if loop.first else "full join" }} step.totals_{{ feed }}{{ " using (person, cell)" if not loop.first }}
+{% endfor %}
+{% for source in sources %}
+{{ "from" if loop.first else "full join" }} step.source_totals_{{ source.name }}
+{{- " using (unit_id, cell)" if not loop.first }}
 {% else %}
-from step.counted
+from step.assignments
 {% endfor %}

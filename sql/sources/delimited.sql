@@ -2,7 +2,7 @@
 -- A blank row is told by its first columns, so that the others need not be read. Of a wider file, a copy is made.
 {% for part in parts %}
 {% set layout = part.layout %}
-{% set leading = range([layout.width, 8] | min) %}
+{% set leading = layout.names[:8] %}
 {{ "union all by name" if not loop.first }}
 select
     {% for column, sql in part.columns.items() %}
@@ -14,17 +14,17 @@ from read_csv(
     quote = '"', escape = '"', nullstr = ['', ' ', '\N'], compression = '{{ layout.compression }}',
     hive_partitioning = false, filename = 'abreport_file',
     columns = {
-        {% for i in range(layout.width) %}
-        'c{{ i }}': 'varchar'{{ "," if not loop.last }}
+        {% for column in layout.names %}
+        '{{ column[1:-1] }}': 'varchar'{{ "," if not loop.last }}
         {% endfor %}
     }
 )
 where
     case
-        when coalesce(c{{ leading | join(", c") }}) is null
+        when coalesce({{ leading | join(", ") }}) is null
             then {{ "false" if layout.width <= 8 else "true" if regular else "error('a row may be blank')" }}
-        {% for i in leading[:3] %}
-        when coalesce(c{{ i }}, '') != {{ layout.header[i] | literal }} then true
+        {% for column in leading[:3] %}
+        when coalesce({{ column }}, '') != {{ layout.header[loop.index0] | literal }} then true
         {% endfor %}
         else false
     end

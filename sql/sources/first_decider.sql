@@ -1,8 +1,8 @@
--- One row if a column has a value that only one of two spellings reads: whether that is the first.
+-- One row if a column has a value that only one of two formats reads: whether that is the first.
 with cells as (
     select
-        {{ rivals[0].read(cell.sql) }} as one,
-        {{ rivals[1].read(cell.sql) }} as other
+        {{ candidates[0].read(cell.sql) }} as one,
+        {{ candidates[1].read(cell.sql) }} as other
     from {{ rows.relation }}
 )
 

@@ -1,10 +1,10 @@
--- One row if two spellings read a column differently: the first such value, and both readings.
+-- One row if two formats read a column differently: the first such value, and both readings.
 with cells as (
     select
-        {{ survey.column }} as written,
-        {{ rivals[0].read(survey.column) }} as one,
-        {{ rivals[1].read(survey.column) }} as other
-    from {{ survey.relation }}
+        {{ inference.column }} as written,
+        {{ candidates[0].read(inference.column) }} as one,
+        {{ candidates[1].read(inference.column) }} as other
+    from {{ inference.relation }}
 )
 
 select written, cast(one as varchar) as one, cast(other as varchar) as other

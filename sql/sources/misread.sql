@@ -1,2 +1,2 @@
--- One row: whether a spelling fails to read a value.
-select {{ spelling.read(text | literal) }} is null as is_misread
+-- One row: whether a format fails to read a value.
+select {{ value_format.read(text | literal) }} is null as is_misread

@@ -3,7 +3,6 @@
 from datetime import date, timedelta
 from unittest.mock import patch
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -80,7 +79,7 @@ class ByHand:
         groups = rows.groupby("visitor")
         return (groups[column].sum() if column else groups.size()).reindex(self.units.index, fill_value=0).astype(float)
 
-    def ripe(self, wait):
+    def window_closed(self, wait):
         return self.units.entry + days(wait) <= HORIZON
 
     def values(self, metric):
@@ -88,26 +87,26 @@ class ByHand:
         total, within = self.total, self.within
         match metric:
             case "bought":
-                return self.ripe(3), [total(within(0, 3, "buy")) > 0, total(within(-2, 0, "buy")) > 0]
+                return self.window_closed(3), [total(within(0, 3, "buy")) > 0, total(within(-2, 0, "buy")) > 0]
             case "returned":
-                return self.ripe(3.5), [total(within(2, 3.5)) > 0]
+                return self.window_closed(3.5), [total(within(2, 3.5)) > 0]
             case "views":
-                return self.ripe(0), [total(within(0, None, "view", "cart"))]
+                return self.window_closed(0), [total(within(0, None, "view", "cart"))]
             case "spend":
-                return self.ripe(3), [total(within(0, 3, "buy"), "amount")]
+                return self.window_closed(3), [total(within(0, 3, "buy"), "amount")]
             case "capped":
                 now, before = total(within(0, 3), "amount"), total(within(-4, 0), "amount")
-                cap = now[self.ripe(3) & (now != 0)].quantile(0.8)
-                return self.ripe(3), [now.clip(upper=cap), before.clip(upper=cap)]
+                cap = now[self.window_closed(3) & (now != 0)].quantile(0.8)
+                return self.window_closed(3), [now.clip(upper=cap), before.clip(upper=cap)]
             case "limited":
-                return self.ripe(0), [total(within(0, None)).clip(upper=3)]
+                return self.window_closed(0), [total(within(0, None)).clip(upper=3)]
             case "basket":
                 past = within(-3, 0, "buy")
                 now = [total(within(0, 3, "buy"), "amount"), total(within(0, 2, "buy"))]
-                return self.ripe(3), [*now, total(past, "amount"), total(past)]
+                return self.window_closed(3), [*now, total(past, "amount"), total(past)]
             case "checkout":
                 passed = within(0, 5).groupby("visitor").apply(passes_funnel)
-                return self.ripe(5), [passed.reindex(self.units.index, fill_value=False)]
+                return self.window_closed(5), [passed.reindex(self.units.index, fill_value=False)]
             case "invoiced":
                 elapsed = (pd.to_datetime(self.invoices.paid_on) - pd.to_datetime(self.invoices.day)).dt.days
                 return self.units.day <= AS_OF - timedelta(3), [total(self.invoices[elapsed.between(0, 3)], "total")]
@@ -121,7 +120,7 @@ def passes_funnel(rows):
 
 
 def groups(units, aggregates, metric):
-    """Each group that the aggregates describe: its units, its Slices and its place in them."""
+    """Each group that the aggregates describe: its units, its Segment and its place in them."""
     for segment, slices in {None: metric.overall, **metric.segments}.items():
         assert segment is None or set(slices.values) >= set(units[segment])
         for at in np.ndindex(slices.moments.n.shape):
@@ -173,9 +172,9 @@ def test_the_same_units_enter_on_the_same_days(both):
 def test_every_metric_has_the_same_moments_in_every_slice_and_day(both):
     by_hand, found = both
     for name in found.metrics.keys() - {"large"}:
-        ripe, columns = by_hand.values(name)
-        units = by_hand.units[ripe]
-        assert 0 < columns[0][ripe].mean() != 1
+        window_closed, columns = by_hand.values(name)
+        units = by_hand.units[window_closed]
+        assert 0 < columns[0][window_closed].mean() != 1
         for inside, slices, at in groups(units, found, found.metrics[name]):
             assert_moments(slices.moments[at], [column[inside.index] for column in columns])
         for arm, day in np.ndindex(found.entered.shape):
@@ -187,30 +186,22 @@ def test_quantiles_are_exact_and_clustered_by_unit(both):
     by_hand, found = both
     rows = by_hand.within(0, 3).dropna(subset="amount")
     rows = rows.assign(amount=np.sign(rows.amount) * np.floor(rows.amount.abs() + 0.5))
-    units = by_hand.units[by_hand.ripe(3)]
+    units = by_hand.units[by_hand.window_closed(3)]
     for inside, slices, at in groups(units, found, found.metrics["large"]):
         own = rows[rows.visitor.isin(inside.index)]
         if own.empty:
-            assert np.isnan(slices.cuts.estimate[at])
+            assert np.isnan(slices.bounds.estimate[at])
             continue
         spread = 1.96 * np.sqrt(0.75 * 0.25 / len(own))
         expected = own.amount.quantile(np.clip([0.75, 0.75 - spread, 0.75 + spread], 0, 1)).to_numpy()
-        assert [slices.cuts.estimate[at], slices.cuts.low[at], slices.cuts.high[at]] == pytest.approx(expected)
+        assert [slices.bounds.estimate[at], slices.bounds.low[at], slices.bounds.high[at]] == pytest.approx(expected)
         if expected[0] in own.amount.to_numpy():
-            assert slices.cuts.gap[at] == min(abs(own.amount[own.amount != expected[0]] - expected[0]), default=0)
+            assert slices.bounds.gap[at] == min(abs(own.amount[own.amount != expected[0]] - expected[0]), default=0)
         own = own.assign(below=(own.amount < expected[0]) + 0.5 * (own.amount == expected[0]))
         assert_moments(slices.moments[at], [by_hand.total(own, c)[inside.index] for c in ("below", None)])
     for arm, variant in enumerate(found.variants):
         own = rows[rows.visitor.isin(units.index[units.variant == variant])]
-        assert found.metrics["large"].overall.cuts.raw[arm, 0] == pytest.approx(own.amount.quantile(0.75))
-
-
-def test_the_printed_sql_runs_as_it_is_and_counts_the_same_units(both):
-    _, found = both
-    with duckdb.connect() as connection:
-        connection.execute(found.sql)
-        counted = connection.execute(found.sql.split(";\n")[-3]).df()
-    assert counted[counted.cut == 0].groupby("arm").n.sum().tolist() == found.entered.sum(axis=1).tolist()
+        assert found.metrics["large"].overall.bounds.raw[arm, 0] == pytest.approx(own.amount.quantile(0.75))
 
 
 def test_a_small_night_gives_the_same_bytes_every_time(tmp_path):

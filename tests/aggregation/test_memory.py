@@ -9,7 +9,7 @@ import pytest
 
 from pipeline.aggregation import Warehouse
 from pipeline.config import load
-from pipeline.engines.scratch import scratch
+from pipeline.engines.duck import scratch
 
 CONFIG = """
 [sources]
@@ -44,12 +44,12 @@ def test_work_larger_than_memory_spills_and_leaves_nothing(project, tmp_path, te
         found = warehouse.aggregate(["test"], date(2026, 3, 31))["test"]
         assert list(temporary.glob("*/spill"))
     assert found.metrics["spend"].overall.moments.mean.ravel().tolist() == [1_999_998, 2_000_000]
-    assert found.metrics["median"].overall.cuts.estimate.ravel().tolist() == [999_999, 1_000_000]
+    assert found.metrics["median"].overall.bounds.estimate.ravel().tolist() == [999_999, 1_000_000]
     assert not list(temporary.iterdir())
 
 
 def test_the_next_run_removes_a_killed_runs_spill_and_not_a_living_ones(temporary):
-    killed = "import os; from pipeline.engines.scratch import scratch; s = scratch(); s.__enter__(); os._exit(9)"
+    killed = "import os; from pipeline.engines.duck import scratch; s = scratch(); s.__enter__(); os._exit(9)"
     subprocess.run([sys.executable, "-c", killed], env=os.environ | {"TMPDIR": str(temporary)})
     (abandoned,) = temporary.iterdir()
     with scratch() as living:

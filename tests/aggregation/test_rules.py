@@ -186,7 +186,7 @@ def test_the_sql_command_prints_what_runs_in_another_process_even_for_a_copied_f
     project(rows_config(), {"users.csv": "variant,amount\na,1\nb,3\n".encode("utf-16")})
     done = abreport("sql", "test", "--as-of", "2026-03-31")
     with duckdb.connect() as connection:
-        assert sorted(connection.execute(done.stdout).fetchdf().mean_0) == [1, 3]
+        assert sorted(connection.execute(done.stdout).fetchdf()["mean"]) == [1, 3]
     assert 'did you mean "test"' in abreport("sql", "tset").stderr
 
 
@@ -197,12 +197,11 @@ def test_the_sql_command_prints_what_runs_in_another_process_even_for_a_copied_f
 )
 def test_offsets_agree_with_zoneinfo_around_clock_changes(zone, day, minutes):
     wall = datetime.fromisoformat(day) + timedelta(minutes=minutes)
-    number = int(wall.replace(tzinfo=UTC).timestamp()) * 10**6
 
     def shifted(shift):
-        return next((offset for since, offset in shift.changes if number >= since), shift.earliest) * clock.MICROSECOND
+        return next((offset for since, offset in shift.changes if wall >= since), shift.earliest)
 
-    span = (zone, number - 200 * clock.DAY, number + 200 * clock.DAY)
+    span = (zone, wall - 200 * clock.DAY, wall + 200 * clock.DAY)
     assert shifted(clock.from_wall(*span)) == -wall.replace(tzinfo=ZoneInfo(zone)).utcoffset()
     assert shifted(clock.to_wall(*span)) == wall.replace(tzinfo=UTC).astimezone(ZoneInfo(zone)).utcoffset()
 
@@ -217,7 +216,9 @@ def test_a_quantile_alone_is_exact_on_any_shape_of_values(aggregate, shape, q):
     events = "user,ts,amount\n" + "".join(f"u1,2026-03-03 10:00:00,{amount!r}\n" for amount in amounts.tolist())
     found = aggregate(EVENTS.replace('"sum"', f'"quantile"\nq = {q}'), exposures=TWO, events=events).metrics["spend"]
     spread = 1.96 * np.sqrt(q * (1 - q) / 3000)
-    cuts = [part[0, 0, 0] for part in (found.overall.cuts.estimate, found.overall.cuts.low, found.overall.cuts.high)]
+    cuts = [
+        part[0, 0, 0] for part in (found.overall.bounds.estimate, found.overall.bounds.low, found.overall.bounds.high)
+    ]
     assert cuts == pytest.approx(np.quantile(amounts, np.clip([q, q - spread, q + spread], 0, 1)), rel=1e-12)
     assert found.has_negatives == (amounts.min() < 0)
 

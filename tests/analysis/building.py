@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.analysis import analyse
 from pipeline.config import Config
-from pipeline.model.aggregates import Aggregates, MetricAggregates, Slices, SourceSpan
+from pipeline.model.aggregates import Aggregates, MetricAggregates, Segment, SourceSpan
 from pipeline.model.results import ExperimentResult, Night
 from pipeline.model.results_json import dump, parse
 from tests.stats.units import cuts, moments, ranks, stack
@@ -95,9 +95,9 @@ class Units:
                 return stack([stack([stack([of(a & m & p) for p in phases]) for m in masks]) for a in arms])
 
             if not order_statistics:
-                return Slices(values, grid(group))
+                return Segment(values, grid(group))
             raw = np.array([[order_statistics(a & m).estimate for m in masks] for a in arms])
-            return Slices(values, grid(group), replace(grid(order_statistics), raw=raw))
+            return Segment(values, grid(group), replace(grid(order_statistics), raw=raw))
 
         def on(day, a):
             whole = [a & phases[self.phase_of_day[day]]] * bool(order_statistics)

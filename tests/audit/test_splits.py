@@ -1,16 +1,14 @@
 """Dealing buckets must give what splitting the units one by one would."""
 
-from datetime import date, timedelta
+from datetime import date
 
 import numpy as np
 import pytest
 from scipy.stats import ks_2samp
 
 from pipeline.aggregation import Warehouse
-from pipeline.aggregation.plan import Findings, Plan
-from pipeline.aggregation.readers import open_readers
-from pipeline.audit.buckets import Bucketing, Hashing
-from pipeline.audit.dealing import BucketDealer
+from pipeline.audit.buckets import Hashing, bucket
+from pipeline.audit.rerandomizing import BucketRerandomizer
 from pipeline.config import load
 from pipeline.stats.effect import effect
 from tests.aggregation.shop import make_shop
@@ -19,27 +17,22 @@ from tests.audit.visitors import entries, experiment, first_days, purchases, wri
 UNEVEN = np.array([[0.9], [0.1]])
 
 
-def bucket(warehouse, names, night, hashing):
-    config, engine = warehouse.config, warehouse.engine
-    engine.clear()
-    plan = Plan(config, names, night, open_readers(config, engine, names, night), Findings())
-    return Bucketing(plan, engine).bucket(dict.fromkeys(names, hashing))
+def bucketed(warehouse, names, night, hashing):
+    return bucket(warehouse.plan(names, night), warehouse.engine, dict.fromkeys(names, hashing))
 
 
-@pytest.mark.parametrize("numbered", [False, True])
-def test_on_any_night_each_deals_buckets_add_up_to_the_control_that_the_report_shows(tmp_path, monkeypatch, numbered):
-    monkeypatch.setattr(Plan, "numbered", numbered)
-    night = date(2026, 3, 31) + timedelta(3 * numbered)
+@pytest.mark.parametrize("night", [date(2026, 3, 31), date(2026, 4, 3)])
+def test_on_any_night_each_deals_buckets_add_up_to_the_control_that_the_report_shows(tmp_path, night):
     with Warehouse(load(make_shop(1).write(tmp_path))) as warehouse:
         shown = warehouse.aggregate(["ramp", "open"], night)
-        dealt = bucket(warehouse, list(shown), night, Hashing(0, 20, 2, 0.5))
+        dealt = bucketed(warehouse, list(shown), night, Hashing(0, 20, 2, 0.5))
     for name, aggregates in shown.items():
         for metric, found in aggregates.metrics.items():
             control, buckets = found.overall.moments[0, 0], dealt[name][metric]
             for deal in (np.s_[:20], np.s_[20:]):
                 pooled = buckets.moments[deal].pool(0)
                 assert pooled.n[:, None] * pooled.mean == pytest.approx(control.n[:, None] * control.mean)
-                if found.overall.cuts:
+                if found.overall.bounds:
                     assert buckets.histogram[deal].sum((0, 2)) == pytest.approx(control.n * control.mean[:, 1])
                 else:
                     assert pooled.n == pytest.approx(control.n)
@@ -58,10 +51,10 @@ def shop(tmp_path_factory):
     """ + experiment(primary='"spend"', secondary='["large", "tied"]')
     hashing = Hashing.of(3000, UNEVEN, 4000, 0)
     with Warehouse(load(write(tmp_path_factory.mktemp("shop"), config, exposures, events))) as warehouse:
-        buckets = bucket(warehouse, ["test"], date(2026, 3, 20), hashing)["test"]
+        buckets = bucketed(warehouse, ["test"], date(2026, 3, 20), hashing)["test"]
 
     def deal(metric, q=None):
-        return BucketDealer([buckets[metric]], hashing.deals, UNEVEN, q)(np.random.default_rng(0), 4000)[0]
+        return BucketRerandomizer([buckets[metric]], hashing.deals, UNEVEN, q)(np.random.default_rng(0), 4000)[0]
 
     rows, control = first_days(exposures, events)
     return deal, rows, np.random.default_rng(1).random((4000, len(control))) < 0.1

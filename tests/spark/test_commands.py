@@ -63,7 +63,7 @@ def test_the_printed_sql_is_sparks_and_runs_as_it_is(address, users):
         statements = (warehouse.engine.preamble + found.sql).split(";\n\n")[:-1]
         rows = [session.sql(statement) for statement in statements][-1].collect()
         session.sql("drop schema abreport_steps cascade")
-    assert sorted((row.arm, row.n) for row in rows) == [(0, 1000), (1, 1000)]
+    assert {(row.variant, row.units) for row in rows} == {(variant, 1000) for variant in found.variants}
 
 
 def test_an_audit_splits_the_control_on_spark(address, users):

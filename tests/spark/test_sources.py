@@ -64,7 +64,7 @@ def with_sources(config, **changes):
 
 def test_partitions_untyped_columns_and_queries_give_the_same_results(address, config, tmp_path, monkeypatch):
     # As with a long history and thousands of kinds of exposure, which no other test has.
-    monkeypatch.setattr(Plan, "wide", True)
+    monkeypatch.setattr(Plan, "needs_int128", True)
     expected = results(config, "2026-03-28", tmp_path / "duckdb")
     assert list(expected["experiments"][0]["units"]) == ["007", "7"]
     assert_close(results(on_spark(config, address), "2026-03-28", tmp_path / "spark"), expected)

@@ -13,7 +13,7 @@ from scipy import stats
 from scipy.integrate import simpson
 
 from pipeline.stats.best import best
-from pipeline.stats.contest import Means, Rates, contest, exceeds, independent
+from pipeline.stats.comparison import Means, Rates, compare_posteriors, exceeds, independent
 from pipeline.stats.distributions import Beta, Student
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -49,7 +49,7 @@ counts = st.one_of(st.integers(1, 5), st.integers(1, 150))
 
 @given(counts, counts, counts, counts)
 def test_chances_and_losses_of_rates_are_exact(a, b, c, d):
-    found = contest(Rates(beta(a, b), beta(c, d)))
+    found = compare_posteriors(Rates(beta(a, b), beta(c, d)))
     above, first, second = chance_first_is_less(a, b, c, d), Fraction(a, a + b), Fraction(c, c + d)
     excess = second * chance_first_is_less(a, b, c + 1, d) - first * chance_first_is_less(a + 1, b, c, d)
     assert (found.above, found.below) == (exactly(above), exactly(1 - above))
@@ -73,7 +73,7 @@ def test_a_billion_units_keep_eight_digits_in_thin_tails(a, b, c, d):
     # Beyond the first, the terms of the hypergeometric tail follow by ratios that floats hold well.
     k = np.arange(min(a - 1, d - 1, 10**6), dtype=float)
     ratios = (d - 1 - k) * (a - 1 - k) / ((c + 1 + k) * (b + 1 + k))
-    assert contest(Rates(beta(a, b), beta(c, d))).below == exactly(term * (1 + np.cumprod(ratios).sum()))
+    assert compare_posteriors(Rates(beta(a, b), beta(c, d))).below == exactly(term * (1 + np.cumprod(ratios).sum()))
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_the_chance_of_a_lift_between_rates_agrees_with_mpmath(a, b, c, d, lift)
 
         return integral(function, [*np.linspace(0, 1, 11), min(1 + lift, 1)])
 
-    found = contest(Rates(beta(a, b), beta(c, d)), lift)
+    found = compare_posteriors(Rates(beta(a, b), beta(c, d)), lift)
     with mp.workdps(22):
         thin = beyond(upper=found.below < found.above)
     assert min(found.above, found.below) == exactly(thin)
@@ -134,7 +134,7 @@ def test_chances_between_means_agree_with_mpmath(control, challenger, lift):
 
     edges = [-mp.inf, 0, *np.linspace(control[0], challenger[0], 7), mp.inf]
     edges += [control[0] + side * control[1] for side in (-3, 3)]
-    assert contest(independent(student(*control), student(*challenger)), lift).below == exactly(
+    assert compare_posteriors(independent(student(*control), student(*challenger)), lift).below == exactly(
         integral(function, edges)
     )
 
@@ -146,7 +146,7 @@ def test_the_expected_loss_between_means_agrees_with_mpmath():
     def function(x):
         return t_below(x, *challenger) * t_below(-x, -control[0], *control[1:])
 
-    found = contest(independent(student(*control), student(*challenger)))
+    found = compare_posteriors(independent(student(*control), student(*challenger)))
     assert found.shortfall == exactly(integral(function, [-mp.inf, 0, 1, 2, 3, mp.inf]))
     assert found.excess == exactly(found.shortfall + 1)
 
@@ -158,11 +158,11 @@ def test_a_correlated_normal_posterior_agrees_with_mpmath(lift):
     def function(c):
         return mp.npdf(c, 0.8, 0.5) * mp.ncdf(0.9 - 0.6 * c - lift * abs(c), 0, 0.1)
 
-    assert contest(pair, lift).above == exactly(integral(function, [-mp.inf, -1, 0, 0.5, 1, 2, 4, mp.inf]))
+    assert compare_posteriors(pair, lift).above == exactly(integral(function, [-mp.inf, -1, 0, 0.5, 1, 2, 4, mp.inf]))
 
 
 def test_a_prior_near_zero_with_no_hits_still_gives_even_odds():
-    assert contest(Rates(beta(0.001, 50), beta(0.001, 50))).above == exactly(0.5)
+    assert compare_posteriors(Rates(beta(0.001, 50), beta(0.001, 50))).above == exactly(0.5)
 
 
 def test_one_posterior_against_a_value_agrees_with_scipy():
@@ -194,6 +194,6 @@ def test_any_pair_of_rates_gives_a_falling_curve_of_chances(seed):
     n = np.round(10 ** rng.uniform(0, 9, 2))
     hits = np.round(n * rng.choice([0, 1e-6, 0.01, 0.5, 1], 2))
     lifts = np.array([-1, -0.9, -0.1, -1e-4, 0, 1e-4, 0.1, 5, 1e4])
-    found = contest(Rates(*(beta(h + 1, m - h + 1) for h, m in zip(hits, n, strict=True))), lifts)
+    found = compare_posteriors(Rates(*(beta(h + 1, m - h + 1) for h, m in zip(hits, n, strict=True))), lifts)
     assert found.above[0] == pytest.approx(1)
     assert (np.diff(found.above) <= 1e-9).all()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.model.aggregates import Cuts, Moments
+from pipeline.model.aggregates import Moments, QuantileBounds
 from pipeline.stats.arrays import each
 
 
@@ -37,8 +37,8 @@ def ranks(values, owners, units, estimate):
 
 def cuts(values, q):
     if not len(values):
-        return Cuts(*np.full(5, np.nan))
+        return QuantileBounds(*np.full(5, np.nan))
     reach = 1.96 * np.sqrt(q * (1 - q) / len(values))
     estimate, low, high = np.quantile(values, np.clip([q, q - reach, q + reach], 0, 1))
     others = np.abs(values[values != estimate] - estimate)
-    return Cuts(estimate, low, high, others.min() if len(others) else np.float64(0), estimate)
+    return QuantileBounds(estimate, low, high, others.min() if len(others) else np.float64(0), estimate)

@@ -8,11 +8,11 @@ from pipeline.sql_rendering import FILTERS
 SQLFLUFF_JINJA_FILTERS = FILTERS
 
 field = Sample(sql="amount", type="VARCHAR")
-spelling = Sample(read=lambda text: f"trim({text})", fits="is not null", means="a number", empty_words=("", "na"))
-layout = Sample(header=("id", "amount"), width=2, skip=0, delimiter=",", compression="none")
+value_format = Sample(read=lambda text: f"trim({text})", fits="is not null", means="a number", empty_words=("", "na"))
+layout = Sample(header=("id", "amount"), names=['"id"', '"amount"'], width=2, skip=0, delimiter=",", compression="none")
 
 catalog = "warehouse"
-cell = Sample(field=field, sql="props", limit=10, pointers=["/amount"], spelling=spelling, alias="an amount")
+cell = Sample(field=field, sql="props", limit=10, pointers=["/amount"], value_format=value_format, alias="an amount")
 cells = [cell]
 columns = {"an amount": True}
 compared = Sample(relation="events", column="event", texts=("buy",))
@@ -27,9 +27,9 @@ json_parts = [Sample(layout=["amount"], paths=["events.jsonl"], columns={"an amo
 paths = ["events.parquet"]
 query = "select amount from events"
 regular = False
-rivals = (spelling, spelling)
+candidates = (value_format, value_format)
 rows = Sample(relation="events")
 sample = Sample(fields=[field], limit=10)
-survey = Sample(relation="survey", column="cell_0")
+inference = Sample(relation="inference", column="cell_0")
 table = Sample(relation="events", time=Sample(sql="ts"))
 text = "cell"

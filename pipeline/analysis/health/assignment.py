@@ -17,9 +17,9 @@ _MOST_NAMED = 3
 
 
 def sample_ratio(context: CheckContext) -> Check:
-    found, titles = context.aggregates, context.titles
-    phases = found.phase_of_day[:, None] == np.arange(found.weights.shape[1])
-    entered, weights = found.entered @ phases.astype(float), found.weights
+    aggregates, titles = context.aggregates, context.titles
+    phases = aggregates.phase_of_day[:, None] == np.arange(aggregates.weights.shape[1])
+    entered, weights = aggregates.entered @ phases.astype(float), aggregates.weights
     if len(entered) == 1:
         # Without a `split`, only the data names the challengers. One that got no traffic is still an empty arm.
         entered, weights = np.vstack([entered, 0 * entered]), np.full((2, 1), 0.5)
@@ -35,7 +35,11 @@ def sample_ratio(context: CheckContext) -> Check:
     variant = int((entered[:, phase] / np.maximum(expected[:, phase], 1e-9) + (expected[:, phase] == 0)).argmin())
     planned = np.broadcast_to(weights, entered.shape)[variant, phase]
     seen, promised = _apart(entered[variant, phase] / entered[:, phase].sum(), planned)
-    when = f" in the phase from {numbers.day(found.days[phases[:, phase].argmax()])}" * bool(phases.any(0).sum() > 1)
+    when = (
+        f" in the phase from {numbers.day(aggregates.days[phases[:, phase].argmax()])}"
+        if (phases.any(0).sum() > 1)
+        else ""
+    )
     said = (
         f"The split is off{when}: {titles[variant]} has {seen} of the units "
         f"({numbers.count(entered[variant, phase])} of {numbers.count(entered[:, phase].sum())}), "
@@ -59,18 +63,18 @@ def _apart(seen: float, planned: float) -> tuple[str, str]:
 
 
 def split_changed(context: CheckContext) -> Check | None:
-    found = context.aggregates
-    if found.days[0] is None:
+    aggregates = context.aggregates
+    if aggregates.days[0] is None:
         return None
-    p_value = plain(split.split_changed(found.entered, found.phase_of_day).p_value)
+    p_value = plain(split.split_changed(aggregates.entered, aggregates.phase_of_day).p_value)
     if p_value is None or p_value >= _FAIL:
         return Check(
             check="split_changed", status="ok", p_value=p_value, message="The split is steady from day to day."
         )
-    index, before, after = split.sharpest_change(found.entered, found.phase_of_day)
+    index, before, after = split.sharpest_change(aggregates.entered, aggregates.phase_of_day)
     change: Floats = after - before
     variant = 1 + int(np.abs(change[1:]).argmax())
-    day, (was, now) = found.days[index], _apart(before[variant], after[variant])
+    day, (was, now) = aggregates.days[index], _apart(before[variant], after[variant])
     said = (
         f"The split changed around {numbers.day(day)}: {context.titles[variant]} had {was} of new units before, and "
         f"{now} from then on. Units who enter on different days behave differently, so that alone can look like an "
@@ -102,7 +106,9 @@ def unknown_variant(context: CheckContext) -> Check:
         return Check(check="unknown_variant", status="ok", message="Every unit has a known variant.")
     common = Counter(context.aggregates.unknown_variants).most_common(_MOST_NAMED + 1)
     names = [f"“{name}”" if name else "an empty one" for name, _ in common[:_MOST_NAMED]]
-    which = f" ({numbers.listing(names + ['others'] * (len(common) > _MOST_NAMED))})" * bool(names)
+    if len(common) > _MOST_NAMED:
+        names.append("others")
+    which = f" ({numbers.listing(names)})" if names else ""
     said = (
         f"{_part(left_out, context.units + left_out)} had a variant that is not in the split{which}. They are left "
         "out, which biases the result only if they belong to one of the variants. Add a real variant to “split”, or "

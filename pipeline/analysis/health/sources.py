@@ -12,7 +12,9 @@ _ENOUGH_UNITS = 100
 def stale_source(context: CheckContext) -> Check | None:
     if not any(span.last_day for span in context.aggregates.sources.values()):
         return None
-    behind = sorted((each for found in context.timing.stale.values() for each in found), key=lambda each: each.needed)
+    behind = sorted(
+        (each for of_metric in context.timing.stale.values() for each in of_metric), key=lambda each: each.needed
+    )
     if not behind:
         return Check(check="stale_source", status="ok", message="Every source is up to date.")
     seen = [
@@ -25,15 +27,19 @@ def stale_source(context: CheckContext) -> Check | None:
         harm = f"Later events are missing from {numbers.listing(facts.title for facts in hurt)}"
     else:
         harm = "Later units are missing from the result"
-    harm += ", and a guardrail without them cannot clear a win" * any(facts.role == "guardrail" for facts in hurt)
-    mend = "Check the export" + "; if entry has stopped, set “end” to its last day" * bool(context.timing.stale[None])
+    harm += (
+        ", and a guardrail without them cannot clear a win" if any(facts.role == "guardrail" for facts in hurt) else ""
+    )
+    mend = "Check the export" + (
+        "; if entry has stopped, set “end” to its last day" if context.timing.stale[None] else ""
+    )
     return Check(check="stale_source", status="warn", message=f"{' '.join(seen)} {harm}. {mend}.")
 
 
 def no_events(context: CheckContext) -> Check:
-    found, experiment = context.aggregates, context.experiment
+    aggregates, experiment = context.aggregates, context.experiment
     if not context.units:
-        if experiment.start and found.as_of < experiment.start:
+        if experiment.start and aggregates.as_of < experiment.start:
             return Check(check="no_events", status="ok", message="The experiment has not started.")
         said = (
             f"No unit has entered from the source “{experiment.source}”, so there is nothing to compare. If the "
@@ -42,7 +48,7 @@ def no_events(context: CheckContext) -> Check:
         return Check(check="no_events", status="warn", message=said)
 
     faults, blamed = [], set()
-    for source, span in found.sources.items():
+    for source, span in aggregates.sources.items():
         if source != experiment.source and not (span.has_rows and span.matched):
             blamed.add(source)
             faults.append(

@@ -14,7 +14,7 @@ from pipeline.analysis.verdict import conclude, judge
 from pipeline.analysis.worth import appraise
 from pipeline.commands.compare import asking
 from pipeline.commands.compare.fixed import against_value
-from pipeline.model.aggregates import MetricAggregates, Moments, Slices
+from pipeline.model.aggregates import MetricAggregates, Moments, Segment
 from pipeline.model.errors import ConfigError
 from pipeline.model.results import ExperimentResult, MetricFacts
 from pipeline.text import numbers, parsing
@@ -40,8 +40,8 @@ def compare(
     `against`, one group is tested against that value, and there is no verdict. The test is taken as finished unless it
     is `running`.
     """
-    found = asking.groups([*groups, named])
-    rates = found[0].is_rate
+    typed_groups = asking.groups([*groups, named])
+    rates = typed_groups[0].is_rate
     facts = MetricFacts(
         name="rate" if rates else "mean",
         title="Rate" if rates else "Mean",
@@ -50,7 +50,7 @@ def compare(
         better=parsing.better(better),
         format="percent" if rates else "number",
     )
-    names = [group.name for group in found]
+    names = [group.name for group in typed_groups]
     result = ExperimentResult(
         name="compare",
         title=f"{numbers.listing(names[1:])} against {names[0]}",
@@ -61,22 +61,26 @@ def compare(
         control=names[0],
         titles={name: name for name in names},
         break_even=parsing.break_even(break_even),
-        units={group.name: group.n for group in found},
+        units={group.name: group.n for group in typed_groups},
     )
-    n, mean, scatter = np.array([(group.n, group.mean, group.scatter) for group in found], float).T[..., None, None]
+    n, mean, scatter = np.array([(group.n, group.mean, group.scatter) for group in typed_groups], float).T[
+        ..., None, None
+    ]
     moments = Moments(("value",), n, mean[..., None], scatter[..., None, None])
-    aggregates = MetricAggregates(Slices((None,), moments), moments[:, 0], has_negatives=not rates)
+    aggregates = MetricAggregates(Segment((None,), moments), moments[:, 0], has_negatives=not rates)
     # Typed numbers are one night's: the last, unless the test is still running.
     calendar = Calendar(finishes_on=NEVER if running else 1)
-    rule = DecisionRule(calendar=calendar, challengers=len(found) - 1, break_even=result.break_even)
+    rule = DecisionRule(calendar=calendar, challengers=len(typed_groups) - 1, break_even=result.break_even)
     timing = Schedule(rule=rule, night=1)
     metric = measure(facts, aggregates, timing, own_prior=asking.prior(prior, rates=rates))
 
     if against is not None:
-        if len(found) > 1:
-            raise ConfigError(f"--against tests one group, and {len(found)} were given. Leave out it or the others.")
+        if len(typed_groups) > 1:
+            raise ConfigError(
+                f"--against tests one group, and {len(typed_groups)} were given. Leave out it or the others."
+            )
         return against_value(result, metric, asking.against(against, rates=rates))
-    if len(found) < 2:
+    if len(typed_groups) < 2:
         raise ConfigError(
             f"There is nothing to compare {names[0]} with. Add a second group, or a fixed value with --against."
         )

@@ -25,26 +25,26 @@ class Group:
 
 
 def groups(given: Iterable[Groups]) -> list[Group]:
-    found: list[Group] = []
+    parsed: list[Group] = []
     for each in given:
         if isinstance(each, Mapping):
-            found += [_group(str(name), values) for name, values in each.items()]
+            parsed += [_group(str(name), values) for name, values in each.items()]
         else:
             texts = each if isinstance(each, list | tuple) else [each]
-            found += [_group(*str(text).rpartition("=")[::2]) for text in texts]
-    if not found:
+            parsed += [_group(*str(text).rpartition("=")[::2]) for text in texts]
+    if not parsed:
         raise ConfigError(f"There are no groups to compare. {_FORMS}")
-    if len(found) > _MOST_GROUPS:
-        raise ConfigError(f"{len(found)} groups are too many to compare. Give at most {_MOST_GROUPS}.")
-    for index, group in enumerate(found):
-        if any(group.name.casefold() == other.name.casefold() for other in found[:index]):
+    if len(parsed) > _MOST_GROUPS:
+        raise ConfigError(f"{len(parsed)} groups are too many to compare. Give at most {_MOST_GROUPS}.")
+    for index, group in enumerate(parsed):
+        if any(group.name.casefold() == other.name.casefold() for other in parsed[:index]):
             raise ConfigError(f"Two groups are named {group.name}. Give each its own name.")
-        if group.is_rate != found[0].is_rate:
+        if group.is_rate != parsed[0].is_rate:
             raise ConfigError(
-                f"{found[0].name} and {group.name} are a rate and a mean, which cannot be compared. "
+                f"{parsed[0].name} and {group.name} are a rate and a mean, which cannot be compared. "
                 "Write every group as hits/total, or every group as mean~sd/n."
             )
-    return found
+    return parsed
 
 
 def _group(name: str, values: Values) -> Group:
@@ -52,8 +52,8 @@ def _group(name: str, values: Values) -> Group:
         raise ConfigError(f"“{values}” has no name. {_FORMS}")
     where = f"{name}={values}"
     if isinstance(values, str):
-        found = re.fullmatch(r"([^~±/]+)(?:[~±]([^~±/]+))?/([^~±/]+)", values)
-        parts: list[object] = [part for part in found.groups() if part is not None] if found else []
+        match = re.fullmatch(r"([^~±/]+)(?:[~±]([^~±/]+))?/([^~±/]+)", values)
+        parts: list[object] = [part for part in match.groups() if part is not None] if match else []
     else:
         parts = list(values) if isinstance(values, Iterable) else []
     if len(parts) not in (2, 3):
@@ -86,9 +86,9 @@ def prior(given: str | Sequence[float] | None, *, rates: bool) -> tuple[float, .
     if given is None:
         return None
     parts = given.strip("[]() ").split(",") if isinstance(given, str) else given if isinstance(given, Iterable) else []
-    found = tuple(read_number(part, "--prior") for part in parts)
-    sizes = found if rates else found[1:]
-    if len(found) != (2 if rates else 4) or not all(0 <= size <= MOST_UNITS for size in sizes):
+    numbers = tuple(read_number(part, "--prior") for part in parts)
+    sizes = numbers if rates else numbers[1:]
+    if len(numbers) != (2 if rates else 4) or not all(0 <= size <= MOST_UNITS for size in sizes):
         form = (
             "For rates, write a,b of a Beta prior, such as 1,1"
             if rates
@@ -97,4 +97,4 @@ def prior(given: str | Sequence[float] | None, *, rates: bool) -> tuple[float, .
         raise ConfigError(
             f"--prior is “{given}”. {form}, where {'each is' if rates else 'p, a and b are'} from 0 to 1e12."
         )
-    return found
+    return numbers

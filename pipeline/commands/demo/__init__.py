@@ -9,8 +9,8 @@ from pathlib import Path
 import duckdb
 from jinja2 import Environment, StrictUndefined
 
+from pipeline.commands.demo.experiments import EXPERIMENTS
 from pipeline.commands.demo.shop import FIRST_DAY, simulate
-from pipeline.commands.demo.trials import TRIALS
 from pipeline.config import Config
 from pipeline.config.days import day
 from pipeline.config.faults import toml_value
@@ -62,4 +62,4 @@ def _config(last_day: date) -> str:
     templates = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
     templates.filters["toml"] = toml_value
     template = templates.from_string(files(__name__).joinpath("abreport.toml.jinja").read_text(encoding="utf-8"))
-    return template.render(trials=TRIALS, first_day=FIRST_DAY, day=lambda offset: last_day + timedelta(offset))
+    return template.render(trials=EXPERIMENTS, first_day=FIRST_DAY, day=lambda offset: last_day + timedelta(offset))

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.random import RandomState
 from numpy.typing import NDArray
 
-from pipeline.commands.demo.trials import TRIALS, Dial, Trial
+from pipeline.commands.demo.experiments import EXPERIMENTS, DemoExperiment, Dial
 
 FIRST_DAY = -55
 _DAY = 86_400
@@ -46,7 +46,7 @@ def simulate(last_day: date, visitors: int = 90_000, seed: int = 1) -> dict[str,
     happens = np.ones(len(visits.visitor), bool)
     shown = []
     # In order of start, so that a visit that one experiment drove away is no exposure in a later one.
-    for name, trial in sorted(TRIALS.items(), key=lambda item: item[1].start):
+    for name, trial in sorted(EXPERIMENTS.items(), key=lambda item: item[1].start):
         shown.append(_expose(random, trial, visits, happens, dials).assign(experiment=name))
     exposures = pd.concat(shown).astype({"experiment": "category", "variant": "category"})
     events, orders = _behave(random, people, visits, happens, dials)
@@ -98,7 +98,7 @@ def _visits(random: RandomState, people: pd.DataFrame) -> _Visits:
     return _Visits(visitor, second[np.lexsort((second, visitor))], (people.device == "phone").to_numpy()[visitor])
 
 
-def _expose(random: RandomState, trial: Trial, visits: _Visits, happens: Flags, dials: Dials) -> pd.DataFrame:
+def _expose(random: RandomState, trial: DemoExperiment, visits: _Visits, happens: Flags, dials: Dials) -> pd.DataFrame:
     """Assign visitors, turn the dials of their visits from entry on, and return the exposures that were logged."""
     live = happens & (visits.second >= trial.start * _DAY)
     if trial.closed is not None:

@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from pipeline.aggregation.inspection import look_at
+from pipeline.aggregation.inspection import inspecting
 from pipeline.commands.init.draft import Draft
 from pipeline.commands.init.drafting import Drafter
 from pipeline.commands.init.files import places
@@ -31,11 +31,11 @@ def init(
     if target.exists():
         raise ConfigError(f"{target} exists, and init overwrites nothing. Name another file with --config FILE.")
     folder, draft = target.absolute().parent.resolve(), Draft()
-    found = places(paths, folder)
-    keys: dict[str, dict[str, Any]] = {name: {**place.keys, **settings} for name, place in found.items()}
-    with look_at(from_options({"sources": keys}).at(folder)) as untyped:
+    located = places(paths, folder)
+    keys: dict[str, dict[str, Any]] = {name: {**place.keys, **settings} for name, place in located.items()}
+    with inspecting(from_options({"sources": keys}).at(folder)) as untyped:
         sources = []
-        for name, place in found.items():
+        for name, place in located.items():
             progress(f"Reading {place.keys['path']}")
             if place.is_loose:
                 draft.doubts["sources", name, "path"].append(
@@ -45,7 +45,7 @@ def init(
             try:
                 sources.append(roles(profile(untyped, name), unit=unit, variant=variant))
             except DataError as error:
-                if place.named or (name == [*found][-1] and not sources):
+                if place.named or (name == [*located][-1] and not sources):
                     raise
                 draft.doubts[()].append(f"{name} is left out: {error}")
         if unit and not any(each.id_named(unit) for each in sources):
@@ -55,7 +55,7 @@ def init(
         for name in (each.name for each in sources if each.name not in keys):
             draft.doubts[()].append(f"{name} is left out, since no id joins it to {layout.exposures.name}.")
         progress("Looking for experiments and metrics")
-        with look_at(from_options({"sources": keys, "links": layout.links}).at(folder)) as typed:
+        with inspecting(from_options({"sources": keys, "links": layout.links}).at(folder)) as typed:
             last_day = Drafter(draft, layout, keys, untyped, typed).fill()
     try:
         with target.open("x", encoding="utf-8") as file:

@@ -35,7 +35,7 @@ class Draft:
                 remark = self.remarks.get((*table, key))
                 lines += self._checks((*table, key))
                 if value is not None:
-                    lines.append(f"{key} = {toml_value(value)}" + f"  # {remark}" * bool(remark))
+                    lines.append(f"{key} = {toml_value(value)}" + (f"  # {remark}" if remark else ""))
                 elif (*table, key) in self.suggestions:
                     lines.append(f"# {key} = {toml_value(self.suggestions[*table, key])}")
         return "\n".join(lines) + "\n"

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import date
 from typing import Any
 
-from pipeline.aggregation.inspection import Look
+from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import metrics
 from pipeline.commands.init import vocabulary as known
 from pipeline.commands.init.draft import Draft
@@ -23,7 +23,7 @@ from pipeline.text.numbers import count, listing
 
 class Drafter:
     def __init__(
-        self, draft: Draft, layout: Layout, keys: dict[str, dict[str, Any]], untyped: Look, typed: Look
+        self, draft: Draft, layout: Layout, keys: dict[str, dict[str, Any]], untyped: Inspector, typed: Inspector
     ) -> None:
         """`untyped` has the sources as they were profiled, and `typed` with the `keys` that were guessed."""
         self.draft, self.layout, self.keys, self.untyped, self.typed = draft, layout, keys, untyped, typed
@@ -146,39 +146,39 @@ class Drafter:
                 "results look surer than they are: run init again with --unit COLUMN."
             )
         elif len(own.ids) > 1 or known.says(own.unit.name, r"^(session ?)?id$"):
-            others = f"; there is also {listing(column.name for column in own.ids[1:])}" * (len(own.ids) > 1)
+            others = f"; there is also {listing(column.name for column in own.ids[1:])}" if len(own.ids) > 1 else ""
             self.draft.doubts[*key, "unit"].append(f"{own.unit.name} must be the id that was randomised{others}.")
         if own.event and (events := [*metrics.of_events(self.untyped, own)]):
             self.timed.add(own.name)
             return events
-        found = self._columns(own, named_only=not alone)
+        candidates = self._columns(own, named_only=not alone)
         # With many rows a unit, they are its visits; with about one, that row holds all that the unit did.
         has_visits = repeats > sum(sum(test.units.values()) for test in tests) / 10
         if own.time and has_visits:
             self.timed.add(own.name)
         if own.time or not (own.unit and repeats):
-            return found
+            return candidates
         # Without times, an id may repeat among exposures only under a key.
         rows, self.keys[own.name]["key"] = dict(self.keys[own.name]), own.unit.name
-        if not (has_visits and found) or own.experiment:
+        if not (has_visits and candidates) or own.experiment:
             self.draft.doubts[*key, "key"].append(
                 f"{own.unit.name} repeats in {count(repeats, 'row')}, and only one row of each unit counts."
             )
-            return found
+            return candidates
         name = new_name(f"{own.name}_rows", self.keys)
         self.draft.tables["sources", name] = rows
         self.draft.remarks[*key, "key"] = f"one exposure a unit; metrics read all rows, from {name}"
-        return [replace(each, source=name) for each in found]
+        return [replace(each, source=name) for each in candidates]
 
     def _columns(self, roles: Roles, *, named_only: bool) -> list[Candidate]:
-        found, attributes = metrics.of_columns(roles, named_only=named_only)
-        if found:
-            left_out = f" Left out as such: {listing(column.name for column in attributes)}." * bool(attributes)
+        outcomes, attributes = metrics.of_columns(roles, named_only=named_only)
+        if outcomes:
+            left_out = f" Left out as such: {listing(column.name for column in attributes)}." if attributes else ""
             self.draft.doubts["sources", roles.name].append(
-                f"Taken as outcomes: {listing(each.about for each in reversed(found))}. Remove any metric that was "
+                f"Taken as outcomes: {listing(each.about for each in reversed(outcomes))}. Remove any metric that was "
                 f"known before the test began, since a variant cannot change it.{left_out}"
             )
-        return found
+        return outcomes
 
     def _timing(self, candidate: Candidate, tests: list[Test]) -> dict[str, str]:
         starts = [test.first_day for test in tests if test.first_day]

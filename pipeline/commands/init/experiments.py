@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.aggregation.inspection import Look
+from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import vocabulary as known
 from pipeline.commands.init.draft import Draft
 from pipeline.commands.init.roles import Roles
@@ -31,13 +31,13 @@ class Test:
     last_day: date | None
 
 
-def tests_in(look: Look, roles: Roles) -> tuple[list[Test], list[str]]:
+def tests_in(inspector: Inspector, roles: Roles) -> tuple[list[Test], list[str]]:
     """The experiments, and the names of those that have too few or too many variants to be one."""
     assert roles.variant
     columns = {"variant": roles.variant.name, "experiment": roles.experiment.name if roles.experiment else None}
-    table = look.engine.open(roles.name, Needs(labels=frozenset(filter(None, columns.values()))))
+    table = inspector.engine.open(roles.name, Needs(labels=frozenset(filter(None, columns.values()))))
     groups: dict[str, list[list[Any]]] = defaultdict(list)
-    for label, *arm in look.ask("variants", table=table, **columns):
+    for label, *arm in inspector.ask("variants", table=table, **columns):
         if label or not roles.experiment:
             groups[label].append(arm)
     tests, unusable = [], []

@@ -30,7 +30,7 @@ class Place:
 
 def places(paths: Sequence[Path], folder: Path) -> dict[str, Place]:
     """By source name, with paths relative to the config's `folder`."""
-    found: dict[str, Place] = {}
+    located: dict[str, Place] = {}
     for path, named, is_loose in _spread(paths, named=True):
         if path.suffix.lower() in _DATABASES or str(path).startswith(("postgres:", "postgresql:")):
             raise ConfigError("init reads exported files. For a database, write a source with `database` and `table`.")
@@ -41,10 +41,10 @@ def places(paths: Sequence[Path], folder: Path) -> dict[str, Place]:
         stems = (re.sub(_NO_NAME, "", part).strip("_-# ") for part in reversed(whole.parts))
         stem = next(filter(None, stems), "")
         for sheet in sheets:
-            found[new_name(sheet, found)] = Place({"path": written, "sheet": sheet}, named=False)
+            located[new_name(sheet, located)] = Place({"path": written, "sheet": sheet}, named=False)
         if not sheets:
-            found[new_name(stem, found)] = Place({"path": written}, named, is_loose)
-    return found
+            located[new_name(stem, located)] = Place({"path": written}, named, is_loose)
+    return located
 
 
 def new_name(text: str, taken: Container[str]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pipeline.aggregation.inspection import Look
+from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import vocabulary as known
 from pipeline.commands.init.roles import Roles, best, is_named_outcome
 from pipeline.model.errors import DataError
@@ -71,11 +71,11 @@ def _links(exposures: Roles, others: list[Roles]) -> Iterator[dict[str, Any]]:
         ids = [exposures.unit.name, roles.unit.name]
         if not roles.id_named(ids[0]) and not known.says(ids[1], "^id$"):
             pairs = (each for each in (*others, exposures) if set(ids) <= {column.name for column in each.ids})
-            if found := next(pairs, None):
-                yield {"source": found.name, "ids": ids}
+            if pair := next(pairs, None):
+                yield {"source": pair.name, "ids": ids}
 
 
-def repeated_key(look: Look, roles: Roles) -> str | None:
+def repeated_key(inspector: Inspector, roles: Roles) -> str | None:
     """A column of row ids, if some rows repeat and agree on all that is counted. An order's several lines do not."""
     profile = roles.profile
     columns = (column for column in profile.columns if column != roles.unit and column.distinct > profile.rows / 2)
@@ -84,5 +84,5 @@ def repeated_key(look: Look, roles: Roles) -> str | None:
         return None
     counted = [key, roles.unit, roles.event, roles.variant, *(column for column in roles.rest if column.is_number)]
     names = [column.name for column in counted if column]
-    ((filled, keys, rows),) = look.ask("repeats", relation=profile.relation, key=key.name, columns=names)
+    ((filled, keys, rows),) = inspector.ask("repeats", relation=profile.relation, key=key.name, columns=names)
     return key.name if filled > keys == rows else None

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pipeline.aggregation.inspection import Look
+from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import vocabulary as known
 from pipeline.commands.init.profile import Column
 from pipeline.commands.init.roles import Roles, fits_in, is_named_outcome, marks_outcome
@@ -69,13 +69,16 @@ def of_columns(roles: Roles, *, named_only: bool) -> tuple[list[Candidate], list
 
 def of_rows(roles: Roles) -> list[Candidate]:
     """Where all rows are one kind of event, such as orders."""
-    found, _ = of_columns(roles, named_only=True)
-    pays = any(says(each.about, known.MONEY) for each in found)
-    has_flag = any(each.keys["kind"] == "proportion" for each in found)
-    return [*found, Candidate(f"any {roles.name}", roles.name, {"kind": "proportion"}, 5 * (pays and not has_flag))]
+    candidates, _ = of_columns(roles, named_only=True)
+    pays = any(says(each.about, known.MONEY) for each in candidates)
+    has_flag = any(each.keys["kind"] == "proportion" for each in candidates)
+    return [
+        *candidates,
+        Candidate(f"any {roles.name}", roles.name, {"kind": "proportion"}, 5 * (pays and not has_flag)),
+    ]
 
 
-def of_events(look: Look, roles: Roles) -> Iterator[Candidate]:
+def of_events(inspector: Inspector, roles: Roles) -> Iterator[Candidate]:
     assert roles.event
     amounts = [
         column for column in _measurable(roles) if column.is_number and not column.is_flag and is_named_outcome(column)
@@ -83,7 +86,8 @@ def of_events(look: Look, roles: Roles) -> Iterator[Candidate]:
     columns = [*amounts, *([roles.variant] if roles.variant else [])]
     names = [column.name for column in columns]
     kinds = [
-        kind[:-1] for kind in look.ask("events", relation=roles.profile.relation, key=roles.event.name, columns=names)
+        kind[:-1]
+        for kind in inspector.ask("events", relation=roles.profile.relation, key=roles.event.name, columns=names)
     ]
     if roles.variant:
         kinds = _without_exposures(kinds)

@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
 from pipeline import sql_rendering as statements
-from pipeline.aggregation.inspection import Look, kind_of
+from pipeline.aggregation.inspection import Inspector, kind_of
 from pipeline.config import limits
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
@@ -59,19 +59,19 @@ class Profile:
     """Those that hold anything."""
 
 
-def profile(look: Look, name: str) -> Profile:
-    table = look.engine.describe(name)
+def profile(inspector: Inspector, name: str) -> Profile:
+    table = inspector.engine.describe(name)
     kinds = {column: kind_of(kind) for column, kind in table.columns.items()}
     parents = {column.rpartition(".")[0] for column in kinds}
     kinds = {c: kind for c, kind in kinds.items() if kind not in ("nested", "list") and c not in parents}
     numeric = {column: kind in _NUMBERS for column, kind in kinds.items()}
-    ((*found, rows),) = look.ask("columns", relation=table.relation, columns=numeric)
+    ((*profiles, rows),) = inspector.ask("columns", relation=table.relation, columns=numeric)
     if not rows:
         raise DataError(f"{table.origin} has no rows.")
-    facts = dict(zip(kinds, found, strict=True))
+    facts = dict(zip(kinds, profiles, strict=True))
     few = [column for column in kinds if facts[column][1] <= _FEW_VALUES]
-    values = dict(zip(few, look.ask("values", relation=table.relation, columns=few)[0][:-1], strict=True))
-    keywords = {keyword for (keyword,) in look.ask("keywords")}
+    values = dict(zip(few, inspector.ask("values", relation=table.relation, columns=few)[0][:-1], strict=True))
+    keywords = {keyword for (keyword,) in inspector.ask("keywords")}
     columns = tuple(
         Column(
             column,

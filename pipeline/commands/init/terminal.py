@@ -23,7 +23,7 @@ def print_draft(draft: "Draft", outcome: str, *commands: str) -> None:
             for doubt in doubts:
                 places.setdefault(doubt, []).append(toml_key(key))
         for doubt, (place, *others) in places.items():
-            where = place + f" and {len(others)} more" * bool(others)
+            where = place + (f" and {len(others)} more" if others else "")
             yield 2, Text.assemble("- ", (where and f"{where}: ", "bold"), doubt)
         yield 0, Text()
         yield 0, Text(outcome, "bold")

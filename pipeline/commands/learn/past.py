@@ -53,14 +53,14 @@ def from_history(config: Config, folder: Path, as_of: date) -> Results:
     over = [
         each for _, each in filter(None, last) if each.finished or each.decision or each.name not in config.experiments
     ]
-    found = [results for each in over if (results := list(_of_experiment(each)))]
-    if not found:
+    usable = [results for each in over if (results := list(_of_experiment(each)))]
+    if not usable:
         raise DataError(
             f"{folder} holds no finished experiment with a valid result by {as_of}. Run `abreport run` until some have "
             "finished, or name a file of past lifts and their standard errors."
         )
-    z, s, counts = np.array([(*result, 1 / len(results)) for results in found for result in results]).T
-    return Results(z, s, counts, len(over) - len(found))
+    z, s, counts = np.array([(*result, 1 / len(results)) for results in usable for result in results]).T
+    return Results(z, s, counts, len(over) - len(usable))
 
 
 def _of_experiment(experiment: ExperimentResult) -> Iterator[tuple[float, float]]:
@@ -100,10 +100,10 @@ def _read(path: Path, columns: Mapping[str, str | None], settings: Mapping[str, 
     config = from_options({"sources": {"past": {**settings, "path": str(path)}}})
     with connect(config) as duck:
         sources = Sources(config, duck.connection, duck.scratch)
-        found = list(sources.describe("past").columns)
-        if {"control_mean", "bayes_factor"} <= set(found):
+        headings = list(sources.describe("past").columns)
+        if {"control_mean", "bayes_factor"} <= set(headings):
             raise ConfigError(f"{path} is one night's results. Leave the file out, and learn reads every stored night.")
-        names = [_column(path, option, given, found) for option, given in columns.items()]
+        names = [_column(path, option, given, headings) for option, given in columns.items()]
         table = sources.open("past", Needs(numbers=frozenset(map(quoted, names))))
         written = sources.open("past", Needs(labels=frozenset(names)))
         values = {"table": table, "numbers": [table.numbers[quoted(name)] for name in names]}
@@ -117,13 +117,13 @@ def _read(path: Path, columns: Mapping[str, str | None], settings: Mapping[str, 
 
 def _column(path: Path, option: str, given: str | None, columns: list[str]) -> str:
     if given:
-        if not (found := matching(given, columns)):
+        if not (matches := matching(given, columns)):
             raise DataError(f"{path}: {unknown('column', given, columns)}")
-        return found[0]
-    found = [
+        return matches[0]
+    matches = [
         name for name in columns if re.fullmatch(_HEADINGS[option], re.sub(rf"{_PERCENT}|[\W_]", "", name.lower()))
     ]
-    if len(found) != 1:
+    if len(matches) != 1:
         what = "the relative lift" if option == "lift" else "the lift's standard error"
         raise DataError(f"{path}: name the column of {what} with --{option} COLUMN. It has: {', '.join(columns[:20])}.")
-    return found[0]
+    return matches[0]

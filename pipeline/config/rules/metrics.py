@@ -11,8 +11,13 @@ from pipeline.model.kinds import KINDS, ROW_KEYS
 
 def faults(config: Config) -> Iterator[Fault]:
     for name, metric in config.metrics.items():
-        found = [*_keys(metric)] or [*_values(metric), *_prior(metric), *_parts(config, metric), *_hits(config, metric)]
-        yield from (Fault(("metrics", name, key), fix) for key, fix in found)
+        problems = [*_keys(metric)] or [
+            *_values(metric),
+            *_prior(metric),
+            *_parts(config, metric),
+            *_hits(config, metric),
+        ]
+        yield from (Fault(("metrics", name, key), fix) for key, fix in problems)
 
 
 def _keys(metric: Metric) -> Iterator[tuple[str, str]]:

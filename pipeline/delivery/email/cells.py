@@ -25,11 +25,11 @@ def cells(bar: Bar) -> list[Cell]:
 
     def place(position: float) -> int:
         # Rounding must not put an end on the other side of zero or break-even: the bar would deny the verdict.
-        found = round(position)
+        rounded = round(position)
         for exact, drawn in marks:
             if position != exact:
-                found = max(found, drawn + 1) if position > exact else min(found, drawn - 1)
-        return found
+                rounded = max(rounded, drawn + 1) if position > exact else min(rounded, drawn - 1)
+        return rounded
 
     low, high = 0 if bar.open_low else place(bar.low), 100 if bar.open_high else place(bar.high)
     line: list[Paint] = ["interval" if low <= spot <= high else "blank" for spot in range(101)]

@@ -12,7 +12,7 @@ from pipeline.engines.duck import Duck
 from pipeline.engines.duck import connect as connect_duckdb
 from pipeline.engines.spark.connecting import FAULTS, connect, gist
 from pipeline.engines.spark.dialect.statements import translate
-from pipeline.engines.spark.shadow import fetch
+from pipeline.engines.spark.schema_mirror import fetch
 from pipeline.engines.spark.sources import SparkSources
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs, Table

@@ -9,11 +9,11 @@ from urllib.parse import unquote
 from sqlglot import exp
 
 from pipeline.config.source import Source
-from pipeline.engines.spark.shadow import Shadow, fetch
+from pipeline.engines.spark.schema_mirror import SchemaMirror, fetch
 from pipeline.model.errors import DataError
 from pipeline.sources.files import FORMATS, File, find_files, suffix_of
 from pipeline.sources.parquet import missing_columns
-from pipeline.sources.rows import Rows
+from pipeline.sources.session import Rows
 
 _SPECIAL = r"[][*?{},\\]"
 """To Hadoop, which takes every path for a glob."""
@@ -28,10 +28,10 @@ def only_duckdb(what: str) -> DataError:
     )
 
 
-def read_lake(shadow: Shadow, folder: Path, source: Source) -> Rows:
+def read_lake(mirror: SchemaMirror, folder: Path, source: Source) -> Rows:
     path = str(source.path)
     if re.match(r"\w\w+://", path):
-        return _at_url(shadow, path)
+        return _at_url(mirror, path)
     kind, files = find_files(folder, path)
     if kind != "parquet":
         raise only_duckdb(f"{path} is not Parquet but a file of another kind")
@@ -39,12 +39,12 @@ def read_lake(shadow: Shadow, folder: Path, source: Source) -> Rows:
     # Hadoop drops a backslash within braces, so there a special character can only be matched as any character.
     names = ",".join(re.sub(_SPECIAL, "?", file.path.relative_to(common).as_posix()) for file in files)
     glob = "file:" + re.sub(_SPECIAL, r"\\\g<0>", common.as_posix()) + f"/{{{names}}}"
-    rows = _load(shadow, path, {"path": glob}, files, "file:")
+    rows = _load(mirror, path, {"path": glob}, files, "file:")
     # Spark would take a column that one file lacks for empty there.
-    return replace(rows, faults=missing_columns(shadow, files, rows.columns, rows.untyped))
+    return replace(rows, faults=missing_columns(mirror, files, rows.columns, rows.untyped))
 
 
-def _at_url(shadow: Shadow, url: str) -> Rows:
+def _at_url(mirror: SchemaMirror, url: str) -> Rows:
     if FORMATS.get(suffix_of(Path(url)), "parquet") != "parquet":
         raise only_duckdb(f"{url} is not Parquet but a file of another kind")
     # To Hadoop, ** is one folder.
@@ -52,16 +52,16 @@ def _at_url(shadow: Shadow, url: str) -> Rows:
     if "/" in pattern[1:] or pattern[:1] not in ("", "/"):
         raise DataError(f"{url}: at a URL, ** can only come last or before the files' names, as in events/**/*.parquet")
     options = {"path": above} | ({"pathGlobFilter": pattern[1:]} if any_depth and pattern[1:] else {})
-    listed = shadow.spark.read.options(**options, **_ALL_FOLDERS).schema("nothing int").format("parquet").load()
-    found = [unquote(file) for file in listed.inputFiles()]
-    if not found:
+    listed = mirror.spark.read.options(**options, **_ALL_FOLDERS).schema("nothing int").format("parquet").load()
+    listing = [unquote(file) for file in listed.inputFiles()]
+    if not listing:
         raise DataError(f"{url}: no such file.")
-    scheme = re.findall(r"\w+:(?://[^/]*)?", found[0])[0]
-    paths = [file.removeprefix(scheme) for file in found]
-    return _load(shadow, url, options, [File(Path(path), path) for path in paths], scheme)
+    scheme = re.findall(r"\w+:(?://[^/]*)?", listing[0])[0]
+    paths = [file.removeprefix(scheme) for file in listing]
+    return _load(mirror, url, options, [File(Path(path), path) for path in paths], scheme)
 
 
-def _load(shadow: Shadow, origin: str, options: dict[str, str], files: list[File], scheme: str) -> Rows:
+def _load(mirror: SchemaMirror, origin: str, options: dict[str, str], files: list[File], scheme: str) -> Rows:
     """Folders named key=value are Spark's partitions, so that a filter on one skips its files."""
     first = next((file for file in files if file.keys), None)
     if first:
@@ -69,9 +69,9 @@ def _load(shadow: Shadow, origin: str, options: dict[str, str], files: list[File
         depth = max(at for at, part in enumerate(upwards) if part == first.partitions[0])
         options = options | {"basePath": scheme + first.path.parents[depth].as_posix()}
     listed = options | {"mergeSchema": "true"} | ({} if first else _ALL_FOLDERS)
-    table = shadow.new_name("files")
+    table = mirror.new_name("files")
     written = ", ".join(f"{key} {exp.Literal.string(value).sql('spark')}" for key, value in listed.items())
     statement = f"create or replace temporary view {table} using parquet options ({written})"
-    fetch(shadow.spark, statement)
-    rows = shadow.adopt(table, origin, (statement,))
+    fetch(mirror.spark, statement)
+    rows = mirror.adopt(table, origin, (statement,))
     return replace(rows, untyped=frozenset(map(unquote, first.keys if first else ())))

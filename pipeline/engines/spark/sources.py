@@ -16,26 +16,28 @@ from pipeline.engines.spark import Refused
 from pipeline.engines.spark.connecting import FAULTS, gist
 from pipeline.engines.spark.dialect.statements import already_translated
 from pipeline.engines.spark.lake import only_duckdb, read_lake
-from pipeline.engines.spark.shadow import Shadow, quoted
+from pipeline.engines.spark.schema_mirror import SchemaMirror, quoted
 from pipeline.model.errors import DataError
 from pipeline.model.table import Id, Needs, Table
 from pipeline.sources.converting import Converter
 from pipeline.sources.fields import Field, matching
+from pipeline.sources.inference import FormatInference
 from pipeline.sources.opening import Sources
-from pipeline.sources.rows import Rows
-from pipeline.sources.survey import Survey
+from pipeline.sources.session import Rows
 from pipeline.sources.syntax import tables_in
 from pipeline.sql_rendering import render
 
 
 class _Converter(Converter):
     @contextmanager
-    def _surveys(self, fields: Iterable[Field], limit: int | None) -> Iterator[list[Survey]]:
-        """No sample is taken: each spelling is held to all rows, where they are."""
+    def _inferences(self, fields: Iterable[Field], limit: int | None) -> Iterator[list[FormatInference]]:
+        """No sample is taken: each format is held to all rows, where they are."""
         fields = list(fields)
-        select = render("spark/survey", relation=self.rows.relation, fields=fields)
-        view, _ = self._session.create("view", "survey", select)
-        yield [Survey(self._session, self.rows, field, view, f"cell_{i}", True) for i, field in enumerate(fields)]
+        select = render("spark/all_values", relation=self.rows.relation, fields=fields)
+        view, _ = self._session.create("view", "(sample)", select)
+        yield [
+            FormatInference(self._session, self.rows, field, view, f"cell_{i}", True) for i, field in enumerate(fields)
+        ]
 
 
 class SparkSources(Sources):
@@ -43,7 +45,7 @@ class SparkSources(Sources):
 
     def __init__(self, config: Config, duck: Duck, session: SparkSession) -> None:
         super().__init__(config, duck.connection, duck.scratch)
-        self._session = self._shadow = Shadow(duck, session)
+        self._session = self._mirror = SchemaMirror(duck, session)
 
     def open(self, name: str, needs: Needs) -> Table:
         table = super().open(name, needs)
@@ -51,10 +53,10 @@ class SparkSources(Sources):
         @cache
         def sql(text: str) -> str:
             with self._blaming(name):
-                return already_translated(self._shadow.translator.expression(text, table.relation))
+                return already_translated(self._mirror.translator.expression(text, table.relation))
 
-        def id(found: Id) -> Id:
-            return replace(found, sql=sql(found.sql))
+        def id(identifier: Id) -> Id:
+            return replace(identifier, sql=sql(identifier.sql))
 
         return replace(
             table,
@@ -62,7 +64,7 @@ class SparkSources(Sources):
             time=table.time and replace(table.time, sql=sql(table.time.sql)),
             key=table.key and id(table.key),
             units=table.units and sql(table.units),
-            ids={column: id(found) for column, found in table.ids.items()},
+            ids={column: id(identifier) for column, identifier in table.ids.items()},
             labels={column: sql(text) for column, text in table.labels.items()},
             conditions={written: sql(text) for written, text in table.conditions.items()},
             numbers={written: sql(text) for written, text in table.numbers.items()},
@@ -77,7 +79,7 @@ class SparkSources(Sources):
         if source.database:
             raise only_duckdb(f"Source {name} has a `database`")
         if source.path:
-            return read_lake(self._shadow, self._config.folder, source)
+            return read_lake(self._mirror, self._config.folder, source)
         return self._from_catalog(source.table) if source.table else super()._read(name)
 
     def _from_catalog(self, table: str) -> Rows:
@@ -85,11 +87,11 @@ class SparkSources(Sources):
             parts = exp.to_table(table, dialect="spark" if "`" in table else "duckdb").parts
         except SqlglotError:
             raise DataError(f'table {table} is no name of a table. Put an odd name in quotes: sales."a b".') from None
-        return self._shadow.adopt(".".join(quoted(part.name) for part in parts), f"table {table}")
+        return self._mirror.adopt(".".join(quoted(part.name) for part in parts), f"table {table}")
 
     def _read_query(self, name: str, query: str) -> Rows:
         """What is not another source is looked up in the catalog."""
-        mentioned = {table.path for table in tables_in(self._session, query)}
+        mentioned = {table.path for table in tables_in(query)}
         others = [other for other in self._config.sources if other != name]
         wanted = {path for path in mentioned if len(path) > 1 or not matching(path[0], others)}
         tree = sqlglot.parse_one(query, "duckdb")

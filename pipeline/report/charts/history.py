@@ -96,7 +96,7 @@ def evidence_figure(effect: Effect, index: int, suffix: str) -> Figure | None:
         f"evidence-{index + 1}",
         f"The evidence as units came in{suffix}",
         "The headline Bayes factor on a log scale. The dashed threshold for a call is higher for an early call."
-        + capped * any(y > ceiling for _, y in line),
+        + (capped if any(y > ceiling for _, y in line) else ""),
         f"The headline Bayes factor went {_since(readings, first, last)}.",
         plot,
     )
@@ -111,8 +111,14 @@ def _thresholds(plot: Plot, readings: Sequence[Reading]) -> None:
             left, right = map(plot.x, _days(run if len(run) > 1 else readings))
             y = plot.y(math.log(threshold))
             plot.add("line", "mark", left, y, right, y)
-            plot.add("text", "ink end halo", right, y - 4, text="threshold " * is_last + numbers.plain(threshold))
+            plot.add(
+                "text",
+                "ink end halo",
+                right,
+                y - 4,
+                text=("threshold " if is_last else "") + numbers.plain(threshold),
+            )
 
 
 def _written(log_factor: float) -> str:
-    return "1/" * (log_factor < 0) + numbers.plain(math.exp(abs(log_factor)))
+    return ("1/" if log_factor < 0 else "") + numbers.plain(math.exp(abs(log_factor)))

@@ -14,7 +14,7 @@ def section(experiment: ExperimentResult) -> Section:
     shown = ranked[:_MOST_CHALLENGERS]
     figures = [densities.figure(shown), lift_curve.figure(shown)] if shown else []
     for index, effect in enumerate(shown):
-        suffix = f": {effect.variant}" * (len(ranked) > 1)
+        suffix = f": {effect.variant}" if len(ranked) > 1 else ""
         figures += [history.lift_figure(effect, index, suffix), history.evidence_figure(effect, index, suffix)]
     drawn = [figure for figure in figures if figure]
     blocks: list[Block] = [Columns(drawn)] if drawn else []

@@ -42,19 +42,19 @@ def _findings(experiment: ExperimentResult) -> list[tuple[str, str]]:
     several = len(ranked) > 1
     facts = [
         (
-            "Ruled out" + f" for {effect.variant}" * several,
+            "Ruled out" + (f" for {effect.variant}" if several else ""),
             f"In {effect.metric.title}, {findings.ruled_out(effect.row, effect.metric, effect.mark)}.",
         )
         for effect in ranked[:_MOST_CHALLENGERS]
         if effect.extent
     ]
     # The reason has named a hold that stands alone.
-    facts.append(("Holding it back", " ".join(experiment.holds) * (len(experiment.holds) > 1)))
+    facts.append(("Holding it back", (" ".join(experiment.holds) if len(experiment.holds) > 1 else "")))
     choice = findings.pick(experiment) or ""
     if experiment.verdict == "inconclusive":
         facts.append(("If you must choose", choice))
         unproven = not any(methods.called(effect.row) for effect in ranked)
-        facts.append(("Bear in mind", _NOT_PROVEN * unproven))
+        facts.append(("Bear in mind", (_NOT_PROVEN if unproven else "")))
     elif experiment.verdict == "ship" and several:
         facts.append(("The best choice", choice))
     return facts

@@ -81,7 +81,7 @@ def _prior(distribution: Distribution | None) -> str:
     if distribution.family == "normal_gamma":
         named = numbers.listing(f"{name} = {each}" for name, each in zip("mpab", values, strict=True))
         return f"Normal-Gamma for each variant, with {named}."
-    flat = ": all rates are equally likely" * (distribution.parameters == (1, 1))
+    flat = ": all rates are equally likely" if distribution.parameters == (1, 1) else ""
     return f"{distribution.family.capitalize()}({', '.join(values)}) for each variant{flat}."
 
 

@@ -47,7 +47,7 @@ def _entered(experiment: ExperimentResult) -> Table:
     total = sum(experiment.units.values())
     rows = [
         cells(
-            verdicts.variant(experiment, name) + " (control)" * (name == experiment.control),
+            verdicts.variant(experiment, name) + (" (control)" if name == experiment.control else ""),
             numbers.count(units),
             numbers.share(units / total if total else None),
             numbers.share(experiment.split.get(name)),
@@ -61,9 +61,9 @@ def _left_out(experiment: ExperimentResult) -> Table:
     rows = [cells(_LEFT_OUT.get(why, why), numbers.count(units)) for why, units in experiment.excluded.items()]
     waiting: dict[int, list[str]] = {}
     for metric in experiment.metrics:
-        found = [row for row in experiment.results if row.metric == metric.name and row.segment is None]
-        if found and any(part.window for part in (metric, *metric.parts)):
-            counted = found[0].control_units + sum(row.units for row in found)
+        overall = [row for row in experiment.results if row.metric == metric.name and row.segment is None]
+        if overall and any(part.window for part in (metric, *metric.parts)):
+            counted = overall[0].control_units + sum(row.units for row in overall)
             waiting.setdefault(sum(experiment.units.values()) - counted, []).append(metric.title)
     rows += [
         [Cell("Window still open", [f"left out of {numbers.listing(titles)} only"]), Cell(numbers.count(units))]

@@ -19,7 +19,7 @@ def section(experiment: ExperimentResult) -> Section:
     shown = effects.overall(experiment)
     if not shown:
         return Section("metrics", "Metrics", [])
-    challenger = "Challenger" if shown[0].has_rivals else shown[0].variant
+    challenger = "Challenger" if shown[0].has_other_challengers else shown[0].variant
     columns = ["Metric", *(arm.title for arm in shown[0].arms[:-1]), challenger]
     if experiment.against is not None:
         alone = [[Cell(effect.metric.title), _value(effect.arms[0]), Cell(effect.control)] for effect in shown]
@@ -33,20 +33,24 @@ def section(experiment: ExperimentResult) -> Section:
                 *map(_value, effect.arms),
                 Cell(effect.lift, [effect.interval]),
                 Cell(bar=effect.bar_among(siblings), bar_name=f"bar-{number}"),
-                Cell(effect.standing, [effect.evidence * bool(effect.extent), effect.row.missing or ""], effect.tone),
+                Cell(
+                    effect.standing,
+                    [(effect.evidence if effect.extent else ""), effect.row.missing or ""],
+                    effect.tone,
+                ),
             ]
         )
         rows += _parts(effect)
     blocks: list[Block] = [Table([*columns, "Lift", "Interval", "Finding"], "lrrrbl", rows, style="metrics")]
     adjusted = any(effect.row.adjusted_mean is not None for effect in shown)
-    blocks.append(Paragraph(_INTERVALS + f" {_ADJUSTED}" * adjusted, "note"))
+    blocks.append(Paragraph(_INTERVALS + (f" {_ADJUSTED}" if adjusted else ""), "note"))
     return Section("metrics", "Metrics", blocks)
 
 
 def _role(effect: Effect) -> str:
     margin = effect.metric.margin if effect.row.role == "guardrail" else None
     parts = [effect.row.role, f"margin {numbers.percent(margin)}" if margin else ""]
-    return ", ".join(filter(None, [*parts, "lower is better" * (effect.metric.better == "lower")]))
+    return ", ".join(filter(None, [*parts, ("lower is better" if effect.metric.better == "lower" else "")]))
 
 
 def _value(arm: Arm) -> Cell:

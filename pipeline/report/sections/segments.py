@@ -68,5 +68,5 @@ def _segments_differ(test: SegmentTest | None) -> str:
     p = test.p_adjusted if test else None
     if p is None:
         return "There is too little data to test whether the effect differs between these."
-    found = "The effect differs" if p < methods.SIGNIFICANT else "The data does not show that the effect differs"
-    return f"{found} between these (corrected {numbers.p_equals(p)})."
+    verdict = "The effect differs" if p < methods.SIGNIFICANT else "The data does not show that the effect differs"
+    return f"{verdict} between these (corrected {numbers.p_equals(p)})."

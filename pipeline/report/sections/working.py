@@ -62,7 +62,7 @@ def _glossary(experiment: ExperimentResult) -> list[methods.Fact]:
         "Is there a difference at all? How many times as likely the data is with one as with none. It can be read "
         "every night, so the verdict rests on it.",
     )
-    return [headline] * bool(experiment.verdict) + [
+    return ([headline] if experiment.verdict else []) + [
         (
             "Direction Bayes factor",
             "Taking a difference for granted, which way does it go? The posterior odds over the prior odds.",

@@ -75,10 +75,10 @@ class Translator:
     def _describe(self, sql: str) -> casts.Kind | None:
         if sql not in self._kinds:
             try:
-                found = self._connection.execute(f"describe {sql}").fetchall()[-1][1]
+                type_name = self._connection.execute(f"describe {sql}").fetchall()[-1][1]
             except (duckdb.BinderException, duckdb.ParserException):
-                found = ""
-            self._kinds[sql] = next((kind for kind, types in _KINDS.items() if re.fullmatch(types, found)), None)
+                type_name = ""
+            self._kinds[sql] = next((kind for kind, types in _KINDS.items() if re.fullmatch(types, type_name)), None)
         return self._kinds[sql]
 
 

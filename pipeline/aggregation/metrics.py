@@ -1,0 +1,315 @@
+"""What the SQL must add up for each unit, so that every metric of every experiment in a plan can be worked out.
+
+Whatever several metrics or experiments have in common is added up once, and named after the first that asks for it.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from itertools import combinations_with_replacement
+from typing import NamedTuple, TypeVar
+
+from pipeline.aggregation.readers import Route
+from pipeline.config import Cap, Metric
+from pipeline.model.aggregates import OUTCOMES, Column
+from pipeline.model.kinds import KINDS
+from pipeline.sql_rendering import Names, fragment, length, slug
+
+_NO_TIME = timedelta()
+
+
+class Window(NamedTuple):
+    """A span of a unit's own time line, counted from its entry."""
+
+    since: timedelta
+    until: timedelta | None
+    """Exclusive. None runs to the experiment's end."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """A metric that reads rows, on behalf of one experiment: the metric itself, or one side of a ratio."""
+
+    name: str
+    metric: Metric
+    experiment: int
+    route: Route
+    last_entry: datetime
+    """The latest entry whose window has closed."""
+    own_rows: str | None = None
+    """A further condition that ties rows to the experiment."""
+
+    @property
+    def window(self) -> Window:
+        return Window(self.metric.after or _NO_TIME, self.metric.wait if self.metric.window else None)
+
+    @property
+    def past(self) -> Window | None:
+        return Window(-self.metric.lookback, _NO_TIME) if self.metric.lookback else None
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A metric's rows, as the SQL that a fragment in sql/kinds/ is filled in with."""
+
+    steps: tuple[str, ...]
+    """For each step of a funnel, or for the one step of any other kind: whether a row counts."""
+    value: str | None
+    time: str
+
+    @property
+    def matches(self) -> str:
+        return self.steps[0]
+
+
+@dataclass(frozen=True)
+class FactSource:
+    """A source that metrics read. It is scanned once for all of them. Each mapping is by the name of a column."""
+
+    name: str
+    route: Route
+    experiments: tuple[int, ...]
+    since: timedelta
+    untils: tuple[timedelta | None, ...]
+    """The earliest start of its metrics' windows, and each end that may be the last."""
+    filters: Mapping[str, str]
+    reads_every_row: bool
+    """One of its metrics has no filter."""
+    values: Mapping[str, str]
+    windows: Mapping[str, Window]
+    """Those that are narrower than all together."""
+    totals: Mapping[str, str]
+    """What is added up for each unit."""
+
+    @property
+    def edges(self) -> dict[timedelta | None, str]:
+        """The column of unit_windows for each time from entry at which a window opens or closes."""
+        edges: dict[timedelta | None, str] = {_NO_TIME: "counts_from", None: "counts_until"}
+        for offset in (self.since, *self.untils, *(edge for window in self.windows.values() for edge in window)):
+            if offset:
+                edges[offset] = f"entry_{'plus' if offset > _NO_TIME else 'minus'}_{slug(length(abs(offset)))}"
+        return edges
+
+
+@dataclass(frozen=True)
+class PercentileCap:
+    """A percentile of a total's non-zero values, among units whose window has closed."""
+
+    name: str
+    total: str
+    percentile: float
+    last_entry: datetime
+
+
+@dataclass(frozen=True)
+class UnitValue:
+    """A total as a metric takes it."""
+
+    name: str
+    total: str
+    is_rate: bool
+    is_whole: bool
+    without_events: float
+    limit: float | None = None
+    cap: PercentileCap | None = None
+
+
+@dataclass(frozen=True)
+class Quantile:
+    name: str
+    source: str
+    rows: Rows
+    q: float
+    last_entry: datetime
+
+
+@dataclass(frozen=True)
+class MetricColumns:
+    """Where one metric of one experiment is found: in some unit values, or as a quantile."""
+
+    values: Mapping[Column, UnitValue]
+    quantile: Quantile | None
+    last_entry: datetime
+
+
+@dataclass(frozen=True)
+class MetricPlan:
+    sources: tuple[FactSource, ...]
+    values: tuple[UnitValue, ...]
+    covariances: Mapping[str, tuple[UnitValue, UnitValue]]
+    """By column name. A rate's variance follows from its mean, and is not among them."""
+    caps: tuple[PercentileCap, ...]
+    quantiles: tuple[Quantile, ...]
+
+    @property
+    def amounts(self) -> list[UnitValue]:
+        """The values that need not be whole, or even positive."""
+        return [value for value in self.values if not value.is_whole]
+
+
+Shared = TypeVar("Shared", UnitValue, PercentileCap, Quantile)
+
+
+def plan_metrics(
+    metrics: Mapping[tuple[int, str], Sequence[Part]], names: Names, *, needs_no_join: bool
+) -> tuple[MetricPlan, dict[tuple[int, str], MetricColumns]]:
+    """From the parts of each (experiment, metric): all that must be added up, and where each metric is in that."""
+    by_route: dict[Route, list[Part]] = {}
+    for part in (part for parts in metrics.values() for part in parts):
+        by_route.setdefault(part.route, []).append(part)
+    subjects = Names()
+    sources = {
+        route: _SourcePlanner(subjects.new(route.reader.name), parts, names, needs_no_join)
+        for route, parts in by_route.items()
+    }
+    planner = _Planner(sources, names)
+    columns = {key: planner.add(parts) for key, parts in metrics.items()}
+    return planner.plan(), columns
+
+
+class _SourcePlanner:
+    def __init__(self, name: str, parts: Sequence[Part], names: Names, needs_no_join: bool) -> None:
+        self._route, self._names, self._needs_no_join = parts[0].route, names, needs_no_join
+        self.name = name
+        self._experiments = tuple(dict.fromkeys(part.experiment for part in parts))
+        windows = [window for part in parts for window in (part.window, part.past) if window]
+        ends = sorted(window.until for window in windows if window.until is not None)
+        self._since = min(window.since for window in windows)
+        self._untils: tuple[timedelta | None, ...] = (*ends[-1:], *([None] if len(ends) < len(windows) else []))
+        self._has_times = bool(self._route.reader.table.time) and not needs_no_join
+        self._reads_every_row = False
+        self._filters: dict[str, str] = {}
+        self._values: dict[str, str] = {}
+        self._windows: dict[Window, str] = {}
+        self._totals: dict[str, str] = {}
+
+    def rows(self, part: Part, window: Window) -> Rows:
+        metric, table = part.metric, self._route.reader.table
+        filters = [[text for text in (part.own_rows, metric.where, step) if text] for step in metric.steps or [""]]
+        in_window = self._in_window(window)
+        steps = tuple(" and ".join(filter(None, (self._filter(texts), in_window))) or "true" for texts in filters)
+        value = None
+        if metric.value:
+            is_number = KINDS[metric.kind].value_type == "numbers"
+            sql = f"cast({table.numbers[metric.value]} as double)" if is_number else table.labels[metric.value]
+            if filters[0]:
+                # A user's expression need make no sense in the rows that the filter leaves out.
+                sql = f"case when {self._condition(filters[0])} then {sql} end"
+            value = self._names.once(self._values, sql, _subject(filters[0]) or self.name, metric.value)
+        return Rows(steps, value, "happened_at" if self._has_times else "0")
+
+    def total(self, part: Part, window: Window, column: Column, name: str) -> str:
+        macro = f"{column}_of_row" if self._needs_no_join else column
+        sql = fragment(f"kinds/{part.metric.kind}", macro, self.rows(part, window))
+        return self._names.once(self._totals, sql, name, "total")
+
+    def source(self) -> FactSource:
+        return FactSource(
+            name=self.name,
+            route=self._route,
+            experiments=self._experiments,
+            since=self._since,
+            untils=self._untils,
+            filters={name: sql for sql, name in self._filters.items()},
+            reads_every_row=self._reads_every_row,
+            values={name: sql for sql, name in self._values.items()},
+            windows={name: window for window, name in self._windows.items()},
+            totals={name: sql for sql, name in self._totals.items()},
+        )
+
+    def _condition(self, texts: list[str]) -> str:
+        return " and ".join(self._route.reader.table.conditions[text] for text in texts)
+
+    def _filter(self, texts: list[str]) -> str | None:
+        if not texts:
+            self._reads_every_row = True
+            return None
+        return self._names.once(self._filters, self._condition(texts), "is", _subject(texts))
+
+    def _in_window(self, window: Window) -> str | None:
+        """None where the join to the units has already held every row to this window."""
+        if not self._has_times or (window.since, (window.until,)) == (self._since, self._untils):
+            return None
+        if window.until is None:
+            words = "until the end"
+        elif window.since < _NO_TIME:
+            words = f"in {length(-window.since)} before"
+        elif window.since:
+            words = f"from {length(window.since)} to {length(window.until)}"
+        else:
+            words = f"within {length(window.until)}"
+        return self._names.once(self._windows, window, words)
+
+
+def _subject(conditions: list[str]) -> str:
+    """What conditions are about: "purchase" for event = 'purchase', and else their own words."""
+    return " ".join(re.sub(r"^\s*(is_|\w+\s*=\s*(?='[^']*'\s*$))", "", text) for text in conditions)
+
+
+class _Planner:
+    def __init__(self, sources: Mapping[Route, _SourcePlanner], names: Names) -> None:
+        self._sources, self._names = sources, names
+        self._values: dict[UnitValue, UnitValue] = {}
+        self._caps: dict[PercentileCap, PercentileCap] = {}
+        self._quantiles: dict[Quantile, Quantile] = {}
+        self._covariances: dict[tuple[UnitValue, UnitValue], str] = {}
+
+    def add(self, parts: Sequence[Part]) -> MetricColumns:
+        first, last_entry = parts[0], min(part.last_entry for part in parts)
+        if first.metric.q is not None:
+            source = self._sources[first.route]
+            quantile = Quantile("", source.name, source.rows(first, first.window), first.metric.q, last_entry)
+            return MetricColumns({}, self._shared(self._quantiles, quantile, first.name, "quantile"), last_entry)
+        # A ratio takes a column from each of its two parts. A kind that is a ratio by itself gives both.
+        if len(parts) == 1 and KINDS[first.metric.kind].estimand == "ratio":
+            sides = [(column, first, column) for column in OUTCOMES]
+        else:
+            sides = [(column, part, "value") for column, part in zip(OUTCOMES, parts, strict=False)]
+        values = {column: self._value(part, macro, part.window) for column, part, macro in sides}
+        values |= {
+            f"{column}_before": self._value(part, macro, part.past) for column, part, macro in sides if part.past
+        }
+        in_order = [value for value in self._values.values() if value in values.values()]
+        for left, right in combinations_with_replacement(in_order, 2):
+            if left != right:
+                self._names.once(self._covariances, (left, right), "cov", left.name, right.name)
+            elif not left.is_rate:
+                self._names.once(self._covariances, (left, left), "var", left.name)
+        return MetricColumns(values, None, last_entry)
+
+    def plan(self) -> MetricPlan:
+        return MetricPlan(
+            sources=tuple(source.source() for source in self._sources.values()),
+            values=tuple(self._values.values()),
+            covariances={name: pair for pair, name in self._covariances.items()},
+            caps=tuple(self._caps.values()),
+            quantiles=tuple(self._quantiles.values()),
+        )
+
+    def _value(self, part: Part, column: Column, window: Window) -> UnitValue:
+        source, kind, cap = self._sources[part.route], KINDS[part.metric.kind], part.metric.cap or Cap()
+        stem = part.name if column == "value" else f"{part.name} {column}"
+        name = stem if window == part.window else f"{stem} before"
+        percentile = None
+        if cap.percentile:
+            # A unit's past is held to the same cap as its outcome.
+            outcome = source.total(part, part.window, column, stem)
+            percentile = self._shared(
+                self._caps, PercentileCap("", outcome, cap.percentile, part.last_entry), stem, "cap"
+            )
+        value = UnitValue(
+            name="",
+            total=source.total(part, window, column, name),
+            is_rate=kind.is_rate,
+            is_whole=kind.is_whole and not part.metric.cap,
+            without_events=kind.without_events((part.metric.window or _NO_TIME) / timedelta(days=1)),
+            limit=cap.limit,
+            cap=percentile,
+        )
+        return self._shared(self._values, value, name)
+
+    def _shared(self, known: dict[Shared, Shared], unnamed: Shared, *words: str) -> Shared:
+        if unnamed not in known:
+            known[unnamed] = replace(unnamed, name=self._names.new(*words))
+        return known[unnamed]

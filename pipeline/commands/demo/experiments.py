@@ -1,0 +1,55 @@
+"""The shop's experiments and what they truly do. Days count from the last day of data, which is day 0."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Dial(StrEnum):
+    """What a variant can change about a visit."""
+
+    CART = "the chance that a visit fills a cart"
+    ORDER = "the chance that a cart is ordered"
+    AMOUNT = "the amount of an order"
+    LOAD_TIME = "the time that a page takes to load"
+    RETURN = "the number of later visits"
+
+
+@dataclass(frozen=True)
+class DemoExperiment:
+    start: int
+    end: int
+    split: Mapping[str, int]
+    """The control is first."""
+    effects: Mapping[str, Mapping[Dial, float]] = field(default_factory=dict)
+    """By variant, the true lifts."""
+    ramp: tuple[int, Mapping[str, int]] | None = None
+    """The day from which another split holds."""
+    closed: int | None = None
+    """The day on which everyone went back to the control."""
+    unlogged: float = 0.0
+    """The share of the challenger's phones whose exposures are lost."""
+
+
+EXPERIMENTS = {
+    "checkout": DemoExperiment(-24, 4, {"three_steps": 50, "one_page": 50}, {"one_page": {Dial.ORDER: 0.15}}),
+    "free_shipping": DemoExperiment(
+        -34,
+        -14,
+        {"none": 1, "from_50": 1, "from_80": 1},
+        {"from_50": {Dial.AMOUNT: 0.03}, "from_80": {Dial.AMOUNT: 0.10}},
+    ),
+    "video_hero": DemoExperiment(
+        -17, 10, {"photo": 50, "video": 50}, {"video": {Dial.CART: 0.06, Dial.LOAD_TIME: 0.18}}
+    ),
+    "recommendations": DemoExperiment(
+        -20,
+        14,
+        {"bestsellers": 90, "personal": 10},
+        {"personal": {Dial.CART: 0.03}},
+        ramp=(-13, {"bestsellers": 50, "personal": 50}),
+    ),
+    "button_colour": DemoExperiment(-30, -10, {"blue": 50, "green": 50}),
+    "search": DemoExperiment(-11, 16, {"keyword": 50, "semantic": 50}, unlogged=0.15),
+    "exit_popup": DemoExperiment(-41, -14, {"off": 50, "on": 50}, {"on": {Dial.RETURN: -0.12}}, closed=-19),
+}

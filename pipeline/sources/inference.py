@@ -1,0 +1,89 @@
+"""Find how a column of text writes its values, or say which value fits no format."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from pipeline.model.errors import DataError
+from pipeline.sources.fields import Field
+from pipeline.sources.session import Rows, Session
+from pipeline.sources.syntax import Use
+from pipeline.sources.value_formats import CandidateFormats, ValueFormat, ValueFormats
+from pipeline.sql_rendering import render
+
+
+class Ambiguous(Exception):
+    """A sample fits several formats, so only later values can tell."""
+
+    def __init__(self, candidates: CandidateFormats) -> None:
+        self.candidates = candidates
+
+
+@dataclass(frozen=True)
+class FormatInference:
+    session: Session
+    rows: Rows
+    field: Field
+    relation: str
+    column: str
+    """The table and column that hold the field's values."""
+    whole: bool
+    """They are all of its values, not a sample."""
+
+    def infer(self, formats: ValueFormats, use: Use) -> ValueFormat | None:
+        """The first format that fits. None where typed text is to stay as it is."""
+        examples = cache(lambda: [row[0] for row in self.session.fetch("examples", inference=self)])
+        misfits: list[tuple[int, str, ValueFormat]] = []
+        for candidates in formats.to_try(self.field, use, examples):
+            first_misfits = {value_format: self._first_misfit(value_format) for value_format in candidates}
+            misfits += [(*misfit, value_format) for value_format, misfit in first_misfits.items() if misfit]
+            fitting = tuple(value_format for value_format, misfit in first_misfits.items() if not misfit)
+            if fitting and not (doubt := self._doubt(fitting)):
+                return fitting[0]
+            if fitting and use != "any":
+                raise DataError(doubt)
+        if use == "any":
+            return None
+        # The format that read furthest is the one that the column was meant to have.
+        place, value, value_format = max(misfits, key=lambda misfit: misfit[0])
+        if place and any(not self._misread(other, value) for *_, other in misfits):
+            raise DataError(
+                f"{self._at(value)}, which is not written like the values before it. Write them all one way."
+            )
+        stated = formats.source.time_format
+        fixes = {"id": "", "time": f' Its time_format is "{stated}".' if stated else " If it is one, set time_format."}
+        fix = fixes.get(use, " Mend it, or leave the cell empty.")
+        raise DataError(f"{self._at(value)}, which is not {value_format.means}.{fix}")
+
+    def _first_misfit(self, value_format: ValueFormat) -> tuple[int, str] | None:
+        misfit = (
+            self.session.fetch("first_misfit", inference=self, value_format=value_format) if value_format.means else []
+        )
+        return (misfit[0][0], misfit[0][1]) if misfit else None
+
+    def _misread(self, value_format: ValueFormat, value: str) -> bool:
+        query = render("sources/misread", value_format=value_format, text=value)
+        return bool(self.session.connection.execute(query).fetchall()[0][0])
+
+    def _doubt(self, fitting: CandidateFormats) -> str | None:
+        """Why formats that fit every value still leave the meaning open."""
+        if len(fitting) > 1 and not self.whole:
+            raise Ambiguous(fitting)
+        for candidate in fitting[1:]:
+            for value, one, other in self.session.fetch(
+                "first_difference", inference=self, candidates=(fitting[0], candidate)
+            ):
+                return (
+                    f"{self._at(value)}, which could be {one.removesuffix('.0')} or {other.removesuffix('.0')}, and no "
+                    f"other value tells which. Give the source {fitting[0].setting} for the first, "
+                    f"or {candidate.setting}."
+                )
+        if fitting[0].needs_zone:
+            return (
+                f"{self.rows.origin}: column {self.field.name!r} mixes times with and without an offset. "
+                'Give the source the zone of the latter, such as timezone = "UTC".'
+            )
+        return None
+
+    def _at(self, value: str) -> str:
+        shown = value if len(value) <= 80 else value[:80] + "…"
+        return f"{self.rows.place(self.field.path, value)}: column {self.field.name!r} has {shown!r}"

@@ -1,0 +1,148 @@
+"""The ways in which a column of text may write its values, in the order in which they are tried for each use."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from pipeline.config.source import Source
+from pipeline.sources.fields import Field
+from pipeline.sources.session import Decimal, expression
+from pipeline.sources.syntax import Use
+from pipeline.sources.time_formats import Formats, Order, formats_for, order_of
+
+EMPTY_WORDS = ("", "null", "na", "n/a", "#n/a", "#nv", "nan", "nat", "none", "nil", "<na>", "(null)", "\\n", "-", "–")
+"""What stands for an empty cell among numbers and times, in lower case."""
+
+
+@dataclass(frozen=True)
+class Form:
+    """What fills in the SQL of a format."""
+
+    name: str = ""
+    mark: str | None = None
+    """The decimal mark."""
+    codes: bool = False
+    """Text such as 007 is no number."""
+    whole: bool = False
+    formats: Formats | None = None
+    zone: str = "UTC"
+
+
+@dataclass(frozen=True)
+class ValueFormat:
+    file: str
+    form: Form
+    type: str
+    means: str = ""
+    """What its values are, to end the sentence "… is not". Nothing, if every value fits."""
+    empty_words: tuple[str, ...] = EMPTY_WORDS
+    setting: str = ""
+    """The line of config that picks it over a candidate."""
+    needs_zone: bool = False
+    """It mixes times with and without offsets, and the config does not say where the latter are."""
+
+    def read(self, column: str) -> str:
+        """SQL for the column's value, or null where it does not fit."""
+        return expression(self.file, text=column, form=self.form)
+
+    @property
+    def fits(self) -> str:
+        """The test that a value which was read must pass. strptime's %Y would take 26 for the year 26."""
+        return ">= '1000-01-01'" if self.file == "time" else "is not null"
+
+
+CandidateFormats = tuple[ValueFormat, ...]
+"""ValueFormats of which a column must fit only one, unless they read it alike."""
+
+_A_TIME = "a date or time"
+_TEXT = ValueFormat("word", Form("text"), "VARCHAR")
+_LABEL = ValueFormat("word", Form("label"), "VARCHAR")
+_ID = ValueFormat("word", Form("id"), "VARCHAR", "an id: a spreadsheet has cut its digits. Export ids as text", ("",))
+_WHOLE = ValueFormat("word", Form("whole"), "BIGINT", "a number")
+_FLAG = ValueFormat("word", Form("flag"), "BOOLEAN", "yes or no")
+_NOTHING = ValueFormat("word", Form("nothing"), '"NULL"', "empty")
+_NUMBERED_TIMES = {"epoch": "TIMESTAMP WITH TIME ZONE", "digits": "DATE", "serial_day": "DATE", "serial": "TIMESTAMP"}
+
+
+@dataclass(frozen=True)
+class ValueFormats:
+    source: Source
+    project_zone: str
+    decimal: Decimal
+
+    def to_try(self, field: Field, use: Use, examples: Callable[[], list[str]]) -> Iterator[CandidateFormats]:
+        """`examples` gives one value for each way in which the column's values are laid out."""
+        if use == "id":
+            yield (replace(_WHOLE, means=_ID.means, empty_words=_ID.empty_words),)
+            # Outside files with a decimal point, 1.000 is the id 1000 and not the id 1.
+            grouped_by_points = (self.source.decimal or self.decimal) in (",", "open")
+            yield (replace(_ID, form=Form("id", mark=",")) if grouped_by_points else _ID,)
+        elif use in ("label", "code"):
+            yield (_LABEL,)
+        elif use in ("number", "flag", "count"):
+            yield (_WHOLE,)
+            yield from self._numbers(counts=use == "count")
+            yield (_FLAG,)
+        elif use == "measure":
+            yield (_WHOLE if examples() else _NOTHING,)
+            yield from self._numbers()
+            yield (_FLAG,)
+            yield from self._times(examples())
+        elif use == "time":
+            if all(text.strip().lower() in EMPTY_WORDS for text in examples()):
+                yield (ValueFormat("numbered_time", Form("digits"), "DATE", _A_TIME),)
+            yield from self._times(examples())
+            for form, kind in _NUMBERED_TIMES.items():
+                yield (ValueFormat("numbered_time", Form(form), kind, _A_TIME),)
+        else:
+            if use == "any" and field.untyped:
+                yield (_WHOLE if examples() else _NOTHING,)
+                if all(re.search(r"\d", text) or text.strip().lower() in EMPTY_WORDS for text in examples()):
+                    yield from self._numbers(codes=True)
+            if use in ("any", "answer") and field.untyped:
+                yield (_FLAG,)
+            if use == "any":
+                yield from self._times(examples())
+            if field.untyped:
+                yield (_TEXT,)
+
+    def _numbers(self, counts: bool = False, codes: bool = False) -> Iterator[CandidateFormats]:
+        """With `counts`, the mark in 1,234 can only part thousands."""
+
+        def marked(mark: str | None, whole: bool = False) -> ValueFormat:
+            form = Form(mark=mark, codes=codes, whole=whole)
+            return ValueFormat("number", form, "DOUBLE", "a number", setting=f'decimal = "{mark}"')
+
+        if self.source.decimal:
+            yield (marked(self.source.decimal),)
+            return
+        if counts:
+            yield marked(".", whole=True), marked(",", whole=True)
+        if self.decimal != "open":
+            yield (marked(None if self.decimal == "likely ." else self.decimal),)
+        yield marked("."), marked(",")
+
+    def _times(self, examples: list[str]) -> Iterator[CandidateFormats]:
+        orders: list[Order] = ["month", "day"]
+        if stated := self.source.time_format:
+            yield (self._time(Formats.of([stated])),)
+            orders = [order_of(stated)]
+        elif any(re.match(r"\s*\d\d?\.\s?\d", text) for text in examples):
+            # Wherever dates are written with dots, the day comes first.
+            orders = ["day"]
+        elif any(re.match(r"\s*\d\d-\d\d-\d\d\b", text) for text in examples):
+            orders.append("year")
+        formats = dict.fromkeys(formats_for(examples, order) for order in orders)
+        if candidates := tuple(self._time(each) for each in formats if each != Formats()):
+            yield candidates
+
+    def _time(self, formats: Formats) -> ValueFormat:
+        zone = self.source.timezone or self.project_zone
+        return ValueFormat(
+            "time",
+            Form(formats=formats, zone=zone),
+            formats.type,
+            _A_TIME,
+            setting=f'time_format = "{(formats.local + formats.utc + formats.offset)[0]}"',
+            needs_zone=bool(formats.local and "ZONE" in formats.type and not self.source.timezone and zone != "UTC"),
+        )

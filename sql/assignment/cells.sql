@@ -1,0 +1,27 @@
+-- One row per cell: the units that agree in all that decides whether and where they count.
+{% set keys = plan.cell_columns | join(", ") %}
+{% set listings = [] %}
+{% for query in plan.experiments %}
+{% set _ = listings.append((query.listed_by | join(" <> '' or ")) ~ " <> ''" if query.listed_by else "false") %}
+{% endfor %}
+with counted as (
+    select
+        {{ keys }},
+        sum(weight) as units
+    from step.entries
+    group by {{ keys }}
+)
+
+select
+    cast(row_number() over () as integer) as cell,
+    counted.*,
+    experiment,
+    variant_code,
+    tied_variant > variant_code as several_variants,
+    {{ listings | per_experiment }} as is_listed
+{% for segment in plan.segments %}
+    , {{ segment.values | per_experiment }} as {{ segment.name }}
+{% endfor %}
+from counted
+inner join step.exposure_codes using (exposure_code)
+where units > 0

@@ -1,0 +1,12 @@
+-- One row per exposure: who saw which variant, and when. `weight` is the number of units that a row stands for.
+{% import "assignment/macros.sql" as assignment %}
+{% for reader in plan.exposures %}
+{% if not loop.first %}
+union all
+{% endif %}
+select
+{{ assignment.exposure_columns(plan, reader) -}}
+{# A repeated exposure changes no entry, so the search for repeated keys is spared. #}
+from {{ reader.table.relation }}
+where {{ assignment.is_exposure(plan, reader) }}
+{% endfor %}

@@ -1,0 +1,52 @@
+-- No rows: the phrases about exposures and entry that the files here share with those in no_join/.
+{% import "macros.sql" as macros %}
+{% import "tuning/experiment_bits.sql" as bits %}
+
+{% macro exposure_columns(plan, reader) %}
+{% set table = reader.table %}
+    {{ macros.id(plan, table.unit) if table.unit else "0" }} as unit_id
+    , {{ macros.instant(reader, plan.origin) if table.time else "cast(null as timestamp)" }} as exposed_at
+    , {{ "coalesce(cast(%s as double), 0)" % table.units if table.units else "1" }} as weight
+{% for name, (owner, label) in plan.labels.items() %}
+    , {{ label if owner is sameas reader else "''" }} as {{ name }}
+{% endfor %}
+{% for name, attribute in plan.attributes.items() if attribute.is_in_exposure %}
+    , case when {{ attribute.condition }} then 'listed' else '' end as {{ name }}
+{% endfor %}
+{{ bits.columns(plan, reader) }}
+{%- endmacro %}
+
+{% macro is_exposure(plan, reader) %}
+{% set queries = plan.experiments | selectattr("reader", "sameas", reader) | list %}
+{{ macros.by_tonight(reader) }}{{ " and " ~ queries[0].where if queries | length == 1 and queries[0].where }}
+{%- endmacro %}
+
+{# Without times, a unit enters as its experiment opens. #}
+{% macro exposed_at(plan) %}
+{{ "coalesce(exposures.exposed_at, codes.opens_at)" if plan.has_untimed_exposures else "exposures.exposed_at" }}
+{%- endmacro %}
+
+{# Each exposure with its code in each experiment that it is part of. #}
+{% macro coded_exposures(plan) %}
+step.exposures as exposures
+inner join step.exposure_codes as codes
+    on {{ exposed_at(plan) }} < codes.closes_at
+{% for word in plan.bit_words %}
+        and exposures.{{ word }} = codes.{{ word }}
+{% endfor %}
+{% for label in plan.labels %}
+        and exposures.{{ label }} is not distinct from codes.{{ label }}
+{% endfor %}
+{% endmacro %}
+
+{# The columns of a cell that follow from the time of entry. #}
+{% macro entry_day_and_closed_windows(plan, time) %}
+{{ macros.day(macros.shifted(time, plan.to_wall)) }} as entry_day,
+    cast(
+        0
+{% for deadline in plan.deadlines %}
+        + cast({{ time }} <= {{ deadline | literal }} as integer)
+{% endfor %}
+        as smallint
+    ) as closed_windows
+{%- endmacro %}

@@ -1,0 +1,25 @@
+-- One row per unit of which another table says something: a segment's value, or that it is left out.
+{% import "macros.sql" as macros %}
+{% set reader = attribute.route.reader %}
+{% set id = "linked_id" if attribute.route.link else "unit_id" %}
+with attributes as (
+    select
+        {{ macros.id(plan, reader.table.unit) }} as {{ id }},
+        {{ "nullif(trim(%s), '')" % attribute.label if attribute.label else "'listed'" }} as attribute_value
+    from {{ reader.relation }}
+    where {{ macros.by_tonight(reader) }} and {{ attribute.condition or "true" }}
+)
+{% if attribute.route.link %}
+
+, links as (
+{{ macros.links(plan, attribute.route) }}
+)
+{% endif %}
+
+select unit_id as attribute_of, min(attribute_value) as attribute_value
+from attributes
+{% if attribute.route.link %}
+inner join links using (linked_id)
+{% endif %}
+where {{ macros.is_id(plan, id) }}
+group by unit_id

@@ -1,0 +1,5 @@
+-- One row per experiment and spelling of a variant, but only so many as show that there are too many.
+select experiment, spelling, cast(sum(weight) as bigint) as weight, count(*) as exposure_codes
+from step.exposure_labels
+group by experiment, spelling
+qualify row_number() over (partition by experiment order by spelling) <= {{ most }} + 1

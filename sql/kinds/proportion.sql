@@ -1,0 +1,9 @@
+-- No rows: 1 for a unit with a matching row. In counts, a row's `value` is its hits.
+{% import "kinds/count.sql" as count %}
+{% macro value(rows) %}
+sign({{ count.value(rows) | trim }})
+{% endmacro %}
+
+{% macro value_of_row(rows) %}
+{{ rows.value or count.value_of_row(rows) }}
+{% endmacro %}

@@ -1,0 +1,9 @@
+-- One row per amount and group that it is ranked in. Phase -1 is all phases together.
+{% for phase in ["phase"] + (["-1"] if plan.has_phases else []) %}
+{% if not loop.first %}
+union all
+{% endif %}
+select experiment, arm, segment, segment_value, {{ phase }} as phase, amount
+from step.quantile_rows_{{ quantile.name }}
+inner join step.cell_segments using (cell)
+{% endfor %}

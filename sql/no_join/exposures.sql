@@ -1,0 +1,10 @@
+-- One row per row of a source that holds its units' metrics too. `weight` is the number of units that it stands for.
+{% import "macros.sql" as macros %}
+{% import "assignment/macros.sql" as assignment %}
+{% set source = plan.metrics.sources[0] %}
+select
+{{ assignment.exposure_columns(plan, source.route.reader) -}}
+{{ macros.columns(source.filters) -}}
+{{ macros.columns(source.values) -}}
+from {{ source.route.reader.relation }}
+where {{ assignment.is_exposure(plan, source.route.reader) }}

@@ -1,2 +1,0 @@
--- One row: a query's syntax tree, as JSON.
-select json_serialize_sql({{ query | literal }}) as tree

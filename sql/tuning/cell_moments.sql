@@ -1,0 +1,41 @@
+-- One row per cell, over its units that have events: how many, each value's mean, and the variances and covariances.
+-- With moments, it stands for avg() and covar_pop() over unit_metrics, grouped once for each segment. It reads each
+-- unit once, and never the units without events.
+{% import "macros.sql" as macros %}
+with unit_values as (
+    select
+        cell, weight
+{% for value in plan.metrics.values %}
+        , {{ macros.unit_value(value, value.total) }} as {{ value.name | name }}
+{% endfor %}
+    from step.unit_totals
+{% if plan.metrics.caps %}
+    inner join step.cells as cells using (cell)
+    {{ macros.join_caps(plan, "cells.experiment") | trim | indent }}
+{% endif %}
+)
+
+-- Where all units have one value it is taken as it is, since the rounding of a sum would pass for a difference.
+select
+    cell,
+    cast(sum(weight) as double) as n
+{% for value in plan.metrics.values %}
+{% set x = quoted(value.name) %}
+{% if value.is_whole %}
+    , sum({{ x }}) / sum(weight) as mean_{{ value.name }}
+{% else %}
+    , case when min({{ x }}) = max({{ x }}) then min({{ x }}) else avg({{ x }}) end as mean_{{ value.name }}
+{% endif %}
+{% endfor %}
+{% for column, (left, right) in plan.metrics.covariances.items() %}
+{% if left is sameas right %}
+    , var_pop({{ left.name | name }}) as {{ column }}
+{% else %}
+    , covar_pop({{ left.name | name }}, {{ right.name | name }}) as {{ column }}
+{% endif %}
+{% endfor %}
+{% for value in plan.metrics.amounts %}
+    , min({{ value.name | name }}) as lowest_{{ value.name }}
+{% endfor %}
+from unit_values
+group by cell

@@ -1,0 +1,55 @@
+-- One row per experiment and unit: its first exposure from the start on, and the variants that it saw. Stands for
+--     select unit_id, min(exposed_at) as entered_at, arg_min(exposure_code, (exposed_at, exposure_code)), ...
+--     group by unit_id, experiment
+-- A time and a code are packed into one integer, so that the first exposure is a plain minimum, with no ties.
+-- `tied_variant` is the last variant seen at that same moment. If it is another, the unit saw two at once.
+{% import "macros.sql" as macros %}
+{% import "assignment/macros.sql" as assignment %}
+{% import "tuning/shards.sql" as shards %}
+{% set origin = "epoch_us(%s)" % literal(plan.origin) %}
+{% set codes = plan.profile.code_range %}
+{% macro in_span(sql) %}
+{{ "case when is_in_span then %s end" % sql if plan.has_earlier_exposures else sql }}
+{%- endmacro %}
+with coded as (
+    select
+        exposures.unit_id,
+        cast(codes.experiment as smallint) as experiment,
+        codes.exposure_code,
+        codes.tie_rank,
+        cast(codes.variant_bit as bigint) as variant_bit,
+        {{ assignment.exposed_at(plan) }} >= codes.opens_at as is_in_span,
+        -- How long before every start a row came does not matter, and could overflow the packed numbers.
+        cast(
+            greatest(epoch_us({{ assignment.exposed_at(plan) }}) - {{ origin }}, -1)
+            as {{ "decimal(38, 0)" if plan.needs_int128 else "bigint" }}
+        ) as microseconds_in
+    from {{ assignment.coded_exposures(plan) | trim | indent }}
+    where {{ macros.is_id(plan, "exposures.unit_id") }}{{ shards.in_shard(shard, "exposures.unit_id") }}
+),
+
+packed as (
+    select
+        unit_id,
+        experiment,
+        min({{ in_span("microseconds_in * %d + exposure_code" % codes) }}) as first_time_and_code,
+        min({{ in_span("microseconds_in * 64 + tie_rank") }}) as first_time_and_tie,
+        bit_or({{ in_span("variant_bit") }}) as variants_seen,
+        {{ "bit_or(case when not is_in_span then variant_bit end)" if plan.has_earlier_exposures else "0" }}
+            as variants_seen_before
+    from coded
+    group by unit_id, experiment
+)
+
+select
+    unit_id,
+    make_timestamp({{ origin }} + cast(
+        cast(first_time_and_tie - first_time_and_tie % 64 as {{ "hugeint" if plan.needs_int128 else "bigint" }}) // 64
+        as bigint
+    )) as entered_at,
+    cast(first_time_and_code % {{ codes }} as integer) as exposure_code,
+    cast(62 - first_time_and_tie % 64 as tinyint) as tied_variant,
+    variants_seen,
+    coalesce(variants_seen_before, 0) as variants_seen_before
+from packed
+where first_time_and_code is not null

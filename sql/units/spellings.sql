@@ -1,5 +1,0 @@
--- One row per experiment and spelling of a variant, but only so many as show that there are too many.
-select experiment, spelling, cast(sum(weight) as bigint) as weight, count(*) as kinds
-from step.seen
-group by experiment, spelling
-qualify row_number() over (partition by experiment order by spelling) <= {{ most }} + 1
