@@ -13,6 +13,7 @@ from pipeline.aggregation.readers import measured_sources
 from pipeline.aggregation.refusals import refuse_impossible_rows
 from pipeline.aggregation.shards import ALL_UNITS, Shard, shards
 from pipeline.aggregation.variants import MOST_SPELLINGS, choose_arms, name_variants
+from pipeline.aggregation.volumes import count_volumes
 from pipeline.engines import Engine, Step
 from pipeline.model.aggregates import Aggregates, MetricAggregates, SourceSpan
 from pipeline.sql_rendering import render
@@ -37,6 +38,7 @@ def aggregate(plan: Plan, engine: Engine, progress: Callable[[str], None], finer
     measured = {source for query in plan.experiments for source in measured_sources(plan.config, query.name)}
     spans = {name: freshness.span(plan, engine, reader) for name, reader in plan.readers.items() if name in measured}
     unmatched = _unmatched(enrollment, engine, metrics)
+    volumes = count_volumes(plan, engine, enrollment.shards)
     aggregates = {}
     for query in plan.experiments:
         sources = {
@@ -46,7 +48,7 @@ def aggregate(plan: Plan, engine: Engine, progress: Callable[[str], None], finer
         aggregates[query.name] = _aggregates(
             enrollment, query, metrics[query.name], sources, _script(plan, query, engine)
         )
-    return aggregates
+    return {name: replace(each, volumes=volumes.get(name)) for name, each in aggregates.items()}
 
 
 def enroll(plan: Plan, engine: Engine, finer: int | None = None) -> Enrollment:

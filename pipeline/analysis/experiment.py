@@ -9,20 +9,17 @@ from pipeline.analysis.measuring import measure
 from pipeline.analysis.readings import running_effects
 from pipeline.analysis.schedule import schedule
 from pipeline.analysis.tabulating import tabulate
-from pipeline.analysis.traffic import monthly_units
 from pipeline.analysis.verdict import conclude, judge
 from pipeline.analysis.worth import appraise
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates
+from pipeline.model.earlier import FIRST_NIGHT, Earlier
 from pipeline.model.errors import AbreportError
 from pipeline.model.results import ExperimentResult
 
 
-def analyse(
-    config: Config, name: str, aggregates: Aggregates, earlier: ExperimentResult | None = None
-) -> ExperimentResult:
-    """`earlier` is the latest earlier night's result on the same definition. A call that it made still stands."""
-    standing = earlier is not None and earlier.verdict in ("ship", "keep_control")
+def analyse(config: Config, name: str, aggregates: Aggregates, earlier: Earlier = FIRST_NIGHT) -> ExperimentResult:
+    standing = earlier.comparable is not None and earlier.comparable.verdict in ("ship", "keep_control")
     experiment = config.experiments[name]
     timing = schedule(config, name, aggregates)
     metrics = [
@@ -50,6 +47,7 @@ def analyse(
         units=dict(zip(aggregates.variants, map(int, entered), strict=True)),
         split=dict(zip(aggregates.variants, map(float, shares), strict=True)),
         excluded=dict(aggregates.excluded),
+        volumes=aggregates.volumes,
         sql=aggregates.sql,
     )
     result = tabulate(result, metrics, running)
@@ -60,9 +58,9 @@ def analyse(
     result = conclude(replace(result, health=checks), metrics, timing, ruling)
     if result.verdict == "keep_running" and not result.decision:
         result = replace(result, forecast=forecast(config, name, aggregates, metrics, timing))
-    return appraise(result, metrics, monthly_units(aggregates))
+    return appraise(result, metrics, aggregates)
 
 
 def failed(config: Config, name: str, error: AbreportError, as_of: date) -> ExperimentResult:
     """The result of an experiment whose data could not be read. It has no numbers."""
-    return replace(facts.experiment(config, name, as_of), verdict="error", reason=str(error))
+    return replace(facts.experiment(config, name, as_of), verdict="error", reason=error.public)

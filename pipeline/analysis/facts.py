@@ -3,10 +3,27 @@
 from collections.abc import Iterable
 from datetime import date, timedelta
 
-from pipeline.config import Config, Experiment, Metric
+from pipeline.config import Config, Experiment, Metric, Source
 from pipeline.config.values import fold
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import Closure, ExperimentResult, MetricFacts, Role
+
+_UNIT_WORDS = [
+    "visitor",
+    "customer",
+    "account",
+    "session",
+    "device",
+    "household",
+    "player",
+    "member",
+    "subscriber",
+    "recipient",
+    "team",
+    "workspace",
+    "visit",
+    "view",
+]
 
 
 def experiment(config: Config, name: str, as_of: date) -> ExperimentResult:
@@ -24,10 +41,18 @@ def experiment(config: Config, name: str, as_of: date) -> ExperimentResult:
         end=defined.end,
         decision=Closure(on=decision.on, variant=decision.variant, note=decision.note) if decision else None,
         shape=config.shape(name),
+        holdout=defined.holdout,
+        unit_name=unit_name(config.sources[defined.source]),
         control=defined.control,
         titles=dict(defined.titles),
         break_even=defined.break_even,
     )
+
+
+def unit_name(source: Source) -> str:
+    """As configured, else from a word in the name of the column of ids or counts: visitor_id gives "visitors"."""
+    column = (source.unit or source.units or "").lower()
+    return source.unit_name or next((f"{word}s" for word in _UNIT_WORDS if word in column), "users")
 
 
 def titles(experiment: Experiment, variants: Iterable[str]) -> dict[str, str]:

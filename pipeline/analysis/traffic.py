@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import date
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pipeline.config import Experiment
 from pipeline.model.aggregates import Aggregates, Counts, Floats, Moments
 from pipeline.stats.arrays import quiet
+
+if TYPE_CHECKING:
+    from pipeline.config import Experiment
 
 MONTH = 30
 
@@ -34,7 +37,7 @@ def monthly_units(aggregates: Aggregates) -> float | None:
     return float(MONTH * daily.sum() / span)
 
 
-def project(experiment: Experiment, aggregates: Aggregates, end: date) -> Traffic:
+def project(experiment: "Experiment", aggregates: Aggregates, end: date) -> Traffic:
     seen, tonight = np.array([day.toordinal() for day in aggregates.days if day]), aggregates.as_of.toordinal()
     # Entries thin out as regulars are used up, so the last week is a better guide than the whole run.
     recent = min(_WEEK, tonight - seen[0] + 1)

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from pipeline.analysis import traffic
 from pipeline.analysis.measuring import OVERALL, Measured
+from pipeline.model.aggregates import Aggregates
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import ExperimentResult
 from pipeline.stats.arrays import plain, take
@@ -14,10 +16,11 @@ from pipeline.stats.shrinkage import expected
 _ENDS = ("", "_low", "_high")
 
 
-def appraise(result: ExperimentResult, metrics: Sequence[Measured], monthly_units: float | None) -> ExperimentResult:
+def appraise(result: ExperimentResult, metrics: Sequence[Measured], aggregates: Aggregates | None) -> ExperimentResult:
     """The result with the worth of each overall row. Numbers that cannot be trusted are given none."""
     if result.verdict == "invalid":
         return result
+    monthly_units = traffic.monthly_units(aggregates) if aggregates else None
     worth = []
     for metric in metrics:
         shrunk = vars(expected(take(metric.effect, OVERALL), metric.headline_prior))

@@ -80,7 +80,7 @@ def print_digest(night: Night) -> None:
 def _judge(past: Past, name: str, aggregates: Aggregates | DataError, day: date) -> ExperimentResult:
     if isinstance(aggregates, DataError):
         return failed(past.config, name, aggregates, day)
-    return analyse(past.config, name, aggregates, past.comparable(name))
+    return analyse(past.config, name, aggregates, past.earlier(name))
 
 
 def _chosen(only: str | Iterable[str], config: Config) -> list[str]:

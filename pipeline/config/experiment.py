@@ -9,22 +9,24 @@ from pipeline.config.values import Day, Name, Percent, Section, Text, Texts, as_
 from pipeline.model.results import Role
 
 
-def _positive(weight: float) -> float:
-    if weight <= 0:
-        raise ValueError("a weight is above 0; leave out a variant that gets no units")
+def _not_negative(weight: float) -> float:
+    if weight < 0:
+        raise ValueError("a weight is 0 or more")
     return weight
 
 
 def _distinct(split: dict[str, float]) -> dict[str, float]:
     if len(split) < 2:
         raise ValueError("a split has the control and at least one challenger, such as { old = 50, new = 50 }")
+    if sum(weight > 0 for weight in split.values()) < 2:
+        raise ValueError("at least two variants need a weight above 0; to stop the whole experiment, set `end`")
     if len(set(map(fold, split))) < len(split):
         raise ValueError("two names differ only in case or spaces, so they are one variant; remove one")
     return split
 
 
 Weight = Annotated[
-    float, BeforeValidator(or_percent), AfterValidator(_positive), WithJsonSchema({"type": ["number", "string"]})
+    float, BeforeValidator(or_percent), AfterValidator(_not_negative), WithJsonSchema({"type": ["number", "string"]})
 ]
 Split = Annotated[dict[Text, Weight], Field(max_length=limits.VARIANTS), AfterValidator(_distinct)]
 
@@ -47,6 +49,15 @@ class Decision(Section):
     """The variant that was kept."""
     note: str | None = None
     """Why, for the archive."""
+
+
+class Trigger(Section):
+    """The row at which a unit first meets the change."""
+
+    source: Text
+    """The source of those rows."""
+    where: Text | None = None
+    """SQL that picks them. Default: every row."""
 
 
 class Experiment(Section):
@@ -90,6 +101,12 @@ class Experiment(Section):
     """The days of entry that a win waits for."""
     lift_prior: Text | None = None
     """One of `lift_priors`, or "default". Without it, the one in force at `start`."""
+    trigger: Trigger | None = None
+    """A unit enters at its first such row from its exposure on."""
+    holdout: bool = False
+    """The control is a group held back from shipped work. It is measured, never shipped."""
+    accept: dict[Text, Text] = Field(default_factory=dict)
+    """Findings to overrule: each check's name, and why."""
     decision: Decision | None = None
     """Closes the experiment."""
 

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
 from pipeline.config import limits
+from pipeline.config.chat import Chat
 from pipeline.config.experiment import Experiment
 from pipeline.config.mail import Mail
 from pipeline.config.metric import Metric
@@ -82,6 +83,10 @@ class Config(Section):
     """Priors on the size of lifts, in place of the default."""
     mail: Mail | None = None
     """Who is told, and through which server."""
+    slack: Chat | None = None
+    """The Slack channels that are told."""
+    teams: Chat | None = None
+    """The Microsoft Teams channels that are told."""
     report: ReportSettings = Field(default_factory=ReportSettings)
     """How pages look."""
     engine: Engine = Field(default_factory=Engine)

@@ -28,6 +28,8 @@ class Source(Section):
     """Rows that repeat this column's value count once."""
     units: Text | None = None
     """The column that says how many units a row stands for."""
+    unit_name: Text | None = None
+    """What readers call its units, such as "visitors". Default: from the name of the `unit` column, else "users"."""
     sheet: Name | None = None
     """The sheet of a workbook, where more than one holds data."""
     decimal: Literal[".", ","] | None = None

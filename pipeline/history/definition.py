@@ -16,6 +16,7 @@ from pipeline.config import Config, Experiment, Metric, Source
 # segments and a decision never move a verdict, so adding one must not take back a call that stands.
 _IGNORED: dict[type, set[str]] = {
     Experiment: {"title", "titles", "hypothesis", "owner", "secondary", "segments", "decision", "lift_prior"},
+    Source: {"unit_name"},
     Metric: {"title", "currency", "format", "suffix"},
 }
 _DEFINES_DATA = re.compile(r"\s*create\s+(or\s+replace\s+)?(temp\w*\s+)?(macro|function|view|table)\b", re.IGNORECASE)

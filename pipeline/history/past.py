@@ -8,6 +8,7 @@ from pipeline.config import Config
 from pipeline.history.definition import definition
 from pipeline.history.outline import light
 from pipeline.history.store import Store
+from pipeline.model.earlier import Earlier
 from pipeline.model.results import Closure, ExperimentResult, Night
 
 
@@ -22,10 +23,10 @@ class Past:
         self.due = [name for name in config.experiments if (name in only if only else name not in self._carried)]
         """The experiments whose data is read tonight."""
 
-    def comparable(self, name: str) -> ExperimentResult | None:
-        """The latest earlier result, unless the experiment's definition has changed since."""
+    def earlier(self, name: str) -> Earlier:
         last = self._earlier(name, errors=False)
-        return last if last and last.definition == self._definitions[name] else None
+        comparable = last if last and last.definition == self._definitions[name] else None
+        return Earlier(last=last, comparable=comparable)
 
     def night(self, results: Mapping[str, ExperimentResult]) -> Night:
         """Tonight's results with their history, beside what was not run tonight, in the config's order."""

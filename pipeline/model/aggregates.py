@@ -8,6 +8,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.model.errors import DataError
+from pipeline.model.volumes import Volumes
+
 Floats = NDArray[np.float64]
 Counts = NDArray[np.int64]
 
@@ -114,6 +117,18 @@ class MetricAggregates:
     has_negatives: bool = False
     cap: float | None = None
     """The value at which units were capped."""
+    largest: Floats | None = None
+    """[variant, outcome] For a metric that decides, the outcomes of the unit whose value is furthest from 0."""
+    to_date: Moments | None = None
+    """[variant, day of entry] Every unit's value from its entry through `end` or tonight, as if there were no window.
+
+    Only for a metric that adds up, has a window, and decides or is in money. `after` still holds, as does a cap.
+    """
+    with_primary: Moments | None = None
+    """[variant] Its outcomes beside `primary_value` and any `primary_denominator`, over the units that have both.
+
+    None for the primary, and where either is a quantile.
+    """
 
 
 @dataclass(frozen=True)
@@ -162,6 +177,9 @@ class Aggregates:
     """The experiment's own source and its metrics' sources."""
     dates_only: bool = False
     """Entry is known only to the day, so it counts from the start of that day."""
+    volumes: Volumes | None = None
+    broken: Mapping[str, DataError] = field(default_factory=dict)
+    """Each secondary metric whose data could not be read, and which `metrics` therefore lacks."""
     sql: str = ""
     """The statements that give these numbers, runnable as they are."""
 

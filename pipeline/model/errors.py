@@ -6,6 +6,11 @@ class AbreportError(Exception):
 
     exit_status = 1
 
+    def __init__(self, message: str, *, public: str | None = None) -> None:
+        super().__init__(message)
+        self.public = message if public is None else public
+        """The message for pages and results.json: without raw cells, ids or absolute paths. Neither holds a secret."""
+
 
 class ConfigError(AbreportError):
     """The config or the call is wrong, and no data had to be read to see it."""

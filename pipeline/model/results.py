@@ -10,6 +10,9 @@ from datetime import date
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pipeline import __version__
+from pipeline.model.changes import Record
+from pipeline.model.frozen_plan import FrozenPlan
+from pipeline.model.volumes import Volumes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,6 +61,28 @@ class Reading:
     bayes_factor: float | None
     threshold: float | None = None
     """What its interval was drawn at: a running experiment's, but for the last reading, which is tonight's."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Week:
+    """The effect within one week since entry, among the units that have completed that week. The interval is 95%."""
+
+    week: int
+    lift: float | None
+    lift_low: float | None
+    lift_high: float | None
+    units: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class DaySinceEntry:
+    """The same for one day since entry."""
+
+    day: int
+    lift: float | None
+    lift_low: float | None
+    lift_high: float | None
+    units: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,6 +169,14 @@ class Row:
     p_yates: float | None = None
     p_fisher: float | None = None
 
+    overall_lift: float | None = None
+    """With a trigger: the lift among all exposed units, triggered or not. Overall rows only."""
+    variance_removed: float | None = None
+    """The share of the variance, and so of the traffic needed, that adjusting for each unit's past took away."""
+    contributors: int | None = None
+    control_contributors: int | None = None
+    """For a mean or a quantile, the units that have any value."""
+
     # Overall rows only, and left out of results.csv.
     observed: tuple[tuple[float, float], tuple[float, float]] | None = None
     """((control hits, misses), (challenger hits, misses))"""
@@ -155,6 +188,10 @@ class Row:
     """(x, the chance that the lift is above x), for the primary."""
     readings: tuple[Reading, ...] = ()
     """For the primary."""
+    by_week: tuple[Week, ...] = ()
+    """For the primary."""
+    by_day: tuple[DaySinceEntry, ...] = ()
+    """For the primary, while fewer than two weeks are complete."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,6 +216,8 @@ class MetricFacts:
     window: float | None = None
     after: float | None = None
     lookback: float | None = None
+    adjusted_for_past: bool = False
+    """It was adjusted for each unit's last 28 and 91 days before entry."""
     cap: float | None = None
     cap_percentile: float | None = None
     margin: float | None = None
@@ -194,6 +233,16 @@ class Check:
     status: Literal["ok", "warn", "fail"]
     message: str
     p_value: float | None = None
+    summary: str | None = None
+    """What was seen, as one clause for the digest: no analyst's word and no advice on the config."""
+    accepted: str | None = None
+    """The reason with which `accept` overrules it. The status is then `ok`, and the message still has the finding."""
+    holds_win: bool = False
+    """A warning that keeps tonight's verdict from being `ship`."""
+    short_metrics: tuple[str, ...] = ()
+    """The metrics that it found to be short of rows, from which no worth is claimed."""
+    bad_days: tuple[date, ...] = ()
+    """The days to mark in the chart of rows."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -205,6 +254,26 @@ class SegmentTest:
     segment: str
     p_value: float | None
     p_adjusted: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class InteractionCell:
+    variant: str
+    other_variant: str
+    units: int
+    mean: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Interaction:
+    """The primary among the units that are in another experiment too, by both variants."""
+
+    other: str
+    other_title: str
+    p_value: float
+    """Corrected for the number of experiments that share its units."""
+    cells: tuple[InteractionCell, ...]
+    """Variants are given by their titles, each control first."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -259,6 +328,17 @@ class ExperimentResult(Displayable):
     standing: bool = False
     """An earlier call stood, so the thresholds are those of a finished experiment."""
 
+    final: bool = False
+    """It finished a week ago or more, and is carried from night to night without being queried."""
+    plan: FrozenPlan | None = None
+    record: Record | None = None
+    out: tuple[str, ...] = ()
+    """The challengers that are ruled out."""
+    holdout: bool = False
+    unit_name: str = "users"
+    """What readers call its units, in the plural."""
+    triggered_share: float | None = None
+    """With a trigger, the share of the exposed units that triggered."""
     owner: str | None = None
     hypothesis: str | None = None
     as_of: date | None = None
@@ -294,6 +374,9 @@ class ExperimentResult(Displayable):
     metrics: tuple[MetricFacts, ...] = ()
     results: tuple[Row, ...] = ()
     segment_tests: tuple[SegmentTest, ...] = ()
+    interactions: tuple[Interaction, ...] = ()
+    """Those that the `interaction` check found."""
+    volumes: Volumes | None = None
     sql: str = ""
 
     def to_frame(self) -> "pd.DataFrame":
@@ -318,7 +401,7 @@ class Night(Displayable):
         return _frame(self.experiments)
 
 
-_NESTED = {"observed", "expected", "posterior", "control_posterior", "lift_curve", "readings"}
+_NESTED = {"observed", "expected", "posterior", "control_posterior", "lift_curve", "readings", "by_week", "by_day"}
 _FIELDS = [field for field in fields(Row) if field.name not in _NESTED]
 COLUMNS = ("as_of", "experiment", "verdict", "winner", "control", *(field.name for field in _FIELDS))
 

@@ -40,7 +40,7 @@ class FormatInference:
             if fitting and not (doubt := self._doubt(fitting)):
                 return fitting[0]
             if fitting and use != "any":
-                raise DataError(doubt)
+                raise DataError(str(doubt))
         if use == "any":
             return None
         # The format that read furthest is the one that the column was meant to have.

@@ -8,6 +8,7 @@ import numpy as np
 from pipeline.analysis import analyse
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates, MetricAggregates, Segment, SourceSpan
+from pipeline.model.earlier import Earlier
 from pipeline.model.results import ExperimentResult, Night
 from pipeline.model.results_json import dump, parse
 from tests.stats.units import cuts, moments, ranks, stack
@@ -151,7 +152,7 @@ def scaled(aggregates, factor):
 def analysed(aggregates, metrics=None, standing=False, **experiment):
     """The result, checked to survive results.json unchanged, which a NaN or a numpy value would not."""
     earlier = ExperimentResult(name="test", title="test", verdict="ship", reason="") if standing else None
-    result = analyse(config(metrics, **experiment), "test", aggregates, earlier)
+    result = analyse(config(metrics, **experiment), "test", aggregates, Earlier(last=earlier, comparable=earlier))
     night = Night(as_of=aggregates.as_of, experiments=(result,))
     assert parse(dump(night)) == night
     return result

@@ -79,7 +79,7 @@ def refusal(project, config, changes):
         (X + f"segments = {list('abcdefghijklm')}", "the limit is 12"),
         (X + f"split = {toml_value({f'v{n}': 1 for n in range(51)})}", "the limit is 50"),
         (X + "split = { olde = 1, new = 1 }", 'control = "old": there is no such variant in `split`; did you mean'),
-        (X + "split = { old = 1, new = 0 }", "split.new = 0: a weight is above 0"),
+        (X + "split = { old = 1, new = 0 }", "at least two variants need a weight above 0"),
         (X + "split = { old = 1, new = nan }", "finite"),
         (X + "split = { old = 1, OLD = 1 }", "one variant"),
         (X + "split = { old = 1 }", "at least one challenger"),

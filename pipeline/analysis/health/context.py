@@ -9,6 +9,7 @@ from pipeline.analysis.readings import Running
 from pipeline.analysis.rule import Ruling
 from pipeline.analysis.schedule import Schedule
 from pipeline.model.aggregates import Aggregates
+from pipeline.model.earlier import FIRST_NIGHT, Earlier
 from pipeline.model.results import ExperimentResult
 
 if TYPE_CHECKING:
@@ -26,8 +27,7 @@ class CheckContext:
     """The primary is first."""
     running: Running | None
     ruling: Ruling
-    earlier: ExperimentResult | None = None
-    """The latest earlier night's result on the same definition."""
+    earlier: Earlier = FIRST_NIGHT
 
     @property
     def is_invalid(self) -> bool:

@@ -100,7 +100,7 @@ def _lifts(result: ExperimentResult) -> dict[str, Row]:
 
 def jump(context: CheckContext) -> Check | None:
     """Given only as a warning, so that a sound night's result does not depend on which nights were run before it."""
-    result, earlier = context.result, context.earlier
+    result, earlier = context.result, context.earlier.comparable
     if context.is_invalid or earlier is None or earlier.verdict == "invalid":
         return None
     now, then = _lifts(result), _lifts(earlier)

@@ -45,8 +45,10 @@ def _variants(experiment: Experiment) -> Iterator[tuple[Key, str]]:
     if experiment.control not in experiment.split:
         yield ("control",), unknown("variant in `split`", experiment.control, experiment.split)
         return
+    if not experiment.split[experiment.control]:
+        yield ("split",), f"give the control, {toml_value(experiment.control)}, a weight above 0"
     for place, phase in enumerate(experiment.phases):
-        if experiment.control not in phase.split:
+        if not phase.split.get(experiment.control):
             control = toml_value(experiment.control)
             yield ("phases", place, "split"), f"give the control, {control}, a weight, or `end` before this phase"
     weighted = experiment.weighted
