@@ -25,11 +25,19 @@ class Disk:
         self._new = root / ".abreport" / "new"
         self._old = root / ".abreport" / "old"
 
-    def put_file(self, path: Path, content: bytes) -> None:
+    def put_file(self, path: Path, content: bytes, *, private: bool = False) -> None:
+        """Only its owner can read a `private` file, from its first byte on."""
         with _explained(path):
+            if private:
+                self._new.mkdir(exist_ok=True)
+                (self._new / path.name).touch(0o600, exist_ok=False)
             _write(self._new / path.name, content)
             path.parent.mkdir(parents=True, exist_ok=True)
             self.rename(self._new / path.name, path)
+
+    def remove_file(self, path: Path) -> None:
+        with _explained(path):
+            path.unlink(missing_ok=True)
 
     def rename(self, path: Path, target: Path) -> None:
         with _explained(target):

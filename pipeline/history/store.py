@@ -3,7 +3,7 @@
 import json
 import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import date
@@ -15,6 +15,7 @@ from pipeline.history import outline
 from pipeline.history.disk import Disk, hold
 from pipeline.model import results_json
 from pipeline.model.errors import DataError
+from pipeline.model.faults import Fault
 from pipeline.model.results import FORMAT, ExperimentResult, Night, Verdict
 
 RESULTS = "results.json"
@@ -86,16 +87,43 @@ class Store:
         return None if day in self._damaged else self._outlines[day]
 
     def earlier(
-        self, name: str, day: date, *, errors: bool = True, carried: bool = True
+        self, name: str, day: date, *, errors: bool = True, carried: bool = True, invalid: bool = True
     ) -> tuple[date, ExperimentResult] | None:
-        """The latest night before `day` that holds this experiment, with its result; errors and copies if allowed."""
+        """The latest night before `day` that holds this experiment, with its result, of the kinds that are allowed."""
+        allowed: dict[Verdict | None, bool] = {"error": errors, "invalid": invalid}
         for before in reversed(self.days):
             if before < day and (index := self._outline(before)) and name in index.experiments:
                 verdict, _, _, is_carried = index.experiments[name]
-                if (errors or verdict != "error") and (carried or not is_carried) and (night := self.night(before)):
+                if allowed.get(verdict, True) and (carried or not is_carried) and (night := self.night(before)):
                     with suppress(KeyError):
                         return before, night[name]
         return None
+
+    def series(self, names: set[str], day: date) -> dict[str, list[tuple[date, ExperimentResult]]]:
+        """Light copies of these experiments' results with numbers on each night before `day`, oldest first."""
+        series: dict[str, list[tuple[date, ExperimentResult]]] = {name: [] for name in names}
+        for before in self.days if names else ():
+            if before < day and (index := self._outline(before)):
+                for name, result in self._light(before, index, names & index.experiments.keys()).items():
+                    if result.verdict != "error" and not result.carried:
+                        series[name].append((before, result))
+        return series
+
+    def faults(self, day: date) -> list[Fault]:
+        """What went wrong when that night was last run. Empty too where that is gone, or is another user's to read."""
+        try:
+            return [Fault(**fault) for fault in json.loads(self._faults_file(day).read_bytes())]
+        except (OSError, ValueError, TypeError):
+            return []
+
+    def save_faults(self, day: date, faults: Sequence[Fault]) -> None:
+        if faults:
+            self.disk.put_file(self._faults_file(day), results_json.dump(faults), private=True)
+        else:
+            self.disk.remove_file(self._faults_file(day))
+
+    def _faults_file(self, day: date) -> Path:
+        return self.disk.root / ".abreport" / "faults" / f"{day}.json"
 
     def overview(self) -> list[Night]:
         """Every night, oldest first, without carried copies.

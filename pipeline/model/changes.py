@@ -1,7 +1,10 @@
 """The log of an experiment's definition."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
+
+UNRECORDED = "definition"
+"""The key of a change of which only the two hashes are known."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,6 +16,8 @@ class Change:
     before: str | None
     after: str | None
     """As they are typed. None where the key was not set."""
+    rerun_after: date | None = None
+    """Where it came with a rerun of `on`: the latest night that was stored by then."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,3 +26,11 @@ class Record:
 
     changes: tuple[Change, ...] = ()
     """Every change so far, oldest first."""
+    settings: dict[str, str] = field(default_factory=dict)
+    """The keys behind the numbers, as they are typed. Empty where the night did not keep them."""
+    counted_on: date | None = None
+    """The night on which the numbers were taken from the data."""
+    first_end: date | None = None
+    """The earliest `end` that it had."""
+    thresholds: dict[date, float] = field(default_factory=dict)
+    """By day of entry, the primary's threshold on the night whose last reading was of that day."""

@@ -1,6 +1,7 @@
 """What earlier nights said of an experiment, as far as tonight's analysis may depend on it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import date
 
 from pipeline.model.results import ExperimentResult
@@ -13,9 +14,11 @@ class Earlier:
     comparable: ExperimentResult | None = None
     """The same, unless the definition has changed since."""
     sound: ExperimentResult | None = None
-    """The latest one on tonight's definition in which no check failed."""
+    """The latest one in which no check failed, unless the definition has changed since."""
     first_end: date | None = None
-    """The `end` of the earliest stored night that had one."""
+    """The `end` of the earliest stored result that had one."""
+    thresholds: Mapping[date, float] = field(default_factory=dict)
+    """By day of entry, the primary's threshold on the stored night whose last reading was of that day."""
 
 
 FIRST_NIGHT = Earlier()

@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from markupsafe import Markup
 
 from pipeline import __version__
 from pipeline.model.errors import ConfigError
+from pipeline.model.faults import Fault
 from pipeline.report import text
 from pipeline.report.theme import theme
 from pipeline.text import numbers, verdicts
@@ -37,13 +39,25 @@ class _OwnTemplates(jinja2.FileSystemLoader):
 
 
 class Templates:
-    """Values are escaped in .html, .svg and .md templates, and printed as they are in any other."""
+    """Values are escaped in .html, .svg and .md templates, and printed as they are in any other.
 
-    def __init__(self, config: "Config | None" = None) -> None:
-        self.theme = theme(config)
+    A broken template of the project's own is a ConfigError. With `on_fault`, that is told once in its place, and the
+    built-in templates are used.
+    """
+
+    def __init__(self, config: "Config | None" = None, on_fault: Callable[[Fault], None] | None = None) -> None:
+        self.theme, self._on_fault = theme(config), on_fault
+        self._told: set[str] = set()
+        self._jinja = self._environment(self.theme.templates)
+
+    @cached_property
+    def _built_in(self) -> jinja2.Environment:
+        return self._environment(None)
+
+    def _environment(self, folder: Path | None) -> jinja2.Environment:
         built_in = jinja2.PackageLoader("pipeline", "templates")
-        own = [_OwnTemplates(self.theme.templates, "utf-8-sig")] if self.theme.templates else []
-        self._jinja = jinja2.Environment(
+        own = [_OwnTemplates(folder, "utf-8-sig")] if folder else []
+        jinja = jinja2.Environment(
             # Under "builtin/", a template can extend the one that it replaces.
             loader=jinja2.ChoiceLoader([jinja2.PrefixLoader({"builtin": built_in}), *own, built_in]),
             autoescape=jinja2.select_autoescape(["html", "svg", "md"]),
@@ -54,25 +68,37 @@ class Templates:
             keep_trailing_newline=True,
             auto_reload=False,
         )
-        self._jinja.globals.update(theme=self.theme, numbers=numbers, verdicts=verdicts, version=__version__)
-        self._jinja.filters.update(fenced=text.fenced, one_line=text.one_line, unbroken=text.unbroken)
-        self._jinja.filters.update(whole_amounts=text.whole_amounts)
+        jinja.globals.update(theme=self.theme, numbers=numbers, verdicts=verdicts, version=__version__)
+        jinja.filters.update(fenced=text.fenced, one_line=text.one_line, unbroken=text.unbroken)
+        jinja.filters.update(whole_amounts=text.whole_amounts)
+        return jinja
 
     def render(self, name: str, /, **values: Any) -> str:
-        """The filled template. A fault in one of the project's own is a ConfigError that names its file and line."""
+        """The filled template. A fault in one of the project's own names its file and line."""
         try:
             return self._jinja.get_template(name).render(values)
-        except ConfigError:
-            raise
         except Exception as error:
-            # Jinja rewrites tracebacks so that their frames name templates.
-            for frame in reversed(traceback.extract_tb(error.__traceback__)):
-                if self.theme.templates and Path(frame.filename).resolve().is_relative_to(
-                    self.theme.templates.resolve()
-                ):
-                    fault = getattr(error, "message", None) or error
-                    raise ConfigError(
-                        f"{frame.filename}, line {frame.lineno}: {type(error).__name__}: {fault}. "
-                        "Mend this template, or remove it to use the built-in one."
-                    ) from None
-            raise
+            broken = error if isinstance(error, ConfigError) else self._in_own_template(error)
+            if broken is None:
+                raise
+            if self._on_fault is None:
+                raise broken from None
+        if str(broken) not in self._told:
+            self._told.add(str(broken))
+            self._on_fault(Fault.of(broken, "template", "A template is broken, so the built-in one was used."))
+        return self._built_in.get_template(name).render(values)
+
+    def _in_own_template(self, error: Exception) -> ConfigError | None:
+        folder = self.theme.templates
+        # Jinja rewrites tracebacks so that their frames name templates.
+        for frame in reversed(traceback.extract_tb(error.__traceback__)):
+            if folder and Path(frame.filename).resolve().is_relative_to(folder.resolve()):
+                fault = getattr(error, "message", None) or error
+                return ConfigError(
+                    f"{frame.filename}, line {frame.lineno}: {type(error).__name__}: {fault}. "
+                    "Mend this template, or remove it to use the built-in one."
+                )
+        if folder and isinstance(error, jinja2.TemplateError):
+            # Such as a file of macros that lacks one which a built-in template calls.
+            return ConfigError(f"The templates in {folder} do not fit the built-in ones: {error}. Mend or remove them.")
+        return None
