@@ -1,8 +1,166 @@
-"""The table of volumes: how many rows the deciding metrics had. It is stored with each night."""
+"""The table of volumes: how many rows the deciding metrics had. It is stored with each night.
 
-from dataclasses import dataclass
+Every `[day]` runs over `Volumes.days`, and is empty for a source without times. A row of counts stands for its units.
+"""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from itertools import accumulate
+
+Grid = tuple[tuple[int, ...], ...]
+"""[variant, place], where a place is a day or a segment's value. Empty where all would be 0."""
+
+_LOST_SHARE = 0.05
+_FEWEST_LOST = 3
+"""One person's deletion can take a row or two from a quiet day."""
+_STRAY_SHARE = 0.05
+_FEW_ROWS = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tally:
+    """The units' rows within a metric's window.
+
+    One unit's rows are not independent, so tests take one row of each unit in a place: its first.
+    """
+
+    rows: Grid = ()
+    empty: Grid = ()
+    """Rows whose value is empty."""
+    duplicates: Grid = ()
+    """Rows that repeat another's id, time and value."""
+    units: Grid = ()
+    """Units that have a row."""
+    units_empty: Grid = ()
+    units_duplicated: Grid = ()
+    """Units whose first row is empty, and those whose first row is repeated."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SegmentTally:
+    values: tuple[str, ...]
+    tally: Tally
+
+
+@dataclass(frozen=True, kw_only=True)
+class FilterVolume:
+    """The rows that one deciding metric reads. A ratio has one for each part, and a funnel for each step."""
+
+    metric: str
+    part: str
+    """The metric itself, or a ratio's numerator or denominator."""
+    step: int = 0
+    source: str
+    matched: tuple[int, ...] = ()
+    """[day] The source's rows that the filter matches, whoever they belong to."""
+    matched_in_all: int = 0
+    """Their sum or, if that is 0, those of any other day."""
+    by_day: Tally = Tally()
+    usual: tuple[tuple[float, ...], ...] = ()
+    """[variant, day] The units that would have a row, going by who had entered and how long ago."""
+    total: Tally = Tally()
+    """With a single place."""
+    by_segment: dict[str, SegmentTally] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceVolume:
+    rows: tuple[int, ...]
+    """[day] All its rows, whatever they are."""
+    counted_from: date
+    counted_through: date
+    """The days on which its rows can count for the experiment."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinkVolume:
+    """How a link joins an experiment's units to the ids of a deciding metric's source."""
+
+    ids: int
+    ids_in_several_variants: int
+    units: int
+    most_units: int
+    """Of any one id."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Volumes:
-    pass
+    first_day: date
+    """Four weeks before the first entry, to show what is usual."""
+    last_day: date
+    sources: dict[str, SourceVolume] = field(default_factory=dict)
+    """The experiment's own and its deciding metrics', where they have times."""
+    filters: tuple[FilterVolume, ...] = ()
+    links: dict[str, LinkVolume] = field(default_factory=dict)
+    """By the link's source."""
+    exposures: tuple[int, ...] = ()
+    """[day] The rows that the experiment's `where` matches. Only counted once units have stopped entering."""
+
+    @property
+    def days(self) -> list[date]:
+        return [self.first_day + timedelta(day) for day in range((self.last_day - self.first_day).days + 1)]
+
+
+@dataclass(frozen=True)
+class LostDay:
+    source: str
+    day: date
+    rows_before: int
+    rows_now: int
+
+
+def lost_days(before: Volumes, now: Volumes) -> list[LostDay]:
+    """The days that an earlier table counted, and that have since lost over 5% of a source's rows.
+
+    Both must be of one definition. Taking out rows that were exported twice is no loss.
+    """
+    lost = []
+    for name, source in before.sources.items():
+        if name not in now.sources:
+            continue
+        rows_now = dict(zip(now.days, now.sources[name].rows, strict=True))
+        for place, (day, rows) in enumerate(zip(before.days, source.rows, strict=True)):
+            if not source.counted_from <= day <= min(source.counted_through, now.last_day):
+                continue
+            left = rows_now.get(day, 0)
+            # Duplicates are only known among the units' rows, so their share of the whole day is rough.
+            may_go = _LOST_SHARE + min(1.5 * _duplicate_share(before, name, place), 0.7)
+            if rows - left > may_go * rows and rows - left >= _FEWEST_LOST:
+                lost.append(LostDay(name, day, rows, left))
+    return lost
+
+
+def _duplicate_share(volumes: Volumes, source: str, place: int) -> float:
+    tallies = [each.by_day for each in volumes.filters if each.source == source]
+    rows = sum(variant[place] for tally in tallies for variant in tally.rows)
+    return sum(variant[place] for tally in tallies for variant in tally.duplicates) / max(rows, 1)
+
+
+def without_strays(days: Sequence[date], rows: Sequence[int]) -> list[date]:
+    """Days that have rows, in order, without the few rows that lie apart from the rest at either end.
+
+    Such are a row from 1970, a tester's visit before the launch, and one row after an export stopped.
+    """
+    if not days:
+        return []
+    numbers = [day.toordinal() for day in days]
+    middle = bisect_left(list(accumulate(rows)), sum(rows) / 2)
+    last = _last_before_strays(numbers, rows, middle)
+    from_end = _last_before_strays([-number for number in reversed(numbers)], rows[::-1], len(days) - 1 - middle)
+    return list(days[len(days) - 1 - from_end : last + 1])
+
+
+def _last_before_strays(days: Sequence[int], rows: Sequence[int], middle: int) -> int:
+    """The first place from the middle on after which there is under a twentieth of what its pace would give."""
+    few, beyond = max(_STRAY_SHARE * sum(rows), 1), sum(rows[middle:])
+    for place in range(middle, len(days) - 1):
+        beyond -= rows[place]
+        week = bisect_left(days, days[place] - 6)
+        pace = min(rows[place], sum(rows[week : place + 1]) / min(7, days[place] - days[0] + 1))
+        gap = days[place + 1] - days[place]
+        # More than a few rows that follow closely are a slow start or a quiet weekend.
+        if beyond <= min(few, _STRAY_SHARE * pace * gap) and (beyond <= _FEW_ROWS or gap > 7):
+            return place
+    return len(days) - 1
