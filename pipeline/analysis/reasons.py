@@ -13,10 +13,11 @@ from pipeline.text import numbers, verdicts
 _MOST_NAMED = 3
 
 _FAULTS = {
-    "sample_ratio": "the variants did not get their planned shares of units",
+    "sample_ratio": "the variants did not get their planned shares of {units}",
     "split_changed": "the split changed while it ran",
-    "several_variants": "too many units saw more than one variant",
+    "several_variants": "too many {units} saw more than one variant",
 }
+_UNNAMED_FAULT = "a check found a fault in its data"
 
 
 def _gain(row: Row, metric: MetricFacts) -> float:
@@ -67,7 +68,7 @@ def _clears(experiment: ExperimentResult, variant: str) -> str:
     metric, row = holds.find(experiment, experiment.metrics[0].name, variant)
     name, break_even = verdicts.variant(experiment, variant), experiment.break_even
     if break_even < 0 and (loss := _limit(row, metric, break_even, good=False)):
-        return f"{name} may mean {loss}, which is within {_bar(experiment)}"
+        return f"{name} may mean {loss} at worst, which is within {_bar(experiment)}"
     return f"{name} {_moves(row, metric, break_even)}" + (
         f", more than {_bar(experiment)}" if break_even > 0 and row.lift is not None else ""
     )
@@ -80,6 +81,8 @@ def _guardrails(experiment: ExperimentResult, variant: str) -> list[tuple[Metric
 def ship(experiment: ExperimentResult, *, contested: bool) -> str:
     """`contested`: another challenger wins too."""
     winner = experiment.winner or ""
+    if experiment.holdout:
+        return _held_back(experiment, winner)
     said = _clears(experiment, winner)
     if contested and experiment.pick and experiment.pick.chance_wrong is not None:
         chance = numbers.chance(1 - experiment.pick.chance_wrong)
@@ -110,23 +113,37 @@ def _why_out(experiment: ExperimentResult, variant: str) -> str:
         return said + (f", beyond {_bar(experiment)}" if break_even < 0 and row.lift is not None else "")
     broken = [
         _moves(harmed, guardrail, guardrail.margin or 0)
-        + (f" (the margin is {numbers.percent(guardrail.margin)})" if guardrail.margin else "")
+        + (f", more than the {numbers.percent(guardrail.margin)} allowed" if guardrail.margin else "")
         for guardrail, harmed in _guardrails(experiment, variant)
         if harmed.clears is False
     ]
     despite = f", despite its gain in {metric.title}" if (_proven(row) and _gain(row, metric) > 0) else ""
-    return (
-        f"{name} {numbers.listing(broken)}, which breaks {'a guardrail' if len(broken) == 1 else 'guardrails'}{despite}"
-    )
+    return f"{name} {', and '.join(broken)}{despite}"
+
+
+def _all_out(experiment: ExperimentResult, names: Sequence[str]) -> str:
+    if len(names) <= _MOST_NAMED:
+        return "; ".join(_why_out(experiment, variant) for variant in names) + "."
+    primary = experiment.metrics[0]
+    best = max(names, key=lambda name: _gain(holds.find(experiment, primary.name, name)[1], primary))
+    return f"{len(names)} new variants are ruled out, even the best of them: {_why_out(experiment, best)}."
 
 
 def keep_control(experiment: ExperimentResult) -> str:
-    challengers = list(experiment.units)[1:]
-    if len(challengers) <= _MOST_NAMED:
-        return "; ".join(_why_out(experiment, variant) for variant in challengers) + "."
-    primary = experiment.metrics[0]
-    best = max(experiment.results[: len(challengers)], key=lambda row: _gain(row, primary)).variant
-    return f"All {len(challengers)} challengers are ruled out, even the leading one: {_why_out(experiment, best)}."
+    challengers = verdicts.challengers(experiment)
+    return _held_back(experiment, challengers[0]) if experiment.holdout else _all_out(experiment, challengers)
+
+
+def _held_back(experiment: ExperimentResult, variant: str) -> str:
+    """A holdout measures what was shipped already, so its reason speaks of no win."""
+    metric, row = holds.find(experiment, experiment.metrics[0].name, variant)
+    against = f"Against the {experiment.unit_name} who were held back"
+    yet = "" if holds.is_over(experiment) else " yet"
+    if row.bayes_factor is None or row.standard_error == 0:
+        return f"There is too little data{yet} to measure what the shipped work does to {metric.title}."
+    if _proven(row):
+        return f"{against}, the shipped work {_moves(row, metric)}."
+    return f"{against}, the shipped work is not{yet} shown to move {metric.title}."
 
 
 def _final_date(experiment: ExperimentResult) -> str:
@@ -142,8 +159,15 @@ def _unproven(experiment: ExperimentResult, variant: str) -> str:
     yet = "" if over else " yet"
     if row.standard_error == 0:
         if not (row.mean or row.control_mean):
-            return f"No unit has an event for {metric.title}{yet}, so nothing is proven either way"
-        return f"Every unit has the same {metric.title}, so nothing is proven either way"
+            return (
+                f"No {experiment.unit_name} have counted towards {metric.title}{yet}, so nothing is proven either way"
+            )
+        if row.adjusted_mean is not None:
+            return (
+                f"The {experiment.unit_name} differ in {metric.title} only as their past or the day they came would "
+                "predict, so nothing is proven either way"
+            )
+        return f"All {experiment.unit_name} have the same {metric.title}, so nothing is proven either way"
     if _proven(row):
         side = "beats" if experiment.break_even > 0 else "is within"
         moves = _moves(row, metric, experiment.break_even)
@@ -161,15 +185,23 @@ def _unproven(experiment: ExperimentResult, variant: str) -> str:
 
     needs = [] if experiment.finished or experiment.standing else ["this early"]
     if len(experiment.units) > 2:
-        needs.append(f"with {len(experiment.units) - 1} challengers")
+        needs.append(f"with {len(experiment.units) - 1} new variants")
     looks = f"{name} looks {row.favours} on {metric.title}, by about {_size(row, metric)}"
-    return f"{looks}, but {' and '.join(needs)} that could still be luck"
+    return " ".join(filter(None, (f"{looks}, but", " and ".join(needs), "that could still be luck")))
 
 
 def undecided(experiment: ExperimentResult, variant: str, held: Sequence[Hold]) -> str:
     """For `keep_running` and `inconclusive`, from what holds back the challenger that is nearest to a win."""
     if not any(experiment.units.values()):
         return nobody(experiment)
+    if experiment.holdout:
+        return _held_back(experiment, variant)
+    said = _held(experiment, variant, held)
+    # While the rest run on, the thing to do is to stop those that are out, so their reason comes first.
+    return f"{_all_out(experiment, out)} {said}" if (out := verdicts.to_stop(experiment)) else said
+
+
+def _held(experiment: ExperimentResult, variant: str, held: Sequence[Hold]) -> str:
     first = held[0]
     if first.kind == "unproven":
         return f"{_unproven(experiment, variant)}{_final_date(experiment)}."
@@ -181,21 +213,25 @@ def undecided(experiment: ExperimentResult, variant: str, held: Sequence[Hold]) 
     named = [hold for hold in held if hold not in dated or hold is last]
     clauses = [holds.obstacle(hold, experiment, variant) for hold in named[:_MOST_NAMED]]
     open_ended = any(hold.kind in ("margin", "no_result") and not hold.until for hold in named)
-    return f"{_clears(experiment, variant)}, but {', and '.join(clauses)}{_final_date(experiment) * open_ended}."
+    due = _final_date(experiment) if open_ended else ""
+    return f"{_clears(experiment, variant)}, but {', and '.join(clauses)}{due}."
 
 
 def nobody(experiment: ExperimentResult) -> str:
     """There is nothing to compare."""
     if experiment.start and experiment.as_of and experiment.as_of < experiment.start:
         return f"It starts on {numbers.day_from(experiment.as_of, experiment.start)}."
-    who = "No challenger has any units" if any(experiment.units.values()) else "No unit has entered"
+    who = f"No {experiment.unit_name} have {'seen a new variant' if any(experiment.units.values()) else 'taken part'}"
     return f"{who}{'' if holds.is_over(experiment) else ' yet'}, so there is nothing to compare."
 
 
 def invalid(experiment: ExperimentResult) -> str:
-    failed = [check.check for check in experiment.health if check.status == "fail"]
-    faults = numbers.listing(_FAULTS.get(check, f"the check “{check}” failed") for check in failed)
-    return f"The result cannot be trusted, because {faults}."
+    faults = [
+        (check.summary or _FAULTS.get(check.check, _UNNAMED_FAULT).format(units=experiment.unit_name)).rstrip(".")
+        for check in experiment.health
+        if check.status == "fail"
+    ]
+    return f"The result cannot be trusted: {'; '.join(list(dict.fromkeys(faults))[:_MOST_NAMED])}."
 
 
 def against(experiment: ExperimentResult) -> str:
@@ -230,6 +266,8 @@ def missing(row: Row, metric: MetricFacts, *, alone: bool = False) -> str | None
     if row.standard_error == 0:
         if not (row.mean or row.control_mean):
             return "No unit has an event, so there is no lift and no interval."
+        if row.adjusted_mean is not None:
+            return "Once the values are adjusted, nothing is left that varies, so there is no interval."
         return "Nothing varies between the units, so there is no interval."
     if alone and row.p_value is None:
         return "Nothing varies between the units, so there is no test."

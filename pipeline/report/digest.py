@@ -1,26 +1,26 @@
 """The night for someone on a phone who knows no statistics. Pages, mail and the terminal all show this view."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import date
 
 from pipeline.model.results import ExperimentResult, Night, Verdict
-from pipeline.report import effects, outlook, schedule
+from pipeline.report import effects, holdout, outlook, remarks, schedule
 from pipeline.report.names import page_name
+from pipeline.report.told import Told, change, correction
 from pipeline.text import verdicts
 
 _BARS = (
-    "Each percentage is the change against the control. The dot is the best estimate, and the bar covers what is still "
-    "plausible. A result is settled once the whole bar lies on one side of 0, or of the dashed line where there is one."
+    "Each percentage is the change against the existing version. The dot is the best estimate, and the bar covers what "
+    "is still plausible. A result is settled once the whole bar lies on one side of 0, or of the dashed line where "
+    "there is one."
 )
-
-_DEFINITION_CHANGED = "Its definition changed, so tonight’s numbers are not comparable with earlier ones."
-
 
 _GROUPS: dict[str, tuple[str, ...]] = {
     "Needs a decision": ("ship", "keep_control", "inconclusive"),
     "Needs repair": ("invalid", "error"),
     "Running": ("keep_running",),
+    "Holdouts": ("holdout",),
     "Not started": ("upcoming",),
     "Closed": ("closed",),
 }
@@ -36,18 +36,23 @@ class Entry:
     title: str
     owner: str | None
     verdict: Verdict | None
+    tone: str
+    """What colours it: its verdict, "keep_control" while a challenger is to be stopped, "closed", "holdout" or
+    "upcoming"."""
     sign: str
     headline: str
+    """The one action, which names the variants."""
     sentence: str
-    effects: list[effects.Effect]
+    """The one reason."""
     outlook: outlook.Outlook | None
-    """Its forecast while it runs, or what its winner is worth."""
+    """What its winner is worth, or its forecast while it runs."""
+    effects: list[effects.Effect]
     dateline: str
     progress: str
     elapsed: float | None
     """From 0 to 1, while it runs towards an end."""
     warnings: list[str]
-    """Trouble with its health that leaves the verdict standing."""
+    """Harm that comes with a win, and trouble with its health that leaves the verdict standing."""
     failures: list[str]
     """The detail of failed checks, for those who mend them. The sentence has told leadership."""
     notes: list[str]
@@ -75,6 +80,14 @@ class Digest:
     unchanged: str
     """Said in place of the changes when there are none. Empty on a first night."""
     groups: list[Group]
+    gone: list[str] = field(default_factory=list)
+    """A sentence for each open experiment that has left the config."""
+    corrections: list[Change] = field(default_factory=list)
+    """Calls that were already sent for this night, and that a rerun has withdrawn."""
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self.changes or self.gone or self.corrections)
 
     @property
     def entries(self) -> list[Entry]:
@@ -86,33 +99,33 @@ class Digest:
         return _BARS if any(effect.extent for entry in self.entries for effect in entry.effects) else ""
 
 
-def entry(experiment: ExperimentResult) -> Entry:
-    failed = experiment.verdict == "error"
-    shown = effects.leading(experiment)
-    ships = effects.shipping(experiment)
-    notes = [
-        schedule.closure(experiment),
-        verdicts.tiny(shown[0].row) if shown else None,
-        _DEFINITION_CHANGED if experiment.definition_changed else None,
-        schedule.reminder(experiment),
-    ]
+def entry(experiment: ExperimentResult, others: Iterable[ExperimentResult] = ()) -> Entry:
+    """`others` are the night's experiments, closed ones too, whose claims a holdout is set beside."""
+    notes = remarks.notes(experiment)
+    if experiment.holdout:
+        ahead = holdout.measured(experiment)
+        if others and (claimed := holdout.claimed(experiment, others)):
+            notes.insert(0, claimed)
+    else:
+        ahead = outlook.worth(experiment) or outlook.forecast(experiment)
     return Entry(
         experiment=experiment,
         page=page_name(experiment),
         title=experiment.title,
         owner=experiment.owner,
         verdict=experiment.verdict,
-        sign=verdicts.SIGNS[experiment.verdict] if experiment.verdict else "",
+        tone="keep_control" if verdicts.to_stop(experiment) else verdicts.state(experiment),
+        sign=verdicts.sign(experiment),
         headline=verdicts.headline(experiment),
-        sentence=verdicts.NO_RESULT if failed else experiment.reason,
-        effects=shown,
-        outlook=outlook.worth(experiment, ships.row, ships.lift) if ships else outlook.forecast(experiment),
+        sentence=verdicts.NO_RESULT if experiment.verdict == "error" else experiment.reason,
+        outlook=ahead,
+        effects=effects.leading(experiment),
         dateline=schedule.dateline(experiment.as_of),
         progress=schedule.progress(experiment),
         elapsed=schedule.elapsed(experiment),
-        warnings=[check.message for check in experiment.health if check.status == "warn"],
+        warnings=remarks.warnings(experiment),
         failures=[check.message for check in experiment.health if check.status == "fail"],
-        notes=[note for note in notes if note],
+        notes=notes,
     )
 
 
@@ -121,26 +134,55 @@ def reported(night: Night) -> list[ExperimentResult]:
     return [experiment for experiment in night.experiments if not experiment.carried]
 
 
-def digest(night: Night, earlier: Mapping[str, Verdict | None] | None = None) -> Digest:
-    """`earlier` gives the verdicts that the reader last saw, by name. By default they are the night before's."""
+def digest(
+    night: Night,
+    earlier: Mapping[str, Told] | None = None,
+    *,
+    gone: Iterable[Told] = (),
+    sent: Mapping[str, Told] | None = None,
+) -> Digest:
+    """The night as one reader should get it.
+
+    `earlier` is what they were last told, by name; by default, the little that the night itself knows of the one
+    before. `gone` is what they were told of experiments that have since left the config. `sent` is what they have had
+    of this same night, before it was rerun.
+    """
     experiments = reported(night)
     if earlier is None:
-        earlier = {each.name: each.previous_verdict for each in experiments if each.previous_verdict}
-    entries = sorted(map(entry, experiments), key=lambda each: verdicts.ORDER.index(each.verdict or "error"))
-    groups = [
-        Group(title, [each for each in entries if verdicts.state(each.experiment) in members])
-        for title, members in _GROUPS.items()
-    ]
-    changes = [
+        earlier = {each.name: _night_before(each) for each in experiments if each.previous_verdict}
+    entries = sorted(
+        (entry(each, night.experiments) for each in experiments),
+        key=lambda each: (verdicts.ORDER.index(each.verdict or "error"), not verdicts.is_futile(each.experiment)),
+    )
+    groups = [Group(title, [each for each in entries if each.tone in members]) for title, members in _GROUPS.items()]
+    corrections = [
         Change(each, text)
         for each in entries
-        if earlier and (text := verdicts.change(each.experiment, earlier.get(each.experiment.name), night.as_of))
+        if sent and each.experiment.name in sent and (text := correction(each.experiment, sent[each.experiment.name]))
     ]
+    corrected = {each.entry.page for each in corrections}
+    changes = [
+        Change(each, text)
+        for group in groups
+        for each in group.entries
+        if earlier and each.page not in corrected
+        if (text := change(each.experiment, earlier.get(each.experiment.name)))
+    ]
+    left = [f"{each.title} is no longer reported, and no decision was recorded ({each.was})." for each in gone]
     return Digest(
         as_of=night.as_of,
         dateline=schedule.dateline(night.as_of),
         tally=verdicts.tally(experiments),
         changes=changes,
-        unchanged="No verdict has changed." if earlier and not changes else "",
+        unchanged="No verdict has changed." if earlier and not (changes or left or corrections) else "",
         groups=[group for group in groups if group.entries],
+        gone=left,
+        corrections=corrections,
     )
+
+
+def _night_before(experiment: ExperimentResult) -> Told:
+    if experiment.verdict == experiment.previous_verdict == "ship" and experiment.verdict_since == experiment.as_of:
+        # The same verdict, holding only since tonight: another variant won before, and the night does not say which.
+        return Told(verdict="ship", winner="")
+    return Told(verdict=experiment.previous_verdict)

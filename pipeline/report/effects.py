@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from pipeline.model.results import Distribution, ExperimentResult, MetricFacts, Row, gain_to_clear
-from pipeline.report import bars, findings
+from pipeline.report import bars, findings, methods
 from pipeline.text import numbers, verdicts
 
 
@@ -105,8 +105,7 @@ class Effect:
     @property
     def caption(self) -> str:
         """What names it where it stands alone."""
-        role = "Guardrail: " if self.row.role == "guardrail" else ""
-        return role + self.metric.title + (f", {self.variant}" if self.has_other_challengers else "")
+        return self.metric.title + (f", {self.variant}" if self.has_other_challengers else "")
 
     @property
     def mark(self) -> float:
@@ -118,7 +117,7 @@ class Effect:
 
     @property
     def mark_label(self) -> str:
-        name = "break-even" if self.row.role == "primary" else "margin"
+        name = "break-even" if self.row.role == "primary" else "limit"
         return f"{name} {numbers.percent(self.mark, signed=True)}" if self.mark else ""
 
     @property
@@ -151,7 +150,23 @@ class Effect:
 
     @property
     def evidence(self) -> str:
+        """The headline Bayes factor's label. That is about any change at all, so a limit that was met comes first."""
+        if self.only_harmless and self.row.label == "indecisive":
+            return "proven within the limit; indecisive evidence of any change"
+        if self.only_harmless:
+            return f"proven within the limit; {verdicts.evidence(self.row)}"
         return verdicts.evidence(self.row)
+
+    @property
+    def is_gain(self) -> bool:
+        """The estimate lies on the good side of 0, proven or not."""
+        return (self.row.difference or 0) * (1 if self.metric.better == "higher" else -1) > 0
+
+    @property
+    def only_harmless(self) -> bool:
+        """It is within a loss that was accepted beforehand, and no gain is proven."""
+        accepts_a_loss = self.mark < 0 if self.metric.better == "higher" else self.mark > 0
+        return bool(accepts_a_loss and self.row.clears) and not (self.is_gain and methods.called(self.row))
 
     @property
     def standing(self) -> str:
@@ -227,6 +242,8 @@ def primary(experiment: ExperimentResult) -> list[Effect]:
 
 def shipping(experiment: ExperimentResult) -> Effect | None:
     """The primary of the challenger that was kept or, while the experiment is open, of the winner."""
+    if experiment.holdout:
+        return None
     variant = experiment.decision.variant if experiment.decision else experiment.winner or ""
     return next((effect for effect in primary(experiment) if effect.row.variant.casefold() == variant.casefold()), None)
 
@@ -236,11 +253,11 @@ def leading(experiment: ExperimentResult) -> list[Effect]:
     ranked = primary(experiment)
     if not ranked or experiment.verdict is None or experiment.verdict == "invalid":
         return []
-    lead = ranked[0]
+    lead = shipping(experiment) or next((each for each in ranked if each.row.variant not in experiment.out), ranked[0])
 
     def in_the_way(effect: Effect) -> bool:
         unproven = bool(lead.row.clears and effect.mark) and effect.row.clears is None
         return effect.row.role == "guardrail" and (effect.row.clears is False or unproven)
 
     own = [effect for effect in overall(experiment) if effect.row.variant == lead.row.variant]
-    return ([lead] if lead.extent else []) + list(filter(in_the_way, own))
+    return [effect for effect in (lead, *filter(in_the_way, own)) if effect.extent]

@@ -30,11 +30,12 @@ def progress(experiment: ExperimentResult) -> str:
     if decision := verdicts.closure(experiment):
         return f"Closed {numbers.day(decision.on)}"
     if experiment.finished:
-        return f"Ended {ends}" if end else "Finished"
+        return f"Finished {finishes if experiment.finishes_on else ends}" if end else "Finished"
     if start and as_of < start:
         return f"Starts {numbers.day_from(as_of, start)}"
     if end and as_of >= end:
-        return f"Entry ended {ends}" + (f", final result {finishes}" if experiment.finishes_on else "")
+        final = f", final result {finishes}" if experiment.finishes_on else ""
+        return f"No new {experiment.unit_name} after {ends}{final}"
     if not start:
         return f"Ends {ends}" if end else ""
     day = f"Day {(as_of - start).days + 1}"
@@ -46,7 +47,9 @@ def reminder(experiment: ExperimentResult) -> str | None:
     if experiment.as_of is None or experiment.decision or experiment.verdict == "error":
         return None
     if experiment.end is None:
-        return "It has no end date, so it can never finish. Its owner should set one."
+        return (
+            None if experiment.verdict in ("ship", "keep_control") else "It has no end date, so it could run for ever."
+        )
     waited = (experiment.as_of - (experiment.finishes_on or experiment.end)).days
     if experiment.finished and waited >= _GRACE:
         return f"Overdue: it finished {numbers.count(waited, 'day')} ago, and no decision is recorded."

@@ -15,7 +15,7 @@ from pipeline.text import numbers
 
 _COLOURS = {"ship": "green", "keep_control": "red", "invalid": "yellow", "error": "yellow", "keep_running": "blue"}
 # For outputs that cannot carry these characters, such as a pipe on Windows.
-_ASCII = str.maketrans(dict(zip("−—·“”’✓✕≈→", '---""\'+x~>', strict=True)))
+_ASCII = str.maketrans(dict(zip("−—·“”’✓✕≈→•", '---""\'+x~>*', strict=True)))
 
 Line = tuple[int, Text]
 """An indent, and what stands after it."""
@@ -97,7 +97,7 @@ def _facts(effect: effects.Effect) -> Iterator[Line]:
 
 
 def _verdict(view: Entry) -> Text:
-    return Text(f"{view.sign} {view.headline}", f"bold {_COLOURS.get(view.verdict or '', '')}")
+    return Text(f"{view.sign} {view.headline}", f"bold {_COLOURS.get(view.tone, '')}")
 
 
 def print_lines(lines: Iterable[Line]) -> None:

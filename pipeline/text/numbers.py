@@ -85,6 +85,11 @@ def share(fraction: float | None) -> str:
     return _written(fraction * 100, _apart(fraction * 100, 0 if fraction in (0, 1) else 1, 0, 100), after="%")
 
 
+def rough_share(fraction: float) -> str:
+    """A part of a whole for a sentence: 20% or 3.4%. It reads 0% or 100% only when it is."""
+    return _written(fraction * 100, _apart(fraction * 100, _decimals(fraction * 100, 2), 0, 100), after="%")
+
+
 def lift(
     fraction: float | None, low: float | None = None, high: float | None = None, *, bar: float = 0, signed: bool = True
 ) -> str:

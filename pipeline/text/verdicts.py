@@ -1,8 +1,7 @@
-"""The words for verdicts, for strength of evidence, and for the count of decisions."""
+"""The words for verdicts and the actions they call for, for strength of evidence, and for the count of decisions."""
 
 from collections import Counter
-from collections.abc import Iterable
-from datetime import date
+from collections.abc import Iterable, Sequence
 
 from pipeline.model.results import Closure, ExperimentResult, Row, Verdict
 from pipeline.text import numbers
@@ -10,6 +9,7 @@ from pipeline.text import numbers
 _TINY = 0.01
 """A lift is tiny when its whole interval lies this close to 0."""
 
+_MOST_NAMED = 3
 
 # In the order in which a reader needs them: (its name, its place in a count, a sign that stands in for its colour).
 _WORDS: dict[Verdict, tuple[str, str, str]] = {
@@ -25,6 +25,7 @@ NAMES = {verdict: words[0] for verdict, words in _WORDS.items()}
 STATES: dict[str, str] = {
     "upcoming": "Not started",
     "closed": "Closed",
+    "holdout": "Holdout",
     **{str(key): name for key, name in NAMES.items()},
 }
 SIGNS = {verdict: words[2] for verdict, words in _WORDS.items()}
@@ -37,13 +38,81 @@ def variant(experiment: ExperimentResult, name: str | None) -> str:
     return experiment.titles.get(name or "", name or "the control")
 
 
+def challengers(experiment: ExperimentResult) -> list[str]:
+    return [name for name in experiment.units if name != experiment.control]
+
+
+def variants(experiment: ExperimentResult, names: Sequence[str]) -> str:
+    """Some challengers by their titles or, where they are many, by their number."""
+    if len(names) > _MOST_NAMED:
+        return f"{len(names)} new variants"
+    return numbers.listing(variant(experiment, name) for name in names) or "the new variant"
+
+
+def to_stop(experiment: ExperimentResult) -> list[str]:
+    """The challengers that are ruled out while the rest of the experiment runs on."""
+    return list(experiment.out) if state(experiment) == "keep_running" else []
+
+
+def is_futile(experiment: ExperimentResult) -> bool:
+    """It is unlikely to be decided, and stopping it would still save days of entry."""
+    forecast, end, as_of = experiment.forecast, experiment.end, experiment.as_of
+    return bool(
+        state(experiment) == "keep_running" and forecast and forecast.unlikely and end and as_of and as_of < end
+    )
+
+
 def headline(experiment: ExperimentResult) -> str:
-    """The verdict as an instruction: "Ship One-page checkout", "Keep control"."""
-    if experiment.verdict == "ship":
-        return f"Ship {variant(experiment, experiment.winner)}"
-    if state(experiment) == "upcoming":
-        return STATES["upcoming"]
-    return NAMES[experiment.verdict] if experiment.verdict else "No verdict"
+    """The one thing to do, with the variants named: "Ship One page", "Stop Video, keep Photo"."""
+    if experiment.verdict is None:
+        return "No verdict"
+    control, new = variant(experiment, experiment.control), variants(experiment, challengers(experiment))
+    match state(experiment):
+        case "ship":
+            return f"Ship {variant(experiment, experiment.winner)}"
+        case "keep_control":
+            return f"Stop {new}, keep {control}"
+        case "inconclusive":
+            return _unsettled(experiment) if experiment.shape == "typed" else f"End the test, keep {control}"
+        case "keep_running":
+            return _running(experiment)
+        case "invalid":
+            return f"Fix the test before judging {new}"
+        case "upcoming":
+            return "Nothing to do until it starts"
+        case "holdout":
+            return "End the holdout" if experiment.finished else "Keep the holdout running"
+        case "closed":
+            return _closed(experiment)
+    return "Fix the data to get a result"
+
+
+def _running(experiment: ExperimentResult) -> str:
+    control, out = variant(experiment, experiment.control), to_stop(experiment)
+    rest = [name for name in challengers(experiment) if name not in experiment.out]
+    if is_futile(experiment):
+        return f"Consider stopping {variants(experiment, challengers(experiment))}, and keeping {control}"
+    if out:
+        return f"Stop {variants(experiment, out)}, keep running {variants(experiment, rest)}"
+    return f"Keep running {variants(experiment, rest)} against {control}" if rest else NAMES["keep_running"]
+
+
+def _unsettled(experiment: ExperimentResult) -> str:
+    """Typed numbers come with no test to end, so the answer is the best bet."""
+    if experiment.pick is None:
+        return NAMES["inconclusive"]
+    name = variant(experiment, experiment.pick.variant)
+    if experiment.pick.variant == experiment.control:
+        return f"{NAMES['inconclusive']}: keep {name}"
+    return f"{NAMES['inconclusive']}: {name} is the best bet, but is not proven"
+
+
+def _closed(experiment: ExperimentResult) -> str:
+    if experiment.holdout:
+        return "Closed: the holdout has ended"
+    if name := shipped(experiment):
+        return f"Closed: {variant(experiment, name)} was shipped"
+    return f"Closed: {variant(experiment, experiment.control)} was kept"
 
 
 def closure(experiment: ExperimentResult) -> Closure | None:
@@ -51,33 +120,48 @@ def closure(experiment: ExperimentResult) -> Closure | None:
     return None if experiment.verdict == "error" else experiment.decision
 
 
+def shipped(experiment: ExperimentResult) -> str | None:
+    """The challenger that it was closed with. A holdout ships nothing."""
+    decision = closure(experiment)
+    if decision is None or experiment.holdout or decision.variant.casefold() == (experiment.control or "").casefold():
+        return None
+    return next((name for name in experiment.units if name.casefold() == decision.variant.casefold()), decision.variant)
+
+
 def state(experiment: ExperimentResult) -> str:
-    """Its verdict, or else "closed" or "upcoming"."""
+    """Its verdict, or else "closed", "upcoming" or, for a holdout that has sound numbers, "holdout"."""
     start, as_of = experiment.start, experiment.as_of
     if experiment.verdict == "keep_running" and start and as_of and as_of < start:
         return "upcoming"
-    return "closed" if closure(experiment) else experiment.verdict or "error"
+    if closure(experiment):
+        return "closed"
+    if experiment.holdout and experiment.verdict not in ("invalid", "error", None):
+        return "holdout"
+    return experiment.verdict or "error"
+
+
+def sign(experiment: ExperimentResult) -> str:
+    """What stands in for its colour."""
+    if experiment.verdict is None:
+        return ""
+    if to_stop(experiment):
+        return SIGNS["keep_control"]
+    return "•" if state(experiment) in ("closed", "holdout", "upcoming") else SIGNS[experiment.verdict]
 
 
 def tally(experiments: Iterable[ExperimentResult]) -> str:
     """The count of decisions: "2 to ship, 1 to stop, 6 running". A closed experiment asks for none."""
-    counts = Counter(map(state, experiments))
-    places = {verdict: words[1] for verdict, words in _WORDS.items()} | {"upcoming": "not started", "closed": "closed"}
+    counts = Counter("part" if to_stop(each) else state(each) for each in experiments)
+    places = {"ship": "", "keep_control": "", "part": "with a variant to stop"}
+    places |= {verdict: words[1] for verdict, words in _WORDS.items()}
+    places |= {"holdout": "holdouts" if counts["holdout"] > 1 else "holdout"}
+    places |= {"upcoming": "not started", "closed": "closed"}
     return ", ".join(f"{counts[key]} {place}" for key, place in places.items() if counts[key]) or "No experiments"
 
 
-def change(experiment: ExperimentResult, before: Verdict | None, night: date) -> str:
-    """What is new to a reader who last saw the verdict `before`. Empty when nothing is."""
-    if decision := closure(experiment):
-        return f"Closed, with {variant(experiment, decision.variant)} kept"
-    if before is None:
-        return "New" if experiment.verdict == "keep_running" else f"{headline(experiment)} (new)"
-    if before != experiment.verdict:
-        redefined = ", and its definition changed" if experiment.definition_changed else ""
-        return f"{headline(experiment)} (was “{NAMES[before]}”{redefined})"
-    if before == "ship" and experiment.verdict_since == night:
-        return f"{headline(experiment)} (another variant led before)"
-    return "Its definition changed" if experiment.definition_changed else ""
+def units(experiment: ExperimentResult, number: float | None) -> str:
+    """So many units, by the name that readers know: "5,012 visitors". The name is given only in the plural."""
+    return f"1 of the {experiment.unit_name}" if number == 1 else f"{numbers.count(number)} {experiment.unit_name}"
 
 
 def evidence(row: Row) -> str:

@@ -1,0 +1,64 @@
+"""What a holdout measured in total, beside what the experiments that were shipped meanwhile claimed."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import date
+
+from pipeline.model.kinds import KINDS
+from pipeline.model.results import ExperimentResult
+from pipeline.report import effects, outlook
+from pipeline.report.effects import Effect
+from pipeline.report.outlook import Outlook
+from pipeline.text import numbers, verdicts
+
+_DAYS_A_MONTH = 30
+
+
+def _totalled(holdout: ExperimentResult) -> Effect | None:
+    leading = effects.leading(holdout)
+    measured = [each for each in effects.overall(holdout) if each.extent and KINDS[each.metric.kind].adds_up]
+    return outlook.speaking_for(leading[0], measured) if leading else None
+
+
+def measured(holdout: ExperimentResult) -> Outlook | None:
+    """The difference, times the units that got the work. Nothing chose it for its size, so it is unshrunk."""
+    effect = _totalled(holdout)
+    if effect is None:
+        return None
+    row = effect.row
+    if row.difference is None or row.difference_low is None or row.difference_high is None:
+        return None
+    amount, low, high = (each * row.units for each in (row.difference, row.difference_low, row.difference_high))
+    period = "in all" if holdout.finished or holdout.decision else "so far"
+    total = outlook.in_words(amount, low, high, effect.metric, holdout.unit_name, period)
+    return replace(total, label="Measured gain" if total.label == "Worth" else f"Measured {total.label.lower()}")
+
+
+def claimed(holdout: ExperimentResult, others: Iterable[ExperimentResult]) -> str | None:
+    """The worth that was claimed in the same money, for the days since each was shipped and the share that got it."""
+    effect, start, as_of = _totalled(holdout), holdout.start, holdout.as_of
+    if not (effect and start and as_of and outlook.is_money(effect.metric)):
+        return None
+    last = min(as_of, holdout.end or date.max)
+    shipped = [
+        (each, each.decision.on)
+        for each in others
+        if verdicts.shipped(each) and each.decision and start <= each.decision.on <= last
+    ]
+    amounts = [
+        (claim.row.per_month or 0) * (last - day).days / _DAYS_A_MONTH
+        for each, day in shipped
+        if (claim := outlook.claim(each))
+        if (claim.metric.currency, claim.metric.better) == (effect.metric.currency, effect.metric.better)
+    ]
+    if not amounts:
+        return "No experiment that was shipped since it began has claimed a figure to set beside this."
+    total = sum(amounts) * holdout.split.get(effect.row.variant, 1.0)
+    words = outlook.in_words(total, total, total, effect.metric, holdout.unit_name, "")
+    kind = "a gain" if words.label == "Worth" else f"a {words.label.lower()}"
+    said = (
+        f"For the same days, the {numbers.count(len(amounts), 'experiment')} shipped since it began claimed "
+        f"{kind} of {words.figure}."
+    )
+    uncounted = len(shipped) - len(amounts)
+    return f"{said} Another {uncounted} claimed no such figure." if uncounted else said

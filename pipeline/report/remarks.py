@@ -1,0 +1,146 @@
+"""The lines under an entry's reason, for a reader who knows no statistics and has never seen the config."""
+
+from pipeline.model.results import Check, ExperimentResult
+from pipeline.report import effects, methods, schedule
+from pipeline.report.effects import Effect
+from pipeline.text import numbers, verdicts
+
+_MOST_LINES = 3
+"""Of one kind. The page has them all."""
+
+_DEFINITION_CHANGED = "Its definition changed, so tonight’s numbers are not comparable with earlier ones."
+_UNNAMED_TROUBLE = "A check on its data found something odd. The full report has the detail."
+
+
+def warnings(experiment: ExperimentResult) -> list[str]:
+    """Harm that comes with a win, then trouble with the data that leaves the verdict standing."""
+    troubles = [_trouble(experiment, check) for check in experiment.health if check.status == "warn"]
+    return [*harms(experiment), *dict.fromkeys(troubles)]
+
+
+def notes(experiment: ExperimentResult) -> list[str]:
+    lines = [
+        *_ruled_out(experiment),
+        trigger(experiment),
+        _best_bet(experiment),
+        *_decision(experiment),
+        *(verdicts.tiny(effect.row) for effect in effects.leading(experiment)[:1]),
+        *(_overruled(check) for check in experiment.health if check.accepted),
+        _DEFINITION_CHANGED if experiment.definition_changed else None,
+        schedule.reminder(experiment),
+    ]
+    return [line for line in lines if line]
+
+
+def _sentence(clause: str) -> str:
+    first, space, rest = clause.strip().partition(" ")
+    # A word with a capital inside is someone's own spelling: "iOS".
+    said = f"{first.capitalize() if first.islower() else first}{space}{rest}"
+    return said if said.endswith((".", "!", "?")) else f"{said}."
+
+
+def _trouble(experiment: ExperimentResult, check: Check) -> str:
+    if check.summary:
+        return _sentence(check.summary)
+    if check.check == "interaction" and experiment.interactions:
+        others = numbers.listing(each.other_title for each in experiment.interactions)
+        return f"Its effect depends on what {experiment.unit_name} see in {others}, so decide on them together."
+    return _UNNAMED_TROUBLE
+
+
+def _overruled(check: Check) -> str:
+    why = _sentence(check.accepted or "")
+    if check.check == "plan_changed":
+        return f"Its planned length was set anew after it began. The reason given: {why}"
+    finding = f" ({check.summary.rstrip('.')})" if check.summary else ""
+    return f"A warning about its data was overruled{finding}. The reason given: {why}"
+
+
+def _moves(effect: Effect) -> str:
+    """lowers Conversion by about 36%"""
+    verb = "raises" if (effect.row.difference or 0) > 0 else "lowers"
+    return f"{verb} {effect.metric.title} by about {effect.lift.lstrip('+' + numbers.MINUS)}"
+
+
+def _is_proven_harm(effect: Effect) -> bool:
+    return methods.called(effect.row) and effect.row.favours == "worse"
+
+
+def harms(experiment: ExperimentResult) -> list[str]:
+    """What the variant that ships is proven to make worse: another metric, or any metric within a segment."""
+    ships = effects.shipping(experiment)
+    if ships is None or experiment.verdict == "invalid":
+        return []
+    own = [Effect(experiment, row) for row in experiment.results if row.variant == ships.row.variant]
+    overall = [each for each in own if each.row.segment is None and _is_proven_harm(each)]
+    lines = [f"{each.variant} {_moves(each)}, which is worse." for each in overall if each.row.role != "primary"]
+    harmed = {each.metric.name for each in overall}
+    lines += [
+        f"{each.variant} {_moves(each)} where {each.row.segment} is {each.row.segment_value}, which is worse."
+        for each in sorted(own, key=lambda each: each.row.role != "primary")
+        if each.row.segment is not None and each.metric.name not in harmed and not each.is_gain
+        if each.row.p_adjusted is not None and each.row.p_adjusted < methods.SIGNIFICANT
+    ]
+    return _at_most(lines, "harms")
+
+
+def _ruled_out(experiment: ExperimentResult) -> list[str]:
+    """Each challenger that is out, where the reason speaks of another."""
+    if verdicts.state(experiment) not in ("ship", "inconclusive"):
+        return []
+    lines = []
+    for name in experiment.out:
+        causes = [
+            each
+            for each in effects.overall(experiment)
+            if each.row.variant == name and each.row.role != "secondary" and each.row.clears is False
+        ]
+        if causes:
+            why = _moves(causes[0]) if _is_proven_harm(causes[0]) else "falls short of break-even"
+            lines.append(f"{causes[0].variant} is ruled out: it {why}.")
+    return _at_most(lines, "variants that are ruled out")
+
+
+def _at_most(lines: list[str], what: str) -> list[str]:
+    if len(lines) <= _MOST_LINES + 1:
+        return lines
+    return [*lines[:_MOST_LINES], f"The full report has {len(lines) - _MOST_LINES} more {what}."]
+
+
+def trigger(experiment: ExperimentResult) -> str | None:
+    """A lift among those who triggered, set beside what it comes to among everyone."""
+    if experiment.triggered_share is None or experiment.verdict == "invalid":
+        return None
+    said = f"{numbers.rough_share(experiment.triggered_share)} of {experiment.unit_name} reached the change"
+    lead = next((each for each in effects.leading(experiment) if each.row.role == "primary"), None)
+    if lead is None or lead.row.overall_lift is None:
+        return f"{said}, and only they are counted."
+    return f"{said}; {lead.lift} there; about {numbers.lift(lead.row.overall_lift)} in {lead.metric.title} over all."
+
+
+def _best_bet(experiment: ExperimentResult) -> str | None:
+    """For a reader who has other reasons to want a challenger that was not proven."""
+    pick = experiment.pick
+    if verdicts.state(experiment) != "inconclusive" or experiment.shape == "typed":
+        return None
+    if pick is None or pick.variant == experiment.control or pick.chance_wrong is None:
+        return None
+    if any(each.row.role == "guardrail" for each in effects.leading(experiment)):
+        return None
+    return (
+        f"If you want {verdicts.variant(experiment, pick.variant)} for other reasons, the chance that it is the worse "
+        f"choice for {experiment.metrics[0].title} is {numbers.chance(pick.chance_wrong)}."
+    )
+
+
+def _decision(experiment: ExperimentResult) -> list[str | None]:
+    """How the decision that people took stands to the result, and their note."""
+    decision = verdicts.closure(experiment)
+    if decision is None:
+        return []
+    shipped = verdicts.shipped(experiment)
+    if experiment.holdout or shipped == experiment.winner:
+        return [decision.note]
+    if experiment.winner:
+        return [f"The result favoured {verdicts.variant(experiment, experiment.winner)}.", decision.note]
+    return ["The result did not show that it is better.", decision.note]

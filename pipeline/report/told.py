@@ -1,0 +1,84 @@
+"""What a reader was last told of an experiment, and what is news to them."""
+
+from dataclasses import dataclass
+
+from pipeline.model.results import ExperimentResult, Verdict
+from pipeline.text import verdicts
+
+_UNQUOTED: dict[Verdict | None, str] = {
+    "ship": "to be shipped",
+    "keep_control": "to be stopped",
+    "inconclusive": "inconclusive",
+    "invalid": "not to be trusted",
+    "keep_running": "still running",
+    "error": "without a result",
+    None: "without a result",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Told:
+    verdict: Verdict | None
+    winner: str | None = None
+    out: tuple[str, ...] | None = None
+    """The challengers that were ruled out. None where that was not recorded."""
+    headline: str | None = None
+    """The action in the very words that were used. Without them, nothing is quoted."""
+    title: str = ""
+
+    @property
+    def was(self) -> str:
+        return f"was “{self.headline}”" if self.headline else f"was {_UNQUOTED[self.verdict]}"
+
+
+def told(experiment: ExperimentResult) -> Told:
+    """What a reader knows once they have read its entry."""
+    return Told(
+        verdict=experiment.verdict,
+        winner=experiment.winner,
+        out=experiment.out,
+        headline=verdicts.headline(experiment),
+        title=experiment.title,
+    )
+
+
+def change(experiment: ExperimentResult, before: Told | None) -> str:
+    """What is new to a reader who was last told `before`. Empty when nothing is."""
+    headline, state = verdicts.headline(experiment), verdicts.state(experiment)
+    if state == "closed":
+        return headline
+    if before is None:
+        is_quiet = state in ("keep_running", "upcoming", "holdout") and not verdicts.to_stop(experiment)
+        return "New" if is_quiet else f"{headline} (new)"
+    if _differs(experiment, before):
+        is_new_winner = before.verdict == experiment.verdict == "ship"
+        was = "another variant led before" if is_new_winner and not before.headline else before.was
+        redefined = ", and its definition changed" if experiment.definition_changed else ""
+        return f"{headline} ({was}{redefined})"
+    return "Its definition changed" if experiment.definition_changed else ""
+
+
+def _differs(experiment: ExperimentResult, before: Told) -> bool:
+    if verdicts.state(experiment) == "holdout":
+        # Its verdict asks for nothing, so only its end or its repair is news.
+        return before.verdict in ("invalid", "error") or before.headline not in (None, verdicts.headline(experiment))
+    if before.verdict != experiment.verdict:
+        return True
+    if experiment.verdict == "ship":
+        return before.winner is not None and before.winner != experiment.winner
+    return experiment.verdict == "keep_running" and before.out is not None and set(before.out) != set(experiment.out)
+
+
+def correction(experiment: ExperimentResult, sent: Told) -> str:
+    """What to tell a reader who was `sent` a call that a rerun of the same night has withdrawn. Else empty."""
+    if experiment.holdout or verdicts.closure(experiment):
+        return ""
+    if sent.verdict in ("ship", "keep_control"):
+        withdrawn = _differs(experiment, sent)
+    else:
+        back_in = set(sent.out or ()) - set(experiment.out)
+        withdrawn = sent.verdict == "keep_running" and experiment.verdict != "keep_control" and bool(back_in)
+    if not withdrawn:
+        return ""
+    advice = f"“{sent.headline}”" if sent.headline else "the earlier advice"
+    return f"Do not act on {advice}. The advice is now: {verdicts.headline(experiment)}."
