@@ -1,4 +1,5 @@
 -- No rows: the phrases that several files share. Times are timestamps in UTC, and days are the project's own dates.
+{% import "metrics/unit_value.sql" as unit_value %}
 
 {# An id in the one type that all of a plan's sources can be joined on. #}
 {% macro id(plan, id) %}
@@ -60,18 +61,6 @@ cast({{ time }} as date)
 {% endfor %}
 {% endmacro %}
 
-{# A unit's total as a metric takes it: filled in where the unit has no event, and capped. #}
-{% macro unit_value(value, total) %}
-{% set filled = "coalesce(%s, %s)" % (total, literal(value.without_events)) %}
-{% if value.cap %}
-case when {{ filled }} = 0 then 0 else least({{ total }}, {{ value.cap.name }}.estimate) end
-{%- elif value.limit is not none %}
-least({{ filled }}, {{ value.limit | literal }})
-{%- else %}
-{{ filled }}
-{%- endif %}
-{% endmacro %}
-
 {% macro join_caps(plan, experiment) %}
 {% for cap in plan.metrics.caps %}
 left join step.percentiles_{{ cap.name }} as {{ cap.name }} on {{ experiment }} = {{ cap.name }}.experiment
@@ -82,7 +71,7 @@ left join step.percentiles_{{ cap.name }} as {{ cap.name }} on {{ experiment }} 
 {% macro metric_columns(plan, metric, names, totals) %}
 {% set values = {} %}
 {% for column, value in metric.values.items() %}
-{% set _ = values.update({names[column]: unit_value(value, totals.get(value.total, value.total))}) %}
+{% set _ = values.update({names[column]: unit_value.of_total(value, totals.get(value.total, value.total))}) %}
 {% endfor %}
 {% if "denominator" in names %}
 {% set _ = values.update({names[""]: "%s / nullif(%s, 0)" % (values[names.value], values[names.denominator])}) %}

@@ -63,12 +63,15 @@ def take_census(query: ExperimentQuery, variants: VariantCodes, arms: Arms, grou
     for group in kept:
         entered[arm_of[group.variant], bisect_right(days, group.day) - 1] += group.units
     others = {code: sum(1 << other for other in arms.codes if other != code) for code in arms.codes}
+    # People of an arm that was stopped come back to another, as planned.
+    stopped = query.experiment.stopped(query.last_day)
+    running = [group for group in kept if variants.name(group.variant) not in stopped]
     return Census(
         days=days,
         phase_of_day=np.array([bisect_right(changes, day) for day in days] or [0], np.int64),
         entered=entered,
         excluded=excluded,
         unknown_variants=dict(unknown.most_common()),
-        switched=sum(group.units for group in kept if group.variants_seen & others[group.variant]),
+        switched=sum(group.units for group in running if group.variants_seen & others[group.variant]),
         carried_over=sum(group.units for group in kept if group.variants_seen_before & others[group.variant]),
     )

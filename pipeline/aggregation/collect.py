@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from pipeline.aggregation.census import Census
-from pipeline.aggregation.metrics import MetricColumns, Quantile
+from pipeline.aggregation.metrics import MetricColumns, Quantile, UnitValue
 from pipeline.aggregation.plan import ExperimentQuery, Plan
-from pipeline.model.aggregates import OUTCOMES, Floats, MetricAggregates, Moments, QuantileBounds, Segment
+from pipeline.model.aggregates import OUTCOMES, Column, Floats, MetricAggregates, Moments, QuantileBounds, Segment
 
 Rows = Sequence[tuple[Any, ...]]
 
@@ -45,6 +45,10 @@ def collect(plan: Plan, query: ExperimentQuery, census: Census, returned: Return
             },
             has_negatives=everyone.has_negatives(columns),
             cap=_cap(columns, returned) if plan.config.metrics[name].cap else None,
+            largest=everyone.largest(columns) if columns.decides else None,
+            to_date=everyone.to_date(columns.to_date) if columns.to_date else None,
+            with_primary=everyone.beside(columns, query.metrics[query.experiment.primary]),
+            **everyone.tallies(columns),
         )
     return metrics
 
@@ -71,13 +75,14 @@ class _SegmentRows:
             *(("mean", value.name) for value in metrics.values),
             *(frozenset((left.name, right.name)) for left, right in metrics.covariances.values()),
             *(("lowest", value.name) for value in metrics.amounts),
+            *metrics.largest,
         ]
         numbers = self._lay_out(returned.moments, len(keys))
         self._numbers: dict[object, Floats] = {key: numbers[..., at] for at, key in enumerate(keys)}
 
     def moments(self, columns: MetricColumns) -> Moments:
         window_closed = np.s_[:, :, :, self._plan.closed_windows(columns.last_entry) :]
-        moments = self._of_ranks(columns.quantile) if columns.quantile else self._of_values(columns)
+        moments = self._of_ranks(columns.quantile) if columns.quantile else self._of_values(columns.values)
         return moments[window_closed].pool(3)
 
     def bounds(self, columns: MetricColumns) -> QuantileBounds | None:
@@ -98,6 +103,33 @@ class _SegmentRows:
         amounts = (value for column, value in columns.values.items() if column in OUTCOMES and not value.is_whole)
         return any((self._numbers["lowest", value.name] < 0).any() for value in amounts)
 
+    def largest(self, columns: MetricColumns) -> Floats:
+        outcomes = list(columns.outcomes.values())
+        names = [self._plan.metrics.largest_of(outcomes[0], shown) for shown in outcomes]
+        candidates = np.stack([self._closed(self._numbers[name], columns) for name in names], -1)
+        return np.asarray(candidates[np.arange(len(candidates)), np.abs(candidates[..., 0]).argmax(1)])
+
+    def to_date(self, value: UnitValue) -> Moments:
+        return self._of_values({"value": value}).pool(3).pool(2)
+
+    def beside(self, columns: MetricColumns, primary: MetricColumns) -> Moments | None:
+        if columns is primary or columns.quantile or primary.quantile:
+            return None
+        values = columns.outcomes | {f"primary_{column}": value for column, value in primary.outcomes.items()}
+        both_closed = self._plan.closed_windows(min(columns.last_entry, primary.last_entry))
+        return self._of_values(values)[:, :, :, both_closed:].pool(3).pool(2).pool(1)
+
+    def tallies(self, columns: MetricColumns) -> dict[str, Any]:
+        if columns.quantile:
+            with_rows = self._lay_out(self._returned.quantile_moments[columns.quantile.name], 6)[..., 0]
+            return {"contributors": self._closed(with_rows, columns).sum(1)}
+        counts = {what: self._numbers["n"] * self._numbers["mean", flag.name] for what, flag in columns.tallies.items()}
+        return {what: np.rint(self._closed(units, columns).sum(1)) for what, units in counts.items()}
+
+    def _closed(self, numbers: Floats, columns: MetricColumns) -> Floats:
+        """[variant, group] Those of the groups whose window has closed."""
+        return numbers[..., self._plan.closed_windows(columns.last_entry) :].reshape(len(numbers), -1)
+
     def _segment_values(self) -> list[str]:
         units: Counter[str] = Counter()
         for _, segment, value, _, _, _, n, *_ in self._returned.moments:
@@ -112,15 +144,15 @@ class _SegmentRows:
                 table[arm, self.places[value if segment else day], phase, closed_windows] = numbers
         return table
 
-    def _of_values(self, columns: MetricColumns) -> Moments:
-        names = [value.name for value in columns.values.values()]
+    def _of_values(self, values: Mapping[Column, UnitValue]) -> Moments:
+        names = [value.name for value in values.values()]
         n, mean = self._numbers["n"], np.stack([self._numbers["mean", name] for name in names], -1)
         scatter = np.zeros((*mean.shape, len(names)))
         for (row, left), (column, right) in product(enumerate(names), repeat=2):
             pair = self._numbers.get(frozenset((left, right)))
             # SQL leaves out the variance of a rate, which follows from its mean.
             scatter[..., row, column] = n * mean[..., row] * (1 - mean[..., row]) if pair is None else pair
-        return Moments(tuple(columns.values), n, mean, scatter)
+        return Moments(tuple(values), n, mean, scatter)
 
     def _of_ranks(self, quantile: Quantile) -> Moments:
         numbers = self._lay_out(self._returned.quantile_moments[quantile.name], 6)

@@ -4,19 +4,22 @@ Whatever several metrics or experiments have in common is added up once, and nam
 """
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from itertools import combinations_with_replacement
-from typing import NamedTuple, TypeVar
+from itertools import combinations_with_replacement, product
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from pipeline.aggregation.readers import Route
 from pipeline.config import Cap, Metric
-from pipeline.model.aggregates import OUTCOMES, Column
+from pipeline.model.aggregates import DAYS_IN, OUTCOMES, Column
 from pipeline.model.kinds import KINDS
+from pipeline.model.results import Role
 from pipeline.sql_rendering import Names, fragment, length, slug
 
 _NO_TIME = timedelta()
+_RECENT, _DISTANT = timedelta(days=28), timedelta(days=91)
+_EQUALS_TEXT = re.compile(r"\s*(\w+)\s*=\s*'([^']*[^\W\d][^']*)'\s*")
 
 
 class Window(NamedTuple):
@@ -39,14 +42,34 @@ class Part:
     """The latest entry whose window has closed."""
     own_rows: str | None = None
     """A further condition that ties rows to the experiment."""
+    role: Role = "secondary"
+    stands_alone: bool = True
+    """False for one side of a ratio."""
+    is_adjusted: bool = False
+    """It is given the standard covariates from each unit's past."""
 
     @property
     def window(self) -> Window:
         return Window(self.metric.after or _NO_TIME, self.metric.wait if self.metric.window else None)
 
     @property
+    def to_date(self) -> Window | None:
+        """The span by which a month's worth is judged, where that is not its window."""
+        wanted = self.stands_alone and (self.role != "secondary" or self.metric.currency)
+        return (
+            Window(self.window.since, None)
+            if wanted and self.metric.window and KINDS[self.metric.kind].adds_up
+            else None
+        )
+
+    @property
+    def windows(self) -> list[Window]:
+        distant = Window(-_DISTANT, _NO_TIME) if self.is_adjusted else None
+        return [window for window in (self.window, self.past, self.to_date, distant) if window]
+
+    @property
     def past(self) -> Window | None:
-        return Window(-self.metric.lookback, _NO_TIME) if self.metric.lookback else None
+        return Window(-span, _NO_TIME) if (span := self.metric.lookback_length) else None
 
 
 @dataclass(frozen=True)
@@ -57,6 +80,7 @@ class Rows:
     """For each step of a funnel, or for the one step of any other kind: whether a row counts."""
     value: str | None
     time: str
+    steps_are_disjoint: bool = True
 
     @property
     def matches(self) -> str:
@@ -108,9 +132,14 @@ class UnitValue:
 
     name: str
     total: str
-    is_rate: bool
-    is_whole: bool
-    without_events: float
+    is_rate: bool = False
+    is_whole: bool = False
+    is_covariate: bool = False
+    form: Literal["plain", "root", "any", "days"] = "plain"
+    """The total itself, its square root, whether it is not 0, or in its place the unit's days in the experiment."""
+    grows: bool = False
+    """It is multiplied by those days."""
+    without_events: float = 0.0
     limit: float | None = None
     cap: PercentileCap | None = None
 
@@ -131,6 +160,14 @@ class MetricColumns:
     values: Mapping[Column, UnitValue]
     quantile: Quantile | None
     last_entry: datetime
+    tallies: Mapping[str, UnitValue] = field(default_factory=dict)
+    """Flags of which only the number of units matters, by the field of `MetricAggregates` that gets it."""
+    to_date: UnitValue | None = None
+    decides: bool = False
+
+    @property
+    def outcomes(self) -> dict[Column, UnitValue]:
+        return {column: value for column, value in self.values.items() if column in OUTCOMES}
 
 
 @dataclass(frozen=True)
@@ -141,11 +178,16 @@ class MetricPlan:
     """By column name. A rate's variance follows from its mean, and is not among them."""
     caps: tuple[PercentileCap, ...]
     quantiles: tuple[Quantile, ...]
+    largest: Mapping[str, tuple[UnitValue, UnitValue]]
+    """By column name: for the unit in which the one value is furthest from 0, the other."""
+
+    def largest_of(self, value: UnitValue, shown: UnitValue | None = None) -> str:
+        return next(name for name, pair in self.largest.items() if pair == (value, shown or value))
 
     @property
     def amounts(self) -> list[UnitValue]:
         """The values that need not be whole, or even positive."""
-        return [value for value in self.values if not value.is_whole]
+        return [value for value in self.values if not (value.is_whole or value.is_covariate)]
 
 
 Shared = TypeVar("Shared", UnitValue, PercentileCap, Quantile)
@@ -165,6 +207,16 @@ def plan_metrics(
     }
     planner = _Planner(sources, names)
     columns = {key: planner.add(parts) for key, parts in metrics.items()}
+    primaries = {
+        experiment: columns[experiment, name]
+        for (experiment, name), parts in metrics.items()
+        if parts[0].role == "primary"
+    }
+    for (experiment, _), metric in columns.items():
+        for pair in product(
+            metric.outcomes.values(), primaries[experiment].outcomes.values() if experiment in primaries else ()
+        ):
+            planner.covary(pair)
     return planner.plan(), columns
 
 
@@ -173,7 +225,7 @@ class _SourcePlanner:
         self._route, self._names, self._needs_no_join = parts[0].route, names, needs_no_join
         self.name = name
         self._experiments = tuple(dict.fromkeys(part.experiment for part in parts))
-        windows = [window for part in parts for window in (part.window, part.past) if window]
+        windows = [window for part in parts for window in part.windows]
         ends = sorted(window.until for window in windows if window.until is not None)
         self._since = min(window.since for window in windows)
         self._untils: tuple[timedelta | None, ...] = (*ends[-1:], *([None] if len(ends) < len(windows) else []))
@@ -192,16 +244,22 @@ class _SourcePlanner:
         value = None
         if metric.value:
             is_number = KINDS[metric.kind].value_type == "numbers"
-            sql = f"cast({table.numbers[metric.value]} as double)" if is_number else table.labels[metric.value]
+            sql = f"cast({table.numbers[metric.value]} as double)" if is_number else table.values[metric.value]
             if filters[0]:
                 # A user's expression need make no sense in the rows that the filter leaves out.
                 sql = f"case when {self._condition(filters[0])} then {sql} end"
             value = self._names.once(self._values, sql, _subject(filters[0]) or self.name, metric.value)
-        return Rows(steps, value, "happened_at" if self._has_times else "0")
+        return Rows(steps, value, "happened_at" if self._has_times else "0", _are_disjoint(metric.steps))
 
     def total(self, part: Part, window: Window, column: Column, name: str) -> str:
         macro = f"{column}_of_row" if self._needs_no_join else column
         sql = fragment(f"kinds/{part.metric.kind}", macro, self.rows(part, window))
+        return self._names.once(self._totals, sql, name, "total")
+
+    def row_count(self, part: Part, window: Window, name: str) -> str:
+        """Of a funnel, the rows of its last step."""
+        rows = self.rows(part, window)
+        sql = fragment("kinds/count", "value", replace(rows, steps=rows.steps[-1:]))
         return self._names.once(self._totals, sql, name, "total")
 
     def source(self) -> FactSource:
@@ -242,6 +300,12 @@ class _SourcePlanner:
         return self._names.once(self._windows, window, words)
 
 
+def _are_disjoint(steps: Sequence[str]) -> bool:
+    """Whether no row can match two steps, because each holds one and the same column equal to a word of its own."""
+    matches = [match for step in steps if (match := _EQUALS_TEXT.fullmatch(step))]
+    return len({match[1] for match in matches}) <= 1 and len({match[2].lower() for match in matches}) == len(steps)
+
+
 def _subject(conditions: list[str]) -> str:
     """What conditions are about: "purchase" for event = 'purchase', and else their own words."""
     return " ".join(re.sub(r"^\s*(is_|\w+\s*=\s*(?='[^']*'\s*$))", "", text) for text in conditions)
@@ -253,6 +317,7 @@ class _Planner:
         self._values: dict[UnitValue, UnitValue] = {}
         self._caps: dict[PercentileCap, PercentileCap] = {}
         self._quantiles: dict[Quantile, Quantile] = {}
+        self._largest: dict[tuple[UnitValue, UnitValue], str] = {}
         self._covariances: dict[tuple[UnitValue, UnitValue], str] = {}
 
     def add(self, parts: Sequence[Part]) -> MetricColumns:
@@ -270,13 +335,65 @@ class _Planner:
         values |= {
             f"{column}_before": self._value(part, macro, part.past) for column, part, macro in sides if part.past
         }
-        in_order = [value for value in self._values.values() if value in values.values()]
-        for left, right in combinations_with_replacement(in_order, 2):
-            if left != right:
-                self._names.once(self._covariances, (left, right), "cov", left.name, right.name)
-            elif not left.is_rate:
-                self._names.once(self._covariances, (left, left), "var", left.name)
-        return MetricColumns(values, None, last_entry)
+        tallies = {}
+        if KINDS[first.metric.kind].estimand == "ratio":
+            tallies["contributors"] = self._any(values["denominator"])
+        if first.is_adjusted:
+            grows = not all(part.metric.window for part in parts)
+            covariates = [value for column, part, macro in sides for value in self._covariates(part, macro, grows)]
+            days = self._shared(self._values, UnitValue("", "0", is_covariate=True, form="days"), "days in experiment")
+            values |= {f"past_{place}": value for place, value in enumerate(dict.fromkeys(covariates))} | {
+                DAYS_IN: days
+            }
+            any_past = UnitValue(
+                "", self._sources[first.route].row_count(first, Window(-_DISTANT, _NO_TIME), first.name)
+            )
+            tallies |= {
+                "units_with_past": self._any(any_past, f"{first.name} past"),
+                "nonzero": self._any(values["value"]),
+            }
+        for pair in combinations_with_replacement(values.values(), 2):
+            self.covary(pair)
+        to_date = self._value(first, "value", first.to_date) if first.to_date else None
+        if to_date:
+            self.covary((to_date, to_date))
+        columns = MetricColumns(values, None, last_entry, tallies, to_date, decides=first.role != "secondary")
+        for shown in columns.outcomes.values() if columns.decides else ():
+            self._names.once(self._largest, (values["value"], shown), "largest", shown.name)
+        return columns
+
+    def covary(self, pair: tuple[UnitValue, UnitValue]) -> None:
+        left, right = sorted(pair, key=lambda value: value.name)
+        if left != right:
+            self._names.once(self._covariances, (left, right), "cov", left.name, right.name)
+        elif not left.is_rate:
+            self._names.once(self._covariances, (left, left), "var", left.name)
+
+    def _covariates(self, part: Part, column: Column, grows: bool) -> Iterator[UnitValue]:
+        """The totals of a unit's last 28 and 91 days before entry, the roots of its rows, and whether it has any."""
+        source, kind = self._sources[part.route], KINDS[part.metric.kind]
+        stem = part.name if column == "value" else f"{part.name} {column}"
+        for span in (_RECENT, _DISTANT):
+            window, when = Window(-span, _NO_TIME), f"{length(span)} before"
+            rows = source.row_count(part, window, f"{stem} rows {when}")
+            total = rows if kind.past == "rows" else source.total(part, window, column, f"{stem} {when}")
+            forms: list[tuple[str, Any, str]] = [(total, "plain", stem), (rows, "root", f"{stem} root of rows")]
+            if span == _DISTANT:
+                forms.append((rows, "any", f"{stem} any"))
+                if kind.past == "own" and not kind.is_whole and column == "value":
+                    forms.append((total, "root", f"{stem} root"))
+            for of, form, words in forms:
+                covariate = UnitValue(
+                    "", of, is_rate=form == "any" and not grows, is_covariate=True, form=form, grows=grows
+                )
+                yield self._shared(self._values, covariate, words, when)
+
+    def _any(self, value: UnitValue, name: str = "") -> UnitValue:
+        if value.is_rate:
+            return value
+        # A unit whose total is its value without events, such as the whole window of a time_to, counts as having none.
+        flag = UnitValue("", value.total, is_rate=True, is_covariate=True, form="any")
+        return self._shared(self._values, flag, "any", name or value.name)
 
     def plan(self) -> MetricPlan:
         return MetricPlan(
@@ -285,12 +402,13 @@ class _Planner:
             covariances={name: pair for pair, name in self._covariances.items()},
             caps=tuple(self._caps.values()),
             quantiles=tuple(self._quantiles.values()),
+            largest={name: pair for pair, name in self._largest.items()},
         )
 
     def _value(self, part: Part, column: Column, window: Window) -> UnitValue:
         source, kind, cap = self._sources[part.route], KINDS[part.metric.kind], part.metric.cap or Cap()
         stem = part.name if column == "value" else f"{part.name} {column}"
-        name = stem if window == part.window else f"{stem} before"
+        name = {part.past: f"{stem} before", part.to_date: f"{stem} to date"}.get(window, stem)
         percentile = None
         if cap.percentile:
             # A unit's past is held to the same cap as its outcome.

@@ -112,12 +112,13 @@ class ExperimentQuery:
         own = {metric: names.new(metric) for metric in self.metrics}
         columns: dict[str, dict[Column, str]] = {}
         for metric, planned in self.metrics.items():
-            top = "numerator" if "denominator" in planned.values else ""
-            words = {column: column.replace("value", top).strip("_") for column in planned.values}
-            columns[metric] = {"": own[metric]}
-            columns[metric] |= {
-                column: names.new(metric, word) if word else own[metric] for column, word in words.items()
-            }
+            sides = {"value": "numerator", "denominator": "denominator"} if "denominator" in planned.values else {}
+            columns[metric] = {"": own[metric], "value": own[metric]}
+            for column, value in planned.values.items():
+                if column in sides:
+                    columns[metric][column] = names.new(metric, sides[column])
+                elif column != "value":
+                    columns[metric][column] = names.new(value.name)
         return columns
 
 
@@ -396,7 +397,11 @@ class _Planner:
             # Nothing but its `where` ties the rows of an untimed source to the one experiment that they are about.
             is_own = route.reader is query.reader and not (route.reader.table.time or self._needs_no_join)
             last_entry = self._last_entry(part, route.reader)
-            parts.append(Part(name, part, query.number, route, last_entry, experiment.where if is_own else None))
+            own_rows = experiment.where if is_own else None
+            role, is_adjusted = experiment.roles[metric], self._config.adjusts(query.name, metric)
+            parts.append(
+                Part(name, part, query.number, route, last_entry, own_rows, role, len(names) == 1, is_adjusted)
+            )
         return parts
 
     def _last_entry(self, metric: Metric, reader: Reader) -> datetime:

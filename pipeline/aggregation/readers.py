@@ -40,7 +40,11 @@ class Reader:
         roles = [("time", table.time), ("id", table.unit), *sorted(table.ids.items())]
         columns = [(what, role.sql) for what, role in roles if role]
         # In the order of the config's own words, so that a tie falls the same way on every engine.
-        columns += [each for named in (table.labels, table.conditions, table.numbers) for each in sorted(named.items())]
+        columns += [
+            each
+            for named in (table.labels, table.conditions, table.numbers, table.values)
+            for each in sorted(named.items())
+        ]
         return [*columns, ("units", table.units)] if table.units else columns
 
     @property

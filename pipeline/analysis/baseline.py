@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pipeline.analysis.adjusting import settle_adjustment
 from pipeline.analysis.schedule import keeps_growing, nights_to_wait
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates
@@ -40,7 +41,7 @@ def measuring(config: Config, name: str, primary: str, guardrails: tuple[str, ..
 
 def baseline(config: Config, name: str, metric: str, aggregates: Aggregates) -> Baseline:
     """From the control alone, so that a plan gives nothing away about the result. What is not known is NaN."""
-    defined, measured = config.metrics[metric], aggregates.metrics[metric]
+    defined, measured = config.metrics[metric], settle_adjustment(aggregates).metrics[metric]
     overall = measured.overall
     groups = as_mean(clustered(overall.moments, overall.bounds, defined.q)) if overall.bounds and defined.q else None
     control = (groups or overall.moments)[0, 0]

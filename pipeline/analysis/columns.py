@@ -120,16 +120,21 @@ def _classical(metric: Measured) -> Columns:
             name, test = "z", classical.z_test(effect.difference, effect.own.difference)
         else:
             name, test = "welch", classical.t_test(effect.difference, effect.own.difference, effect.degrees_of_freedom)
-        return vars(test) | {"test": _where_known(~np.isnan(test.p_value), np.array(name))}
+        beside = _table_tests(classical.table_tests(observed(metric))) if metric.has_counts_table else {}
+        return beside | vars(test) | {"test": _where_known(~np.isnan(test.p_value), np.array(name))}
 
     tests = classical.table_tests(observed(metric))
     thin = ~(tests.expected.min((-1, -2)) >= 5)
-    return {name: array for name, array in vars(tests).items() if name != "expected"} | {
+    return _table_tests(tests) | {
         "test": _where_known(~np.isnan(tests.p_fisher), np.where(thin, "fisher", "chi_squared")),
         "p_value": np.where(thin, tests.p_fisher, tests.p_chi2),
         "statistic": np.where(thin, np.nan, tests.chi2),
         "degrees_of_freedom": np.where(thin, np.nan, 1.0),
     }
+
+
+def _table_tests(tests: classical.TableTests) -> Columns:
+    return {name: array for name, array in vars(tests).items() if name != "expected"}
 
 
 def observed(metric: Measured) -> NDArray[np.float64]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import date
 
 from pipeline.analysis import facts, health
+from pipeline.analysis.adjusting import settle_adjustment
 from pipeline.analysis.forecasting import forecast
 from pipeline.analysis.measuring import measure
 from pipeline.analysis.readings import running_effects
@@ -20,7 +21,7 @@ from pipeline.model.results import ExperimentResult
 
 def analyse(config: Config, name: str, aggregates: Aggregates, earlier: Earlier = FIRST_NIGHT) -> ExperimentResult:
     standing = earlier.comparable is not None and earlier.comparable.verdict in ("ship", "keep_control")
-    experiment = config.experiments[name]
+    experiment, aggregates = config.experiments[name], settle_adjustment(aggregates)
     timing = schedule(config, name, aggregates)
     metrics = [
         measure(

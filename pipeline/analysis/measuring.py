@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.analysis.rule import Position
 from pipeline.analysis.schedule import Schedule
-from pipeline.model.aggregates import Floats, MetricAggregates, Moments
+from pipeline.model.aggregates import DAYS_IN, Floats, MetricAggregates, Moments
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import Distribution, MetricFacts
 from pipeline.stats.arrays import Flags, each, take
@@ -39,6 +39,9 @@ class Measured:
     prior: Prior | None
     """None where the comparison rests on a normal posterior."""
     adjusted: bool
+    has_phases: bool
+    contributors: Floats | None
+    """[variant]"""
     effect: Effect
     evidence: Evidence
     position: Position
@@ -59,6 +62,11 @@ class Measured:
     @property
     def is_plain_proportion(self) -> bool:
         return isinstance(self.prior, BetaPrior)
+
+    @property
+    def has_counts_table(self) -> bool:
+        """Its plain hits and misses can be compared: it is a rate, and no ramp has mixed unlike days into its arms."""
+        return isinstance(self.raw_posterior, Beta) and not self.has_phases
 
     @cached_property
     def pair(self) -> Rates | Means:
@@ -132,10 +140,18 @@ def measure(
     if isinstance(posterior, Student) and not own_prior:
         # The default prior takes its scale from the data, so it cannot stand in for a variance that one unit lacks.
         posterior = replace(posterior, scale=np.where(groups.n > 1, posterior.scale, np.nan))
-    adjusted = groups.covariates or np.count_nonzero(together.moments.n[OVERALL].sum(0)) > 1
+    has_phases = np.count_nonzero(together.moments.n[OVERALL].sum(0)) > 1
+    adjusted = groups.covariates or has_phases
     prior = None if adjusted else prior
     return Measured(
-        facts=replace(facts, prior=describe(prior), cap=facts.cap if aggregates.cap is None else aggregates.cap),
+        facts=replace(
+            facts,
+            prior=describe(prior),
+            cap=facts.cap if aggregates.cap is None else aggregates.cap,
+            adjusted_for_past=DAYS_IN in groups.columns,
+        ),
+        contributors=aggregates.contributors,
+        has_phases=bool(has_phases),
         segment_values=[(segment, value) for segment, part in by_segment for value in part.values],
         groups=groups,
         means=means,

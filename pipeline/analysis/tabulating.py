@@ -11,7 +11,7 @@ from pipeline.analysis.columns import Columns, columns, observed
 from pipeline.analysis.measuring import OVERALL, Measured
 from pipeline.analysis.readings import Running, lift_curves, readings
 from pipeline.model.results import Distribution, ExperimentResult, Row, SegmentTest
-from pipeline.stats.arrays import plain, take
+from pipeline.stats.arrays import plain, quiet, take
 from pipeline.stats.classical import expected_counts, holm
 from pipeline.stats.distributions import Beta, Student
 from pipeline.stats.variation import heterogeneity
@@ -64,11 +64,18 @@ def _rows(metric: Measured, table: Columns, challengers: Sequence[str], running:
             yield row
 
 
+@quiet
 def _details(metric: Measured, running: Running | None) -> dict[str, list[Any]]:
     """What only overall rows carry, for each challenger."""
     control, challenger = (distributions(take(arm, OVERALL)) for arm in metric.arms)
     details: dict[str, list[Any]] = {"control_posterior": control, "posterior": challenger}
-    if metric.is_plain_proportion:
+    if metric.groups.covariates:
+        removed = 1 - metric.effect.pooled.difference[OVERALL] / metric.effect.unadjusted[OVERALL]
+        details["variance_removed"] = plain(np.maximum(removed, 0))
+    if metric.contributors is not None:
+        first, *others = metric.contributors.astype(int).tolist()
+        details |= {"contributors": others, "control_contributors": [first] * len(others)}
+    if metric.has_counts_table:
         seen = observed(metric)[OVERALL]
         for name, tables in (("observed", seen), ("expected", expected_counts(seen))):
             details[name] = [

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 
 import numpy as np
 
+from pipeline.analysis.adjusting import settle_adjustment
 from pipeline.analysis.baseline import baseline, measuring
 from pipeline.analysis.schedule import schedule
 from pipeline.audit.buckets import LEAST_UNITS, Buckets, Hashing
@@ -26,7 +27,13 @@ _RATIO_OF_COUNTS = "Counts do not say which units had both parts of a ratio, so 
 
 class AuditedExperiment:
     def __init__(self, config: Config, name: str, aggregates: Aggregates, runs: int, seed: int) -> None:
-        self._config, self.name, self._aggregates, self._runs, self._seed = config, name, aggregates, runs, seed
+        self._config, self.name, self._aggregates, self._runs, self._seed = (
+            config,
+            name,
+            settle_adjustment(aggregates),
+            runs,
+            seed,
+        )
         self._roles = config.experiments[name].roles
         self._timing = {each: schedule(measuring(config, name, each), name, aggregates) for each in self._roles}
         self._counts = config.shape(name) == "counts"
@@ -46,7 +53,9 @@ class AuditedExperiment:
         """Nights come in order."""
         for metric, nights in self._nights.items():
             if night in nights:
-                self._buckets[metric].append(buckets[metric])
+                columns = self._aggregates.metrics[metric].overall.moments.columns
+                used = buckets[metric].moments.only({column: column for column in columns})
+                self._buckets[metric].append(replace(buckets[metric], moments=used))
 
     def audit(self, metric: str, variance_left: dict[str, float]) -> MetricAudit:
         nights, timing = self._nights.get(metric, []), self._timing[metric]

@@ -1,5 +1,6 @@
 """[experiments.NAME]: who entered, and what decides."""
 
+from datetime import date
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
@@ -122,6 +123,11 @@ class Experiment(Section):
     def weighted(self) -> list[str]:
         """The variants that have a weight in any phase. Empty when the data decides the split."""
         return list(dict.fromkeys([*(self.split or ()), *(name for phase in self.phases for name in phase.split)]))
+
+    def stopped(self, day: date) -> list[str]:
+        """The variants that have had a weight, and have none on this day."""
+        splits = [self.split or {}, *(phase.split for phase in self.phases if phase.start <= day)]
+        return [name for name in self.weighted if any(split.get(name) for split in splits) and not splits[-1].get(name)]
 
     def respelt(self) -> Self:
         """With each variant spelt everywhere as it first is, so that later code can compare names as they are."""

@@ -15,7 +15,9 @@ from pipeline.model.errors import ConfigError
 
 Key = tuple[str | int, ...]
 
-_SECRET = re.compile(r"password|passwd|secret|token|://.*@", re.IGNORECASE)
+_SECRET = re.compile(
+    r"password|passwd|secret|token|://.*@|webhook|hooks\.slack|sig=|logic\.azure|powerautomate", re.IGNORECASE
+)
 _FIXES = {
     "string_type": "write text, in quotes",
     "int_type": "write a whole number",
@@ -52,7 +54,8 @@ class Fault:
                 value = value if isinstance(value, str) else value[part]
         except (LookupError, TypeError):
             value = None
-        shown = "" if value is None or isinstance(value, dict) or not self.known else quotable(toml_value(value))
+        is_hidden = not self.known or self.key[:1] in (("slack",), ("teams",))
+        shown = "" if value is None or isinstance(value, dict) or is_hidden else quotable(toml_value(value))
         return f"{toml_key(self.key)}{shown and ' = '}{shown}: {self.fix}"
 
 

@@ -6,10 +6,20 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
+from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema, model_validator
 
 from pipeline.config import limits
-from pipeline.config.values import Duration, Percent, Section, Text, Texts, as_word, or_percent, parse_percent
+from pipeline.config.values import (
+    Duration,
+    Percent,
+    Section,
+    Text,
+    Texts,
+    as_word,
+    or_percent,
+    parse_duration,
+    parse_percent,
+)
 from pipeline.model.kinds import KINDS
 
 if TYPE_CHECKING:
@@ -42,6 +52,15 @@ def _parse_cap(value: Any) -> Cap:
     raise ValueError('write a number above 0, or a percentile such as "99.9%"')
 
 
+def _parse_lookback(value: Any) -> timedelta | bool:
+    if isinstance(value, timedelta | bool):
+        return value
+    if as_word(value) in ("true", "false"):
+        return bool(as_word(value) == "true")
+    return parse_duration(value)
+
+
+_FLAG_OR_LENGTH = WithJsonSchema({"type": ["boolean", "string"], "examples": [False, "14d"]})
 _WORD = BeforeValidator(as_word)
 _NUMBER_OR_PERCENT = WithJsonSchema({"type": ["number", "string"]})
 
@@ -58,7 +77,7 @@ class Metric(Section):
     where: Text | None = None
     """SQL that picks the rows."""
     value: Text | None = None
-    """SQL for the number that is summed or ranked. With counts, the hits."""
+    """SQL for the number that is summed, averaged or ranked, or for what is told apart. With counts, the hits."""
     steps: Annotated[Texts, Field(max_length=limits.STEPS)] = ()
     """For a funnel, SQL that picks each step's rows."""
     numerator: Text | None = None
@@ -71,12 +90,12 @@ class Metric(Section):
     """How long after entry a row counts."""
     after: Duration | None = None
     """How long after entry the window opens."""
-    lookback: Duration | None = None
-    """How much of each unit's own past is used to cut variance."""
+    lookback: Annotated[timedelta | bool, PlainValidator(_parse_lookback), _FLAG_OR_LENGTH] | None = None
+    """Adjust for each unit's past: true, false, or a length for one covariate. Default: true where it decides."""
     cap: Annotated[Cap, PlainValidator(_parse_cap), _NUMBER_OR_PERCENT] | None = None
-    """The most that one unit can count for: a number, or a percentile such as "99.9%"."""
+    """The most that one unit can count for, either way: a number, or a percentile such as "99.9%"."""
     better: Annotated[Better, _WORD] = "higher"
-    """Which way is good."""
+    """Which way is good. Default: higher, and lower for time_to."""
     margin: Percent | None = None
     """As a guardrail, the loss that can be borne."""
     prior: tuple[float, ...] | None = None
@@ -87,6 +106,17 @@ class Metric(Section):
     """How values are shown. Default: percent for proportions and funnels."""
     suffix: str | None = None
     """A unit of measure to show after values, such as "ms"."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_of_its_kind(cls, keys: Any) -> Any:
+        kind = KINDS.get(as_word(str(keys.get("kind")))) if isinstance(keys, dict) else None
+        return {"better": kind.better, "suffix": kind.suffix} | keys if kind else keys
+
+    @property
+    def lookback_length(self) -> timedelta | None:
+        """The length of its one covariate, where `lookback` names one."""
+        return self.lookback if isinstance(self.lookback, timedelta) else None
 
     @property
     def wait(self) -> timedelta:

@@ -16,6 +16,7 @@ from pipeline.config.prior import OwnPrior
 from pipeline.config.report import ReportSettings
 from pipeline.config.source import Source
 from pipeline.config.values import Section, Text, Texts, Zone, as_list, fold
+from pipeline.model.kinds import KINDS
 
 Shape = Literal["events", "units", "counts"]
 
@@ -114,9 +115,23 @@ class Config(Section):
         if not (defined.numerator and defined.denominator):
             return (defined,)
         parts = self.metrics[defined.numerator], self.metrics[defined.denominator]
-        if defined.lookback is None and all(part.lookback for part in parts):
+        if defined.lookback is None and all(part.lookback_length for part in parts):
             return parts
         return tuple(part.model_copy(update={"lookback": defined.lookback}) for part in parts)
+
+    def adjusts(self, experiment: str, metric: str) -> bool:
+        """Whether a metric is given the standard covariates from each unit's past."""
+        defined, own, parts = self.experiments[experiment], self.metrics[metric], self.parts(metric)
+        if parts[0].lookback is not None:
+            return parts[0].lookback is True
+        sources = [self.sources[source] for source in (defined.source, *(part.source or "" for part in parts))]
+        has_past = all(source.time and not source.units for source in sources)
+        return (
+            has_past
+            and defined.roles[metric] != "secondary"
+            and "lookback" in KINDS[own.kind].optional
+            and not own.prior
+        )
 
     def wait(self, metric: str) -> timedelta:
         """How long after entry a unit's value is complete. Zero for a metric without a window."""

@@ -18,6 +18,8 @@ Column = str
 """What is known of a unit: its `value`, for a ratio or a quantile its `denominator`, and then any covariates."""
 
 OUTCOMES = ("value", "denominator")
+DAYS_IN = "days_in"
+"""The last of the standard covariates: the days from a unit's entry to the experiment's last day."""
 
 
 class Covariate(NamedTuple):
@@ -117,6 +119,13 @@ class MetricAggregates:
     has_negatives: bool = False
     cap: float | None = None
     """The value at which units were capped."""
+    contributors: Floats | None = None
+    """[variant] For a mean of rows or a quantile, the units that have any."""
+    nonzero: Floats | None = None
+    units_with_past: Floats | None = None
+    """[variant] With the standard covariates: the units with an outcome, and those with a row before entry."""
+    unused_past: Moments | None = None
+    """[variant, phase] The overall moments as they were, where the standard covariates have been dropped."""
     largest: Floats | None = None
     """[variant, outcome] For a metric that decides, the outcomes of the unit whose value is furthest from 0."""
     to_date: Moments | None = None

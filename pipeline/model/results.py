@@ -334,6 +334,8 @@ class ExperimentResult(Displayable):
     record: Record | None = None
     out: tuple[str, ...] = ()
     """The challengers that are ruled out."""
+    stopped: tuple[str, ...] = ()
+    """The challengers whose weight is now 0."""
     holdout: bool = False
     unit_name: str = "users"
     """What readers call its units, in the plural."""

@@ -1,10 +1,10 @@
 """What the aggregation asks of a source, and what it gets: a typed view, whatever the files were."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-Use = Literal["ids", "labels", "conditions", "numbers"]
+Use = Literal["ids", "labels", "conditions", "numbers", "values"]
 """A field of `Needs`."""
 
 
@@ -20,6 +20,8 @@ class Needs:
     """Users' SQL that is true or false."""
     numbers: frozenset[str] = frozenset()
     """Users' SQL that gives a number."""
+    values: frozenset[str] = frozenset()
+    """Users' SQL of any type, whose values are only told apart."""
 
 
 @dataclass(frozen=True)
@@ -61,3 +63,5 @@ class Table:
     """For each of `Needs.conditions`, a boolean."""
     numbers: Mapping[str, str]
     """For each of `Needs.numbers`, a number of any type."""
+    values: Mapping[str, str] = field(default_factory=dict)
+    """For each of `Needs.values`, null where it is empty. In it, the source's `time` is on the project's clock."""

@@ -8,6 +8,7 @@ from pipeline.model.errors import DataError
 from pipeline.model.table import Id, Time
 from pipeline.sources.session import expression
 from pipeline.sources.syntax import Mention
+from pipeline.sql_rendering import literal
 
 _EXACT_BELOW = {"FLOAT": 2**24, "DOUBLE": 2**53}
 """Floating-point types, and up to where they tell whole numbers apart."""
@@ -81,6 +82,19 @@ def as_condition(column: Column, what: str) -> str:
     if column.type not in ("BOOLEAN", '"NULL"'):
         raise DataError(f"{what} gives {column.type} values, not true or false.")
     return column.sql
+
+
+def as_value(column: Column, what: str) -> str:
+    return f"nullif(trim({column.sql}), '')" if column.type == "VARCHAR" else column.sql
+
+
+def on_clock(column: Column, written_in: str, zone: str) -> Column:
+    """A time as a zone's wall clock shows it, so that its date is one of the project's days."""
+    sql, names_zone = column.sql, bool(re.search("TZ|ZONE", column.type))
+    if not column.type.startswith("TIMESTAMP") or zone == ("UTC" if names_zone else written_in):
+        return column
+    instant = sql if names_zone else f"timezone({literal(written_in)}, cast({sql} as timestamp))"
+    return Column(f"timezone({literal(zone)}, {instant})", "TIMESTAMP")
 
 
 def as_mentioned(column: Column, mention: Mention) -> str:

@@ -48,6 +48,10 @@ class Converter:
         """Those whose format has been held to every row."""
         self._made: list[Typed] = []
 
+    @property
+    def zone(self) -> str:
+        return self._formats.project_zone
+
     def convert(self, readings: list[Reading], to_read: list[Reading], *, renamed: bool, verify: bool) -> Typed:
         """A relation that has `readings`, of which `to_read` are converted. With `renamed`, each is a column of it.
 

@@ -34,6 +34,7 @@ class Request:
         value: Use = "count" if source.units else "number"
         expressions: list[tuple[str, Use]] = [(sql, value) for sql in sorted(needs.numbers)]
         expressions += [(sql, "flag") for sql in sorted(needs.conditions)]
+        expressions += [(sql, "any") for sql in sorted(needs.values)]
         return cls(source, needs, {(sql, use): columns_in(sql, use) for sql, use in expressions})
 
     def columns(self) -> dict[Named, str]:
@@ -64,6 +65,8 @@ class Relation:
     origin: str
     columns: Mapping[Named, Column]
     """For each of `Request.columns`."""
+    zone: str
+    """The project's."""
     type_of: Callable[[str, str], str]
     """The type of an expression over it, given that and the user's own spelling of it for a message."""
 
@@ -75,10 +78,12 @@ def shape(request: Request, relation: Relation) -> Table:
         return relation.columns[_path(name), use], f"{relation.origin}: column {name!r}"
 
     def computed(sql: str, use: Use) -> tuple[Column, str]:
-        changes = [
-            (mention.start, mention.end, types.as_mentioned(relation.columns[mention.path, mention.use], mention))
-            for mention in request.mentions[sql, use]
-        ]
+        changes = []
+        for mention in request.mentions[sql, use]:
+            named = relation.columns[mention.path, mention.use]
+            if use == "any" and fields.matching(source.time or "", [".".join(mention.path)]):
+                named = types.on_clock(named, source.timezone or relation.zone, relation.zone)
+            changes.append((mention.start, mention.end, types.as_mentioned(named, mention)))
         typed = expression(spliced(sql, changes))
         return Column(typed, relation.type_of(typed, sql)), f"{relation.origin}: `{sql}`"
 
@@ -94,7 +99,10 @@ def shape(request: Request, relation: Relation) -> Table:
         ids={name: types.as_id(*column(name, "id")) for name in needs.ids},
         labels={name: types.as_label(*column(name, "label")) for name in needs.labels},
         conditions={sql: types.as_condition(*computed(sql, use)) for sql, use in request.mentions if use == "flag"},
-        numbers={sql: types.as_number(*computed(sql, use)) for sql, use in request.mentions if use != "flag"},
+        numbers={
+            sql: types.as_number(*computed(sql, use)) for sql, use in request.mentions if use in ("number", "count")
+        },
+        values={sql: types.as_value(*computed(sql, use)) for sql, use in request.mentions if use == "any"},
     )
 
 
@@ -135,7 +143,7 @@ def table_of(
 
     columns = {column: typed.columns[reading] for column, reading in named.items()}
     types = rows.columns if typed.relation == rows.relation else session.columns(typed.relation)
-    table = shape(request, Relation(typed.relation, types, typed.setup, rows.origin, columns, type_of))
+    table = shape(request, Relation(typed.relation, types, typed.setup, rows.origin, columns, converter.zone, type_of))
     for (sql, _), mentions in request.mentions.items() if rows.parsed else ():
         for mention in mentions:
             reading = named[mention.path, mention.use]

@@ -10,6 +10,9 @@ from pipeline.stats.arrays import Flags, choose, each, quiet
 # Below these relative sizes, a variance or a difference is what floating-point sums left behind.
 _VARIANCE_NOISE = 1e-13
 _VALUE_NOISE = 1e-10
+_RIDGE = 1e-9
+_UNITS_A_COVARIATE = 10
+"""With fewer units, as in a small segment, several slopes would fit the noise."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ class Effect:
     """From each arm's own variance."""
     pooled: Spread
     """From the variance of both arms' units together."""
+    unadjusted: Floats
+    """What `pooled.difference` would be without covariates."""
     degrees_of_freedom: Floats
     has_negatives: bool
 
@@ -135,8 +140,11 @@ def cuped_theta(control: Moments, challenger: Moments) -> Floats:
         scale = np.sqrt(np.where(varies, variances, 1))
         standard = np.where(varies[..., None], past / scale[..., None], 0)
         correlations = standard @ everyone.scatter @ standard.swapaxes(-1, -2)
-        inverse = np.linalg.pinv(correlations / np.maximum(everyone.n - 1, 1)[..., None, None], 1e-10, hermitian=True)
-        theta = (inverse @ np.where(varies, theta * scale, 0)[..., None])[..., 0] / scale
+        # A slight ridge gives the pseudo-inverse's answer where covariates repeat each other, and is far quicker.
+        correlations = np.nan_to_num(correlations / (everyone.n - 1)[..., None, None], posinf=0, neginf=0)
+        correlations += _RIDGE * np.eye(len(covariates))
+        theta = np.linalg.solve(correlations, np.where(varies, theta * scale, 0)[..., None])[..., 0] / scale
+        theta = np.where(everyone.n[..., None] >= _UNITS_A_COVARIATE * len(covariates), theta, 0)
     levels = np.stack([linearise(control, *past).value + linearise(challenger, *past).value for past in covariates], -1)
     return np.where(np.isfinite(theta[..., None, :] + levels), theta[..., None, :], 0)
 
@@ -208,6 +216,7 @@ def effect(
         pooled_mean=pooled_mean,
         own=each(lambda variance: variance * kept, own),
         pooled=each(lambda variance: variance * kept, pooled),
+        unadjusted=kept * _over_phases(weight**2 * together.raw_variance * (1 / control.n + 1 / challenger.n), used),
         degrees_of_freedom=kept / np.asarray(variance_of_variance),
         has_negatives=has_negatives,
     )

@@ -6,6 +6,6 @@ with counted as (
     where segment = 0
 )
 
-select entries.*, cell, experiment, variant, arm, phase
+select entries.*, cell, experiment, variant, arm, phase, days_in
 from step.entries as entries
 inner join counted using ({{ plan.cell_columns | join(", ") }})

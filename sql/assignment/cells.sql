@@ -17,6 +17,8 @@ select
     counted.*,
     experiment,
     variant_code,
+    date_diff('day', entry_day, {{ plan.experiments | map(attribute="last_day") | map("literal") | per_experiment }})
+    + 5e-1 as days_in,
     tied_variant > variant_code as several_variants,
     {{ listings | per_experiment }} as is_listed
 {% for segment in plan.segments %}

@@ -1,14 +1,32 @@
--- No rows: 1 for a unit that takes every step in order.
--- Each step is taken as early as the one before allows, so only the steps in between need all their times.
+-- No rows: 1 for a unit that takes every step in order, each with a row of its own. Rows at one time are in any order.
+-- Each step takes the earliest row that is still free, and of several the one that fits the fewest steps.
+-- list_min(list_transform([x], lambda name: ...)) only gives x a name.
+{% import "tuning/disjoint_funnel.sql" as disjoint %}
 {% macro value(rows) %}
-{% set taken = namespace(at="min(case when %s then %s end)" % (rows.steps[0], rows.time)) %}
-{% for step in rows.steps[1:-1] %}
-{% set times, each = "list(%s) filter (where %s)" % (rows.time, step), "step_%d_at" % (loop.index + 1) %}
-{% set taken.at = "list_min(list_filter(%s, lambda %s: %s >= %s))" % (times, each, each, taken.at) %}
+{% if rows.steps_are_disjoint %}
+{{ disjoint.value(rows) }}
+{% else %}
+list_min(list_transform([list_transform(
+    list({
+        'happened_at': {{ rows.time }},
+        'steps': [{% for step in rows.steps %}coalesce({{ step }}, false){{ ", " if not loop.last }}{% endfor %}]
+    }) filter (where ({{ rows.steps | join(") or (") }})),
+    lambda event, place: {
+        'happened_at': event.happened_at,
+        'fits': len(list_filter(event.steps, lambda step: step)),
+        'place': place,
+        'steps': event.steps
+    }
+)], lambda events:
+{% for _ in rows.steps %}
+    list_min(list_transform([list_min(list_filter(events, lambda event:
+        event.steps[{{ loop.index }}]
+    {% for earlier in range(1, loop.index) %}
+        and event.happened_at >= step_{{ earlier }}_row.happened_at and event.place <> step_{{ earlier }}_row.place
+    {% endfor %}
+    ))], lambda step_{{ loop.index }}_row:
 {% endfor %}
-cast({{ taken.at }} <= max(case when {{ rows.steps[-1] }} then {{ rows.time }} end) as integer)
-{% endmacro %}
-
-{% macro value_of_row(rows) %}
-case when {{ rows.steps | join(" and ") }} then 1e0 else 0 end
+    cast(step_{{ rows.steps | length }}_row is not null as integer)
+{{ "))" * (rows.steps | length + 1) }}
+{% endif %}
 {% endmacro %}

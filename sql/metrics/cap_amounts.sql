@@ -1,5 +1,5 @@
--- One row per unit that counts and whose total is not 0. A cap is a percentile of these, all variants together.
-select experiment, 0 as arm, 0 as segment, '' as segment_value, 0 as phase, {{ cap.total }} as amount
+-- One row per unit that counts and whose total is not 0. A cap is a percentile of their sizes, all variants together.
+select experiment, 0 as arm, 0 as segment, '' as segment_value, 0 as phase, abs({{ cap.total }}) as amount
 from step.unit_totals
 inner join step.cell_segments using (cell)
 where segment = 0 and closed_windows >= {{ plan.closed_windows(cap.last_entry) }} and {{ cap.total }} <> 0

@@ -1,5 +1,6 @@
 -- One row per experiment, variant, segment value, phase and number of closed windows (and day of entry, for all units
 -- together): all that the statistics see. Each var_ and cov_ is a sum of products about the means, not yet divided.
+{% import "metrics/unit_value.sql" as unit_value %}
 {% set metrics = plan.metrics %}
 {% set keys = "experiment, arm, segment, segment_value, phase, segment_day, closed_windows" %}
 -- A unit without events was never joined or added up. It is put back here.
@@ -10,13 +11,16 @@ with with_idle_units as (
         cell,
         cells.units - coalesce(active.n, 0) as n
 {% for value in metrics.values %}
-        , {{ value.without_events | literal }} as mean_{{ value.name }}
+        , {{ unit_value.without_events(value) }} as mean_{{ value.name }}
 {% endfor %}
 {% for column in metrics.covariances %}
         , 0 as {{ column }}
 {% endfor %}
 {% for value in metrics.amounts %}
-        , {{ value.without_events | literal }} as lowest_{{ value.name }}
+        , {{ unit_value.without_events(value) }} as lowest_{{ value.name }}
+{% endfor %}
+{% for column, (_, shown) in metrics.largest.items() %}
+        , {{ unit_value.without_events(shown) }} as {{ column }}
 {% endfor %}
     from step.cells as cells
     left join step.cell_moments as active using (cell)
@@ -57,6 +61,9 @@ select
 {% endfor %}
 {% for value in metrics.amounts %}
     , min(lowest_{{ value.name }}) as lowest_{{ value.name }}
+{% endfor %}
+{% for column, (value, _) in metrics.largest.items() %}
+    , arg_max({{ column }}, abs({{ metrics.largest_of(value) }})) as {{ column }}
 {% endfor %}
 from centred
 group by {{ keys }}

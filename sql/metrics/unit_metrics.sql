@@ -2,7 +2,7 @@
 -- A ratio is a variant's total numerator over its total denominator. A quantile ranks all of a variant's listed values.
 {% import "macros.sql" as macros %}
 with units as (
-    select unit_id, cell, experiment, variant, arm, phase, entered_at from step.assignments
+    select unit_id, cell, experiment, variant, arm, phase, entered_at, days_in from step.assignments
     where experiment = {{ query.number }}
 )
 {% for name, metric in query.metrics.items() if metric.quantile %}

@@ -2,14 +2,15 @@
 -- With moments, it stands for avg() and covar_pop() over unit_metrics, grouped once for each segment. It reads each
 -- unit once, and never the units without events.
 {% import "macros.sql" as macros %}
+{% import "metrics/unit_value.sql" as unit_value %}
 with unit_values as (
     select
         cell, weight
 {% for value in plan.metrics.values %}
-        , {{ macros.unit_value(value, value.total) }} as {{ value.name | name }}
+        , {{ unit_value.of_total(value, value.total) }} as {{ value.name | name }}
 {% endfor %}
     from step.unit_totals
-{% if plan.metrics.caps %}
+{% if plan.metrics.caps or plan.metrics.values | selectattr("form", "equalto", "days") | list %}
     inner join step.cells as cells using (cell)
     {{ macros.join_caps(plan, "cells.experiment") | trim | indent }}
 {% endif %}
@@ -21,14 +22,16 @@ select
     cast(sum(weight) as double) as n
 {% for value in plan.metrics.values %}
 {% set x = quoted(value.name) %}
-{% if value.is_whole %}
+{% if value.is_whole or value.is_covariate %}
     , sum({{ x }}) / sum(weight) as mean_{{ value.name }}
 {% else %}
     , case when min({{ x }}) = max({{ x }}) then min({{ x }}) else avg({{ x }}) end as mean_{{ value.name }}
 {% endif %}
 {% endfor %}
 {% for column, (left, right) in plan.metrics.covariances.items() %}
-{% if left is sameas right %}
+{% if "days" in (left.form, right.form) %}
+    , 0e0 as {{ column }}
+{% elif left is sameas right %}
     , var_pop({{ left.name | name }}) as {{ column }}
 {% else %}
     , covar_pop({{ left.name | name }}, {{ right.name | name }}) as {{ column }}
@@ -36,6 +39,9 @@ select
 {% endfor %}
 {% for value in plan.metrics.amounts %}
     , min({{ value.name | name }}) as lowest_{{ value.name }}
+{% endfor %}
+{% for column, (value, shown) in plan.metrics.largest.items() %}
+    , arg_max({{ shown.name | name }}, abs({{ value.name | name }})) as {{ column }}
 {% endfor %}
 from unit_values
 group by cell

@@ -31,6 +31,10 @@ basket = { kind = "ratio", numerator = "spend", denominator = "orders", lookback
 checkout = { source = "events", kind = "funnel", window = "5d", steps = [
     "event = 'view'", "event = 'cart'", "event = 'view'", "event = 'buy'"] }
 large = { source = "events", kind = "quantile", q = 0.75, value = "round(amount)", window = "3d" }
+rating = { source = "events", kind = "mean", value = "amount", where = "event = 'buy'", window = "3d" }
+active_days = { source = "events", kind = "distinct", value = "ts::date", window = "3d" }
+latest = { source = "events", kind = "last", value = "amount", window = "3d" }
+first_order = { source = "events", kind = "time_to", where = "event = 'buy'", window = "3d" }
 invoiced = { source = "invoices", kind = "sum", value = "total", window = "4d" }
 
 [experiments.ramp]
@@ -52,7 +56,7 @@ where = "experiment = 'open' or device = 'tv'"
 variant = "variant"
 control = "a"
 primary = "views"
-secondary = ["capped", "large", "invoiced", "checkout"]
+secondary = ["capped", "large", "invoiced", "checkout", "rating", "active_days", "latest", "first_order"]
 segments = ["visitors.country"]
 """
 

@@ -29,7 +29,7 @@ HORIZON = midnight(AS_OF + timedelta(1))
 
 class ByHand:
     def __init__(self, shop, name):
-        ramp = name == "ramp"
+        self.name, ramp = name, name == "ramp"
         rows = shop.exposures.assign(
             variant=shop.exposures.variant.str.strip().str.lower().fillna("~"),
             device=shop.exposures.device.str.strip().fillna(""),
@@ -79,6 +79,14 @@ class ByHand:
         groups = rows.groupby("visitor")
         return (groups[column].sum() if column else groups.size()).reindex(self.units.index, fill_value=0).astype(float)
 
+    def past(self, *kinds):
+        """The standard covariates of a count without a window, where that is the primary."""
+        if self.name == "ramp":
+            return []
+        days_in = pd.Series([(AS_OF - day).days + 0.5 for day in self.units.day], self.units.index)
+        recent, distant = (self.total(self.within(-span, 0, *kinds)) for span in (28, 91))
+        return [*(days_in * each for each in (recent, recent**0.5, distant, distant**0.5, distant > 0)), days_in]
+
     def window_closed(self, wait):
         return self.units.entry + days(wait) <= HORIZON
 
@@ -91,13 +99,29 @@ class ByHand:
             case "returned":
                 return self.window_closed(3.5), [total(within(2, 3.5)) > 0]
             case "views":
-                return self.window_closed(0), [total(within(0, None, "view", "cart"))]
+                return self.window_closed(0), [total(within(0, None, "view", "cart")), *self.past("view", "cart")]
+            case "rating":
+                rows = within(0, 3, "buy").dropna(subset="amount")
+                return self.window_closed(3), [total(rows, "amount"), total(rows)]
+            case "active_days":
+                rows = within(0, 3)
+                days_active = rows.ts.dt.tz_convert(ZONE).dt.date.groupby(rows.visitor).nunique()
+                return self.window_closed(3), [days_active.reindex(self.units.index, fill_value=0)]
+            case "latest":
+                rows = within(0, 3).dropna(subset="amount").sort_values(["ts", "amount"])
+                return self.window_closed(3), [
+                    rows.groupby("visitor").amount.last().reindex(self.units.index).fillna(0)
+                ]
+            case "first_order":
+                rows = within(0, 3, "buy")
+                waited = ((rows.ts - rows.entry) / days(1)).groupby(rows.visitor).min()
+                return self.window_closed(3), [waited.reindex(self.units.index).fillna(3)]
             case "spend":
                 return self.window_closed(3), [total(within(0, 3, "buy"), "amount")]
             case "capped":
                 now, before = total(within(0, 3), "amount"), total(within(-4, 0), "amount")
-                cap = now[self.window_closed(3) & (now != 0)].quantile(0.8)
-                return self.window_closed(3), [now.clip(upper=cap), before.clip(upper=cap)]
+                cap = now[self.window_closed(3) & (now != 0)].abs().quantile(0.8)
+                return self.window_closed(3), [now.clip(-cap, cap), before.clip(-cap, cap)]
             case "limited":
                 return self.window_closed(0), [total(within(0, None)).clip(upper=3)]
             case "basket":
@@ -113,10 +137,13 @@ class ByHand:
 
 
 def passes_funnel(rows):
-    reached = rows.ts.min()
+    reached, rows = rows.ts.min(), rows.reset_index(drop=True)
     for step in ("view", "cart", "view", "buy"):
-        reached = rows.ts[(rows.event == step) & (rows.ts >= reached)].min()
-    return pd.notna(reached)
+        candidates = rows.ts[(rows.event == step) & (rows.ts >= reached)]
+        if candidates.empty:
+            return False
+        reached, rows = candidates.min(), rows.drop(candidates.idxmin())
+    return True
 
 
 def groups(units, aggregates, metric):

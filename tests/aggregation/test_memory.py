@@ -43,7 +43,7 @@ def test_work_larger_than_memory_spills_and_leaves_nothing(project, tmp_path, te
     with Warehouse(load(project(CONFIG))) as warehouse:
         found = warehouse.aggregate(["test"], date(2026, 3, 31))["test"]
         assert list(temporary.glob("*/spill"))
-    assert found.metrics["spend"].overall.moments.mean.ravel().tolist() == [1_999_998, 2_000_000]
+    assert found.metrics["spend"].overall.moments.mean[..., 0].ravel().tolist() == [1_999_998, 2_000_000]
     assert found.metrics["median"].overall.bounds.estimate.ravel().tolist() == [999_999, 1_000_000]
     assert not list(temporary.iterdir())
 

@@ -2,44 +2,30 @@
 
 import numpy as np
 
+from pipeline.analysis import adjusting
 from pipeline.analysis.health.context import CheckContext
 from pipeline.analysis.rule import Call, Ruling
-from pipeline.model.aggregates import OUTCOMES
 from pipeline.model.results import Check, ExperimentResult, Row
 from pipeline.stats import variation
-from pipeline.stats.classical import z_test
-from pipeline.stats.effect import effect
 from pipeline.text import numbers, verdicts
 
-_IMBALANCED = 0.001
 _DRIFTING = 0.01
 _TOO_GOOD = 0.5
 
 
 def imbalance(context: CheckContext) -> Check | None:
-    tests = []
-    for metric in context.metrics:
-        moments = context.aggregates.metrics[metric.facts.name].overall.moments[:, 0]
-        for covariate in moments.covariates:
-            past = moments.only(dict(zip(filter(None, covariate), OUTCOMES, strict=False)))
-            gap = effect(past[:1], past[1:], has_negatives=True)
-            p_values = z_test(gap.difference, gap.standard_error**2).p_value
-            tests += [
-                (float(p_value), metric.facts.title, title, difference)
-                for p_value, title, difference in zip(p_values, context.titles[1:], gap.difference, strict=True)
-                if not np.isnan(p_value)
-            ]
-    if not tests:
+    strongest = adjusting.imbalance(context.aggregates)
+    if strongest is None:
         return None
-    least, metric_title, variant, difference = min(tests)
-    # Bonferroni's correction, for every covariate and challenger that was tested.
-    p_value = min(least * len(tests), 1.0)
-    if p_value >= _IMBALANCED:
+    metric_title = next(metric.facts.title for metric in context.metrics if metric.facts.name == strongest.metric)
+    p_value, variant, difference = strongest.p_value, context.titles[strongest.challenger + 1], strongest.difference
+    if p_value >= adjusting.IMBALANCED:
         return Check(check="imbalance", status="ok", p_value=p_value, message="The groups were alike before entry.")
     said = (
         f"Before entry, {metric_title} was already {'higher' if difference > 0 else 'lower'} in {variant} than in "
-        f"{context.titles[0]}, by more than chance explains. The lookback allows for that, but the groups may differ "
-        "in other ways too. Check that assignment is random, and that exposure is logged before a variant can act."
+        f"{context.titles[0]}, by more than chance explains. That past may hold effects of the variants, so only "
+        "a “lookback” with a length is still used. Check that assignment is random, and that exposure is logged before "
+        "a variant can act."
     )
     return Check(check="imbalance", status="warn", p_value=p_value, message=said)
 

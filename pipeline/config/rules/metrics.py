@@ -23,7 +23,7 @@ def faults(config: Config) -> Iterator[Fault]:
 def _keys(metric: Metric) -> Iterator[tuple[str, str]]:
     for key, field in Metric.model_fields.items():
         kinds = [kind.name for kind in KINDS.values() if key in kind.required + kind.optional]
-        if getattr(metric, key) in (None, ()):
+        if getattr(metric, key) in (None, ()) or getattr(metric, key) is False:
             if key in KINDS[metric.kind].required:
                 yield key, f"a {metric.kind} needs this key; add it. {field.description}"
         elif kinds and metric.kind not in kinds:
@@ -37,6 +37,8 @@ def _values(metric: Metric) -> Iterator[tuple[str, str]]:
     for key in ("window", "lookback"):
         if getattr(metric, key) == timedelta():
             yield key, 'no row would count; write a length above 0, such as "7d"'
+    if metric.lookback_length and not _has_one_covariate(metric):
+        yield "lookback", f"a {metric.kind} takes no length; write true or false"
     if metric.after is not None and metric.window is None:
         yield "after", '`after` says when the window opens; add how long it stays open, such as window = "7d"'
     if metric.q is not None and not 0 < metric.q < 1:
@@ -45,6 +47,11 @@ def _values(metric: Metric) -> Iterator[tuple[str, str]]:
         yield "steps", 'a funnel has at least two steps; for one, use kind = "proportion" and `where`'
     if metric.margin is not None and metric.margin < 0:
         yield "margin", "a margin is the size of the loss that can be borne; write it without the minus sign"
+
+
+def _has_one_covariate(metric: Metric) -> bool:
+    """Its own value can be taken over a span before entry."""
+    return not (metric.steps or "window" in KINDS[metric.kind].required)
 
 
 def _prior(metric: Metric) -> Iterator[tuple[str, str]]:
@@ -65,8 +72,8 @@ def _parts(config: Config, metric: Metric) -> Iterator[tuple[str, str]]:
         if part and KINDS[part.kind].estimand != "mean":
             means = ", ".join(kind.name for kind in KINDS.values() if kind.estimand == "mean")
             yield key, f"that is a {part.kind}; a ratio's parts are of these kinds: {means}"
-        elif part and metric.lookback and "lookback" not in KINDS[part.kind].optional:
-            yield "lookback", f"its {key} is a {part.kind}, which takes no lookback; remove this key"
+        elif part and metric.lookback_length and not _has_one_covariate(part):
+            yield "lookback", f"its {key} is a {part.kind}, which takes no length; write true, or remove this key"
     if metric.numerator and metric.numerator == metric.denominator:
         yield "denominator", "that is the numerator too, so the ratio would always be 1; name another metric"
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pipeline.config.faults import Fault, Key
 from pipeline.config.project import Config
+from pipeline.model.kinds import KINDS
 
 
 def faults(config: Config) -> Iterator[Fault]:
@@ -44,12 +45,12 @@ def _metric(config: Config, name: str, metric_name: str) -> Iterator[Fault]:
         if unjoinable := [*_join(config, name, part.source, ("metrics", part_name, "source"))]:
             yield from unjoinable
             continue
-        # A funnel needs only the order of its own rows; the others count from the moment of entry.
-        for key in ("window", "after", "lookback", "steps"):
-            if getattr(part, key) in (None, ()):
+        # A kind such as a funnel needs only the order of its own rows; the other keys count from the moment of entry.
+        for key in ("window", "after", "lookback", "steps" if part.steps else "kind"):
+            if getattr(part, key) in (None, (), False) or (key == "kind" and not KINDS[part.kind].needs_times):
                 continue
             at = ("metrics", metric_name if key == "lookback" and metric.lookback else part_name, key)
-            timed = [part.source] if key == "steps" else [part.source, experiment.source]
+            timed = [part.source] if key in ("steps", "kind") else [part.source, experiment.source]
             if config.shape(name) == "counts":
                 yield Fault(at, f"{experiment.source} holds counts, which follow no unit over time; remove this key")
             elif untimed := [source for source in timed if not config.sources[source].time]:

@@ -68,6 +68,7 @@ class SparkSources(Sources):
             labels={column: sql(text) for column, text in table.labels.items()},
             conditions={written: sql(text) for written, text in table.conditions.items()},
             numbers={written: sql(text) for written, text in table.numbers.items()},
+            values={written: sql(text) for written, text in table.values.items()},
         )
 
     def describe(self, name: str) -> Table:

@@ -36,6 +36,14 @@ class MetricKind:
     """The classical test. An adjusted rate is no longer a table of counts, and takes Welch's."""
     description: str
     """For the page. It may name {rows}, {value}, {steps}, {q}, {numerator} and {denominator}."""
+    needs_times: bool = False
+    better: Literal["higher", "lower"] = "higher"
+    suffix: str | None = None
+    """The defaults of those two keys."""
+    accumulates: bool = True
+    """Its value over a span is made up of its values over the parts, so it has one for each week and for a month."""
+    past: Literal["own", "rows"] = "own"
+    """What a unit's past is measured by: the same total as its outcome, or the number of its rows."""
     undefined: str = "a denominator of 0"
     """What a variant has when it has units and no figure."""
 
@@ -47,7 +55,7 @@ class MetricKind:
     @property
     def adds_up(self) -> bool:
         """Its effect on one unit, times the units, is an effect on a total."""
-        return self.estimand == "mean"
+        return self.estimand == "mean" and self.accumulates
 
 
 _MODULES = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]

@@ -8,6 +8,7 @@ KIND = MetricKind(
     required=("source",),
     optional=(*ROW_KEYS, "value", "lookback", "prior"),
     is_whole=True,
+    past="rows",
     posterior="beta",
     test="chi_squared",
     description="The share of units with a row {rows}",

@@ -8,6 +8,7 @@ KIND = MetricKind(
     required=("source", "value", "q"),
     optional=ROW_KEYS,
     estimand="quantile",
+    accumulates=False,
     posterior="normal",
     test="z",
     undefined="no rows to rank",

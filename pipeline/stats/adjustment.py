@@ -1,0 +1,47 @@
+"""Whether the standard covariates from each unit's past are worth using, and whether the arms differ in them."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pipeline.model.aggregates import DAYS_IN, OUTCOMES, Floats, Moments
+from pipeline.stats.arrays import Flags, quiet
+from pipeline.stats.classical import z_test
+from pipeline.stats.effect import effect
+
+LEAST_NONZERO = 100
+LEAST_GAIN = 0.05
+
+
+def without_covariates(group: Moments) -> Moments:
+    return group.only({column: column for column in group.columns if column in OUTCOMES})
+
+
+@quiet
+def variance_removed(everyone: Moments) -> Floats:
+    """The share of the variance that the covariates explain, less what they would by chance.
+
+    `everyone` is [..., phase]. It is blind to the variants, so choosing by it favours none.
+    """
+    # Against itself, a group shows the variance that a comparison would use.
+    spread = effect(everyone, everyone).own
+    n = everyone.n.sum(-1)
+    return np.asarray(1 - spread.control / spread.baseline * (n - 1) / (n - 1 - len(everyone.covariates)))
+
+
+def is_worthwhile(everyone: Moments, nonzero: ArrayLike, units_with_past: ArrayLike) -> Flags:
+    """From 100 units with an outcome and 100 with a past, where it takes away 5% of the variance."""
+    enough = np.minimum(nonzero, units_with_past) >= LEAST_NONZERO
+    return np.asarray(enough & (variance_removed(everyone) >= LEAST_GAIN))
+
+
+def differences_before_entry(arms: Moments) -> tuple[Floats, Floats]:
+    """[covariate, challenger] Each one's difference from the control, and its p-value. `arms` is [variant, phase]."""
+    gaps = [
+        effect(past[:1], past[1:], has_negatives=True)
+        for covariate in arms.covariates
+        if covariate.column != DAYS_IN
+        for past in [arms.only(dict(zip(filter(None, covariate), OUTCOMES, strict=False)))]
+    ]
+    p_values = [z_test(gap.difference, gap.standard_error**2).p_value for gap in gaps]
+    shape = (len(gaps), len(arms.n) - 1)
+    return np.reshape([gap.difference for gap in gaps], shape), np.reshape(p_values, shape)

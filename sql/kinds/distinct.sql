@@ -1,0 +1,8 @@
+-- No rows: the number of different values among a unit's matching rows. An empty one is none.
+{% macro value(rows) %}
+count(distinct case when {{ rows.matches }} then {{ rows.value }} end)
+{% endmacro %}
+
+{% macro value_of_row(rows) %}
+case when {{ rows.value }} is not null then 1e0 else 0 end
+{% endmacro %}

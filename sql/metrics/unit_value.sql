@@ -1,0 +1,38 @@
+-- No rows: a unit's total as a metric, or the adjustment for its past, takes it.
+
+{# Filled in where the unit has no event, and held within the cap on either side. #}
+{% macro capped(value, total) %}
+{% set filled = "coalesce(%s, %s)" % (total, literal(value.without_events)) %}
+{% if value.cap %}
+greatest(least({{ filled }}, {{ value.cap.name }}.estimate), -{{ value.cap.name }}.estimate)
+{%- elif value.limit is not none %}
+greatest(least({{ filled }}, {{ value.limit | literal }}), -{{ value.limit | literal }})
+{%- else %}
+{{ filled }}
+{%- endif %}
+{% endmacro %}
+
+{# `days_in` is the days from the unit's entry to the experiment's last. Without a window, outcomes grow with it. #}
+{% macro of_total(value, total) %}
+{% set amount = capped(value, total) %}
+{% if value.form == "days" %}
+days_in
+{%- elif value.form == "any" %}
+cast({{ amount }} <> 0 as double)
+{%- elif value.form == "root" %}
+sign({{ amount }}) * sqrt(abs({{ amount }}))
+{%- else %}
+{{ amount }}
+{%- endif %}
+{{ " * days_in" if value.grows }}
+{%- endmacro %}
+
+{% macro without_events(value) %}
+{% if value.form == "days" %}
+days_in
+{%- elif value.limit is not none %}
+{{ [value.without_events, value.limit] | min | literal }}
+{%- else %}
+{{ (value.without_events if value.form == "plain" else 0) | literal }}
+{%- endif %}
+{% endmacro %}
