@@ -36,7 +36,7 @@ def run(
     failures: list[object] = []
 
     def stored(night: "Night") -> None:
-        failures.extend(command.log_night(night, project, out, only or ()))
+        command.log_night(night, project, out)
 
     with unattended(), _alerting(config, as_of, out) if send else nullcontext():
         from pipeline.commands import run as command
@@ -48,7 +48,15 @@ def run(
             mail.settings(project)
         with progress() as step:
             night = command.run(
-                project, as_of, out=out, only=only or (), formats=formats, since=since, progress=step, on_night=stored
+                project,
+                as_of,
+                out=out,
+                only=only or (),
+                formats=formats,
+                since=since,
+                progress=step,
+                on_night=stored,
+                on_fault=failures.append,
             )
         # A closed pipe or a full log disk must not cost the mail.
         with suppress(OSError, SystemExit):

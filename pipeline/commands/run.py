@@ -1,7 +1,8 @@
 """The nightly job: from the sources to a dated folder of results and pages."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from pipeline.config.faults import require
 from pipeline.history.past import Past
 from pipeline.history.store import Store, location, open_store
 from pipeline.model.aggregates import Aggregates
-from pipeline.model.errors import ConfigError, DataError
+from pipeline.model.errors import AbreportError, ConfigError, DataError
+from pipeline.model.faults import Fault
 from pipeline.model.results import ExperimentResult, Night
 from pipeline.text.verdicts import tally
 
@@ -21,6 +23,8 @@ log = logging.getLogger("abreport")
 
 
 FORMATS = ("json", "csv", "html", "md")
+
+_BUG = AbreportError("A bug in abreport stopped its analysis. The log and the alert have the detail.")
 
 
 def read_config(config: str | Path | Config) -> Config:
@@ -37,50 +41,101 @@ def run(
     since: date | str | None = None,
     progress: Callable[[str], None] = lambda step: None,
     on_night: Callable[[Night], None] = lambda night: None,
+    on_fault: Callable[[Fault], None] = lambda fault: None,
 ) -> Night:
     """Run the night of `as_of` (default: yesterday), after each night from `since`, and return it.
 
-    An experiment whose data cannot be read has the verdict `error`; it raises nothing. `progress` is told each step as
-    it starts, and `on_night` each night once it is stored.
+    A fault costs only what it touches, and raises nothing: an experiment whose data cannot be read has the verdict
+    `error`. Each fault is logged, and `on_fault` is told of it. `progress` is told each step as it starts, and
+    `on_night` each night once it is stored.
     """
     config = read_config(config)
     nights, only, formats = days(since, as_of, config), _chosen(only, config), _parse_formats(formats)
     _check_theme(formats, config)
     with open_store(config, out) as store, Warehouse(config) as warehouse:
         for day in nights:
-            step = _dated(progress, day)
+            step, faults = _dated(progress, day), _Faults(on_fault)
             past = Past(store, config, day, only)
-            aggregates = warehouse.aggregate(past.due, day, step) if past.due else {}
+            aggregates = _aggregate(warehouse, past.due, day, step)
             step("Weighing the evidence")
-            night = past.night({name: _judge(past, name, aggregates[name], day) for name in past.due})
+            night = past.night({name: _judge(past, name, aggregates[name], faults) for name in past.due})
             step("Writing the reports")
-            _publish_night(store, night, formats, config)
+            others = [fault for fault in store.faults(day) if only and fault.experiment not in (None, *only)]
+            store.save(night, _pages(store, night, formats, config, faults))
+            if day == nights[-1] and "html" in formats:
+                _publish_archive(store, config, faults)
+            store.save_faults(day, [*(fault for fault in others if fault not in faults.all), *faults.all])
             on_night(night)
-        _publish_archive(store, formats, config)
     return night
 
 
-def log_night(night: Night, config: Config, out: Path | None, only: Iterable[str]) -> list[str]:
-    """Say what was stored. Gives the experiments that were run and have no result."""
+def log_night(night: Night, config: Config, out: Path | None) -> None:
     experiments = [each for each in night.experiments if not each.carried]
     folder = location(config, out) / str(night.as_of)
     log.info("Night of %s: %s. Written to %s", night.as_of, tally(experiments), folder)
-    without_result = [each for each in experiments if each.verdict == "error" and (not only or each.name in only)]
-    for each in without_result:
-        log.error("%s has no result for %s. %s", each.name, night.as_of, each.reason)
-    return [each.name for each in without_result]
 
 
 def print_digest(night: Night) -> None:
+    from pipeline.report.isolation import presentable
     from pipeline.report.terminal import print_night
 
-    print_night(night)
+    print_night(presentable(night))
 
 
-def _judge(past: Past, name: str, aggregates: Aggregates | DataError, day: date) -> ExperimentResult:
-    if isinstance(aggregates, DataError):
-        return failed(past.config, name, aggregates, day)
-    return analyse(past.config, name, aggregates, past.earlier(name))
+@dataclass
+class _Faults:
+    """Those of one night. Call it with each."""
+
+    tell: Callable[[Fault], None]
+    all: list[Fault] = field(default_factory=list)
+
+    def __call__(self, fault: Fault) -> None:
+        if fault not in self.all:
+            log.error("%s", fault)
+            self.all.append(fault)
+            self.tell(fault)
+
+
+def _aggregate(
+    warehouse: Warehouse, names: list[str], day: date, step: Callable[[str], None]
+) -> Mapping[str, Aggregates | Exception]:
+    """The warehouse keeps bad data to the experiments that read it. This does the same for a bug."""
+    try:
+        return warehouse.aggregate(names, day, step) if names else {}
+    except Exception as error:
+        # DuckDB turns Ctrl-C into an error of its own.
+        if isinstance(error, AbreportError) or isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+            raise
+        if not (half := len(names) // 2):
+            return {names[0]: error}
+    return {**_aggregate(warehouse, names[:half], day, step), **_aggregate(warehouse, names[half:], day, step)}
+
+
+def _judge(past: Past, name: str, aggregates: Aggregates | Exception, faults: _Faults) -> ExperimentResult:
+    if isinstance(aggregates, Exception):
+        return _without_new_numbers(past, name, aggregates, faults)
+    story = past.stories[name]
+    try:
+        result = story.counted(analyse(past.config, name, aggregates, story.earlier), is_whole=not aggregates.broken)
+    except Exception as error:
+        return _without_new_numbers(past, name, error, faults)
+    if lost := [error for metric, error in aggregates.broken.items() if story.would_lose(metric)]:
+        return _without_new_numbers(past, name, lost[0], faults)
+    for metric, cause in aggregates.broken.items():
+        faults(Fault.of(cause, "metric", f"{name} has no numbers for {metric} on {past.day}.", name))
+    return result
+
+
+def _without_new_numbers(past: Past, name: str, error: Exception, faults: _Faults) -> ExperimentResult:
+    story = past.stories[name]
+    if isinstance(error, DataError) and name not in past.only and (settled := story.settled()):
+        log.warning("%s ends on its stored numbers, since it cannot be counted again. %s", name, error)
+        return settled
+    if kept := story.kept():
+        faults(Fault.of(error, "rerun", f"{name} keeps its stored numbers for {past.day}.", name))
+        return kept
+    faults(Fault.of(error, "result", f"{name} has no result for {past.day}.", name))
+    return story.failed(failed(past.config, name, error if isinstance(error, AbreportError) else _BUG, past.day))
 
 
 def _chosen(only: str | Iterable[str], config: Config) -> list[str]:
@@ -112,21 +167,22 @@ def _check_theme(formats: tuple[str, ...], config: Config) -> None:
         theme(config)
 
 
-def _publish_night(store: Store, night: Night, formats: tuple[str, ...], config: Config) -> None:
-    pages: dict[str, bytes] = {}
-    if set(formats) - {"json"}:
-        from pipeline.report.pages import night_files
+def _pages(store: Store, night: Night, formats: tuple[str, ...], config: Config, faults: _Faults) -> dict[str, bytes]:
+    if not set(formats) - {"json"}:
+        return {}
+    from pipeline.report.pages import night_files
 
-        pages = night_files(night, formats, config)
-    store.save(night, pages)
+    return night_files(night, formats, config, on_fault=faults)
 
 
-def _publish_archive(store: Store, formats: tuple[str, ...], config: Config) -> None:
-    if "html" in formats:
-        from pipeline.report.pages import archive_page
+def _publish_archive(store: Store, config: Config, faults: _Faults) -> None:
+    from pipeline.report.pages import archive_page
 
-        best = {day: _best_format(store.folder(day)) for day in store.days}
-        store.disk.put_file(store.disk.root / "index.html", archive_page(store.overview(), config, best))
+    best = {day: _best_format(store.folder(day)) for day in store.days}
+    try:
+        store.disk.put_file(store.disk.root / "index.html", archive_page(store.overview(), config, best, faults))
+    except Exception as error:
+        faults(Fault.of(error, "page", "The archive was not brought up to date."))
 
 
 def _best_format(folder: Path) -> str:

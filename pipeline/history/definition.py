@@ -13,22 +13,30 @@ from pydantic import BaseModel
 from pipeline.config import Config, Experiment, Metric, Source
 
 # Every other key counts, so a key that is added to the config later cannot be forgotten here. Secondary metrics,
-# segments and a decision never move a verdict, so adding one must not take back a call that stands.
+# segments and a decision never move a verdict, so adding one must not take back a call that stands. Nor must `accept`
+# or `format`, which move no number: they only let through data that was refused.
 _IGNORED: dict[type, set[str]] = {
-    Experiment: {"title", "titles", "hypothesis", "owner", "secondary", "segments", "decision", "lift_prior"},
-    Source: {"unit_name"},
+    Experiment: {"title", "titles", "hypothesis", "owner", "secondary", "segments", "decision", "lift_prior", "accept"},
+    Source: {"unit_name", "format"},
     Metric: {"title", "currency", "format", "suffix"},
 }
 _DEFINES_DATA = re.compile(r"\s*create\s+(or\s+replace\s+)?(temp\w*\s+)?(macro|function|view|table)\b", re.IGNORECASE)
 
 
 def definition(config: Config, name: str) -> str:
+    return hashlib.sha256(json.dumps(facts(config, name), sort_keys=True, default=_plain).encode()).hexdigest()[:16]
+
+
+def facts(config: Config, name: str) -> dict[str, Any]:
+    """The parts of the config that decide an experiment's verdict."""
     experiment = config.experiments[name]
     deciding = [experiment.primary, *experiment.guardrails]
-    measured = {part.source for metric in deciding for part in config.parts(metric) if part.source}
-    links = [link for source in sorted(measured) if (link := config.link(experiment.source, source))]
-    read = {experiment.source, *measured, *(rule.source for rule in (*links, *config.exclude))}  # type: ignore[attr-defined]
-    facts = {
+    joined = {part.source for metric in deciding for part in config.parts(metric) if part.source}
+    if experiment.trigger:
+        joined.add(experiment.trigger.source)
+    links = [link for source in sorted(joined) if (link := config.link(experiment.source, source))]
+    read = {experiment.source, *joined, *(link.source for link in links), *(rule.source for rule in config.exclude)}
+    deciding_facts = {
         "experiment": experiment.model_copy(update={"guardrails": sorted(experiment.guardrails)}),
         "metrics": {metric: [config.metrics[metric], *config.parts(metric)] for metric in deciding},
         "sources": {source: _public(config.sources[source]) for source in _with_inputs(read, config)},
@@ -40,8 +48,21 @@ def definition(config: Config, name: str) -> str:
     }
     if prior := config.own_prior(name):
         # Its name and its point mass move no verdict.
-        facts["lift_prior"] = prior.weights
-    return hashlib.sha256(json.dumps(facts, sort_keys=True, default=_plain).encode()).hexdigest()[:16]
+        deciding_facts["lift_prior"] = prior.weights
+    return deciding_facts
+
+
+def keys_that_count(table: BaseModel) -> dict[str, Any]:
+    """A key at its default is left out, so a release that adds a key changes no definition."""
+    fields = type(table).model_fields
+    return {
+        key: setting
+        for key, setting in table
+        if key not in _IGNORED.get(type(table), ())
+        and setting != fields[key].get_default(call_default_factory=True)
+        # For a metric that decides, this only spells out the default.
+        and not (key == "lookback" and setting is True)
+    }
 
 
 def _with_inputs(names: set[str], config: Config) -> set[str]:
@@ -54,19 +75,16 @@ def _with_inputs(names: set[str], config: Config) -> set[str]:
 def _public(source: Source) -> Source:
     """A source without its login and connection options, and with one spelling of its path."""
     database = source.database and re.sub(r"(?<=://).*@|\?.*", "", source.database)
-    return source.model_copy(update={"database": database, "path": source.path and normpath(source.path)})
+    path = source.path
+    if path and "://" in path:
+        # A bare name before the @ is Azure's container, and a ? without a = is a wildcard.
+        path = re.sub(r"(?<=://)[^/@]*:[^/]*@|\?.*=.*", "", path)
+    return source.model_copy(update={"database": database, "path": path and normpath(path)})
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, BaseModel):
-        # A key at its default is left out, so a release that adds a key changes no definition.
-        fields = type(value).model_fields
-        return {
-            key: setting
-            for key, setting in value
-            if key not in _IGNORED.get(type(value), ())
-            and setting != fields[key].get_default(call_default_factory=True)
-        }
+        return keys_that_count(value)
     if is_dataclass(value) and not isinstance(value, type):
         return {key: setting for key, setting in asdict(value).items() if setting is not None}
     return value.total_seconds() if isinstance(value, timedelta) else str(value)

@@ -33,6 +33,9 @@ def light(experiment: ExperimentResult) -> ExperimentResult:
         metrics=tuple(metric for metric in experiment.metrics if metric.role == "primary"),
         health=(),
         segment_tests=(),
+        interactions=(),
+        volumes=None,
+        record=None,
         sql="",
     )
 

@@ -20,6 +20,9 @@ from pipeline.model.results import FORMAT, ExperimentResult, Night, Verdict
 
 RESULTS = "results.json"
 
+Dated = tuple[date, ExperimentResult]
+"""A result, and the night that holds it."""
+
 log = logging.getLogger("abreport")
 
 
@@ -88,7 +91,7 @@ class Store:
 
     def earlier(
         self, name: str, day: date, *, errors: bool = True, carried: bool = True, invalid: bool = True
-    ) -> tuple[date, ExperimentResult] | None:
+    ) -> Dated | None:
         """The latest night before `day` that holds this experiment, with its result, of the kinds that are allowed."""
         allowed: dict[Verdict | None, bool] = {"error": errors, "invalid": invalid}
         for before in reversed(self.days):
@@ -99,9 +102,9 @@ class Store:
                         return before, night[name]
         return None
 
-    def series(self, names: set[str], day: date) -> dict[str, list[tuple[date, ExperimentResult]]]:
+    def series(self, names: set[str], day: date) -> dict[str, list[Dated]]:
         """Light copies of these experiments' results with numbers on each night before `day`, oldest first."""
-        series: dict[str, list[tuple[date, ExperimentResult]]] = {name: [] for name in names}
+        series: dict[str, list[Dated]] = {name: [] for name in names}
         for before in self.days if names else ():
             if before < day and (index := self._outline(before)):
                 for name, result in self._light(before, index, names & index.experiments.keys()).items():

@@ -1,18 +1,21 @@
 """The files of a report, by their paths within its folder."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
+from pipeline.model.faults import Fault
 from pipeline.model.results import ExperimentResult, Night
 from pipeline.report import abridging
 from pipeline.report.archive import archive
-from pipeline.report.blocks import Figure, Table, flattened
+from pipeline.report.blocks import Figure, Paragraph, Section, Table, flattened
 from pipeline.report.csv_file import csv_bytes
-from pipeline.report.digest import Entry, digest, entry
+from pipeline.report.digest import Entry, digest, entry, reported
 from pipeline.report.environment import Templates
+from pipeline.report.isolation import presentable
 from pipeline.report.names import page_name
-from pipeline.report.sections import sections
+from pipeline.report.sections import decision, sections
 
 if TYPE_CHECKING:
     from pipeline.config.project import Config
@@ -20,33 +23,78 @@ if TYPE_CHECKING:
 __all__ = ["archive_page", "experiment_files", "night_files", "page_name"]
 
 _LARGEST_PAGE = 500_000
+_CUT_SHORT = "A bug in abreport keeps the rest of this page from being shown. Its numbers are in results.json."
+
+OnFault = Callable[[Fault], None]
 
 
-def night_files(night: Night, formats: Collection[str], config: "Config | None" = None) -> dict[str, bytes]:
-    """The digest, each experiment's page and results.csv, in those of csv, html and md that are asked for."""
-    files = {"results.csv": csv_bytes(night.experiments)} if "csv" in formats else {}
+def night_files(
+    night: Night, formats: Collection[str], config: "Config | None" = None, *, on_fault: OnFault | None = None
+) -> dict[str, bytes]:
+    """The digest, each experiment's page and results.csv, in those of csv, html and md that are asked for.
+
+    With `on_fault`, a broken template or a bug costs only what it touches. Without it, either is raised.
+    """
+    files = {}
+    if "csv" in formats:
+        with _costing("results.csv was not written.", on_fault):
+            files["results.csv"] = csv_bytes(night.experiments)
     if extensions := _extensions(formats):
-        templates, view = Templates(config), digest(night)
-        for extension in extensions:
-            files[f"index.{extension}"] = _file(templates, f"digest.{extension}", digest=view, linked=True)
-        for each in view.entries:
-            files |= _page(templates, each, extensions, night.as_of)
+        templates, shown = Templates(config, on_fault), presentable(night, on_fault) if on_fault else night
+        with _costing("The digest was not written.", on_fault):
+            view = digest(shown)
+            for extension in extensions:
+                files[f"index.{extension}"] = _file(templates, f"digest.{extension}", digest=view, linked=True)
+        for experiment in reported(shown):
+            files |= _guarded_page(templates, experiment, extensions, night.as_of, on_fault)
     return files
 
 
 def experiment_files(
-    experiment: ExperimentResult, formats: Collection[str], config: "Config | None" = None
+    experiment: ExperimentResult,
+    formats: Collection[str],
+    config: "Config | None" = None,
+    on_fault: OnFault | None = None,
 ) -> dict[str, bytes]:
     """A page that stands alone, and its results.csv."""
     files = {"results.csv": csv_bytes([experiment])} if "csv" in formats else {}
-    return files | _page(Templates(config), entry(experiment), _extensions(formats), None)
+    return files | _guarded_page(Templates(config, on_fault), experiment, _extensions(formats), None, on_fault)
 
 
 def archive_page(
-    nights: Iterable[Night], config: "Config | None" = None, formats: Mapping[date, str] | None = None
+    nights: Iterable[Night],
+    config: "Config | None" = None,
+    formats: Mapping[date, str] | None = None,
+    on_fault: OnFault | None = None,
 ) -> bytes:
     """reports/index.html. `formats` gives the extension to link to for a night without HTML."""
-    return _file(Templates(config), "archive.html", archive=archive(nights, formats or {}))
+    return _file(Templates(config, on_fault), "archive.html", archive=archive(nights, formats or {}))
+
+
+@contextmanager
+def _costing(summary: str, on_fault: OnFault | None, experiment: str | None = None) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if on_fault is None:
+            raise
+        on_fault(Fault.of(error, "page", summary, experiment))
+
+
+def _guarded_page(
+    templates: Templates,
+    experiment: ExperimentResult,
+    extensions: list[str],
+    night: date | None,
+    on_fault: OnFault | None,
+) -> dict[str, bytes]:
+    """The whole page or, after a bug, its decision alone."""
+    with _costing(f"The page of {experiment.name} is cut short.", on_fault, experiment.name):
+        return _page(templates, entry(experiment), sections(experiment), extensions, night)
+    with _costing(f"{experiment.name} has no page.", on_fault, experiment.name):
+        parts = [decision.section(experiment), Section("fault", "Not shown", [Paragraph(_CUT_SHORT, "callout")])]
+        return _page(templates, entry(experiment), parts, extensions, night)
+    return {}
 
 
 def _extensions(formats: Collection[str]) -> list[str]:
@@ -57,8 +105,10 @@ def _file(templates: Templates, name: str, /, **values: Any) -> bytes:
     return templates.render(name, **values).encode()
 
 
-def _page(templates: Templates, view: Entry, extensions: list[str], night: date | None) -> dict[str, bytes]:
-    for parts in abridging.forms(sections(view.experiment)):
+def _page(
+    templates: Templates, view: Entry, whole: list[Section], extensions: list[str], night: date | None
+) -> dict[str, bytes]:
+    for parts in abridging.forms(whole):
         values = {"entry": view, "sections": parts, "night": night}
         files = {f"{view.page}.{each}": _file(templates, f"experiment.{each}", **values) for each in extensions}
         if all(len(page) < _LARGEST_PAGE for page in files.values()):

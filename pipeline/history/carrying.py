@@ -1,0 +1,62 @@
+"""Stored results that stand in for new ones: a closed experiment's copy, and a final result."""
+
+from dataclasses import replace
+from datetime import date, timedelta
+
+from pipeline.config import Config
+from pipeline.model.results import Closure, ExperimentResult, MetricFacts
+
+GRACE = timedelta(days=7)
+"""How long after its finish an experiment is still queried, for rows that come late."""
+
+_FEW_UNITS, _SMALL_SHARE = 20, 0.01
+
+
+def is_past_its_grace(result: ExperimentResult, day: date) -> bool:
+    return result.finished and result.finishes_on is not None and day >= result.finishes_on + GRACE
+
+
+def last_day(config: Config, name: str, day: date) -> date:
+    """The last day whose data counts on this night."""
+    decision = config.experiments[name].decision
+    return decision.on - timedelta(days=1) if decision else day
+
+
+def has_the_decision(result: ExperimentResult, config: Config) -> bool:
+    """It was stored with the decision that the config has now, or like it with none. The note does not count."""
+    then, now = result.decision, config.experiments[result.name].decision
+    return (then.on, then.variant) == (now.on, now.variant) if then and now else not (then or now)
+
+
+def covers(result: ExperimentResult, day: date) -> bool:
+    """Its numbers are those of the data through this day."""
+    return result.as_of == day or bool(result.finished and result.finishes_on and result.finishes_on <= day)
+
+
+def relabelled(result: ExperimentResult, config: Config) -> ExperimentResult:
+    """The same numbers, under the words and the decision that the config has now."""
+    experiment = config.experiments[result.name]
+    decision = experiment.decision
+
+    def retitled(metric: MetricFacts) -> MetricFacts:
+        defined = config.metrics.get(metric.name)
+        return replace(metric, title=defined.title) if defined and defined.title else metric
+
+    return replace(
+        result,
+        title=experiment.title or result.title,
+        titles={name: experiment.titles.get(name, title) for name, title in result.titles.items()},
+        owner=experiment.owner,
+        hypothesis=experiment.hypothesis,
+        unit_name=config.sources[experiment.source].unit_name or result.unit_name,
+        metrics=tuple(map(retitled, result.metrics)),
+        decision=Closure(on=decision.on, variant=decision.variant, note=decision.note) if decision else None,
+    )
+
+
+def fit_to_publish(result: ExperimentResult) -> ExperimentResult:
+    """A result that was stored without a record has its sources' SQL and paths, and may name one person's segment."""
+    least = min(_FEW_UNITS, _SMALL_SHARE * sum(result.units.values()))
+    common = {(row.segment, row.segment_value) for row in result.results if row.units + row.control_units >= least}
+    rows = tuple(row for row in result.results if not row.segment or (row.segment, row.segment_value) in common)
+    return replace(result, results=rows, sql="")

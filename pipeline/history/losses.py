@@ -1,0 +1,66 @@
+"""Rows that a stored night counted and that are now gone, as when old exports expire. Each finding is a sentence."""
+
+from datetime import date
+
+from pipeline.history import record
+from pipeline.history.settings import Settings, keys_that_pick_other_rows
+from pipeline.model.results import ExperimentResult
+from pipeline.model.volumes import Volumes, lost_days
+
+CHECK = "rows_gone"
+ADVICE = f'Restore them. If they were removed on purpose, add accept = {{ {CHECK} = "why" }} to the experiment.'
+
+_TOLERATED, _FEWEST_UNITS = 0.05, 3
+_MOVE_A_SOURCES_DAYS = ("sources.", "timezone", "engine.setup", "start")
+
+
+def since(stored: ExperimentResult, night: date, tonight: ExperimentResult, keys: Settings) -> str | None:
+    """What is gone since the stored `night`, as far as that read the same rows. `keys` are tonight's settings."""
+    known = record.of(stored).settings
+    if not known and stored.definition != tonight.definition:
+        return None
+    changed = keys_that_pick_other_rows(known, keys) if known else []
+    same_sources = not any(key.startswith(_MOVE_A_SOURCES_DAYS) for key in changed)
+    same_units = all(key.startswith("metrics.") for key in changed)
+    # The cure for a failed check may be to take rows out, such as a robot's.
+    before = stored.volumes if same_sources and stored.verdict != "invalid" else None
+    if before and tonight.volumes and (lost := _of_days(before, night, tonight.volumes)):
+        return lost
+    return _of_units(stored, night, tonight) if same_units else None
+
+
+def at_closing(tonight: ExperimentResult, stored: ExperimentResult | None) -> str | None:
+    """A decision closes on no units only where the experiment never had any."""
+    if not tonight.decision or any(tonight.units.values()) or (stored and not any(stored.units.values())):
+        return None
+    if tonight.start and tonight.decision.on <= tonight.start:
+        return None
+    return f"It has no exposures from before its decision of {tonight.decision.on}, so there is nothing to close it on."
+
+
+def _of_days(before: Volumes, night: date, now: Volumes) -> str | None:
+    lost = lost_days(before, now)
+    clauses = []
+    for source in dict.fromkeys(each.source for each in lost):
+        days = [each for each in lost if each.source == source]
+        when = f"on {days[0].day}" if len(days) == 1 else f"on {len(days)} days from {days[0].day} to {days[-1].day}"
+        had, has = sum(each.rows_before for each in days), sum(each.rows_now for each in days)
+        clauses.append(f"{source} had {had:,} rows {when}, and has {has:,}")
+    return f"Rows that the night of {night} counted are gone: {'; '.join(clauses)}." if clauses else None
+
+
+def _of_units(stored: ExperimentResult, night: date, tonight: ExperimentResult) -> str | None:
+    """For data without times, and for a night that kept no volumes."""
+    had, has = _exposed(stored), _exposed(tonight)
+    if _last_entry(tonight) < _last_entry(stored) or had - has <= _TOLERATED * had or had - has < _FEWEST_UNITS:
+        return None
+    return f"Rows that the night of {night} counted are gone: it had {had:,} {tonight.unit_name}, and has {has:,}."
+
+
+def _exposed(result: ExperimentResult) -> int:
+    """With those left out, so that a longer list to exclude is no loss."""
+    return sum(result.units.values()) + sum(units for why, units in result.excluded.items() if why != "no_id")
+
+
+def _last_entry(result: ExperimentResult) -> date:
+    return min(result.as_of or date.max, result.end or date.max)
