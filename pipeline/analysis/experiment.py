@@ -3,14 +3,14 @@
 from dataclasses import replace
 from datetime import date
 
-from pipeline.analysis import facts, health
+from pipeline.analysis import facts, freezing, health
 from pipeline.analysis.adjusting import settle_adjustment
 from pipeline.analysis.forecasting import forecast
 from pipeline.analysis.measuring import measure
 from pipeline.analysis.readings import running_effects
 from pipeline.analysis.schedule import schedule
 from pipeline.analysis.tabulating import tabulate
-from pipeline.analysis.verdict import conclude, judge
+from pipeline.analysis.verdict import conclude, holding_checks, judge
 from pipeline.analysis.worth import appraise
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates
@@ -20,27 +20,26 @@ from pipeline.model.results import ExperimentResult
 
 
 def analyse(config: Config, name: str, aggregates: Aggregates, earlier: Earlier = FIRST_NIGHT) -> ExperimentResult:
-    standing = earlier.comparable is not None and earlier.comparable.verdict in ("ship", "keep_control")
     experiment, aggregates = config.experiments[name], settle_adjustment(aggregates)
-    timing = schedule(config, name, aggregates)
+    timing = schedule(config, name, aggregates, earlier)
     metrics = [
         measure(
             facts.metric(config, metric, role),
             aggregates.metrics[metric],
             timing,
-            standing=standing,
             own_prior=config.metrics[metric].prior,
         )
         for metric, role in experiment.roles.items()
     ]
-    running = running_effects(metrics[0], aggregates, timing)
+    running = running_effects(metrics[0], aggregates, timing, earlier.thresholds)
     entered = aggregates.entered.sum(1)
     planned = aggregates.weights[:, aggregates.phase_of_day] @ aggregates.entered.sum(0)
     shares = planned / planned.sum() if planned.any() else aggregates.weights[:, 0]
     result = replace(
         facts.experiment(config, name, aggregates.as_of),
         finished=timing.finished,
-        standing=standing,
+        standing=timing.standing.holds,
+        plan=timing.plan,
         start=timing.start,
         finishes_on=timing.finishes_on,
         control=aggregates.variants[0],
@@ -56,8 +55,11 @@ def analyse(config: Config, name: str, aggregates: Aggregates, earlier: Earlier 
     checks = health.run_checks(
         health.CheckContext(config, result, aggregates, timing, metrics, running, ruling, earlier)
     )
+    if changed := freezing.plan_changed(timing.plan, experiment, timing.first_day):
+        checks = (*checks, changed)
     result = conclude(replace(result, health=checks), metrics, timing, ruling)
-    if result.verdict == "keep_running" and not result.decision:
+    # Nobody can say when the fault behind a check will be mended.
+    if result.verdict == "keep_running" and not (result.decision or result.holdout or holding_checks(result)):
         result = replace(result, forecast=forecast(config, name, aggregates, metrics, timing))
     return appraise(result, metrics, aggregates)
 

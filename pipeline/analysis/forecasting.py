@@ -38,7 +38,7 @@ def forecast(
     if not all((metric.effect.standard_error[OVERALL] > 0).all() for metric in barred):
         return None
 
-    nights = _nights(tonight, timing.min_days_met_on, last)
+    nights = _nights(tonight, last, [timing.min_days_met_on.toordinal(), timing.rule.calendar.planned_finish])
     traffic = project(experiment, aggregates, end)
     days = [date.fromordinal(night) for night in nights[1:]]
     prospects = {each.facts.name: _prospect(config, name, aggregates, each, traffic, nights, end) for each in deciding}
@@ -56,11 +56,12 @@ def forecast(
     )
 
 
-def _nights(tonight: date, min_days_met_on: date, last: date) -> Counts:
-    """Tonight and the nights to come, as ordinals. A long run's later nights differ little, and are thinned."""
+def _nights(tonight: date, last: date, milestones: Sequence[float]) -> Counts:
+    """Tonight and the nights to come, as ordinals. Of a long run's later nights, all but `milestones` are thinned."""
     left = (last - tonight).days
     ahead = np.arange(left + 1) if left <= _MOST_NIGHTS else np.rint(left * np.linspace(0, 1, _MOST_NIGHTS) ** 1.5)
-    return np.asarray(tonight.toordinal() + np.union1d(ahead, [max((min_days_met_on - tonight).days, 1)]).astype(int))
+    kept = np.clip(np.subtract(milestones, tonight.toordinal()), 1, left)
+    return np.asarray(tonight.toordinal() + np.union1d(ahead, kept).astype(int))
 
 
 @quiet

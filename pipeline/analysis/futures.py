@@ -79,6 +79,7 @@ def _positions(prospect: Prospect, needed: Floats, gain: float, prior: LiftPrior
     first = place * (challengers + 1)
     beliefs, shares = belief_in(effect, prior), _coordinates(range(first, first + challengers))
     above, below = np.zeros((2, challengers, nights, _POINTS), bool)
+    z = np.zeros(above.shape)
     for index in np.flatnonzero(error > 0).tolist():
         true = take(beliefs, index).points(shares[index]) * error[index]
         drift = sign * (true - bar[index] * np.abs(baseline_given(take(effect, index), true))) / error[index]
@@ -88,7 +89,9 @@ def _positions(prospect: Prospect, needed: Floats, gain: float, prior: LiftPrior
             noise = (1 - common) ** 0.5 * noise + common**0.5 * _noise(stride + first + challengers, stride, nights)
         total = (added[:, index, None] * noise).cumsum(0) + np.outer(precision[:, index] - 1, drift) + tonight[index]
         above[index], below[index] = total > reach[:, index, None], total < -reach[:, index, None]
-    return Position(np.zeros(1), np.moveaxis(above, 0, -1), np.moveaxis(below, 0, -1), known=precision[:, None] > 0)
+        z[index] = total / np.sqrt(precision[:, index, None])
+    above, below, z = (np.moveaxis(array, 0, -1) for array in (above, below, z))
+    return Position(np.zeros(1), above, below, known=precision[:, None] > 0, z=z)
 
 
 def chances(rule: DecisionRule, nights: Counts, primary: Prospect, guardrails: Mapping[str, Prospect] = {}) -> Chances:

@@ -10,13 +10,15 @@ from pipeline.text import numbers, verdicts
 
 @dataclass(frozen=True)
 class Hold:
-    kind: Literal["no_result", "unproven", "stale", "margin", "min_days", "no_times"]
+    kind: Literal["no_result", "unproven", "stale", "margin", "likely_harm", "check", "min_days", "no_times"]
     metric: str
     until: date | None = None
     source: str | None = None
     since: date | None = None
     """A stale source's last day."""
     days: int = 0
+    finding: str = ""
+    """What a health check saw, as a clause."""
 
 
 def find(experiment: ExperimentResult, metric: str, variant: str) -> tuple[MetricFacts, Row]:
@@ -35,10 +37,11 @@ def obstacle(hold: Hold, experiment: ExperimentResult, variant: str) -> str:
     metric, row = find(experiment, hold.metric, variant)
     over, until = is_over(experiment), numbers.day_from(experiment.as_of, hold.until)
     yet = "" if over else " yet"
-    name = f"the guardrail {metric.title}" if metric.role == "guardrail" else metric.title
+    name = metric.title
     match hold.kind:
         case "no_result" if hold.until and not over:
-            return f"{name} has no result until {until}, when the first units complete its window"
+            first = f"the first {experiment.unit_name}"
+            return f"{name} has no result until {until}, when {first} have been followed long enough"
         case "no_result":
             return f"{name} has too little data for a result{yet}"
         case "unproven":
@@ -46,9 +49,15 @@ def obstacle(hold: Hold, experiment: ExperimentResult, variant: str) -> str:
             return f"{verdicts.variant(experiment, variant)} is not{yet} shown to {goal} {name}"
         case "stale":
             since = f" after {numbers.day_from(experiment.as_of, hold.since)}" if hold.since else ""
-            return f"{name} has no data{since}, so a win waits until the source “{hold.source}” reaches {until}"
+            return f"{name} has no data{since}, so a win waits until its data reaches {until}"
         case "margin":
-            return f"{name} is not{yet} shown to be within its {numbers.percent(metric.margin)} margin"
+            may = "may" if over else "may still"
+            return f"{name} {may} be worse by more than the {numbers.percent(metric.margin)} allowed"
+        case "likely_harm":
+            size = "" if row.lift is None else f", by about {numbers.lift(row.lift, signed=False)}"
+            return f"{name} has probably got worse{size}"
+        case "check":
+            return hold.finding
         case "min_days":
             days = "day" if hold.days == 1 else f"{hold.days} days"
             if over:
@@ -58,12 +67,15 @@ def obstacle(hold: Hold, experiment: ExperimentResult, variant: str) -> str:
             return "it was closed before its planned end, and data without times can win only then"
         case "no_times":
             return "data without times can win only once the test is finished" + (
-                f", on {until}" if hold.until else ", which needs an end date"
+                f", on {until}" if hold.until else ", and it has no end date"
             )
 
 
 def sentence(hold: Hold, experiment: ExperimentResult, variant: str) -> str:
     clause = obstacle(hold, experiment, variant)
     # A title is the user's own spelling, which a capital could change: "iOS app".
-    own_words = clause.startswith(("the guardrail ", "a win ", "it was ", "data without "))
+    titles = (*experiment.titles.values(), *(metric.title for metric in experiment.metrics))
+    own_words = hold.kind in ("min_days", "no_times") or (
+        hold.kind == "check" and not clause.startswith(tuple(f"{title} " for title in titles))
+    )
     return f"{clause[0].upper() if own_words else clause[0]}{clause[1:]}."

@@ -45,7 +45,8 @@ class Measured:
     effect: Effect
     evidence: Evidence
     position: Position
-    threshold: float
+    threshold: Floats
+    """[challenger, segment value]"""
     break_even: float
     headline_prior: LiftPrior
     quantile: Quantile | None
@@ -117,12 +118,9 @@ def measure(
     aggregates: MetricAggregates,
     timing: Schedule,
     *,
-    standing: bool = False,
     own_prior: Sequence[float] | None = None,
 ) -> Measured:
-    """`standing` says that an earlier call still holds."""
     rule, role = timing.rule, facts.role or "secondary"
-    threshold = float(rule.threshold(timing.night, role, standing=standing))
     by_segment = [(None, aggregates.overall), *aggregates.segments.items()]
     together = each(lambda *arrays: np.concatenate(arrays, 1), *(part for _, part in by_segment))
     quantile = clustered(together.moments, together.bounds, facts.q) if together.bounds and facts.q else None
@@ -133,6 +131,7 @@ def measure(
 
     effects = effect(compared[:1], compared[1:], has_negatives=aggregates.has_negatives, control_mean=means[:1])
     bars = np.where(np.arange(groups.n.shape[1]) == 0, rule.bar(role, facts.name), 0.0)
+    threshold = _thresholds(facts, effects, timing)
     evidence, position = rule.test(effects, threshold, bars, lower_is_better=facts.better == "lower")
 
     prior = _prior(facts, groups[OVERALL].pool(0), own_prior)
@@ -166,6 +165,16 @@ def measure(
         headline_prior=rule.prior,
         quantile=quantile,
     )
+
+
+def _thresholds(facts: MetricFacts, effects: Effect, timing: Schedule) -> Floats:
+    """Tonight's, but lower for an overall row whose estimate is on the side that a standing call rests on."""
+    rule, role, overall = timing.rule, facts.role or "secondary", take(effects, OVERALL)
+    sign = -1 if facts.better == "lower" else 1
+    is_above = sign * overall.difference > rule.bar(role, facts.name) * np.abs(overall.control_mean)
+    standing = np.zeros(effects.difference.shape, bool)
+    standing[OVERALL] = rule.supports(timing.standing, role, facts.name, is_above)
+    return rule.threshold(timing.night, role, standing=standing)
 
 
 def _prior(facts: MetricFacts, everyone: Moments, own: Sequence[float] | None) -> Prior | None:

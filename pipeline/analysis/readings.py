@@ -1,11 +1,12 @@
 """The primary's curves: the evidence as units came in, and the chance of each lift."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
 
-from pipeline.analysis.measuring import Measured
+from pipeline.analysis.measuring import OVERALL, Measured
 from pipeline.analysis.schedule import Schedule
 from pipeline.model.aggregates import Aggregates, Floats
 from pipeline.model.results import Reading
@@ -30,11 +31,16 @@ class Running:
     effect: Effect
     """[challenger, day]"""
     thresholds: Floats
-    """[day] a running experiment's, and last tonight's"""
+    """[challenger, day] of the night on which that day's window closed, and last tonight's"""
 
 
-def running_effects(primary: Measured, aggregates: Aggregates, timing: Schedule) -> Running | None:
-    """None for data without times, and until a unit has completed its window."""
+def running_effects(
+    primary: Measured, aggregates: Aggregates, timing: Schedule, stored: Mapping[date, float] = {}
+) -> Running | None:
+    """None for data without times, and until a unit has completed its window.
+
+    `stored` has the thresholds that earlier nights used, by day of entry.
+    """
     by_day = aggregates.metrics[primary.facts.name].by_day
     counted = np.flatnonzero(by_day.n.sum(0) > 0)
     days = [day for index in counted if (day := aggregates.days[index])]
@@ -48,15 +54,17 @@ def running_effects(primary: Measured, aggregates: Aggregates, timing: Schedule)
     effects = effect(totals[:1], totals[1:], has_negatives=primary.effect.has_negatives)
     # A quantile's running values are approximate, and the last must be the one that the verdict rests on.
     effects = each(lambda series, whole: np.column_stack([series[:, :-1], whole[:, 0]]), effects, primary.effect)
-    earlier = timing.rule.threshold([day.toordinal() for day in days[:-1]])
-    return Running(days, units[:1] + units[1:], effects, np.r_[earlier, primary.threshold])
+    planned = timing.rule.threshold([day.toordinal() + timing.rule.calendar.waits[0] for day in days])
+    thresholds = np.tile([stored.get(day, then) for day, then in zip(days, planned, strict=True)], (len(units) - 1, 1))
+    thresholds[:, -1] = primary.threshold[OVERALL]
+    return Running(days, units[:1] + units[1:], effects, thresholds)
 
 
 def readings(primary: Measured, running: Running) -> list[tuple[Reading, ...]]:
     """For each challenger."""
     shown = np.unique(np.linspace(0, len(running.days) - 1, _MOST_READINGS).round().astype(int))
     shown_effects = take(running.effect, np.s_[:, shown])
-    thresholds = running.thresholds[shown]
+    thresholds = running.thresholds[:, shown]
     evidence = sequential_test(shown_effects, thresholds, primary.headline_prior)
     numbers = (
         running.units[:, shown].astype(int),
@@ -64,6 +72,7 @@ def readings(primary: Measured, running: Running) -> list[tuple[Reading, ...]]:
         evidence.lift_low,
         evidence.lift_high,
         evidence.bayes_factor,
+        thresholds,
     )
     return [
         tuple(
@@ -76,7 +85,7 @@ def readings(primary: Measured, running: Running) -> list[tuple[Reading, ...]]:
                 bayes_factor=factor,
                 threshold=bar,
             )
-            for day, bar, units, lift, low, high, factor in zip(shown, thresholds.tolist(), *series, strict=True)
+            for day, units, lift, low, high, factor, bar in zip(shown, *series, strict=True)
         )
         for series in zip(*map(plain, numbers), strict=True)
     ]

@@ -1,18 +1,18 @@
 """Many simulated runs of an experiment, read every night by the rule. Arrays are [night, run, challenger]."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pipeline.analysis.rule import DecisionRule, Guardrail, Position, Ruling
+from pipeline.analysis.rule import NO_CALL, Call, DecisionRule, Guardrail, Position, Ruling, Standing
 from pipeline.model.aggregates import Counts
 from pipeline.model.results import Role
-from pipeline.stats.arrays import each
+from pipeline.stats.arrays import each, take
 from pipeline.stats.effect import Effect
 from pipeline.stats.evidence import Evidence
+
+_PRIMARY = ""
 
 
 @dataclass(frozen=True)
@@ -33,27 +33,42 @@ class Replay:
 
 
 def read_nightly(rule: DecisionRule, nights: Counts, primary: Series, guardrails: Mapping[str, Series] = {}) -> Replay:
-    def read(standing: bool) -> Replay:
-        def test(series: Series, role: Role, name: str = "") -> tuple[Evidence, Position]:
-            threshold = rule.threshold(nights[:, None, None], role, standing=standing)
-            return rule.test(series.effect, threshold, rule.bar(role, name), lower_is_better=series.lower_is_better)
+    metrics = {_PRIMARY: primary, **guardrails}
 
-        evidence, position = test(primary, "primary")
-        guards = {name: rule.guardrail(name, test(series, "guardrail", name)[1]) for name, series in guardrails.items()}
-        return Replay(rule.decide(nights[:, None], position, list(guards.values())), evidence, guards)
+    def test(name: str, *, standing: bool) -> tuple[Evidence, Position]:
+        threshold = rule.threshold(nights[:, None, None], _role(name), standing=standing)
+        series, bar = metrics[name], rule.bar(_role(name), name)
+        return rule.test(series.effect, threshold, bar, lower_is_better=series.lower_is_better)
 
-    fresh = read(standing=False)
-    return Replay(follow_calls(fresh.ruling, read(standing=True).ruling), fresh.evidence, fresh.guardrails)
+    tested = {name: test(name, standing=False) for name in metrics}
+    fresh = {name: position for name, (_, position) in tested.items()}
+    lowered = {name: test(name, standing=True)[1] for name in metrics}
+    guards = {name: rule.guardrail(name, fresh[name]) for name in guardrails}
+    return Replay(_follow_calls(rule, nights, fresh, lowered), tested[_PRIMARY][0], guards)
 
 
-def follow_calls(fresh: Ruling, if_standing: Ruling) -> Ruling:
-    """[night, ...] Each night's ruling: `if_standing` where the night before made a call, else `fresh`."""
-    standing = np.zeros(fresh.call.shape, bool)
-    called_fresh, called_if_standing = fresh.called, if_standing.called
-    for night in range(1, len(standing)):
-        standing[night] = np.where(standing[night - 1], called_if_standing[night - 1], called_fresh[night - 1])
+def _role(name: str) -> Role:
+    return "primary" if name == _PRIMARY else "guardrail"
 
-    def tonight(lenient: NDArray[Any], strict: NDArray[Any]) -> NDArray[Any]:
-        return np.where(standing if strict.ndim == standing.ndim else standing[..., None], lenient, strict)
 
-    return each(tonight, if_standing, fresh)
+def _follow_calls(
+    rule: DecisionRule, nights: Counts, fresh: Mapping[str, Position], lowered: Mapping[str, Position]
+) -> Ruling:
+    """Each night's ruling. A metric takes its `lowered` position where that supports the call of the night before."""
+    rulings, standing = [], NO_CALL
+    for index, night in enumerate(nights):
+        positions = {}
+        for name in fresh:
+            strict, lenient = take(fresh[name], index), take(lowered[name], index)
+            supports = rule.supports(standing, _role(name), name, lenient.above)
+            above, below = strict.above | (supports & lenient.above), strict.below | (supports & lenient.below)
+            positions[name] = replace(strict, above=above, below=below)
+        guards = [rule.guardrail(name, positions[name], standing=standing) for name in fresh if name != _PRIMARY]
+        ruling = rule.decide(night, positions[_PRIMARY], guards)
+        keeps_control = (ruling.call == Call.keep_control)[..., None]
+        standing = Standing(
+            winner=ruling.winner[..., None] == np.arange(ruling.wins.shape[-1]),
+            ruled_out={name: position.below & keeps_control for name, position in positions.items()},
+        )
+        rulings.append(ruling)
+    return each(lambda *arrays: np.stack(arrays), *rulings)

@@ -4,25 +4,26 @@
 with any leading axes, so one real night and a million simulated ones take the same code. Challengers are the last axis.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtri
 
+from pipeline.analysis.calendar import NEVER, Calendar
 from pipeline.model.aggregates import Counts, Floats
 from pipeline.model.results import Role, gain_to_clear
-from pipeline.stats.arrays import Flags
+from pipeline.stats.arrays import Flags, quiet
 from pipeline.stats.effect import Effect
 from pipeline.stats.evidence import DEFAULT_PRIOR, Evidence, LiftPrior, sequential_test
-from pipeline.stats.labels import STRONG, SUBSTANTIAL
+from pipeline.stats.labels import SUBSTANTIAL
 
-NEVER, ALWAYS = math.inf, -math.inf
+__all__ = ["NEVER", "NO_CALL", "Calendar", "Call", "DecisionRule", "Guardrail", "Position", "Ruling", "Standing"]
 
-_EARLY_DAYS = 14
+_LIKELY_HARM = 0.05
+"""A one-sided p-value, shared among the guardrails that have no margin."""
 
 
 class Call(IntEnum):
@@ -44,6 +45,24 @@ class Position:
     """Wholly on the bad side."""
     known: Flags
     """There is a result."""
+    z: Floats
+    """The gain in standard errors."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What the call of the night before rests on, as flags [..., challenger]."""
+
+    winner: ArrayLike = False
+    ruled_out: Mapping[str, ArrayLike] = field(default_factory=dict)
+    """For `keep_control`, by the metric that showed harm."""
+
+    @property
+    def holds(self) -> bool:
+        return bool(np.any(self.winner) or any(map(np.any, self.ruled_out.values())))
+
+
+NO_CALL = Standing()
 
 
 @dataclass(frozen=True)
@@ -53,11 +72,12 @@ class Guardrail:
     eventless: ArrayLike = False
     """Units have been observed, and neither arm has an event."""
     stale: bool = False
+    harm_is_likely: ArrayLike = False
 
     @property
     def allows(self) -> Flags:
         shown = self.position.above if self.has_margin else self.position.known
-        return np.logical_or(shown, self.eventless) & (not self.stale)
+        return np.logical_or(shown, self.eventless) & (not self.stale) & np.logical_not(self.harm_is_likely)
 
 
 @dataclass(frozen=True)
@@ -69,57 +89,11 @@ class Ruling:
     wins: Flags
     """[..., challenger]"""
     out: Flags
-    """[..., challenger]"""
+    """[..., challenger] ruled out by the evidence"""
 
     @property
     def called(self) -> Flags:
         return np.greater_equal(self.call, Call.keep_control)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Calendar:
-    """The nights that matter to the rule. A night is a number: a date's ordinal, or in a simulation 1, 2, 3 and on."""
-
-    min_days_met_on: float = ALWAYS
-    """From this night on, the units of the first `min_days` have had their primary window, so a win is possible."""
-    finishes_on: float = NEVER
-    early_until: float = ALWAYS
-    """Before this night a win needs twice the evidence.
-
-    Without a window, units are still gathering events, so each early night shares little with the next, and is almost
-    a fresh chance of a false winner.
-    """
-
-    @classmethod
-    def of(
-        cls,
-        *,
-        end: int | None,
-        min_days: int,
-        start: int | None = 1,
-        first_entry: int | None = 1,
-        waits: Sequence[int] = (0,),
-        keeps_growing: bool = False,
-    ) -> Self:
-        """From the days of entry. Data without times has no `first_entry`, and can win only once it is finished.
-
-        `waits` are the nights from a day of entry until its windows have closed: the primary's, then each guardrail's.
-        `keeps_growing` says that the primary counts events without a window.
-        """
-        finishes_on = NEVER if end is None else end + max(waits)
-        if start is None or first_entry is None:
-            return cls(min_days_met_on=NEVER, finishes_on=finishes_on)
-        return cls(
-            min_days_met_on=min(start + min_days - 1 + waits[0], finishes_on),
-            finishes_on=finishes_on,
-            early_until=first_entry + _EARLY_DAYS - 1 if keeps_growing else ALWAYS,
-        )
-
-    def is_finished(self, nights: ArrayLike) -> Flags:
-        return np.asarray(np.greater_equal(nights, self.finishes_on))
-
-    def allows_win(self, nights: ArrayLike) -> Flags:
-        return np.asarray(np.greater_equal(nights, min(self.min_days_met_on, self.finishes_on)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,23 +104,34 @@ class DecisionRule:
     margins: Mapping[str, float | None] = field(default_factory=dict)
     """Every guardrail by name, with its margin if it has one."""
     prior: LiftPrior = DEFAULT_PRIOR
+    stopped: ArrayLike = False
+    """[challenger] It gets no more units, and cannot win."""
+    makes_calls: bool = True
+    """A holdout is only measured."""
 
-    def threshold(self, nights: ArrayLike, role: Role = "primary", *, standing: bool = False) -> Floats:
-        """The Bayes factor that a metric needs on each night. `standing` says that an earlier call still holds."""
-        is_early = np.less(nights, self.calendar.early_until) & (role == "primary")
-        alone = np.where(
-            self.calendar.is_finished(nights) | standing, SUBSTANTIAL, np.where(is_early, 2 * STRONG, STRONG)
-        )
+    def threshold(self, nights: ArrayLike, role: Role = "primary", *, standing: ArrayLike = False) -> Floats:
+        """The Bayes factor that a metric needs on each night. `standing` marks where it `supports` an earlier call."""
+        alone = np.where(standing, SUBSTANTIAL, self.calendar.threshold(nights))
         return np.asarray(alone * max(self.challengers, 1) * (len(self.margins) if role == "guardrail" else 1))
 
     def final_threshold(self, role: Role) -> float:
-        """The threshold on the night that the experiment finishes or, without an end, on any late night."""
-        return float(self.threshold(min(self.calendar.finishes_on, 1e9), role))
+        """The threshold on the night that the experiment finishes or, without an end, the lowest of any night."""
+        calendar = self.calendar
+        return float(
+            self.threshold(calendar.finishes_on if calendar.finishes_on < NEVER else calendar.planned_finish, role)
+        )
+
+    def supports(self, standing: Standing, role: Role, metric: str, is_above: ArrayLike) -> Flags:
+        """Where a metric's estimate, above its bar or not, is on the side that an earlier call rests on."""
+        had_to_clear = role == "primary" or self.margins.get(metric) is not None
+        for_win = np.logical_and(standing.winner, had_to_clear)
+        return np.where(is_above, for_win, standing.ruled_out.get(metric, False)).astype(bool)
 
     def bar(self, role: Role, metric: str = "") -> float:
         """The gain that a metric's interval must lie above."""
         return gain_to_clear(role, self.break_even, self.margins.get(metric))
 
+    @quiet
     def test(
         self, effect: Effect, threshold: ArrayLike, bar: ArrayLike, *, lower_is_better: bool
     ) -> tuple[Evidence, Position]:
@@ -157,21 +142,34 @@ class DecisionRule:
         high = np.where(has_lift, evidence.lift_high, evidence.difference_high)
         gain, low, high = (-effect.difference, -high, -low) if lower_is_better else (effect.difference, low, high)
         mark = np.where(has_lift, bar, 0.0)
-        return evidence, Position(gain, above=low > mark, below=high < mark, known=~np.isnan(evidence.bayes_factor))
+        known, z = ~np.isnan(evidence.bayes_factor), gain / effect.standard_error
+        return evidence, Position(gain, above=low > mark, below=high < mark, known=known, z=z)
 
     def guardrail(
-        self, metric: str, position: Position, *, eventless: ArrayLike = False, stale: bool = False
+        self,
+        metric: str,
+        position: Position,
+        *,
+        eventless: ArrayLike = False,
+        stale: bool = False,
+        standing: Standing = NO_CALL,
     ) -> Guardrail:
-        return Guardrail(position, has_margin=self.margins[metric] is not None, eventless=eventless, stale=stale)
+        """Without a margin, likely harm holds a new win. Only proven harm withdraws one that stands."""
+        if self.margins[metric] is not None:
+            return Guardrail(position, has_margin=True, eventless=eventless, stale=stale)
+        without_margin = sum(margin is None for margin in self.margins.values())
+        is_likely = (position.z < ndtri(_LIKELY_HARM / without_margin)) & np.logical_not(standing.winner)
+        return Guardrail(position, has_margin=False, eventless=eventless, stale=stale, harm_is_likely=is_likely)
 
     def decide(self, nights: ArrayLike, primary: Position, guardrails: Sequence[Guardrail] = ()) -> Ruling:
         """`nights` broadcasts against the positions without their challenger axis."""
         out, wins = primary.below, primary.above & self.calendar.allows_win(nights)[..., None]
         for guardrail in guardrails:
             out, wins = out | guardrail.position.below, wins & guardrail.allows
-        wins = wins & ~out
+        gone = np.logical_or(out, self.stopped)
+        out, wins = out & self.makes_calls, wins & ~gone & self.makes_calls
         ships = wins.any(-1)
         undecided = np.where(self.calendar.is_finished(nights), Call.inconclusive, Call.keep_running)
-        call = np.where(ships, Call.ship, np.where(out.all(-1) & out.any(-1), Call.keep_control, undecided))
+        call = np.where(ships, Call.ship, np.where(gone.all(-1) & out.any(-1), Call.keep_control, undecided))
         best = np.where(wins, primary.gain, -np.inf).argmax(-1) if wins.size else 0
         return Ruling(call, np.where(ships, best, -1), wins, out)

@@ -2,18 +2,26 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from typing import TYPE_CHECKING
 
-from pipeline.analysis.rule import Calendar, DecisionRule
+import numpy as np
+
+from pipeline.analysis import freezing
+from pipeline.analysis.calendar import Calendar, Entry
+from pipeline.analysis.rule import NO_CALL, DecisionRule, Standing
 from pipeline.model.aggregates import Aggregates, SourceSpan
+from pipeline.model.earlier import FIRST_NIGHT, Earlier
+from pipeline.model.frozen_plan import FrozenPlan
+from pipeline.model.volumes import without_strays
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
 
 if TYPE_CHECKING:
     from pipeline.config import Config
 
 _DAY = timedelta(days=1)
+_COHORT_SHARE = 0.99
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,12 @@ class Schedule:
     """Tonight, as the rule counts nights."""
     min_days: int = 0
     start: date | None = None
+    first_day: date | None = None
+    """On which units really began to enter, whatever `start` or a stray row says."""
+    plan: FrozenPlan | None = None
+    standing: Standing = NO_CALL
+    is_cohort: bool = False
+    """Its units were picked once and are followed, so no further entry is expected."""
     min_days_met_on: date | None = None
     """None for data without times, which waits until it is finished."""
     finishes_on: date | None = None
@@ -52,26 +66,71 @@ class Schedule:
         return bool(self.rule.calendar.allows_win(self.night))
 
 
-def decision_rule(config: "Config", name: str, aggregates: Aggregates) -> DecisionRule:
-    experiment, first = config.experiments[name], aggregates.days[0]
-    start, first_entry, end = (
-        day.toordinal() if day else None for day in (experiment.start or first, first, experiment.end)
-    )
-    calendar = Calendar.of(
-        start=start,
-        first_entry=first_entry,
-        end=end,
-        min_days=experiment.min_days,
-        waits=[nights_to_wait(config, metric, aggregates) for metric in (experiment.primary, *experiment.guardrails)],
-        keeps_growing=keeps_growing(config, name, experiment.primary),
-    )
+def decision_rule(config: "Config", name: str, aggregates: Aggregates, plan: FrozenPlan | None = None) -> DecisionRule:
+    """Without a frozen `plan`, the config's dates are the plan."""
+    experiment = config.experiments[name]
+    stopped = experiment.stopped(min(experiment.end or aggregates.as_of, aggregates.as_of))
     return DecisionRule(
-        calendar=calendar,
+        calendar=_calendar(config, name, aggregates, experiment.min_days, plan),
         challengers=len(aggregates.variants) - 1,
         break_even=experiment.break_even,
         margins={metric: config.metrics[metric].margin for metric in experiment.guardrails},
         prior=lift_prior(config, name),
+        stopped=np.array([variant in stopped for variant in aggregates.variants[1:]], bool),
+        makes_calls=not experiment.holdout,
     )
+
+
+def _calendar(
+    config: "Config", name: str, aggregates: Aggregates, min_days: int, plan: FrozenPlan | None = None
+) -> Calendar:
+    experiment, first = config.experiments[name], _entry_span(aggregates)[0]
+    calendar = Calendar.of(
+        start=_night(first),
+        end=_night(experiment.end),
+        min_days=min_days,
+        waits=[nights_to_wait(config, metric, aggregates) for metric in (experiment.primary, *experiment.guardrails)],
+        keeps_growing=keeps_growing(config, name, experiment.primary),
+    )
+    if plan is None:
+        return calendar
+    planned = Entry(plan.start.toordinal(), _night(plan.end))
+    # Rows that come late or are dropped move the first day too, and that is nobody's choice.
+    start = calendar.entry.start if freezing.has_other_start(plan, experiment, first) else planned.start
+    return replace(calendar, entry=calendar.entry._replace(start=start), plan=planned)
+
+
+def _entry_span(aggregates: Aggregates) -> tuple[date | None, date | None]:
+    """The first and last day of entry, whatever a stray row says."""
+    timed = [day for day in aggregates.days if day]
+    days = without_strays(timed, aggregates.entered.sum(0).tolist())
+    return (days[0], days[-1]) if days else (None, None)
+
+
+def _standing(aggregates: Aggregates, earlier: Earlier) -> Standing:
+    last = earlier.comparable
+    if last is None or last.verdict not in ("ship", "keep_control"):
+        return NO_CALL
+    jumped = any(check.check == "jump" and check.status != "ok" for check in last.health)
+    if jumped and not (last.standing and last.previous_verdict == last.verdict):
+        return NO_CALL
+    challengers = aggregates.variants[1:]
+    if last.verdict == "ship":
+        return Standing(winner=np.array([variant == last.winner for variant in challengers], bool))
+    harmed = {
+        (row.metric, row.variant)
+        for row in last.results
+        if row.clears is False and row.segment is None and row.role != "secondary"
+    }
+    return Standing(
+        ruled_out={metric: np.array([(metric, variant) in harmed for variant in challengers]) for metric, _ in harmed}
+    )
+
+
+def _is_cohort(config: "Config", name: str, aggregates: Aggregates) -> bool:
+    daily = aggregates.entered.sum(0)
+    on_one_day = daily.any() and daily.max() >= _COHORT_SHARE * daily.sum()
+    return config.shape(name) == "events" and bool(on_one_day or config.experiments[name].holdout)
 
 
 def lift_prior(config: "Config", name: str) -> LiftPrior:
@@ -80,21 +139,30 @@ def lift_prior(config: "Config", name: str) -> LiftPrior:
     return LiftPrior(weights=own.weights, no_effect=own.no_effect) if own else DEFAULT_PRIOR
 
 
+def _night(day: date | None) -> int | None:
+    return day.toordinal() if day else None
+
+
 def _date(night: float) -> date | None:
     return date.fromordinal(int(night)) if math.isfinite(night) else None
 
 
-def schedule(config: "Config", name: str, aggregates: Aggregates) -> Schedule:
+def schedule(config: "Config", name: str, aggregates: Aggregates, earlier: Earlier = FIRST_NIGHT) -> Schedule:
     experiment, as_of = config.experiments[name], aggregates.as_of
-    first, last = aggregates.days[0], aggregates.days[-1]
-    rule = decision_rule(config, name, aggregates)
+    first, last = _entry_span(aggregates)
+    soonest = _calendar(config, name, aggregates, min(experiment.min_days, freezing.LATEST_FREEZE))
+    freezes_on = min(soonest.min_days_met_on, soonest.finishes_on)
+    plan = freezing.frozen_plan(experiment, aggregates, earlier, first, freezes_on)
+    rule, is_cohort = decision_rule(config, name, aggregates, plan), _is_cohort(config, name, aggregates)
 
     def closes(entry: date, metric: str) -> date:
         """The night by which everyone who entered on a day has had the metric's window."""
         return entry + nights_to_wait(config, metric, aggregates) * _DAY
 
     entry_ends = min(experiment.end or as_of, as_of)
-    stale: dict[str | None, tuple[Stale, ...]] = {None: _stale(config, aggregates, {experiment.source: entry_ends})}
+    stale: dict[str | None, tuple[Stale, ...]] = {
+        None: () if is_cohort else _stale(config, aggregates, {experiment.source: entry_ends})
+    }
     for metric in experiment.roles:
         needs: dict[str, date] = {}
         for part in config.parts(metric):
@@ -112,6 +180,10 @@ def schedule(config: "Config", name: str, aggregates: Aggregates) -> Schedule:
         night=as_of.toordinal(),
         min_days=experiment.min_days,
         start=experiment.start or first,
+        first_day=first,
+        plan=plan,
+        standing=_standing(aggregates, earlier),
+        is_cohort=is_cohort,
         min_days_met_on=_date(rule.calendar.min_days_met_on),
         finishes_on=_date(rule.calendar.finishes_on),
         due_on={metric: due for metric in experiment.roles if first and (due := closes(first, metric)) > as_of},

@@ -11,8 +11,8 @@ from pipeline.analysis.holds import Hold
 from pipeline.analysis.measuring import OVERALL, Measured
 from pipeline.analysis.rule import Call, Guardrail, Ruling
 from pipeline.analysis.schedule import Schedule
-from pipeline.model.results import ExperimentResult, Pick, Verdict
-from pipeline.stats.arrays import plain, take
+from pipeline.model.results import Check, ExperimentResult, Pick, Verdict
+from pipeline.stats.arrays import Flags, plain, take
 
 
 def _guardrails(metrics: Sequence[Measured], timing: Schedule) -> dict[str, Guardrail]:
@@ -22,6 +22,7 @@ def _guardrails(metrics: Sequence[Measured], timing: Schedule) -> dict[str, Guar
             take(metric.position, OVERALL),
             eventless=metric.eventless[OVERALL],
             stale=bool(timing.stale.get(metric.facts.name)),
+            standing=timing.standing,
         )
         for metric in metrics
         if metric.facts.role == "guardrail"
@@ -34,28 +35,43 @@ def judge(metrics: Sequence[Measured], timing: Schedule) -> Ruling:
     return timing.rule.decide(timing.night, take(metrics[0].position, OVERALL), guardrails)
 
 
+def holding_checks(result: ExperimentResult) -> list[Check]:
+    """The findings that keep tonight's verdict from being `ship`."""
+    return [check for check in result.health if check.holds_win and check.status != "ok"]
+
+
 def conclude(
     result: ExperimentResult, metrics: Sequence[Measured], timing: Schedule, ruling: Ruling
 ) -> ExperimentResult:
     """The result with its verdict, winner, pick, holds and reason."""
     if any(check.status == "fail" for check in result.health):
         return replace(result, verdict="invalid", reason=reasons.invalid(result))
-    result = replace(result, verdict=cast(Verdict, Call(int(ruling.call)).name))
+    if ruling.call == Call.ship and holding_checks(result):
+        undecided = Call.inconclusive if timing.finished else Call.keep_running
+        ruling = replace(ruling, call=np.array(undecided), winner=np.array(-1))
     challengers = list(result.units)[1:]
+    out = tuple(variant for variant, is_out in zip(challengers, ruling.out, strict=True) if is_out)
+    result = replace(result, verdict=cast(Verdict, Call(int(ruling.call)).name), out=out)
     if not challengers:
         return replace(result, reason=reasons.nobody(result))
+    if result.holdout:
+        return replace(result, reason=reasons.undecided(result, challengers[0], ()))
     if result.verdict == "keep_control":
         return replace(result, reason=reasons.keep_control(result))
 
     # The challenger nearest to a win speaks for the experiment.
     primary = take(metrics[0].position, OVERALL)
-    order = np.lexsort((np.nan_to_num(primary.gain, nan=-np.inf), primary.known, primary.above, ~ruling.out))
+    in_play = ~np.logical_or(ruling.out, timing.rule.stopped)
+    order = np.lexsort((np.nan_to_num(primary.gain, nan=-np.inf), primary.known, primary.above, ruling.wins, in_play))
     leader = int(ruling.winner if result.verdict == "ship" else order[-1])
-    result = replace(result, pick=_pick(result, metrics[0], ruling))
+    result = replace(result, pick=_pick(result, metrics[0], ruling, in_play))
     if result.verdict == "ship":
         result = replace(result, winner=challengers[leader])
         return replace(result, reason=reasons.ship(result, contested=bool(ruling.wins.sum() > 1)))
     held = list(_holds(metrics, timing, leader))
+    for check in holding_checks(result):
+        finding = (check.summary or f"the check “{check.check}” found a fault").removesuffix(".")
+        held.append(Hold("check", metrics[0].facts.name, finding=finding))
     return replace(
         result,
         reason=reasons.undecided(result, challengers[leader], held),
@@ -73,7 +89,9 @@ def _holds(metrics: Sequence[Measured], timing: Schedule, challenger: int) -> It
     for name, guardrail in _guardrails(metrics, timing).items():
         for stale in timing.stale.get(name, ()):
             yield Hold("stale", name, until=stale.needed, source=stale.source, since=stale.last_day)
-        if not replace(guardrail, stale=False).allows[challenger]:
+        if np.broadcast_to(guardrail.harm_is_likely, guardrail.position.known.shape)[challenger]:
+            yield Hold("likely_harm", name)
+        elif not replace(guardrail, stale=False).allows[challenger]:
             known = guardrail.position.known[challenger]
             yield Hold("margin", name) if known else Hold("no_result", name, until=timing.due_on.get(name))
     if not timing.allows_win:
@@ -83,12 +101,12 @@ def _holds(metrics: Sequence[Measured], timing: Schedule, challenger: int) -> It
             yield Hold("no_times", primary.facts.name, until=timing.finishes_on)
 
 
-def _pick(result: ExperimentResult, primary: Measured, ruling: Ruling) -> Pick | None:
-    """The winner; else the best challenger that is not out and probably pays its way; else the control."""
+def _pick(result: ExperimentResult, primary: Measured, ruling: Ruling, in_play: Flags) -> Pick | None:
+    """The winner; else the best challenger that is still in play and probably pays its way; else the control."""
     chances = np.array([row.chance_above_break_even for row in result.results[: len(ruling.out)]], float)
-    if ruling.winner < 0 and np.isnan(chances[~ruling.out]).all():
+    if ruling.winner < 0 and np.isnan(chances[in_play]).all():
         return None
-    gains = np.where(~ruling.out & (chances > 0.5 + 1e-9), primary.position.gain[OVERALL], -np.inf)
+    gains = np.where(in_play & (chances > 0.5 + 1e-9), primary.position.gain[OVERALL], -np.inf)
     chosen = 1 + int(ruling.winner if ruling.winner >= 0 else gains.argmax() if gains.max() > -np.inf else -1)
     if len(chances) > 1:
         chance, loss = plain(np.array([1 - primary.best.chance[chosen], primary.best.expected_loss[chosen]]))

@@ -71,7 +71,8 @@ class AuditedExperiment:
             return audited
         # A running experiment is read as if it ended tonight, or its most lenient look would go untested.
         ordinals = np.array([night.toordinal() for night in nights])
-        rule = replace(timing.rule, calendar=replace(timing.rule.calendar, finishes_on=ordinals[-1]), break_even=0.0)
+        calendar = timing.rule.calendar.planned_to_finish(ordinals[-1])
+        rule = replace(timing.rule, calendar=calendar, break_even=0.0, stopped=False, makes_calls=True)
         control = baseline(self._config, self.name, metric, self._aggregates)
         weights = self._aggregates.weights
         weights = weights[:, np.unique(self._aggregates.phase_of_day)] if self._counts else weights

@@ -149,9 +149,10 @@ def scaled(aggregates, factor):
     return replace(aggregates, entered=aggregates.entered * factor, metrics=metrics)
 
 
-def analysed(aggregates, metrics=None, standing=False, **experiment):
+def analysed(aggregates, metrics=None, standing=False, earlier=None, **experiment):
     """The result, checked to survive results.json unchanged, which a NaN or a numpy value would not."""
-    earlier = ExperimentResult(name="test", title="test", verdict="ship", reason="") if standing else None
+    if standing:
+        earlier = ExperimentResult(name="test", title="test", verdict="ship", winner="b", reason="")
     result = analyse(config(metrics, **experiment), "test", aggregates, Earlier(last=earlier, comparable=earlier))
     night = Night(as_of=aggregates.as_of, experiments=(result,))
     assert parse(dump(night)) == night

@@ -20,7 +20,7 @@ def test_a_win_says_what_it_gains_and_which_guardrail_loss_remains_possible():
         TWO.aggregates(march(14), {"bought": WINNING, "errors": TWO.hits(0.2, 0.2)}), guardrails=["errors"]
     )
     assert (result.verdict, result.winner, result.pick.variant, result.holds) == ("ship", "b", "b", ())
-    assert result.reason == "New raises Conversion by about 40%; a rise in Errors of up to 12% is not ruled out."
+    assert result.reason == "New raises Conversion by about 40%; a rise in Errors of up to 14% is not ruled out."
 
 
 def test_of_several_winners_the_best_estimate_ships_and_the_reason_says_how_sure_that_is():
@@ -51,7 +51,7 @@ def test_strong_evidence_of_a_tiny_effect_says_that_it_is_tiny():
             (0.1, 0.14),
             0.15,
             "0%",
-            "New raises Errors by about 50%, which breaks a guardrail, despite its gain in Conversion.",
+            "New raises Errors by about 50%, despite its gain in Conversion.",
         ),
     ],
 )
@@ -78,23 +78,10 @@ def test_where_lower_is_better_the_break_even_is_a_fall():
 def test_thresholds_grow_with_challengers_and_guardrails_and_fall_once_finished():
     level = THREE.hits(0.1, 0.1, 0.1)
     metrics = dict.fromkeys(("bought", "errors", "spend", "orders"), level)
-    for as_of, base in ((march(14), 10), (END, 3.2)):
+    for as_of, base in ((march(14), 6 / 0.5**2), (END, 3.2)):
         result = analysed(THREE.aggregates(as_of, metrics), guardrails=["errors", "spend"], secondary=["orders"])
         expected = {"bought": 2 * base, "errors": 4 * base, "spend": 4 * base, "orders": 2 * base}
         assert {row.metric: row.threshold for row in result.results} == expected
-
-
-def test_a_primary_without_a_window_needs_twice_the_evidence_in_its_first_two_weeks():
-    units = Units(500, 500, days=5)
-
-    def needed(primary, day):
-        return (
-            analysed(units.aggregates(march(day), {primary: units.hits(0.1, 0.1)}), primary=primary)
-            .results[0]
-            .threshold
-        )
-
-    assert (needed("bought", 13), needed("bought", 14), needed("week", 13)) == (20, 10, 10)
 
 
 def test_substantial_evidence_waits_says_why_and_is_enough_once_finished_or_when_a_call_stands():
@@ -126,7 +113,7 @@ def test_data_without_times_wins_only_once_finished():
     units = Units(5000, 5000, days=1)
     aggregates = units.aggregates(march(20), {"bought": units.hits(0.1, 0.14)}, days=(None,), sources={})
     assert "only once the test is finished, on 28 March" in analysed(aggregates).reason
-    assert "needs an end date" in analysed(aggregates, end=None).reason
+    assert "has no end date" in analysed(aggregates, end=None).reason
     assert analysed(replace(aggregates, as_of=END)).verdict == "ship"
 
 
@@ -134,7 +121,7 @@ def test_a_guardrail_whose_window_is_open_holds_a_win_until_a_named_day():
     refunds = TWO.metric(TWO.hits(0, 0), counted=np.zeros(len(TWO), bool))
     result = analysed(TWO.aggregates(march(31), {"bought": WINNING, "refunds": refunds}), guardrails=["refunds"])
     assert (result.verdict, result.finished) == ("keep_running", False)
-    assert "but the guardrail Refunds has no result until 30 April" in result.reason
+    assert "but Refunds has no result until 30 April" in result.reason
     assert result.results[1].missing == "Both variants have no units whose window has closed."
 
 
@@ -152,7 +139,7 @@ def test_a_guardrail_with_a_margin_must_be_shown_to_be_within_it(margin, verdict
     aggregates = TWO.aggregates(END, {"bought": WINNING, "errors": TWO.hits(0.1, 0.1)})
     result = analysed(aggregates, {"errors": {"margin": margin}}, guardrails=["errors"])
     assert result.verdict == verdict
-    assert result.holds == ("The guardrail Errors is not shown to be within its 1% margin.",) * (verdict != "ship")
+    assert result.holds == ("Errors may be worse by more than the 1% allowed.",) * (verdict != "ship")
 
 
 def test_a_guardrail_without_any_event_holds_nothing_back():

@@ -4,8 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.analysis.replay import follow_calls
-from pipeline.analysis.rule import Call, Ruling
 from pipeline.stats.effect import effect
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior, bayes_factor, critical_z, sequential_test
 from tests.stats.units import arm, moments, rate, stack
@@ -100,14 +98,3 @@ def test_an_adjusted_interval_has_the_coverage_of_its_z():
 
 def test_a_metric_without_negative_values_stops_at_minus_100_percent():
     assert sequential_test(effect(rate(30, 1000), rate(0, 1000)), 10).lift_low == -1
-
-
-def test_a_call_lowers_the_threshold_only_while_it_stands():
-    def nights(*calls):
-        call = np.array(calls)
-        return Ruling(call, np.where(call == Call.ship, 0, -1), call[:, None] == Call.ship, call[:, None] < 0)
-
-    wait, ship = Call.keep_running, Call.ship
-    found = follow_calls(nights(wait, ship, wait, wait, wait), nights(ship, ship, ship, wait, ship))
-    assert found.call.tolist() == [wait, ship, ship, wait, wait]
-    assert found.wins[:, 0].tolist() == [False, True, True, False, False]

@@ -1,0 +1,117 @@
+"""The nights that matter to the rule, and the threshold that follows from them.
+
+A night is a number: a date's ordinal, or in a simulation 1, 2, 3 and on.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pipeline.model.aggregates import Floats
+from pipeline.stats.arrays import Flags
+from pipeline.stats.labels import STRONG, SUBSTANTIAL
+
+NEVER, ALWAYS = math.inf, -math.inf
+
+DAYS_WITHOUT_END = 28
+_BEFORE_FINISH, _AFTER_FINISH = 6.0, 20.0
+
+
+class Entry(NamedTuple):
+    """The first and last day of entry."""
+
+    start: float
+    end: float | None
+
+    @property
+    def last_planned(self) -> float:
+        return self.start + DAYS_WITHOUT_END - 1 if self.end is None else max(self.end, self.start)
+
+
+_OPEN_ENDED = Entry(1, None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calendar:
+    min_days_met_on: float = ALWAYS
+    """From this night on, the units of the first `min_days` have had their primary window, so a win is possible."""
+    finishes_on: float = NEVER
+    entry: Entry = _OPEN_ENDED
+    """As it is configured tonight."""
+    plan: Entry = _OPEN_ENDED
+    """As it was frozen."""
+    is_timed: bool = False
+    """Without times, nobody knows how much of the planned data is in."""
+    waits: tuple[int, ...] = (0,)
+    """The nights from a day of entry until its windows have closed: the primary's, then each guardrail's."""
+    keeps_growing: bool = False
+    """The primary counts events without a window."""
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        end: int | None,
+        min_days: int,
+        start: int | None = 1,
+        waits: Sequence[int] = (0,),
+        keeps_growing: bool = False,
+    ) -> Self:
+        """From the days of entry, which are also the plan.
+
+        Data without times has no `start`, and can win only once it is finished.
+        """
+        finishes_on = NEVER if end is None else end + max(waits)
+        entry = Entry(start or 1, end)
+        return cls(
+            min_days_met_on=NEVER if start is None else min(start + min_days - 1 + waits[0], finishes_on),
+            finishes_on=finishes_on,
+            entry=entry,
+            plan=entry,
+            is_timed=start is not None,
+            waits=tuple(waits),
+            keeps_growing=keeps_growing,
+        )
+
+    def planned_to_finish(self, night: int) -> Self:
+        """The calendar, had the plan always been to finish on this night."""
+        entry = Entry(self.entry.start, night - max(self.waits))
+        return replace(self, finishes_on=night, entry=entry, plan=entry)
+
+    @property
+    def planned_finish(self) -> float:
+        """The night on which the last planned day's windows have closed."""
+        return self.plan.last_planned + max(self.waits)
+
+    def is_finished(self, nights: ArrayLike) -> Flags:
+        return np.asarray(np.greater_equal(nights, self.finishes_on))
+
+    def allows_win(self, nights: ArrayLike) -> Flags:
+        return np.asarray(np.greater_equal(nights, min(self.min_days_met_on, self.finishes_on)))
+
+    def threshold(self, nights: ArrayLike) -> Floats:
+        """The Bayes factor that one metric of one challenger needs, with no call standing.
+
+        It falls as the planned data comes in, is lowest on exactly that data, and rises with any other. So the false
+        winners of all nights together stay bounded, however many nights there are.
+        """
+        entry, plan = self.entry, self.plan
+        if not self.is_timed:
+            return np.where(self.is_finished(nights) & (entry.end == plan.end), SUBSTANTIAL, STRONG)
+
+        def share_of_plan(first: float, last: ArrayLike) -> Floats:
+            share = np.maximum(np.subtract(last, first) + 1, 1) / (plan.last_planned - plan.start + 1)
+            # Without a window, both the units and the events of each grow with the days.
+            return np.asarray(share**2 if self.keeps_growing else share)
+
+        last_counted = np.minimum(np.subtract(nights, self.waits[0]), NEVER if entry.end is None else entry.end)
+        before = _BEFORE_FINISH / np.minimum(share_of_plan(max(entry.start, plan.start), last_counted), 1)
+        after = _AFTER_FINISH * np.maximum(share_of_plan(min(entry.start, plan.start), last_counted), 1)
+        is_unplanned = (last_counted > plan.last_planned) | (entry.start != plan.start)
+        has_end = entry.end is not None and plan.end is not None
+        is_finish = has_end & (last_counted == plan.last_planned) & np.greater_equal(nights, self.planned_finish)
+        return np.where(is_unplanned, np.maximum(before, after), np.where(is_finish, SUBSTANTIAL, before))

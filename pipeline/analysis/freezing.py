@@ -1,0 +1,105 @@
+"""Which plan holds tonight. Whoever has seen a result must not be able to choose the night of the lowest threshold."""
+
+from dataclasses import replace
+from datetime import date
+from typing import TYPE_CHECKING
+
+from pipeline.analysis.calendar import DAYS_WITHOUT_END
+from pipeline.model.aggregates import Aggregates
+from pipeline.model.earlier import Earlier
+from pipeline.model.frozen_plan import FrozenPlan
+from pipeline.model.results import Check, ExperimentResult
+from pipeline.text import numbers
+
+if TYPE_CHECKING:
+    from pipeline.config import Experiment
+
+PLAN_CHANGED = "plan_changed"
+
+LATEST_FREEZE = 7
+"""Days of entry. A larger `min_days` puts off a win, and not the sight of the result, so it cannot put off the plan."""
+
+_STRAY_SHARE = 0.001
+
+
+def frozen_plan(
+    experiment: "Experiment", aggregates: Aggregates, earlier: Earlier, first_day: date | None, freezes_on: float
+) -> FrozenPlan | None:
+    """None until the night `freezes_on`. `first_day` is tonight's first day of entry, and None without times."""
+    stored = [result for result in (getattr(earlier, "replaced", None), earlier.last) if result]
+    plan = next((result.plan for result in stored if result.plan), None)
+    start = first_day or experiment.end
+    if start is None or not aggregates.entered.any():
+        return plan
+    configured = FrozenPlan(start=start, end=experiment.end, configured_start=experiment.start)
+    seen = next((result for result in stored if any(result.units.values())), None)
+    if seen:
+        may_set_end = _is_chosen_blind(experiment.end, seen, aggregates) or not (first_day or seen.end)
+        if not plan and (seen.finished or (seen.as_of and seen.as_of.toordinal() >= freezes_on)):
+            # A night from before plans were stored.
+            plan = replace(configured, end=earlier.first_end or seen.end)
+        elif not plan and experiment.end not in (None, seen.end) and not may_set_end:
+            plan = replace(configured, end=seen.end)
+        if plan and plan.end is None and may_set_end:
+            plan = replace(plan, end=experiment.end)
+    if plan is None:
+        return configured if aggregates.as_of.toordinal() >= freezes_on else None
+    # A reason is good for one change, or leaving it in the config would unfreeze the plan for good.
+    why = experiment.accept.get(PLAN_CHANGED)
+    if why and why != plan.why_changed and _is_moved(plan, experiment, first_day):
+        return replace(configured, why_changed=why)
+    return plan
+
+
+def _is_chosen_blind(end: date | None, seen: ExperimentResult, aggregates: Aggregates) -> bool:
+    """No stored night has shown this `end`'s data, or entry had stopped by itself and the `end` leaves nobody out."""
+    if end is None or seen.as_of is None:
+        return False
+    saw_all_entry = seen.end is None or seen.end >= seen.as_of
+    leaves_nobody_out = aggregates.entered.sum() >= (1 - _STRAY_SHARE) * sum(seen.units.values())
+    is_timed = aggregates.days[0] is not None
+    return end > seen.as_of or bool(is_timed and end < seen.as_of and saw_all_entry and leaves_nobody_out)
+
+
+def has_other_start(plan: FrozenPlan, experiment: "Experiment", first_day: date | None) -> bool:
+    """`start` was edited, and that changed the first day of entry."""
+    return first_day is not None and experiment.start != plan.configured_start and first_day != plan.start
+
+
+def _is_moved(plan: FrozenPlan, experiment: "Experiment", first_day: date | None) -> bool:
+    return experiment.end != plan.end or has_other_start(plan, experiment, first_day)
+
+
+def plan_changed(plan: FrozenPlan | None, experiment: "Experiment", first_day: date | None) -> Check | None:
+    """The finding that the config has left the plan, or that the plan was set anew."""
+    if plan is None:
+        return None
+    days = f"to end on {numbers.day(plan.end)}" if plan.end else f"for {DAYS_WITHOUT_END} days"
+    if has_other_start(plan, experiment, first_day):
+        days = f"to start on {numbers.day(plan.start)} and {days if plan.end else f'run {days}'}"
+    elif not plan.end:
+        days = f"without an end, which counts as {DAYS_WITHOUT_END} days"
+    if _is_moved(plan, experiment, first_day):
+        new = " with a new reason" if plan.why_changed else ""
+        return Check(
+            check=PLAN_CHANGED,
+            status="warn",
+            summary="its dates were changed after results were seen, so a call needs stronger evidence",
+            message=(
+                f"It was planned {days}, and its dates were changed after results were seen. The threshold still "
+                "follows the plan, since dates that are picked by the result crown false winners. If the change had "
+                f'nothing to do with the result, set the plan anew{new}: accept = {{ {PLAN_CHANGED} = "why" }}.'
+            ),
+        )
+    if plan.why_changed:
+        return Check(
+            check=PLAN_CHANGED,
+            status="ok",
+            accepted=plan.why_changed,
+            summary="its planned dates were set anew after results were seen",
+            message=(
+                f"The plan was set anew after results were seen: it is now planned {days}. False winners stay rare "
+                "only if the result played no part in that."
+            ),
+        )
+    return None
