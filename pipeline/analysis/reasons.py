@@ -178,7 +178,7 @@ def _unproven(experiment: ExperimentResult, variant: str) -> str:
             question = f"whether {name} keeps {metric.title} within {_bar(experiment)}"
         if over:
             return f"The test did not settle {question}: an effect is neither proven nor ruled out"
-        return f"It is too early to tell {question}"
+        return f"It is not yet clear {question}"
     if row.favours == "no_difference":
         gain = _limit(row, metric, experiment.break_even, good=experiment.break_even >= 0)
         return f"{name} seems to make little or no difference, but {gain} is not{yet} ruled out"

@@ -58,6 +58,18 @@ class Entry:
     notes: list[str]
     """What else its reader should know."""
 
+    @property
+    def status(self) -> str:
+        """The verdict by its name, for an analyst. Empty where the action opens with it."""
+        name = verdicts.NAMES[self.verdict] if self.verdict and self.tone not in ("holdout", "upcoming") else ""
+        return "" if self.tone == "closed" or self.headline.startswith(name) else name
+
+    @property
+    def detailed_warnings(self) -> list[str]:
+        """For its page and the terminal: the warnings, with each finding's detail and how to mend it."""
+        findings = [check.message for check in self.experiment.health if check.status == "warn"]
+        return [*remarks.harms(self.experiment), *findings]
+
 
 @dataclass(frozen=True)
 class Change:
@@ -117,7 +129,7 @@ def entry(experiment: ExperimentResult, others: Iterable[ExperimentResult] = ())
         tone="keep_control" if verdicts.to_stop(experiment) else verdicts.state(experiment),
         sign=verdicts.sign(experiment),
         headline=verdicts.headline(experiment),
-        sentence=verdicts.NO_RESULT if experiment.verdict == "error" else experiment.reason,
+        sentence=_reason(experiment),
         outlook=ahead,
         effects=effects.leading(experiment),
         dateline=schedule.dateline(experiment.as_of),
@@ -127,6 +139,14 @@ def entry(experiment: ExperimentResult, others: Iterable[ExperimentResult] = ())
         failures=[check.message for check in experiment.health if check.status == "fail"],
         notes=notes,
     )
+
+
+def _reason(experiment: ExperimentResult) -> str:
+    if experiment.verdict == "error":
+        return verdicts.NO_RESULT
+    if verdicts.is_futile(experiment):
+        return f"Running on is unlikely to settle it. {experiment.reason}"
+    return experiment.reason
 
 
 def reported(night: Night) -> list[ExperimentResult]:

@@ -43,16 +43,25 @@ class Arm:
     parts: tuple[float | None, float | None]
     """A ratio's numerator and denominator, per unit."""
     posterior: Distribution | None
+    contributors: int | None = None
+    """For a mean or a quantile, the units that have any value."""
+    hits: float | None = None
+    """For a rate, the plain count."""
 
     @property
     def compared(self) -> Estimate:
-        """The value that the posterior and the lift are about."""
+        """The value that the lift is about."""
         return self.adjusted or self.observed
 
     @property
     def adjustment(self) -> str:
         """Under a ramp, raw values can point the opposite way to the lift, so they stand only in this note."""
         return f"unadjusted {self.observed.text}" if self.adjusted else ""
+
+    @property
+    def modelled(self) -> Estimate:
+        """The value that its posterior is of. A Beta is always of the plain counts."""
+        return self.observed if self.posterior and self.posterior.family == "beta" else self.compared
 
 
 @dataclass(frozen=True)
@@ -88,7 +97,9 @@ class Effect:
 
             adjusted = None if field("adjusted_mean") is None else estimate("adjusted_mean")
             parts = field("numerator_mean"), field("denominator_mean")
-            return Arm(title, field("units"), estimate("mean"), adjusted, parts, field("posterior"))
+            hits = self.row.observed[0 if side else 1][0] if self.row.observed else None
+            posterior, contributors = field("posterior"), field("contributors")
+            return Arm(title, field("units"), estimate("mean"), adjusted, parts, posterior, contributors, hits)
 
         return ([arm(self.control, "control_")] if self.experiment.against is None else []) + [arm(self.variant, "")]
 
@@ -117,7 +128,7 @@ class Effect:
 
     @property
     def mark_label(self) -> str:
-        name = "break-even" if self.row.role == "primary" else "limit"
+        name = "limit" if self.accepts_a_loss else "break-even"
         return f"{name} {numbers.percent(self.mark, signed=True)}" if self.mark else ""
 
     @property
@@ -151,11 +162,10 @@ class Effect:
     @property
     def evidence(self) -> str:
         """The headline Bayes factor's label. That is about any change at all, so a limit that was met comes first."""
-        if self.only_harmless and self.row.label == "indecisive":
-            return "proven within the limit; indecisive evidence of any change"
-        if self.only_harmless:
-            return f"proven within the limit; {verdicts.evidence(self.row)}"
-        return verdicts.evidence(self.row)
+        label = verdicts.evidence(self.row)
+        if not self.only_harmless:
+            return label
+        return f"proven within the limit; {label}" + (" of any change" if self.row.label == "indecisive" else "")
 
     @property
     def is_gain(self) -> bool:
@@ -163,16 +173,22 @@ class Effect:
         return (self.row.difference or 0) * (1 if self.metric.better == "higher" else -1) > 0
 
     @property
+    def accepts_a_loss(self) -> bool:
+        """Its mark lies on the bad side of 0: a guardrail's margin, or a break-even below 0."""
+        return self.mark < 0 if self.metric.better == "higher" else self.mark > 0
+
+    @property
     def only_harmless(self) -> bool:
         """It is within a loss that was accepted beforehand, and no gain is proven."""
-        accepts_a_loss = self.mark < 0 if self.metric.better == "higher" else self.mark > 0
-        return bool(accepts_a_loss and self.row.clears) and not (self.is_gain and methods.called(self.row))
+        return bool(self.accepts_a_loss and self.row.clears) and not (self.is_gain and methods.called(self.row))
 
     @property
     def standing(self) -> str:
         """Where the interval lies against its mark, in words."""
         if self.experiment.verdict == "invalid":
             return "Not to be trusted"
+        if self.only_harmless and self.row.role == "primary":
+            return "Within the acceptable loss"
         return findings.standing(self.row, self.mark) if self._judged and self.extent else ""
 
     @property

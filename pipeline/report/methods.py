@@ -43,10 +43,22 @@ def _direction_factor(row: Row) -> str:
     return _factor(row.direction_bayes_factor, row.direction_label, "better", "worse")
 
 
+def _stage(experiment: ExperimentResult, row: Row) -> str:
+    """Why the threshold stands where it does. It is lowest at the planned finish, and for a call that stands."""
+    plan, end, as_of = experiment.plan, experiment.end, experiment.as_of
+    if experiment.standing and row.clears is not None and not experiment.finished:
+        return "an earlier call stands"
+    if plan and plan.end and as_of and as_of > plan.end and (end is None or end > plan.end):
+        return "extended past its plan"
+    if not experiment.finished:
+        return "running"
+    return "finished, but not as planned" if plan and plan.end != end else "finished"
+
+
 def _threshold(experiment: ExperimentResult, row: Row) -> str:
     if row.threshold is None:
         return numbers.MISSING
-    why = ["finished" if experiment.finished else "an earlier call stands" if experiment.standing else "running"]
+    why = [_stage(experiment, row)]
     counts = {"challenger": len(experiment.units) - 1}
     if row.role == "guardrail":
         counts["guardrail"] = sum(metric.role == "guardrail" for metric in experiment.metrics)
@@ -95,14 +107,15 @@ def classical(experiment: ExperimentResult, row: Row) -> list[Fact]:
         facts.append((TESTS["fisher"], numbers.p_equals(row.p_fisher)))
     if row.test is None or row.p_value is None:
         return facts
-    if facts:
+    if facts and row.test in ("fisher", "chi_squared"):
         thin = ": an expected count is under 5" if row.test == "fisher" and row.expected else ""
         facts.append(("Test used", {"fisher": "Fisher’s", "chi_squared": "Pearson’s"}[row.test] + thin))
     else:
         parts = [numbers.p_equals(row.p_value)]
         if row.statistic is not None and row.test != "binomial":
             parts.insert(0, f"{'z' if row.test == 'z' else 't'} = {numbers.plain(row.statistic)}")
-        facts.append((TESTS[row.test], ", ".join(parts)))
+        # An adjusted rate has both: the tests of its plain counts above, and this one, which is used.
+        facts.append((TESTS[row.test] + (", adjusted" if facts else ""), ", ".join(parts)))
         if row.degrees_of_freedom is not None:
             facts.append(("Degrees of freedom", numbers.plain(row.degrees_of_freedom)))
     if row.p_adjusted is not None and sum(other.segment is None for other in experiment.results) > 1:
@@ -110,12 +123,33 @@ def classical(experiment: ExperimentResult, row: Row) -> list[Fact]:
     return facts
 
 
+def _priors_disagree(row: Row) -> str | None:
+    """Where one Bayes factor is sure and the other is not, or they take different sides."""
+    if row.bayes_factor is None or row.direction_bayes_factor is None:
+        return None
+    headline, direction = numbers.bayes_factor(row.bayes_factor), numbers.bayes_factor(row.direction_bayes_factor)
+    opening = "The two Bayes factors disagree because their priors do."
+    if row.direction_label in ("strong", "decisive") and (row.label == "indecisive" or row.favours == "no_difference"):
+        return (
+            f"{opening} The direction factor ({direction}) takes a difference for granted, and asks only which way it "
+            f"goes. The headline factor ({headline}) allows that there may be none, and expects any lift to be of a "
+            "size that experiments commonly have, so it takes more data to convince. The verdict rests on it."
+        )
+    takes_other_side = (row.direction_bayes_factor > 1) != (row.favours == "better")
+    if called(row) and (row.direction_label == "indecisive" or takes_other_side):
+        return (
+            f"{opening} The direction factor ({direction}) rests on the prior for each variant’s value, which here "
+            f"outweighs the data. The headline factor ({headline}) does not use that prior, and the verdict rests on it."
+        )
+    return None
+
+
 def reconcile(experiment: ExperimentResult, row: Row, variant: str, control: str) -> list[str]:
     """Where the methods seem to disagree, why, from this row's own numbers."""
     p, chance, factor, threshold = row.p_value, row.chance_better, row.bayes_factor, row.threshold
+    said = [priors] if (priors := _priors_disagree(row)) else []
     if p is None or chance is None:
-        return []
-    said = []
+        return said
     if p >= SIGNIFICANT and not called(row) and max(chance, 1 - chance) >= _PROBABLE:
         side = "better" if chance > 0.5 else "worse"
         said.append(

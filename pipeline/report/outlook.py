@@ -1,6 +1,7 @@
 """What lies ahead: a running experiment's forecast, and what a win is worth."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 
 from pipeline.model.kinds import KINDS
@@ -86,7 +87,12 @@ def in_words(amount: float, low: float, high: float, metric: MetricFacts, unit_n
         span = f"from {down.format(ends[0])} to {up.format(ends[1])}"
     else:
         span = numbers.span(*(ends if low >= 0 else reversed(ends)))
-    return Outlook(label, f"in {metric.title} (plausibly {span}).", f"about {size} {period}".strip())
+    return Outlook(label, f"in {total_title(metric)} (plausibly {span}).", f"about {size} {period}".strip())
+
+
+def total_title(metric: MetricFacts) -> str:
+    """What its total is called: that of "Revenue per visitor" is revenue."""
+    return re.sub(r"(?<=\S) per \w+$", "", metric.title)
 
 
 def is_money(metric: MetricFacts) -> bool:

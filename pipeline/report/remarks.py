@@ -28,6 +28,7 @@ def notes(experiment: ExperimentResult) -> list[str]:
         *(_overruled(check) for check in experiment.health if check.accepted),
         _DEFINITION_CHANGED if experiment.definition_changed else None,
         schedule.reminder(experiment),
+        schedule.finality(experiment),
     ]
     return [line for line in lines if line]
 
@@ -115,7 +116,7 @@ def trigger(experiment: ExperimentResult) -> str | None:
     lead = next((each for each in effects.leading(experiment) if each.row.role == "primary"), None)
     if lead is None or lead.row.overall_lift is None:
         return f"{said}, and only they are counted."
-    return f"{said}; {lead.lift} there; about {numbers.lift(lead.row.overall_lift)} in {lead.metric.title} over all."
+    return f"{said}; {lead.lift} there; about {numbers.lift(lead.row.overall_lift)} in {lead.metric.title} among all {experiment.unit_name}."
 
 
 def _best_bet(experiment: ExperimentResult) -> str | None:

@@ -56,6 +56,15 @@ def reminder(experiment: ExperimentResult) -> str | None:
     return None
 
 
+def finality(experiment: ExperimentResult) -> str | None:
+    """That its numbers are no longer taken from the data each night."""
+    if not experiment.final or experiment.decision:
+        return None
+    if experiment.record and (counted_on := experiment.record.counted_on):
+        return f"This result is final, as counted on {numbers.day_from(experiment.as_of, counted_on)}."
+    return "This result is final."
+
+
 def closure(experiment: ExperimentResult) -> str | None:
     """The decision that people took, which need not be the verdict."""
     decision = verdicts.closure(experiment)

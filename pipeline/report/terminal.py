@@ -36,7 +36,7 @@ def _night(night: Night) -> Iterator[Line]:
     changes = {change.entry.page: change.text for change in view.changes}
     yield 0, Text.assemble((view.tally, "bold"), (f" · {view.dateline}", "dim"))
     for each in view.entries:
-        facts = " · ".join(filter(None, (each.owner, each.progress)))
+        facts = " · ".join(filter(None, (each.status, each.owner, each.progress)))
         yield 0, Text()
         yield 0, Text.assemble((each.title, "bold"), ": ", _verdict(each), (f" · {facts}" if facts else "", "dim"))
         yield 2, Text(each.experiment.reason)
@@ -45,7 +45,7 @@ def _night(night: Night) -> Iterator[Line]:
         if each.outlook:
             yield 2, Text(str(each.outlook))
         yield from ((2, Text(failure, "yellow")) for failure in each.failures)
-        yield from ((2, Text(f"Warning: {warning}", "yellow")) for warning in each.warnings)
+        yield from ((2, Text(f"Warning: {warning}", "yellow")) for warning in each.detailed_warnings)
         yield from ((2, Text(note, "dim")) for note in each.notes)
         if each.page in changes:
             yield 2, Text(f"Changed: {changes[each.page]}", "dim")
@@ -56,9 +56,11 @@ def _experiment(experiment: ExperimentResult) -> Iterator[Line]:
     if experiment.verdict:
         yield 0, _verdict(view)
     yield 0, Text(experiment.reason)
+    if experiment.verdict == "inconclusive" and (choice := findings.pick(experiment)):
+        yield 0, Text(f"If you must choose: {choice}")
     if view.outlook:
         yield 0, Text(str(view.outlook))
-    yield from ((0, Text(note, "yellow")) for note in (*view.failures, *view.warnings, *view.notes))
+    yield from ((0, Text(note, "yellow")) for note in (*view.failures, *view.detailed_warnings, *view.notes))
     for effect in effects.overall(experiment):
         yield 0, Text()
         yield 0, Text(f"{effect.variant} against {effect.control}: {effect.metric.title}", "bold")
@@ -66,9 +68,6 @@ def _experiment(experiment: ExperimentResult) -> Iterator[Line]:
         for sentence in methods.reconcile(experiment, effect.row, effect.variant, effect.control):
             yield 0, Text()
             yield 2, Text(sentence)
-    if experiment.verdict == "inconclusive" and (choice := findings.pick(experiment)):
-        yield 0, Text()
-        yield 0, Text.assemble(("If you must choose: ", "bold"), choice)
 
 
 def _facts(effect: effects.Effect) -> Iterator[Line]:

@@ -109,10 +109,10 @@ def _unsettled(experiment: ExperimentResult) -> str:
 
 def _closed(experiment: ExperimentResult) -> str:
     if experiment.holdout:
-        return "Closed: the holdout has ended"
+        return "The holdout is closed"
     if name := shipped(experiment):
-        return f"Closed: {variant(experiment, name)} was shipped"
-    return f"Closed: {variant(experiment, experiment.control)} was kept"
+        return f"Closed, with {variant(experiment, name)} shipped"
+    return f"Closed, with {variant(experiment, experiment.control)} kept"
 
 
 def closure(experiment: ExperimentResult) -> Closure | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pipeline.model.results import Distribution
 from pipeline.report.blocks import Figure
-from pipeline.report.charts.plot import Plot, Point, padded, shortened
+from pipeline.report.charts.plot import Plot, Point, padded, told_apart
 from pipeline.report.effects import Arm, Effect
 from pipeline.text import numbers
 
@@ -29,7 +29,7 @@ def density(distribution: Distribution, x: float) -> float:
 
 def _curve(arm: Arm) -> list[Point]:
     """The density on a grid of its own, so that a narrow one beside a wide one keeps its shape."""
-    posterior, low, high = arm.posterior, arm.compared.low, arm.compared.high
+    posterior, low, high = arm.posterior, arm.modelled.low, arm.modelled.high
     if posterior is None or low is None or high is None or not high > low:
         return []
     low, high = padded((low, high), 0.45)
@@ -47,7 +47,7 @@ def figure(effects: Sequence[Effect]) -> Figure | None:
     if not drawn:
         return None
     metric, against = first.metric, first.experiment.against
-    xs = [x for arm, _, curve in drawn for x in (curve[0][0], curve[-1][0], arm.compared.value) if x is not None]
+    xs = [x for arm, _, curve in drawn for x in (curve[0][0], curve[-1][0], arm.modelled.value) if x is not None]
     xs += [] if against is None else [against]
     peak = max(y for *_, curve in drawn for _, y in curve)
     plot = Plot(padded(xs, 0.01), (0, peak), top=8 if against is None else 22, depth=130, gutter=0)
@@ -57,23 +57,24 @@ def figure(effects: Sequence[Effect]) -> Figure | None:
     if against is not None:
         plot.upright(against, "mark", first.control)
     plot.number_axis(lambda x, beside: numbers.setting(x, metric, beside))
+    names = told_apart([arm.title for arm, *_ in drawn])
     for index, (arm, style, _) in enumerate(drawn):
-        _interval(plot, arm, style, plot.bottom + 54 + index * _ROW)
-    adjusted = any(arm.adjusted is not None for arm, *_ in drawn)
+        _interval(plot, arm, names[index], style, plot.bottom + 54 + index * _ROW)
+    adjusted = any(arm.modelled is arm.adjusted for arm, *_ in drawn)
     return Figure(
         "densities",
         f"{metric.title}: where each true value lies",
         f"Posterior densities. Below them, each dot is the {'adjusted' if adjusted else 'observed'} value and each "
         "line its 95% credible interval.",
-        "; ".join(f"{arm.title}: {arm.compared.summary}" for arm, *_ in drawn),
+        "; ".join(f"{arm.title}: {arm.modelled.summary}" for arm, *_ in drawn),
         plot,
     )
 
 
-def _interval(plot: Plot, arm: Arm, style: str, y: float) -> None:
-    shown = arm.compared
+def _interval(plot: Plot, arm: Arm, name: str, style: str, y: float) -> None:
+    shown = arm.modelled
     if shown.low is not None and shown.high is not None and shown.value is not None:
         left, right = plot.x(shown.low), plot.x(shown.high)
         plot.add("line", f"span {style}", left, y, right, y)
         plot.add("dot", style, plot.x(shown.value), y)
-        plot.label(f"{shortened(arm.title)}: {shown.text}", plot.x(shown.value), y - 10, "ink", (left, right))
+        plot.label(f"{name}: {shown.text}", plot.x(shown.value), y - 10, "ink", (left, right))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from datetime import date
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from pipeline.model.results import Reading
 from pipeline.report import methods
@@ -52,8 +52,10 @@ def lift_figure(effect: Effect, index: int, suffix: str) -> Figure | None:
     plot.path(line, f"curve solid series{index}")
     plot.dot(*line[-1], f"series{index}")
     if effect.mark:
-        plot.level(effect.mark, "mark", effect.mark_label)
+        plot.level(effect.mark, "mark")
     _date_axis(plot)
+    if effect.mark:
+        plot.key(effect.mark_label, "limit")
     first, last = (numbers.lift(each.lift, each.lift_low, each.lift_high) for each in (readings[0], readings[-1]))
     return Figure(
         f"lift-{index + 1}",
@@ -70,6 +72,7 @@ def evidence_figure(effect: Effect, index: int, suffix: str) -> Figure | None:
         return None
     line = [(each.day.toordinal(), math.log(each.bayes_factor or 1)) for each in readings]
     edges = [math.log(edge) for edge in methods.LABEL_EDGES.values()]
+    thresholds = _thresholds(effect, readings)
     ceiling = math.log(max(_HIGHEST, 3 * (effect.row.threshold or 0)))
     lowest = min(y for _, y in line)
     floor = next((-edge for edge in edges[1:] if -edge <= lowest), -math.log(_HIGHEST))
@@ -82,42 +85,37 @@ def evidence_figure(effect: Effect, index: int, suffix: str) -> Figure | None:
         if shade and -near > floor:
             plot.add("band", f"shade{shade}", 0, plot.y(-near), 100, plot.y(-far))
             names.append((f"{label} for no difference", (max(-far, floor) - near) / 2))
-    for name, y in names:
-        plot.add("text", "start", 1.5, plot.y(y) + 4, text=name)
     plot.y_axis(sorted({y for edge in edges for y in (edge, -edge) if y >= floor}), _written, "none")
     plot.level(0, "zero")
     plot.path(line, f"curve solid series{index}")
     plot.dot(*line[-1], f"series{index}")
-    _thresholds(plot, readings)
+    if thresholds:
+        plot.path([(day, math.log(threshold)) for day, threshold in thresholds], "curve limit")
+    for name, y in names:
+        plot.label_in_the_clear(name, plot.y(y))
     _date_axis(plot)
+    if thresholds:
+        plot.key(f"threshold, now {numbers.plain(thresholds[-1][1])}", "limit")
     first, last = (numbers.bayes_factor(each.bayes_factor) for each in (readings[0], readings[-1]))
     capped = f" Values above {numbers.plain(math.exp(ceiling))} are drawn at the top."
     return Figure(
         f"evidence-{index + 1}",
         f"The evidence as units came in{suffix}",
-        "The headline Bayes factor on a log scale. The dashed threshold for a call is higher for an early call."
-        + (capped if any(y > ceiling for _, y in line) else ""),
+        "The headline Bayes factor on a log scale. The threshold for a call falls towards the planned finish, and "
+        "rises if the experiment runs on past it." + (capped if any(y > ceiling for _, y in line) else ""),
         f"The headline Bayes factor went {_since(readings, first, last)}.",
         plot,
     )
 
 
-def _thresholds(plot: Plot, readings: Sequence[Reading]) -> None:
-    """Each threshold over the days on which it held. One that holds for tonight alone is drawn right across."""
-    for threshold, group in groupby(readings, lambda each: each.threshold):
-        run = list(group)
-        is_last = run[-1] is readings[-1]
-        if threshold and (is_last or len(run) > 1):
-            left, right = map(plot.x, _days(run if len(run) > 1 else readings))
-            y = plot.y(math.log(threshold))
-            plot.add("line", "mark", left, y, right, y)
-            plot.add(
-                "text",
-                "ink end halo",
-                right,
-                y - 4,
-                text=("threshold " if is_last else "") + numbers.plain(threshold),
-            )
+def _thresholds(effect: Effect, readings: Sequence[Reading]) -> list[tuple[int, float]]:
+    """By day, the threshold that held then: as that night stored it, or else as the rule gives it. The last is tonight's."""
+    record = effect.experiment.record
+    stored = (
+        {day: threshold for day, threshold in record.thresholds.items() if day < readings[-1].day} if record else {}
+    )
+    held = ((each.day.toordinal(), stored.get(each.day, each.threshold)) for each in readings)
+    return [(day, threshold) for day, threshold in held if threshold]
 
 
 def _written(log_factor: float) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipeline.report.blocks import Figure
-from pipeline.report.charts.plot import Plot, Point, padded
+from pipeline.report.charts.plot import Plot, Point, padded, told_apart
 from pipeline.report.effects import Effect
 from pipeline.text import numbers
 
@@ -35,8 +35,9 @@ def figure(effects: Sequence[Effect]) -> Figure | None:
             plot.dot(first.mark, at_mark, style)
             said.append(f"{numbers.chance(at_mark)} for {effect.variant}")
     plot.number_axis(lambda x, _: numbers.percent(x, signed=True), "lift")
-    for effect, style in drawn * (len(effects) > 1):
-        plot.key(effect.variant, style)
+    if len(effects) > 1:
+        for name, (_, style) in zip(told_apart([effect.variant for effect, _ in drawn]), drawn, strict=True):
+            plot.key(name, style)
     alt = f"The chance of {'beating break-even' if first.mark else 'any gain'} is {numbers.listing(said)}."
     return Figure(
         "lift-curve",

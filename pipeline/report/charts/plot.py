@@ -8,13 +8,17 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from os.path import commonprefix
 
 Point = tuple[float, float]
 
 _LINE_HEIGHT = 20
 _CHARACTER = 2.8
 """Its width on a phone, in percent, with some to spare."""
+_HALF_TEXT = 7
 _LONGEST_NAME = 24
+_KEPT_HEAD = 8
+"""The characters kept from the start of a name whose middle is cut."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Plot:
     """Room on the left for the labels of the y axis."""
     height: float = 0
     marks: list[Mark] = field(default_factory=list)
+    _strokes: list[tuple[Point, Point]] = field(default_factory=list)
+    """The pieces of every line and curve so far, which no label may cover."""
 
     @property
     def bottom(self) -> float:
@@ -53,6 +59,8 @@ class Plot:
     def add(self, shape: str, style: str, x: float, y: float, x2: float = 0, y2: float = 0, text: str = "") -> None:
         self.marks.append(Mark(shape, style, x, y, x2, y2, text))
         self.height = max(self.height, y + 8, y2 + 8)
+        if shape == "line" and style not in ("none", "grid"):
+            self._strokes.append(((x, y), (x2, y2)))
 
     def label(self, text: str, x: float, y: float, style: str = "", ends: Point | None = None) -> None:
         """Text centred on a place. If it would leave a phone's screen, it starts or stops there, or at `ends`."""
@@ -61,9 +69,20 @@ class Plot:
         anchor, x = ("start", start) if x < room else ("end", end) if x > 100 - room else ("middle", x)
         self.add("text", f"{style} {anchor}", x, y, text=text)
 
+    def label_in_the_clear(self, text: str, y: float) -> None:
+        """Text at a height, as far left as it covers no line on a phone. Where there is no such place, it is left off."""
+        width = _CHARACTER * len(text)
+        for left in range(1, int(100 - width), 3):
+            box = (left - 1, y - _HALF_TEXT), (left + width, y + _HALF_TEXT)
+            if not any(_crosses(stroke, box) for stroke in self._strokes):
+                self.add("text", "start", left, y + 4, text=text)
+                return
+
     def path(self, points: Sequence[Point], style: str) -> None:
-        steps = " ".join(f"{self.x(x):g},{self.y(y):g}" for x, y in points)
-        self.add("path", style, 0, 0, text=f"M{steps}")
+        places = [(self.x(x), self.y(y)) for x, y in points]
+        self.add("path", style, 0, 0, text="M" + " ".join(f"{x:g},{y:g}" for x, y in places))
+        if "curve" in style.split():
+            self._strokes += pairwise(places)
 
     def dot(self, x: float, y: float, style: str) -> None:
         self.add("dot", style, self.x(x), self.y(y))
@@ -73,10 +92,8 @@ class Plot:
         if text:
             self.label(text, self.x(value), self.top - 6, "ink")
 
-    def level(self, value: float, style: str, text: str = "") -> None:
+    def level(self, value: float, style: str) -> None:
         self.add("line", style, 0, self.y(value), 100, self.y(value))
-        if text:
-            self.add("text", "ink end halo", 100, self.y(value) - 5, text=text)
 
     def x_axis(self, labels: Iterable[tuple[float, str]], title: str = "") -> None:
         self.add("line", "axis", 0, self.bottom, 100, self.bottom)
@@ -109,6 +126,16 @@ def _part(value: float, low: float, high: float) -> float:
     return min(max((value - low) / (high - low), 0), 1) if high > low else 0.5
 
 
+def _crosses(stroke: tuple[Point, Point], box: tuple[Point, Point]) -> bool:
+    """Whether a straight line passes through a box, which is given by its top left and bottom right."""
+    (x, y), (x2, y2) = sorted(stroke)
+    (left, top), (right, bottom) = box
+    if x2 < left or x > right:
+        return False
+    heights = [y + (y2 - y) * _part(edge, x, x2) for edge in (left, right)] if x2 > x else [y, y2]
+    return min(heights) <= bottom and max(heights) >= top
+
+
 def padded(values: Iterable[float], part: float = 0.08) -> tuple[float, float]:
     low, *rest = sorted(values)
     high = rest[-1] if rest else low
@@ -129,3 +156,17 @@ def ticks(low: float, high: float, most: int = 5) -> list[float]:
 def shortened(name: str) -> str:
     """SVG text does not wrap."""
     return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1].rstrip() + "…"
+
+
+def told_apart(names: Sequence[str]) -> list[str]:
+    """Names that are short enough for a chart, and no two alike. A long one keeps the part in which it differs."""
+    labels = []
+    for name in names:
+        shared = max((len(commonprefix([name, other])) for other in names if other != name), default=0)
+        if len(name) > _LONGEST_NAME and shared > _LONGEST_NAME - 4:
+            word = name.rfind(" ", shared - _KEPT_HEAD, shared) + 1 or shared - 3
+            name = f"{name[:_KEPT_HEAD].rstrip()}…{name[word:]}"
+        labels.append(shortened(name))
+    if len(set(labels)) < len(labels):
+        return [shortened(f"{number}. {label}") for number, label in enumerate(labels, start=1)]
+    return labels

@@ -2,9 +2,20 @@
 
 from pipeline.model.results import ExperimentResult
 from pipeline.report.blocks import Section
-from pipeline.report.sections import charts, decision, definitions, health, metrics, segments, sql, working, worth
+from pipeline.report.sections import (
+    charts,
+    decision,
+    definitions,
+    health,
+    interactions,
+    metrics,
+    segments,
+    sql,
+    working,
+    worth,
+)
 
-_ORDER = (decision, metrics, worth, charts, working, segments, health, definitions, sql)
+_ORDER = (decision, metrics, interactions, worth, charts, working, segments, health, definitions, sql)
 
 
 def sections(experiment: ExperimentResult) -> list[Section]:

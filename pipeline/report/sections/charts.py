@@ -3,7 +3,7 @@
 from pipeline.model.results import ExperimentResult
 from pipeline.report import effects
 from pipeline.report.blocks import Block, Columns, Paragraph, Section
-from pipeline.report.charts import densities, history, lift_curve
+from pipeline.report.charts import densities, history, lift_curve, since_entry
 
 _MOST_CHALLENGERS = 5
 """As many as the style sheet can tell apart."""
@@ -16,6 +16,7 @@ def section(experiment: ExperimentResult) -> Section:
     for index, effect in enumerate(shown):
         suffix = f": {effect.variant}" if len(ranked) > 1 else ""
         figures += [history.lift_figure(effect, index, suffix), history.evidence_figure(effect, index, suffix)]
+        figures.append(since_entry.figure(effect, index, suffix))
     drawn = [figure for figure in figures if figure]
     blocks: list[Block] = [Columns(drawn)] if drawn else []
     if drawn and len(ranked) > len(shown):

@@ -48,6 +48,8 @@ def _findings(experiment: ExperimentResult) -> list[tuple[str, str]]:
         for effect in ranked[:_MOST_CHALLENGERS]
         if effect.extent
     ]
+    if experiment.holdout or experiment.decision:
+        return facts
     # The reason has named a hold that stands alone.
     facts.append(("Holding it back", (" ".join(experiment.holds) if len(experiment.holds) > 1 else "")))
     choice = findings.pick(experiment) or ""

@@ -40,9 +40,15 @@ def _measure(facts: MetricFacts, shape: str) -> str:
         said = f"{_kind(facts, shape)}{_window(facts) if shape == 'events' else ''}."
     if facts.cap is not None or facts.cap_percentile is not None:
         limit = "a cap" if facts.cap is None else numbers.value(facts.cap, facts)
-        rank = f", which {numbers.percent(facts.cap_percentile)} of non-zero values stay under"
-        said += f" No unit counts for more than {limit}{rank * (facts.cap_percentile is not None)}."
-    if facts.lookback:
+        said += f" No unit counts for more than {limit}"
+        if not KINDS[facts.kind].is_whole:
+            said += " above or below 0"
+        if facts.cap_percentile is not None:
+            said += f", which {numbers.percent(facts.cap_percentile)} of non-zero values stay within"
+        said += "."
+    if facts.adjusted_for_past:
+        said += " It is adjusted for each unit’s own last 28 and 91 days before entry (regression adjustment)."
+    elif facts.lookback:
         said += f" It is adjusted for each unit’s own {numbers.duration(facts.lookback)} before entry (CUPED)."
     return said
 

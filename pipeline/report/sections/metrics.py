@@ -1,10 +1,12 @@
 """Every metric and challenger in one table."""
 
+from statistics import fmean
+
 from pipeline.model.results import ExperimentResult
 from pipeline.report import effects
 from pipeline.report.blocks import Block, Cell, Paragraph, Section, Table
 from pipeline.report.effects import Arm, Effect
-from pipeline.text import numbers
+from pipeline.text import numbers, verdicts
 
 _INTERVALS = (
     "Under each value stands its 95% credible interval. The lift’s interval is the one that decides: it leaves out 0 "
@@ -22,7 +24,9 @@ def section(experiment: ExperimentResult) -> Section:
     challenger = "Challenger" if shown[0].has_other_challengers else shown[0].variant
     columns = ["Metric", *(arm.title for arm in shown[0].arms[:-1]), challenger]
     if experiment.against is not None:
-        alone = [[Cell(effect.metric.title), _value(effect.arms[0]), Cell(effect.control)] for effect in shown]
+        alone = [
+            [Cell(effect.metric.title), _value(experiment, effect.arms[0]), Cell(effect.control)] for effect in shown
+        ]
         return Section("metrics", "Metrics", [Table([*columns, "Held against"], "lrr", alone)])
     rows = []
     for number, effect in enumerate(shown, start=1):
@@ -30,8 +34,8 @@ def section(experiment: ExperimentResult) -> Section:
         rows.append(
             [
                 Cell(effect.heading, [_role(effect)]),
-                *map(_value, effect.arms),
-                Cell(effect.lift, [effect.interval]),
+                *(_value(experiment, arm) for arm in effect.arms),
+                Cell(effect.lift, [effect.interval, _among_all(effect)]),
                 Cell(bar=effect.bar_among(siblings), bar_name=f"bar-{number}"),
                 Cell(
                     effect.standing,
@@ -43,6 +47,8 @@ def section(experiment: ExperimentResult) -> Section:
         rows += _parts(effect)
     blocks: list[Block] = [Table([*columns, "Lift", "Interval", "Finding"], "lrrrbl", rows, style="metrics")]
     adjusted = any(effect.row.adjusted_mean is not None for effect in shown)
+    if saved := _traffic_saved(experiment, shown):
+        blocks.append(Paragraph(saved))
     blocks.append(Paragraph(_INTERVALS + (f" {_ADJUSTED}" if adjusted else ""), "note"))
     return Section("metrics", "Metrics", blocks)
 
@@ -53,8 +59,31 @@ def _role(effect: Effect) -> str:
     return ", ".join(filter(None, [*parts, ("lower is better" if effect.metric.better == "lower" else "")]))
 
 
-def _value(arm: Arm) -> Cell:
-    return Cell(arm.compared.text, [arm.compared.interval, arm.adjustment, numbers.count(arm.units, "unit")])
+def _value(experiment: ExperimentResult, arm: Arm) -> Cell:
+    counted = verdicts.units(experiment, arm.units)
+    if arm.adjusted and arm.hits is not None:
+        counted = f"{numbers.count(arm.hits)} of {counted}"
+    elif arm.contributors is not None:
+        counted = f"from {numbers.count(arm.contributors)} of {counted}"
+    return Cell(arm.compared.text, [arm.compared.interval, arm.adjustment, counted])
+
+
+def _among_all(effect: Effect) -> str:
+    """With a trigger, the lift among those who did not reach it too."""
+    lift = effect.row.overall_lift
+    return "" if lift is None else f"{numbers.lift(lift)} among all {effect.experiment.unit_name}"
+
+
+def _traffic_saved(experiment: ExperimentResult, shown: list[Effect]) -> str:
+    """The traffic that a given precision takes goes with the variance, so the same share of both is saved."""
+    removed: dict[str, list[float]] = {}
+    for effect in shown:
+        if (share := effect.row.variance_removed) and share > 0:
+            removed.setdefault(effect.metric.title, []).append(share)
+    if not removed:
+        return ""
+    savings = numbers.listing(f"{numbers.rough_share(fmean(shares))} for {title}" for title, shares in removed.items())
+    return f"Allowing for what {experiment.unit_name} did before entry cuts the traffic needed by {savings}."
 
 
 def _parts(effect: Effect) -> list[list[Cell]]:

@@ -6,7 +6,7 @@ from pipeline.model.results import ExperimentResult, SegmentTest
 from pipeline.report import findings, methods
 from pipeline.report.blocks import Block, Cell, Folded, Heading, Paragraph, Section, Table
 from pipeline.report.effects import Effect
-from pipeline.text import numbers
+from pipeline.text import numbers, verdicts
 
 _SEGMENTS = (
     "Segments never move the verdict. Among many of them, one often stands out by luck, so take any that does as an "
@@ -48,7 +48,10 @@ def section(experiment: ExperimentResult) -> Section:
 def _table(segment: str, shown: list[Effect]) -> Table:
     rows = [
         [
-            Cell(effect.row.segment_value or "", [numbers.count(effect.row.units + effect.row.control_units, "unit")]),
+            Cell(
+                effect.row.segment_value or "",
+                [verdicts.units(effect.experiment, effect.row.units + effect.row.control_units)],
+            ),
             *(Cell(arm.compared.text, [arm.adjustment]) for arm in effect.arms),
             Cell(effect.lift, [effect.interval if effect.extent else effect.row.missing or ""]),
             Cell(bar=effect.bar_among(shown)),

@@ -3,17 +3,18 @@
 from pipeline.model.results import ExperimentResult
 from pipeline.report import effects, outlook
 from pipeline.report.blocks import Cell, Paragraph, Section, Table
-from pipeline.text import numbers
+from pipeline.text import numbers, verdicts
 
 _TITLE = "If shipped"
 
 
 def section(experiment: ExperimentResult) -> Section:
-    shown = effects.overall(experiment)
+    # A holdout's work has been shipped, and its total stands under the verdict.
+    shown = [] if experiment.holdout else effects.overall(experiment)
     width = 3 + any(effect.row.per_month is not None for effect in shown)
     rows = []
     for effect in shown:
-        figures = outlook.expected_lift(effect.row), outlook.per_month(effect.row, effect.metric)
+        figures = outlook.expected_lift(effect.row), outlook.per_month(effect.row, effect.metric, experiment.unit_name)
         if any(figures):
             cells = [Cell(each[0], [each[1]]) if each else Cell(numbers.MISSING) for each in figures]
             rows.append([Cell(effect.heading), Cell(effect.lift), *cells][:width])
@@ -32,7 +33,7 @@ def _assumptions(experiment: ExperimentResult) -> str:
     if not any(row.per_month is not None for row in experiment.results):
         return said
     return (
-        f"{said} A month is 30 days in which {numbers.count(experiment.monthly_units, 'unit')} enter, as in this "
+        f"{said} A month is 30 days in which {verdicts.units(experiment, experiment.monthly_units)} enter, as in this "
         "experiment, and all get the challenger. It counts what the metric counts, within its window and cap, and "
         "takes the effect to last. Ratios and quantiles have no total."
     )
