@@ -81,8 +81,6 @@ def _guardrails(experiment: ExperimentResult, variant: str) -> list[tuple[Metric
 def ship(experiment: ExperimentResult, *, contested: bool) -> str:
     """`contested`: another challenger wins too."""
     winner = experiment.winner or ""
-    if experiment.holdout:
-        return _held_back(experiment, winner)
     said = _clears(experiment, winner)
     if contested and experiment.pick and experiment.pick.chance_wrong is not None:
         chance = numbers.chance(1 - experiment.pick.chance_wrong)
@@ -130,8 +128,10 @@ def _all_out(experiment: ExperimentResult, names: Sequence[str]) -> str:
 
 
 def keep_control(experiment: ExperimentResult) -> str:
-    challengers = verdicts.challengers(experiment)
-    return _held_back(experiment, challengers[0]) if experiment.holdout else _all_out(experiment, challengers)
+    out = [name for name in verdicts.challengers(experiment) if name in experiment.out] or list(experiment.out)
+    if not out and experiment.stopped:
+        return "Every new variant has been stopped."
+    return _all_out(experiment, out or verdicts.challengers(experiment))
 
 
 def _held_back(experiment: ExperimentResult, variant: str) -> str:

@@ -1,7 +1,7 @@
 """The night for someone on a phone who knows no statistics. Pages, mail and the terminal all show this view."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 from pipeline.model.results import ExperimentResult, Night, Verdict
@@ -65,10 +65,10 @@ class Entry:
         return "" if self.tone == "closed" or self.headline.startswith(name) else name
 
     @property
-    def detailed_warnings(self) -> list[str]:
-        """For its page and the terminal: the warnings, with each finding's detail and how to mend it."""
+    def detailed(self) -> "Entry":
+        """For its page and the terminal: with each warning's detail, and how to mend it."""
         findings = [check.message for check in self.experiment.health if check.status == "warn"]
-        return [*remarks.harms(self.experiment), *findings]
+        return replace(self, warnings=[*remarks.harms(self.experiment), *findings])
 
 
 @dataclass(frozen=True)

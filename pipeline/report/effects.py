@@ -269,7 +269,8 @@ def leading(experiment: ExperimentResult) -> list[Effect]:
     ranked = primary(experiment)
     if not ranked or experiment.verdict is None or experiment.verdict == "invalid":
         return []
-    lead = shipping(experiment) or next((each for each in ranked if each.row.variant not in experiment.out), ranked[0])
+    gone = {*experiment.out, *experiment.stopped}
+    lead = shipping(experiment) or next((each for each in ranked if each.row.variant not in gone), ranked[0])
 
     def in_the_way(effect: Effect) -> bool:
         unproven = bool(lead.row.clears and effect.mark) and effect.row.clears is None

@@ -139,7 +139,7 @@ def _priors_disagree(row: Row) -> str | None:
     if called(row) and (row.direction_label == "indecisive" or takes_other_side):
         return (
             f"{opening} The direction factor ({direction}) rests on the prior for each variant’s value, which here "
-            f"outweighs the data. The headline factor ({headline}) does not use that prior, and the verdict rests on it."
+            f"outweighs the data. The headline factor ({headline}) does not use that prior, and it decides."
         )
     return None
 

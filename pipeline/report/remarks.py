@@ -116,7 +116,8 @@ def trigger(experiment: ExperimentResult) -> str | None:
     lead = next((each for each in effects.leading(experiment) if each.row.role == "primary"), None)
     if lead is None or lead.row.overall_lift is None:
         return f"{said}, and only they are counted."
-    return f"{said}; {lead.lift} there; about {numbers.lift(lead.row.overall_lift)} in {lead.metric.title} among all {experiment.unit_name}."
+    overall = f"about {numbers.lift(lead.row.overall_lift)} in {lead.metric.title} among all {experiment.unit_name}"
+    return f"{said}; {lead.lift} there; {overall}."
 
 
 def _best_bet(experiment: ExperimentResult) -> str | None:

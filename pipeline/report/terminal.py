@@ -45,7 +45,7 @@ def _night(night: Night) -> Iterator[Line]:
         if each.outlook:
             yield 2, Text(str(each.outlook))
         yield from ((2, Text(failure, "yellow")) for failure in each.failures)
-        yield from ((2, Text(f"Warning: {warning}", "yellow")) for warning in each.detailed_warnings)
+        yield from ((2, Text(f"Warning: {warning}", "yellow")) for warning in each.detailed.warnings)
         yield from ((2, Text(note, "dim")) for note in each.notes)
         if each.page in changes:
             yield 2, Text(f"Changed: {changes[each.page]}", "dim")
@@ -60,7 +60,7 @@ def _experiment(experiment: ExperimentResult) -> Iterator[Line]:
         yield 0, Text(f"If you must choose: {choice}")
     if view.outlook:
         yield 0, Text(str(view.outlook))
-    yield from ((0, Text(note, "yellow")) for note in (*view.failures, *view.detailed_warnings, *view.notes))
+    yield from ((0, Text(note, "yellow")) for note in (*view.failures, *view.detailed.warnings, *view.notes))
     for effect in effects.overall(experiment):
         yield 0, Text()
         yield 0, Text(f"{effect.variant} against {effect.control}: {effect.metric.title}", "bold")

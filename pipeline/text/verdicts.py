@@ -39,7 +39,9 @@ def variant(experiment: ExperimentResult, name: str | None) -> str:
 
 
 def challengers(experiment: ExperimentResult) -> list[str]:
-    return [name for name in experiment.units if name != experiment.control]
+    """Those that still get traffic or, once none does, all of them."""
+    every = [name for name in experiment.units if name != experiment.control]
+    return [name for name in every if name not in experiment.stopped] or every
 
 
 def variants(experiment: ExperimentResult, names: Sequence[str]) -> str:
@@ -50,8 +52,10 @@ def variants(experiment: ExperimentResult, names: Sequence[str]) -> str:
 
 
 def to_stop(experiment: ExperimentResult) -> list[str]:
-    """The challengers that are ruled out while the rest of the experiment runs on."""
-    return list(experiment.out) if state(experiment) == "keep_running" else []
+    """The challengers that are ruled out and still get traffic, while the rest of the experiment runs on."""
+    if state(experiment) != "keep_running":
+        return []
+    return [name for name in experiment.out if name not in experiment.stopped]
 
 
 def is_futile(experiment: ExperimentResult) -> bool:

@@ -8,6 +8,7 @@ import pipeline
 from pipeline.model.results import Check, Closure, Night
 from pipeline.report.digest import digest, entry
 from pipeline.report.pages import archive_page, night_files
+from pipeline.report.told import Told
 from tests.report.samples import Page, read
 
 DAY = date(2026, 3, 28)
@@ -66,9 +67,17 @@ def test_why_there_is_no_result_is_told_only_on_the_experiments_own_page(awkward
     assert "secret_folder" in read(awkward.folder / f"gone.{extension}").text
 
 
-def test_a_health_warning_reaches_the_digest():
-    warned = experiment("a", "ship", health=(Check(check="fading", status="warn", message="The effect fades."),))
-    assert "Warning: The effect fades." in Page(night_files(night(warned), ["html"])["index.html"]).text
+@pytest.mark.parametrize(
+    ("summary", "said"),
+    [("the effect fades", "The effect fades."), ("iOS sends nothing", "iOS sends nothing."), (None, "A check on its")],
+)
+def test_a_health_warning_reaches_the_digest_and_its_advice_only_the_page(summary, said):
+    warned = experiment(
+        "a", "ship", health=(Check(check="fading", status="warn", message="Set `x`.", summary=summary),)
+    )
+    files = night_files(night(warned), ["html"])
+    assert f"Warning: {said}" in Page(files["index.html"]).text and "`x`" not in Page(files["index.html"]).text
+    assert "Warning: Set `x`." in Page(files["a.html"]).text
 
 
 def test_it_leads_with_what_changed():
@@ -80,7 +89,7 @@ def test_it_leads_with_what_changed():
         experiment("added", "keep_running"),
     )
     assert {change.entry.title: change.text for change in digest(tonight).changes} == {
-        "won": "Ship b (was “Keep running”)",
+        "won": "Ship b (was still running)",
         "overtaken": "Ship b (another variant led before)",
         "edited": "Its definition changed",
         "added": "New",
@@ -92,7 +101,7 @@ def test_it_leads_with_what_changed():
 def test_changes_can_be_counted_from_the_last_mail():
     tonight = night(experiment("a", "ship", previous_verdict="ship", verdict_since=DAY - timedelta(2)))
     assert digest(tonight).unchanged == "No verdict has changed."
-    assert len(digest(tonight, {"a": "keep_running"}).changes) == 1
+    assert len(digest(tonight, {"a": Told(verdict="keep_running")}).changes) == 1
 
 
 def test_a_first_night_has_no_list_of_changes():
@@ -106,10 +115,16 @@ def test_a_first_night_has_no_list_of_changes():
         ({}, "Day 12 of 28, ends 13 April", None),
         ({"end": None}, "Day 12", "no end date"),
         ({"start": date(2026, 4, 1)}, "Starts 1 April", None),
-        ({"end": DAY, "finishes_on": date(2026, 4, 4)}, "Entry ended 28 March, final result 4 April", None),
-        ({"end": date(2026, 3, 22), "finished": True}, "Ended 22 March", None),
-        ({"end": date(2026, 3, 21), "finished": True}, "Ended 21 March", "Overdue: it finished 7 days ago"),
-        ({"end": None, "decision": Closure(on=DAY, variant="a")}, "Closed 28 March 2026", "with a kept"),
+        ({"end": DAY, "finishes_on": date(2026, 4, 4)}, "No new users after 28 March, final result 4 April", None),
+        ({"end": date(2026, 3, 22), "finished": True}, "Finished 22 March", None),
+        ({"end": date(2026, 3, 21), "finished": True}, "Finished 21 March", "Overdue: it finished 7 days ago"),
+        (
+            {"end": date(2026, 3, 14), "finishes_on": date(2026, 3, 21), "finished": True},
+            "Finished 21 March",
+            "it finished 7 days ago",
+        ),
+        ({"end": date(2026, 3, 27), "finished": True, "final": True}, "Finished 27 March", "This result is final"),
+        ({"end": None, "decision": Closure(on=DAY, variant="b")}, "Closed 28 March 2026", None),
     ],
 )
 def test_progress_and_what_the_owner_has_left_undone(fields, progress, note):

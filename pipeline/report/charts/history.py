@@ -109,7 +109,7 @@ def evidence_figure(effect: Effect, index: int, suffix: str) -> Figure | None:
 
 
 def _thresholds(effect: Effect, readings: Sequence[Reading]) -> list[tuple[int, float]]:
-    """By day, the threshold that held then: as that night stored it, or else as the rule gives it. The last is tonight's."""
+    """By day, the threshold as that night stored it, or else as the rule gives it. The last is tonight's."""
     record = effect.experiment.record
     stored = (
         {day: threshold for day, threshold in record.thresholds.items() if day < readings[-1].day} if record else {}

@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from os.path import commonprefix
 
 Point = tuple[float, float]
 
@@ -70,7 +69,7 @@ class Plot:
         self.add("text", f"{style} {anchor}", x, y, text=text)
 
     def label_in_the_clear(self, text: str, y: float) -> None:
-        """Text at a height, as far left as it covers no line on a phone. Where there is no such place, it is left off."""
+        """Text at a height, in the first place from the left where it covers no line on a phone, if there is one."""
         width = _CHARACTER * len(text)
         for left in range(1, int(100 - width), 3):
             box = (left - 1, y - _HALF_TEXT), (left + width, y + _HALF_TEXT)
@@ -158,11 +157,16 @@ def shortened(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1].rstrip() + "…"
 
 
+def _shared_start(name: str, other: str) -> int:
+    pairs = enumerate(zip(name, other, strict=False))
+    return next((index for index, (one, another) in pairs if one != another), min(len(name), len(other)))
+
+
 def told_apart(names: Sequence[str]) -> list[str]:
     """Names that are short enough for a chart, and no two alike. A long one keeps the part in which it differs."""
     labels = []
     for name in names:
-        shared = max((len(commonprefix([name, other])) for other in names if other != name), default=0)
+        shared = max((_shared_start(name, other) for other in names if other != name), default=0)
         if len(name) > _LONGEST_NAME and shared > _LONGEST_NAME - 4:
             word = name.rfind(" ", shared - _KEPT_HEAD, shared) + 1 or shared - 3
             name = f"{name[:_KEPT_HEAD].rstrip()}…{name[word:]}"

@@ -3,6 +3,7 @@
 from pipeline.model.results import ExperimentResult
 from pipeline.report.blocks import Section
 from pipeline.report.sections import (
+    changes,
     charts,
     decision,
     definitions,
@@ -15,7 +16,7 @@ from pipeline.report.sections import (
     worth,
 )
 
-_ORDER = (decision, metrics, interactions, worth, charts, working, segments, health, definitions, sql)
+_ORDER = (decision, metrics, interactions, worth, charts, working, segments, health, changes, definitions, sql)
 
 
 def sections(experiment: ExperimentResult) -> list[Section]:

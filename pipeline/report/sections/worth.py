@@ -33,7 +33,8 @@ def _assumptions(experiment: ExperimentResult) -> str:
     if not any(row.per_month is not None for row in experiment.results):
         return said
     return (
-        f"{said} A month is 30 days in which {verdicts.units(experiment, experiment.monthly_units)} enter, as in this "
-        "experiment, and all get the challenger. It counts what the metric counts, within its window and cap, and "
-        "takes the effect to last. Ratios and quantiles have no total."
+        f"{said} A month is the first 30 days with everyone on the challenger, in which "
+        f"{verdicts.units(experiment, experiment.monthly_units)} would take part at this experiment’s traffic. It "
+        "counts the gain within the metric’s window and cap, and as much of it as was seen to go on afterwards. "
+        "Ratios and quantiles have no total."
     )
