@@ -1,21 +1,44 @@
 """[sources.NAME]: where rows come from."""
 
-from typing import Literal, Self
+import re
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import PrivateAttr, field_validator, model_validator
 
 from pipeline.config.values import Name, Section, Text, Zone
+
+Format = Literal["parquet", "csv", "json", "xlsx", "delta", "iceberg"]
+
+_DATABASE_ADDRESS = re.compile(
+    r"^jdbc:|^(\w+\+\w+|postgres\w*|mysql|mariadb|mssql|oracle|snowflake|bigquery|redshift|clickhouse|sqlite|duckdb)://"
+    r"|(^|[\s;])(password|pwd)\s*=",
+    re.IGNORECASE,
+)
+
+
+def is_url(path: str) -> bool:
+    return bool(re.match(r"\w[\w+.-]+://|\$\{\w+\}", path))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Frame:
+    """A data frame, which unlike this cannot be asked whether it equals another."""
+
+    rows: Any
 
 
 class Source(Section):
     path: Text | None = None
-    """A file, folder or glob, relative to the config."""
+    """A file, folder or glob, relative to the config or at an s3://, gs://, az:// or https:// address."""
     database: Text | None = None
-    """A DuckDB or SQLite file, or a postgresql:// address. ${NAME} comes from the environment. It is only ever read."""
+    """A DuckDB or SQLite file, or a SQLAlchemy URL. ${NAME} comes from the environment. It is only ever read."""
     table: Text | None = None
     """A table of the database, or without one of Spark's catalog."""
     sql: Text | None = None
     """A query, of the database if there is one, else of other sources."""
+    frame: bool = False
+    """Its rows are a data frame that is given to `pipeline.run`."""
     unit: Text | None = None
     """The column that holds the unit's id."""
     time: Text | None = None
@@ -30,6 +53,8 @@ class Source(Section):
     """The column that says how many units a row stands for."""
     unit_name: Text | None = None
     """What readers call its units, such as "visitors". Default: from the name of the `unit` column, else "users"."""
+    format: Format | None = None
+    """What its files are. Default: what their bytes show. "csv" is any delimited text, and "xlsx" any workbook."""
     sheet: Name | None = None
     """The sheet of a workbook, where more than one holds data."""
     decimal: Literal[".", ","] | None = None
@@ -38,6 +63,18 @@ class Source(Section):
     """What stands between the cells of a text file. Default: what its first rows show."""
     encoding: str | None = None
     """A text file's encoding, such as "cp1250". Default: UTF-8, UTF-16 or Windows Western, as its bytes show."""
+
+    _held: Frame | None = PrivateAttr(None)
+
+    @property
+    def held(self) -> Frame | None:
+        """The frame that stands in for whatever else it says about where its rows are."""
+        return self._held
+
+    def holding(self, frame: Any) -> Self:
+        source = self.model_copy()
+        source._held = Frame(frame)
+        return source
 
     @field_validator("encoding")
     @classmethod
@@ -57,6 +94,11 @@ class Source(Section):
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
+        # Refused here, and not as a wrong value of `path`, whose message would repeat it.
+        if self.path and _DATABASE_ADDRESS.search(self.path):
+            raise ValueError("its `path` is a database's address; write it as `database`, with a `table` or `sql`")
+        if self.frame and (self.path or self.database or self.table or self.sql):
+            raise ValueError("a source with `frame` has no `path`, `database`, `table` or `sql`")
         if self.path and (others := [key for key in ("database", "table", "sql") if getattr(self, key)]):
             raise ValueError(
                 f"`path` and `{others[0]}` cannot stand together; to query a file, name its source in another's `sql`"
@@ -65,9 +107,9 @@ class Source(Section):
             raise ValueError("`table` and `sql` cannot stand together")
         if self.database and bool(self.table) == bool(self.sql):
             raise ValueError("a `database` needs either `table` or `sql`")
-        if not (self.path or self.database or self.table or self.sql):
+        if not (self.path or self.database or self.table or self.sql or self.frame):
             raise ValueError("say where its rows are, with `path`, `database` or `sql`")
-        for key in ("sheet", "delimiter", "encoding"):
+        for key in ("format", "sheet", "delimiter", "encoding"):
             if getattr(self, key) and not self.path:
                 raise ValueError(f"`{key}` is only for a source with a `path`")
         return self

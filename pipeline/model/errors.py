@@ -1,5 +1,10 @@
 """The faults that a user can mend. Each is shown as its message alone, never as a traceback."""
 
+import re
+from typing import Self
+
+_ABSOLUTE_FOLDERS = re.compile(r"""(?<![^\s'"(\[=])(?:/|[A-Z]:\\)(?:[^\s/\\'"]+(?: [^\s/\\'".]+){0,2}[/\\])+""")
+
 
 class AbreportError(Exception):
     """A fault whose message names the cause and the fix."""
@@ -8,8 +13,25 @@ class AbreportError(Exception):
 
     def __init__(self, message: str, *, public: str | None = None) -> None:
         super().__init__(message)
-        self.public = message if public is None else public
+        self.public = _ABSOLUTE_FOLDERS.sub("…/", message if public is None else public)
         """The message for pages and results.json: without raw cells, ids or absolute paths. Neither holds a secret."""
+
+    @classmethod
+    def hiding(cls, message: str, *private: str) -> Self:
+        """An error whose public message has "…" in place of each private text."""
+        public = message
+        for text in filter(None, private):
+            public = public.replace(text, "…")
+        return cls(message, public=public)
+
+    @classmethod
+    def quoting(cls, what: str, said: str) -> Self:
+        """An error with another program's words, which may hold anything and so are not public."""
+        return cls(f"{what}: {said}", public=f"{what}. The log of the run says why.")
+
+    def within(self, place: str) -> Self:
+        """The same error, after the name of where it happened."""
+        return type(self)(f"{place}: {self}", public=f"{place}: {self.public}")
 
 
 class ConfigError(AbreportError):

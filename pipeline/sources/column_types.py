@@ -58,6 +58,8 @@ def as_time(column: Column, what: str) -> Time:
         return Time(f"cast({column.sql} as date)", "date")
     if not re.fullmatch(r"TIMESTAMP[\w ]*", column.type):
         raise DataError(f"{what} holds {column.type} values, not dates or times.")
+    if column.type == "TIMESTAMPTZ_NS":
+        return Time(_form("microseconds", column.sql), "instant")
     return Time(column.sql, "instant" if re.search("TZ|ZONE", column.type) else "local")
 
 

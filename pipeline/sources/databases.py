@@ -1,63 +1,23 @@
 """Tables and queries of a database, which is only ever read."""
 
-import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote, unquote
 
 import duckdb
 
 from pipeline.config.source import Source
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
+from pipeline.sources.addresses import Address
 from pipeline.sources.queries import query_of, table_among
 from pipeline.sources.session import Rows, Session
 from pipeline.sources.streaming import stream_postgres, stream_sqlite
 from pipeline.sources.syntax import spliced, tables_in
 from pipeline.sql_rendering import literal, name, render
 
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
-_PASSWORD = re.compile(r"://[^:/@]*:(.*)@|password=([^&]*)")
-
-
-@dataclass(frozen=True, repr=False)
-class Address:
-    """A `database` with its variables filled in."""
-
-    text: str
-    secrets: dict[str, str]
-    """What no output may show, and what to show instead."""
-
-    @classmethod
-    def of(cls, database: str) -> "Address":
-        secrets = {}
-
-        def fill(variable: re.Match[str]) -> str:
-            if variable[1] not in os.environ:
-                raise DataError(f"Its `database` needs the environment variable {variable[1]}, which is not set.")
-            value = os.environ[variable[1]]
-            # A password may hold any character, also one that would end its part of the address.
-            before, after = database[: variable.start()], database[variable.end() :]
-            encoded = quote(value, safe="") if "://" in before and ("@" in after or before.endswith("=")) else value
-            secrets.update({value: variable[0], encoded: variable[0]})
-            return encoded
-
-        text = _VARIABLE.sub(fill, database)
-        for match in _PASSWORD.finditer(text):
-            password = match[1] or match[2] or ""
-            for part in (password, unquote(password), *re.split("[@/]", password)):
-                secrets.setdefault(part, "***")
-        return cls(text, secrets)
-
-    def hide(self, message: str) -> str:
-        secrets = sorted(filter(None, self.secrets), key=len, reverse=True)
-        pattern = "|".join(re.escape(secret) if len(secret) > 3 else rf"\b{re.escape(secret)}\b" for secret in secrets)
-        return re.sub(pattern, lambda match: self.secrets[match[0]], message) if secrets else message
-
 
 def read_database(session: Session, source: Source, folder: Path, origin: str) -> Rows:
-    address = Address.of(str(source.database))
+    address = Address.of(str(source.database), "database")
     try:
         return _read(session, source, address.text, folder, origin)
     except DataError as error:

@@ -12,9 +12,9 @@ from pathlib import Path
 from pipeline.config.source import Source
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
-from pipeline.sources.files import File, Part, folder_columns, for_reader
 from pipeline.sources.grid import HEAD_ROWS, MOST_COLUMNS, Grid, Row, find_header, is_total
 from pipeline.sources.session import Decimal, Rows, Session
+from pipeline.sources.stored_file import File, Part, folder_columns, for_reader
 from pipeline.sources.text import LONGEST_LINE, Text
 from pipeline.sql_rendering import Names, render
 from pipeline.sql_rendering import name as quoted
@@ -57,8 +57,7 @@ class Readable:
         return cls(grid, path, Layout(tuple(grid.header[1])))
 
 
-def read_delimited(session: Session, source: Source, files: list[File], expected: frozenset[str]) -> Rows:
-    # An export that found nothing often writes nothing, not even a header.
+def read_delimited(session: Session, source: Source, files: list[File], origin: str, expected: frozenset[str]) -> Rows:
     readables = [readable for file in files if (readable := _readable(session, source, file, expected))]
     if not readables:
         raise DataError(f"{files[0].shown} is empty. It needs at least a header.")
@@ -68,12 +67,12 @@ def read_delimited(session: Session, source: Source, files: list[File], expected
 
     def from_copies() -> Rows:
         copies = [Readable.copied(session, readable.grid) for readable in readables]
-        return replace(rows_of(session, source, copies, regular=True), decimal=decimal)
+        return replace(rows_of(session, origin, copies, regular=True), decimal=decimal)
 
-    return replace(rows_of(session, source, readables, regular=False), decimal=decimal, from_copies=from_copies)
+    return replace(rows_of(session, origin, readables, regular=False), decimal=decimal, from_copies=from_copies)
 
 
-def rows_of(session: Session, source: Source, files: list[Readable], regular: bool) -> Rows:
+def rows_of(session: Session, origin: str, files: list[Readable], regular: bool) -> Rows:
     """With `regular`, the files are known to have no blank rows."""
     groups: dict[tuple[Layout, tuple[str, ...]], list[Readable]] = defaultdict(list)
     for file in files:
@@ -88,7 +87,7 @@ def rows_of(session: Session, source: Source, files: list[Readable], regular: bo
     for part, group in zip(parts, groups.values(), strict=True):
         faults |= {name: group[0].grid.file.lacks(name) for name in names.values() if name not in part.columns}
     return replace(
-        session.rows("text", render("sources/delimited", parts=parts, regular=regular), str(source.path)),
+        session.rows("text", render("sources/delimited", parts=parts, regular=regular), origin),
         untyped=frozenset(names.values()),
         parsed=True,
         faults=faults,

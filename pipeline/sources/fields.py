@@ -13,6 +13,7 @@ SAMPLE_ROWS = 4096
 """How many rows a guess is made from. Every guess is then held to all rows."""
 _DEEPEST = 3
 _MOST_LEAVES = 50
+_MOST_PAIRS = 200
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def find(session: Session, rows: Rows, path: tuple[str, ...]) -> Field:
         if matches := matching(".".join(path[:length]), rows.columns):
             break
     else:
-        raise UnknownColumn(unknown("column", ".".join(path), rows.columns))
+        raise _unknown("column", ".".join(path), [*rows.columns, *rows.unfetched])
     column = matches[0]
     if len(matches) > 1:
         raise DataError(f"{rows.origin} has two columns named {column.strip()!r}. Rename one.")
@@ -48,14 +49,28 @@ def find(session: Session, rows: Rows, path: tuple[str, ...]) -> Field:
     field = Field((column,), name(column), rows.columns[column], column in rows.untyped)
     for key in path[length:]:
         field = _inside(session, rows, field, key)
+    if conflict := rows.mixed.get(field.name.lower()):
+        raise DataError(conflict)
     return field
 
 
 def leaves(session: Session, rows: Rows, field: Field) -> Iterator[Field]:
-    """The fields nested in a column, as far as its first rows show them."""
-    keys = _members(session, field) or _keys(session, rows, field, SAMPLE_ROWS)
-    for key in list(keys)[:_MOST_LEAVES] if len(field.path) < _DEEPEST else ():
-        inner = _inside(session, rows, field, key)
+    """The fields nested in a column. Of JSON objects and maps, those that its first rows show."""
+    if len(field.path) >= _DEEPEST:
+        return
+    if members := _members(session, field):
+        inside = [_inside(session, rows, field, member) for member in list(members)[:_MOST_LEAVES]]
+    else:
+        keys, is_pairs = _keys(session, rows, field, SAMPLE_ROWS)
+        if is_pairs:
+            # Each kind of event has parameters of its own, and purchases are rare.
+            keys, _ = _keys(session, rows, field, None)
+        distinct = list({fold(key): key for key in keys}.values())[: _MOST_PAIRS if is_pairs else _MOST_LEAVES]
+        inside = [_entry(session, rows, field, matching(key, keys), is_pairs) for key in distinct]
+        if is_pairs:
+            yield from inside
+            return
+    for inner in inside:
         yield from list(leaves(session, rows, inner)) or [inner]
 
 
@@ -64,34 +79,64 @@ def _members(session: Session, field: Field) -> dict[str, Any]:
     return dict(session.connection.sqltype(field.type).children) if is_struct else {}
 
 
-def _keys(session: Session, rows: Rows, field: Field, limit: int | None) -> list[str]:
-    if field.type not in ("VARCHAR", "JSON") and not field.type.startswith("MAP"):
-        return []
-    return [row[0] for row in session.fetch("keys", rows=rows, cell={"field": field, "limit": limit})]
+def _pair_value(session: Session, field: Field) -> Any:
+    """The type of the values, if the field is a typed list of keys and values."""
+    if not (field.type.startswith("STRUCT") and field.type.endswith(")[]")):
+        return None
+    members = {fold(member): kind for member, kind in session.connection.sqltype(field.type[:-2]).children}
+    return members.get("value") if "key" in members else None
+
+
+def _keys(session: Session, rows: Rows, field: Field, limit: int | None) -> tuple[list[str], bool]:
+    """The keys in a field, and whether they are those of a list of keys and values."""
+    if field.type in ("VARCHAR", "JSON"):
+        ways = [False, True]
+    elif field.type.startswith("MAP") and field.type.endswith(")"):
+        ways = [False]
+    else:
+        ways = [True] if _pair_value(session, field) is not None else []
+    for is_pairs in ways:
+        found = session.fetch("keys", rows=rows, cell={"field": field, "limit": limit, "is_pairs": is_pairs})
+        if keys := [key for (key,) in found if key is not None]:
+            return keys, is_pairs
+    return [], False
 
 
 def _inside(session: Session, rows: Rows, outer: Field, key: str) -> Field:
     if members := _members(session, outer):
         for member in matching(key, members):
             return Field((*outer.path, member), f"{outer.sql}.{name(member)}", str(members[member]))
-        raise UnknownColumn(unknown(f"field of {outer.name} named", key, members))
+        raise _unknown(f"field of {outer.name} named", key, members)
     for limit in (SAMPLE_ROWS, None):
-        keys = _keys(session, rows, outer, limit)
+        keys, is_pairs = _keys(session, rows, outer, limit)
         if matches := matching(key, keys):
-            return _entry(session, rows, outer, matches)
+            return _entry(session, rows, outer, matches, is_pairs)
     if not session.fetch("first_values", rows=rows, cell={"sql": outer.sql}):
         return Field((*outer.path, key), "cast(null as varchar)", "VARCHAR", untyped=True)
-    raise UnknownColumn(unknown(f"field of {outer.name} named", key, keys))
+    raise _unknown(f"field of {outer.name} named", key, keys)
 
 
-def _entry(session: Session, rows: Rows, outer: Field, spellings: list[str]) -> Field:
+def _entry(session: Session, rows: Rows, outer: Field, spellings: list[str], is_pairs: bool) -> Field:
     path = (*outer.path, spellings[0])
+    if is_pairs:
+        value = _pair_value(session, outer)
+        members = [member for member, _ in value.children] if value is not None and value.id == "struct" else []
+        # Beside its values, a user property of GA4 has the time at which it was set.
+        holders = [member for member in members if fold(member).endswith("value")] or members
+        cell = {"sql": outer.sql, "spellings": spellings, "holders": holders, "is_json": value is None}
+        return Field(path, expression("pair_value", cell=cell), "VARCHAR", untyped=True)
     if outer.type.startswith("MAP"):
         sql = f"{outer.sql}[{literal(spellings[0])}]"
         kind = session.columns(render("sources/type_of", rows=rows, text=sql))["found"]
         return Field(path, sql, kind, untyped=kind == "VARCHAR")
     pointers = ["/" + key.replace("~", "~0").replace("/", "~1") for key in spellings]
     return Field(path, expression("json_field", cell={"sql": outer.sql, "pointers": pointers}), "VARCHAR", untyped=True)
+
+
+def _unknown(what: str, wanted: str, names: Iterable[str]) -> UnknownColumn:
+    """The names are not public: in a file without a header they are a row's cells, and a map's keys may be ids."""
+    message = unknown(what, wanted, names)
+    return UnknownColumn(message, public=message.partition(" It has: ")[0])
 
 
 def matching(wanted: str, names: Iterable[str]) -> list[str]:

@@ -1,119 +1,209 @@
-"""Which files a `path` stands for, and what their folders say about their rows."""
+"""Which files a `path` stands for. Every file under it is read, or is a known marker, or is named in an error."""
 
-import glob
-import os
-from collections.abc import Hashable, Iterable, Mapping
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal
-from urllib.parse import unquote
 
-from pipeline.config.values import fold, nearest
+from pipeline.config.source import Format, is_url
+from pipeline.config.values import nearest
 from pipeline.model.errors import DataError
-from pipeline.sources.session import expression
+from pipeline.sources.addresses import Address
+from pipeline.sources.stored_file import FORMATS, PACKED, File
+from pipeline.sources.stores import LOCAL, Entry, ObjectStore, Store, WebFile
 
-Format = Literal["parquet", "delimited", "json", "workbook"]
-
-FORMATS: dict[str, Format] = {
-    **dict.fromkeys((".parquet", ".pq", ".parq"), "parquet"),
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), "delimited"),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
-}
-_SIGNATURES: dict[bytes, Format] = {b"PAR1": "parquet", b"PK\3\4": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
 NOT_DATA = (".", "_", "~$")
 """How the names of hidden files, of Spark's markers and of Excel's lock files begin."""
+_MARKER = re.compile(
+    r"(readme|licen[cs]e)(\.\w+)?|thumbs\.db|desktop\.ini|icon\r|(.*[-_.])?manifest(\.json|\.csv)?"
+    r"|.*\.(md|crc|md5|sha\d+|metadata|done|success)|.*_\$folder\$|.*:zone\.identifier",
+    re.IGNORECASE,
+)
+_WILDCARD = re.compile(r"[*?[]")
+_PICK = 'Move it away, or pick the files by a glob such as "folder/*.csv".'
+
+
+def is_marker(name: str) -> bool:
+    """Whether a file or folder of this name is something that tools leave beside data."""
+    return (name.startswith(NOT_DATA) and "=" not in name[2:]) or bool(_MARKER.fullmatch(name))
+
+
+def table_in(folder: Path, store: Store = LOCAL) -> str | None:
+    """The kind of table that a folder is, if its files mean something only by way of a log."""
+    for log, kind in (("_delta_log", "delta"), (".hoodie", "hudi")):
+        if store.entry(folder / log):
+            return kind
+    metadata = store.entry(folder / "metadata")
+    if metadata and metadata.kind == "folder" and any(".metadata.json" in name for name in store.names(metadata.path)):
+        return "iceberg"
+    return None
 
 
 @dataclass(frozen=True)
-class File:
-    path: Path
-    shown: str
-    """Its path as a message gives it."""
+class Place:
+    """Where a `path` points."""
 
-    @property
-    def partitions(self) -> tuple[str, ...]:
-        """The folders named key=value that it lies in."""
-        return tuple(part for part in Path(self.shown).parent.parts if "=" in part[1:])
+    store: Store
+    target: Path
+    folder: Path
+    """The config's."""
+    written: str
 
-    @property
-    def keys(self) -> tuple[str, ...]:
-        return tuple(part.partition("=")[0] for part in self.partitions)
+    @classmethod
+    def of(cls, folder: Path, path: str) -> "Place":
+        if not is_url(path):
+            return cls(LOCAL, folder / Path(path).expanduser(), folder, path)
+        url = Address.of(path, "path")
+        store = WebFile(url) if url.text.lower().startswith("http") else ObjectStore(url)
+        return cls(store, store.root, folder, url.shown)
 
-    def lacks(self, column: str) -> str:
-        return (
-            f"{self.shown} has no column {column!r}, which other files of its source have. Rename or add it; "
-            "or, to take it as empty there, select from this source in another's `sql`."
+    def shown(self, path: Path) -> str:
+        if self.store is not LOCAL:
+            return self.store.address(path)
+        return str(path.relative_to(self.folder) if path.is_relative_to(self.folder) else path)
+
+    def find(self, stated: Format | None = None) -> tuple[Format, list[File]]:
+        """The files and their one format. A Delta or Iceberg table has no files: only its log knows them."""
+        if isinstance(self.store, WebFile):
+            found = [File(self.target, self.written, self.target.stat().st_size, store=self.store)]
+        else:
+            with self.store.blaming(self.written):
+                if stated in ("delta", "iceberg"):
+                    return stated, []
+                if not stated and (table := self._table()):
+                    return table, []
+                found = self._files(checks_tables=not stated)
+        files = [file for each in found for file in _unzipped(each)]
+        if not files:
+            raise DataError(f"{self.written}: no data file in that {'archive' if found else 'folder'}.")
+        _refuse_strays(files, stated)
+        if stated:
+            return stated, [file for file in files if file.format] or files
+        formats = {file.format: file for file in reversed(files) if file.format}
+        if len(formats) > 1:
+            one, other, *_ = formats.values()
+            raise DataError(f"{self.written} mixes kinds of file, such as {one.shown} and {other.shown}. {_PICK}")
+        # An export that found nothing often writes nothing, not even a header.
+        return next(iter(formats), "csv"), [file for file in files if file.format] or files
+
+    def _table(self) -> Format | None:
+        if self.target.name.endswith(".metadata.json"):
+            return "iceberg"
+        entry = self._literal()
+        if not entry or entry.kind != "folder":
+            return None
+        kind = table_in(self.target, self.store)
+        return "delta" if kind == "delta" else "iceberg" if kind == "iceberg" else None
+
+    def _literal(self) -> Entry | None:
+        """What is at the path as it is written. On this machine a name such as `a [1].csv` need not be a glob."""
+        is_glob = self.store is not LOCAL and _WILDCARD.search(str(self.target))
+        return None if is_glob else self.store.entry(self.target)
+
+    def _files(self, checks_tables: bool) -> list[File]:
+        base, pattern = self.target, []
+        if not self._literal():
+            while base != self.folder and _WILDCARD.search(str(base)):
+                base, pattern = base.parent, [base.name, *pattern]
+        start = self.store.entry(base)
+        if start and start.kind == "folder":
+            self.store.prefetch(base, _WILDCARD.split(pattern[0])[0] if pattern else "")
+        matches = list(self._matches(start, pattern, ())) if start else []
+        if not matches:
+            raise self._nothing()
+        # A file that is reached by several ways, as through a link named `latest`, is read once and by its own name.
+        entries: dict[Path, Entry] = {}
+        for entry in (entry for match in matches for entry in self._inside(match, ())):
+            if (real := self.store.real(entry.path)) not in entries or real == entry.path:
+                entries[real] = entry
+        if checks_tables:
+            self._refuse_tables([entry.path for entry in entries.values()])
+        return [
+            File(entry.path, self.shown(entry.path), entry.size, entry.version, self.store)
+            for entry in sorted(entries.values(), key=lambda entry: entry.path)
+        ]
+
+    def _matches(self, entry: Entry, pattern: Sequence[str], above: tuple[Path, ...]) -> Iterator[Entry]:
+        if not pattern:
+            yield entry
+        elif entry.kind != "folder":
+            if entry.kind == "other" and not entry.path.suffix:
+                yield entry
+        elif pattern[0] == "**":
+            if (real := self.store.real(entry.path)) not in above:
+                yield from self._matches(entry, pattern[1:], ())
+                for child in self._children(entry.path, "*"):
+                    yield from self._matches(child, pattern, (*above, real))
+        else:
+            for child in self._children(entry.path, pattern[0]):
+                yield from self._matches(child, pattern[1:], ())
+
+    def _inside(self, entry: Entry, above: tuple[Path, ...]) -> Iterator[Entry]:
+        if entry.kind == "other":
+            raise DataError(f"{self.shown(entry.path)} is a link that leads nowhere, or no regular file. {_PICK}")
+        if entry.kind == "file":
+            yield entry
+        elif (real := self.store.real(entry.path)) not in above:
+            for child in self._children(entry.path, "*"):
+                yield from self._inside(child, (*above, real))
+
+    def _children(self, folder: Path, pattern: str) -> list[Entry]:
+        """Markers are left out, unless the pattern spells out that it wants such names."""
+        wants_markers = pattern.startswith(NOT_DATA) or not _WILDCARD.search(pattern)
+        with self.store.blaming(self.shown(folder)):
+            names = [".."] if pattern == ".." else self.store.names(folder)
+            wanted = [name for name in names if fnmatchcase(name, pattern) and (wants_markers or not is_marker(name))]
+            return [entry for name in wanted if (entry := self.store.entry(folder / name))]
+
+    def _refuse_tables(self, paths: list[Path]) -> None:
+        """Among a table's files are those that it has replaced, so to read them all would count rows twice."""
+        for folder in sorted({folder for path in paths for folder in self.store.real(path).parents if folder.name}):
+            kind = None
+            with suppress(PermissionError):
+                kind = table_in(folder, self.store)
+            if kind:
+                fix = f'Set path = "{self.shown(folder)}"' if kind != "hudi" else "Export it, or read it on Spark"
+                raise DataError(
+                    f"{self.written} takes files of the {kind.title()} table {self.shown(folder)}, of which only its "
+                    f'log knows the current ones. {fix}; or, to read them all the same, set format = "parquet".'
+                )
+
+    def _nothing(self) -> DataError:
+        if self.store is not LOCAL:
+            return DataError(f"{self.written}: no such file.")
+        near = nearest(self.target.name, (path.name for path in self.target.parent.glob("*")))
+        hint = f" Did you mean {near!r}?" if near else ""
+        return DataError(
+            f"{self.written}: no such file (from {self.folder}).{hint}", public=f"{self.written}: no such file.{hint}"
         )
 
-    def start(self) -> bytes:
-        with self.path.open("rb") as stream:
-            return stream.read(4)
+
+def find_files(folder: Path, path: str, stated: Format | None = None) -> tuple[Format, list[File]]:
+    return Place.of(folder, path).find(stated)
 
 
-@dataclass(frozen=True)
-class Part:
-    """Files that one call of a DuckDB reader can read."""
-
-    layout: Hashable
-    paths: list[str]
-    columns: Mapping[str, str]
-    """Each column's name and its SQL."""
+def _unzipped(file: File) -> list[File]:
+    members = file.members()
+    if members is None:
+        return [file]
+    data = [member for member in members if not any(map(is_marker, Path(str(member.member)).parts))]
+    return sorted(data, key=lambda member: member.shown)
 
 
-def find_files(folder: Path, pattern: str) -> tuple[Format, list[File]]:
-    target = folder / Path(pattern).expanduser()
-    if target.exists():
-        matches = [target]
-    else:
-        matched = glob.glob(os.path.expanduser(pattern), root_dir=folder, recursive=True)  # noqa: PTH111, PTH207
-        hidden = () if Path(pattern).name.startswith(NOT_DATA) else NOT_DATA
-        matches = [folder / match for match in matched if not Path(match).name.startswith(hidden)]
-    paths = {path for match in matches for path in (_data_in(match) if match.is_dir() else [match])}
-    files = [
-        File(path, str(path.relative_to(folder) if path.is_relative_to(folder) else path)) for path in sorted(paths)
-    ]
-    if not files:
-        near = nearest(target.name, (path.name for path in target.parent.glob("*")))
-        hint = f" Did you mean {near!r}?" if near and not matches else ""
-        raise DataError(
-            f"{pattern}: no {'data file in that folder' if matches else 'such file'} (from {folder}).{hint}"
-        )
-    formats = {_format(file): file for file in files}
-    if len(formats) > 1:
-        one, other, *_ = formats.values()
-        raise DataError(
-            f"{pattern} mixes kinds of file, such as {one.shown} and {other.shown}. Pick one kind by a glob."
-        )
-    return next(iter(formats)), files
-
-
-def folder_columns(keys: Iterable[str], columns: Iterable[str]) -> dict[str, str]:
-    """The SQL for each key of a folder. A file's own column comes first."""
-    taken = set(map(fold, columns))
-    return {unquote(key): expression("folder_value", key=key) for key in keys if fold(unquote(key)) not in taken}
-
-
-def for_reader(path: Path) -> str:
-    """DuckDB takes every path for a glob."""
-    return glob.escape(str(path))
-
-
-def suffix_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def _data_in(folder: Path) -> list[Path]:
-    inside = (path for path in folder.rglob("*") if path.is_file())
-    visible = [path for path in inside if not any(_hidden(part) for part in path.relative_to(folder).parts)]
-    named = [path for path in visible if suffix_of(path) in FORMATS]
-    # Hive and Athena write files without a suffix. Beside other data, a .txt is a note.
-    return named or [path for path in visible if suffix_of(path) in ("", ".txt")]
-
-
-def _hidden(part: str) -> bool:
-    return part.startswith(NOT_DATA) and "=" not in part
-
-
-def _format(file: File) -> Format:
-    return _SIGNATURES.get(file.start()) or FORMATS.get(suffix_of(file.path), "delimited")
+def _refuse_strays(files: list[File], stated: Format | None) -> None:
+    """A backup, a download that is under way, or an archive beside what came out of it would count rows twice."""
+    named = {Path(file.shown): file for file in files}
+    suffixes = {path.suffix for path in named}
+    for path, file in named.items():
+        is_odd = re.fullmatch(r"\.[a-z_]+|.*~", path.suffix.lower()) and not PACKED.search(path.name)
+        if is_odd and path.suffix.lower() not in (*FORMATS, ".txt") and len(suffixes) > 1 and not stated:
+            raise DataError(f"{file.shown} is not named like data. {_PICK} If it is data, set the source's `format`.")
+        unpacked = [path.with_name(PACKED.sub("", path.name) or path.name)]
+        if file.member:
+            archive = Path(file.shown.removesuffix(f"/{file.member}"))
+            unpacked = [archive.parent / file.member, archive.with_suffix("") / file.member]
+        for other in unpacked:
+            if other != path and other in named:
+                raise DataError(f"{file.shown} is also there unpacked, as {named[other].shown}. Keep one of the two.")

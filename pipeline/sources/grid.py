@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
-from pipeline.sources.files import File
+from pipeline.sources.stored_file import File
 
 Row = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""
@@ -60,12 +60,15 @@ class Grid:
     def _ragged(self, number: int, cells: list[str], named: int) -> DataError:
         names = self.header[1]
         if len(cells) < named:
-            fault = f"ends after {cells[-1][:80]!r}, with no cell for column {names[len(cells)].strip()!r}"
+            cell = repr(cells[-1][:80])
+            fault = f"ends after {cell}, with no cell for column {names[len(cells)].strip()!r}"
         else:
-            fault = f"goes on after column {names[named - 1].strip()!r} with {cells[extent(cells) - 1][:80]!r}"
-        return DataError(
+            cell = repr(cells[extent(cells) - 1][:80])
+            fault = f"goes on after column {names[named - 1].strip()!r} with {cell}"
+        return DataError.hiding(
             f"{self.file.shown}, {self.line} {number} has {len(cells)} cell{'s' * (len(cells) > 1)} where the header "
-            f"has {named}: it {fault}. Mend or remove the row; a value that holds the delimiter needs quotes."
+            f"has {named}: it {fault}. Mend or remove the row; a value that holds the delimiter needs quotes.",
+            cell,
         )
 
 

@@ -13,35 +13,37 @@ import duckdb
 from pipeline.config.source import Source
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
-from pipeline.sources.files import File, Part, folder_columns, for_reader
 from pipeline.sources.grid import MOST_COLUMNS
 from pipeline.sources.session import Rows, Session
+from pipeline.sources.stored_file import File, Part, folder_columns, for_reader
 from pipeline.sources.text import Text
 from pipeline.sql_rendering import name, render
 
 
-def read_json(session: Session, source: Source, files: list[File]) -> Rows:
+def read_json(session: Session, source: Source, files: list[File], origin: str) -> Rows:
     texts = [Text.of(file, source.encoding) for file in files]
     try:
-        return _rows(session, source, {_in_place(text) or text.copy(session, ".json"): text for text in texts})
+        return _rows(session, origin, {_in_place(text) or text.copy(session, ".json"): text for text in texts})
     except duckdb.InvalidInputException:
-        return _from_copies(session, source, texts)
+        return _from_copies(session, origin, texts)
 
 
 def _in_place(text: Text) -> Path | None:
-    plain = text.encoding == "utf-8" and text.gzipped == (text.file.path.suffix == ".gz")
+    # DuckDB goes by the suffix.
+    suffix = text.file.path.suffix
+    plain = text.encoding == "utf-8" and (suffix == ".gz" if text.gzipped else suffix not in (".gz", ".zst"))
     return text.file.path if plain else None
 
 
-def _from_copies(session: Session, source: Source, texts: list[Text]) -> Rows:
+def _from_copies(session: Session, origin: str, texts: list[Text]) -> Rows:
     """Say which line is broken. If none is, it was the line endings that DuckDB could not read."""
     for text in texts:
         for _ in _objects(text):
             pass
-    return _rows(session, source, {text.copy(session, ".json"): text for text in texts})
+    return _rows(session, origin, {text.copy(session, ".json"): text for text in texts})
 
 
-def _rows(session: Session, source: Source, texts: dict[Path, Text]) -> Rows:
+def _rows(session: Session, origin: str, texts: dict[Path, Text]) -> Rows:
     keys: dict[Path, dict[str, str]] = defaultdict(dict)
     names: dict[str, str] = {}
     faults: dict[str, str] = {}
@@ -50,9 +52,9 @@ def _rows(session: Session, source: Source, texts: dict[Path, Text]) -> Rows:
         if (other := keys[Path(filename)].setdefault(column, key)) != key:
             faults[column] = f"{texts[Path(filename)].file.shown} has both {other!r} and {key!r}. Spell them alike."
     if not names:
-        raise DataError(f"{source.path} holds no JSON object. It needs one for each row.")
+        raise DataError(f"{origin} holds no JSON object. It needs one for each row.")
     if len(names) > MOST_COLUMNS:
-        raise DataError(f"{source.path} has {len(names):,} keys, more than the limit of {MOST_COLUMNS:,}.")
+        raise DataError(f"{origin} has {len(names):,} keys, more than the limit of {MOST_COLUMNS:,}.")
     groups: dict[tuple[tuple[tuple[str, str], ...], tuple[str, ...]], list[str]] = defaultdict(list)
     for path, spelt_keys in keys.items():
         groups[tuple(spelt_keys.items()), texts[path].file.keys].append(for_reader(path))
@@ -60,14 +62,14 @@ def _rows(session: Session, source: Source, texts: dict[Path, Text]) -> Rows:
     for (spelt, folders), paths in groups.items():
         columns = {column: name(key) for column, key in spelt if key}
         parts.append(Part(tuple(key for _, key in spelt if key), paths, columns | folder_columns(folders, columns)))
-    rows = session.rows("json", render("sources/json", json_parts=parts), str(source.path))
+    rows = session.rows("json", render("sources/json", json_parts=parts), origin)
     return replace(
         rows,
         untyped=frozenset(rows.columns),
         parsed=True,
         faults=faults,
         locate=lambda path, value: next(filter(None, (_locate(text, path, value) for text in texts.values())), None),
-        from_copies=lambda: _from_copies(session, source, list(texts.values())),
+        from_copies=lambda: _from_copies(session, origin, list(texts.values())),
     )
 
 
@@ -85,9 +87,9 @@ def _objects(text: Text) -> Iterator[tuple[int, Any]]:
         except (ValueError, RecursionError):
             parsed = None
         if not isinstance(parsed, dict):
-            raise DataError(
-                f"{text.file.shown}, line {number} is not a whole JSON object: {line.strip()[:80]!r}. "
-                "Mend or remove it."
+            shown = repr(line.strip()[:80])
+            raise DataError.hiding(
+                f"{text.file.shown}, line {number} is not a whole JSON object: {shown}. Mend or remove it.", shown
             )
         yield number, parsed
 

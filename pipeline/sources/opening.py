@@ -8,16 +8,18 @@ from pathlib import Path
 import duckdb
 
 from pipeline.config import Config
-from pipeline.config.source import Source
+from pipeline.config.source import Source, is_url
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError, TooLargeError
 from pipeline.model.table import Needs, Table
+from pipeline.sources.addresses import without_secrets
 from pipeline.sources.converting import Converter
 from pipeline.sources.databases import read_database
 from pipeline.sources.fields import matching, unknown
-from pipeline.sources.files import find_files
-from pipeline.sources.parquet import read_parquet
+from pipeline.sources.files import Place
+from pipeline.sources.frames import read_frame
 from pipeline.sources.queries import query_of
+from pipeline.sources.reading import read_files
 from pipeline.sources.session import Rows, Session, gist
 from pipeline.sources.syntax import BadSyntax, tables_in
 from pipeline.sources.tables import Extent, table_of
@@ -93,8 +95,12 @@ class Sources:
 
     def _read(self, name: str) -> Rows:
         source = self._config.sources[name]
+        if source.held:
+            return read_frame(self._session, source.held.rows, self._origin(name))
+        if source.frame:
+            raise DataError(f'Source {name} is a frame. Give it in Python: pipeline.run(frames={{"{name}": …}}).')
         if source.path:
-            return _read_files(self._session, self._config, name, source)
+            return self._read_path(name, source)
         if source.database:
             return read_database(self._session, source, self._config.folder, self._origin(name))
         if name in self._opening:
@@ -105,6 +111,17 @@ class Sources:
             return self._read_query(name, query_of(source))
         finally:
             self._opening.pop()
+
+    def _read_path(self, name: str, source: Source) -> Rows:
+        place = Place.of(self._config.folder, str(source.path))
+        kind, files = place.find(source.format)
+        variants = [each.variant for each in self._config.experiments.values() if each.source == name]
+        named = (source.unit, source.time, source.key, source.units, *variants)
+        expected = frozenset(fold(column) for column in named if column)
+        # Without ids, nothing later could tell that rows are there twice.
+        is_counts = any(self._config.sources[each].units for each in (name, *self._opening))
+        once = not source.key and (is_counts or bool(variants and not source.unit))
+        return read_files(self._session, source, kind, files, self._origin(name), expected, once=once)
 
     def _read_query(self, name: str, query: str) -> Rows:
         mentioned = [table.path[0] for table in tables_in(query) if len(table.path) == 1]
@@ -130,7 +147,14 @@ class Sources:
 
     def _origin(self, name: str) -> str:
         source = self._config.sources[name]
-        return source.path or (f"table {source.table}" if source.table else f"the `sql` of source {name}")
+        if source.held or source.frame:
+            return f"the frame {name}"
+        if source.path and Path(source.path).is_absolute():
+            path, folder = Path(source.path), self._config.folder
+            return str(path.relative_to(folder) if path.is_relative_to(folder) else Path("…", *path.parts[1:][-2:]))
+        if source.path:
+            return without_secrets(source.path) if is_url(source.path) else source.path
+        return f"table {source.table}" if source.table else f"the `sql` of source {name}"
 
     @contextmanager
     def _blaming(self, name: str) -> Iterator[None]:
@@ -144,26 +168,3 @@ class Sources:
             raise DataError(f"{self._origin(name)}: {self.explain(error)}") from None
         except OSError as error:
             raise DataError(f"{error.filename or self._origin(name)} cannot be read: {error.strerror}.") from None
-
-
-def _read_files(session: Session, config: Config, name: str, source: Source) -> Rows:
-    kind, files = find_files(config.folder, str(source.path))
-    if source.sheet and kind != "workbook":
-        raise DataError(f"{source.path} is not a workbook, so it has no sheet {source.sheet!r}.")
-    # The other readers are imported late, so that typed input does not wait for their libraries.
-    if kind == "parquet":
-        return read_parquet(session, source, files)
-    if kind == "json":
-        from pipeline.sources.json_lines import read_json
-
-        return read_json(session, source, files)
-    variants = [experiment.variant for experiment in config.experiments.values() if experiment.source == name]
-    named = (source.unit, source.time, source.key, source.units, *variants)
-    expected = frozenset(fold(column) for column in named if column)
-    if kind == "workbook":
-        from pipeline.sources.workbook import read_workbooks
-
-        return read_workbooks(session, source, files, expected)
-    from pipeline.sources.delimited import read_delimited
-
-    return read_delimited(session, source, files, expected)

@@ -1,33 +1,130 @@
 """Parquet files, read in place."""
 
-from collections.abc import Collection
+import json
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from pipeline.config.source import Source
-from pipeline.sources.files import File, folder_columns, for_reader
-from pipeline.sources.session import Rows, Session
-from pipeline.sql_rendering import render
+from pipeline.sources.column_types import is_number, is_whole
+from pipeline.sources.session import Rows, Session, expression
+from pipeline.sources.stored_file import File, Part, folder_columns, for_reader
+from pipeline.sql_rendering import name, render
+
+Schema = dict[tuple[str, ...], str]
+"""The type of each column and nested field, by its path in lower case."""
+
+_INSTANT, _LOCAL = "times with a zone", "times without a zone"
+_KINDS = {
+    "VARCHAR|UUID|JSON": "text",
+    "BOOLEAN": "yes or no",
+    "DATE": "dates",
+    "TIMESTAMP.*(TZ|ZONE).*": _INSTANT,
+    r"TIMESTAMP\w*": _LOCAL,
+}
+_ALIKE = ({"whole numbers", "text"}, {"whole numbers", "numbers", "yes or no"})
+"""Kinds that one column can hold with no value changed."""
 
 
-def read_parquet(session: Session, source: Source, files: list[File]) -> Rows:
-    paths = [for_reader(file.path) for file in files]
+def read_parquet(session: Session, source: Source, files: list[File], origin: str) -> Rows:
+    schemas = schemas_of(session, files)
+    # INT96 names no zone. Spark, Hive 3 and Athena write UTC in it; a source's `timezone` says otherwise.
+    int96 = "TIMESTAMP" if source.timezone else "TIMESTAMPTZ"
+    mixed, empty = _conflicts(session, schemas, int96)
+    groups: dict[tuple[tuple[str, str], ...], list[str]] = defaultdict(list)
+    for file, schema in schemas.items():
+        forms = {
+            path[0]: "null" if (file, path) in empty else "utc" if kind == "INT96" else "microseconds"
+            for path, kind in schema.items()
+            if len(path) == 1
+            and ((file, path) in empty or kind == "TIMESTAMPTZ_NS" or (kind == "INT96" and not source.timezone))
+        }
+        groups[tuple(forms.items())].append(for_reader(file.address))
+    parts = [
+        Part(None, paths, {column: _as(form, column) for column, form in forms}) for forms, paths in groups.items()
+    ]
     keys = dict.fromkeys(key for file in files for key in file.keys)
-    own = session.columns(render("sources/parquet", paths=paths, folders={})) if keys else {}
-    folders = folder_columns(keys, own)
-    rows = session.rows("parquet", render("sources/parquet", paths=paths, folders=folders), str(source.path))
-    return replace(rows, untyped=frozenset(folders), faults=missing_columns(session, files, rows.columns, folders))
+    folders = folder_columns(keys, {path[0] for schema in schemas.values() for path in schema})
+    rows = session.rows("parquet", render("sources/parquet", parquet_parts=parts, folders=folders), origin)
+    return replace(
+        rows,
+        untyped=frozenset(folders),
+        faults=missing_columns(schemas, rows.columns, folders),
+        mixed=mixed,
+        zones=tuple(_pandas_zones(session, files[0])),
+    )
 
 
-def missing_columns(
-    session: Session, files: list[File], columns: Collection[str], folders: Collection[str]
-) -> dict[str, str]:
+def schemas_of(session: Session, files: list[File]) -> dict[File, Schema]:
+    by_address = {file.address: file for file in files}
+    schemas: dict[File, Schema] = {file: {} for file in files}
+    # Parquet lists a schema depth first. These are the groups still open, once for each child that is yet to come.
+    parents: list[tuple[str, ...]] = []
+    paths = [for_reader(address) for address in by_address]
+    for address, column, children, kind in session.fetch("parquet_columns", paths=paths):
+        path = (*parents.pop(), column.lower()) if parents else ()
+        parents += [path] * (children or 0)
+        if path:
+            schemas[by_address[address]][path] = "nested" if children else kind
+    return schemas
+
+
+def missing_columns(schemas: dict[File, Schema], columns: Collection[str], folders: Collection[str]) -> dict[str, str]:
     """A message for each column that some of the files lack."""
-    faults: dict[str, str] = {}
-    if len(files) > 1:
-        paths = [for_reader(file.path) for file in files]
-        names_by_path = {Path(path): set(names) for path, names in session.fetch("parquet_columns", paths=paths)}
-        for file in files:
-            names = names_by_path[file.path] | set(map(str.lower, folders))
-            faults |= {column: file.lacks(column) for column in columns if column.lower() not in names}
-    return faults
+    own = [column for column in columns if column not in folders]
+    return {
+        column: file.lacks(column)
+        for file, schema in schemas.items()
+        for column in own
+        if (column.lower(),) not in schema
+    }
+
+
+def _conflicts(
+    session: Session, schemas: dict[File, Schema], int96: str
+) -> tuple[dict[str, str], set[tuple[File, tuple[str, ...]]]]:
+    """Why a column's types cannot be joined; and where a type means nothing, since the file has no value of it."""
+    holders: dict[tuple[str, ...], dict[str, list[File]]] = defaultdict(lambda: defaultdict(list))
+    for file, schema in schemas.items():
+        for path, kind in schema.items():
+            if kind != '"NULL"':
+                holders[path][_kind(int96 if kind == "INT96" else kind)].append(file)
+    mixed, empty = {}, set()
+    for path, kinds in holders.items():
+        if len(path) == 1 and not _agree(kinds):
+            for kind, files in list(kinds.items()):
+                paths = [for_reader(file.address) for file in files]
+                filled = {address for (address,) in session.fetch("parquet_filled", paths=paths, key=path[0])}
+                empty |= {(file, path) for file in files if file.address not in filled}
+                kinds[kind] = [file for file in files if file.address in filled]
+        kinds = {kind: files for kind, files in kinds.items() if files}
+        if not _agree(kinds):
+            listed = ", but ".join(f"{kind} in {files[0].shown}" for kind, files in kinds.items())
+            mixed[".".join(path)] = (
+                f"Column {'.'.join(path)!r} holds {listed}. Save it one way; or make each kind of file a source, "
+                "and convert and unite them in another's `sql`."
+            )
+    return mixed, empty
+
+
+def _agree(kinds: Collection[str]) -> bool:
+    return len(kinds) < 2 or any(set(kinds) <= alike for alike in _ALIKE)
+
+
+def _kind(sql_type: str) -> str:
+    if is_number(sql_type):
+        return "whole numbers" if is_whole(sql_type) else "numbers"
+    return next((kind for types, kind in _KINDS.items() if re.fullmatch(types, sql_type)), f"{sql_type} values")
+
+
+def _as(form: str, column: str) -> str:
+    return "null" if form == "null" else expression("by_type", text=name(column), form={"name": form})
+
+
+def _pandas_zones(session: Session, file: File) -> Iterator[str]:
+    """Parquet keeps times in UTC, and pandas notes the zone that they had."""
+    for (note,) in session.fetch("parquet_pandas", paths=[for_reader(file.address)]):
+        for column in json.loads(note).get("columns", ()):
+            if zone := (column.get("metadata") or {}).get("timezone"):
+                yield zone

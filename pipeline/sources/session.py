@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -35,6 +35,16 @@ class Rows:
     decimal: Decimal = "likely ."
     faults: Mapping[str, str] = field(default_factory=dict)
     """Why a column cannot be used, which matters only once it is."""
+    mixed: Mapping[str, str] = field(default_factory=dict)
+    """The same for a column or nested field, by its name in lower case, whose files disagree on its type."""
+    caseless: frozenset[str] = frozenset()
+    """Columns in which their database takes no heed of letter case."""
+    zones: tuple[str, ...] = ()
+    """The zones that its times were in before they were stored as UTC, as far as that is known."""
+    unfetched: tuple[str, ...] = ()
+    """Further columns of its table, which were left where they are."""
+    each_file: Callable[[], Iterator[tuple[str, "Rows"]]] = lambda: iter(())
+    """The name and the rows of each of its files, to find where a fault lies."""
     locate: Locate = lambda path, value: None
     from_copies: Callable[[], "Rows"] | None = None
     """What to try when DuckDB cannot read them: gives the same rows from a regular copy, or says what is wrong."""

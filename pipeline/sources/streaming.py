@@ -10,9 +10,9 @@ from typing import Any
 
 from pipeline.config.source import Source
 from pipeline.model.errors import DataError
-from pipeline.sources.files import for_reader
 from pipeline.sources.queries import query_of, table_among
 from pipeline.sources.session import Rows, Session
+from pipeline.sources.stored_file import Part, for_reader
 from pipeline.sql_rendering import render
 
 _ROWS_A_BATCH = 65_536
@@ -78,7 +78,9 @@ def _copy(session: Session, cursor: Any, query: str, origin: str) -> Rows:
     with import_module("pyarrow.parquet").ParquetWriter(path, batches.schema) as writer:
         for batch in batches:
             writer.write_batch(batch)
-    return session.rows("copy", render("sources/parquet", paths=[for_reader(path)], folders={}), origin)
+    return session.rows(
+        "copy", render("sources/parquet", parquet_parts=[Part(None, [for_reader(path)], {})], folders={}), origin
+    )
 
 
 def _gist(error: Exception) -> str:

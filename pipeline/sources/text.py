@@ -1,20 +1,16 @@
 """A file's bytes as lines of text."""
 
 import codecs
-import gzip
 import io
 import re
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, cast
 
 from pipeline.config.encoding import EVIDENCE_BYTES, encoding_of
 from pipeline.model.errors import DataError
-from pipeline.sources.files import File
 from pipeline.sources.session import Session
+from pipeline.sources.stored_file import File
 
 LONGEST_LINE = 2_000_000
 """In characters. DuckDB's own limit."""
@@ -26,17 +22,20 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 class Text:
     file: File
     encoding: str
-    gzipped: bool
 
     @classmethod
     def of(cls, file: File, encoding: str | None) -> "Text":
-        gzipped = file.start()[:2] == b"\x1f\x8b"
         if not encoding:
-            with _open(file, gzipped) as stream:
+            with file.open() as stream:
                 encoding = encoding_of(stream.read(EVIDENCE_BYTES))
         if not encoding:
             raise DataError(f"{file.shown} is not text, Parquet or a workbook. If it is text, set its `encoding`.")
-        return cls(file, codecs.lookup(encoding).name, gzipped)
+        return cls(file, codecs.lookup(encoding).name)
+
+    @property
+    def gzipped(self) -> bool:
+        """Files that are packed in another way have been unpacked by now."""
+        return bool(self.file.compression)
 
     @property
     def is_utf8(self) -> bool:
@@ -44,7 +43,7 @@ class Text:
 
     def lines(self) -> Iterator[str]:
         """Each ends in \\n, whatever it ended in."""
-        with _open(self.file, self.gzipped) as raw:
+        with self.file.open() as raw:
             stream = io.TextIOWrapper(raw, self.encoding, errors="surrogateescape")
             for number, line in enumerate(iter(lambda: stream.readline(LONGEST_LINE + 1), ""), 1):
                 if len(line) > LONGEST_LINE:
@@ -64,12 +63,3 @@ class Text:
         with path.open("w", encoding="utf-8", newline="") as stream:
             stream.writelines(self.lines())
         return path
-
-
-@contextmanager
-def _open(file: File, gzipped: bool) -> Iterator[IO[bytes]]:
-    try:
-        with gzip.open(file.path) if gzipped else file.path.open("rb") as stream:
-            yield cast(IO[bytes], stream)
-    except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError) as error:
-        raise DataError(f"{file.shown} is cut short or damaged: {error}.") from None

@@ -4,21 +4,27 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from pipeline.config.source import Source
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
 from pipeline.sources.delimited import Readable, rows_of
-from pipeline.sources.files import File
 from pipeline.sources.formulas import unworked_formulas
 from pipeline.sources.grid import HEAD_ROWS, Grid, Row, find_header
 from pipeline.sources.session import Rows, Session
+from pipeline.sources.stored_file import File
 
 
-def read_workbooks(session: Session, source: Source, files: list[File], expected: frozenset[str]) -> Rows:
+def read_workbooks(session: Session, source: Source, files: list[File], origin: str, expected: frozenset[str]) -> Rows:
     copies = [Readable.copied(session, _grid(file, source.sheet, expected)) for file in files]
-    return rows_of(session, source, copies, regular=True)
+    return rows_of(session, origin, copies, regular=True)
+
+
+def visible_sheets(book: CalamineWorkbook) -> list[str]:
+    """Those that have cells, which a chart on a sheet of its own has not."""
+    shown = (sheet for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible)
+    return [sheet.name for sheet in shown if sheet.typ == SheetTypeEnum.WorkSheet]
 
 
 def _grid(file: File, wanted: str | None, expected: frozenset[str]) -> Grid:
@@ -28,7 +34,7 @@ def _grid(file: File, wanted: str | None, expected: frozenset[str]) -> Grid:
         if wanted:
             names = [name for name in book.sheet_names if fold(name) == fold(wanted)]
         else:
-            names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+            names = visible_sheets(book)
         sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except CalamineError as error:
         raise DataError(f"{file.shown} cannot be read as a workbook: {error}. Unpack or save it again.") from None

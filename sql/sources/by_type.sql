@@ -9,6 +9,10 @@ select
         when octet_length({{ text }}) = 16 then cast(cast({{ text }} as uuid) as varchar)
         else cast({{ text }} as varchar)
     end
+    {% elif form.name == "utc" %}
+    make_timestamptz(epoch_us({{ text }}))
+    {% elif form.name == "microseconds" %}
+    cast({{ text }} as timestamptz)
     {% elif form.name == "filled" %}
     coalesce({{ text }}, '')
     {% elif form.name == "flag" %}

@@ -1,13 +1,23 @@
 -- One row per row of some Parquet files, with a column for each folder that is named key=value.
+{% for part in parquet_parts %}
+{{ "union all by name" if not loop.first }}
 select
     {{ '* exclude (abreport_file)' if folders else "*" }}
+    {% if part.columns %}
+    replace (
+        {% for column, sql in part.columns.items() %}
+        {{ sql }} as {{ column | name }}{{ "," if not loop.last }}
+        {% endfor %}
+    )
+    {% endif %}
     {% for column, sql in folders.items() %}
     , {{ sql }} as {{ column | name }}
     {% endfor %}
 from read_parquet(
-    [{{ paths | literal }}],
+    [{{ part.paths | literal }}],
     {% if folders %}
     filename = 'abreport_file',
     {% endif %}
     union_by_name = true, hive_partitioning = false
 )
+{% endfor %}

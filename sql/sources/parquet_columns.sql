@@ -1,4 +1,8 @@
--- One row per Parquet file: the names in its schema.
-select file_name, list(lower(name)) as column_names
+-- One row per Parquet file and entry of its schema, in the schema's order.
+select
+    file_name,
+    name,
+    num_children,
+    case when type = 'INT96' then type else duckdb_type end as kind
 from parquet_schema([{{ paths | literal }}])
-group by file_name
+order by file_name, column_id

@@ -11,9 +11,10 @@ from sqlglot import exp
 from pipeline.config.source import Source
 from pipeline.engines.spark.schema_mirror import SchemaMirror, fetch
 from pipeline.model.errors import DataError
-from pipeline.sources.files import FORMATS, File, find_files, suffix_of
-from pipeline.sources.parquet import missing_columns
+from pipeline.sources.files import find_files
+from pipeline.sources.parquet import missing_columns, schemas_of
 from pipeline.sources.session import Rows
+from pipeline.sources.stored_file import FORMATS, File, suffix_of
 
 _SPECIAL = r"[][*?{},\\]"
 """To Hadoop, which takes every path for a glob."""
@@ -32,8 +33,10 @@ def read_lake(mirror: SchemaMirror, folder: Path, source: Source) -> Rows:
     path = str(source.path)
     if re.match(r"\w\w+://", path):
         return _at_url(mirror, path)
-    kind, files = find_files(folder, path)
-    if kind != "parquet":
+    kind, files = find_files(folder, path, source.format)
+    if kind in ("delta", "iceberg"):
+        raise DataError(f"{path} is a {kind.title()} table. On Spark, name it as a `table` of the catalog.")
+    if kind != "parquet" or any(file.member or file.compression for file in files):
         raise only_duckdb(f"{path} is not Parquet but a file of another kind")
     common = Path(os.path.commonpath([file.path.parent for file in files]))
     # Hadoop drops a backslash within braces, so there a special character can only be matched as any character.
@@ -41,7 +44,7 @@ def read_lake(mirror: SchemaMirror, folder: Path, source: Source) -> Rows:
     glob = "file:" + re.sub(_SPECIAL, r"\\\g<0>", common.as_posix()) + f"/{{{names}}}"
     rows = _load(mirror, path, {"path": glob}, files, "file:")
     # Spark would take a column that one file lacks for empty there.
-    return replace(rows, faults=missing_columns(mirror, files, rows.columns, rows.untyped))
+    return replace(rows, faults=missing_columns(schemas_of(mirror, files), rows.columns, rows.untyped))
 
 
 def _at_url(mirror: SchemaMirror, url: str) -> Rows:

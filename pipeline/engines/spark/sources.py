@@ -77,6 +77,8 @@ class SparkSources(Sources):
 
     def _read(self, name: str) -> Rows:
         source = self._config.sources[name]
+        if source.held or source.frame:
+            raise only_duckdb(f"Source {name} is a frame")
         if source.database:
             raise only_duckdb(f"Source {name} has a `database`")
         if source.path:

@@ -1,0 +1,58 @@
+"""A `database`, or a `path` that is a URL, and the secrets in it."""
+
+import os
+import re
+from dataclasses import dataclass
+from urllib.parse import quote, unquote
+
+from pipeline.model.errors import DataError
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_SECRET = re.compile(
+    r"://[^:/@]*:(.*)@|(?:password|pwd|secret|token|key|sig|signature|credential)\w*=([^&;]*)", re.IGNORECASE
+)
+
+
+def without_secrets(url: str) -> str:
+    """Without its login and its query, which may be a signature."""
+    return re.sub(r"(?<=://)[^/@]*:.*@|\?[^/]*=.*", "", url)
+
+
+@dataclass(frozen=True, repr=False)
+class Address:
+    text: str
+    """With its variables filled in."""
+    shown: str
+    secrets: dict[str, str]
+    """What no output may show, and what to show instead."""
+
+    @classmethod
+    def of(cls, written: str, key: str) -> "Address":
+        secrets = {}
+
+        def fill(variable: re.Match[str]) -> str:
+            if variable[1] not in os.environ:
+                raise DataError(f"Its `{key}` needs the environment variable {variable[1]}, which is not set.")
+            value = os.environ[variable[1]]
+            # A password may hold any character, also one that would end its part of the address.
+            before, after = written[: variable.start()], written[variable.end() :]
+            encoded = quote(value, safe="") if "://" in before and ("@" in after or before.endswith("=")) else value
+            secrets.update({value: variable[0], encoded: variable[0]})
+            return encoded
+
+        text = _VARIABLE.sub(fill, written)
+        for match in _SECRET.finditer(text):
+            password = match[1] or match[2] or ""
+            for part in (password, unquote(password), *re.split("[@/]", password)):
+                secrets.setdefault(part, "***")
+        return cls(text, without_secrets(written), secrets)
+
+    def hide(self, message: str) -> str:
+        secrets = sorted(filter(None, self.secrets), key=len, reverse=True)
+        pattern = "|".join(re.escape(secret) if len(secret) > 3 else rf"\b{re.escape(secret)}\b" for secret in secrets)
+        return re.sub(pattern, lambda match: self.secrets[match[0]], message) if secrets else message
+
+    def failure(self, what: str, said: str) -> DataError:
+        """An error with a server's own words, which may quote a query, a row or a signed URL."""
+        said = re.sub(r"(https?://[^\s?'\"]*)\?[^\s'\"]*", r"\1", " ".join(said.split()))
+        return DataError.quoting(what, self.hide(said))

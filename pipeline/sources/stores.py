@@ -1,0 +1,181 @@
+"""Where files lie: on this machine, or at a URL that fsspec opens with the store's usual credentials."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from stat import S_ISDIR, S_ISREG
+from typing import IO, Any, Literal, cast
+
+import duckdb
+
+from pipeline.model.errors import DataError
+from pipeline.sources.addresses import Address
+from pipeline.sources.extras import missing
+
+_EXTRAS = {
+    **dict.fromkeys(("s3", "s3a"), "s3"),
+    **dict.fromkeys(("gs", "gcs"), "gcs"),
+    **dict.fromkeys(("az", "abfs", "abfss"), "azure"),
+    **dict.fromkeys(("http", "https"), "https"),
+}
+_VERSIONS = ("ETag", "etag", "LastModified", "last_modified", "mtime")
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+    kind: Literal["file", "folder", "other"]
+    """`other` is a broken link, a pipe or the like."""
+    size: int = 0
+    version: str = ""
+
+
+class Store:
+    """This machine's files."""
+
+    is_seekable = True
+
+    def entry(self, path: Path) -> Entry | None:
+        try:
+            status = path.stat()
+        except (FileNotFoundError, NotADirectoryError):
+            return Entry(path, "other") if path.is_symlink() else None
+        if S_ISDIR(status.st_mode):
+            return Entry(path, "folder")
+        return Entry(path, "file" if S_ISREG(status.st_mode) else "other", status.st_size, str(status.st_mtime_ns))
+
+    def names(self, folder: Path) -> list[str]:
+        return sorted(path.name for path in folder.iterdir())
+
+    def prefetch(self, folder: Path, prefix: str) -> None:
+        """Learn at one go of all that lies below a folder, under names that start with `prefix`."""
+
+    def real(self, path: Path) -> Path:
+        """The path with its links followed."""
+        return Path(os.path.realpath(path))
+
+    def open(self, path: Path) -> IO[bytes]:
+        return path.open("rb")
+
+    def address(self, path: Path) -> str:
+        return str(path)
+
+    def attach(self, connection: duckdb.DuckDBPyConnection) -> None:
+        """Let DuckDB open its addresses."""
+
+    @contextmanager
+    def blaming(self, shown: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise DataError(f"{shown} cannot be read: {error.strerror or error}.") from None
+
+
+LOCAL = Store()
+
+
+class ObjectStore(Store):
+    def __init__(self, url: Address) -> None:
+        import fsspec
+
+        self._url = url
+        self._scheme = url.text.partition("://")[0].lower()
+        try:
+            fsspec.get_filesystem_class(self._scheme)
+        except ImportError as error:
+            extra = _EXTRAS.get(self._scheme)
+            raise (missing(extra, f"{self._scheme}://") if extra else DataError(f"{url.shown}: {error}")) from None
+        except ValueError:
+            raise DataError(
+                f"{url.shown}: a `path` is on this machine, or starts with s3://, gs://, az:// or https://. "
+                "A database's address goes in `database`."
+            ) from None
+        with self.blaming(url.shown):
+            # Without these, a second run in one process would see the files of the first.
+            self._files, root = fsspec.url_to_fs(url.text, skip_instance_cache=True, use_listings_cache=False)
+        self.root = Path(root)
+        self._entries: dict[Path, Entry] = {}
+        self._names: dict[Path, set[str]] = defaultdict(set)
+
+    def entry(self, path: Path) -> Entry | None:
+        if path not in self._entries and path.parent not in self._names:
+            try:
+                self._entries[path] = _entry(path, self._files.info(path.as_posix()))
+            except FileNotFoundError:
+                return None
+        return self._entries.get(path)
+
+    def names(self, folder: Path) -> list[str]:
+        if folder not in self._names:
+            self.prefetch(folder, "")
+        return sorted(self._names[folder])
+
+    def prefetch(self, folder: Path, prefix: str) -> None:
+        narrowed = {"prefix": prefix} if prefix and self._scheme in _EXTRAS else {}
+        for name, info in self._files.find(folder.as_posix(), detail=True, **narrowed).items():
+            path = Path(name)
+            # A console makes a folder as an empty object whose name ends in a slash.
+            if not name.endswith("/"):
+                self._entries.setdefault(path, _entry(path, info))
+            while path != folder and path in self._entries and path.is_relative_to(folder):
+                self._names[path.parent].add(path.name)
+                path = path.parent
+                self._entries[path] = Entry(path, "folder")
+        self._names.setdefault(folder, set())
+
+    def real(self, path: Path) -> Path:
+        return path
+
+    def open(self, path: Path) -> IO[bytes]:
+        return cast(IO[bytes], self._files.open(path.as_posix(), "rb", block_size=2**16))
+
+    def address(self, path: Path) -> str:
+        return str(self._files.unstrip_protocol(path.as_posix()))
+
+    def attach(self, connection: duckdb.DuckDBPyConnection) -> None:
+        protocol = self._files.protocol
+        if not connection.filesystem_is_registered(protocol if isinstance(protocol, str) else protocol[0]):
+            connection.register_filesystem(self._files)
+
+    @contextmanager
+    def blaming(self, shown: str) -> Iterator[None]:
+        try:
+            yield
+        except DataError:
+            raise
+        except Exception as error:
+            # Each store's client has errors of its own, which share no base class.
+            cause = error.__cause__ if isinstance(error, FileNotFoundError) and error.__cause__ else error
+            raise self._url.failure(f"{shown} cannot be read", f"{type(cause).__name__}: {cause}") from None
+
+
+class WebFile(ObjectStore):
+    """One file at an https:// address. It is fetched once, since a server need not answer for parts of it."""
+
+    is_seekable = False
+
+    def __init__(self, url: Address) -> None:
+        from shutil import copyfileobj
+        from tempfile import TemporaryDirectory
+
+        super().__init__(url)
+        self._folder = TemporaryDirectory(prefix="abreport-")
+        self.root = Path(self._folder.name, "file")
+        with (
+            self.blaming(url.shown),
+            self._files.open(url.text, "rb", block_size=0) as stream,
+            self.root.open("wb") as copy,
+        ):
+            copyfileobj(stream, copy, 2**22)
+
+    def open(self, path: Path) -> IO[bytes]:
+        return path.open("rb")
+
+
+def _entry(path: Path, info: dict[str, Any]) -> Entry:
+    if info["type"] == "directory":
+        return Entry(path, "folder")
+    return Entry(path, "file", info["size"], next((str(info[key]) for key in _VERSIONS if info.get(key)), ""))

@@ -1,0 +1,4 @@
+-- At most one row: what pandas noted of its columns in a Parquet file.
+select decode(value) as note
+from parquet_kv_metadata([{{ paths | literal }}])
+where key = 'pandas'
