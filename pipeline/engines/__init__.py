@@ -1,5 +1,6 @@
 """What runs the SQL."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -35,8 +36,8 @@ class Engine(Protocol):
 
     def open(self, source: str, needs: "Needs") -> "Table": ...
 
-    def describe(self, source: str) -> "Table":
-        """The source with all its columns."""
+    def describe(self, source: str, fields: Sequence[str] = (), *, leaves: bool = True) -> "Table":
+        """The source with all its columns; those nested `fields` that it has; and with `leaves`, every nested field."""
 
     def make(self, step: Step) -> None: ...
 

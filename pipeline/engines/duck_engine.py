@@ -1,6 +1,6 @@
 """The aggregation's steps, run in DuckDB."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -36,8 +36,8 @@ class DuckEngine:
         self._is_large = self._is_large or self.rows(render("checks/is_large", rows=table.relation, most=_SMALL))[0][0]
         return table
 
-    def describe(self, source: str) -> Table:
-        return self._sources.describe(source)
+    def describe(self, source: str, fields: Sequence[str] = (), *, leaves: bool = True) -> Table:
+        return self._sources.describe(source, fields, leaves=leaves)
 
     def make(self, step: Step) -> None:
         # Threads add up in an order of their own, which moves the last digits from run to run. Small data can do

@@ -1,5 +1,6 @@
 """Find the column, or the field inside a column, that a name in the config stands for."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -55,15 +56,15 @@ def find(session: Session, rows: Rows, path: tuple[str, ...]) -> Field:
 
 
 def leaves(session: Session, rows: Rows, field: Field) -> Iterator[Field]:
-    """The fields nested in a column. Of JSON objects and maps, those that its first rows show."""
+    """The fields nested in a column. Text counts as nested if its first rows are."""
     if len(field.path) >= _DEEPEST:
         return
     if members := _members(session, field):
         inside = [_inside(session, rows, field, member) for member in list(members)[:_MOST_LEAVES]]
     else:
         keys, is_pairs = _keys(session, rows, field, SAMPLE_ROWS)
-        if is_pairs:
-            # Each kind of event has parameters of its own, and purchases are rare.
+        if keys:
+            # Each kind of event has keys of its own, and may first come after weeks of others.
             keys, _ = _keys(session, rows, field, None)
         distinct = list({fold(key): key for key in keys}.values())[: _MOST_PAIRS if is_pairs else _MOST_LEAVES]
         inside = [_entry(session, rows, field, matching(key, keys), is_pairs) for key in distinct]
@@ -96,7 +97,7 @@ def _keys(session: Session, rows: Rows, field: Field, limit: int | None) -> tupl
     else:
         ways = [True] if _pair_value(session, field) is not None else []
     for is_pairs in ways:
-        found = session.fetch("keys", rows=rows, cell={"field": field, "limit": limit, "is_pairs": is_pairs})
+        found = session.recall("keys", rows=rows, cell={"field": field, "limit": limit, "is_pairs": is_pairs})
         if keys := [key for (key,) in found if key is not None]:
             return keys, is_pairs
     return [], False
@@ -137,6 +138,11 @@ def _unknown(what: str, wanted: str, names: Iterable[str]) -> UnknownColumn:
     """The names are not public: in a file without a header they are a row's cells, and a map's keys may be ids."""
     message = unknown(what, wanted, names)
     return UnknownColumn(message, public=message.partition(" It has: ")[0])
+
+
+def is_named_in(column: str, sql: str) -> bool:
+    """Whether the name stands in the text as a word. It errs towards yes, and needs no parser for the dialect."""
+    return bool(re.search(rf"(?<!\w){re.escape(fold(column))}(?!\w)", fold(sql).replace('""', '"')))
 
 
 def matching(wanted: str, names: Iterable[str]) -> list[str]:

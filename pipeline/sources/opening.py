@@ -1,7 +1,8 @@
 """Open a project's sources, each at most once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from pipeline.model.table import Needs, Table
 from pipeline.sources.addresses import without_secrets
 from pipeline.sources.converting import Converter
 from pipeline.sources.databases import read_database
-from pipeline.sources.fields import matching, unknown
+from pipeline.sources.fields import is_named_in, matching, unknown
 from pipeline.sources.files import Place
 from pipeline.sources.frames import read_frame
 from pipeline.sources.queries import query_of
@@ -42,11 +43,11 @@ class Sources:
 
     def open(self, name: str, needs: Needs) -> Table:
         """The source with its own keys and `needs` typed. It stays valid as long as the connection."""
-        return self._table(name, needs, "needed")
+        return self._table(name, needs, Extent())
 
-    def describe(self, name: str) -> Table:
-        """The source with every column typed on all its values, and a column `a.b` for each nested field."""
-        return self._table(name, Needs(), "nested")
+    def describe(self, name: str, fields: Sequence[str] = (), *, leaves: bool = True) -> Table:
+        """Every column typed on all its values; a column `a.b` for those `fields` that exist, and with `leaves` all."""
+        return self._table(name, Needs(), Extent(True, reads_times=True, leaves=leaves, fields=tuple(fields)))
 
     def explain(self, error: duckdb.Error) -> DataError:
         """For a fault that shows only when a query reads a source."""
@@ -126,16 +127,30 @@ class Sources:
     def _read_query(self, name: str, query: str) -> Rows:
         mentioned = [table.path[0] for table in tables_in(query) if len(table.path) == 1]
         named = {other: self._for_query(other) for other in self._config.sources if matching(other, mentioned)}
+        own_sql = query
         query = render("sources/query", named={other: table.relation for other, table in named.items()}, query=query)
         setup = [step for table in named.values() for step in table.setup]
         try:
-            return self._session.rows("query", query, self._origin(name), setup)
+            rows = self._session.rows("query", query, self._origin(name), setup)
         except duckdb.CatalogException as error:
             for table in mentioned:
                 if f"Table with name {table} does not exist" in str(error):
                     others = [other for other in self._config.sources if other != name]
                     raise DataError(f"{self._origin(name)}: {unknown('source', table, others)}") from None
             raise
+        inputs = [self._converter(other).rows for other in named]
+        mixed = {column: fault for each in inputs for column, fault in each.mixed.items()}
+        for column, fault in mixed.items():
+            if is_named_in(column, own_sql):
+                raise DataError(fault)
+        # What is true of a column holds where the query passes it on under its own name.
+        caseless = [column for each in inputs for column in each.caseless]
+        return replace(
+            rows,
+            mixed=mixed,
+            caseless=frozenset(column for column in rows.columns if matching(column, caseless)),
+            zones=tuple(zone for each in inputs for zone in each.zones),
+        )
 
     def _for_query(self, name: str) -> Table:
         """Every column typed on its values, but for ids, variants and segments: 1.10 and yes stay as written."""
@@ -143,7 +158,7 @@ class Sources:
         for experiment in self._config.experiments.values():
             names += [experiment.variant, *(segment.rpartition(".")[2] for segment in experiment.segments)]
         as_written = frozenset(column for column in self._converter(name).rows.untyped if matching(column, names))
-        return self._table(name, Needs(ids=as_written), "all")
+        return self._table(name, Needs(ids=as_written), Extent(every_column=True))
 
     def _origin(self, name: str) -> str:
         source = self._config.sources[name]

@@ -72,9 +72,16 @@ class Session:
         self._copies = copies
         self._numbers = count(1)
         self._named: Counter[str] = Counter()
+        self._answers: dict[str, list[tuple[Any, ...]]] = {}
 
     def fetch(self, file: str, **values: Any) -> list[tuple[Any, ...]]:
         return self.connection.execute(render(f"sources/{file}", **values)).fetchall()
+
+    def recall(self, file: str, **values: Any) -> list[tuple[Any, ...]]:
+        """The same as `fetch`, for a question that is asked again and again and costs a scan."""
+        if (query := render(f"sources/{file}", **values)) not in self._answers:
+            self._answers[query] = self.fetch(file, **values)
+        return self._answers[query]
 
     def create(self, kind: str, stem: str, query: str) -> tuple[str, str]:
         """Make a view or table under a new name. Gives that name, quoted, and the statement."""

@@ -1,8 +1,8 @@
 """One source's rows as a `Table`: find the columns that are asked for, type them, and shape the result."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import duckdb
 
@@ -110,8 +110,19 @@ def _path(column: str) -> tuple[str, ...]:
     return tuple(column.split("."))
 
 
-Extent = Literal["needed", "all", "nested"]
-"""Which columns a table has: `nested` is all, with their nested fields, and with typed text that holds times read."""
+@dataclass(frozen=True)
+class Extent:
+    """Which columns a table has beside those that are needed."""
+
+    every_column: bool = False
+    reads_times: bool = False
+    """Typed text that holds times is read as times."""
+    leaves: bool = False
+    """Each nested field is a column."""
+    fields: tuple[str, ...] = ()
+    """These nested fields are columns, where they exist."""
+
+
 _ENOUGH_MIDNIGHTS = 10
 _QUOTE_NAMES = 'A name that has spaces or is a keyword needs double quotes, as in "group".'
 
@@ -123,17 +134,17 @@ def table_of(
     request = Request.of(source, needs, lambda sql, use: _mentions(rows, sql, use))
     named = {column: _reading(session, rows, source, column, asker) for column, asker in request.columns().items()}
     readings = list(dict.fromkeys(named.values()))
-    if extent != "needed":
+    if extent.every_column:
         roles = dict(reversed(readings))
         every = [(field, roles.get(field, "any")) for field in _every_field(session, rows, extent)]
         readings = list(dict.fromkeys(every + readings))
     to_read = [
         (field, use)
         for field, use in readings
-        if needs_reading(field, use) or (extent == "nested" and use == "any" and field.type == "VARCHAR")
+        if needs_reading(field, use) or (extent.reads_times and use == "any" and field.type == "VARCHAR")
     ]
-    earlier = converter.earlier(readings) if extent == "needed" else None
-    typed = earlier or converter.convert(readings, to_read, renamed=extent != "needed", verify=verify)
+    earlier = None if extent.every_column else converter.earlier(readings)
+    typed = earlier or converter.convert(readings, to_read, renamed=extent.every_column, verify=verify)
 
     def type_of(sql: str, written: str) -> str:
         try:
@@ -193,5 +204,8 @@ def _every_field(session: Session, rows: Rows, extent: Extent) -> Iterator[Field
     for column, kind in rows.columns.items():
         field = Field((column,), name(column), kind, column in rows.untyped)
         yield field
-        if extent == "nested":
+        if extent.leaves:
             yield from fields.leaves(session, rows, field)
+    for path in extent.fields:
+        with suppress(UnknownColumn):
+            yield fields.find(session, rows, _path(path))

@@ -7,9 +7,9 @@ from typing import Any
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from pipeline.config.source import Source
-from pipeline.config.values import fold
 from pipeline.model.errors import DataError
 from pipeline.sources.delimited import Readable, rows_of
+from pipeline.sources.fields import matching
 from pipeline.sources.formulas import unworked_formulas
 from pipeline.sources.grid import HEAD_ROWS, Grid, Row, find_header
 from pipeline.sources.session import Rows, Session
@@ -31,10 +31,7 @@ def _grid(file: File, wanted: str | None, expected: frozenset[str]) -> Grid:
     try:
         with file.path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
-        if wanted:
-            names = [name for name in book.sheet_names if fold(name) == fold(wanted)]
-        else:
-            names = visible_sheets(book)
+        names = matching(wanted, book.sheet_names) if wanted else visible_sheets(book)
         sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except CalamineError as error:
         raise DataError(f"{file.shown} cannot be read as a workbook: {error}. Unpack or save it again.") from None

@@ -59,10 +59,19 @@ def _links(config: Config) -> Iterator[Fault]:
     pairs = [set(map(fold, link.ids)) for link in config.links]
     for place, link in enumerate(config.links):
         if len(pairs[place]) == 1:
-            yield Fault(("links", place, "ids"), "a link joins two kinds of id; name two different columns")
+            yield Fault(
+                ("links", place, "ids"),
+                "a link joins two kinds of id; name two different columns. If both sources call theirs the same, "
+                "rename one in an `sql` source",
+            )
         elif pairs[place] in pairs[:place]:
             yield Fault(("links", place, "ids"), "another link joins the same ids; unite the two in one `sql` source")
         for side, column in enumerate(link.ids):
             # Such a link would never apply, and the two kinds of id would be joined as if they were one.
             if fold(column) not in units:
-                yield Fault(("links", place, "ids", side), unknown("`unit` in any source", column, units.values()))
+                yield Fault(
+                    ("links", place, "ids", side),
+                    f"there is no such `unit` in any source, and a link's ids are named as those are: "
+                    f"{', '.join(units.values())}. If {link.source} spells that id otherwise, link through a source "
+                    f'that renames it: sql = "select *, {column} as UNIT from {link.source}"',
+                )

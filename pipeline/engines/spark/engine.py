@@ -1,6 +1,6 @@
 """The `Engine` protocol on a Spark session."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -60,8 +60,8 @@ class SparkEngine:
     def open(self, source: str, needs: Needs) -> Table:
         return self._sources.open(source, needs)
 
-    def describe(self, source: str) -> Table:
-        return self._sources.describe(source)
+    def describe(self, source: str, fields: Sequence[str] = (), *, leaves: bool = True) -> Table:
+        return self._sources.describe(source, fields, leaves=leaves)
 
     def make(self, step: Step) -> None:
         try:

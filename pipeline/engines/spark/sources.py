@@ -1,6 +1,6 @@
 """A project's sources on Spark. Only where their rows come from differs from DuckDB."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -25,6 +25,7 @@ from pipeline.sources.inference import FormatInference
 from pipeline.sources.opening import Sources
 from pipeline.sources.session import Rows
 from pipeline.sources.syntax import tables_in
+from pipeline.sources.tables import Extent
 from pipeline.sql_rendering import render
 
 
@@ -71,9 +72,9 @@ class SparkSources(Sources):
             values={written: sql(text) for written, text in table.values.items()},
         )
 
-    def describe(self, name: str) -> Table:
+    def describe(self, name: str, fields: Sequence[str] = (), *, leaves: bool = True) -> Table:
         """Text is left as text: to see what it holds would cost a scan for each column."""
-        return self._table(name, Needs(), "all")
+        return self._table(name, Needs(), Extent(every_column=True, fields=tuple(fields)))
 
     def _read(self, name: str) -> Rows:
         source = self._config.sources[name]
