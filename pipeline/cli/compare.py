@@ -13,7 +13,8 @@ def compare(
         list[str],
         typer.Argument(
             metavar="NAME=VALUES...",
-            help="ad1=2/42 (hits/total) or camera=30.14~0.48/10 (mean~sd/n). The first is the control.",
+            help="ad1=2/42 (hits/total), ad1=2.5%/48k (rate/total) or camera=30.14~0.48/10 (mean~sd/n). "
+            "The first is the control.",
         ),
     ],
     prior: Annotated[

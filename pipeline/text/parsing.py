@@ -10,6 +10,8 @@ from pipeline.model.errors import ConfigError
 MOST_UNITS = 10**12
 _LARGEST = 1e100
 _SMALLEST = 1e-100
+_SHORTENED = re.compile(r"(\d[\d.,]*|\.\d+)\s*(%|k|m|bn?)", re.IGNORECASE)
+_POWERS_OF_TEN = {"%": -2, "k": 3, "m": 6, "b": 9, "bn": 9}
 
 
 def read_number(given: object, where: str) -> float:
@@ -24,13 +26,33 @@ def read_number(given: object, where: str) -> float:
     return number
 
 
+def _shortened(given: object, where: str) -> Decimal | None:
+    """A number such as 48k or 2.5%, which keeps the place of its last digit. None for any other."""
+    if not (match := _SHORTENED.fullmatch(str(given).strip())):
+        return None
+    read_number(match[1], where)
+    return Decimal(match[1]).scaleb(_POWERS_OF_TEN[match[2].lower()])
+
+
+def _in_full(text: str, where: str) -> float:
+    number = _shortened(text, where)
+    return read_number(text, where) if number is None else float(number)
+
+
+def rounding(given: object, where: str) -> float:
+    """How far a shortened number may be from what it stands for: 500 for 48k, and 0 for one that is written out."""
+    number = _shortened(given, where)
+    return 0.0 if number is None else 10.0 ** int(number.as_tuple().exponent) / 2
+
+
 def read_count(given: object, where: str, what: str, fix: str) -> int:
+    """A whole number, which may have its thousands marked, or be shortened as 48k or 1.2M."""
     text = str(given).strip()
     if re.fullmatch(r"[1-9]\d{0,2}([, ’'  ]\d{3})+", text):
         text = re.sub(r"\D", "", text)
     elif re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", text):
         raise ConfigError(f"{where}: the point in “{text}” may mark thousands or decimals. Write {what} without one.")
-    number = math.nan if "%" in text else read_number(text, where)
+    number = math.nan if "%" in text else _in_full(text, where)
     if not (0 <= number <= MOST_UNITS and number.is_integer()):
         raise ConfigError(f"{where}: {what} must be a whole number from 0 to {MOST_UNITS:,}, not “{text}”. {fix}")
     return int(number)

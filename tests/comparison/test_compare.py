@@ -105,6 +105,33 @@ def test_groups_may_be_given_in_any_of_the_usual_ways():
 
 
 @pytest.mark.parametrize(
+    ("typed", "exact"),
+    [
+        ("2.5%/48,310", "1208/48310"),
+        (" 2.50 % / 48K", "1200/48000"),
+        ("1.3k/48k", "1300/48000"),
+        ("4.1k/1.1M", "4100/1100000"),
+        ("0%/40", "0/40"),
+        ("66.6%/3", "2/3"),
+        (("2.5%", 48_000), "1200/48000"),
+    ],
+)
+def test_a_dashboards_numbers_are_the_nearest_whole_counts(typed, exact):
+    assert row(a=typed, b="30/1000") == row(a=exact, b="30/1000")
+
+
+def test_a_call_that_rounding_could_have_made_is_warned_of(abreport):
+    def warnings(*groups):
+        result = pipeline.compare(*groups)
+        assert result.verdict in ("ship", "keep_control")
+        return [check.check for check in result.health if check.status == "warn"]
+
+    assert warnings("a=2.5%/1M", "b=2.6%/1M") == warnings("a=26k/1M", "b=25k/1M") == ["rounding"]
+    assert warnings("a=2.50%/1M", "b=2.60%/1M") == warnings("a=25000/1000000", "b=26000/1000000") == []
+    assert "round" in abreport("compare", "a=2.5%/1M", "b=2.6%/1M").stdout
+
+
+@pytest.mark.parametrize(
     ("groups", "options", "says"),
     [
         ([], {}, "no groups"),
@@ -114,7 +141,13 @@ def test_groups_may_be_given_in_any_of_the_usual_ways():
         (["a=11/10", "b=1/10"], {}, "more hits (11) than units (10)"),
         (["a=0/0", "b=1/10"], {}, "no units"),
         (["a=-1/10", "b=1/10"], {}, "whole number"),
-        (["a=5%/100", "b=1/10"], {}, "whole number"),
+        (["a=5%/10", "b=1/10"], {}, "no whole number of hits is 5% of 10"),
+        (["a=120%/10", "b=1/10"], {}, "from 0% to 100%"),
+        (["a=-1%/100", "b=1/10"], {}, "from 0% to 100%"),
+        (["a=2,5%/1000", "b=1/10"], {}, "decimal point"),
+        (["a=1/5%", "b=1/10"], {}, "whole number"),
+        (["a=1/1,3k", "b=1/10"], {}, "decimal point"),
+        (["a=1/1.2345k", "b=1/10"], {}, "whole number"),
         (["a=2.5/10", "b=1/10"], {}, "whole number"),
         (["a=1/5.000", "b=1/10"], {}, "thousands or decimals"),
         (["a=1/1e30", "b=1/10"], {}, "1,000,000,000,000"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,8 +17,16 @@ from pipeline.commands.compare import asking
 from pipeline.commands.compare.fixed import against_value
 from pipeline.model.aggregates import MetricAggregates, Moments, Segment
 from pipeline.model.errors import ConfigError
-from pipeline.model.results import ExperimentResult, MetricFacts
+from pipeline.model.results import Check, ExperimentResult, MetricFacts
 from pipeline.text import numbers, parsing
+
+_ROUNDING = Check(
+    check="rounding",
+    status="warn",
+    message="The numbers were typed rounded, and others that round to the same would give no call. "
+    "Type the exact hits and totals, or more digits, before you act on this.",
+    summary="the call may come from rounding in the typed numbers",
+)
 
 
 def compare(
@@ -29,7 +38,7 @@ def compare(
     running: bool = False,
     **named: asking.Values,
 ) -> ExperimentResult:
-    """Compare groups given as hits/total or mean~sd/n. The first is the control.
+    """Compare groups given as hits/total, rate%/total or mean~sd/n. The first is the control.
 
     >>> compare("a=500/5000", "b=575/5000").verdict
     'ship'
@@ -41,6 +50,26 @@ def compare(
     is `running`.
     """
     typed_groups = asking.groups([*groups, named])
+    analysed = partial(_analyse, prior=prior, break_even=break_even, against=against, better=better, running=running)
+    result = analysed(typed_groups)
+    if result.verdict in ("ship", "keep_control") and any(group.rounding for group in typed_groups):
+        control, *challengers = typed_groups
+        control = control.towards(max(challengers, key=lambda group: group.name == result.winner).mean)
+        closest = analysed([control, *(group.towards(control.mean) for group in challengers)])
+        if closest.verdict != result.verdict:
+            return replace(result, health=(*result.health, _ROUNDING))
+    return result
+
+
+def _analyse(
+    typed_groups: Sequence[asking.Group],
+    *,
+    prior: str | Sequence[float] | None,
+    break_even: str | float,
+    against: str | float | None,
+    better: str,
+    running: bool,
+) -> ExperimentResult:
     rates = typed_groups[0].is_rate
     facts = MetricFacts(
         name="rate" if rates else "mean",

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pipeline.model.errors import ConfigError
-from pipeline.text.parsing import MOST_UNITS, read_count, read_number, read_share
+from pipeline.text.parsing import MOST_UNITS, read_count, read_number, read_share, rounding
 
 Values = str | Sequence[float]
-"""hits/total or mean~sd/n, or the same as a tuple."""
+"""hits/total, rate%/total or mean~sd/n, or the same as a tuple."""
 Groups = str | Mapping[str, Values] | Sequence[str]
 
 _MOST_GROUPS = 100
-_FORMS = "Write NAME=hits/total, such as ad1=2/42, or NAME=mean~sd/n, such as camera=30.14~0.48/10."
+_FORMS = "Write NAME=hits/total, such as ad1=2/42 or ad1=2.5%/48k, or NAME=mean~sd/n, such as camera=30.14~0.48/10."
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,19 @@ class Group:
     mean: float
     scatter: float
     is_rate: bool
+    rounding: float = 0.0
+    """How far a rate may be from the true one, because it was typed as 2.5% or 1.3k/48k."""
+
+    def towards(self, rate: float) -> "Group":
+        """The group with its rate as near to another as its rounding allows."""
+        if not self.rounding:
+            return self
+        nearest = min(max(rate, self.mean - self.rounding), self.mean + self.rounding)
+        return _rate(self.name, self.n, round(nearest * self.n))
+
+
+def _rate(name: str, n: int, hits: int, slack: float = 0.0) -> Group:
+    return Group(name, n, hits / n, hits * (n - hits) / n, is_rate=True, rounding=slack)
 
 
 def groups(given: Iterable[Groups]) -> list[Group]:
@@ -62,17 +75,32 @@ def _group(name: str, values: Values) -> Group:
     n = read_count(parts[-1], where, "the number of units", _FORMS)
     if not n:
         raise ConfigError(f"{where} has no units. The number after the slash must be 1 or more.")
+    if len(parts) == 2 and str(parts[0]).strip().endswith("%"):
+        return _from_percentage(name, str(parts[0]).strip(), n, where)
     if len(parts) == 2:
         hits = read_count(parts[0], where, "the number of hits", _FORMS)
         if hits > n:
             raise ConfigError(f"{where} has more hits ({hits}) than units ({n}). Write hits/total, or mean~sd/n.")
-        return Group(name, n, hits / n, hits * (n - hits) / n, is_rate=True)
+        return _rate(name, n, hits, (rounding(parts[0], where) + hits / n * rounding(parts[1], where)) / n)
     mean, deviation = (read_number(part, where) for part in parts[:2])
     if deviation < 0:
         raise ConfigError(
             f"{where} has a negative standard deviation ({parts[1]}). Write mean~sd/n, with sd 0 or more."
         )
     return Group(name, n, mean, deviation**2 * (n - 1), is_rate=False)
+
+
+def _from_percentage(name: str, percentage: str, n: int, where: str) -> Group:
+    rate, slack = read_share(percentage, where), rounding(percentage, where)
+    if not 0 <= rate <= 1:
+        raise ConfigError(f"{where}: a rate is from 0% to 100%, not “{percentage}”. For an amount, write mean~sd/n.")
+    hits = round(rate * n)
+    # Twice the rounding, since some dashboards cut digits off.
+    if abs(hits / n - rate) > 2 * slack:
+        raise ConfigError(
+            f"{where}: no whole number of hits is {percentage} of {n:,}. Check both, or write hits/total."
+        )
+    return _rate(name, n, hits, slack)
 
 
 def against(given: str | float, *, rates: bool) -> float:
