@@ -17,7 +17,7 @@ from pipeline.model.aggregates import Aggregates
 from pipeline.model.errors import AbreportError, ConfigError, DataError
 from pipeline.model.faults import Fault
 from pipeline.model.results import ExperimentResult, Night
-from pipeline.text.verdicts import tally
+from pipeline.text.verdicts import closure, tally
 
 log = logging.getLogger("abreport")
 
@@ -61,7 +61,7 @@ def run(
             night = past.night({name: _judge(past, name, aggregates[name], faults) for name in past.due})
             step("Writing the reports")
             others = [fault for fault in store.faults(day) if only and fault.experiment not in (None, *only)]
-            store.save(night, _pages(store, night, formats, config, faults))
+            store.save(night, _pages(store, past, night, formats, faults))
             if day == nights[-1] and "html" in formats:
                 _publish_archive(store, config, faults)
             store.save_faults(day, [*(fault for fault in others if fault not in faults.all), *faults.all])
@@ -167,12 +167,16 @@ def _check_theme(formats: tuple[str, ...], config: Config) -> None:
         theme(config)
 
 
-def _pages(store: Store, night: Night, formats: tuple[str, ...], config: Config, faults: _Faults) -> dict[str, bytes]:
+def _pages(store: Store, past: Past, night: Night, formats: tuple[str, ...], faults: _Faults) -> dict[str, bytes]:
     if not set(formats) - {"json"}:
         return {}
     from pipeline.report.pages import night_files
+    from pipeline.report.surroundings import Surroundings
 
-    return night_files(night, formats, config, on_fault=faults)
+    tonight = {each.name for each in night.experiments}
+    left = [each for each in past.removed if each.name not in tonight and not closure(each)]
+    around = Surroundings(root=store.disk.root, previous=past.previous, latest=past.latest, left=left)
+    return night_files(night, formats, past.config, surroundings=around, on_fault=faults)
 
 
 def _publish_archive(store: Store, config: Config, faults: _Faults) -> None:

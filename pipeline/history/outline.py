@@ -4,14 +4,27 @@ Its first line is the Outline. Each further line is one experiment, made light, 
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from pipeline.model import results_json
+from pipeline.model.changes import Record
 from pipeline.model.results import ExperimentResult, Night, Verdict
 
 FILE = ".outline.jsonl"
+
+
+class Mark(NamedTuple):
+    """Where an experiment stood that night. A later field needs a default, so that stored outlines still open."""
+
+    verdict: Verdict | None
+    winner: str | None
+    closed: bool
+    carried: bool
+    out: Sequence[str] = ()
+    definition_changed: bool = False
 
 
 @dataclass(frozen=True)
@@ -20,28 +33,34 @@ class Outline:
     """Of results.json. Where that has another size, it was changed or damaged, and the outline is not believed."""
     files: list[str]
     """What the run wrote. Anything else in the folder is the user's."""
-    experiments: dict[str, tuple[Verdict | None, str | None, bool, bool]]
-    """name: (verdict, winner, closed, carried)"""
+    experiments: dict[str, Mark]
 
 
 def light(experiment: ExperimentResult) -> ExperimentResult:
-    """An experiment with only what a list of experiments shows: its verdict and the primary's overall numbers."""
-    rows = [row for row in experiment.results if row.role == "primary" and row.segment is None]
+    """An experiment with only what a list of experiments shows: its verdict, and its primary and money overall."""
+    metrics = tuple(metric for metric in experiment.metrics if metric.role == "primary" or metric.currency)
+    names = {metric.name for metric in metrics}
+    rows = [row for row in experiment.results if row.metric in names and row.segment is None]
     return replace(
         experiment,
-        results=tuple(replace(row, lift_curve=(), readings=()) for row in rows),
-        metrics=tuple(metric for metric in experiment.metrics if metric.role == "primary"),
-        health=(),
+        results=tuple(replace(row, lift_curve=(), readings=(), by_week=(), by_day=()) for row in rows),
+        metrics=metrics,
+        health=tuple(check for check in experiment.health if check.short_metrics),
         segment_tests=(),
         interactions=(),
         volumes=None,
-        record=None,
+        record=experiment.record and Record(counted_on=experiment.record.counted_on),
         sql="",
     )
 
 
 def of(night: Night, size: int = 0, files: Iterable[str] = ()) -> Outline:
-    marks = {e.name: (e.verdict, e.winner, e.decision is not None, e.carried) for e in night.experiments}
+    marks = {
+        each.name: Mark(
+            each.verdict, each.winner, each.decision is not None, each.carried, each.out, each.definition_changed
+        )
+        for each in night.experiments
+    }
     return Outline(size, sorted(files), marks)
 
 
@@ -54,8 +73,9 @@ def dump(night: Night, size: int, files: Iterable[str]) -> bytes:
 def read(folder: Path) -> Outline | None:
     try:
         with (folder / FILE).open("rb") as file:
-            return Outline(**json.loads(file.readline()))
-    except (OSError, ValueError, TypeError):
+            stored = Outline(**json.loads(file.readline()))
+        return replace(stored, experiments={name: Mark(*mark) for name, mark in stored.experiments.items()})
+    except (OSError, ValueError, TypeError, AttributeError):
         return None
 
 

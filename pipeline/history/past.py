@@ -1,10 +1,13 @@
 """The history as one night sees it. Later nights never count, so a replay gives what that night gave."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import date
+from functools import cached_property
 
 from pipeline.config import Config
-from pipeline.history.store import Store
+from pipeline.history.outline import light
+from pipeline.history.store import Dated, Store
 from pipeline.history.story import Story, latest_result
 from pipeline.model.errors import DataError
 from pipeline.model.results import ExperimentResult, Night
@@ -14,6 +17,8 @@ class Past:
     def __init__(self, store: Store, config: Config, day: date, only: Sequence[str] = ()) -> None:
         self._store, self.day, self.only = store, day, only
         self.config = config = _without_later_decisions(config, day)
+        self.previous = max((each for each in store.days if each < day), default=None)
+        """The night before."""
         self._stored = self._stored_tonight()
         latest = {name: latest_result(store, config, name, day, whole=name in only) for name in config.experiments}
         unrecorded = {name for name, each in latest.items() if each and not (each[1].record or each[1].carried)}
@@ -34,9 +39,34 @@ class Past:
             # A replay of an old night keeps the experiments that have left the config since.
             is_old = any(day > self.day for day in self._store.days)
             kept = {name: each for name, each in self._stored.items() if is_old and name not in self.stories}
+        kept = self._claims_for_holdouts() | kept
         experiments = {**self._carried, **kept, **results}
         order = dict.fromkeys([*self.config.experiments, *kept])
         return Night(as_of=self.day, experiments=tuple(experiments[name] for name in order if name in experiments))
+
+    @property
+    def latest(self) -> dict[str, Dated]:
+        """Each experiment's latest earlier night, and its result there."""
+        return {name: story.previous for name, story in self.stories.items() if story.previous}
+
+    @cached_property
+    def removed(self) -> list[ExperimentResult]:
+        """The experiments of the night before that are no longer in the config."""
+        before = self._store.night(self.previous) if self.previous else None
+        return [each for each in before.experiments if each.name not in self.stories] if before else []
+
+    def _claims_for_holdouts(self) -> dict[str, ExperimentResult]:
+        """A holdout is set beside all that was closed since it began, so those stay when they leave the config."""
+        starts = [
+            experiment.start or date.min
+            for name, experiment in self.config.experiments.items()
+            if experiment.holdout and not (name in self._carried and self._carried[name].carried)
+        ]
+        return {
+            each.name: replace(light(each), carried=True, previous_verdict=each.verdict, definition_changed=False)
+            for each in (self.removed if starts else ())
+            if each.decision and each.verdict != "error" and each.decision.on >= min(starts)
+        }
 
     def _stored_tonight(self) -> dict[str, ExperimentResult]:
         if self.day not in self._store.days:

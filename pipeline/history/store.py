@@ -96,8 +96,8 @@ class Store:
         allowed: dict[Verdict | None, bool] = {"error": errors, "invalid": invalid}
         for before in reversed(self.days):
             if before < day and (index := self._outline(before)) and name in index.experiments:
-                verdict, _, _, is_carried = index.experiments[name]
-                if allowed.get(verdict, True) and (carried or not is_carried) and (night := self.night(before)):
+                mark = index.experiments[name]
+                if allowed.get(mark.verdict, True) and (carried or not mark.carried) and (night := self.night(before)):
                     with suppress(KeyError):
                         return before, night[name]
         return None
@@ -140,15 +140,20 @@ class Store:
             if index := self._outline(day):
                 latest |= self._light(day, index, index.experiments.keys() - latest.keys())
                 experiments = [
-                    _bare(latest[name], day, verdict, winner, closed)
-                    if name in placed
-                    else replace(latest[name], carried=False)
-                    for name, (verdict, winner, closed, carried) in index.experiments.items()
-                    if name in latest and not carried
+                    _bare(latest[name], day, mark) if name in placed else self._last_report(latest[name], day)
+                    for name, mark in index.experiments.items()
+                    if name in latest and not mark.carried
                 ]
                 placed.update(experiment.name for experiment in experiments)
                 nights.append(Night(as_of=day, experiments=tuple(experiments)))
         return nights[::-1]
+
+    def _last_report(self, latest: ExperimentResult, day: date) -> ExperimentResult:
+        """A light copy without a record lacks the metrics in money, which the total of what was shipped needs."""
+        if latest.decision and not latest.record and (night := self.night(day)):
+            numbers = outline.light(night[latest.name])
+            latest = replace(latest, results=numbers.results, metrics=numbers.metrics)
+        return replace(latest, carried=False)
 
     def _light(self, day: date, index: outline.Outline, names: set[str]) -> dict[str, ExperimentResult]:
         if not names:
@@ -171,18 +176,21 @@ class Store:
         self.night.cache_clear()
 
 
-def _bare(
-    latest: ExperimentResult, day: date, verdict: Verdict | None, winner: str | None, closed: bool
-) -> ExperimentResult:
+def _bare(latest: ExperimentResult, day: date, mark: outline.Mark) -> ExperimentResult:
     return ExperimentResult(
         name=latest.name,
         title=latest.title,
-        verdict=verdict,
-        winner=winner,
+        verdict=mark.verdict,
+        winner=mark.winner,
+        out=tuple(mark.out),
+        definition_changed=mark.definition_changed,
         reason="",
         as_of=day,
         start=latest.start,
-        decision=latest.decision if closed else None,
+        control=latest.control,
+        titles=latest.titles,
+        holdout=latest.holdout,
+        decision=latest.decision if mark.closed else None,
     )
 
 

@@ -22,9 +22,13 @@ _DAY = timedelta(days=1)
 def latest_result(store: Store, config: Config, name: str, day: date, *, whole: bool) -> Dated | None:
     """The latest earlier result with numbers. A light copy will do for an experiment that stays closed."""
     latest = store.earlier(name, day, errors=False)
-    if latest and latest[1].carried and (whole or not carrying.has_the_decision(latest[1], config)):
-        return store.earlier(name, day, errors=False, carried=False)
-    return latest
+    if not (latest and latest[1].carried):
+        return latest
+    stays_closed = not whole and carrying.has_the_decision(latest[1], config)
+    # A copy without a record also lacks its metrics in money.
+    if stays_closed and latest[1].record:
+        return latest
+    return store.earlier(name, day, errors=False, carried=False) or (latest if stays_closed else None)
 
 
 class Story:
@@ -50,13 +54,19 @@ class Story:
             self._replaced = self._with_record(day, stored_tonight)
 
     @cached_property
+    def previous(self) -> Dated | None:
+        """Its latest earlier night, with or without numbers."""
+        return self._store.earlier(self._name, self._day)
+
+    @cached_property
     def earlier(self) -> Earlier:
         sound = self._sound(self._day)
         return Earlier(
             last=self._last,
             comparable=self._last if self._last and self._last.definition == self._definition else None,
             sound=sound[1] if sound and sound[1].definition == self._definition else None,
-            first_end=record.of(self._last).first_end,
+            replaced=self._replaced,
+            first_end=record.of(self._last).first_end or record.of(self._replaced).first_end,
             thresholds=record.of(self._last).thresholds,
         )
 
@@ -162,8 +172,7 @@ class Story:
             yield lost
 
     def _with_history(self, result: ExperimentResult) -> ExperimentResult:
-        latest = self._store.earlier(self._name, self._day)
-        previous = latest[1] if latest else None
+        previous = self.previous[1] if self.previous else None
         # A night without a result neither ends a verdict's run nor uses up the notice of a changed definition.
         last = previous if result.verdict == "error" else self._last
         since = last.verdict_since if last and (last.verdict, last.winner) == (result.verdict, result.winner) else None

@@ -15,6 +15,8 @@ class Earlier:
     """The same, unless the definition has changed since."""
     sound: ExperimentResult | None = None
     """The latest one in which no check failed, unless the definition has changed since."""
+    replaced: ExperimentResult | None = None
+    """On a rerun, tonight's own stored result with numbers, whatever its definition was."""
     first_end: date | None = None
     """The `end` of the earliest stored result that had one."""
     thresholds: Mapping[date, float] = field(default_factory=dict)

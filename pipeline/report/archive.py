@@ -1,20 +1,20 @@
 """Every experiment and every night, for reports/index.html."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from itertools import groupby
 
 from pipeline.model.results import ExperimentResult, Night
-from pipeline.report import effects, outlook, schedule
+from pipeline.report import outlook
 from pipeline.report.digest import Entry, entry, reported
 from pipeline.report.shipped import Shipped, shipped
 from pipeline.text import numbers, verdicts
 
-_BROKE_A_GUARDRAIL = "It broke a guardrail."
-
-
-_MOST_STEPS = 4
+_DID_HARM = "It harmed a metric that must not get worse."
+_FAILED = ("error", "invalid")
 
 
 @dataclass(frozen=True)
@@ -26,27 +26,35 @@ class Link:
 
 @dataclass(frozen=True)
 class Listing:
-    """An experiment as it was last reported, and the nights on which its verdict changed."""
+    """An experiment as it was last reported, and its story."""
 
     entry: Entry
     href: str | None
     steps: list[Link]
+    """Each night on which its call, its winner, the variants that are out or its definition changed."""
+    failures: list[Link]
+    """Each run of nights that were invalid or had no result. They are no steps, and interrupt none."""
+    failed_nights: int
+    has_left: bool
+    """It is no longer in the config, and has no decision."""
 
     @property
     def outcome(self) -> str | None:
         """What the verdict and the lift leave unexplained."""
         experiment = self.entry.experiment
-        guardrail = experiment.verdict == "keep_control" and any(
-            e.row.clears is not False for e in self.entry.effects[:1]
-        )
-        return schedule.closure(experiment) or (_BROKE_A_GUARDRAIL if guardrail else None)
+        if decision := verdicts.closure(experiment):
+            return decision.note
+        if self.has_left:
+            return "No longer reported, and no decision was recorded."
+        lead = self.entry.effects[:1]
+        return _DID_HARM if experiment.verdict == "keep_control" and lead and lead[0].row.clears is not False else None
 
     @property
     def worth(self) -> str | None:
         """A shipped experiment's part in the totals."""
-        ships = effects.shipping(self.entry.experiment) if self.entry.experiment.decision else None
-        month = ships and outlook.per_month(ships.row, ships.metric)
-        return f"Expected: {month[0]} a month" if month else None
+        experiment = self.entry.experiment
+        worth = outlook.worth(experiment) if verdicts.shipped(experiment) and outlook.claim(experiment) else None
+        return f"{worth.label}: {worth.figure}" if worth else None
 
 
 @dataclass(frozen=True)
@@ -57,15 +65,14 @@ class Archive:
     months: dict[str, list[Link]]
 
 
-@dataclass
-class _Story:
-    last: ExperimentResult
-    night: date
-    steps: list[tuple[date, str]] = field(default_factory=list)
+_Report = tuple[date, ExperimentResult]
 
 
-def archive(nights: Iterable[Night], formats: Mapping[date, str]) -> Archive:
-    """`formats` gives, for a night without HTML, the extension of the files that it does have."""
+def archive(nights: Iterable[Night], formats: Mapping[date, str], configured: Container[str] | None = None) -> Archive:
+    """`formats` gives, for a night without HTML, the extension of the files that it does have.
+
+    `configured` has the names in the config. By default they are those of the latest night.
+    """
 
     def href(day: date, page: str) -> str | None:
         extension = formats.get(day, "html")
@@ -75,12 +82,21 @@ def archive(nights: Iterable[Night], formats: Mapping[date, str]) -> Archive:
 
     ordered = sorted(nights, key=lambda night: night.as_of)
     groups: dict[str, list[Listing]] = {"Current": [], "Past": []}
-    for story in sorted(_stories(ordered), key=lambda story: story.night, reverse=True):
-        view = entry(story.last)
-        steps = [Link(name, href(day, view.page), numbers.day(day, short=True)) for day, name in story.steps]
-        current = story.night == ordered[-1].as_of and not verdicts.closure(story.last)
-        listing = Listing(view, href(story.night, view.page), steps[-_MOST_STEPS:])
-        groups["Current" if current else "Past"].append(listing)
+    for story in sorted(_stories(ordered), key=lambda story: story[-1][0], reverse=True):
+        night, last = story[-1]
+        view, is_open = entry(last), not verdicts.closure(last)
+        # A night that was run with `--only` lacks the others, which have not left for that.
+        is_current = is_open and (last.name in configured if configured is not None else night == ordered[-1].as_of)
+        page = partial(href, page=view.page)
+        listing = Listing(
+            entry=view,
+            href=page(night),
+            steps=[Link(text, page(day), numbers.day(day, short=True)) for day, text in _steps(story)],
+            failures=[Link(text, page(days[0]), _span(days)) for days, text in _failures(story)],
+            failed_nights=sum(verdicts.state(result) in _FAILED for _, result in story),
+            has_left=is_open and not is_current,
+        )
+        groups["Current" if is_current else "Past"].append(listing)
     groups["Current"].sort(key=lambda listing: verdicts.ORDER.index(listing.entry.verdict or "error"))
     links = [
         Link(numbers.day(night.as_of), href(night.as_of, "index"), verdicts.tally(reported(night)))
@@ -94,13 +110,38 @@ def archive(nights: Iterable[Night], formats: Mapping[date, str]) -> Archive:
     )
 
 
-def _stories(nights: list[Night]) -> list[_Story]:
-    stories: dict[str, _Story] = {}
+def _stories(nights: list[Night]) -> list[list[_Report]]:
+    stories: dict[str, list[_Report]] = defaultdict(list)
     for night in nights:
         for experiment in reported(night):
-            story = stories.setdefault(experiment.name, _Story(experiment, night.as_of))
-            story.last, story.night = experiment, night.as_of
-            name = verdicts.STATES[verdicts.state(experiment)]
-            if not story.steps or story.steps[-1][1] != name:
-                story.steps.append((night.as_of, name))
+            stories[experiment.name].append((night.as_of, experiment))
     return list(stories.values())
+
+
+def _steps(story: list[_Report]) -> Iterator[tuple[date, str]]:
+    before = None
+    for day, result in story:
+        if result.definition_changed and result.verdict != "error":
+            yield day, "Definition changed"
+        if verdicts.state(result) not in _FAILED and (now := _standing(result)) != before:
+            yield day, now
+            before = now
+
+
+def _standing(result: ExperimentResult) -> str:
+    state = verdicts.state(result)
+    if state in ("ship", "closed"):
+        return verdicts.headline(result)
+    if out := verdicts.to_stop(result):
+        return f"Stop {verdicts.variants(result, out)}"
+    return f"Keep {verdicts.variant(result, result.control)}" if state == "keep_control" else verdicts.STATES[state]
+
+
+def _failures(story: list[_Report]) -> Iterator[tuple[list[date], str]]:
+    for state, run in groupby(story, lambda report: verdicts.state(report[1])):
+        if state in _FAILED:
+            yield [day for day, _ in run], verdicts.STATES[state]
+
+
+def _span(days: list[date]) -> str:
+    return " to ".join(numbers.day(day, short=True) for day in dict.fromkeys((days[0], days[-1])))

@@ -16,6 +16,7 @@ from pipeline.report.environment import Templates
 from pipeline.report.isolation import presentable
 from pipeline.report.names import page_name
 from pipeline.report.sections import decision, sections
+from pipeline.report.surroundings import Links, Surroundings
 
 if TYPE_CHECKING:
     from pipeline.config.project import Config
@@ -29,7 +30,12 @@ OnFault = Callable[[Fault], None]
 
 
 def night_files(
-    night: Night, formats: Collection[str], config: "Config | None" = None, *, on_fault: OnFault | None = None
+    night: Night,
+    formats: Collection[str],
+    config: "Config | None" = None,
+    *,
+    surroundings: Surroundings | None = None,
+    on_fault: OnFault | None = None,
 ) -> dict[str, bytes]:
     """The digest, each experiment's page and results.csv, in those of csv, html and md that are asked for.
 
@@ -39,14 +45,17 @@ def night_files(
     if "csv" in formats:
         with _costing("results.csv was not written.", on_fault):
             files["results.csv"] = csv_bytes(night.experiments)
-    if extensions := _extensions(formats):
-        templates, shown = Templates(config, on_fault), presentable(night, on_fault) if on_fault else night
-        with _costing("The digest was not written.", on_fault):
-            view = digest(shown)
-            for extension in extensions:
-                files[f"index.{extension}"] = _file(templates, f"digest.{extension}", digest=view, linked=True)
-        for experiment in reported(shown):
-            files |= _guarded_page(templates, experiment, extensions, night.as_of, on_fault)
+    if not (extensions := _extensions(formats)):
+        return files
+    templates, shown = Templates(config, on_fault), presentable(night, on_fault) if on_fault else night
+    links = {each: surroundings.links(each, formats) if surroundings else None for each in extensions}
+    with _costing("The digest was not written.", on_fault):
+        view = digest(shown, surroundings.earlier, gone=surroundings.gone) if surroundings else digest(shown)
+        for extension, around in links.items():
+            page = _file(templates, f"digest.{extension}", digest=view, linked=True, around=around)
+            files[f"index.{extension}"] = page
+    for experiment in reported(shown):
+        files |= _guarded_page(templates, experiment, links, shown, on_fault)
     return files
 
 
@@ -58,7 +67,8 @@ def experiment_files(
 ) -> dict[str, bytes]:
     """A page that stands alone, and its results.csv."""
     files = {"results.csv": csv_bytes([experiment])} if "csv" in formats else {}
-    return files | _guarded_page(Templates(config, on_fault), experiment, _extensions(formats), None, on_fault)
+    links = dict.fromkeys(_extensions(formats))
+    return files | _guarded_page(Templates(config, on_fault), experiment, links, None, on_fault)
 
 
 def archive_page(
@@ -68,7 +78,8 @@ def archive_page(
     on_fault: OnFault | None = None,
 ) -> bytes:
     """reports/index.html. `formats` gives the extension to link to for a night without HTML."""
-    return _file(Templates(config, on_fault), "archive.html", archive=archive(nights, formats or {}))
+    view = archive(nights, formats or {}, config.experiments if config else None)
+    return _file(Templates(config, on_fault), "archive.html", archive=view)
 
 
 @contextmanager
@@ -84,16 +95,20 @@ def _costing(summary: str, on_fault: OnFault | None, experiment: str | None = No
 def _guarded_page(
     templates: Templates,
     experiment: ExperimentResult,
-    extensions: list[str],
-    night: date | None,
+    links: Mapping[str, Links | None],
+    night: Night | None,
     on_fault: OnFault | None,
 ) -> dict[str, bytes]:
-    """The whole page or, after a bug, its decision alone."""
+    """The whole page or, after a bug, its decision alone. `links` has a key for each extension."""
+
+    def page(parts: list[Section]) -> dict[str, bytes]:
+        view = entry(experiment, night.experiments) if night else entry(experiment)
+        return _page(templates, view, parts, links, night.as_of if night else None)
+
     with _costing(f"The page of {experiment.name} is cut short.", on_fault, experiment.name):
-        return _page(templates, entry(experiment), sections(experiment), extensions, night)
+        return page(sections(experiment))
     with _costing(f"{experiment.name} has no page.", on_fault, experiment.name):
-        parts = [decision.section(experiment), Section("fault", "Not shown", [Paragraph(_CUT_SHORT, "callout")])]
-        return _page(templates, entry(experiment), parts, extensions, night)
+        return page([decision.section(experiment), Section("fault", "Not shown", [Paragraph(_CUT_SHORT, "callout")])])
     return {}
 
 
@@ -106,14 +121,17 @@ def _file(templates: Templates, name: str, /, **values: Any) -> bytes:
 
 
 def _page(
-    templates: Templates, view: Entry, whole: list[Section], extensions: list[str], night: date | None
+    templates: Templates, view: Entry, whole: list[Section], links: Mapping[str, Links | None], night: date | None
 ) -> dict[str, bytes]:
     for parts in abridging.forms(whole):
         values = {"entry": view, "sections": parts, "night": night}
-        files = {f"{view.page}.{each}": _file(templates, f"experiment.{each}", **values) for each in extensions}
+        files = {
+            f"{view.page}.{each}": _file(templates, f"experiment.{each}", **values, around=around)
+            for each, around in links.items()
+        }
         if all(len(page) < _LARGEST_PAGE for page in files.values()):
             break
-    if "md" in extensions:
+    if "md" in links:
         blocks = flattened([block for section in parts for block in section.blocks])
         cells = [cell for block in blocks if isinstance(block, Table) for row in block.rows for cell in row]
         bars = {cell.bar_name: cell.bar for cell in cells if cell.bar_name}

@@ -2,16 +2,17 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 
-from pipeline.model.results import ExperimentResult, MetricFacts
-from pipeline.report import effects, outlook
+from pipeline.model.results import ExperimentResult
+from pipeline.report import outlook
+from pipeline.report.effects import Effect
 from pipeline.text import numbers, verdicts
 
 _TOTALS = (
-    "Each is a sum of expected effects on a primary metric, for 30 days at each experiment’s own traffic. It allows "
-    "for luck, and takes the effects to last and to add up."
+    "Each experiment counts once, with the worth that the digest gave it: for 30 days at its own traffic, allowing for "
+    "luck. A total takes the effects to last and to add up."
 )
 
 
@@ -30,34 +31,41 @@ class Shipped:
 
 
 def shipped(experiments: Iterable[ExperimentResult]) -> Shipped | None:
-    """Of those that were closed with a challenger kept, whatever the verdict was."""
-    kept = [each for each in experiments if (closed := verdicts.closure(each)) and closed.variant != each.control]
+    """Of those that were closed with a challenger kept, whatever the verdict was. Money comes first."""
+    kept = [each for each in experiments if verdicts.shipped(each)]
     if not kept:
         return None
-    alike: dict[MetricFacts, list[effects.Effect]] = defaultdict(list)
-    for experiment in kept:
-        if (effect := effects.shipping(experiment)) and effect.row.per_month is not None:
-            alike[_measure(effect.metric)].append(effect)
-    left = len(kept) - sum(map(len, alike.values()))
-    notes = (([_TOTALS]) if (alike) else []) + (([_uncounted(left)]) if (left) else [])
+    claims = [claim for claim in map(outlook.claim, kept) if claim]
+    alike: dict[Hashable, list[Effect]] = defaultdict(list)
+    for claim in sorted(claims, key=lambda claim: not outlook.is_money(claim.metric)):
+        alike[_measure(claim)].append(claim)
+    notes = [_TOTALS] if claims else []
+    if uncounted := len(kept) - len(claims):
+        notes.append(f"Not counted: {numbers.count(uncounted, 'shipped experiment')} with no figure for a month.")
     return Shipped(len(kept), [_total(each) for each in alike.values()], " ".join(notes))
 
 
-def _measure(metric: MetricFacts) -> MetricFacts:
-    """What is counted, and in what. A metric that was redefined under its old name is another."""
-    return replace(metric, title="", prior=None, lookback=None, cap=None, cap_percentile=None)
+def _measure(claim: Effect) -> Hashable:
+    """What can be added up: money of one currency, with gains and savings apart, or else the very same count."""
+    metric = claim.metric
+    if outlook.is_money(metric):
+        return metric.currency, metric.better
+    # A metric that was redefined under its old name is another.
+    counted = replace(
+        metric, title="", prior=None, lookback=None, adjusted_for_past=False, cap=None, cap_percentile=None
+    )
+    return counted, claim.experiment.unit_name
 
 
-def _total(shipping: list[effects.Effect]) -> Total:
-    rows = [effect.row for effect in shipping]
+def _total(claims: list[Effect]) -> Total:
+    rows = [claim.row for claim in claims]
     amount = sum(row.per_month or 0 for row in rows)
     # The experiments' errors are independent, so the distances to each end add as squares.
     down = math.hypot(*((row.per_month or 0) - (row.per_month_low or 0) for row in rows))
     up = math.hypot(*((row.per_month_high or 0) - (row.per_month or 0) for row in rows))
     low = amount - down if len(rows) > 1 else rows[0].per_month_low or 0
-    text, span = outlook.monthly(amount, low, amount + up, shipping[0].metric)
-    return Total(shipping[0].metric.title, f"{text} a month", f"{span}, from {numbers.count(len(rows), 'experiment')}")
-
-
-def _uncounted(experiments: int) -> str:
-    return f"Not counted: {numbers.count(experiments, 'shipped experiment')} with no figure for a month."
+    titles = numbers.listing(dict.fromkeys(claim.metric.title for claim in claims))
+    metric = replace(claims[0].metric, title=titles)
+    words = outlook.in_words(amount, low, amount + up, metric, claims[0].experiment.unit_name, "a month")
+    source = numbers.count(len(rows), "experiment")
+    return Total(titles, f"{words.label}: {words.figure}", f"From {source}, {words.detail}")

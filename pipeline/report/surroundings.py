@@ -1,0 +1,61 @@
+"""What lies around a night's pages: the files that they can link to, and what the night before said."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from pathlib import Path
+
+from pipeline.model.results import ExperimentResult
+from pipeline.report.names import page_name
+from pipeline.report.told import Told, told
+
+
+@dataclass(frozen=True, kw_only=True)
+class Links:
+    """Relative to the night's folder. Each is given only where its file exists."""
+
+    archive: str | None = None
+    previous: str | None = None
+    """The digest of the night before."""
+    previous_pages: Mapping[str, str] = field(default_factory=dict)
+    """Each experiment's page of the last night that had it, by its name."""
+    csv: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Surroundings:
+    root: Path
+    """The output folder."""
+    previous: date | None
+    latest: Mapping[str, tuple[date, ExperimentResult]]
+    """Each experiment's latest earlier night, and its result there."""
+    left: Sequence[ExperimentResult]
+    """Those that were open on the night before, and are no longer in the config."""
+
+    def links(self, extension: str, formats: Collection[str]) -> Links:
+        """For pages in one format, which link to the same format where they can."""
+
+        def href(day: date, page: str) -> str | None:
+            paths = (f"{day}/{page}.{each}" for each in (extension, "html", "md"))
+            return next((f"../{path}" for path in paths if (self.root / path).is_file()), None)
+
+        pages = {name: href(day, page_name(result)) for name, (day, result) in self.latest.items()}
+        return Links(
+            archive="../index.html" if "html" in formats or (self.root / "index.html").is_file() else None,
+            previous=href(self.previous, "index") if self.previous else None,
+            previous_pages={name: page for name, page in pages.items() if page},
+            csv="results.csv" if "csv" in formats else None,
+        )
+
+    @property
+    def earlier(self) -> dict[str, Told]:
+        return {name: _said(result) for name, (_, result) in self.latest.items()}
+
+    @property
+    def gone(self) -> list[Told]:
+        return [_said(result) for result in self.left]
+
+
+def _said(result: ExperimentResult) -> Told:
+    # A night without a record was worded otherwise, so today's words would be a false quote.
+    return told(result) if result.record else replace(told(result), headline=None, out=None)
