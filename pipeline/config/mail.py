@@ -2,6 +2,7 @@
 
 import re
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from unicodedata import normalize
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -11,26 +12,51 @@ if TYPE_CHECKING:
     from email.headerregistry import Address
 
 PASSWORD_VARIABLE = "ABREPORT_SMTP_PASSWORD"
+CLIENT_SECRET_VARIABLE = "ABREPORT_SMTP_CLIENT_SECRET"
 
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 
 
 def addresses(text: str) -> tuple["Address", ...]:
     """The addresses in a list as mail programs write it, each with its domain in ASCII."""
-    from email.errors import MessageError, ObsoleteHeaderDefect
+    from email.errors import MessageError, NonASCIILocalPartDefect, ObsoleteHeaderDefect
     from email.headerregistry import Address, AddressHeader, HeaderRegistry
 
+    # Outlook parts addresses with semicolons. One within quotes belongs to a name.
+    with_commas = re.sub(r'("(?:\\.|[^"\\])*")|;', lambda match: match[1] or ",", normalize("NFC", text))
     try:
-        header = HeaderRegistry()("to", text.replace(";", ",").strip(", "))
+        header = HeaderRegistry()("to", with_commas.strip(", "))
         assert isinstance(header, AddressHeader)
-        parsed = tuple(Address(a.display_name, a.username, a.domain.encode("idna").decode()) for a in header.addresses)
-        sound = all(isinstance(defect, ObsoleteHeaderDefect) for defect in header.defects)
+        parsed = tuple(Address(a.display_name, a.username, _ascii_domain(a.domain)) for a in header.addresses)
+        sound = all(isinstance(defect, ObsoleteHeaderDefect | NonASCIILocalPartDefect) for defect in header.defects)
     # The standard library's parser meets some malformed addresses with an IndexError or an AttributeError.
     except (MessageError, ValueError, IndexError, AttributeError):
         parsed, sound = (), False
     if not (parsed and sound and text.isprintable() and all(a.username and a.domain for a in parsed)):
         raise ValueError(f'{text!r} is not an address. Write "team@example.com" or "Team <team@example.com>"')
     return parsed
+
+
+def _ascii_domain(domain: str) -> str:
+    if domain.isascii():
+        return domain
+    # Python's own codec follows IDNA 2003, which turns straße.example into another domain, strasse.example.
+    import idna
+
+    return idna.encode(domain, uts46=True).decode()
+
+
+def keeps_secrets(url: str) -> bool:
+    """Whether what is sent to a web address is encrypted, or never leaves this machine."""
+    on_this_machine = r"http://(localhost|127\.0\.0\.1|\[::1\])"
+    host = r"https://([\w-]{1,63}\.)*[\w-]{1,63}\.?"
+    return bool(re.fullmatch(rf"({host}|{on_this_machine})(:\d{{1,5}})?(/[!-~]*)?", url, re.IGNORECASE | re.ASCII))
+
+
+def _token_url(text: str) -> str:
+    if not keeps_secrets(text.strip()):
+        raise ValueError('write an address such as "https://login.microsoftonline.com/TENANT/oauth2/v2.0/token"')
+    return text.strip()
 
 
 def _one_address(text: str) -> str:
@@ -61,6 +87,25 @@ def _web_address(text: str) -> str:
 
 
 Recipients = Annotated[Texts, AfterValidator(_address_lists)]
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+
+
+class OAuth(Section):
+    """An application that logs in by OAuth 2. Its secret is read from $ABREPORT_SMTP_CLIENT_SECRET."""
+
+    token_url: Annotated[str, AfterValidator(_token_url)]
+    """The token service."""
+    client_id: Text
+    """The application's id."""
+    scope: Text = "https://outlook.office365.com/.default"
+    """What the token is for. Default: Microsoft 365's mail."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_secret(cls, keys: Any) -> Any:
+        if isinstance(keys, dict) and keys.keys() & {"secret", "client_secret"}:
+            raise ValueError(f"the secret does not belong in this file. Remove it, and set ${CLIENT_SECRET_VARIABLE}")
+        return keys
 
 
 class Mail(Section):
@@ -76,13 +121,15 @@ class Mail(Section):
     """Default: 587 for starttls, 465 for tls, 25 for none."""
     user: Text | None = None
     """The login. Its password is read from $ABREPORT_SMTP_PASSWORD."""
+    oauth: OAuth | None = None
+    """Log in with a token in place of a password, as `user` or else as `from`."""
     security: Annotated[Literal["starttls", "tls", "none"], BeforeValidator(as_word)] = "starttls"
     """How the connection is encrypted."""
     ca_file: Text | None = None
     """A PEM file with the authority that signed the server's certificate, if the system does not know it."""
     timeout: float = Field(default=60, gt=0, le=3600)
     """Seconds to wait for each answer of the server."""
-    base_url: Annotated[str, AfterValidator(_web_address)] | None = None
+    base_url: WebAddress | None = None
     """Where the reports folder is served. Without it the pages are attached."""
     attach_mb: float = Field(default=5, ge=0, le=1000)
     """The most megabytes of pages to attach."""
@@ -106,6 +153,8 @@ class Mail(Section):
     def _usable(self) -> Self:
         if not self.to:
             raise ValueError("`to` is empty. Name at least one address")
+        if self.oauth and self.security == "none":
+            raise ValueError('`oauth` with security = "none" would send the token unencrypted. Remove `security`')
         if self.user and self.security == "none":
             raise ValueError(
                 '`user` with security = "none" would send the password unencrypted. '

@@ -1,16 +1,16 @@
-"""What was mailed, and to whom: mail/DATE/ in the output folder, apart from the night that a rerun replaces.
+"""What was sent on any channel, and to whom: mail/DATE/ in the output folder, which no rerun replaces.
 
-`digest-1.eml` is the message as it was sent, and `digest-1.json` its Receipt. Neither is ever changed.
+`digest-1.eml`, `.slack` or `.teams` is the message as it was sent, and `digest-1.json` its Receipt. Neither is ever
+changed.
 """
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date
 from functools import cache
 from itertools import count
 from pathlib import Path
-from smtplib import SMTPResponseException
 from typing import Literal
 
 from pydantic import BaseModel
@@ -26,92 +26,125 @@ log = logging.getLogger("abreport")
 
 
 class Seen(BaseModel, frozen=True):
-    """An experiment as a reader was last told of it."""
+    """An experiment as a reader was last told of it. Stored receipts must keep opening, so each field has a default."""
 
     verdict: Verdict | None = None
     winner: str | None = None
+    out: tuple[str, ...] | None = None
+    headline: str | None = None
+    """The action, in the words that were sent."""
+    title: str | None = None
     definition: str | None = None
     decision: tuple[date, str] | None = None
-    since: date | None = None
-    """In an alert, the night on which the trouble began."""
 
 
 class Receipt(BaseModel, frozen=True):
     format: Literal[1] = 1
-    recipients: list[str]
-    seen: dict[str, Seen]
+    recipients: list[str] = []
+    """Addresses, or "slack" or "teams": never a webhook."""
+    seen: dict[str, Seen] = {}
+    """After a digest, by experiment."""
+    heard: dict[str, date] | None = None
+    """After an alert, the night on which each trouble was last told."""
+
+    def names(self, reader: str) -> bool:
+        return reader.lower() in map(str.lower, self.recipients)
 
 
-class Record:
+class Ledger:
+    """The record as it stands for one night."""
+
     def __init__(self, disk: Disk, day: date) -> None:
-        self._disk, self._day = disk, day
+        self._disk, self.day = disk, day
         self.folder = disk.root / "mail" / day.isoformat()
-        self._earlier = cache(self._readable)
+        self._days = dated_folders(self.folder.parent)
+        self._receipts = cache(self._readable)
 
-    def sent(self, kind: Kind) -> int:
-        """How many messages of this kind the server has taken tonight."""
-        return len(_receipts(self.folder, kind))
+    def check(self, kind: Kind) -> None:
+        """Refuse to go on if it cannot be known who has had tonight's message of this kind."""
+        for path in _in_order(self.folder, f"{kind}-*.json"):
+            _read(path)
 
-    def reached(self, kind: Kind) -> set[str]:
-        """Who has had tonight's message of this kind, in lower case."""
-        return {name.lower() for path in _receipts(self.folder, kind) for name in _read(path).recipients}
+    def tonight(self, kind: Kind, reader: str) -> list[Receipt]:
+        """Of tonight's messages of this kind, those that reached this reader, the latest first."""
+        return [receipt for receipt in self._receipts(kind, self.day) if receipt.names(reader)]
 
-    def unconfirmed(self, kind: Kind) -> bool:
-        return any(self.folder.glob(f"{kind}-*.unconfirmed"))
+    def before(self, kind: Kind, reader: str) -> Receipt | None:
+        """The last that reached this reader on an earlier night."""
+        return self._first(kind, reader, [day for day in reversed(self._days) if day < self.day])
 
-    def last_seen(self, kind: Kind, recipient: str) -> dict[str, Seen] | None:
-        """What this reader knows from the last such message of an earlier night. None if there was none."""
-        for day in reversed(dated_folders(self.folder.parent)):
-            for receipt in self._earlier(kind, day) if day < self._day else ():
-                if recipient.lower() in map(str.lower, receipt.recipients):
-                    return receipt.seen
+    def after(self, kind: Kind, reader: str) -> Receipt | None:
+        return self._first(kind, reader, [day for day in self._days if day > self.day])
+
+    def unconfirmed(self, kind: Kind, reader: str) -> Receipt | None:
+        """Tonight's last message that went out to this reader without an answer."""
+        for path in reversed(_in_order(self.folder, f"{kind}-*.unconfirmed")):
+            with suppress(DataError):
+                if (receipt := _read(path)).names(reader):
+                    return receipt
         return None
 
+    def preview(self, name: str, message: bytes, kind: Kind) -> Path:
+        path = self.folder / f"preview-{name}"
+        self._disk.put_file(path, message, private=_is_private(kind))
+        return path
+
     @contextmanager
-    def keeping(self, kind: Kind, message: bytes, seen: dict[str, Seen], recipients: list[str]) -> Iterator[None]:
+    def keeping(self, kind: Kind, message: bytes, suffix: str, told: Receipt, recipients: list[str]) -> Iterator[None]:
         """Record a message around its handing over.
 
-        All is written first, so a full disk stops the mail before it leaves. Afterwards only a rename is needed, which
-        keeps short the moment in which a message is delivered and not yet recorded.
+        All is written first, so a full disk stops the message before it leaves. Afterwards only a rename is needed,
+        which keeps short the moment in which a message is delivered and not yet recorded.
         """
         stems = (self.folder / f"{kind}-{number}" for number in count(1))
         stem = next(stem for stem in stems if not any(self.folder.glob(f"{stem.name}.*")))
-        copy, pending = stem.with_suffix(".eml"), stem.with_suffix(".unconfirmed")
-        self._disk.put_file(
-            pending, Receipt(recipients=recipients, seen=seen).model_dump_json(indent=1, exclude_none=True).encode()
-        )
+        copy, pending = stem.with_suffix(suffix), stem.with_suffix(".unconfirmed")
+        receipt = told.model_copy(update={"recipients": recipients})
+        self._disk.put_file(pending, receipt.model_dump_json(indent=1, exclude_none=True).encode())
         try:
-            self._disk.put_file(copy, message)
+            self._disk.put_file(copy, message, private=_is_private(kind))
         except AbreportError:
             pending.unlink()
             raise
         try:
             yield
-        except SMTPResponseException:
+        except OSError:
             copy.unlink()
             pending.unlink()
             raise
         self._disk.rename(pending, stem.with_suffix(".json"))
+        self._receipts.cache_clear()
+
+    def _first(self, kind: Kind, reader: str, days: list[date]) -> Receipt | None:
+        return next((receipt for day in days for receipt in self._receipts(kind, day) if receipt.names(reader)), None)
 
     def _readable(self, kind: Kind, day: date) -> list[Receipt]:
         """A night's receipts, the latest first."""
         receipts = []
-        for path in reversed(_receipts(self.folder.with_name(day.isoformat()), kind)):
+        for path in reversed(_in_order(self.folder.with_name(day.isoformat()), f"{kind}-*.json")):
             try:
                 receipts.append(_read(path))
             except DataError:
-                log.warning("%s is damaged, so changes are counted from the mail before it.", path)
+                log.warning("%s is damaged, so changes are counted from the message before it.", path)
         return receipts
 
 
-def _receipts(folder: Path, kind: Kind) -> list[Path]:
-    return sorted(folder.glob(f"{kind}-*.json"), key=lambda path: (len(path.name), path.name))
+def _is_private(kind: Kind) -> bool:
+    """An alert may hold raw cells, ids and paths."""
+    return kind != "digest"
+
+
+def _in_order(folder: Path, pattern: str) -> list[Path]:
+    return sorted(folder.glob(pattern), key=lambda path: (len(path.name), path.name))
 
 
 def _read(path: Path) -> Receipt:
     try:
-        return Receipt.model_validate_json(path.read_bytes())
+        receipt = Receipt.model_validate_json(path.read_bytes())
     except (OSError, ValueError):
+        receipt = Receipt()
+    if not receipt.recipients:
         raise DataError(
-            f"{path} is damaged, so it is not known who has had this night. `abreport send --again` mails everyone."
-        ) from None
+            f"{path} is damaged, so it is not known who has had this night. `abreport send --again` sends to everyone."
+        )
+    return receipt

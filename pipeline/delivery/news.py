@@ -1,17 +1,30 @@
-"""A night as one reader should get it: set against the last mail that reached them, not against the night before."""
+"""A night as one reader should get it: set against the last digest that reached them, not against the night before."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from pipeline.delivery.ledger import Seen
+from pipeline.delivery.writer import Writer, dated
 from pipeline.history.store import Store
 from pipeline.model.results import ExperimentResult, Night
-from pipeline.report.digest import Digest, digest
+from pipeline.report.digest import Digest, Entry, digest
+from pipeline.report.told import Told, told
+from pipeline.text import numbers
 from pipeline.text.verdicts import closure, state
 
 _RECENT = timedelta(days=7)
-"""A reader's first mail tells of the decisions of this span, and not of all that were ever taken."""
+"""A reader's first digest tells of the decisions of this span, and not of all that were ever taken."""
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """What a reader has been told, by experiment."""
+
+    last: Mapping[str, Seen] | None
+    """In the digest that the news is set against. None before their first."""
+    tonight: Mapping[str, Seen] | None = None
+    """Of this same night, before it was rerun."""
 
 
 @dataclass(frozen=True)
@@ -19,34 +32,70 @@ class News:
     digest: Digest
     nights: Mapping[str, date]
     """The night that holds each experiment's page."""
-    seen: dict[str, Seen]
-    """What the reader knows once they have it."""
     first: bool
+    known: Mapping[str, Seen]
+    """What the reader knew of the experiments that are still in the config."""
+    telling: Mapping[str, Seen]
 
     @property
     def is_new(self) -> bool:
-        return self.first or bool(self.digest.changes)
+        return self.first or self.digest.has_news
+
+    @property
+    def subject(self) -> str:
+        view = self.digest
+        if view.corrections:
+            return dated(f"Correction: {numbers.count(len(view.corrections), 'call')} withdrawn", view.as_of)
+        return dated(view.tally, view.as_of)
+
+    def seen(self, left_out: Collection[str]) -> dict[str, Seen]:
+        """What the reader knows once they have it."""
+        return {**self.known, **{name: seen for name, seen in self.telling.items() if name not in left_out}}
+
+    @property
+    def with_pages(self) -> list[Entry]:
+        """The page of an experiment with no result is for those who mend it, not for these readers."""
+        return [entry for entry in self.digest.entries if entry.verdict != "error"]
+
+    def links(self, base_url: str | None, writer: Writer) -> dict[str, str]:
+        """By page name."""
+        nights = {entry.page: self.nights[entry.experiment.name] for entry in self.with_pages}
+        links = {page: writer.link(base_url, day, page) for page, day in nights.items()}
+        return {page: address for page, address in links.items() if address}
 
 
-def news(night: Night, store: Store, last: Mapping[str, Seen] | None, configured: Mapping[str, object]) -> News:
-    known = last or {}
-    experiments, nights = [], {}
-    begun = [experiment for experiment in night.experiments if state(experiment) != "upcoming"]
+def news(night: Night, store: Store, reader: Knowledge, configured: Collection[str]) -> News:
+    known = reader.last or {}
+    experiments, nights, closed = [], {}, []
+    begun = [each for each in night.experiments if state(each) != "upcoming" or each.name in known]
     for experiment in begun:
         day = night.as_of
         if closure(experiment):
-            if _knows_of_decision(experiment, last, night.as_of):
+            if _knows_of_decision(experiment, reader.last, night.as_of):
+                # It gets no entry, but a holdout is set beside what it claimed.
+                closed.append(replace(experiment, carried=True))
                 continue
             if experiment.carried:
-                # Its closing night was never mailed to this reader, so its last mail is still owed.
+                # Its closing night never reached this reader, so its last entry is still owed.
                 day, final = store.earlier(experiment.name, day, errors=False, carried=False) or (day, experiment)
                 experiment = replace(final, title=experiment.title, decision=experiment.decision, carried=False)
-        experiments.append(_against(experiment, known.get(experiment.name), night.as_of))
+        experiments.append(_against(experiment, known.get(experiment.name)))
         nights[experiment.name] = day
-    view = digest(replace(night, experiments=tuple(experiments)), {name: seen.verdict for name, seen in known.items()})
-    seen = {name: seen for name, seen in known.items() if name in configured}
-    seen |= {experiment.name: _seen(experiment, known.get(experiment.name)) for experiment in begun}
-    return News(view, nights, seen, first=last is None)
+    present = {*configured, *(each.name for each in night.experiments)}
+    earlier = _as_told(known)
+    view = digest(
+        replace(night, experiments=(*experiments, *closed)),
+        earlier,
+        gone=[earlier[name] for name, seen in known.items() if name not in present and not seen.decision],
+        sent=_as_told(reader.tonight or {}),
+    )
+    return News(
+        view,
+        nights,
+        first=reader.last is None,
+        known={name: seen for name, seen in known.items() if name in present},
+        telling={each.name: _seen(each, known.get(each.name)) for each in (*experiments, *closed)},
+    )
 
 
 def _knows_of_decision(experiment: ExperimentResult, last: Mapping[str, Seen] | None, day: date) -> bool:
@@ -56,25 +105,39 @@ def _knows_of_decision(experiment: ExperimentResult, last: Mapping[str, Seen] | 
     return experiment.name in last and last[experiment.name].decision == _seen(experiment, None).decision
 
 
-def _against(experiment: ExperimentResult, seen: Seen | None, day: date) -> ExperimentResult:
-    since = experiment.verdict_since
-    if seen and seen.verdict == experiment.verdict:
-        # The same verdict as before, but holding only since tonight, is how the digest knows of a new winner.
-        since = day if seen.winner != experiment.winner else None if since == day else since
+def _against(experiment: ExperimentResult, seen: Seen | None) -> ExperimentResult:
     redefined = seen is not None and seen.definition != experiment.definition
     return replace(
         experiment,
         previous_verdict=seen.verdict if seen else None,
-        verdict_since=since,
         definition_changed=redefined and experiment.verdict != "error",
     )
 
 
+def _as_told(known: Mapping[str, Seen]) -> dict[str, Told]:
+    # A receipt that lists no arms as out comes from a message that named none.
+    return {
+        name: Told(
+            verdict=seen.verdict,
+            winner=seen.winner,
+            out=seen.out or (),
+            headline=seen.headline,
+            title=seen.title or name,
+        )
+        for name, seen in known.items()
+    }
+
+
 def _seen(experiment: ExperimentResult, before: Seen | None) -> Seen:
-    if experiment.verdict == "error":
-        # With no numbers shown, a decision or a changed definition is still to be told.
-        return Seen(verdict="error", definition=before.definition if before else experiment.definition)
-    decision = (experiment.decision.on, experiment.decision.variant) if experiment.decision else None
+    said, decision = told(experiment), closure(experiment)
+    # With no numbers shown, a changed definition is still to be told.
+    untold = before if experiment.verdict == "error" else None
     return Seen(
-        verdict=experiment.verdict, winner=experiment.winner, definition=experiment.definition, decision=decision
+        verdict=said.verdict,
+        winner=said.winner,
+        out=said.out or None,
+        headline=said.headline,
+        title=said.title,
+        definition=(untold or experiment).definition,
+        decision=(decision.on, decision.variant) if decision else None,
     )

@@ -1,66 +1,88 @@
-"""Tell `alert_to` of a night that failed altogether, with as little as possible that must still work."""
+"""Tell those who get alerts of a night that failed altogether, with as little as possible that must still work."""
 
 import logging
 import re
 import tomllib
 import traceback
+from contextlib import nullcontext, suppress
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 from pipeline.config import Config, load
 from pipeline.config.days import day
-from pipeline.delivery.email.messages import failure_letter, message
-from pipeline.delivery.email.smtp import deliver
-from pipeline.delivery.ledger import Record
-from pipeline.delivery.outbox import Outbox, recipients, report
+from pipeline.delivery.channel import Channel, Draft
+from pipeline.delivery.ledger import Ledger, Receipt
+from pipeline.delivery.outbox import Outbox, channels, log_already_sent, log_outcome
+from pipeline.delivery.writer import dated
 from pipeline.history.disk import Busy, hold
 from pipeline.history.store import location
 from pipeline.model.errors import AbreportError, ConfigError
+from pipeline.report.environment import Templates
 
 log = logging.getLogger("abreport")
 
+_CHANNELS = ("mail", "slack", "teams")
+
 
 def alert_failure(path: Path, as_of: str | None, out: Path | None, error: Exception, command: str) -> None:
-    config = _what_is_left(path)
-    if isinstance(error, Busy) or not (config and config.mail and config.mail.alert_to):
+    if isinstance(error, Busy):
         return
-    mail, tonight = config.mail, _day(as_of, config)
+    config = _what_is_left(path)
+    tonight = _day(as_of, config)
     cause = str(error) if isinstance(error, AbreportError) else "".join(traceback.format_exception(error))
-    letter = failure_letter(tonight, cause, command, config)
+    # The built-in template, since one of the user's own may be what failed.
+    text = Templates().render("mail/failure.txt", as_of=tonight, cause=cause, command=command, folder=config.folder)
+    for channel in channels(config):
+        if channel.readers("failure"):
+            draft = channel.notice("failure", dated("The nightly run failed", tonight), text)
+            _post(channel, draft, location(config, out), tonight)
+
+
+def _post(channel: Channel, draft: Draft, root: Path, tonight: date) -> None:
+    readers = channel.readers("failure")
     try:
-        with hold(location(config, out)) as disk:
-            outbox = Outbox(mail, config.folder, disk, Record(disk, tonight), dry_run=False, again=False)
-            if to := outbox.waiting("failure"):
-                outbox.post("failure", letter, to)
+        with hold(root) as disk:
+            ledger = Ledger(disk, tonight)
+            if had_it := [reader for reader in readers if ledger.tonight("failure", reader)]:
+                log_already_sent("failure", had_it)
+            if readers := [reader for reader in readers if reader not in had_it]:
+                Outbox(ledger).post(channel, "failure", draft, readers, Receipt())
     except AbreportError:
         # A full or read-only disk is a likely cause of the failure, so this one message goes out without a record.
-        to = recipients(mail, "failure")
-        report("failure", letter, to, deliver(mail, config.folder, message(letter, mail, mail.alert_to, 0), to))
+        for batch in channel.batches(readers):
+            reasons = channel.deliver("failure", draft.content(batch, 0), batch, nullcontext)
+            log_outcome("failure", draft, batch, reasons)
 
 
-def _what_is_left(path: Path) -> Config | None:
-    """The config or, where a fault elsewhere keeps it from loading, its [mail] table."""
-    try:
+def _what_is_left(path: Path) -> Config:
+    """The config or, where a fault keeps it from loading, those of its channels that can still be read."""
+    with suppress(ConfigError):
         return load(path)
-    except ConfigError:
-        pass
+    sound = {}
+    for key, value in _tables(path).items():
+        with suppress(ValueError):
+            Config.model_validate({key: value})
+            sound[key] = value
+    if not sound.keys() & set(_CHANNELS):
+        log.warning("No alert was sent, because no [mail], [slack] or [teams] table can be read either.")
+    return Config.model_validate(sound).at(path.absolute().parent.resolve())
+
+
+def _tables(path: Path) -> dict[str, Any]:
     try:
-        document = _tables(path.read_text("utf-8-sig"))
-        config = Config.model_validate({key: document[key] for key in ("mail", "timezone") if key in document})
+        text = path.read_text("utf-8-sig")
     except (OSError, ValueError):
-        log.warning("No alert was sent, because [mail] cannot be read either.")
-        return None
-    return config.at(path.absolute().parent.resolve())
-
-
-def _tables(text: str) -> dict[str, object]:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError:
-        table = re.search(r"^\s*\[mail\].*?(?=^\s*\[|\Z)", text, re.MULTILINE | re.DOTALL)
-        if not table:
-            raise
-        return tomllib.loads(table[0])
+        return {}
+    with suppress(tomllib.TOMLDecodeError):
+        return {key: value for key, value in tomllib.loads(text).items() if key in (*_CHANNELS, "timezone")}
+    tables: dict[str, Any] = {}
+    for name in _CHANNELS:
+        # The table and any within it, such as [mail.oauth], each up to the next heading.
+        parts = re.findall(rf"^\s*\[{name}[.\]].*?(?=^\s*\[|\Z)", text, re.MULTILINE | re.DOTALL)
+        with suppress(tomllib.TOMLDecodeError):
+            tables |= tomllib.loads("".join(parts))
+    return tables
 
 
 def _day(as_of: str | None, config: Config) -> date:

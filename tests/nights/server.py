@@ -1,16 +1,22 @@
 """A real SMTP server on loopback, with TLS and a login, whose answers a test can script."""
 
 import asyncio
+import base64
 import email
 import email.policy
 import socket
 import ssl
+from dataclasses import replace
 
 import trustme
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
+from pipeline.model import results_json
+
 PASSWORD = "correct-horse-42"
+SOUND_WIN = 140
+"""Clicks that win by too little to be warned of, so that no alert goes with the digest."""
 
 
 def free_port():
@@ -24,7 +30,9 @@ class Server:
         self.security, self.port, self.password = security, free_port(), PASSWORD
         self.received, self.logins, self.asked = [], [], []
         self.recipient_answers, self.data_answers = {}, []
-        self.after_storing = None
+        self.after_storing, self.token = None, None
+        self.mechanisms, self.offers_utf8 = "LOGIN PLAIN XOAUTH2", True
+        self.most_recipients, self.too_many = 100, "452 4.5.3 Too many recipients"
         authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         authority.issue_cert(certified).configure_cert(context)
         authority.cert_pem.write_to_path(folder / "ca.pem")
@@ -57,13 +65,32 @@ class Server:
 
     def _log_in(self, server, session, envelope, mechanism, login):
         self.logins.append(login.password.decode())
+        if mechanism not in self.mechanisms:
+            return AuthResult(success=False, handled=False, message="504 5.7.4 Unrecognized authentication type")
         right = login.password.decode() == self.password
         # Some servers repeat what they were sent.
         refusal = None if right else f"535 5.7.8 {login.password.decode()} is wrong"
         return AuthResult(success=right, handled=False, message=refusal)
 
+    async def auth_XOAUTH2(self, server, arguments):
+        said = base64.b64decode(arguments[1]) if arguments[1:] else await server.challenge_auth("")
+        self.logins.append(said.decode())
+        if said.decode().endswith(f"\1auth=Bearer {self.token}\1\1"):
+            return AuthResult(success=True)
+        await server.challenge_auth('{"status":"401"}')
+        return AuthResult(success=False, handled=False, message=f"535 5.7.3 {said.decode().split()[-1][:-2]} is wrong")
+
+    async def handle_EHLO(self, server, session, envelope, hostname, responses):
+        session.host_name = hostname
+        offers = [f"250-AUTH {self.mechanisms}" if line.startswith("250-AUTH") else line for line in responses]
+        return [line for line in offers if self.offers_utf8 or "SMTPUTF8" not in line]
+
     async def handle_RCPT(self, server, session, envelope, address, options):
         self.asked.append(address)
+        if not (address.isascii() or envelope.smtp_utf8):
+            return "553 5.6.7 That needs SMTPUTF8"
+        if len(envelope.rcpt_tos) == self.most_recipients:
+            return self.too_many
         if answers := self.recipient_answers.get(address):
             return answers.pop(0)
         envelope.rcpt_tos.append(address)
@@ -76,6 +103,13 @@ class Server:
         if self.after_storing:
             await asyncio.to_thread(self.after_storing)
         return "250 OK"
+
+
+def edit_night(shop, day, change):
+    """Replace a stored night's experiments with what `change` makes of its first."""
+    night = shop.stored(day)
+    edited = replace(night, experiments=tuple(change(night.experiments[0])))
+    (shop.night(day) / "results.json").write_bytes(results_json.dump(edited))
 
 
 def parse(content):

@@ -9,15 +9,15 @@ import pytest
 
 from pipeline.config import load
 from pipeline.model.errors import ConfigError, DataError
-from tests.nights.server import PASSWORD, free_port, parse, text
-from tests.nights.shop import WINS, contents
+from tests.nights.server import PASSWORD, SOUND_WIN, free_port, parse, text
+from tests.nights.shop import contents
 
 BOARD, PRODUCT = "board@example.com", "product@example.com"
 
 
 @pytest.fixture(autouse=True)
 def _a_night(shop):
-    shop.add("checkout", WINS)
+    shop.add("checkout", SOUND_WIN)
     shop.run(5)
 
 
@@ -51,7 +51,7 @@ def test_what_was_mailed_is_kept_as_sent_whatever_is_rerun(shop, serve):
     shop.send(5)
     kept = contents(shop.reports / "mail")
     assert kept["2026-03-05/digest-1.eml"] == server.received[0][1]
-    shop.add("checkout", 50)
+    shop.add("checkout", 70)
     shop.run(5)
     shop.send(5, again=True)
     shop.send(5, dry_run=True)
@@ -103,6 +103,52 @@ def test_a_refused_recipient_is_reported_and_only_that_one_is_tried_again(shop, 
     assert len(server.inbox("board")) == len(server.inbox("product")) == 1
 
 
+@pytest.mark.parametrize("answer", ["452 4.5.3 Too many recipients", "552 5.5.3 Too many recipients"])
+def test_a_limit_on_recipients_leaves_nobody_out(shop, serve, answer):
+    readers = [f"reader{number}@example.com" for number in range(11)]
+    server = serve(to=readers, alert_to=None)
+    server.most_recipients, server.too_many = 2, answer
+    server.recipient_answers[readers[3]] = ["552 5.2.2 Mailbox full"] * 2
+    assert list(shop.send(5).failed) == [("digest", readers[3])]
+    assert not shop.send(5).failed
+    assert sorted(name for recipients, _ in server.received for name in recipients) == sorted(readers)
+
+
+def test_a_domain_outside_ascii_stays_the_same_domain(shop, serve):
+    server = serve(to=["board@Straße.example", "product@bücher.example", "root@localhost"])
+    server.offers_utf8 = False
+    shop.send(5)
+    assert server.asked == ["board@xn--strae-oqa.example", "product@xn--bcher-kva.example", "root@localhost"]
+
+
+def test_an_address_outside_ascii_needs_smtputf8_and_costs_nobody_else(shop, serve):
+    server = serve(to=['"Müller, J" <jürgen@example.com>', BOARD], alert_to=None)
+    server.offers_utf8 = False
+    [(key, reason)] = shop.send(5).failed.items()
+    assert key == ("digest", "jürgen@example.com") and "offers no SMTPUTF8" in reason
+    server.offers_utf8 = True
+    assert shop.send(5).sent == [key]
+    (_, plain), (_, international) = server.received
+    assert plain.isascii() and parse(plain)["To"] == BOARD
+    assert 'To: "Müller, J" <jürgen@example.com>,'.encode() in international
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Board of directors, and all others who take an interest in the results of our experiments",
+        "Geschäftsführung, Vertrieb und alle anderen, die sich für die Ergebnisse interessieren",
+        "Sales; north",
+    ],
+)
+def test_a_name_arrives_whole_however_long(shop, serve, name):
+    server = serve(to=[f'"{name}" <{BOARD}>; {PRODUCT}'], **{"from": f'"{name}" <nightly@example.com>'})
+    shop.send(5)
+    [message] = server.inbox("board")
+    assert [(each.display_name, each.addr_spec) for each in message["To"].addresses] == [(name, BOARD), ("", PRODUCT)]
+    assert [each.display_name for each in message["From"].addresses] == [name]
+
+
 def test_a_wrong_password_is_named_and_never_shown(shop, serve, abreport):
     server = serve()
     server.password = "another"
@@ -114,11 +160,20 @@ def test_a_wrong_password_is_named_and_never_shown(shop, serve, abreport):
     assert not server.received
 
 
-def test_a_password_may_hold_any_letters_and_end_in_a_newline(shop, serve, monkeypatch):
+@pytest.mark.parametrize("mechanisms", ["PLAIN", "LOGIN"])
+def test_a_password_may_hold_any_letters_and_end_in_a_newline(shop, serve, monkeypatch, mechanisms):
     server = serve()
+    server.mechanisms = mechanisms
     server.password = "pässwörd€"
     monkeypatch.setenv("ABREPORT_SMTP_PASSWORD", "pässwörd€\n")
     assert not shop.send(5).failed
+
+
+def test_a_server_that_takes_only_tokens_gets_no_password(shop, serve):
+    server = serve()
+    server.mechanisms = "XOAUTH2"
+    assert "mail.oauth" in fault(shop.send(5))
+    assert not server.logins
 
 
 def test_a_missing_password_is_asked_for(shop, serve, monkeypatch):

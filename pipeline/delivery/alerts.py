@@ -1,0 +1,146 @@
+"""What those who mend things are told, and when: a warning once, and anything worse on each night that it lasts."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cache
+
+from pipeline.delivery.writer import Writer, dated
+from pipeline.history.store import Store
+from pipeline.model.faults import Fault
+from pipeline.model.results import Check, ExperimentResult, Night
+from pipeline.report.names import page_name
+from pipeline.text import numbers, verdicts
+
+_NIGHTS_BACK = 7
+"""How far to look for a night without a trouble, which makes it new again."""
+
+Heard = Mapping[str, date]
+"""The night on which a reader was last told of each trouble, by its key."""
+
+
+@dataclass(frozen=True)
+class Trouble:
+    key: str
+    """The same on each night that it lasts. It goes into the ledger, so it holds nothing private."""
+    experiment: str | None = None
+    is_warning: bool = False
+
+
+class Alerts:
+    """Tonight's troubles: those stored with the night, and those met in sending it."""
+
+    def __init__(self, night: Night, store: Store, writer: Writer, undelivered: Mapping[str, str]) -> None:
+        self._night, self._store, self._writer, self._undelivered = night, store, writer, undelivered
+        self._stored_faults = store.faults(night.as_of)
+        self._stored = _troubles(night, self._stored_faults)
+        self._earlier = cache(self._night_of)
+
+    @property
+    def _all(self) -> list[Trouble]:
+        met = [Trouble(_fault_key(fault)) for fault in self._writer.faults]
+        return [*self._stored, *met, *(Trouble(_undelivered_key(reader)) for reader in self._undelivered)]
+
+    def is_owed(self, heard: Heard, *, only_news: bool) -> bool:
+        untold = [trouble for trouble in self._all if heard.get(trouble.key) != self._night.as_of]
+        return any(self._is_new(trouble, heard) or not (only_news or trouble.is_warning) for trouble in untold)
+
+    def letter(self, heard: Heard, base_url: str | None) -> tuple[str, str, dict[str, date]]:
+        """The subject, the text, and what the reader has heard once they have it."""
+        faults = len(self._writer.faults)
+        told = {trouble.key for trouble in self._all if not trouble.is_warning or self._is_new(trouble, heard)}
+        subject, text = self._written(told, base_url)
+        if len(self._writer.faults) > faults:
+            # The alert's own template is broken, which it now has to tell as well.
+            return self.letter(heard, base_url)
+        # Without a result no check is made, so what was heard of an experiment's checks still holds.
+        unchecked = tuple(_key(name, "") for name in _without_result(self._night))
+        lasting = {trouble.key for trouble in self._all}
+        kept = {key: day for key, day in heard.items() if key in lasting or key.startswith(unchecked)}
+        return subject, text, kept | dict.fromkeys(sorted(told), self._night.as_of)
+
+    def _is_new(self, trouble: Trouble, heard: Heard) -> bool:
+        """It was never told, or it has been away since."""
+        if trouble.key not in heard or trouble.key in map(_undelivered_key, self._undelivered):
+            return True
+        since = [day for day in self._store.days if heard[trouble.key] < day < self._night.as_of]
+        return trouble in self._stored and any(self._was_away(trouble, day) for day in since[-_NIGHTS_BACK:])
+
+    def _was_away(self, trouble: Trouble, day: date) -> bool:
+        night, troubles = self._earlier(day)
+        return night is not None and trouble not in troubles and trouble.experiment not in _without_result(night)
+
+    def _night_of(self, day: date) -> tuple[Night | None, list[Trouble]]:
+        night = self._store.night(day)
+        return night, _troubles(night, self._store.faults(day)) if night else []
+
+    def _written(self, told: Collection[str], base_url: str | None) -> tuple[str, str]:
+        as_of, failed = self._night.as_of, _without_result(self._night)
+        faults = list(dict.fromkeys([*self._stored_faults, *self._writer.faults]))
+        causes = {fault.experiment: fault for fault in faults if fault.cost == "result" and fault.experiment in failed}
+        faults = [fault for fault in faults if fault not in causes.values()]
+        troubled = []
+        for each in _open(self._night):
+            health = tuple(check for check in each.health if any(one.key in told for one in _findings(each, check)))
+            if health or each.verdict in ("error", "invalid"):
+                reason = causes[each.name].detail if each.name in causes else each.reason
+                troubled.append(replace(each, health=health, reason=reason))
+        text = self._writer.render(
+            "mail/alert.txt",
+            as_of=as_of,
+            troubled=troubled,
+            faults=faults,
+            undelivered=self._undelivered,
+            links={each.name: self._writer.link(base_url, as_of, page_name(each)) for each in troubled},
+        )
+        return dated(_subject(troubled, len(faults), len(self._undelivered)), as_of), text
+
+
+def _subject(troubled: list[ExperimentResult], faults: int, undelivered: int) -> str:
+    broken = [each for each in troubled if each.verdict in ("error", "invalid")]
+    repairs = [verdicts.tally(broken)] if broken else []
+    if faults:
+        repairs.append(numbers.count(faults, "fault"))
+    if undelivered:
+        repairs.append(f"digest not sent to {numbers.count(undelivered, 'recipient')}")
+    warned = [f"{len(troubled) - len(broken)} with a warning"] if len(troubled) > len(broken) else []
+    return f"{'Needs repair' if repairs else 'Needs a look'}: {', '.join(repairs + warned)}"
+
+
+def _open(night: Night) -> list[ExperimentResult]:
+    return [each for each in night.experiments if verdicts.state(each) not in ("closed", "upcoming")]
+
+
+def _without_result(night: Night) -> list[str]:
+    return [each.name for each in night.experiments if each.verdict == "error"]
+
+
+def _troubles(night: Night, faults: list[Fault]) -> list[Trouble]:
+    troubles = [Trouble(_fault_key(fault)) for fault in faults if fault.cost != "result"]
+    for each in _open(night):
+        if each.verdict in ("error", "invalid"):
+            troubles.append(Trouble(_key(each.name, each.verdict), each.name))
+        troubles += [trouble for check in each.health for trouble in _findings(each, check)]
+    return troubles
+
+
+def _findings(experiment: ExperimentResult, check: Check) -> list[Trouble]:
+    """One for each run of bad days, so that an outage that goes on is the same finding, and a later one is another."""
+    if check.status == "ok":
+        return []
+    numbered = {day.toordinal() for day in check.bad_days}
+    starts = [f" from {day}" for day in check.bad_days if day.toordinal() - 1 not in numbered]
+    keys = [_key(experiment.name, f"{check.check} {check.status}{start}") for start in starts or [""]]
+    return [Trouble(key, experiment.name, check.status == "warn") for key in keys]
+
+
+def _key(experiment: str, what: str) -> str:
+    return f"{experiment}: {what}"
+
+
+def _fault_key(fault: Fault) -> str:
+    return f"{fault.cost} fault: {fault.summary}"
+
+
+def _undelivered_key(reader: str) -> str:
+    return f"digest not sent to {reader}"

@@ -1,0 +1,59 @@
+"""[slack] or [teams] as a channel. Its one reader has the table's name, which outlasts a change of webhook."""
+
+import json
+
+from pipeline.config.chat import Chat
+from pipeline.delivery.channel import Draft
+from pipeline.delivery.chat import slack, teams
+from pipeline.delivery.chat.post import Post, digest_post, notice_post
+from pipeline.delivery.chat.webhook import Webhook
+from pipeline.delivery.fitting import shorter_and_shorter
+from pipeline.delivery.ledger import Kind
+from pipeline.delivery.news import News
+from pipeline.delivery.tries import Handover
+from pipeline.delivery.writer import Writer
+
+_SERVICES = {"slack": (slack.payload, slack.fits), "teams": (teams.payload, teams.fits)}
+
+
+class ChatChannel:
+    def __init__(self, name: str, chat: Chat, base_url: str | None) -> None:
+        self.name, self.suffix = name, f".{name}"
+        self.only_news, self.base_url = chat.when == "changes", chat.base_url or base_url
+        self._chat = chat
+        self._payload, self._fits = _SERVICES[name]
+
+    def readers(self, kind: Kind) -> list[str]:
+        return [self.name] if self._webhook(kind) else []
+
+    def batches(self, readers: list[str]) -> list[list[str]]:
+        return [[reader] for reader in readers]
+
+    def digest(self, news: News, writer: Writer) -> Draft:
+        view, links = news.digest, news.links(self.base_url, writer)
+        index = writer.link(self.base_url, view.as_of, "index")
+        for full, shown in shorter_and_shorter(len(view.entries)):
+            if self._fits(post := digest_post(news.subject, view, links, index, full, shown)):
+                break
+        return self._draft(post, {entry.experiment.name for entry in view.entries[shown:]})
+
+    def notice(self, kind: Kind, subject: str, text: str) -> Draft:
+        lines = text.strip().splitlines()
+        for _, shown in shorter_and_shorter(len(lines)):
+            if self._fits(post := notice_post(subject, lines, shown)):
+                break
+        return self._draft(post, set())
+
+    def deliver(self, kind: Kind, content: bytes, readers: list[str], handover: Handover) -> dict[str, str]:
+        webhook = self._webhook(kind)
+        assert webhook
+        return webhook.deliver(content, self.name, handover)
+
+    def _draft(self, post: Post, left_out: set[str]) -> Draft:
+        content = json.dumps(self._payload(post), ensure_ascii=False, separators=(",", ":")).encode()
+        return Draft(post.title, lambda readers, number: content, left_out)
+
+    def _webhook(self, kind: Kind) -> Webhook | None:
+        chat = self._chat
+        key, address = ("webhook", chat.webhook) if kind == "digest" else ("alert_webhook", chat.alert_webhook)
+        return Webhook(f"{self.name}.{key}", address, chat.timeout) if address else None

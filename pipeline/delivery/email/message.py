@@ -1,0 +1,56 @@
+"""A letter as the bytes that go to an SMTP server."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.header import Header
+from email.headerregistry import Address
+from email.message import EmailMessage
+from email.policy import SMTP
+from email.utils import formataddr
+
+from pipeline.config.mail import Mail, addresses
+from pipeline.report.text import one_line
+
+
+@dataclass(frozen=True)
+class Letter:
+    """A message without its envelope."""
+
+    subject: str
+    text: str
+    html: str | None = None
+    attachments: Mapping[str, bytes] = field(default_factory=dict)
+
+
+def message(letter: Letter, mail: Mail, listed: Sequence[Address], readers: Sequence[str], number: int) -> bytes:
+    """`listed` is everyone who gets such letters. `number` counts those that `readers` have already had that night."""
+    [sender] = addresses(mail.sender)
+    # One address outside ASCII in a header would make the message undeliverable to any mailbox without SMTPUTF8.
+    international = not "".join([sender.addr_spec, *readers]).isascii()
+    shown = [address for address in listed if international or address.addr_spec.isascii()]
+    # The same for a message that is sent twice because the first was never confirmed, so that mailboxes can drop one.
+    identity = repr((letter.subject, letter.text, [str(address) for address in shown], number))
+    built = EmailMessage(SMTP.clone(cte_type="7bit", refold_source="none", utf8=international))
+    # Left to fold these itself, EmailMessage adds a space to a subject of about 75 characters, and drops the quotes
+    # of a long name, whose comma then parts it into two addresses.
+    subject = Header(one_line(f"{mail.subject or ''} {letter.subject}"), header_name="Subject")
+    built.set_raw("Subject", subject.encode())
+    built.set_raw("From", _mailbox(sender))
+    built.set_raw("To", ",\n ".join(map(_mailbox, shown)))
+    built["Date"] = datetime.now(UTC)
+    built["Message-ID"] = f"<{hashlib.sha256(identity.encode()).hexdigest()[:32]}@{sender.domain}>"
+    # These keep out-of-office replies away: RFC 3834's header, and Exchange's.
+    built["Auto-Submitted"] = "auto-generated"
+    built["X-Auto-Response-Suppress"] = "OOF, AutoReply"
+    built.set_content(letter.text, cte="quoted-printable")
+    if letter.html:
+        built.add_alternative(letter.html, subtype="html", cte="quoted-printable")
+    for name, page in letter.attachments.items():
+        built.add_attachment(page, "text", "html", filename=name, params={"charset": "utf-8"})
+    return built.as_bytes()
+
+
+def _mailbox(address: Address) -> str:
+    return formataddr((address.display_name, address.addr_spec)) if address.addr_spec.isascii() else str(address)

@@ -1,0 +1,51 @@
+"""An access token for the SMTP server, by OAuth 2's grant of client credentials."""
+
+from urllib.parse import urlsplit
+
+from pipeline.config.mail import CLIENT_SECRET_VARIABLE, OAuth
+from pipeline.delivery.tries import Undeliverable, retry_after, worth_repeating
+from pipeline.report.text import one_line
+
+
+def access_token(oauth: OAuth, secret: str, timeout: float) -> str:
+    try:
+        import requests
+        from authlib.integrations.base_client import OAuthError
+        from authlib.integrations.requests_client import OAuth2Session
+    except ImportError:
+        raise Undeliverable("mail.oauth needs a library. Install it: pip install 'abreport[oauth]'") from None
+
+    service = f"The token service at {urlsplit(oauth.token_url).netloc}"
+
+    def unless_busy(answer: requests.Response) -> requests.Response:
+        if worth_repeating(answer.status_code):
+            wait = retry_after(answer.headers.get("Retry-After"))
+            raise Undeliverable(f"{service} answered {answer.status_code}.", temporary=True, wait=wait)
+        return answer
+
+    try:
+        with OAuth2Session(oauth.client_id, secret, "client_secret_post", scope=oauth.scope) as session:
+            session.register_compliance_hook("access_token_response", unless_busy)
+            # A redirect would carry the secret to an address that the config does not name.
+            granted = session.fetch_token(
+                oauth.token_url, grant_type="client_credentials", timeout=timeout, allow_redirects=False
+            )
+        token = granted["access_token"]
+    except OAuthError as refusal:
+        raise Undeliverable(
+            f"{service} refused the application: {one_line(str(refusal)).rstrip('.:')}. "
+            f"Check mail.oauth, and that ${CLIENT_SECRET_VARIABLE} is right and has not expired."
+        ) from None
+    except requests.exceptions.SSLError:
+        raise Undeliverable(
+            f"{service} has no trusted certificate. Check mail.oauth.token_url, or set $REQUESTS_CA_BUNDLE."
+        ) from None
+    except requests.Timeout:
+        raise Undeliverable(f"{service} timed out.", temporary=True) from None
+    except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError):
+        raise Undeliverable(f"{service} cannot be reached. Check mail.oauth.token_url.", temporary=True) from None
+    except (requests.RequestException, ValueError, KeyError, TypeError):
+        token = None
+    if not (token and isinstance(token, str)):
+        raise Undeliverable(f"{service} gave no token. Check mail.oauth.token_url.")
+    return token

@@ -1,0 +1,77 @@
+"""What every channel does with a server that fails: say why, try again if that may help, and show no secret."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from time import sleep
+
+Handover = Callable[[list[str]], AbstractContextManager[object]]
+"""Wraps the handing over of a message to these readers. It ends without an error only if the server took the message,
+and with an OSError only if it surely did not."""
+
+LONGEST_WAIT = 120
+"""Seconds. A server that asks for more is left until the next `send`."""
+
+
+@dataclass(frozen=True)
+class Setback:
+    text: str
+    temporary: bool = False
+    wait: float = 0
+    """The seconds that the server asked to be left alone."""
+
+
+class Undeliverable(Exception):
+    """Nothing was sent, for a reason that is already in words."""
+
+    def __init__(self, text: str, *, temporary: bool = False, wait: float = 0) -> None:
+        self.setback = Setback(text, temporary, wait)
+
+
+class Unconfirmed(Exception):
+    """The message went out, and no answer came."""
+
+
+def unconfirmed(server: str) -> Setback:
+    # Not tried again now: a server that is merely slow would deliver it each time.
+    return Setback(f"{server} did not confirm the message, so it may or may not arrive. A rerun sends it again.")
+
+
+def keep_trying(
+    attempt: Callable[[list[str]], dict[str, Setback]], readers: Sequence[str], waits: Sequence[float]
+) -> dict[str, str]:
+    """Try again, after each of the `waits`, for those whose setback is temporary. Gives why each is left without."""
+    setbacks = attempt(list(readers))
+    for wait in waits:
+        waiting = [reader for reader, setback in setbacks.items() if setback.temporary]
+        if not waiting:
+            break
+        asked = max(setbacks[reader].wait for reader in waiting)
+        if asked > LONGEST_WAIT:
+            return _in_words(setbacks, f"It asks for a wait of {asked:,.0f} seconds, so run `abreport send` later.")
+        sleep(max(wait, asked))
+        setbacks = {reader: setback for reader, setback in setbacks.items() if reader not in waiting} | attempt(waiting)
+    return _in_words(setbacks, f"Tried {len(waits) + 1} times.")
+
+
+def _in_words(setbacks: dict[str, Setback], given_up: str) -> dict[str, str]:
+    return {
+        reader: f"{setback.text} {given_up}" if setback.temporary else setback.text
+        for reader, setback in setbacks.items()
+    }
+
+
+def worth_repeating(http_status: int) -> bool:
+    return http_status in (408, 429) or http_status >= 500
+
+
+def retry_after(header: str | None) -> float:
+    """The seconds in a Retry-After header. Slack and Microsoft give no dates there."""
+    return float(header) if header and header.strip().isdecimal() else 0
+
+
+def hide(text: str, secrets: Iterable[str]) -> str:
+    """Some servers repeat what they were sent."""
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return text

@@ -1,0 +1,56 @@
+"""What messages are made with: the templates and the stored pages. Nothing wrong with either keeps a message back."""
+
+import logging
+from datetime import date
+from functools import cache
+from typing import Any
+from urllib.parse import quote
+
+from pipeline.config import Config
+from pipeline.history.store import Store
+from pipeline.model.errors import ConfigError
+from pipeline.model.faults import Fault
+from pipeline.report.environment import Templates
+from pipeline.text import numbers
+
+log = logging.getLogger("abreport")
+
+
+class Writer:
+    def __init__(self, config: Config, store: Store) -> None:
+        self._config: Config | None = config
+        self._store = store
+        self.faults: list[Fault] = []
+        """What was wrong, and was done without."""
+        self.page = cache(self._page)
+        try:
+            self._templates = Templates(config, self.note)
+        except ConfigError as error:
+            self.note(Fault.of(error, "template", "[report] cannot be used, so the built-in look was."))
+            self._config, self._templates = None, Templates()
+
+    def note(self, fault: Fault) -> None:
+        if fault not in self.faults:
+            self.faults.append(fault)
+            log.error("%s", fault)
+
+    def render(self, name: str, /, **values: Any) -> str:
+        return self._templates.render(name, **values)
+
+    def link(self, base_url: str | None, day: date, page: str) -> str | None:
+        """A page's address, if it is served and that night wrote it."""
+        served = base_url and (self._store.folder(day) / f"{page}.html").exists()
+        return f"{base_url}/{day}/{quote(page)}.html" if served else None
+
+    def _page(self, name: str, day: date) -> bytes | None:
+        """An experiment's page, made to stand alone: the stored one links to files that a reader does not have."""
+        from pipeline.report.pages import experiment_files
+
+        night = self._store.night(day)
+        files = experiment_files(night[name], ("html",), self._config, self.note) if night else {}
+        return next(iter(files.values()), None)
+
+
+def dated(subject: str, day: date) -> str:
+    # Without the date, Gmail would fold nights with the same count into one thread and hide their text as quoted.
+    return f"{subject} ({numbers.day(day, short=True)})"
