@@ -116,7 +116,7 @@ def trigger(experiment: ExperimentResult) -> str | None:
     lead = next((each for each in effects.leading(experiment) if each.row.role == "primary"), None)
     if lead is None or lead.row.overall_lift is None:
         return f"{said}, and only they are counted."
-    overall = f"about {numbers.lift(lead.row.overall_lift)} in {lead.metric.title} among all {experiment.unit_name}"
+    overall = f"about {numbers.lift(lead.row.overall_lift)} in {lead.metric.title} among all"
     return f"{said}; {lead.lift} there; {overall}."
 
 

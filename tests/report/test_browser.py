@@ -26,6 +26,15 @@ COLLIDING_LABELS = """() => [...document.querySelectorAll('svg.drawing')].flatMa
         .filter(([, b]) => a.left < b.right && b.left < a.right && a.top + 4 < b.bottom && b.top + 4 < a.bottom)
         .map(([second]) => first + ' / ' + second));
 })"""
+COVERED_LINES = """() => [...document.querySelectorAll('figure svg.drawing')].flatMap(drawing => {
+    const points = [...drawing.querySelectorAll('path.curve, line.mark, line.zero, line.span')].flatMap(line =>
+        Array.from({length: 201}, (_, step) =>
+            line.getPointAtLength(line.getTotalLength() * step / 200).matrixTransform(line.getScreenCTM())));
+    return [...drawing.querySelectorAll('text')].filter(text => {
+        const box = text.getBoundingClientRect();
+        return points.some(({x, y}) => x > box.left && x < box.right && y > box.top + 2 && y < box.bottom - 2);
+    }).map(text => text.textContent);
+})"""
 SMALLEST_LABEL = "Math.min(99, ...[...document.querySelectorAll('text')].map(t => t.getBoundingClientRect().height))"
 
 
@@ -65,6 +74,7 @@ def test_nothing_overflows_collides_or_is_loaded_from_outside(page, pages, width
         page.goto(path.as_uri())
         page.evaluate(UNFOLD)
         assert (page.evaluate(PAST_THE_EDGE), page.evaluate(COLLIDING_LABELS), noise) == ([], [], []), path.name
+        assert page.evaluate(COVERED_LINES) == [], path.name
         assert page.evaluate(SMALLEST_LABEL) >= 12
 
 

@@ -31,3 +31,17 @@ def test_names_are_neither_markup_nor_escape_codes(capsys):
 def test_an_output_without_unicode_keeps_the_minus_sign(abreport):
     done = abreport("compare", "a=600/5000", "b=500/5000", env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert done.returncode == 0 and "-17%" in done.stdout
+
+
+def test_compare_gives_one_answer_and_says_why_its_two_priors_disagree(capsys):
+    print_experiment(pipeline.compare("A=0/500", "B=6/500"))
+    out = capsys.readouterr().out
+    assert out.startswith("≈ Inconclusive: B is the best bet, but is not proven\n")
+    assert "The two Bayes factors disagree because their priors do. The direction factor (129)" in out
+    print_experiment(pipeline.compare("a=500/5000", "b=700/5000"))
+    assert "disagree" not in capsys.readouterr().out
+
+
+def test_compare_says_when_a_prior_of_ones_own_outweighs_the_data(capsys):
+    print_experiment(pipeline.compare("a=500/5000", "b=700/5000", prior="1e7,9e7"))
+    assert "which here outweighs the data" in capsys.readouterr().out
