@@ -59,11 +59,13 @@ def to_stop(experiment: ExperimentResult) -> list[str]:
 
 
 def is_futile(experiment: ExperimentResult) -> bool:
-    """It is unlikely to be decided, and stopping it would still save days of entry."""
+    """No gain is proven or likely to be, and stopping it would still save days of entry."""
     forecast, end, as_of = experiment.forecast, experiment.end, experiment.as_of
-    return bool(
-        state(experiment) == "keep_running" and forecast and forecast.unlikely and end and as_of and as_of < end
-    )
+    if state(experiment) != "keep_running" or to_stop(experiment):
+        return False
+    if any(row.role == "primary" and row.segment is None and row.clears for row in experiment.results):
+        return False
+    return bool(forecast and forecast.unlikely and end and as_of and as_of < end)
 
 
 def headline(experiment: ExperimentResult) -> str:

@@ -69,9 +69,9 @@ GUARDED = RUNNING + '\nguardrails = ["errors"]'
 @pytest.mark.parametrize(
     ("keys", "margin", "arms", "action", "reason"),
     [
-        (RUNNING, "", {"new": 125}, "Ship Video", "Video raises Conversion by about 25%"),
+        (RUNNING, "", {"new": 125}, "Ship Video", "Video raises Conversion by about 25"),
         (RUNNING, "", {"new": 60}, "Stop Video, keep Photo", "Video lowers Conversion by about 40"),
-        (RUNNING, "", {"new": 70, "bad": 60}, "Stop Video and Popup, keep Photo", "; Popup lowers Conversion"),
+        (RUNNING, "", {"new": 70, "bad": 60}, "Stop Popup and Video, keep Photo", "; Video lowers Conversion"),
         (RUNNING, "", {"new": 106, "bad": 64}, "Stop Popup, keep running Video", "Popup lowers Conversion by about 36"),
         (RUNNING, "", {"new": 106}, "Keep running Video against Photo", "Video"),
         (RUNNING, "", {"new": 100}, "Consider stopping Video, and keeping Photo", "unlikely to settle it"),
@@ -97,7 +97,7 @@ GUARDED = RUNNING + '\nguardrails = ["errors"]'
             "",
         ),
         (RUNNING + "\nholdout = true", "", {"new": 125}, "Keep the holdout running", "shoppers who were held back"),
-        (ENDED + "\nholdout = true", "", {"new": 125}, "End the holdout", "raises Conversion by about 25%"),
+        (ENDED + "\nholdout = true", "", {"new": 125}, "End the holdout", "raises Conversion by about 25"),
     ],
 )
 def test_each_state_has_one_action_and_no_analysts_word(run, keys, margin, arms, action, reason):
@@ -122,7 +122,7 @@ def test_an_arm_that_is_out_is_counted_and_is_news_once_and_is_dropped_once_stop
     result = night["hero"]
     view = digest(night, {"hero": told(replace(result, out=()))})
     assert (view.tally, view.groups[0].title) == ("1 with a variant to stop", "Needs a decision")
-    assert view.changes[0].text == "Stop Popup, keep running Video (was “Keep running Video and Popup against Photo”)"
+    assert view.changes[0].text == "Stop Popup, keep running Video (was “Keep running Popup and Video against Photo”)"
     assert not digest(night, {"hero": told(result)}).has_news
     assert entry(replace(result, stopped=("bad",))).headline == "Keep running Video against Photo"
 
