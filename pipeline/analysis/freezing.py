@@ -57,8 +57,7 @@ def _is_chosen_blind(end: date | None, seen: ExperimentResult, aggregates: Aggre
         return False
     saw_all_entry = seen.end is None or seen.end >= seen.as_of
     leaves_nobody_out = aggregates.entered.sum() >= (1 - _STRAY_SHARE) * sum(seen.units.values())
-    is_timed = aggregates.days[0] is not None
-    return end > seen.as_of or bool(is_timed and end < seen.as_of and saw_all_entry and leaves_nobody_out)
+    return end > seen.as_of or bool(end < seen.as_of and saw_all_entry and leaves_nobody_out)
 
 
 def has_other_start(plan: FrozenPlan, experiment: "Experiment", first_day: date | None) -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pipeline.analysis import freezing
-from pipeline.analysis.calendar import Calendar, Entry
+from pipeline.analysis.calendar import ALWAYS, Calendar, Entry
 from pipeline.analysis.rule import NO_CALL, DecisionRule, Standing
 from pipeline.model.aggregates import Aggregates, SourceSpan
 from pipeline.model.earlier import FIRST_NIGHT, Earlier
@@ -151,7 +151,8 @@ def schedule(config: "Config", name: str, aggregates: Aggregates, earlier: Earli
     experiment, as_of = config.experiments[name], aggregates.as_of
     first, last = _entry_span(aggregates)
     soonest = _calendar(config, name, aggregates, min(experiment.min_days, freezing.LATEST_FREEZE))
-    freezes_on = min(soonest.min_days_met_on, soonest.finishes_on)
+    # Data without times does not say how long it has run.
+    freezes_on = soonest.min_days_met_on if first else ALWAYS
     plan = freezing.frozen_plan(experiment, aggregates, earlier, first, freezes_on)
     rule, is_cohort = decision_rule(config, name, aggregates, plan), _is_cohort(config, name, aggregates)
 
