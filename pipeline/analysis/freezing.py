@@ -26,7 +26,7 @@ def frozen_plan(
     experiment: "Experiment", aggregates: Aggregates, earlier: Earlier, first_day: date | None, freezes_on: float
 ) -> FrozenPlan | None:
     """None until the night `freezes_on`. `first_day` is tonight's first day of entry, and None without times."""
-    stored = [result for result in (getattr(earlier, "replaced", None), earlier.last) if result]
+    stored = [result for result in (earlier.replaced, earlier.last) if result]
     plan = next((result.plan for result in stored if result.plan), None)
     start = first_day or experiment.end
     if start is None or not aggregates.entered.any():
