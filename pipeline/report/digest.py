@@ -66,9 +66,10 @@ class Entry:
 
     @property
     def detailed(self) -> "Entry":
-        """For its page and the terminal: with each warning's detail, and how to mend it."""
+        """For its page and the terminal: with each warning's detail and how to mend it, and whether it is final."""
         findings = [check.message for check in self.experiment.health if check.status == "warn"]
-        return replace(self, warnings=[*remarks.harms(self.experiment), *findings])
+        notes = [note for note in (*self.notes, schedule.finality(self.experiment)) if note]
+        return replace(self, warnings=[*remarks.harms(self.experiment), *findings], notes=notes)
 
 
 @dataclass(frozen=True)

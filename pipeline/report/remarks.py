@@ -28,7 +28,6 @@ def notes(experiment: ExperimentResult) -> list[str]:
         *(_overruled(check) for check in experiment.health if check.accepted),
         _DEFINITION_CHANGED if experiment.definition_changed else None,
         schedule.reminder(experiment),
-        schedule.finality(experiment),
     ]
     return [line for line in lines if line]
 

@@ -46,7 +46,7 @@ def _night(night: Night) -> Iterator[Line]:
             yield 2, Text(str(each.outlook))
         yield from ((2, Text(failure, "yellow")) for failure in each.failures)
         yield from ((2, Text(f"Warning: {warning}", "yellow")) for warning in each.detailed.warnings)
-        yield from ((2, Text(note, "dim")) for note in each.notes)
+        yield from ((2, Text(note, "dim")) for note in each.detailed.notes)
         if each.page in changes:
             yield 2, Text(f"Changed: {changes[each.page]}", "dim")
 

@@ -89,7 +89,7 @@ class Plot:
     def upright(self, value: float, style: str, text: str = "") -> None:
         self.add("line", style, self.x(value), self.top, self.x(value), self.bottom)
         if text:
-            self.label(text, self.x(value), self.top - 6, "ink")
+            self.label(text, self.x(value), self.top - 9, "ink")
 
     def level(self, value: float, style: str) -> None:
         self.add("line", style, 0, self.y(value), 100, self.y(value))
