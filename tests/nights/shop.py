@@ -1,6 +1,7 @@
 """A small project of daily counts, in which a test chooses each experiment's verdict."""
 
 from datetime import date, timedelta
+from pathlib import Path
 
 from pipeline.model import results_json
 
@@ -28,6 +29,13 @@ min_days = 2
 """
 WINS, LOSES, FLAT = 160, 50, 100
 """The challenger's clicks a day, against the control's 100 in 1,000 views."""
+FADES = [130, 130, 130, 130, 100, 100, 75, 100]
+"""Strong evidence on day 4, and on day 7 only substantial."""
+STORED = Path(__file__).with_name("format-1")
+
+
+def decision(day, variant="new", note=""):
+    return f'decision = {{ on = {march(day)}, variant = "{variant}", note = "{note or "Agreed."}" }}'
 
 
 def march(day):
@@ -60,10 +68,17 @@ class Shop:
     def mend_data(self, name):
         (self.folder / f"{name}.away").rename(self.folder / f"{name}.csv")
 
+    def expire(self, name, days):
+        """Lose the rows of the first days."""
+        head, *rows = (self.folder / f"{name}.csv").read_text().splitlines(keepends=True)
+        (self.folder / f"{name}.csv").write_text(head + "".join(row for row in rows if row[:10] > str(march(days))))
+
     def run(self, day, since=None, formats="json", **options):
         from pipeline import run
 
-        return run(self.config, march(day), since=since and march(since), formats=formats, **options)
+        self.faults = []
+        since = since and march(since)
+        return run(self.config, march(day), since=since, formats=formats, on_fault=self.faults.append, **options)
 
     def send(self, day, **options):
         from pipeline.mail import send

@@ -81,6 +81,9 @@ def hashed(project, monkeypatch):
         ('"5%"', '"4%"'),
         ("new = 1", "new = 2"),
         (END, "end = 2026-03-29"),
+        (END, END + "\nholdout = true"),
+        (END, END + '\ntrigger = { source = "events" }'),
+        ('"7d"', '"7d"\nlookback = false'),
         (END, END + '\n[engine]\nsetup = ["create macro net(x) as x / 1.19"]'),
     ],
 )
@@ -95,6 +98,9 @@ def test_whatever_decides_the_verdict_changes_it(hashed, old, new):
         (END, END + '\nsecondary = ["visits"]\nsegments = ["device"]'),
         (END, END + '\ndecision = { on = 2026-03-20, variant = "new" }'),
         (END, END + "\nmin_days = 7"),
+        (END, END + '\naccept = { jump = "A sale." }'),
+        ('"7d"', '"7d"\nlookback = true'),
+        ('"seen.csv"', '"seen.csv"\nunit_name = "guests"'),
         (END, END + '\n[engine]\nmemory = "4GB"\nsetup = ["create secret (type s3, secret \'x\')"]'),
         ('"7d"', '"1w"\ntitle = "Revenue"\ncurrency = "EUR"'),
         ("old = 1, new = 1", "new = 1, old = 1"),
@@ -114,3 +120,7 @@ def test_a_release_that_adds_a_key_changes_no_definition(project, hashed):
     before, config = hashed(), load(project(CONFIG))
     config.metrics["errors"] = Later.model_construct(**dict(config.metrics["errors"]))
     assert definition(config, "checkout") == before
+
+
+def test_a_stored_hash_stays_valid(hashed):
+    assert hashed() == "b700746d1b31a1e6"

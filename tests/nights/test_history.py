@@ -10,15 +10,7 @@ from pipeline.config import load
 from pipeline.history.store import open_store
 from pipeline.model.errors import ConfigError, DataError
 from tests.nights.server import text
-from tests.nights.shop import FLAT, LOSES, WINS, contents, march
-
-FADES = [130, 130, 130, 130, 100, 100, 75, 100]
-"""Strong evidence on day 4, and on day 7 only substantial."""
-STORED = Path(__file__).with_name("format-1")
-
-
-def decision(day, variant="new", note=""):
-    return f'decision = {{ on = {march(day)}, variant = "{variant}", note = "{note or "Agreed."}" }}'
+from tests.nights.shop import FADES, FLAT, LOSES, STORED, WINS, contents, decision, march
 
 
 def test_a_night_knows_the_previous_verdict_and_since_when_its_own_holds(shop):
