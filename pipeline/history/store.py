@@ -140,7 +140,7 @@ class Store:
             if index := self._outline(day):
                 latest |= self._light(day, index, index.experiments.keys() - latest.keys())
                 experiments = [
-                    _bare(latest[name], day, mark) if name in placed else self._last_report(latest[name], day)
+                    _bare(latest[name], day, mark) if name in placed else self._last_report(latest[name], day, mark)
                     for name, mark in index.experiments.items()
                     if name in latest and not mark.carried
                 ]
@@ -148,12 +148,12 @@ class Store:
                 nights.append(Night(as_of=day, experiments=tuple(experiments)))
         return nights[::-1]
 
-    def _last_report(self, latest: ExperimentResult, day: date) -> ExperimentResult:
+    def _last_report(self, latest: ExperimentResult, day: date, mark: outline.Mark) -> ExperimentResult:
         """A light copy without a record lacks the metrics in money, which the total of what was shipped needs."""
         if latest.decision and not latest.record and (night := self.night(day)):
             numbers = outline.light(night[latest.name])
             latest = replace(latest, results=numbers.results, metrics=numbers.metrics)
-        return replace(latest, carried=False)
+        return replace(latest, carried=False, definition_changed=mark.definition_changed)
 
     def _light(self, day: date, index: outline.Outline, names: set[str]) -> dict[str, ExperimentResult]:
         if not names:

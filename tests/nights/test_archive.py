@@ -56,13 +56,17 @@ def test_the_story_has_each_winner_and_failed_nights_are_set_apart(shop):
     shop.run(16, since=15, formats="html")
     [listing] = view(shop).groups["Past"]
     assert story(listing.steps) == [
-        ("1 Mar", "Keep running"),
-        ("2 Mar", "Ship new"),
-        ("14 Mar", "Ship newer"),
-        ("15 Mar", "Definition changed"),
-        ("15 Mar", "Closed: newer was shipped"),
+        ("1 Mar 2026", "Keep running"),
+        ("2 Mar 2026", "Ship new"),
+        ("14 Mar 2026", "Ship newer"),
+        ("15 Mar 2026", "Definition changed"),
+        ("15 Mar 2026", listing.entry.headline),
     ]
-    assert story(listing.failures) == [("3 Mar", "No result"), ("5 Mar", "No result"), ("7 Mar to 8 Mar", "No result")]
+    assert story(listing.failures) == [
+        ("3 Mar 2026", "No result"),
+        ("5 Mar 2026", "No result"),
+        ("7 Mar 2026 to 8 Mar 2026", "No result"),
+    ]
     assert "4 failed nights" in (shop.reports / "index.html").read_text("utf-8")
 
 

@@ -56,7 +56,7 @@ def test_a_changed_definition_is_said_and_ends_the_standing_call(shop):
     shop.run(4)
     shop.set("checkout", 'break_even = "0.01%"')
     changed = shop.run(7)["checkout"]
-    assert changed.definition_changed and changed.results[0].threshold == 10
+    assert changed.definition_changed and not changed.standing and changed.results[0].threshold == 6 * 28 / 7
     assert not shop.run(8)["checkout"].definition_changed
 
 

@@ -2,6 +2,7 @@
 
 import random
 import shutil
+from itertools import pairwise
 
 import pytest
 
@@ -64,7 +65,7 @@ def test_whatever_the_order_of_edits_and_reruns_the_log_is_an_unbroken_chain(sho
         settings.append(draw.choice(("1%", "2%", "3%")))
         shop.set("checkout", f'break_even = "{settings[-1]}"')
         last = shop.run(day)["checkout"]
-    expected = [(before, after) for before, after in zip(settings, settings[1:], strict=False) if before != after]
+    expected = [(before, after) for before, after in pairwise(settings) if before != after]
     assert [entry[2:] for entry in log(last)] == expected
 
 
