@@ -20,7 +20,7 @@ Only = Annotated[
 ]
 Formats = Annotated[str, typer.Option("--format", metavar="LIST", help="What to write. json is always written.")]
 Since = Annotated[str | None, typer.Option(metavar="DATE", help="First run each earlier night from this day.")]
-Send = Annotated[bool, typer.Option("--send", help="Mail the night to those who have not had it.")]
+Send = Annotated[bool, typer.Option("--send", help="Send the night to those who have not had it.")]
 
 
 def run(
@@ -63,8 +63,9 @@ def run(
             command.print_digest(night)
         if send:
             with progress() as step:
-                step("Sending the mail")
-                failures += mail.send(project, night.as_of, out=out).failed
+                step("Sending")
+                delivery = mail.send(project, night.as_of, out=out)
+                failures += [*delivery.failed, *delivery.faults]
     raise typer.Exit(1 if failures else 0)
 
 

@@ -12,9 +12,7 @@ def send(
     config: ConfigFile = DEFAULT_CONFIG,
     as_of: AsOf = None,
     out: Out = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Write the messages to files and send nothing.")
-    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Write the messages to files and send nothing.")] = False,
     again: Annotated[bool, typer.Option("--again", help="Send it also to those who have had it.")] = False,
 ) -> None:
     """Send a night that has been run, by mail, Slack and Teams."""

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 from itertools import groupby
@@ -45,7 +45,7 @@ class Listing:
         if decision := verdicts.closure(experiment):
             return decision.note
         if self.has_left:
-            return "No longer reported, and no decision was recorded."
+            return "No decision was recorded."
         lead = self.entry.effects[:1]
         return _DID_HARM if experiment.verdict == "keep_control" and lead and lead[0].row.clears is not False else None
 
@@ -87,6 +87,8 @@ def archive(nights: Iterable[Night], formats: Mapping[date, str], configured: Co
         view, is_open = entry(last), not verdicts.closure(last)
         # A night that was run with `--only` lacks the others, which have not left for that.
         is_current = is_open and (last.name in configured if configured is not None else night == ordered[-1].as_of)
+        if is_open and not is_current:
+            view = _no_longer_reported(view, night)
         page = partial(href, page=view.page)
         listing = Listing(
             entry=view,
@@ -108,6 +110,12 @@ def archive(nights: Iterable[Night], formats: Mapping[date, str], configured: Co
         groups={title: listings for title, listings in groups.items() if listings},
         months={month: list(each) for month, each in groupby(links, lambda link: link.text.partition(" ")[2])},
     )
+
+
+def _no_longer_reported(view: Entry, night: date) -> Entry:
+    """Its last advice is out of date, and stays only among its steps."""
+    progress = f"Last reported {numbers.day(night)}"
+    return replace(view, headline="No longer reported", tone="closed", sign="•", progress=progress, elapsed=None)
 
 
 def _stories(nights: list[Night]) -> list[list[_Report]]:

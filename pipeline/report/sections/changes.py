@@ -22,7 +22,7 @@ def _sentence(change: Change) -> str:
     if change.key == UNRECORDED:
         said = "It changed, and that night did not record how."
     elif change.before is None:
-        said = f"{change.key} was set to “{change.after}”."
+        said = f"{change.key} was set to “{change.after}”; it was not set before."
     elif change.after is None:
         said = f"{change.key}, which was “{change.before}”, was removed."
     else:
