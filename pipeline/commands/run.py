@@ -5,17 +5,19 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 from pipeline.aggregation import Warehouse
 from pipeline.analysis import analyse, failed
 from pipeline.config import Config, load
 from pipeline.config.days import days
 from pipeline.config.faults import require
+from pipeline.config.frames import with_frames
 from pipeline.history.past import Past
 from pipeline.history.store import Store, location, open_store
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.errors import AbreportError, ConfigError, DataError
-from pipeline.model.faults import Fault
+from pipeline.model.faults import Fault, bug
 from pipeline.model.results import ExperimentResult, Night
 from pipeline.text.verdicts import closure, tally
 
@@ -23,8 +25,6 @@ log = logging.getLogger("abreport")
 
 
 FORMATS = ("json", "csv", "html", "md")
-
-_BUG = AbreportError("A bug in abreport stopped its analysis. The log and the alert have the detail.")
 
 
 def read_config(config: str | Path | Config) -> Config:
@@ -39,17 +39,21 @@ def run(
     only: str | Iterable[str] = (),
     formats: str | Iterable[str] = FORMATS,
     since: date | str | None = None,
+    frames: Mapping[str, Any] | None = None,
     progress: Callable[[str], None] = lambda step: None,
     on_night: Callable[[Night], None] = lambda night: None,
     on_fault: Callable[[Fault], None] = lambda fault: None,
 ) -> Night:
     """Run the night of `as_of` (default: yesterday), after each night from `since`, and return it.
 
+    `frames` gives pandas or polars frames by source name. Each stands in for that source's `path`, `database` or `sql`,
+    or is its rows if it says `frame = true`.
+
     A fault costs only what it touches, and raises nothing: an experiment whose data cannot be read has the verdict
     `error`. Each fault is logged, and `on_fault` is told of it. `progress` is told each step as it starts, and
     `on_night` each night once it is stored.
     """
-    config = read_config(config)
+    config = with_frames(read_config(config), frames or {})
     nights, only, formats = days(since, as_of, config), _chosen(only, config), _parse_formats(formats)
     _check_theme(formats, config)
     with open_store(config, out) as store, Warehouse(config) as warehouse:
@@ -107,7 +111,8 @@ def _aggregate(
         if isinstance(error, AbreportError) or isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
             raise
         if not (half := len(names) // 2):
-            return {names[0]: error}
+            # A driver's message may quote a login or a key, so only where it was raised is told.
+            return {names[0]: bug(error, with_message=False)}
     return {**_aggregate(warehouse, names[:half], day, step), **_aggregate(warehouse, names[half:], day, step)}
 
 
@@ -135,7 +140,7 @@ def _without_new_numbers(past: Past, name: str, error: Exception, faults: _Fault
         faults(Fault.of(error, "rerun", f"{name} keeps its stored numbers for {past.day}.", name))
         return kept
     faults(Fault.of(error, "result", f"{name} has no result for {past.day}.", name))
-    return story.failed(failed(past.config, name, error if isinstance(error, AbreportError) else _BUG, past.day))
+    return story.failed(failed(past.config, name, error if isinstance(error, AbreportError) else bug(error), past.day))
 
 
 def _chosen(only: str | Iterable[str], config: Config) -> list[str]:

@@ -13,11 +13,11 @@ from pydantic import BaseModel
 from pipeline.config import Config, Experiment, Metric, Source
 
 # Every other key counts, so a key that is added to the config later cannot be forgotten here. Secondary metrics,
-# segments and a decision never move a verdict, so adding one must not take back a call that stands. Nor must `accept`
-# or `format`, which move no number: they only let through data that was refused.
+# segments and a decision never move a verdict, so adding one must not take back a call that stands. Nor must `accept`,
+# which moves no number.
 _IGNORED: dict[type, set[str]] = {
     Experiment: {"title", "titles", "hypothesis", "owner", "secondary", "segments", "decision", "lift_prior", "accept"},
-    Source: {"unit_name", "format"},
+    Source: {"unit_name"},
     Metric: {"title", "currency", "format", "suffix"},
 }
 _DEFINES_DATA = re.compile(r"\s*create\s+(or\s+replace\s+)?(temp\w*\s+)?(macro|function|view|table)\b", re.IGNORECASE)

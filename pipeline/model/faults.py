@@ -22,11 +22,20 @@ class Fault:
 
     @classmethod
     def of(cls, error: Exception, cost: Cost, summary: str, experiment: str | None = None) -> Self:
-        if isinstance(error, AbreportError):
-            detail = str(error)
-        else:
-            detail = f"This is a bug in abreport.\n{''.join(traceback.format_exception(error)).rstrip()}"
+        detail = str(error if isinstance(error, AbreportError) else bug(error))
         return cls(cost=cost, experiment=experiment, summary=summary, detail=detail)
 
     def __str__(self) -> str:
         return f"{self.summary} {self.detail}"
+
+
+def bug(error: Exception, *, with_message: bool = True) -> AbreportError:
+    """An error that nothing expected, with its traceback as the private text."""
+    if with_message:
+        lines = traceback.format_exception(error)
+    else:
+        lines = [*traceback.format_tb(error.__traceback__), type(error).__name__]
+    return AbreportError(
+        f"This is a bug in abreport.\n{''.join(lines).rstrip()}",
+        public="A bug in abreport stopped its analysis. The log and the alert have the detail.",
+    )

@@ -73,6 +73,7 @@ def hashed(project, monkeypatch):
         ('"UTC"', '"Europe/Berlin"'),
         ("is_staff", "is_bot"),
         ("seen.csv", "seen2.csv"),
+        ('"seen.csv"', '"seen.csv"\nformat = "csv"'),
         ("users.csv", "staff.csv"),
         ('table = "events"', 'table = "orders"'),
         ("/shop", "/staging"),

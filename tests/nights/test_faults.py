@@ -50,7 +50,6 @@ def published(shop, day):
     ("owner", "name", "error"),
     [
         (command, "analyse", KeyError(PRIVATE)),
-        (Warehouse, "aggregate", KeyError(PRIVATE)),
         (command, "analyse", DataError(f"{PRIVATE} is no number.", public="A cell is no number.")),
     ],
 )
@@ -64,6 +63,13 @@ def test_a_fault_in_one_experiment_leaves_the_other_and_only_the_log_has_its_det
     assert stored_faults(shop, 9) == shop.faults and PRIVATE in shop.faults[0].detail
     [file] = (shop.reports / ".abreport/faults").iterdir()
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
+
+def test_a_bug_in_reading_one_experiment_leaves_the_other_and_logs_no_secret(shop, monkeypatch, caplog):
+    secret = "hunter2hunter2"
+    fail_for_search(monkeypatch, Warehouse, "aggregate", KeyError(secret))
+    assert [each.verdict for each in shop.run(9, formats="html").experiments] == ["ship", "error"]
+    assert "KeyError" in caplog.text and secret not in caplog.text + published(shop, 9) + str(stored_faults(shop, 9))
 
 
 def test_ctrl_c_in_a_query_is_not_taken_for_a_bug(shop, monkeypatch):

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from pipeline.config import load
@@ -194,3 +195,12 @@ def test_a_stored_format_1_night_and_its_mail_still_count(shop, serve, caplog):
     shop.send(7)
     assert "No verdict has changed" in text(server.inbox("board")[0])
     assert "damaged" not in caplog.text
+
+
+def test_a_frame_stands_in_for_a_file_and_continues_its_history(shop):
+    shop.add("checkout", WINS)
+    shop.run(4)
+    rows = pd.read_csv(shop.folder / "checkout.csv")
+    shop.break_data("checkout")
+    tonight = shop.run(5, frames={"checkout": rows})["checkout"]
+    assert (tonight.verdict, tonight.units["new"], tonight.standing) == ("ship", 5000, True)
