@@ -1,0 +1,188 @@
+"""The table of volumes, for the primary and the guardrails."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from pipeline.aggregation import clock, steps
+from pipeline.aggregation.census import Census
+from pipeline.aggregation.plan import ExperimentQuery, Plan
+from pipeline.aggregation.readers import Reader
+from pipeline.aggregation.shards import Shard
+from pipeline.aggregation.volumes import tallies
+from pipeline.aggregation.volumes.readings import EntrySpan, Reading, plan_readings, plan_scans
+from pipeline.engines import Engine, Step
+from pipeline.model.volumes import FilterVolume, LinkVolume, SourceVolume, Tally, Volumes
+from pipeline.sql_rendering import render
+
+_ALL_ROWS = "true"
+
+
+def count_volumes(
+    plan: Plan, engine: Engine, shards: tuple[Shard, ...], censuses: Mapping[str, Census]
+) -> dict[str, Volumes]:
+    """By experiment. The steps through `moments` have been made."""
+    spans = [
+        EntrySpan.of(query, censuses[query.name].days, censuses[query.name].entered.sum(0).tolist())
+        for query in plan.experiments
+    ]
+    readings = plan_readings(plan)
+    counted = _Counted(
+        plan,
+        _count_sources(plan, engine, readings, spans),
+        *_count_units(plan, engine, shards, readings, spans),
+        _count_links(plan, engine, shards, readings),
+    )
+    return {
+        query.name: counted.table(
+            query, censuses[query.name], span, [each for each in readings if each.experiment == query.number]
+        )
+        for query, span in zip(plan.experiments, spans, strict=True)
+    }
+
+
+class _SourceDays:
+    """A source's rows by condition and day, from one scan."""
+
+    def __init__(self, plan: Plan, engine: Engine, reader: Reader, conditions: list[str], first: date) -> None:
+        self._engine, self._reader = engine, reader
+        self._conditions = [_ALL_ROWS, *(each for each in dict.fromkeys(conditions) if each != _ALL_ROWS)]
+        self._days: dict[date, list[int]] = {}
+        self._in_all: tuple[int, ...] | None = None
+        if reader.table.time:
+            since = clock.midnight(first, plan.config.timezone)
+            to_wall = clock.to_wall(plan.config.timezone, since, plan.as_of_end)
+            self._days = {day: counts for day, *counts in self._scan(since=since, to_wall=to_wall)}
+
+    def _scan(self, **values: Any) -> list[tuple[Any, ...]]:
+        select = render("volumes/source_days", reader=self._reader, conditions=self._conditions[1:], **values)
+        return self._engine.rows(select)
+
+    def on(self, days: list[date], condition: str = _ALL_ROWS) -> tuple[int, ...]:
+        column = self._conditions.index(condition)
+        return tuple(self._days[day][column] if day in self._days else 0 for day in days if self._reader.table.time)
+
+    def in_all(self, condition: str) -> int:
+        """This reads the whole source, once."""
+        if self._in_all is None:
+            [self._in_all] = self._scan(since=None)
+        return self._in_all[self._conditions.index(condition)]
+
+
+def _has_stopped(query: ExperimentQuery, span: EntrySpan) -> bool:
+    return query.where is not None and span.last < query.last_day
+
+
+def _count_sources(
+    plan: Plan, engine: Engine, readings: list[Reading], spans: list[EntrySpan]
+) -> dict[Reader, _SourceDays]:
+    conditions: dict[Reader, list[str]] = defaultdict(list)
+    for query, span in zip(plan.experiments, spans, strict=True):
+        conditions[query.reader] += [query.where] if query.where and _has_stopped(query, span) else []
+    for reading in readings:
+        conditions[reading.reader].append(reading.filter.condition)
+    first = min(span.shown_from for span in spans)
+    return {reader: _SourceDays(plan, engine, reader, asked, first) for reader, asked in conditions.items()}
+
+
+def _count_units(
+    plan: Plan, engine: Engine, shards: tuple[Shard, ...], readings: list[Reading], spans: list[EntrySpan]
+) -> tuple[Mapping[int, tallies.Rows], Mapping[int, tallies.Rows]]:
+    """By reading, the rows of by_day.sql and of by_segment.sql."""
+    made = []
+    if plan.needs_no_join:
+        if with_total := [reading for reading in readings if reading.total]:
+            made.append(Step("cell_volumes", render("volumes/cell_volumes_of_rows", plan=plan, readings=with_total)))
+    else:
+        for scan in plan_scans(plan, readings, spans):
+            values = {"plan": plan, "scan": scan, "to_wall": clock.to_wall(plan.config.timezone, scan.since, scan.until)}
+            for shard in shards:
+                matched_rows = render("volumes/matched_rows", shard=shard, **values)
+                made += [
+                    steps.unit_windows(plan, scan.source, shard),
+                    Step(f"matched_rows_{scan.source.name}", matched_rows, stored=False),
+                    Step("cell_volumes", render("volumes/cell_volumes", **values), adds=bool(made)),
+                ]
+    for step in made:
+        engine.make(step)
+    by_day: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
+    by_segment: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
+    for file, by_reading in (("by_day", by_day), ("by_segment", by_segment)) if made else ():
+        for row in engine.rows(render(f"volumes/{file}")):
+            by_reading[row[0]].append(row[1:])
+    return by_day, by_segment
+
+
+def _count_links(
+    plan: Plan, engine: Engine, shards: tuple[Shard, ...], readings: list[Reading]
+) -> dict[int, dict[str, LinkVolume]]:
+    links: dict[int, dict[str, LinkVolume]] = defaultdict(dict)
+    routes = {(each.source.route.link, each.source.route.ids): each.source.route for each in readings}
+    for (link, ids), route in routes.items():
+        if link is None:
+            continue
+        numbers = sorted({r.experiment for r in readings if (r.source.route.link, r.source.route.ids) == (link, ids)})
+        selects = (render("volumes/links", plan=plan, route=route, experiments=numbers, shard=each) for each in shards)
+        rows = [row for select in selects for row in engine.rows(select)]
+        for number in {row[0] for row in rows}:
+            _, linked, mixed, units, most = zip(*(row for row in rows if row[0] == number), strict=True)
+            links[number][link.name] = LinkVolume(
+                ids=sum(linked), ids_in_several_variants=sum(mixed), units=sum(units), most_units=max(most)
+            )
+    return links
+
+
+@dataclass(frozen=True)
+class _Counted:
+    """What SQL gave for all experiments."""
+
+    plan: Plan
+    sources: Mapping[Reader, _SourceDays]
+    by_day: Mapping[int, tallies.Rows]
+    by_segment: Mapping[int, tallies.Rows]
+    links: Mapping[int, dict[str, LinkVolume]]
+
+    def table(self, query: ExperimentQuery, census: Census, span: EntrySpan, readings: list[Reading]) -> Volumes:
+        days = Volumes(first_day=span.shown_from, last_day=self.plan.as_of).days
+        last_counted = {query.reader: query.last_day}
+        for reading in readings:
+            last = min(span.last_counted(query, reading), self.plan.as_of)
+            last_counted[reading.reader] = max(last, last_counted.get(reading.reader, last))
+        sources = {
+            reader.name: SourceVolume(rows=self.sources[reader].on(days), counted_from=span.first, counted_through=last)
+            for reader, last in last_counted.items()
+            if reader.table.time
+        }
+        return Volumes(
+            first_day=span.shown_from,
+            last_day=self.plan.as_of,
+            sources=sources,
+            filters=tuple(self._filter(query, census, reading, days) for reading in readings),
+            links=self.links.get(query.number, {}),
+            exposures=self.sources[query.reader].on(days, query.where or "") if _has_stopped(query, span) else (),
+        )
+
+    def _filter(self, query: ExperimentQuery, census: Census, reading: Reading, days: list[date]) -> FilterVolume:
+        source, condition = self.sources[reading.reader], reading.filter.condition
+        matched = source.on(days, condition)
+        by_day, usual = Tally(), ()
+        if reading.reader.table.time and query.reader.table.time:
+            by_day, usual = tallies.by_day(self.by_day[reading.number], census, days[0], len(days))
+        total, *segments = (
+            tallies.by_segment(self.by_segment[reading.number], len(census.entered), segment)
+            for segment in range(len(query.segments) + 1)
+        )
+        return FilterVolume(
+            metric=reading.metric,
+            part=reading.part,
+            step=reading.step,
+            source=reading.reader.name,
+            matched=matched,
+            matched_in_all=sum(matched) or source.in_all(condition),
+            by_day=by_day,
+            usual=usual,
+            total=total.tally,
+            by_segment=dict(zip(query.experiment.segments, segments, strict=True)),
+        )

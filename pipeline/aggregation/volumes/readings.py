@@ -1,0 +1,160 @@
+"""Which rows the deciding metrics read. Whatever several experiments have in common is scanned and sorted once."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from itertools import count
+
+from pipeline.aggregation import clock
+from pipeline.aggregation.metrics import FactSource
+from pipeline.aggregation.plan import ExperimentQuery, Plan
+from pipeline.aggregation.readers import Reader, Route
+from pipeline.config import Metric
+from pipeline.model.aggregates import OUTCOMES
+from pipeline.model.kinds import KINDS
+from pipeline.model.volumes import without_strays
+
+_DAYS_BEFORE = timedelta(days=28)
+
+
+@dataclass(frozen=True)
+class Filter:
+    condition: str
+    value: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """One deciding metric's use of a filter, in one experiment."""
+
+    number: int
+    experiment: int
+    metric: str
+    part: str
+    step: int
+    source: FactSource
+    filter: Filter
+    opens: timedelta
+    closes: timedelta | None
+    """From entry. None runs to the experiment's end."""
+    total: str | None
+    """Its column of unit_totals, which stands for its rows where nothing is joined."""
+
+    @property
+    def reader(self) -> Reader:
+        return self.source.route.reader
+
+    @property
+    def opens_us(self) -> int:
+        return self.opens // clock.MICROSECOND
+
+    @property
+    def closes_us(self) -> int | None:
+        return None if self.closes is None else self.closes // clock.MICROSECOND
+
+    @property
+    def may_be_empty(self) -> bool:
+        """A null total means an empty value, and not a row that the filter leaves out."""
+        return self.filter.value is not None and self.filter.condition == "true"
+
+
+@dataclass(frozen=True)
+class Scan:
+    """One pass over a source, for all the readings of it."""
+
+    source: FactSource
+    readings: list[Reading]
+    since: datetime
+    until: datetime
+
+    @property
+    def filters(self) -> list[Filter]:
+        return list(dict.fromkeys(reading.filter for reading in self.readings))
+
+
+@dataclass(frozen=True)
+class EntrySpan:
+    """An experiment's first and last day of entry, strays aside."""
+
+    first: date
+    last: date
+
+    @classmethod
+    def of(cls, query: ExperimentQuery, days: list[date], entered: list[int]) -> "EntrySpan":
+        days = without_strays(days, entered) if days and query.reader.table.time else []
+        start = min(query.experiment.start or query.last_day, query.last_day)
+        return cls(days[0], days[-1]) if days else cls(start, query.last_day)
+
+    @property
+    def shown_from(self) -> date:
+        return max(self.first, date.min + 2 * _DAYS_BEFORE) - _DAYS_BEFORE
+
+    def last_counted(self, query: ExperimentQuery, reading: Reading) -> date:
+        """The last day on which a row can count."""
+        if reading.closes is None:
+            return query.last_day
+        return self.last + timedelta(days=-(-reading.closes // clock.DAY) - reading.reader.dated)
+
+
+def plan_readings(plan: Plan) -> list[Reading]:
+    numbers = count()
+    return [
+        reading
+        for query in plan.experiments
+        for metric in (query.experiment.primary, *query.experiment.guardrails)
+        for reading in _readings(plan, query, metric, numbers)
+    ]
+
+
+def _readings(plan: Plan, query: ExperimentQuery, metric: str, numbers: Iterator[int]) -> Iterator[Reading]:
+    defined = plan.config.metrics[metric]
+    names = [name for name in (defined.numerator, defined.denominator) if name] or [metric]
+    for name, part, column in zip(names, plan.config.parts(metric), OUTCOMES, strict=False):
+        source = _source(plan, query, part.source or query.experiment.source)
+        value = query.metrics[metric].values.get(column)
+        # In one row a unit, a funnel has no steps in time: it is one condition.
+        steps = [[step] for step in part.steps] if part.steps and not plan.needs_no_join else [list(part.steps)]
+        for step, conditions in enumerate(steps):
+            yield Reading(
+                number=next(numbers),
+                experiment=query.number,
+                metric=metric,
+                part=name,
+                step=step,
+                source=source,
+                filter=_filter(plan, query, part, source.route, conditions),
+                opens=part.after or timedelta(),
+                closes=part.wait if part.window else None,
+                total=value.total if value else None,
+            )
+
+
+def _source(plan: Plan, query: ExperimentQuery, name: str) -> FactSource:
+    return next(
+        source
+        for source in plan.metrics.sources
+        if source.route.reader.name == name and query.number in source.experiments
+    )
+
+
+def _filter(plan: Plan, query: ExperimentQuery, metric: Metric, route: Route, steps: list[str]) -> Filter:
+    table = route.reader.table
+    is_own = route.reader is query.reader and not (table.time or plan.needs_no_join)
+    texts = [text for text in (query.experiment.where if is_own else None, metric.where, *steps) if text]
+    value = None
+    if metric.value and KINDS[metric.kind].value_type == "numbers":
+        value = f"cast({table.numbers[metric.value]} as double)"
+    elif metric.value:
+        value = f"nullif(trim({table.labels[metric.value]}), '')"
+    return Filter(" and ".join(table.conditions[text] for text in texts) or "true", value)
+
+
+def plan_scans(plan: Plan, readings: list[Reading], spans: list[EntrySpan]) -> Iterator[Scan]:
+    """`spans` is by experiment."""
+    zone = plan.config.timezone
+    for source in plan.metrics.sources:
+        if own := [reading for reading in readings if reading.source is source]:
+            first = min(spans[each.experiment].first for each in own)
+            last = max(spans[each.experiment].last_counted(plan.experiments[each.experiment], each) for each in own)
+            until = clock.midnight(min(last, plan.as_of) + clock.DAY, zone)
+            yield Scan(source, own, clock.midnight(first, zone), until)

@@ -1,0 +1,68 @@
+"""From the rows of sql/volumes/by_day.sql and by_segment.sql to the tallies of one reading."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+import numpy as np
+
+from pipeline.aggregation.census import Census
+from pipeline.model.aggregates import Counts, Floats
+from pipeline.model.volumes import SegmentTally, Tally
+
+Rows = Sequence[tuple[Any, ...]]
+
+_COLUMNS = ("rows", "empty", "duplicates", "units", "units_empty", "units_duplicated")
+_UNITS = _COLUMNS.index("units")
+_FEWEST_COHORTS = 3
+_ROUNDS = 3
+
+
+def _tally(counts: Counts) -> Tally:
+    """From [variant, place, column]."""
+    grids = {name: counts[..., column] for column, name in enumerate(_COLUMNS)}
+    return Tally(**{name: tuple(map(tuple, grid.tolist())) for name, grid in grids.items() if grid.any()})
+
+
+def by_segment(rows: Rows, variants: int, segment: int) -> SegmentTally:
+    values = sorted({value for _, number, value, *_ in rows if number == segment})
+    counts = np.zeros((variants, len(values), len(_COLUMNS)), np.int64)
+    for arm, number, value, *numbers in rows:
+        if number == segment:
+            counts[arm, values.index(value)] = numbers
+    return SegmentTally(values=tuple(values), tally=_tally(counts))
+
+
+def by_day(rows: Rows, census: Census, first: date, days: int) -> tuple[Tally, tuple[tuple[float, ...], ...]]:
+    """The tally over so many days from the first, and the units that would usually have a row on each."""
+    variants = len(census.entered)
+    counts = np.zeros((variants, days, len(_COLUMNS)), np.int64)
+    by_age, entered = np.zeros((variants, days, days)), np.zeros((variants, days))
+    for day, units in zip(census.days, census.entered.T, strict=False):
+        if day >= first:
+            entered[:, (day - first).days] = units
+    for arm, entry_day, row_day, *numbers in rows:
+        if first <= entry_day <= row_day:
+            day = (row_day - first).days
+            counts[arm, day] += numbers
+            by_age[arm, day, (row_day - entry_day).days] = numbers[_UNITS]
+    return _tally(counts), tuple(map(tuple, _usual(by_age, entered).round(2).tolist()))
+
+
+def _usual(active: Floats, entered: Floats) -> Floats:
+    """[variant, day] from the units with a row [variant, day, days since entry] and those who entered [variant, day].
+
+    Each variant has its own rate for each day since entry, since a variant may make events come sooner. Days that
+    have nearly no rows are left out of the rates, so that a long gap does not pass for what is usual.
+    """
+    days = np.arange(entered.shape[1])
+    entry_day = days[:, None] - days
+    present = np.where(entry_day >= 0, entered[:, entry_day], 0)
+    # With so few days of entry, a variant's own rates would only repeat its rows.
+    axes = (1,) if np.count_nonzero(entered.sum(0)) >= _FEWEST_COHORTS else (0, 1)
+    is_kept = np.ones((*entered.shape, 1), bool)
+    for _ in range(_ROUNDS):
+        rates = (active * is_kept).sum(axes, keepdims=True) / np.maximum((present * is_kept).sum(axes, keepdims=True), 1)
+        usual: Floats = (present * rates).sum(2)
+        is_kept = ((active.sum(2) >= usual / 5) | (usual < 3))[..., None]
+    return usual

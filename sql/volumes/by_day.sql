@@ -1,0 +1,10 @@
+-- One row per reading, variant, day of entry and day of the rows.
+select
+    reading, arm, segment_day as entry_day, row_day
+{% for column in ("all_rows", "empty_rows", "duplicates", "day_units", "day_units_empty", "day_units_duplicated") %}
+    , cast(sum({{ column }}) as bigint) as {{ column }}
+{% endfor %}
+from step.cell_volumes
+inner join step.cell_segments using (cell)
+where segment = 0
+group by reading, arm, segment_day, row_day

@@ -1,0 +1,10 @@
+-- One row per reading, variant and segment value. Segment 0 is all units together.
+{% set units = ("window_units", "window_units_empty", "window_units_duplicated") %}
+select
+    reading, arm, segment, segment_value
+{% for column in ("all_rows", "empty_rows", "duplicates") + units %}
+    , cast(sum({{ column }}) as bigint) as {{ column }}
+{% endfor %}
+from step.cell_volumes
+inner join step.cell_segments using (cell)
+group by reading, arm, segment, segment_value

@@ -1,0 +1,50 @@
+-- One row per reading, cell and day: the rows within its units' windows. A reading is one metric's use of a filter.
+-- `day_` columns count each unit's first row of the day, and `window_` columns its first of the whole window.
+{% import "volumes/macros.sql" as volumes %}
+with readings (reading, experiment, filter_number, opens_us, closes_us) as (
+    values
+{% for reading in scan.readings %}
+    ({{ [reading.number, reading.experiment, scan.filters.index(reading.filter)] | literal }},
+        {{ reading.opens_us }}, cast({{ reading.closes_us | literal }} as bigint)){{ "," if not loop.last }}
+{% endfor %}
+),
+
+windows as (
+    select
+        {{ volumes.id_hash(plan, "join_id") }} as id_hash,
+        experiment,
+        cell,
+        epoch_us(counts_from) as from_us,
+        epoch_us(counts_until) as until_us
+    from step.unit_windows_{{ scan.source.name }}
+),
+
+counted as (
+    select
+        reading, cell, row_day, is_empty, is_repeated,
+{% if scan.source.route.reader.table.time %}
+        coalesce(previous_us < from_us + opens_us, true) as is_first,
+{% else %}
+        previous_us is null as is_first,
+{% endif %}
+        previous_day < row_day as starts_day
+    from step.matched_rows_{{ scan.source.name }}
+    inner join windows using (id_hash)
+    inner join readings using (experiment, filter_number)
+{% if scan.source.route.reader.table.time %}
+    where happened_us >= from_us + opens_us and happened_us < coalesce(from_us + closes_us, until_us)
+{% endif %}
+)
+
+select
+    reading, cell, row_day,
+    count(*) as all_rows,
+    {{ volumes.count("is_empty") }} as empty_rows,
+    {{ volumes.count("is_repeated") }} as duplicates
+{% for span, is_first in (("day", "(is_first or coalesce(starts_day, false))"), ("window", "is_first")) %}
+    , {{ volumes.count(is_first) }} as {{ span }}_units
+    , {{ volumes.count(is_first ~ " and is_empty") }} as {{ span }}_units_empty
+    , {{ volumes.count(is_first ~ " and is_repeated") }} as {{ span }}_units_duplicated
+{% endfor %}
+from counted
+group by reading, cell, row_day

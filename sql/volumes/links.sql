@@ -1,0 +1,30 @@
+-- One row per experiment: how a link joins its units to other ids.
+{% import "macros.sql" as macros %}
+{% import "volumes/macros.sql" as volumes %}
+{% import "tuning/shards.sql" as shards %}
+with links as (
+{{ macros.links(plan, route) }}
+),
+
+pairs as (
+    select distinct unit_id, linked_id
+    from links
+    where {{ macros.is_id(plan, "linked_id") }}{{ shards.in_shard(shard, "linked_id") }}
+),
+
+ids as (
+    select experiment, count(*) as units, min(arm) < max(arm) as in_several_variants
+    from pairs
+    inner join step.assignments using (unit_id)
+    where experiment in ({{ experiments | literal }})
+    group by experiment, linked_id
+)
+
+select
+    experiment,
+    count(*) as ids,
+    {{ volumes.count("in_several_variants") }} as ids_in_several_variants,
+    cast(sum(units) as bigint) as units,
+    max(units) as most_units
+from ids
+group by experiment
