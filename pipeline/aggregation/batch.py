@@ -38,7 +38,7 @@ def aggregate(plan: Plan, engine: Engine, progress: Callable[[str], None], finer
     measured = {source for query in plan.experiments for source in measured_sources(plan.config, query.name)}
     spans = {name: freshness.span(plan, engine, reader) for name, reader in plan.readers.items() if name in measured}
     unmatched = _unmatched(enrollment, engine, metrics)
-    volumes = count_volumes(plan, engine, enrollment.shards)
+    volumes = count_volumes(plan, engine, enrollment.shards, enrollment.censuses)
     aggregates = {}
     for query in plan.experiments:
         sources = {

@@ -8,7 +8,11 @@ from pipeline.aggregation.plan import Plan
 from pipeline.aggregation.readers import Reader
 from pipeline.engines import Engine
 from pipeline.model.aggregates import SourceSpan
+from pipeline.model.volumes import without_strays
 from pipeline.sql_rendering import render
+
+_NO_STRAYS = 1000
+"""With so many rows on the last day that is needed, the other days need not be counted."""
 
 
 def earliest(engine: Engine, reader: Reader, before: datetime) -> datetime:
@@ -26,13 +30,18 @@ def earliest(engine: Engine, reader: Reader, before: datetime) -> datetime:
 def span(plan: Plan, engine: Engine, reader: Reader) -> SourceSpan:
     zone = plan.config.timezone
     needed = plan.last_needed(reader)
-    [(has_rows, is_fresh, untimed)] = engine.rows(
-        render("checks/freshness", reader=reader, last_day_begins=clock.midnight(needed, zone))
+    [(has_rows, latest_rows, untimed)] = engine.rows(
+        render("checks/freshness", reader=reader, last_day_begins=clock.midnight(needed, zone), most=_NO_STRAYS)
     )
-    if is_fresh or not reader.table.time:
-        return SourceSpan(bool(has_rows), needed if is_fresh else None, untimed=untimed, dated=reader.dated)
+    if latest_rows == _NO_STRAYS or not reader.table.time:
+        return SourceSpan(bool(has_rows), needed if latest_rows else None, untimed=untimed, dated=reader.dated)
     since = earliest(engine, reader, reader.as_of_end)
     to_wall = clock.to_wall(zone, since, reader.as_of_end)
-    days = [day for (day,) in engine.rows(render("checks/days", reader=reader, since=since, to_wall=to_wall))]
+    select = render("volumes/source_days", reader=reader, conditions=(), since=since, to_wall=to_wall)
+    rows = dict(sorted(engine.rows(select)))
+    # A row of counts may stand for no units, and still shows that the export ran.
+    days = without_strays(list(rows), [max(count, 1) for count in rows.values()])
+    if days and days[-1] >= needed:
+        return SourceSpan(True, needed, untimed=untimed, dated=reader.dated)
     longest_gap = max(((later - day).days - 1 for day, later in pairwise(days)), default=0)
     return SourceSpan(bool(has_rows), days[-1] if days else None, longest_gap, untimed, reader.dated)

@@ -1,21 +1,24 @@
--- One row: whether a source has rows, whether it has one as late as is needed, and how many have no time.
+-- One row: whether a source has rows, how many (up to `most`) are as late as is needed, and how many have no time.
 -- Files know their own times, so none of this reads them through.
 {% import "macros.sql" as macros %}
 {% set table = reader.table %}
 select
     exists(select 1 from {{ table.relation }}) as has_rows,
 {% if table.time %}
-    exists(
-        select 1 from {{ table.relation }}
-        where
-            {{ table.time.sql }} >= {{ reader.bound(last_day_begins) | literal }}
-            and {{ macros.by_tonight(reader) }}
-    ) as is_fresh,
+    (
+        select count(*) from (
+            select 1 as late from {{ table.relation }}
+            where
+                {{ table.time.sql }} >= {{ reader.bound(last_day_begins) | literal }}
+                and {{ macros.by_tonight(reader) }}
+            limit {{ most }}  -- noqa: AM09
+        ) as late_rows
+    ) as latest_rows,
     (
         select count(*) from {{ table.relation }}
         where {{ table.time.sql }} is null
     ) as untimed
 {% else %}
-    false as is_fresh,
+    0 as latest_rows,
     0 as untimed
 {% endif %}

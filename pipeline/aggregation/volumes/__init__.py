@@ -97,7 +97,11 @@ def _count_units(
             made.append(Step("cell_volumes", render("volumes/cell_volumes_of_rows", plan=plan, readings=with_total)))
     else:
         for scan in plan_scans(plan, readings, spans):
-            values = {"plan": plan, "scan": scan, "to_wall": clock.to_wall(plan.config.timezone, scan.since, scan.until)}
+            values = {
+                "plan": plan,
+                "scan": scan,
+                "to_wall": clock.to_wall(plan.config.timezone, scan.since, scan.until),
+            }
             for shard in shards:
                 matched_rows = render("volumes/matched_rows", shard=shard, **values)
                 made += [

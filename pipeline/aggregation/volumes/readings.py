@@ -145,7 +145,7 @@ def _filter(plan: Plan, query: ExperimentQuery, metric: Metric, route: Route, st
     if metric.value and KINDS[metric.kind].value_type == "numbers":
         value = f"cast({table.numbers[metric.value]} as double)"
     elif metric.value:
-        value = f"nullif(trim({table.labels[metric.value]}), '')"
+        value = table.values[metric.value]
     return Filter(" and ".join(table.conditions[text] for text in texts) or "true", value)
 
 

@@ -62,7 +62,9 @@ def _usual(active: Floats, entered: Floats) -> Floats:
     axes = (1,) if np.count_nonzero(entered.sum(0)) >= _FEWEST_COHORTS else (0, 1)
     is_kept = np.ones((*entered.shape, 1), bool)
     for _ in range(_ROUNDS):
-        rates = (active * is_kept).sum(axes, keepdims=True) / np.maximum((present * is_kept).sum(axes, keepdims=True), 1)
+        rates = (active * is_kept).sum(axes, keepdims=True) / np.maximum(
+            (present * is_kept).sum(axes, keepdims=True), 1
+        )
         usual: Floats = (present * rates).sum(2)
         is_kept = ((active.sum(2) >= usual / 5) | (usual < 3))[..., None]
     return usual

@@ -1,14 +1,17 @@
 """Health checks. To add one, write a function of a `CheckContext` in one of these modules, and list it in CHECKS.
 
 A check gives None where the data cannot show its fault. Its message says what was seen, what that does to the result,
-and what to do, for a reader who knows no statistics. A `fail` makes the verdict `invalid`.
+and what to do, for a reader who knows no statistics. Its summary is for the digest. A `fail` makes the verdict
+`invalid`. A function has the name of its check, by which `accept` knows it.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
 
-from pipeline.analysis.health import assignment, effects, sources
+from pipeline.analysis.health import arms, assignment, days, effects, largest, sources
 from pipeline.analysis.health.context import CheckContext
+from pipeline.analysis.health.gaps import find_gaps
+from pipeline.config.values import nearest
 from pipeline.model.results import Check
 
 __all__ = ["CHECKS", "CheckContext", "run_checks"]
@@ -19,19 +22,58 @@ CHECKS: tuple[Callable[[CheckContext], Check | None], ...] = (
     assignment.several_variants,
     assignment.unknown_variant,
     assignment.carry_over,
+    assignment.segment_mix,
+    assignment.entry_stopped,
+    assignment.shared_ids,
+    days.blind_guardrail,
+    arms.lost_rows,
+    arms.empty_values,
+    arms.duplicate_rows,
+    days.missing_days,
+    days.unmatched_days,
+    days.doubled_days,
     sources.stale_source,
     sources.no_events,
     sources.no_time,
+    sources.broken_metric,
+    largest.largest_unit,
     effects.imbalance,
-    effects.fading,
+    effects.entry_cohorts,
     effects.suspicious_lift,
     effects.jump,
 )
+_ACCEPTED_ELSEWHERE = ("plan_changed", "rows_gone")
+"""What `accept` may name besides: the decision rule and the store look these up themselves."""
 
 
 def run_checks(context: CheckContext) -> tuple[Check, ...]:
     """Each check sees the findings of those before it."""
-    for check in CHECKS:
+    if volumes := context.aggregates.volumes:
+        sound = context.earlier.sound and context.earlier.sound.volumes
+        context = replace(context, gaps=find_gaps(volumes, context.experiment.source, sound))
+    for check in (*CHECKS, _unknown_accept):
         if finding := check(context):
-            context = replace(context, result=replace(context.result, health=(*context.result.health, finding)))
+            health = (*context.result.health, _overruled(finding, context))
+            context = replace(context, result=replace(context.result, health=health))
     return context.result.health
+
+
+def _overruled(finding: Check, context: CheckContext) -> Check:
+    reason = context.experiment.accept.get(finding.check)
+    if finding.status == "ok" or reason is None:
+        return finding
+    return replace(finding, status="ok", accepted=reason, holds_win=False, short_metrics=())
+
+
+def _unknown_accept(context: CheckContext) -> Check | None:
+    known = [*(check.__name__ for check in CHECKS), *(check.check for check in context.result.health)]
+    known += _ACCEPTED_ELSEWHERE
+    said = []
+    for name in (name for name in context.experiment.accept if name not in known):
+        likely = nearest(name, known)
+        hint = f"Did you mean “{likely}”?" if likely else "Write its name as the page does, with underscores."
+        said.append(f"“accept” names “{name}”, which is no check, so it overrules nothing. {hint}")
+    if not said:
+        return None
+    summary = "its settings overrule a warning that does not exist"
+    return Check(check="unknown_accept", status="warn", message=" ".join(said), summary=summary)

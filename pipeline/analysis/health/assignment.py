@@ -4,7 +4,9 @@ from collections import Counter
 
 import numpy as np
 
+from pipeline.analysis.health import wording
 from pipeline.analysis.health.context import CheckContext
+from pipeline.analysis.health.rhythm import UNLIKELY, live_span, shortfall
 from pipeline.model.aggregates import Floats
 from pipeline.model.results import Check
 from pipeline.stats import split
@@ -14,6 +16,9 @@ from pipeline.text import numbers
 _WARN = 0.001
 _FAIL = 0.0001
 _MOST_NAMED = 3
+_VERY_MANY = 20
+"""Times the units that other ids are linked to."""
+_MANY_MIXED, _FEWEST_MIXED = 0.1, 10
 
 
 def sample_ratio(context: CheckContext) -> Check:
@@ -32,7 +37,7 @@ def sample_ratio(context: CheckContext) -> Check:
     expected = entered.sum(0) * weights
     misfit = (entered - expected) ** 2 / np.maximum(expected, 1e-9)
     phase = int(misfit.sum(0).argmax())
-    variant = int((entered[:, phase] / np.maximum(expected[:, phase], 1e-9) + (expected[:, phase] == 0)).argmin())
+    variant = int(np.where(expected > 0, entered / np.maximum(expected, 1e-9), np.inf)[:, phase].argmin())
     planned = np.broadcast_to(weights, entered.shape)[variant, phase]
     seen, promised = _apart(entered[variant, phase] / entered[:, phase].sum(), planned)
     when = (
@@ -51,7 +56,13 @@ def sample_ratio(context: CheckContext) -> Check:
         else "Chance rarely does that. If units are being lost, the result is biased. "
     )
     said += "Look for units lost in assignment or logging, or set “split” to the weights that were really used."
-    return Check(check="sample_ratio", status="fail" if p_value < _FAIL else "warn", p_value=p_value, message=said)
+    return Check(
+        check="sample_ratio",
+        status="fail" if p_value < _FAIL else "warn",
+        p_value=p_value,
+        message=said,
+        summary=f"{context.result.unit_name} were not split between the versions as planned",
+    )
 
 
 def _apart(seen: float, planned: float) -> tuple[str, str]:
@@ -81,7 +92,8 @@ def split_changed(context: CheckContext) -> Check | None:
         f"effect. If it was planned, list it under “phases” (from = {day}); if not, set “start” to a day after the "
         "last change."
     )
-    return Check(check="split_changed", status="fail", p_value=p_value, message=said)
+    summary = f"the share of {context.result.unit_name} who got each version changed around {numbers.day(day)}"
+    return Check(check="split_changed", status="fail", p_value=p_value, message=said, summary=summary)
 
 
 def several_variants(context: CheckContext) -> Check | None:
@@ -97,7 +109,8 @@ def several_variants(context: CheckContext) -> Check | None:
     fails = mixed * 10 >= everyone
     harm = "The groups are too mixed to be compared." if fails else "That blurs the difference between the variants."
     said = f"{seen}. {harm} Make sure that assignment sticks to one id, and that “where” picks this experiment alone."
-    return Check(check="several_variants", status="fail" if fails else "warn", message=said)
+    summary = f"{numbers.share(mixed / everyone)} of {context.result.unit_name} saw more than one version"
+    return Check(check="several_variants", status="fail" if fails else "warn", message=said, summary=summary)
 
 
 def unknown_variant(context: CheckContext) -> Check:
@@ -114,7 +127,9 @@ def unknown_variant(context: CheckContext) -> Check:
         "out, which biases the result only if they belong to one of the variants. Add a real variant to “split”, or "
         "mend the logging."
     )
-    return Check(check="unknown_variant", status="warn", message=said)
+    share = numbers.share(left_out / (context.units + left_out))
+    summary = f"{share} of {context.result.unit_name} got a version that is not part of the test, and are left out"
+    return Check(check="unknown_variant", status="warn", message=said, summary=summary)
 
 
 def carry_over(context: CheckContext) -> Check | None:
@@ -128,7 +143,87 @@ def carry_over(context: CheckContext) -> Check | None:
         "them, and blur or mimic an effect. Check “start”; after a restart, wait for the old effect to fade or use "
         "new units."
     )
-    return Check(check="carry_over", status="warn", message=said)
+    share = numbers.share(carried / context.units)
+    summary = f"{share} of {context.result.unit_name} had seen another version before the test began"
+    return Check(check="carry_over", status="warn", message=said, summary=summary)
+
+
+def segment_mix(context: CheckContext) -> Check | None:
+    segments = context.aggregates.metrics[context.experiment.primary].segments
+    tests = []
+    for name, segment in segments.items():
+        # A segment's values take the place of days: in each phase, the split must be the same in all.
+        variants, values, phases = segment.moments.n.shape
+        units = segment.moments.n.transpose(0, 2, 1).reshape(variants, -1).astype(np.int64)
+        p_value = plain(split.split_changed(units, np.repeat(np.arange(phases), values)).p_value)
+        tests += [] if p_value is None else [(p_value, name)]
+    if not tests:
+        return None
+    p_value, name = min(tests)
+    if p_value >= UNLIKELY:
+        return Check(check="segment_mix", status="ok", message="The variants have the same mix of each segment.")
+    by_phase = segments[name].moments.n
+    expected = (by_phase.sum(0) * by_phase.sum(1, keepdims=True) / np.maximum(by_phase.sum((0, 1)), 1)).sum(2)
+    units = by_phase.sum(2)
+    variant, value = np.unravel_index(((units - expected) / np.sqrt(expected + 1)).argmin(), units.shape)
+    said = (
+        f"The variants differ in their mix of {name}: {context.titles[variant]} has "
+        f"{numbers.count(units[variant, value], 'unit')} where it is “{segments[name].values[value]}”, and an even mix "
+        f"would give {numbers.count(expected[variant, value])}. Different people behave differently, so that alone can "
+        "look like an effect. Look for units lost in assignment or logging there. If a variant can change that column, "
+        "take it out of “segments”."
+    )
+    summary = f"the versions reached different kinds of {context.result.unit_name}, going by {name}"
+    return Check(check="segment_mix", status="fail", p_value=p_value, message=said, summary=summary)
+
+
+def entry_stopped(context: CheckContext) -> Check | None:
+    """The source goes on, and this experiment's exposures do not. Where they go on too, no new people are left."""
+    volumes, timing = context.aggregates.volumes, context.timing
+    if not (volumes and volumes.exposures and context.units) or timing.is_cohort or timing.stale[None]:
+        return None
+    days, source = volumes.days, volumes.sources[context.experiment.source]
+    exposures, all_rows = np.array(volumes.exposures, float), np.array(source.rows, float)
+    needed = np.array([source.counted_from <= day <= source.counted_through for day in days])
+    missing = shortfall(days, exposures, [all_rows], needed)
+    stopped = live_span(days, exposures).stop
+    if not missing[stopped:].any():
+        return None
+    said = (
+        f"No unit has entered after {numbers.day(days[stopped - 1])}, though the source “{context.experiment.source}” "
+        f"goes on, and {wording.about(missing[stopped:].sum())} were expected. The result is waiting for units that "
+        "do not come. Check that the experiment is live, and that its “where” still matches"
+    )
+    return Check(
+        check="entry_stopped",
+        status="warn",
+        message=said + ("; if it was stopped, set “end” to that day." if context.may_end_sooner else "."),
+        summary=f"no new {context.result.unit_name} have joined since {numbers.day(days[stopped - 1])}",
+    )
+
+
+def shared_ids(context: CheckContext) -> Check | None:
+    links = context.aggregates.volumes.links if context.aggregates.volumes else {}
+    if not links:
+        return None
+    said = []
+    for source, link in links.items():
+        others = (link.units - link.most_units) / max(link.ids - 1, 1)
+        if link.most_units >= max(_VERY_MANY * max(others, 1), link.units / 100):
+            said.append(
+                f"In the link “{source}”, one id is joined to {numbers.count(link.most_units, 'unit')}, and all its "
+                "events go to the one that entered first. If it is a placeholder, take its rows out of the link."
+            )
+        mixed = link.ids_in_several_variants
+        if mixed >= max(_MANY_MIXED * link.ids, _FEWEST_MIXED):
+            said.append(
+                f"In the link “{source}”, {numbers.count(mixed, 'id')} ({numbers.share(mixed / link.ids)}) are joined "
+                "to units of different variants. That blurs the difference. Assign by that id if you can."
+            )
+    if not said:
+        return Check(check="shared_ids", status="ok", message="Few linked ids are shared between units.")
+    summary = f"many {context.result.unit_name} share an account, so what they did cannot be told apart"
+    return Check(check="shared_ids", status="warn", message=" ".join(said), summary=summary)
 
 
 def _part(units: int, of: int) -> str:

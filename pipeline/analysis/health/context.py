@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from pipeline.analysis import facts
+from pipeline.analysis.health.gaps import Gap
 from pipeline.analysis.measuring import Measured
 from pipeline.analysis.readings import Running
 from pipeline.analysis.rule import Ruling
-from pipeline.analysis.schedule import Schedule
+from pipeline.analysis.schedule import Schedule, keeps_growing
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.earlier import FIRST_NIGHT, Earlier
 from pipeline.model.results import ExperimentResult
+from pipeline.model.volumes import FilterVolume
 
 if TYPE_CHECKING:
     from pipeline.config import Config, Experiment
@@ -28,6 +31,8 @@ class CheckContext:
     running: Running | None
     ruling: Ruling
     earlier: Earlier = FIRST_NIGHT
+    gaps: Sequence[Gap] = ()
+    """`run_checks` finds them once, for the several checks that speak of them."""
 
     @property
     def is_invalid(self) -> bool:
@@ -46,3 +51,23 @@ class CheckContext:
     @property
     def units(self) -> int:
         return sum(self.result.units.values())
+
+    @property
+    def filters(self) -> tuple[FilterVolume, ...]:
+        return self.aggregates.volumes.filters if self.aggregates.volumes else ()
+
+    def metric(self, name: str) -> Measured:
+        return next(metric for metric in self.metrics if metric.facts.name == name)
+
+    def title(self, metric: str) -> str:
+        return facts.metric(self.config, metric, None).title
+
+    def metrics_of(self, *sources: str) -> tuple[str, ...]:
+        """All that read any of these sources. Only the deciding ones are counted, but a fault seldom spares the rest."""
+        roles = self.experiment.roles
+        return tuple(name for name in roles if any(part.source in sources for part in self.config.parts(name)))
+
+    @property
+    def may_end_sooner(self) -> bool:
+        """An earlier `end` would cut no metric short. One without a window counts events only through `end`."""
+        return not any(keeps_growing(self.config, self.result.name, name) for name in self.experiment.roles)

@@ -27,10 +27,12 @@ def imbalance(context: CheckContext) -> Check | None:
         "a “lookback” with a length is still used. Check that assignment is random, and that exposure is logged before "
         "a variant can act."
     )
-    return Check(check="imbalance", status="warn", p_value=p_value, message=said)
+    summary = f"the groups already differed in {metric_title} before the test began"
+    return Check(check="imbalance", status="warn", p_value=p_value, message=said, summary=summary)
 
 
-def fading(context: CheckContext) -> Check | None:
+def entry_cohorts(context: CheckContext) -> Check | None:
+    """Whether units that entered early show another effect than those that entered late."""
     running, primary = context.running, context.metrics[0].facts
     if running is None or context.is_invalid:
         return None
@@ -41,7 +43,9 @@ def fading(context: CheckContext) -> Check | None:
     challenger = int(np.nanargmin(drift.p_value))
     p_value = min(float(drift.p_value[challenger]) * tested, 1.0)
     if p_value >= _DRIFTING:
-        return Check(check="fading", status="ok", p_value=p_value, message="No drift with the day of entry is seen.")
+        return Check(
+            check="entry_cohorts", status="ok", p_value=p_value, message="Early and late entrants show the same effect."
+        )
     looks = [int(drift.cut[challenger]), -1]
     lifts, differences = running.effect.lift[challenger, looks], running.effect.difference[challenger, looks]
     if np.isfinite(lifts).all():
@@ -49,12 +53,13 @@ def fading(context: CheckContext) -> Check | None:
     else:
         early, overall = (numbers.value(float(each), primary, change=True, signed=True) for each in differences)
     said = (
-        f"The effect of {context.titles[challenger + 1]} on {primary.title} is drifting: {early} among units that "
+        f"The effect of {context.titles[challenger + 1]} on {primary.title} depends on the day of entry: {early} among units that "
         f"entered by {numbers.day(running.days[looks[0]])}, and {overall} among all. The lasting effect may differ "
-        "from the one reported. Look for novelty, or for a change in traffic or in the variant, and let it run longer "
+        "from the one reported. Look for a change in traffic or in the variant, and let it run longer "
         "if you can."
     )
-    return Check(check="fading", status="warn", p_value=p_value, message=said)
+    summary = f"the effect on {primary.title} differs between {context.result.unit_name} who came early and late"
+    return Check(check="entry_cohorts", status="warn", p_value=p_value, message=said, summary=summary)
 
 
 def suspicious_lift(context: CheckContext) -> Check | None:
@@ -76,7 +81,8 @@ def too_large(result: ExperimentResult, ruling: Ruling) -> Check | None:
         f"{numbers.lift(row.lift, row.lift_low, row.lift_high)}. Real changes are rarely that large, and a fault in "
         "tracking often is. Before acting, check that every variant logs it in the same way."
     )
-    return Check(check="suspicious_lift", status="warn", message=said)
+    summary = f"a change this large in {result.metrics[0].title} is rare, and may be a fault in tracking"
+    return Check(check="suspicious_lift", status="warn", message=said, summary=summary)
 
 
 def _lifts(result: ExperimentResult) -> dict[str, Row]:
@@ -85,8 +91,8 @@ def _lifts(result: ExperimentResult) -> dict[str, Row]:
 
 
 def jump(context: CheckContext) -> Check | None:
-    """Given only as a warning, so that a sound night's result does not depend on which nights were run before it."""
-    result, earlier = context.result, context.earlier.comparable
+    """It holds a win for one night: by the next, the export has been mended, or the new lift has stood."""
+    result, earlier = context.result, context.earlier.sound or context.earlier.comparable
     if context.is_invalid or earlier is None or earlier.verdict == "invalid":
         return None
     now, then = _lifts(result), _lifts(earlier)
@@ -106,6 +112,8 @@ def jump(context: CheckContext) -> Check | None:
         f"The lift of {verdicts.variant(result, after.variant)} in {result.metrics[0].title} jumped from "
         f"{numbers.lift(before.lift)} on {numbers.day(earlier.as_of)} to {numbers.lift(after.lift)}, far more than "
         "chance explains. One variant’s events may have been late, lost or doubled on one of those nights. Check the "
-        "export, and wait a night before acting."
+        "export. A win waits for the next night."
     )
-    return Check(check="jump", status="warn", p_value=float(p_values.min()), message=said)
+    summary = f"the result for {result.metrics[0].title} jumped overnight, which may be a fault in the data"
+    p_value = float(p_values.min())
+    return Check(check="jump", status="warn", p_value=p_value, message=said, summary=summary, holds_win=True)

@@ -1,7 +1,11 @@
 """Checks that the data keeps coming, and reaches the units."""
 
+from datetime import date, timedelta
+
+from pipeline.analysis.health import wording
 from pipeline.analysis.health.context import CheckContext
 from pipeline.analysis.measuring import OVERALL
+from pipeline.analysis.schedule import Stale
 from pipeline.model.results import Check
 from pipeline.text import numbers
 
@@ -30,10 +34,27 @@ def stale_source(context: CheckContext) -> Check | None:
     harm += (
         ", and a guardrail without them cannot clear a win" if any(facts.role == "guardrail" for facts in hurt) else ""
     )
-    mend = "Check the export" + (
-        "; if entry has stopped, set “end” to its last day" if context.timing.stale[None] else ""
+    mend = "Check the export"
+    if context.timing.stale[None] and context.may_end_sooner:
+        mend += "; if entry has stopped, set “end” to its last day"
+    what = numbers.listing(facts.title for facts in hurt) if hurt else f"new {context.result.unit_name}"
+    last_days = [stale.last_day for stale in behind if stale.last_day]
+    when = f"stops on {numbers.day(min(last_days))}" if last_days else "has not arrived"
+    return Check(
+        check="stale_source",
+        status="warn",
+        message=f"{' '.join(seen)} {harm}. {mend}.",
+        summary=f"data on {what} {when}",
+        short_metrics=tuple(facts.name for facts in hurt) if context.result.shape == "events" else (),
+        bad_days=tuple(sorted({day for stale in behind for day in _days_after(stale, context.result.start)})),
     )
-    return Check(check="stale_source", status="warn", message=f"{' '.join(seen)} {harm}. {mend}.")
+
+
+def _days_after(stale: Stale, start: date | None) -> list[date]:
+    if not (stale.last_day and start):
+        return []
+    first = max(stale.last_day + timedelta(1), start)
+    return [first + timedelta(day) for day in range((stale.needed - first).days + 1)]
 
 
 def no_events(context: CheckContext) -> Check:
@@ -45,7 +66,7 @@ def no_events(context: CheckContext) -> Check:
             f"No unit has entered from the source “{experiment.source}”, so there is nothing to compare. If the "
             "experiment is live, check its “where”, “start” and “end”."
         )
-        return Check(check="no_events", status="warn", message=said)
+        return Check(check="no_events", status="warn", message=said, summary="nobody has taken part yet")
 
     faults, blamed = [], set()
     for source, span in aggregates.sources.items():
@@ -53,24 +74,27 @@ def no_events(context: CheckContext) -> Check:
             blamed.add(source)
             faults.append(
                 f"No id in the source “{source}” belongs to a unit of this experiment, so its metrics see nothing. "
-                "Check that its “unit” holds the same kind of id as the exposures, or join the two with “links”."
+                "Check that its “unit” holds the same kind of id as the exposures; “abreport check” says how to join the two."
                 if span.has_rows
                 else f"The source “{source}” has no rows, so its metrics see nothing. Check the export."
             )
     empty = [
-        metric.facts.title
+        metric.facts.name
         for metric in context.metrics
         if metric.groups.n[OVERALL].sum() >= _ENOUGH_UNITS and metric.eventless[OVERALL].all() and metric.eventless.size
         if not blamed & {part.source for part in context.config.parts(metric.facts.name)}
     ]
     if empty:
         faults.append(
-            f"No unit has an event for {numbers.listing(empty, 'or')}, so no change there can be seen. If events were "
+            f"No unit has an event for {numbers.listing(map(context.title, empty), 'or')}, so no change there can be seen. If events were "
             "expected, check the metric’s “where” and “window”."
         )
-    return Check(
-        check="no_events", status="warn" if faults else "ok", message=" ".join(faults) or "Events reach the units."
-    )
+    if not faults:
+        return Check(check="no_events", status="ok", message="Events reach the units.")
+    unseen = (*context.metrics_of(*blamed), *empty)
+    what = numbers.listing(map(context.title, unseen), "or") if unseen else "them"
+    summary = f"nothing has been recorded for {what}"
+    return Check(check="no_events", status="warn", message=" ".join(faults), summary=summary, short_metrics=unseen)
 
 
 def no_time(context: CheckContext) -> Check | None:
@@ -85,4 +109,20 @@ def no_time(context: CheckContext) -> Check | None:
         f"The time is empty in {numbers.listing(seen)}. Such rows count for nothing. If they are real events or "
         "exposures, mend the export."
     )
-    return Check(check="no_time", status="warn", message=said)
+    summary = "some records have no date, and are not counted"
+    return Check(check="no_time", status="warn", message=said, summary=summary)
+
+
+def broken_metric(context: CheckContext) -> Check | None:
+    broken = context.aggregates.broken
+    if not broken:
+        return None
+    titles = numbers.listing(map(context.title, broken))
+    causes = wording.sentences(error.public for error in broken.values())
+    return Check(
+        check="broken_metric",
+        status="warn",
+        message=f"There is no result for {titles}, whose data could not be read. The verdict does not rest on it. {causes}",
+        summary=f"the data on {titles} could not be read, which does not affect the decision",
+        short_metrics=tuple(broken),
+    )

@@ -1,0 +1,111 @@
+"""The days on which a deciding metric is short of rows in all variants, and at which step the rows go missing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+import numpy as np
+
+from pipeline.analysis.health.rhythm import live_span, runs, shortfall
+from pipeline.model.aggregates import Floats
+from pipeline.model.volumes import FilterVolume, Grid, Volumes
+from pipeline.stats.arrays import Flags
+
+Cause = Literal["source", "filter", "ids", "values"]
+"""The source lacks the rows; the filter stops matching them; they reach no unit; or their values are empty."""
+
+_FEWEST_GONE = 10
+
+
+@dataclass(frozen=True)
+class Gap:
+    cause: Cause
+    volume: FilterVolume
+    days: list[date]
+    missing: float
+    """About how many rows, as the cause counts them."""
+    share: float
+    """Of the rows that the metric needs."""
+
+
+def grid(counts: Grid, like: Grid) -> Floats:
+    """[variant, place] with the zeros that the table leaves out."""
+    return np.array(counts, float) if counts else np.zeros(np.shape(like))
+
+
+def find_gaps(volumes: Volumes, exposures: str, sound: Volumes | None) -> list[Gap]:
+    """`exposures` is the experiment's own source, and `sound` the table of the last night on which no check failed."""
+    return [gap for volume in volumes.filters if volume.usual for gap in _gaps(volumes, volume, exposures, sound)]
+
+
+def _gaps(volumes: Volumes, volume: FilterVolume, exposures: str, sound: Volumes | None) -> Iterator[Gap]:
+    days, source, tally = volumes.days, volumes.sources[volume.source], volume.by_day
+    usual = np.sum(volume.usual, 0)
+    needed = np.array([source.counted_from <= day <= source.counted_through for day in days])
+    visits = _witness(volumes, exposures)
+    witnesses = [visits, usual] if usual.any() else [visits]
+    all_rows, matched = np.array(source.rows, float), np.array(volume.matched, float)
+    units, rows, empty = (
+        np.sum(counts, 0, float) if counts else np.zeros(len(days)) for counts in (tally.units, tally.rows, tally.empty)
+    )
+    absent = shortfall(days, all_rows, witnesses, needed)
+    absent[_holidays(volumes, volume.source, absent > 0, visits)] = 0
+    unmatched = shortfall(days, units, [*witnesses, matched], needed)
+    missing: dict[Cause, Floats] = {
+        "source": absent,
+        "filter": shortfall(days, matched, [*witnesses, all_rows], needed),
+        "ids": np.maximum(unmatched, _gone_since(sound, volumes, volume, units) * (matched > 0)),
+        "values": shortfall(days, rows - empty, [rows], needed) if empty.any() else empty,
+    }
+    # Without a single row of a unit, nothing says which days matter more.
+    weight = np.maximum(usual, units + missing["ids"]) if usual.any() else needed.astype(float)
+    explained = np.zeros(len(days), bool)
+    for cause, lacking in missing.items():
+        is_bad = (lacking > 0) & ~explained
+        explained |= is_bad
+        if is_bad.any():
+            lost = (weight if cause == "values" else np.maximum(weight - units, 0))[is_bad].sum()
+            bad_days = [days[place] for place in np.flatnonzero(is_bad)]
+            yield Gap(cause, volume, bad_days, lacking[is_bad].sum(), lost / weight.sum())
+
+
+def _witness(volumes: Volumes, source: str) -> Floats:
+    """A source's rows by day. Before its first and after its last, it says nothing about other sources."""
+    rows = np.array(volumes.sources[source].rows, float)
+    span, witness = live_span(volumes.days, rows), np.full(len(rows), np.nan)
+    witness[span] = rows[span]
+    return witness
+
+
+def _holidays(volumes: Volumes, source: str, is_short: Flags, visits: Floats) -> list[int]:
+    """Single days on which no exposures say whether the shop was open, and no other source shows that it was."""
+    others = [np.array(each.rows) for name, each in volumes.sources.items() if name != source and any(each.rows)]
+    single = [run[0] for run in runs(is_short) if len(run) == 1 and np.isnan(visits[run[0]])]
+    return [day for day in single if not any(rows[day] > np.median(rows[rows > 0]) / 2 for rows in others)]
+
+
+def _gone_since(sound: Volumes | None, volumes: Volumes, volume: FilterVolume, units: Floats) -> Floats:
+    """[day] The units that had a row on the last sound night and have none now, where that is over a fifth of them."""
+    key = (volume.metric, volume.part, volume.step)
+    earlier = [each for each in (sound.filters if sound else ()) if (each.metric, each.part, each.step) == key]
+    if not (sound and earlier and earlier[0].by_day.units):
+        return np.zeros(len(units))
+    by_day = dict(zip(sound.days, np.sum(earlier[0].by_day.units, 0), strict=True))
+    before = np.array([by_day.get(day, 0) for day in volumes.days], float)
+    gone = np.where(units < 0.8 * before, before - units, 0)
+    return gone if gone.sum() >= _FEWEST_GONE else np.zeros(len(units))
+
+
+def exposure_gaps(volumes: Volumes, exposures: str) -> dict[date, float]:
+    """The rows that are missing on each day on which the exposures stop for a while, and the other sources do not."""
+    others = [_witness(volumes, name) for name in volumes.sources if name != exposures]
+    if exposures not in volumes.sources or not others:
+        return {}
+    days, source = volumes.days, volumes.sources[exposures]
+    rows = np.array(source.rows, float)
+    needed = np.array([source.counted_from <= day <= source.counted_through for day in days])
+    needed &= ~np.isnan(_witness(volumes, exposures))
+    missing = shortfall(days, rows, others, needed)
+    # Entry comes in waves, so only a day with next to no rows is a gap.
+    return {days[place]: float(missing[place]) for place in np.flatnonzero(missing > 50 * rows)}

@@ -1,0 +1,103 @@
+"""Which days have far fewer rows than a series' own rhythm gives."""
+
+from collections.abc import Sequence
+from datetime import date
+from itertools import groupby
+from statistics import median
+
+import numpy as np
+from scipy.special import betainc
+
+from pipeline.model.aggregates import Floats
+from pipeline.model.volumes import without_strays
+from pipeline.stats.arrays import Flags
+
+UNLIKELY = 1e-6
+SHORT = 0.2
+"""A day or a segment is short of rows below this share of what is expected."""
+_NEARLY_NONE = 0.02
+"""The same, where few days say what to expect."""
+_QUIET = 3
+"""Fewer expected rows than this say nothing by their absence."""
+_REMEMBERED, _RECENT = 28, 3
+_LONGEST_WEEKEND = 4
+
+
+def runs(flags: Flags) -> list[list[int]]:
+    """The places of each unbroken run of flags."""
+    return [list(places) for is_set, places in groupby(range(len(flags)), flags.__getitem__) if is_set]
+
+
+def live_span(days: Sequence[date], rows: Floats) -> slice:
+    """From the first day with rows through the last, strays aside."""
+    places = np.flatnonzero(rows)
+    kept = without_strays([days[place] for place in places], rows[places].tolist())
+    return slice((kept[0] - days[0]).days, (kept[-1] - days[0]).days + 1) if kept else slice(0, 0)
+
+
+def shortfall(days: Sequence[date], rows: Floats, witnesses: Sequence[Floats], needed: Flags) -> Floats:
+    """[day] The rows that are missing on each needed day that is short, and 0 on any other.
+
+    A witness is another series that the rows may follow, such as the exposures, and is NaN where it says nothing.
+    A day is short only if neither the days before it nor any witness would explain it.
+    """
+    span = live_span(days, rows)
+    if span.start == span.stop:
+        return np.zeros(len(rows))
+    drivers = np.array([np.ones(len(rows)), *witnesses])
+    expected, is_short = _follow(rows, drivers, range(span.start, len(rows)), SHORT)
+    # The first days have none before them, and are held against those after them.
+    head = span.start + 1
+    if needed[:head].any():
+        backwards = range(min(span.stop, head + _REMEMBERED) - 1, int(needed.argmax()) - 1, -1)
+        from_later, was_short = _follow(rows, drivers, backwards, _NEARLY_NONE)
+        expected[:head], is_short[:head] = from_later[:head], was_short[:head]
+    shape = _steadiness(rows[~is_short], expected[~is_short])
+    missing = np.zeros(len(rows))
+    for run in runs(is_short & needed):
+        if len(run) <= _LONGEST_WEEKEND:
+            run = [place for place in run if not _is_quiet_weekday(days, rows, place, span)]
+        # The negative binomial's chance of so few, for a rate that varies from day to day as this one does.
+        if np.prod(betainc(shape, rows[run] + 1, shape / (shape + expected[run]))) < UNLIKELY:
+            missing[run] = expected[run] - rows[run]
+    return missing
+
+
+def _follow(rows: Floats, drivers: Floats, places: range, short: float) -> tuple[Floats, Flags]:
+    """What each day would have, by the days that came before it in this order and were not short themselves."""
+    expected, is_short = np.full(len(rows), np.nan), np.zeros(len(rows), bool)
+    rates: list[list[float]] = [[] for _ in drivers]
+    for place in places:
+        levels = drivers[:, place].tolist()
+        if rates[0]:
+            expected[place] = min(
+                level * min(median(known[-_REMEMBERED:]), max(known[-_RECENT:])) if level else 0
+                for level, known in zip(levels, rates, strict=True)
+                if level == 0 or (known and level > 0)
+            )
+            limit = short if len(rates[0]) >= _RECENT else _NEARLY_NONE
+            is_short[place] = expected[place] >= _QUIET and rows[place] < limit * expected[place]
+        if not is_short[place]:
+            for level, known in zip(levels, rates, strict=True):
+                if level > 0:
+                    known.append(rows[place] / level)
+    return expected, is_short
+
+
+def _steadiness(rows: Floats, expected: Floats) -> float:
+    """One over the variance of the days' rates about what was expected, beyond that of counting."""
+    busy = expected >= _QUIET
+    if busy.sum() < 5:
+        return 10
+    errors = np.log((rows[busy] + 0.5) / (expected[busy] + 0.5))
+    spread = np.quantile(np.abs(errors - np.median(errors)), 0.68)
+    return float(1 / max(spread**2 - np.mean(1 / expected[busy]), 0.02))
+
+
+def _is_quiet_weekday(days: Sequence[date], rows: Floats, place: int, span: slice) -> bool:
+    """That day of the week is usually quiet. Until another has been seen, only a weekend is taken to be."""
+    others = [other for other in range(span.start, span.stop) if other != place and (other - place) % 7 == 0]
+    if not others:
+        return days[place].weekday() >= 5
+    is_low = [rows[other] < np.quantile(rows[max(other - 3, 0) : other + 4], 0.75) / 2.5 for other in others]
+    return 2 * sum(is_low) >= len(is_low)
