@@ -19,11 +19,14 @@ from pipeline.analysis.traffic import project
 from pipeline.config import Config, load
 from pipeline.config.days import day
 from pipeline.config.faults import toml_key, toml_value
+from pipeline.config.values import fold
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.errors import DataError
 from pipeline.model.results import ExperimentResult, Row
+from pipeline.model.table import Needs
 from pipeline.report.terminal import Line, print_lines
 from pipeline.report.theme import theme
+from pipeline.sql_rendering import render
 from pipeline.stats.evidence import critical_z
 from pipeline.text import numbers
 from pipeline.text.numbers import count, listing
@@ -88,11 +91,41 @@ def _source(inspector: Inspector, name: str) -> Iterator[Finding]:
     columns = [f"{column} ({kind_of(kind)})" for column, kind in table.columns.items()]
     more = f" and {len(columns) - _MOST_COLUMNS} more" if len(columns) > _MOST_COLUMNS else ""
     yield Finding("fact", f"Columns: {', '.join(columns[:_MOST_COLUMNS])}{more}")
+    yield from _without_id(inspector, name, extent.rows)
+    yield from _negative_costs(inspector, name)
     conditions = _conditions(inspector.config, name)
     for condition, rows in inspector.matching(name, conditions).items() if conditions else ():
         if not rows:
             keys = listing(conditions[condition])
             yield Finding("warning", f"No row matches {toml_value(condition)} ({keys}). Spell it as the data does.")
+
+
+def _without_id(inspector: Inspector, name: str, rows: int) -> Iterator[Finding]:
+    source = inspector.config.sources[name]
+    if source.unit:
+        [(without,)] = inspector.engine.rows(
+            render("checks/rows_without_id", table=inspector.engine.open(name, Needs()))
+        )
+        if without:
+            text = f"{count(without, 'row')} ({numbers.share(without / rows)}) without a {source.unit} will not count."
+            yield Finding("warning" if without * 100 >= rows else "fact", text)
+
+
+def _negative_costs(inspector: Inspector, source: str) -> Iterator[Finding]:
+    """Refunds that are booked as negative amounts fall as they get worse."""
+    for name, metric in inspector.config.metrics.items():
+        if metric.source == source and metric.kind == "sum" and metric.better == "lower" and metric.value:
+            needs = Needs(numbers=frozenset([metric.value]), conditions=frozenset(filter(None, [metric.where])))
+            table = inspector.engine.open(source, needs)
+            where = table.conditions[metric.where] if metric.where else "true"
+            select = render("checks/signs", table=table, amount=table.numbers[metric.value], where=where)
+            [(lowest, highest)] = inspector.engine.rows(select)
+            if lowest is not None and lowest < 0 and highest <= 0:
+                yield Finding(
+                    "warning",
+                    f"The values of {toml_key(('metrics', name))} are all negative and lower is better, so more of "
+                    f"them would count as a gain. If that is not meant, set value = {toml_value(f'-({metric.value})')}.",
+                )
 
 
 def _conditions(config: Config, source: str) -> dict[str, list[str]]:
@@ -122,15 +155,31 @@ def _matches(inspector: Inspector, names: list[str]) -> dict[str, list[Finding]]
         for name, (units, matched) in zip(sharing, counts, strict=True):
             text = f"{other} has rows for {count(matched)} of its {count(units, 'exposed id')}"
             text += f", through {link.source}." if link else "."
-            fix = " Name the same kind of id as `unit` in both, or join them with `links`."
-            by_experiment[name].append(
-                Finding("warning", text + fix) if units and not matched else Finding("fact", text)
-            )
+            advice = _joining_advice(config, own, other, none_match=bool(units and not matched))
+            by_experiment[name].append(Finding("warning", f"{text} {advice}") if advice else Finding("fact", text))
     return by_experiment
 
 
+def _joining_advice(config: Config, own: str, other: str, *, none_match: bool) -> str | None:
+    if link := config.link(own, other):
+        unpaired = f"No row of {link.source} pairs an exposed {link.ids[0]} with a {link.ids[1]} of {other}."
+        return f"{unpaired} Compare how the three spell their ids." if none_match else None
+    ids = [config.sources[name].unit or "" for name in (own, other)]
+    linking = f'add links = [{{ source = "A_TABLE_WITH_BOTH", ids = [{", ".join(map(toml_value, ids))}] }}]'
+    if fold(ids[0]) == fold(ids[1]):
+        return f"Compare how the two spell their {ids[0]}." if none_match else None
+    if none_match:
+        return f"Name the same kind of id as `unit` in both, or {linking}. A link applies only to those two names."
+    return (
+        f"They are joined as they are, though one has {ids[0]} and the other {ids[1]}. If those are different kinds "
+        f"of id, they match by accident: {linking}."
+    )
+
+
 def _variants(result: ExperimentResult) -> Iterator[Finding]:
-    arms = (f"{name}{' (control)' * (name == result.control)} {count(units)}" for name, units in result.units.items())
+    arms = (
+        f"{name}{' (control)' if name == result.control else ''} {count(units)}" for name, units in result.units.items()
+    )
     yield Finding("fact", f"Units: {', '.join(arms)}")
     if left_out := [f"{count(units)} {why.replace('_', ' ')}" for why, units in result.excluded.items() if units]:
         yield Finding("fact", f"Left out: {', '.join(left_out)}")
@@ -138,10 +187,15 @@ def _variants(result: ExperimentResult) -> Iterator[Finding]:
 
 def _troubles(result: ExperimentResult) -> Iterator[Finding]:
     if not any(result.units.values()):
-        yield Finding("warning", f"No unit has entered by {result.as_of}. Inspector at `where`, `start` and `end`.")
+        yield Finding("warning", f"No unit has entered by {result.as_of}. Look at `where`, `start` and `end`.")
     if not result.end:
         yield Finding("warning", "It has no `end`, so it never finishes. Add the planned last day of entry.")
-    yield from (Finding("warning", each.message) for each in result.health if each.status != "ok")
+    for each in result.health:
+        if each.accepted:
+            yield Finding("fact", f"Accepted ({each.check}): {each.message} The reason given: {each.accepted}")
+        elif each.status != "ok":
+            effect = ", and makes the result invalid" if each.status == "fail" else ""
+            yield Finding("warning", f"{each.message} (The check is {each.check}{effect}.)")
 
 
 def _guardrails(config: Config, result: ExperimentResult, aggregates: Aggregates) -> Iterator[Finding]:
@@ -159,7 +213,8 @@ def _guardrails(config: Config, result: ExperimentResult, aggregates: Aggregates
         enough = numbers.percent(float(f"{(z + ndtri(0.8)) * error:.2g}"))
         hint = f" A margin of {enough} would be proven 4 times in 5." if error else ""
         if margin is None:
-            yield Finding("warning", f"The guardrail {name} has no `margin`, so only proven harm stops a win.{hint}")
+            lets = "so a win waits only while harm is likely, and smaller harm passes"
+            yield Finding("warning", f"The guardrail {name} has no `margin`, {lets}.{hint}")
         elif margin <= z * error:
             yield Finding(
                 "warning",

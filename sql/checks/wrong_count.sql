@@ -8,7 +8,7 @@ with counts as (
         tallies.tally_number,
         {{ of_tally(0) }} as variant,
         coalesce(cast({{ reader.table.units | default(1, true) }} as double), 0) as units,
-        coalesce(cast({{ of_tally(1) }} as double), 0) as hits
+        cast({{ of_tally(1) }} as double) as hits
     from {{ reader.relation }}
     cross join (
         values {% for _ in tallies %}({{ loop.index0 }}){{ ", " if not loop.last }}{% endfor %}
@@ -19,6 +19,6 @@ with counts as (
 
 select tally_number, variant, units, hits
 from counts
-where hits > units or hits < 0 or hits <> floor(hits) or units <> floor(units)
+where hits > units or hits < 0 or hits <> floor(hits) or units <> floor(units) or (hits is null and units > 0)
 order by tally_number, variant, units, hits
 limit 1

@@ -96,9 +96,9 @@ def test_imbalance_is_corrected_for_every_metric_and_challenger_that_is_tested()
     assert check(result, "imbalance").p_value == pytest.approx(4 * least, rel=0.05)
 
 
-def test_an_effect_that_only_early_units_show_is_flagged_as_fading():
+def test_an_effect_that_only_early_units_show_is_flagged():
     spend = np.random.default_rng(2).normal(10, 1, len(UNITS)) + UNITS.variant * (UNITS.day < 4)
-    found = check(analysed(UNITS.aggregates(march(14), {"spend": spend}), primary="spend"), "fading")
+    found = check(analysed(UNITS.aggregates(march(14), {"spend": spend}), primary="spend"), "entry_cohorts")
     assert found.status == "warn"
     assert "+10% among units that entered by 4 March 2026, and +3.1% among all" in found.message
 

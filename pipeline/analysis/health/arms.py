@@ -310,7 +310,8 @@ def _commoner(
 
     if not flagged(volume.total)[0]:
         return
-    for _, chance, seen, expected in test(counts(volume.total)):
+    throughout = list(test(counts(volume.total)))
+    for _, chance, seen, expected in throughout:
         yield Fault(volume, arm, other, chance, seen, expected)
     for name, segment in volume.by_segment.items():
         for at, chance, seen, expected in test(counts(segment.tally)):
@@ -322,4 +323,6 @@ def _commoner(
         sums[2:] /= spans.repeats(volume)
         for at, chance, seen, expected in test(sums):
             days = tuple(context.aggregates.volumes.days[place] for place in spans.places(at))
-            yield Fault(volume, arm, other, chance, seen, expected, days=days)
+            # Days that hold nearly all of the variant's rows say no more than "throughout".
+            if not throughout or sums[0, 0, at] < 0.9 * table[0, 0].sum():
+                yield Fault(volume, arm, other, chance, seen, expected, days=days)

@@ -63,7 +63,7 @@ class CheckContext:
         return facts.metric(self.config, metric, None).title
 
     def metrics_of(self, *sources: str) -> tuple[str, ...]:
-        """All that read any of these sources. Only the deciding ones are counted, but a fault seldom spares the rest."""
+        """All that read any of these sources. A fault that shows in one seldom spares the others."""
         roles = self.experiment.roles
         return tuple(name for name in roles if any(part.source in sources for part in self.config.parts(name)))
 

@@ -53,10 +53,10 @@ def entry_cohorts(context: CheckContext) -> Check | None:
     else:
         early, overall = (numbers.value(float(each), primary, change=True, signed=True) for each in differences)
     said = (
-        f"The effect of {context.titles[challenger + 1]} on {primary.title} depends on the day of entry: {early} among units that "
-        f"entered by {numbers.day(running.days[looks[0]])}, and {overall} among all. The lasting effect may differ "
-        "from the one reported. Look for a change in traffic or in the variant, and let it run longer "
-        "if you can."
+        f"The effect of {context.titles[challenger + 1]} on {primary.title} depends on the day of entry: "
+        f"{early} among units that entered by {numbers.day(running.days[looks[0]])}, and {overall} among all. "
+        "The lasting effect may differ from the one reported. Look for a change in traffic or in the variant, and let "
+        "it run longer if you can."
     )
     summary = f"the effect on {primary.title} differs between {context.result.unit_name} who came early and late"
     return Check(check="entry_cohorts", status="warn", p_value=p_value, message=said, summary=summary)

@@ -54,8 +54,9 @@ def largest_unit(context: CheckContext) -> Check | None:
             check="largest_unit",
             status="fail" if ruling.call == Call.ship else "warn",
             message=f"One unit of {context.titles[outlier.arm]} counts {numbers.plain(outlier.value)} towards "
-            f"{facts.title}, where a large one counts about {numbers.plain(outlier.typical, 2)}. Without it, {outcome}. "
-            "If it is a robot or a tester, leave it out with “exclude”; otherwise set a “cap” on the metric.",
+            f"{facts.title}, where a large one counts about {numbers.plain(outlier.typical, 2)}. "
+            f"Without it, {outcome}. If it is a robot or a tester, leave it out with “exclude”; "
+            "otherwise set a “cap” on the metric.",
             summary=f"the outcome hangs on just one of its {context.result.unit_name}, whose figure for {facts.title} "
             "is extreme",
             short_metrics=(facts.name,),

@@ -74,7 +74,8 @@ def no_events(context: CheckContext) -> Check:
             blamed.add(source)
             faults.append(
                 f"No id in the source “{source}” belongs to a unit of this experiment, so its metrics see nothing. "
-                "Check that its “unit” holds the same kind of id as the exposures; “abreport check” says how to join the two."
+                "Check that its “unit” holds the same kind of id as the exposures; “abreport check” says how to "
+                "join the two."
                 if span.has_rows
                 else f"The source “{source}” has no rows, so its metrics see nothing. Check the export."
             )
@@ -86,8 +87,8 @@ def no_events(context: CheckContext) -> Check:
     ]
     if empty:
         faults.append(
-            f"No unit has an event for {numbers.listing(map(context.title, empty), 'or')}, so no change there can be seen. If events were "
-            "expected, check the metric’s “where” and “window”."
+            f"No unit has an event for {numbers.listing(map(context.title, empty), 'or')}, so no change there can be "
+            "seen. If events were expected, check the metric’s “where” and “window”."
         )
     if not faults:
         return Check(check="no_events", status="ok", message="Events reach the units.")
@@ -122,7 +123,8 @@ def broken_metric(context: CheckContext) -> Check | None:
     return Check(
         check="broken_metric",
         status="warn",
-        message=f"There is no result for {titles}, whose data could not be read. The verdict does not rest on it. {causes}",
+        message=f"There is no result for {titles}, whose data could not be read. "
+        f"The verdict does not rest on it. {causes}",
         summary=f"the data on {titles} could not be read, which does not affect the decision",
         short_metrics=tuple(broken),
     )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pipeline.model.results import Check, ExperimentResult
 from pipeline.report.blocks import Block, Cell, Columns, Folded, Section, Table, cells
+from pipeline.report.charts import volumes
 from pipeline.text import numbers, verdicts
 
 _STATUSES = {
@@ -21,11 +22,14 @@ _LEFT_OUT = {
 
 def section(experiment: ExperimentResult) -> Section:
     trouble = sorted((check for check in experiment.health if check.status != "ok"), key=lambda check: check.status)
-    passed = [check for check in experiment.health if check.status == "ok"]
+    trouble += [check for check in experiment.health if check.status == "ok" and check.accepted]
+    passed = [check for check in experiment.health if check.status == "ok" and not check.accepted]
     blocks: list[Block] = [_checks(trouble)] if trouble else []
     if passed:
         summary = f"{numbers.count(len(passed), 'other check' if trouble else 'check')} passed"
         blocks.append(Folded(summary, [_checks(passed)]))
+    if charts := volumes.figures(experiment):
+        blocks.append(Columns(charts))
     if experiment.units and experiment.shape != "typed":
         blocks.append(Columns([table for table in (_entered(experiment), _left_out(experiment)) if table.rows]))
     return Section("health", "Health", blocks)
@@ -35,12 +39,17 @@ def _checks(checks: Sequence[Check]) -> Table:
     rows = [
         [
             Cell(check.check.replace("_", " ").capitalize()),
-            _STATUSES[check.status],
-            Cell(check.message, [] if check.p_value is None else [numbers.p_equals(check.p_value)]),
+            Cell("Accepted", tone="warn") if check.accepted else _STATUSES[check.status],
+            Cell(check.message, _notes(check)),
         ]
         for check in checks
     ]
     return Table(["Check", "Status", "What was seen"], "lll", rows, style="checks")
+
+
+def _notes(check: Check) -> list[str]:
+    notes = [] if check.p_value is None else [numbers.p_equals(check.p_value)]
+    return [*notes, f"Accepted because: {check.accepted}"] if check.accepted else notes
 
 
 def _entered(experiment: ExperimentResult) -> Table:
