@@ -121,10 +121,11 @@ def _negative_costs(inspector: Inspector, source: str) -> Iterator[Finding]:
             select = render("checks/signs", table=table, amount=table.numbers[metric.value], where=where)
             [(lowest, highest)] = inspector.engine.rows(select)
             if lowest is not None and lowest < 0 and highest <= 0:
+                negated = toml_value(f"-({metric.value})")
                 yield Finding(
                     "warning",
                     f"The values of {toml_key(('metrics', name))} are all negative and lower is better, so more of "
-                    f"them would count as a gain. If that is not meant, set value = {toml_value(f'-({metric.value})')}.",
+                    f"them would count as a gain. Unless that is meant, set value = {negated}.",
                 )
 
 

@@ -61,11 +61,11 @@ def test_an_undeclared_ramp_fails_with_its_day_and_a_declared_one_passes():
         ("unknown_variant", {"excluded": {"unknown_variant": 3}, "unknown_variants": {"x": 2, "": 1}}, "warn", "“x”"),
         ("carry_over", {"carried_over": 99}, "ok", "Under 1%"),
         ("carry_over", {"carried_over": 100}, "warn", "before the start"),
-        ("no_events", {"sources": {"events": SourceSpan(matched=False)}}, "warn", "“links”"),
+        ("no_events", {"sources": {"events": SourceSpan(matched=False)}}, "warn", "how to join"),
         ("no_events", {"sources": {"events": SourceSpan(has_rows=False)}}, "warn", "has no rows"),
         ("no_time", {"sources": {"events": SourceSpan(untimed=12)}}, "warn", "12 rows"),
         ("stale_source", {"sources": {"events": SourceSpan(last_day=march(12))}}, "warn", "after 12 March"),
-        ("stale_source", {"sources": {"exposures": SourceSpan(last_day=march(12))}}, "warn", "set “end”"),
+        ("stale_source", {"sources": {"exposures": SourceSpan(last_day=march(12))}}, "warn", "Later units"),
         ("stale_source", {"as_of": march(40), "sources": {"events": SourceSpan(last_day=END)}}, "ok", "up to date"),
     ],
 )

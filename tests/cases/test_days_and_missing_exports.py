@@ -30,14 +30,14 @@ def test_dates_saved_as_midnights_in_parquet_count_on_the_day_of_entry(project, 
 
 @pytest.mark.parametrize(
     ("errors", "verdict"),
-    [("user,ts", "inconclusive"), ("user,ts|b1,|b2,", "inconclusive"), ("user,ts|other,2026-03-02", "ship")],
+    [("user,ts", "invalid"), ("user,ts|b1,|b2,", "invalid"), ("user,ts|other,2026-03-02", "ship")],
     ids=["no rows", "no times", "up to date"],
 )
-def test_a_guardrail_whose_export_lost_its_rows_holds_a_win(project, errors, verdict):
+def test_a_guardrail_whose_export_lost_its_rows_is_blind(project, errors, verdict):
     guarded = config("sales", "errors") + 'guardrails = ["errors"]'
     result = night(project, guarded, exposures=EXPOSURES, sales=SALES, errors=errors)
     assert result.verdict == verdict
-    assert ("has no data, so a win waits" in result.reason) == (verdict != "ship")
+    assert ("harm there would go unseen" in result.reason) == (verdict != "ship")
 
 
 def test_rows_without_ids_can_be_excluded(project):
