@@ -114,6 +114,12 @@ def test_a_limit_on_recipients_leaves_nobody_out(shop, serve, answer):
     assert sorted(name for recipients, _ in server.received for name in recipients) == sorted(readers)
 
 
+def test_a_long_list_goes_in_fifties(shop, serve):
+    server = serve(to=[f"reader{number}@example.com" for number in range(60)])
+    assert len(shop.send(5).sent) == 60
+    assert [len(recipients) for recipients, _ in server.received] == [50, 10]
+
+
 def test_a_domain_outside_ascii_stays_the_same_domain(shop, serve):
     server = serve(to=["board@Straße.example", "product@bücher.example", "root@localhost"])
     server.offers_utf8 = False

@@ -9,10 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.delivery.email.cells import cells
-from pipeline.model import results_json
 from pipeline.report import bars
-from tests.nights.server import text
-from tests.nights.shop import FLAT, LOSES, WINS
+from tests.nights.server import edit_night, text
+from tests.nights.shop import FLAT, LOSES, WINS, march
 
 DECISION = 'decision = { on = 2026-03-06, variant = "new" }'
 
@@ -38,7 +37,11 @@ def test_the_digest_leads_with_what_changed_since_the_last_mail_not_the_last_nig
     nights(shop, 1)
     shop.run(4, since=2)
     nights(shop, 5, 6)
-    assert list(map(changes, server.inbox("board"))) == [[], ["checkout: Ship new (was “Keep running”)"], []]
+    assert list(map(changes, server.inbox("board"))) == [
+        [],
+        ["checkout: Ship new (was “Keep running new against old”)"],
+        [],
+    ]
 
 
 def test_when_changes_sends_only_on_nights_with_news(shop, serve):
@@ -93,7 +96,7 @@ def test_a_closing_night_whose_mail_failed_is_told_the_next_night(shop, serve, e
     server.data_answers = ["554 No"]
     nights(shop, 6, 7, 8)
     assert dates(server.inbox("board")) == [*earlier, 7]
-    assert "Closed on 6 March 2026" in text(server.inbox("board")[-1])
+    assert "Closed: new was shipped" in text(server.inbox("board")[-1])
 
 
 def test_an_experiment_joins_the_mail_on_the_night_it_starts(shop, serve):
@@ -113,7 +116,93 @@ def test_a_new_winner_is_news(shop, serve):
     data = shop.folder / "checkout.csv"
     data.write_text(data.read_text().replace("new", "newer"))
     nights(shop, 4, 5)
-    assert list(map(changes, server.inbox("board"))) == [[], ["checkout: Ship newer (another variant led before)"]]
+    assert list(map(changes, server.inbox("board"))) == [[], ["checkout: Ship newer (was “Ship new”)"]]
+
+
+def with_third_arm(shop, clicks):
+    shop.add("checkout", FLAT)
+    with (shop.folder / "checkout.csv").open("a") as data:
+        data.writelines(f"{march(day)},popup,1000,{clicks}\n" for day in range(1, 32))
+
+
+def test_an_arm_that_is_out_is_news_once(shop, serve):
+    with_third_arm(shop, 60)
+    server = serve(when="changes")
+    nights(shop, 1, 6, 7)
+    _, second = server.inbox("board")
+    [change] = changes(second)
+    assert change.startswith("checkout: Stop popup, keep running new (was “Keep running")
+
+
+def test_was_quotes_the_words_that_this_reader_got(shop, serve):
+    shop.add("checkout", WINS, 'titles = { new = "Video" }')
+    server = serve()
+    nights(shop, 3)
+    shop.set("checkout", 'titles = { new = "Film" }')
+    server.recipient_answers["board@example.com"] = ["550 No"]
+    nights(shop, 4)
+    shop.break_data("checkout")
+    nights(shop, 5)
+    assert "(was “Ship Video”)" in changes(server.inbox("board")[-1])[0]
+    assert "(was “Ship Film”)" in changes(server.inbox("product")[-1])[0]
+
+
+def test_an_experiment_that_leaves_the_config_is_mentioned_once_unless_it_was_closed(shop, serve):
+    shop.add("checkout", WINS, DECISION)
+    shop.add("search", FLAT, 'title = "Faster search"')
+    shop.add("banner", FLAT)
+    server = serve(when="changes")
+    nights(shop, 6)
+    del shop.keys["checkout"], shop.keys["search"]
+    shop.save()
+    nights(shop, 7, 8)
+    _, second = server.inbox("board")
+    [gone] = changes(second)
+    assert gone.startswith("Faster search is no longer reported") and gone in text(second, "html")
+
+
+@pytest.mark.parametrize("when", ["always", "changes"])
+def test_a_rerun_that_withdraws_a_call_corrects_it_once_for_those_who_had_it(shop, serve, when):
+    shop.add("checkout", WINS)
+    server = serve(when=when)
+    server.recipient_answers["product@example.com"] = ["550 No"]
+    nights(shop, 5)
+    shop.add("checkout", FLAT)
+    nights(shop, 5, 5)
+    _, correction = server.inbox("board")
+    assert correction["Subject"] == "Correction: 1 call withdrawn (5 Mar 2026)"
+    assert all("Do not act on “Ship new”" in text(correction, kind) for kind in ("plain", "html"))
+    [only] = server.inbox("product")
+    assert "Ship new" not in text(only)
+    nights(shop, 6)
+    assert not any(map(changes, server.inbox("board")[2:]))
+
+
+def test_a_rerun_that_lets_an_arm_back_in_is_corrected(shop, serve):
+    with_third_arm(shop, 60)
+    server = serve()
+    nights(shop, 6)
+    with_third_arm(shop, 100)
+    nights(shop, 6)
+    assert "Do not act on “Stop popup" in text(server.inbox("board")[1])
+
+
+@pytest.mark.parametrize(("before", "after"), [(FLAT, WINS), (WINS, WINS - 5)], ids=["new call", "same call"])
+def test_a_rerun_that_withdraws_nothing_sends_nothing(shop, serve, before, after):
+    server = serve()
+    for clicks in (before, after):
+        shop.add("checkout", clicks)
+        nights(shop, 5)
+    assert len(server.inbox("board")) == 1
+
+
+def test_a_night_that_a_later_mail_has_replaced_is_not_corrected(shop, serve):
+    shop.add("checkout", WINS)
+    server = serve()
+    nights(shop, 5, 6)
+    shop.add("checkout", FLAT)
+    nights(shop, 5)
+    assert dates(server.inbox("board")) == [5, 6]
 
 
 def test_a_first_mail_leaves_out_what_was_closed_long_ago(shop, serve):
@@ -174,19 +263,27 @@ def test_pages_are_attached_up_to_the_stated_size_with_decisions_first(shop, ser
     server = serve(attach_mb=round(len(page) * 1.2 / 1e6, 3))
     shop.send(5)
     [message] = server.inbox("board")
-    assert {part.get_filename(): part.get_payload(decode=True) for part in message.iter_attachments()} == {
-        "checkout.html": page
-    }
+    assert [part.get_filename() for part in message.iter_attachments()] == ["checkout.html"]
     assert "1 fitted and 1 did not" in text(message)
+
+
+def test_an_attached_page_links_only_within_itself(shop, serve):
+    shop.add("checkout", WINS)
+    server = serve(attach_mb=5)
+    shop.run(5, since=4, formats="html,csv")
+    shop.send(5)
+    [page] = [part.get_content() for part in server.inbox("board")[0].iter_attachments()]
+    within = {f"#{name}" for name in re.findall(r' id="([^"]+)"', page)}
+    assert "Ship new" in page and set(re.findall(r' (?:href|src)="(?!data:)([^"]*)"', page)) <= within
 
 
 @pytest.mark.parametrize("count", [50, 600])
 def test_the_html_stays_under_gmails_limit_and_needs_nothing_that_mail_programs_drop(shop, serve, count):
     shop.add("checkout", WINS, 'break_even = "1%"\nowner = "Growth team"')
     server = serve()
-    night = shop.run(5)
-    many = [replace(night["checkout"], name=f"e{n}", title=f"A shorter checkout, number {n}.") for n in range(count)]
-    (shop.night(5) / "results.json").write_bytes(results_json.dump(replace(night, experiments=tuple(many))))
+    one = shop.run(5)["checkout"]
+    many = [replace(one, name=f"e{n}", title=f"A shorter checkout, number {n}.") for n in range(count)]
+    edit_night(shop, 5, lambda _: many)
     shop.send(5)
     [message] = server.inbox("board")
     html = text(message, "html")

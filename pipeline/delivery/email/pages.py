@@ -29,7 +29,8 @@ def pages(news: News, writer: Writer, mail: Mail) -> Pages:
     if mail.base_url:
         log.warning("%s was run without the html format, so its pages are attached, not linked.", news.digest.as_of)
     entries = news.with_pages if mail.attach_mb else []
-    attached, room = {}, mail.attach_mb * 1e6
+    attached: dict[str, bytes] = {}
+    room = mail.attach_mb * 1e6
     for place, entry in enumerate(entries):
         if page := writer.page(entry.experiment.name, news.nights[entry.experiment.name]):
             if (room := room - len(page)) < 0:

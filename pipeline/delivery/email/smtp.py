@@ -14,6 +14,8 @@ from pipeline.delivery.tries import Handover, Setback, Unconfirmed, Undeliverabl
 WAITS = (2.0, 8.0)
 """Seconds before each further try."""
 
+_MOST_RECIPIENTS = 50
+"""Amazon SES refuses a message to more."""
 _TOO_MANY_RECIPIENTS = (452, 552)
 """RFC 5321, section 4.5.3.1.10. The same codes also stand for a full mailbox."""
 
@@ -37,7 +39,7 @@ class Server:
             while waiting:
                 with self._session() as server:
                     self._name_sender(server, message, waiting)
-                    accepted = self._name_recipients(server, waiting, setbacks)
+                    accepted = self._name_recipients(server, waiting[:_MOST_RECIPIENTS], setbacks)
                     if accepted:
                         with handover(accepted):
                             _send_data(server, message)
