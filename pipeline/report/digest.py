@@ -157,7 +157,7 @@ def reported(night: Night) -> list[ExperimentResult]:
 
 def digest(
     night: Night,
-    earlier: Mapping[str, Told | Verdict | None] | None = None,
+    earlier: Mapping[str, Told] | None = None,
     *,
     gone: Iterable[Told] = (),
     sent: Mapping[str, Told] | None = None,
@@ -171,7 +171,6 @@ def digest(
     experiments = reported(night)
     if earlier is None:
         earlier = {each.name: _night_before(each) for each in experiments if each.previous_verdict}
-    earlier = {name: each if isinstance(each, Told) else Told(verdict=each) for name, each in earlier.items()}
     entries = sorted(
         (entry(each, night.experiments) for each in experiments),
         key=lambda each: (verdicts.ORDER.index(each.verdict or "error"), not verdicts.is_futile(each.experiment)),

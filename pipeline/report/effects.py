@@ -163,7 +163,7 @@ class Effect:
     def evidence(self) -> str:
         """The headline Bayes factor's label. That is about any change at all, so a limit that was met comes first."""
         label = verdicts.evidence(self.row)
-        if not self.only_harmless:
+        if not self.only_harmless or self.row.role != "primary":
             return label
         return f"proven within the limit; {label}" + (" of any change" if self.row.label == "indecisive" else "")
 

@@ -55,6 +55,9 @@ def change(experiment: ExperimentResult, before: Told | None) -> str:
         was = "another variant led before" if is_new_winner and not before.headline else before.was
         redefined = ", and its definition changed" if experiment.definition_changed else ""
         return f"{headline} ({was}{redefined})"
+    newly_out = [name for name in experiment.out if before.out is not None and name not in before.out]
+    if state == "ship" and newly_out:
+        return f"{verdicts.variants(experiment, newly_out)} {'is' if len(newly_out) == 1 else 'are'} now ruled out"
     return "Its definition changed" if experiment.definition_changed else ""
 
 

@@ -128,7 +128,9 @@ def test_an_arm_that_is_out_is_counted_and_is_news_once_and_is_dropped_once_stop
 
 
 def test_an_arm_that_is_out_is_named_beside_a_win(run):
-    view = entry(run(RUNNING, old=100, new=125, bad=64)["hero"])
+    night = run(RUNNING, old=100, new=125, bad=64)
+    view = entry(night["hero"])
+    assert digest(night, {"hero": told(replace(night["hero"], out=()))}).changes[0].text == "Popup is now ruled out"
     assert view.headline == "Ship Video"
     assert re.fullmatch(r"Popup is ruled out: it lowers Conversion by about 36(\.0)?%\.", view.notes[0])
 

@@ -46,7 +46,8 @@ def _figure(
         f"since-entry-{index + 1}",
         f"Does it last? The lift by {period} since entry{suffix}",
         f"Each dot is the lift in {effect.metric.title} within that {period} alone, among the "
-        f"{effect.experiment.unit_name} who have completed it. Each line is its 95% interval.",
+        f"{effect.experiment.unit_name} who have completed it. Each line is its 95% interval, "
+        "and a wide one runs off the chart.",
         f"The lift by {'; '.join(lifts)}.",
         plot,
     )
