@@ -108,7 +108,8 @@ def _aggregate(
         return warehouse.aggregate(names, day, step) if names else {}
     except Exception as error:
         # DuckDB turns Ctrl-C into an error of its own.
-        if isinstance(error, AbreportError) or isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+        is_interrupt = isinstance(error.__cause__ or error.__context__, KeyboardInterrupt)
+        if is_interrupt or isinstance(error, AbreportError | OSError):
             raise
         if not (half := len(names) // 2):
             # A driver's message may quote a login or a key, so only where it was raised is told.

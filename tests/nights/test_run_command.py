@@ -59,7 +59,7 @@ def test_unreadable_data_is_status_1_with_the_rest_reported_and_mailed(shop, ser
         (["--as-of", "9999-12-31"], "9999-12-31"),
         (["--since", "2026-03-09"], "is after --as-of"),
         (["--format", "pdf"], "json,csv,html,md"),
-        (["--send"], "no [mail] table"),
+        (["--send"], "nobody to send to"),
     ],
 )
 def test_a_wrong_call_is_status_2_and_writes_nothing(shop, abreport, options, says):
