@@ -5,6 +5,18 @@ from pipeline.model.table import Id, Table, Time
 relation = "events"
 columns = {"user_id": False, "amount": True}
 key = "event_id"
+key_columns = [key]
+other_relation = "users"
+other_key = "user_id"
+group = other_group = "account_id"
+unit = "visitor_id"
+other_unit = "customer_id"
+own = "coalesce(user_id, device_id)"
+anonymous = "device_id"
+relations = {"control": "control_group", "test": "test_group"}
+units = "visitors"
+shared = {"variant": ("arm", "arm"), "day": ("cast(ordered_at as date)", "cast(seen_at as date)")}
+day = True
 experiment = "experiment"
 variant = "variant"
 conditions = ["experiment = 'checkout'", "true"]

@@ -12,7 +12,7 @@ from pipeline.model.errors import DataError
 
 _SETTINGS = ("time_format", "timezone", "decimal", "delimiter", "encoding")
 
-Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Data files, folders or quoted globs.")]
+Files = Annotated[list[str], typer.Argument(metavar="FILE...", help="Data files, folders, quoted globs or URLs.")]
 Target = Annotated[Path, typer.Option("--config", metavar="FILE", help="The config to write.")]
 Unit = Annotated[str | None, typer.Option(metavar="COLUMN", help="The id that was randomised, if init misses it.")]
 Variant = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of variants, if init misses it.")]

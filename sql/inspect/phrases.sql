@@ -18,3 +18,8 @@ count(*)
 {% macro day(table, end) %}
 {{ "cast(%s(%s) as date)" % (end, table.time.sql) if table.time else "null" }}
 {%- endmacro %}
+
+{# A column of any type as text. A whole number reads the same whether or not it was saved as 7.0. #}
+{% macro text(column) %}
+nullif(regexp_replace(cast({{ quoted(column) }} as varchar), '\.0$', ''), '')
+{%- endmacro %}

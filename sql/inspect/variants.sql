@@ -10,5 +10,8 @@ select
     {{ phrases.day(asked.table, "max") }} as last_day
 from {{ asked.table.relation }}
 where trim({{ asked.table.labels[asked.variant] }}) <> ''
+{% for condition in asked.table.conditions.values() %}
+    and {{ condition }}
+{% endfor %}
 group by lower(trim({{ experiment }})), lower(trim({{ asked.table.labels[asked.variant] }}))
 order by all_units desc, spelling asc

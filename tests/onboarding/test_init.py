@@ -3,55 +3,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-import pipeline
-from pipeline.commands.init import init
-from pipeline.config import load
 from pipeline.model.errors import ConfigError, DataError
 from tests.onboarding import exports
-
-USERS = exports.people()
-RATE = USERS.groupby("arm").bought.mean()
-SPEND = USERS.groupby("arm").amount.mean()
-EVEN = {"control": 300, "treatment": 300}
-
-
-@pytest.fixture
-def start(tmp_path, monkeypatch):
-    """Write the files, run init on them and then the night. Gives the config, its text and the night."""
-    monkeypatch.chdir(tmp_path)
-
-    def call(files, paths=None, **options):
-        for name, content in files.items():
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-            Path(name).write_text(content if isinstance(content, str) else content.to_csv(index=False), "utf-8")
-        init([Path(path) for path in paths or files], Path("abreport.toml"), **options)
-        night = pipeline.run("abreport.toml", exports.LAST_DAY, formats=["json"])
-        assert [each.reason for each in night.experiments if each.verdict == "error"] == []
-        text = Path("abreport.toml").read_text("utf-8")
-        return load("abreport.toml"), " ".join(text.replace("\n#  ", "").split()), night
-
-    return call
-
-
-def means(result, metric=None):
-    row = next(row for row in result.results if row.metric == metric or not metric)
-    return pytest.approx([row.control_mean, row.mean])
-
-
-@pytest.mark.parametrize(
-    ("export", "revenue", "refunds"),
-    [(exports.segment, "order_completed_revenue", "order_refunded"), (exports.amplitude, "purchase_revenue", "refund")],
-)
-def test_an_analytics_export_gives_its_orders_and_their_revenue(start, export, revenue, refunds):
-    config, _, night = start({"export.json": export(USERS)})
-    result = night["new_checkout"]
-    assert (result.control, result.units) == ("control", EVEN)
-    assert means(result) == list(RATE)
-    assert means(result, revenue) == list(SPEND)
-    assert config.experiments["new_checkout"].guardrails == (refunds,)
-    assert config.metrics[refunds].better == "lower"
-    assert (config.metrics[revenue].window.days, config.metrics[revenue].lookback.days) == (7, 14)
-    assert not [name for name in config.metrics if "exp" in name]
+from tests.onboarding.exports import EVEN, RATE, SPEND, USERS, means
 
 
 def test_each_sheet_of_a_workbook_is_a_source_and_notes_are_passed_over(start, tmp_path):
@@ -65,7 +19,6 @@ def test_each_sheet_of_a_workbook_is_a_source_and_notes_are_passed_over(start, t
     assert [source.sheet for source in config.sources.values()] == ["Who saw what", "Orders"]
     assert means(result) == list(RATE)
     assert means(result, "order_total") == list(SPEND)
-    assert config.metrics["order_total"].lookback is None
     assert "notes is left out" in text
 
 
@@ -203,11 +156,11 @@ def test_a_guessed_control_is_flagged_and_a_lopsided_split_is_not_explained_away
 
 
 def test_columns_that_init_cannot_recognise_can_be_named(start):
-    table = USERS[["user", "arm", "bought"]].set_axis(["Kunde", "Gruppe", "gekauft"], axis=1)
-    table["Gruppe"] = table.Gruppe.map({"control": "alt", "treatment": "neu"})
-    with pytest.raises(DataError, match=r"--variant COLUMN.*Kunde, Gruppe and gekauft"):
+    table = USERS[["user", "arm", "bought"]].set_axis(["Kunde", "Zweig", "gekauft"], axis=1)
+    table["Zweig"] = table.Zweig.map({"control": "alt", "treatment": "neu"})
+    with pytest.raises(DataError, match=r"--variant COLUMN.*Kunde, Zweig and gekauft"):
         start({"daten.csv": table})
-    config, _, night = start({"daten.csv": table}, variant="gruppe", unit="kunde")
+    config, _, night = start({"daten.csv": table}, variant="zweig", unit="kunde")
     assert config.sources["daten"].unit == "Kunde"
     assert means(night["daten"]) == list(RATE)
 

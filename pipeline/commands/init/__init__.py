@@ -10,6 +10,7 @@ from pipeline.commands.init.draft import Draft
 from pipeline.commands.init.drafting import Drafter
 from pipeline.commands.init.files import places
 from pipeline.commands.init.layout import arrange, repeated_key
+from pipeline.commands.init.metrics import of_events
 from pipeline.commands.init.profile import profile
 from pipeline.commands.init.roles import Roles, roles
 from pipeline.config import load
@@ -19,7 +20,7 @@ from pipeline.model.errors import ConfigError, DataError
 
 
 def init(
-    paths: Sequence[Path],
+    paths: Sequence[Path | str],
     target: Path,
     *,
     unit: str | None = None,
@@ -43,20 +44,22 @@ def init(
                     "If they hold different experiments, give each a source of its own."
                 )
             try:
-                sources.append(roles(profile(untyped, name), unit=unit, variant=variant))
+                columns = profile(untyped, name, [named for named in (unit, variant) if named])
+                sources.append(roles(columns, keys[name], unit=unit, variant=variant))
             except DataError as error:
                 if place.named or (name == [*located][-1] and not sources):
                     raise
                 draft.doubts[()].append(f"{name} is left out: {error}")
         if unit and not any(each.id_named(unit) for each in sources):
             raise DataError(f"--unit {unit!r}: no file has such a column.")
-        layout = arrange(sources, variant)
-        keys = {each.name: keys[each.name] | _keys(each, repeated_key(untyped, each)) for each in layout.sources}
-        for name in (each.name for each in sources if each.name not in keys):
-            draft.doubts[()].append(f"{name} is left out, since no id joins it to {layout.exposures.name}.")
         progress("Looking for experiments and metrics")
-        with inspecting(from_options({"sources": keys, "links": layout.links}).at(folder)) as typed:
-            last_day = Drafter(draft, layout, keys, untyped, typed).fill()
+        layout = arrange(untyped, sources, unit=unit, variant=variant)
+        keys = {name: dict(inner) for each in layout.sources for name, inner in each.inputs.items()}
+        keys |= {each.name: _keys(each, repeated_key(untyped, each)) for each in layout.sources} | layout.renamings
+        events = {each.name: [*of_events(untyped, each)] for each in layout.sources if each.event}
+    # Read once more as a night would, so that what is written runs. The first engine has given its memory back.
+    with inspecting(from_options({"sources": keys, "links": layout.links}).at(folder)) as typed:
+        last_day = Drafter(draft, layout, keys, events, typed).fill()
     try:
         with target.open("x", encoding="utf-8") as file:
             file.write(draft.text())
@@ -68,7 +71,8 @@ def init(
 def _keys(roles: Roles, key: str | None) -> dict[str, str]:
     # Without an id, each row is a unit, and such a source has no `time`.
     columns = {"unit": roles.unit, "units": roles.units, "time": (roles.unit or roles.units) and roles.time}
-    return {name: column.name for name, column in columns.items() if column} | ({"key": key} if key else {})
+    named = {name: column.name for name, column in columns.items() if column}
+    return {**roles.location, **named} | ({"key": key} if key else {})
 
 
 def yesterday(config: Path) -> date:

@@ -34,7 +34,9 @@ class Draft:
             for key, value in self.tables[table].items():
                 remark = self.remarks.get((*table, key))
                 lines += self._checks((*table, key))
-                if value is not None:
+                if key == "sql" and "'''" not in value and value.replace("\n", "").isprintable():
+                    lines.append(f"sql = '''\n{value}\n'''")
+                elif value is not None:
                     lines.append(f"{key} = {toml_value(value)}" + (f"  # {remark}" if remark else ""))
                 elif (*table, key) in self.suggestions:
                     lines.append(f"# {key} = {toml_value(self.suggestions[*table, key])}")

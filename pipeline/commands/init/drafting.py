@@ -1,7 +1,9 @@
 """Put the guesses together into a config, and say which of them could make a result wrong."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
+from functools import cache
 from typing import Any
 
 from pipeline.aggregation.inspection import Inspector
@@ -10,25 +12,29 @@ from pipeline.commands.init import vocabulary as known
 from pipeline.commands.init.draft import Draft
 from pipeline.commands.init.experiments import Test, draft_design, tests_in
 from pipeline.commands.init.files import new_name
+from pipeline.commands.init.joining import Join
 from pipeline.commands.init.layout import Layout
 from pipeline.commands.init.metrics import Candidate
 from pipeline.commands.init.ranking import draft_metrics
 from pipeline.commands.init.roles import Roles, best
 from pipeline.config import limits
 from pipeline.model.errors import DataError
-from pipeline.model.kinds import KINDS
 from pipeline.model.table import Needs
 from pipeline.text.numbers import count, listing
 
 
 class Drafter:
     def __init__(
-        self, draft: Draft, layout: Layout, keys: dict[str, dict[str, Any]], untyped: Inspector, typed: Inspector
+        self,
+        draft: Draft,
+        layout: Layout,
+        keys: dict[str, dict[str, Any]],
+        events: Mapping[str, list[Candidate]],
+        typed: Inspector,
     ) -> None:
-        """`untyped` has the sources as they were profiled, and `typed` with the `keys` that were guessed."""
-        self.draft, self.layout, self.keys, self.untyped, self.typed = draft, layout, keys, untyped, typed
-        self.extents = {roles.name: typed.extent(roles.name) for roles in layout.sources}
-        self.last_day = max((extent.last_day for extent in self.extents.values() if extent.last_day), default=None)
+        """`typed` has the sources with the `keys` that were guessed. `events` are metrics, by source."""
+        self.draft, self.layout, self.keys, self.events, self.typed = draft, layout, keys, events, typed
+        self.extent = cache(typed.extent)
         self.timed: set[str] = set()
         """The sources whose rows are events, so that their metrics take a window."""
         self.described: list[Roles] = []
@@ -36,18 +42,32 @@ class Drafter:
 
     def fill(self) -> date | None:
         """Fill in the draft, and return the last day of data."""
-        self._experiments(self.layout.exposures, self.layout.others)
+        for roles in self.layout.unjoined:
+            reason = f"{roles.name} is left out, since no id joins it to {self.layout.exposures.name}."
+            self.draft.doubts[()].append(" ".join([reason, *roles.doubts]))
+        self._experiments(self.layout.exposures, self.layout.joins)
         for roles in self.layout.apart:
             try:
                 self._experiments(roles, [])
             except DataError as error:
                 self.draft.tables.pop(("sources", roles.name), None)
                 self.draft.doubts[()].append(f"{roles.name} is left out: {error}")
-        return self.last_day
+        return self._last_day()
 
-    def _experiments(self, own: Roles, others: list[Roles]) -> None:
+    def _last_day(self) -> date | None:
+        used = [roles.name for roles in self.layout.sources if ("sources", roles.name) in self.draft.tables]
+        return max(filter(None, (self.extent(name).last_day for name in used)), default=None)
+
+    def _experiments(self, own: Roles, joins: list[Join]) -> None:
         assert own.variant
         tests, unusable = tests_in(self.typed, own)
+        for test in [*tests] if own is self.layout.exposures else ():
+            if unit := self.layout.other_units.get(test.label.strip().lower()):
+                tests.remove(test)
+                self.draft.doubts[()].append(
+                    f"{test.label} is left out, since it randomised {unit} and the others did not. Take it from "
+                    f"another config, written with --unit {unit} --config FILE."
+                )
         if not tests:
             raise DataError(
                 f"{own.profile.origin}: {own.variant.name} does not divide the units among 2 or more variants. "
@@ -58,12 +78,12 @@ class Drafter:
                 f"Left out, with under 2 or over {limits.VARIANTS} variants: {listing(unusable)}."
             )
         self._use(own)
-        candidates = [candidate for roles in others for candidate in self._join(own, roles)]
+        candidates = [candidate for join in joins for candidate in self._join(own, join)]
         candidates += self._own_metrics(own, tests, alone=not candidates)
         if not candidates:
             raise DataError(
                 f"{own.profile.origin} has variants, but no outcome to compare them on. Add the file of events: "
-                f"abreport init EXPOSURES EVENTS. {' '.join(self.draft.doubts.get((), ()))}".strip()
+                f"abreport init EXPOSURES EVENTS. {' '.join([*own.doubts, *self.draft.doubts.get((), ())])}".strip()
             )
         timed = [replace(each, keys=each.keys | self._timing(each, tests)) for each in candidates]
         chosen, segments = draft_metrics(self.draft, timed), self._segments(own)
@@ -78,15 +98,21 @@ class Drafter:
                 "before you look at results: picking the one that looks best crowns false winners."
             )
             control = self.draft.tables[key]["control"]
-            arms = (f"{variant}{' (control)' * (variant == control)} {count(n)}" for variant, n in test.units.items())
+            arms = (f"{arm}{' (control)' if arm == control else ''} {count(n)}" for arm, n in test.units.items())
             self.draft.found.append(f"Experiment {name}, by {own.variant.name}: {', '.join(arms)}")
+
+    def _add(self, roles: Roles) -> None:
+        for name in (*roles.inputs, roles.name):
+            self.draft.tables["sources", name] = self.keys[name]
 
     def _use(self, roles: Roles, matched: str = "") -> None:
         name, keys = roles.name, self.keys[roles.name]
-        self.draft.tables["sources", name] = keys
+        self._add(roles)
+        self.draft.doubts["sources", name] += roles.doubts
         self.draft.remarks["sources", name, "key"] = "rows that were exported twice count once"
         columns = "".join(f", {key} {keys[key]}" for key in ("unit", "units", "time", "key") if key in keys)
-        self.draft.found.append(f"Source {name}: {count(self.extents[name].rows, 'row')}{columns}{matched}")
+        rows = count(self.extent(name).rows, "row") + (f" from {tool.name}" if (tool := roles.profile.tool) else "")
+        self.draft.found.append(f"Source {name}: {rows}{columns}{matched}")
         for column in roles.rest:
             has_digits = not column.values or any(map(str.isdigit, "".join(column.values)))
             if column.kind == "text" and has_digits and known.says(column.name, known.MONEY):
@@ -95,37 +121,44 @@ class Drafter:
                 except DataError as error:
                     self.draft.doubts["sources", name].append(f"{column.name} is not measured. {error}")
 
-    def _join(self, own: Roles, roles: Roles) -> list[Candidate]:
+    def _join(self, own: Roles, join: Join) -> list[Candidate]:
         """Add another source, and return its metrics."""
+        roles = join.source
         assert own.unit and roles.unit
         ((units, matched),) = self.typed.shared_ids(own.name, roles.name)
         if not matched:
             self.draft.doubts[()].append(f"{roles.name} is left out: no {roles.unit.name} in it is a {own.unit.name}.")
             return []
         self._use(roles, f"; knows {count(matched)} of the {count(units, 'unit')}")
-        if link := self.typed.config.link(own.name, roles.name):
-            self.draft.tables[()]["links"] = self.layout.links
-            for each in self.layout.links:
-                self.draft.tables["sources", each["source"]] = self.keys[each["source"]]
-        if not link and not roles.id_named(own.unit.name):
+        if join.table and (link := self.typed.config.link(own.name, roles.name)):
+            self._add(join.table)
+            self.draft.tables["sources", link.source] = self.keys[link.source]
+            links = self.draft.tables[()].setdefault("links", [])
+            links += [each for each in self.layout.links if each["source"] == link.source and each not in links]
+        if join.share:
+            other, column = (join.table, join.paired) if join.table and join.paired else (own, own.unit)
             self.draft.doubts["sources", roles.name, "unit"].append(
-                f"{roles.unit.name} is taken to be the same id as {own.unit.name} in {own.name}."
+                f"{roles.unit.name} is taken to be the same id as {column.name} in {other.name}."
             )
-        if not roles.event and any(roles.name == each["source"] for each in self.layout.links):
-            return []
-        extent = self.extents[roles.name]
-        is_of_people = known.says(roles.name, known.PEOPLE) or matched > 0.95 * units
+        extent = self.extent(roles.name)
+        pairs_ids = any(each.table and each.table.name == roles.name for each in self.layout.joins)
+        pairs_ids = pairs_ids or roles.name in own.inputs
+        is_of_people = known.says(roles.stem, known.PEOPLE) or matched > 0.95 * units
         if extent.units == extent.rows and is_of_people and not roles.event:
             self.keys[roles.name].pop("time", None)
             self.described.append(roles)
             return self._columns(roles, named_only=True)
+        if pairs_ids and not (roles.event or (roles.time and known.rank(roles.stem, known.GOALS))):
+            # A pair of ids holds whenever it was recorded.
+            self.keys[roles.name].pop("time", None)
+            return []
         if roles.time and own.time:
             self.timed.add(roles.name)
         else:
             self.draft.doubts["sources", roles.name].append(
                 f"Without times here and in {own.name}, all of a unit's rows count, also any from before the test."
             )
-        return [*metrics.of_events(self.untyped, roles)] if roles.event else metrics.of_rows(roles)
+        return self.events[roles.name] if roles.event else metrics.of_rows(roles)
 
     def _own_metrics(self, own: Roles, tests: list[Test], *, alone: bool) -> list[Candidate]:
         key, repeats = ("sources", own.name), sum(test.repeats for test in tests)
@@ -145,15 +178,15 @@ class Drafter:
                 "No column looks like an id, so each row is taken as one unit. If someone can have several rows, "
                 "results look surer than they are: run init again with --unit COLUMN."
             )
-        elif len(own.ids) > 1 or known.says(own.unit.name, r"^(session ?)?id$"):
+        elif (len(own.ids) > 1 and not own.profile.tool) or known.says(own.unit.name, r"^(session ?)?id$"):
             others = f"; there is also {listing(column.name for column in own.ids[1:])}" if len(own.ids) > 1 else ""
             self.draft.doubts[*key, "unit"].append(f"{own.unit.name} must be the id that was randomised{others}.")
-        if own.event and (events := [*metrics.of_events(self.untyped, own)]):
+        if events := self.events.get(own.name):
             self.timed.add(own.name)
             return events
         candidates = self._columns(own, named_only=not alone)
         # With many rows a unit, they are its visits; with about one, that row holds all that the unit did.
-        has_visits = repeats > sum(sum(test.units.values()) for test in tests) / 10
+        has_visits = self.layout.is_grouped or repeats > sum(sum(test.units.values()) for test in tests) / 10
         if own.time and has_visits:
             self.timed.add(own.name)
         if own.time or not (own.unit and repeats):
@@ -182,14 +215,12 @@ class Drafter:
 
     def _timing(self, candidate: Candidate, tests: list[Test]) -> dict[str, str]:
         starts = [test.first_day for test in tests if test.first_day]
-        since = self.extents[candidate.source].first_day if candidate.source in self.timed else None
-        if not (starts and since and self.last_day):
+        last_day = self._last_day()
+        if not (starts and last_day and candidate.source in self.timed):
             return {}
         # So short a window on a young experiment that some units have had theirs.
-        age, history = (self.last_day - min(starts)).days, (max(starts) - since).days
-        timing = {"window": "7d" if age >= 10 else "3d" if age >= 4 else "1d"}
-        looks_back = history >= 3 and "lookback" in KINDS[candidate.keys["kind"]].optional
-        return timing | ({"lookback": f"{min(history, 14)}d"} if looks_back else {})
+        age = (last_day - min(starts)).days
+        return {"window": "7d" if age >= 10 else "3d" if age >= 4 else "1d"}
 
     def _segments(self, own: Roles) -> dict[str, Any]:
         """An experiment's `segments`. Adds an `exclude` for staff and robots on the way."""
@@ -203,9 +234,11 @@ class Drafter:
         firsts = (
             next((name for name in labels if known.says(labels[name].name, kind)), None) for kind in known.SEGMENTS
         )
+        told = own.profile.holding(own.profile.tool.segments) if own.profile.tool else []
+        segments = [column.name for column in told if len(column.values) > 1] or [name for name in firsts if name]
         for roles in sources if not self.layout.apart else ():
             for column in roles.rest:
                 if column.is_flag and known.says(column.name, known.OUTSIDERS):
                     self.draft.tables[()].setdefault("exclude", []).append({"source": roles.name, "where": column.sql})
                     self.draft.found.append(f"Excluded: units with {column.name} in {roles.name}")
-        return {"segments": [name for name in firsts if name] or None}
+        return {"segments": segments or None}

@@ -15,6 +15,7 @@ from pipeline.commands.init.roles import Roles
 from pipeline.config import limits
 from pipeline.config.faults import Key
 from pipeline.model.table import Needs
+from pipeline.sql_rendering import literal
 from pipeline.stats.split import sample_ratio
 from pipeline.text import numbers
 
@@ -34,25 +35,38 @@ class Test:
 def tests_in(inspector: Inspector, roles: Roles) -> tuple[list[Test], list[str]]:
     """The experiments, and the names of those that have too few or too many variants to be one."""
     assert roles.variant
-    columns = {"variant": roles.variant.name, "experiment": roles.experiment.name if roles.experiment else None}
-    table = inspector.engine.open(roles.name, Needs(labels=frozenset(filter(None, columns.values()))))
+    variant, tool = roles.variant, roles.profile.tool
+    is_exposure = [roles.event.equals(roles.exposure)] if roles.event and roles.exposure else []
+    columns = {"variant": variant.name, "experiment": roles.experiment.name if roles.experiment else None}
+    needs = Needs(labels=frozenset(filter(None, columns.values())), conditions=frozenset(is_exposure))
+    prefix = tool.prefixes.get(variant.name) if tool and not roles.experiment else None
     groups: dict[str, list[list[Any]]] = defaultdict(list)
-    for label, *arm in inspector.ask("variants", table=table, **columns):
-        if label or not roles.experiment:
+    for label, *arm in inspector.ask("variants", table=inspector.engine.open(roles.name, needs), **columns):
+        if prefix and (start := re.match(prefix, arm[0])):
+            groups[start[0]].append(arm)
+        elif label or not roles.experiment:
             groups[label].append(arm)
+    # A column such as $feature/new-pricing, which is on every event, tells nothing of the other experiments.
+    owners = [label for label in groups if label and re.search(rf"[\W_]{re.escape(label)}$", variant.name, re.I)]
     tests, unusable = [], []
     for label, arms in sorted(groups.items()):
-        variants, rows, units, firsts, lasts = zip(*arms, strict=True)
+        outside = [name for name, *_ in arms if tool and tool.unassigned and re.search(tool.unassigned, name, re.I)]
+        outside = outside if len(arms) - len(outside) >= 2 else []
+        variants, rows, units, firsts, lasts = zip(*(arm for arm in arms if arm[0] not in outside), strict=True)
         kept = {name: int(n) for name, n in zip(variants, units, strict=True) if n and n >= sum(units) / 100}
-        if not 2 <= len(kept) <= limits.VARIANTS:
-            unusable.append(label or roles.variant.name)
+        if not 2 <= len(kept) <= limits.VARIANTS or (owners and label not in owners):
+            unusable.append(label or variant.name)
             continue
-        where = roles.experiment.equals(label) if roles.experiment else None
-        if not where and roles.event and roles.variant.filled < roles.profile.rows:
-            where = f"{roles.variant.sql} <> ''" if roles.variant.kind == "text" else f"{roles.variant.sql} is not null"
+        conditions = [*is_exposure, *(f"{variant.sql} <> {literal(name)}" for name in outside)]
+        if roles.experiment:
+            conditions.insert(len(is_exposure), roles.experiment.equals(label))
+        elif label:
+            conditions.append(f"starts_with({variant.sql}, {literal(label)})")
+        elif roles.event and not is_exposure and variant.filled < roles.profile.rows:
+            conditions.append(f"{variant.sql} <> ''" if variant.kind == "text" else f"{variant.sql} is not null")
         span = min(filter(None, firsts), default=None), max(filter(None, lasts), default=None)
-        label = label or ("test" if known.rank(roles.name, known.PLAIN_FILES) else roles.name)
-        tests.append(Test(label, where, kept, max(sum(rows) - int(sum(units)), 0), *span))
+        name = label or ("test" if known.rank(roles.stem, known.PLAIN_FILES) else roles.stem)
+        tests.append(Test(name, " and ".join(conditions) or None, kept, max(sum(rows) - int(sum(units)), 0), *span))
     return tests, unusable
 
 
@@ -86,7 +100,7 @@ def _control(units: dict[str, int], column: str) -> tuple[str, str | None]:
         return named, None
     if ranks[named]:
         return named, "its name sounds like one"
-    if len(others := [name for name in in_order if not known.says(name, known.CHALLENGERS)]) == 1:
+    if len(others := [name for name in in_order if not known.rank(name, known.CHALLENGERS)]) == 1:
         return others[0], "the other names sound like challengers"
     (largest, most), (_, second), *_ = units.items()
     return (largest, "it is the largest") if most > 2 * second else (in_order[0], "it sorts first")

@@ -8,13 +8,17 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook
 
-from pipeline.model.errors import ConfigError
-from pipeline.sources.files import NOT_DATA, find_files
+from pipeline.commands.init.vocabulary import ARMS, words
+from pipeline.config.source import is_url
+from pipeline.model.errors import ConfigError, DataError
+from pipeline.sources.files import find_files, is_marker, table_in
+from pipeline.sources.workbook import visible_sheets
 
-_DATABASES = (".duckdb", ".ddb", ".db", ".sqlite", ".sqlite3")
+_DATABASE = r"\.(duckdb|ddb|db|sqlite3?)$|^(?!(s3a?|gcs|gs|az|abfss?|https?)://)[\w+]{2,}://"
 _NO_NAME = r"(?i)[*?]|(\.\w+)+$|.*=.*|^part-|[ _-](table|export)\b"
+_RANDOM = r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|(?<![^\W_])(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{4,}(?![^\W_])"
 _SERIAL = r"\d(?:[\d_#T:-]*\d)?"
 
 
@@ -28,18 +32,21 @@ class Place:
     """Several files were taken together on no better ground than a short number in their names."""
 
 
-def places(paths: Sequence[Path], folder: Path) -> dict[str, Place]:
+def places(paths: Sequence[Path | str], folder: Path) -> dict[str, Place]:
     """By source name, with paths relative to the config's `folder`."""
-    located: dict[str, Place] = {}
-    for path, named, is_loose in _spread(paths, named=True):
-        if path.suffix.lower() in _DATABASES or str(path).startswith(("postgres:", "postgresql:")):
-            raise ConfigError("init reads exported files. For a database, write a source with `database` and `table`.")
+    if any(re.search(_DATABASE, str(path), re.I) for path in paths):
+        raise ConfigError("init reads exported files. For a database, write a source with `database` and `table`.")
+    urls = [str(path) for path in paths if is_url(str(path))]
+    entries = [(url, re.sub(r"\?.*", "", url).split("/")[3:], True, False) for url in urls]
+    for path, named, is_loose in _spread([Path(path) for path in paths if path not in urls], folder, named=True):
         whole = path.parent.resolve() / path.name
         is_elsewhere = path.is_absolute() and not whole.is_relative_to(folder)
         written = (path if is_elsewhere else Path(os.path.relpath(whole, folder))).as_posix()
+        entries.append((written, [*whole.parts], named, is_loose))
+    located: dict[str, Place] = {}
+    for written, parts, named, is_loose in entries:
         sheets = _sheets(folder, written)
-        stems = (re.sub(_NO_NAME, "", part).strip("_-# ") for part in reversed(whole.parts))
-        stem = next(filter(None, stems), "")
+        stem = next(filter(None, (re.sub(_NO_NAME, "", part).strip("_-# ") for part in reversed(parts))), "")
         for sheet in sheets:
             located[new_name(sheet, located)] = Place({"path": written, "sheet": sheet}, named=False)
         if not sheets:
@@ -54,36 +61,46 @@ def new_name(text: str, taken: Container[str]) -> str:
     return next(name for name in names if name not in taken)
 
 
-def _spread(paths: Sequence[Path], *, named: bool) -> Iterator[tuple[Path, bool, bool]]:
+def _spread(paths: Sequence[Path], folder: Path, *, named: bool) -> Iterator[tuple[Path, bool, bool]]:
     """Files whose paths differ only in a date or number become one glob, which tomorrow's file will match too."""
     series: dict[str, list[Path]] = defaultdict(list)
     for path in dict.fromkeys(paths):
-        series[_series(path)].append(path)
+        series[_kind(path)].append(path)
     for first, *others in series.values():
         if others:
             parts = zip(*(path.parts for path in (first, *others)), strict=True)
             pattern = Path(*(glob.escape(same[0]) if len(set(same)) == 1 else _series(same[0]) for same in parts))
             yield pattern, named, not re.search(r"\d{4}", first.name) and pattern.name != first.name
             continue
-        inside = sorted(path for path in first.glob("*") if not path.name.startswith(NOT_DATA))
-        if len(set(map(_series, inside))) > 1 or (len(inside) == 1 and inside[0].is_file()):
-            yield from _spread(inside, named=False)
+        inside = sorted(path for path in first.glob("*") if not is_marker(path.name))
+        is_mixed = len({_kind(path) for path in inside}) > 1 or (len(inside) == 1 and inside[0].is_file())
+        # The config's own folder is about to hold the config and the reports.
+        if inside and (is_mixed or folder.is_relative_to(first.resolve())) and not table_in(first):
+            yield from _spread(inside, folder, named=False)
         else:
             yield first, named, False
 
 
+def _kind(path: Path) -> str:
+    """What the files of one source have in common. variant_1.csv and variant_2.csv are two sources."""
+    is_arm = "=" not in path.name and re.search(ARMS + r" ?\d\d?$", words(path.stem))
+    return str(path) if is_arm else _series(path)
+
+
 def _series(path: Path | str) -> str:
-    return re.sub(rf"(?<==)[^/\\]+|(?<=part-)[^./\\]+|{_SERIAL}", "*", glob.escape(str(path)))
+    """A glob for the path and its like. A name that starts with a number and has no suffix is a writer's own."""
+    nameless = r"(?<![^/\\])\d{4}[^./\\]*$"
+    return re.sub(rf"(?<==)[^/\\]+|(?<=part-)[^./\\]+|{nameless}|{_RANDOM}|{_SERIAL}", "*", glob.escape(str(path)))
 
 
 def _sheets(folder: Path, path: str) -> list[str]:
     """A workbook's sheets, where it has several."""
-    kind, files = find_files(folder, path)
-    if kind != "workbook":
-        return []
     try:
-        with CalamineWorkbook.from_path(files[0].path) as book:
-            sheets = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-    except CalamineError:
+        kind, files = find_files(folder, path)
+        if kind != "xlsx":
+            return []
+        with files[0].open() as stream, CalamineWorkbook.from_filelike(stream) as book:
+            sheets = visible_sheets(book)
+    except (CalamineError, DataError):
         return []  # Reading it as a source says what is wrong.
     return sheets if len(sheets) > 1 else []

@@ -1,88 +1,187 @@
-"""How the sources fit together: which holds the exposures, and how the others join it."""
+"""How the sources fit together: which holds the exposures, what was randomised, and how the others join."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import vocabulary as known
+from pipeline.commands.init.joining import Join, joins
+from pipeline.commands.init.reshaping import Reshaper
 from pipeline.commands.init.roles import Roles, best, is_named_outcome
+from pipeline.commands.init.units import grouping, with_unit, without_cut_ids
+from pipeline.config.values import fold
 from pipeline.model.errors import DataError
 from pipeline.text import numbers
 
 
-@dataclass(frozen=True)
+@dataclass
 class Layout:
     exposures: Roles
-    others: list[Roles]
-    """Those with an id, which may join the exposures."""
-    links: list[dict[str, Any]]
-    apart: list[Roles]
+    apart: list[Roles] = field(default_factory=list)
     """Further experiments, each whole in one source."""
+    joins: list[Join] = field(default_factory=list)
+    links: list[dict[str, Any]] = field(default_factory=list)
+    renamings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The keys of sources that only give a link's ids the names that it needs."""
+    unjoined: list[Roles] = field(default_factory=list)
+    is_grouped: bool = False
+    """Groups of the exposures' people were randomised, such as accounts."""
+    other_units: dict[str, str] = field(default_factory=dict)
+    """The experiments that randomised another id than the rest did, in lower case, with that id."""
 
     @property
     def sources(self) -> list[Roles]:
-        return [self.exposures, *self.others, *self.apart]
+        return [self.exposures, *(join.source for join in self.joins), *self.apart]
 
 
-def arrange(sources: list[Roles], variant: str | None) -> Layout:
-    def score(roles: Roles) -> tuple[bool, bool, float, int]:
-        is_named = known.says(roles.name, known.EXPOSURES)
-        return (
-            bool(roles.variant) and is_named,
-            bool(roles.variant and roles.unit),
-            roles.variant_score,
-            -roles.profile.rows,
+def arrange(inspector: Inspector, sources: list[Roles], *, unit: str | None, variant: str | None) -> Layout:
+    reshaper = Reshaper(inspector)
+    sources = [without_cut_ids(inspector, each, [other for other in sources if other is not each]) for each in sources]
+    sources = sources if variant else [*reshaper.variants(sources, unit)]
+    sources = [
+        reshaper.people(each) if each.profile.tool and not each.id_named(unit or "") else with_unit(inspector, each)
+        for each in sources
+    ]
+    exposures = _exposures(sources, variant)
+    rest = [each for each in sources if each is not exposures]
+    if counted := _orders_among(exposures, rest):
+        return Layout(reshaper.buyers(counted, exposures), unjoined=[each for each in rest if each is not counted])
+    if _is_of_orders(exposures) and not unit:
+        raise DataError(
+            f"{exposures.profile.origin} seems to have only those who ordered, which cannot show whether more did. Add "
+            "the file of everyone who saw a variant, or of daily visits. If it does have everyone, name --unit COLUMN."
         )
+    # A summary without ids, beside the rows that it sums up, is no further experiment.
+    alike = [each for each in rest if bool(each.unit) == bool(exposures.unit)]
+    apart = [each for each in alike if _is_whole_experiment(each) and _is_whole_experiment(exposures)]
+    layout, rest = Layout(exposures, apart), [each for each in rest if each not in apart]
+    if exposures.unit:
+        layout.joins = joins(inspector, exposures, rest)
+        if not unit:
+            _widen(inspector, reshaper, layout, rest)
+        _link(reshaper, layout)
+    joined = {join.source.name for join in layout.joins} | layout.exposures.inputs.keys()
+    layout.unjoined = [each for each in rest if each.name not in joined]
+    return layout
 
-    exposures = max(sources, key=score)
-    if not exposures.variant:
+
+def _exposures(sources: list[Roles], variant: str | None) -> Roles:
+    def is_named(roles: Roles) -> bool:
+        return known.says(roles.stem, known.EXPOSURES)
+
+    def score(roles: Roles) -> tuple[bool, bool, bool, float, int]:
+        return not _is_of_orders(roles), is_named(roles), bool(roles.unit), roles.variant_score, -roles.profile.rows
+
+    if not (candidates := [roles for roles in sources if roles.variant]):
         columns = "; ".join(
             f"{roles.profile.origin} has {numbers.listing(column.name for column in roles.profile.columns[:30])}"
             for roles in sources
         )
         problem = f"There is no column {variant!r}" if variant else "No column looks like one of variants"
         raise DataError(f"{problem}. Name it with --variant COLUMN, or add the file of exposures. {columns}.")
-    rest = [roles for roles in sources if roles is not exposures]
-    # A summary without ids, beside the rows that it sums up, is no further experiment.
-    alike = [roles for roles in rest if bool(roles.unit) == bool(exposures.unit)]
-    apart = [roles for roles in alike if _is_whole_experiment(roles) and _is_whole_experiment(exposures)]
-    if not exposures.unit:
-        return Layout(exposures, [], [], apart)
-    others = [_joining(roles, exposures.unit.name) for roles in rest if roles.unit and roles not in apart]
-    links = {link["ids"][1]: link for link in _links(exposures, others)}
-    return Layout(exposures, others, list(links.values()), apart)
+    likeliest = max(candidates, key=score)
+    if is_named(likeliest) or _has_failures(likeliest):
+        return likeliest
+    # A file of outcomes may name the variants too, but knows far fewer people than were exposed.
+    wider = [each for each in candidates if _arms(each) == _arms(likeliest) and _size(each) > 1.7 * _size(likeliest)]
+    return max(wider, key=score, default=likeliest)
+
+
+def _arms(roles: Roles) -> set[str]:
+    assert roles.variant
+    return set(map(fold, roles.variant.values))
+
+
+def _size(roles: Roles) -> float:
+    if roles.units:
+        return roles.units.total
+    return roles.unit.distinct if roles.unit else roles.profile.rows
+
+
+def _has_failures(roles: Roles) -> bool:
+    """Whether some outcome is 0, false or empty, as it is for those who did not do the thing."""
+    outcomes = [c for c in roles.rest if c.is_flag or (c.is_number and c not in roles.possible_ids) or c.kind == "time"]
+    outcomes = [column for column in outcomes if is_named_outcome(column)]
+    return any(
+        column.filled < 0.9 * roles.profile.rows
+        or (len(column.values) > 1 if column.is_flag else column.is_number and column.low == 0)
+        for column in outcomes
+    )
+
+
+def _is_of_orders(roles: Roles) -> bool:
+    """Whether only those who ordered have rows."""
+    if roles.event or roles.units:
+        return False
+    columns = roles.profile.columns
+    if any(known.says(c.name, known.ORDER_IDS) and c.filled == roles.profile.rows for c in columns):
+        return True
+    return known.says(roles.stem, known.ORDER_FILES) and not _has_failures(roles)
+
+
+def _orders_among(counts: Roles, others: list[Roles]) -> Roles | None:
+    """The file of orders that goes with counts of visits."""
+    rows = [each for each in others if counts.units and each.variant and not (each.units or each.event)]
+    orders = [
+        each for each in rows if _arms(each) <= _arms(counts) and (_is_of_orders(each) or not _has_failures(each))
+    ]
+    return max(orders, key=_is_of_orders, default=None)
 
 
 def _is_whole_experiment(roles: Roles) -> bool:
-    return bool(roles.variant and not roles.event and (not roles.unit or any(map(is_named_outcome, roles.rest))))
+    if not roles.variant or roles.event or _is_of_orders(roles):
+        return False
+    return not roles.unit or any(map(is_named_outcome, roles.rest))
 
 
-def _joining(roles: Roles, unit: str) -> Roles:
-    """With the exposures' own kind of id first, where it has that."""
-    same = roles.id_named(unit)
-    return replace(roles, ids=tuple(sorted(roles.ids, key=lambda column: column != same)))
-
-
-def _links(exposures: Roles, others: list[Roles]) -> Iterator[dict[str, Any]]:
+def _widen(inspector: Inspector, reshaper: Reshaper, layout: Layout, rest: list[Roles]) -> None:
+    """Take groups as the units, if they were randomised. Counting their members would overstate the evidence."""
+    exposures = layout.exposures
     assert exposures.unit
-    for roles in others:
-        assert roles.unit
-        ids = [exposures.unit.name, roles.unit.name]
-        if not roles.id_named(ids[0]) and not known.says(ids[1], "^id$"):
-            pairs = (each for each in (*others, exposures) if set(ids) <= {column.name for column in each.ids})
-            if pair := next(pairs, None):
-                yield {"source": pair.name, "ids": ids}
+    groups = grouping(inspector, exposures, [join.source for join in layout.joins if not join.table])
+    if not groups:
+        return
+    if len(groups.split) > len(groups.together):
+        layout.other_units = dict.fromkeys(groups.together, groups.group.name)
+        return
+    layout.other_units = dict.fromkeys(groups.split, exposures.unit.name)
+    if groups.members is exposures and groups.group.filled >= 0.98 * exposures.profile.rows:
+        widened = exposures.by(groups.group)
+    else:
+        widened = reshaper.grouped(exposures, groups.members, groups.group)
+    layout.exposures = widened.doubting(
+        f"Every {exposures.unit.name} of one {groups.group.name} has the same variant, so the latter is taken as what "
+        "was randomised."
+    )
+    layout.is_grouped, layout.joins = True, joins(inspector, layout.exposures, rest)
+
+
+def _link(reshaper: Reshaper, layout: Layout) -> None:
+    """A link for each other kind of id. It must name the ids as the `unit` of each source does."""
+    assert layout.exposures.unit
+    for join in layout.joins:
+        if not (join.table and join.table.unit and join.paired and join.source.unit):
+            continue
+        names, columns = [layout.exposures.unit.name, join.source.unit.name], [join.table.unit, join.paired]
+        if any(fold(link["ids"][1]) == fold(names[1]) for link in layout.links):
+            continue
+        source = join.table.name
+        if [fold(column.name) for column in columns] != [*map(fold, names)]:
+            source, keys = reshaper.pairs(join.table, columns, names)
+            layout.renamings[source] = keys
+        layout.links.append({"source": source, "ids": names})
 
 
 def repeated_key(inspector: Inspector, roles: Roles) -> str | None:
     """A column of row ids, if some rows repeat and agree on all that is counted. An order's several lines do not."""
     profile = roles.profile
+    # A tool may deliver any event twice, though it has not yet.
+    told = profile.holding(profile.tool.key) if profile.tool else []
     columns = (column for column in profile.columns if column != roles.unit and column.distinct > profile.rows / 2)
-    key = best(columns, lambda column: known.rank(column.name, known.KEYS))
+    key = told[0] if told else best(columns, lambda column: known.rank(column.name, known.KEYS))
     if not (key and roles.unit):
         return None
-    counted = [key, roles.unit, roles.event, roles.variant, *(column for column in roles.rest if column.is_number)]
-    names = [column.name for column in counted if column]
-    ((filled, keys, rows),) = inspector.ask("repeats", relation=profile.relation, key=key.name, columns=names)
-    return key.name if filled > keys == rows else None
+    amounts = [column for column in roles.rest if column.is_number and (not told or is_named_outcome(column))]
+    names = [column.name for column in (key, roles.unit, roles.event, roles.variant, *amounts) if column]
+    ((filled, keys, rows),) = inspector.ask("repeats", relation=profile.relation, key_columns=[key.name], columns=names)
+    return key.name if keys == rows and (told or filled > keys) else None

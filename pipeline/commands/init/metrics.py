@@ -1,7 +1,8 @@
 """The metrics that a source's columns and events suggest."""
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pipeline.aggregation.inspection import Inspector
@@ -34,6 +35,7 @@ class Candidate:
 
 def _measurable(roles: Roles) -> list[Column]:
     columns = (c for c in roles.rest if c.is_number or c.is_flag or marks_outcome(c, roles.profile.rows))
+    columns = (c for c in columns if c not in roles.possible_ids or not says(c.name, known.IDS))
     columns = (c for c in columns if c.distinct > 1 or is_named_outcome(c))
     return [c for c in columns if not rank(c.name, (known.CODES, known.OUTSIDERS)) and c.low < 10**9]
 
@@ -69,13 +71,27 @@ def of_columns(roles: Roles, *, named_only: bool) -> tuple[list[Candidate], list
 
 def of_rows(roles: Roles) -> list[Candidate]:
     """Where all rows are one kind of event, such as orders."""
-    candidates, _ = of_columns(roles, named_only=True)
-    pays = any(says(each.about, known.MONEY) for each in candidates)
+    candidates, others = of_columns(roles, named_only=True)
+    # In any language, a number with cents is an amount.
+    candidates = candidates or [_of_column(roles, c) for c in others if c.is_number and not c.is_whole][:1]
+    amounts = [c for c in roles.rest if c.is_number and says(c.name, known.MONEY) and not says(c.name, known.HARMS)]
     has_flag = any(each.keys["kind"] == "proportion" for each in candidates)
-    return [
-        *candidates,
-        Candidate(f"any {roles.name}", roles.name, {"kind": "proportion"}, 5 * (pays and not has_flag)),
+    # A billing table also lists the payments that failed, and the invoices of free trials.
+    paid = [
+        " or ".join(column.equals(value) for value in column.values if says(value, known.PAID))
+        for column in roles.rest
+        if says(column.name, r"\b(status|state)$") and len(column.values) > 1
     ]
+    paid = [condition for condition in paid if condition][:1]
+    is_charged = [f"{column.sql} > 0" for column in amounts if column.low <= 0][:1]
+    sums = [_where(each, paid) if each.keys["kind"] == "sum" and not each.is_harm else each for each in candidates]
+    any_row = Candidate(f"any {roles.stem}", roles.name, {"kind": "proportion"}, 5 if amounts and not has_flag else 0)
+    return [*sums, _where(any_row, paid + is_charged)]
+
+
+def _where(candidate: Candidate, conditions: Sequence[str]) -> Candidate:
+    fenced = [f"({each})" if " or " in each and len(conditions) > 1 else each for each in conditions]
+    return replace(candidate, keys=candidate.keys | {"where": " and ".join(fenced)}) if conditions else candidate
 
 
 def of_events(inspector: Inspector, roles: Roles) -> Iterator[Candidate]:
@@ -90,7 +106,9 @@ def of_events(inspector: Inspector, roles: Roles) -> Iterator[Candidate]:
         for kind in inspector.ask("events", relation=roles.profile.relation, key=roles.event.name, columns=names)
     ]
     if roles.variant:
-        kinds = _without_exposures(kinds)
+        kinds = [kind for kind in _without_exposures(kinds) if kind[0] != roles.exposure]
+    if (tool := roles.profile.tool) and tool.housekeeping:
+        kinds = [kind for kind in kinds if not re.search(tool.housekeeping, kind[0])]
     events = []
     for event, *_ in kinds:
         is_routine = not rank(event, (*known.GOALS, known.HARMS))

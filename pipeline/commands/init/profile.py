@@ -1,14 +1,16 @@
 """What a source's columns hold."""
 
 import re
-from collections.abc import Container, Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from pipeline import sql_rendering as statements
 from pipeline.aggregation.inspection import Inspector, kind_of
+from pipeline.commands.init.tools import Tool, present, tools
 from pipeline.config import limits
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
+from pipeline.model.table import Needs
 
 _FEW_VALUES = limits.EXPERIMENTS
 _NUMBERS = ("whole number", "number")
@@ -22,12 +24,16 @@ class Column:
     kind: str
     filled: int
     distinct: int
-    """Exact where there are `values`, else an estimate."""
+    """Exact where there are `values`, else a rough estimate."""
     values: Mapping[str, int]
     """How many rows have each value, where there are few."""
-    low: float
-    high: float
-    total: float
+    ends: tuple[str, str] = ("", "")
+    """Its least and greatest value, as text."""
+    low: float = 0
+    high: float = 0
+    total: float = 0
+    has_exponents: bool = False
+    """Some values look like 1.23457E+15, which is how a spreadsheet cuts a long id."""
 
     @property
     def is_number(self) -> bool:
@@ -42,6 +48,9 @@ class Column:
     def is_flag(self) -> bool:
         return self.kind == "yes/no" or (self.is_number and self.distinct <= 2 and {self.low, self.high} <= {0, 1})
 
+    def looks_like(self, pattern: str) -> bool:
+        return all(re.fullmatch(pattern, value) for value in self.ends)
+
     def equals(self, value: str) -> str:
         """SQL for the rows that hold a value, however they spell it."""
         if sum(fold(other) == fold(value) for other in self.values) > 1:
@@ -54,41 +63,68 @@ class Profile:
     name: str
     origin: str
     relation: str
+    """It has every column under its name, nested fields too."""
     rows: int
     columns: tuple[Column, ...]
     """Those that hold anything."""
+    top_level: frozenset[str]
+    """The columns that are no nested fields."""
+    tool: Tool | None = None
+
+    def holding(self, fields: Sequence[str]) -> list[Column]:
+        """The columns for some fields of its tool."""
+        by_name = {column.name: column for column in self.columns}
+        return [by_name[name] for name in present(fields, by_name)]
 
 
-def profile(inspector: Inspector, name: str) -> Profile:
-    table = inspector.engine.describe(name)
-    kinds = {column: kind_of(kind) for column, kind in table.columns.items()}
+def profile(inspector: Inspector, name: str, named: Sequence[str]) -> Profile:
+    """`named` are columns that the user named."""
+    top_level = frozenset(inspector.engine.open(name, Needs()).columns)
+    likely = [tool for tool in tools() if tool.may_fit(top_level)]
+    fields = [*named, *(field for tool in likely for field in tool.fields)]
+    # A tool's export has hundreds of nested fields. The others are looked at only if its own show no experiment.
+    for leaves in (False, True) if likely else (True,):
+        table = inspector.engine.describe(name, fields, leaves=leaves)
+        tool = next((tool for tool in likely if tool.fits(table.columns)), None)
+        if tool and present(tool.variant, table.columns):
+            break
+    measured = measure(inspector, name, table.origin, table.relation, top_level)
+    return replace(measured, tool=tool if tool and tool.fits([column.name for column in measured.columns]) else None)
+
+
+def measure(inspector: Inspector, name: str, origin: str, relation: str, top_level: frozenset[str]) -> Profile:
+    kinds = {column: kind_of(kind) for column, kind, *_ in inspector.ask("types", relation=relation)}
     parents = {column.rpartition(".")[0] for column in kinds}
     kinds = {c: kind for c, kind in kinds.items() if kind not in ("nested", "list") and c not in parents}
     numeric = {column: kind in _NUMBERS for column, kind in kinds.items()}
-    ((*profiles, rows),) = inspector.ask("columns", relation=table.relation, columns=numeric)
+    ((*profiles, rows),) = inspector.ask("columns", relation=relation, columns=numeric)
     if not rows:
-        raise DataError(f"{table.origin} has no rows.")
+        raise DataError(f"{origin} has no rows.")
     facts = dict(zip(kinds, profiles, strict=True))
     few = [column for column in kinds if facts[column][1] <= _FEW_VALUES]
-    values = dict(zip(few, inspector.ask("values", relation=table.relation, columns=few)[0][:-1], strict=True))
+    values = dict(zip(few, inspector.ask("values", relation=relation, columns=few)[0][:-1], strict=True))
     keywords = {keyword for (keyword,) in inspector.ask("keywords")}
     columns = tuple(
         Column(
-            column,
-            _written(column, table.columns, keywords),
-            kinds[column],
-            int(filled),
-            len(values.get(column) or ()) or int(min(distinct, filled)),
-            values.get(column) or {},
-            *(number or 0 for number in numbers),
+            name=column,
+            sql=_written(column, top_level, keywords),
+            kind=kinds[column],
+            filled=filled,
+            distinct=len(values.get(column) or ()) or min(distinct, filled),
+            values=values.get(column) or {},
+            ends=(least, greatest),
+            low=low or 0,
+            high=high or 0,
+            total=total or 0,
+            has_exponents=has_exponents or (kinds[column] == "number" and high >= 1e11),
         )
-        for column, (filled, distinct, *numbers) in facts.items()
+        for column, (filled, distinct, least, greatest, low, high, total, has_exponents) in facts.items()
         if filled
     )
-    return Profile(name, table.origin, table.relation, rows, columns)
+    return Profile(name, origin, relation, rows, columns, top_level)
 
 
-def _written(column: str, columns: Container[str], keywords: Container[str]) -> str:
-    parts = column.split(".") if column.partition(".")[0] in columns else [column]
+def _written(column: str, top_level: Container[str], keywords: Container[str]) -> str:
+    parts = column.split(".") if column.partition(".")[0] in top_level else [column]
     is_plain = (re.fullmatch(r"[A-Za-z_]\w*", part, re.ASCII) and part.lower() not in keywords for part in parts)
     return ".".join(part if plain else statements.name(part) for part, plain in zip(parts, is_plain, strict=True))

@@ -23,7 +23,6 @@ def draft_metrics(draft: Draft, candidates: list[Candidate]) -> dict[str, Any]:
         key = ("metrics", name)
         draft.tables[key] = {"source": each.source, **each.keys}
         draft.remarks[*key, "window"] = "from each unit's entry"
-        draft.remarks[*key, "lookback"] = "each unit's own past takes out noise"
         if each.is_harm:
             draft.tables[key]["better"] = "lower"
             draft.doubts[*key, "better"].append(f"Less {name} is taken to be better, going by its name.")

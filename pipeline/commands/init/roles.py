@@ -1,9 +1,8 @@
 """Which column of a source is its unit, its time, its variant and so on."""
 
 import math
-import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from pipeline.commands.init import vocabulary as known
 from pipeline.commands.init.profile import Column, Profile
@@ -13,11 +12,17 @@ from pipeline.config.values import fold
 
 _NUMBERED_TIMES = ((40_000, 55_000), (19700101, 21991231), (10**9, math.inf))
 """A spreadsheet's serial days, dates as digits, and times since 1970."""
+_RECENT_SECONDS = (1.26e9, 2.05e9)
+"""From 2010 to 2034, in seconds since 1970."""
 
 
 @dataclass(frozen=True)
 class Roles:
     profile: Profile
+    location: Mapping[str, str]
+    """The keys that say where its rows are, and how they are written."""
+    stem: str
+    """What the user calls it. A source that reshapes a file has another name than the file."""
     ids: tuple[Column, ...]
     """The columns that could be its unit, the likeliest first."""
     time: Column | None
@@ -26,6 +31,11 @@ class Roles:
     experiment: Column | None
     event: Column | None
     units: Column | None
+    exposure: str | None = None
+    """The event that is an exposure, where its tool says."""
+    inputs: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """The keys of the sources that its `sql` reads."""
+    doubts: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -41,8 +51,19 @@ class Roles:
         taken = (*self.ids, self.time, self.variant, self.experiment, self.event, self.units)
         return [column for column in self.profile.columns if column not in taken]
 
+    @property
+    def possible_ids(self) -> list[Column]:
+        """Its ids, then the columns that may be ids of any kind, in any language."""
+        return [*self.ids, *filter(_looks_like_id, self.rest)]
+
     def id_named(self, name: str) -> Column | None:
         return next((column for column in self.ids if known.words(column.name) == known.words(name)), None)
+
+    def by(self, unit: Column) -> "Roles":
+        return replace(self, ids=(unit, *(column for column in self.ids if column != unit)))
+
+    def doubting(self, doubt: str) -> "Roles":
+        return replace(self, doubts=(*self.doubts, doubt))
 
 
 def best(columns: Iterable[Column], score: Callable[[Column], float]) -> Column | None:
@@ -50,7 +71,7 @@ def best(columns: Iterable[Column], score: Callable[[Column], float]) -> Column 
     return max((column for column in columns if score(column) > 0), key=score, default=None)
 
 
-def roles(profile: Profile, *, unit: str | None, variant: str | None) -> Roles:
+def roles(profile: Profile, location: Mapping[str, str], *, unit: str | None, variant: str | None) -> Roles:
     """`unit` and `variant` are columns that the user named."""
     ids = _ids(profile, unit)
     rest = [column for column in profile.columns if column not in ids]
@@ -64,9 +85,33 @@ def roles(profile: Profile, *, unit: str | None, variant: str | None) -> Roles:
     labels = [column for column in rest if column != arm and column.values and column.kind in ("text", "whole number")]
     # A test_id with a value for each row numbers the rows.
     experiment = best(labels, lambda column: (column.distinct < profile.rows) * rank(column.name, known.EXPERIMENTS))
-    event = best(labels, lambda column: _event_score(column, profile.rows)) if time and ids else None
     units = _units(profile, rest, time) if arm and not ids else None
-    return Roles(profile, ids, time, arm, variant_score(arm) if arm else 0, arm and experiment, event, units)
+    has_people = ids or (not units and any(map(_looks_like_id, rest)))
+    event = best(labels, lambda column: _event_score(column, profile.rows)) if time and has_people else None
+    score = variant_score(arm) if arm else 0
+    guessed = Roles(profile, location, profile.name, ids, time, arm, score, arm and experiment, event, units)
+    return _as_its_tool_says(guessed, variant) if profile.tool else guessed
+
+
+def _as_its_tool_says(guessed: Roles, variant: str | None) -> Roles:
+    profile, tool = guessed.profile, guessed.profile.tool
+    assert tool
+    (time,), (event, *_) = profile.holding([tool.time]), profile.holding(tool.event)
+    location = {"timezone": tool.timezone, **guessed.location} if tool.timezone else guessed.location
+    doubts = (tool.caution,) if tool.caution else ()
+    told = replace(guessed, location=location, time=time, event=event, units=None, doubts=doubts)
+    if variant or not (arms := profile.holding(tool.variant)):
+        # Every such export has a version, of an app or a library.
+        return told if variant or told.variant_score > 3 else replace(told, variant=None, experiment=None)
+    spellings = {known.words(value): value for value in event.values}
+    exposures = (spellings[words] for words in map(known.words, tool.exposures) if words in spellings)
+    return replace(
+        told,
+        variant=arms[0],
+        variant_score=math.inf,
+        experiment=next(iter(profile.holding(tool.experiment)), guessed.experiment),
+        exposure=next(exposures, None),
+    )
 
 
 def _ids(profile: Profile, given: str | None) -> tuple[Column, ...]:
@@ -83,16 +128,48 @@ def _ids(profile: Profile, given: str | None) -> tuple[Column, ...]:
     return tuple(sorted((c for c in profile.columns if score(c)[0] or could_be(c)), key=score, reverse=True))
 
 
+def _looks_like_id(column: Column) -> bool:
+    """Many values, which are codes such as K-1043, addresses, or numbers of one length."""
+    if column.distinct <= 20 or rank(column.name, (known.ROW_NUMBERS, *known.COUNTS)):
+        return False
+    if says(column.name, known.IDS):
+        return column.kind == "text" or column.is_whole
+    if column.kind == "text":
+        return column.looks_like(r"(?=.*[\d@])[\w@.+=|:-]{2,}")
+    if not column.is_whole or is_named_outcome(column) or says(column.name, known.ATTRIBUTES):
+        return False
+    is_serial = column.low in (0, 1) and column.total == column.filled * (column.low + column.high) / 2
+    is_serial = is_serial and column.high - column.low + 1 == column.filled
+    return is_serial or (column.low >= 1000 and column.high < 100 * column.low)
+
+
 def _time_score(column: Column, rows: int) -> float:
     place = rank(column.name, known.TIMES)
-    is_numbered = column.is_number and any(low <= column.low <= column.high <= high for low, high in _NUMBERED_TIMES)
-    # Dates that could be either way round are still text; reading them as the time says which key settles it.
-    is_open = column.kind == "text" and all(re.match(r"\d+\W\d+\W\d+", value) for value in column.values)
-    if column.kind not in ("time", "date") and not (place and (is_numbered or is_open)):
+    if not _holds_times(column, is_named=bool(place)):
         return 0
     if says(column.name, r"\b(birth\w*|dob)\b") or column.filled < rows / 2 or marks_outcome(column, rows):
         return 0
     return 1 + place * (not says(column.name, known.OTHER_TIMES)) + 3 * (column.kind == "time" or column.low >= 10**9)
+
+
+def _holds_times(column: Column, *, is_named: bool) -> bool:
+    """Without a name that says so, the values must be recent: older dates are birthdays, and other numbers codes."""
+    if column.kind in ("time", "date"):
+        return is_named or column.ends[0] >= "2005"
+    if column.kind == "text":
+        # Dates that could be either way round are still text; reading them as the time says which key settles it.
+        return column.looks_like(r"\d+\W\d+\W\d+.*" if is_named else r"\d\d?[/-]\d\d?[/-](20)?\d\d\b.*")
+    if not column.is_number or is_named:
+        return column.is_number and any(low <= column.low <= column.high <= high for low, high in _NUMBERED_TIMES)
+    if column.looks_like(r"20[1-3]\d(0[1-9]|1[0-2])[0-3]\d"):
+        return bool(column.values) and all(value[-2:] <= "31" for value in column.values)
+    first, last = _RECENT_SECONDS
+    for per_second in (1, 10**3, 10**6, 10**9):
+        low, high = column.low / per_second, column.high / per_second
+        # Ids are handed out one after another, or drawn from a range of many years.
+        if first < low < high < last and 2 * column.filled < high - low < 10**8:
+            return not says(column.name, known.IDS)
+    return False
 
 
 def is_named_outcome(column: Column) -> bool:
@@ -127,7 +204,9 @@ def _units(profile: Profile, columns: Sequence[Column], time: Column | None) -> 
     if profile.rows > math.prod(column.distinct for column in labels):
         return None
     wholes = [column for column in columns if column.is_whole and column.low >= 0]
-    return best(wholes, lambda c: rank(c.name, known.COUNTS) * any(fits_in(other, c) for other in wholes))
+    # Where the hits are in another file, the count is all that a row has beside its day and variant.
+    is_alone = len(labels) == len(profile.columns) - 1 and not any(map(_looks_like_id, columns))
+    return best(wholes, lambda c: rank(c.name, known.COUNTS) * (is_alone or any(fits_in(hit, c) for hit in wholes)))
 
 
 def fits_in(hits: Column, units: Column) -> bool:

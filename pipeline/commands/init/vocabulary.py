@@ -3,15 +3,23 @@
 import re
 from collections.abc import Sequence
 
+GROUPS = r"\b(account|company|org|organi[sz]ation|team|workspace|tenant|household|merchant|store|school|clinic|city)"
+"""What people belong to, and may have been randomised with."""
 UNITS = (
     r"^(user|u) ?(id|key|uuid|hash)?$",
     r"^(customer|player|member|person|subscriber|account|profile|contact|participant|subject|unit) ?(id|key|uuid|no)?$",
     r"^(visitor|anonymous|anon|distinct|amplitude|user pseudo|full visitor) ?(id|key|uuid)?$",
     r"^(device|client|cookie|browser|install) ?(id|uuid)$|^(cookie|e ?mail)$",
     r"\b(user|customer|visitor|player|member|account) ?id$",
+    GROUPS + r" ?(id|uuid)$",
     r"^id$",
     r"^session ?id$",
 )
+IDS = r"^id\b|\b(id|uuid|guid|key|no|nr|number)$|(nummer|numero|número)\b"
+ROW_NUMBERS = r"^(unnamed( \d+)?|column ?\d*|row|index|)$"
+ORDER_FILES = r"\b(orders|purchases|transactions|payments|invoices|bookings|buyers)$"
+ARMS = r"\b(variant|variation|group|arm|treatment|bucket|cell)"
+ORDER_IDS = r"^(order|transaction|payment|purchase|invoice|booking) ?(id|no|number)$"
 TIMES = (
     r"^(timestamp|event (time|timestamp|date)|time|ts|datetime)$",
     r"\b(expos\w*|assign\w*|enrol\w*|seen|join\w*|enter\w*|entry|happened|occurred)\b",
@@ -20,10 +28,11 @@ TIMES = (
 )
 OTHER_TIMES = r"\b(birth\w*|dob|received|uploaded?|processed|loaded|updated|expir\w*|last|server|end)\b"
 VARIANTS = (
-    r"^((ab|a b|test|exp|experiment) )?(variant|variation|arm|treatment)s?( (name|key|label))?$",
+    r"^((ab|a b|test|exp|experiment) )?(variante?|variation|arm|treatment)s?( (name|key|label))?$|\bflag response$",
     r"^((ab|a b|test|exp|experiment) )?(variant|variation|arm|treatment) ?id$",
     r"^(ab|a b|test|exp|experiment|treatment) ?(group|bucket|cell|condition|version|branch)( (name|id))?$",
-    r"^(group|grp|bucket|cell|condition|version|branch|cohort|assignment|is (control|treatment|test)|treated)$",
+    r"^(group|grp|bucket|cell|condition|version|branch|cohort|assignment|is (control|treatment|test)|treated)$|"
+    r"^(test ?)?(gruppe?|groupe|grupo|gruppo|groep|grupa|группа|вариант)$",
     r"\b(variant|variation)\b|^(segment|campaign|campaign name|design|promotion|test|experiment|ab ?test)$",
 )
 EXPERIMENTS = (
@@ -31,7 +40,11 @@ EXPERIMENTS = (
     r"^(feature|flag|feature flag)( (key|name))?$",
     r"^(experiment|exp|test|ab ?test) ?(key|id|slug)$",
 )
-EVENTS = (r"^event( ?(name|type))?$", r"^(action|activity)( (name|type))?$", r"^(type|name)$")
+EVENTS = (
+    r"^event( ?(name|type))?$|^(evento|ereignis|[ée]v[éeè]nement|событие)$",
+    r"^(action|activity)( (name|type))?$",
+    r"^(type|name)$",
+)
 KEYS = (r"^(message|insert) ?id$", r"^(event ?)?uuid$", r"^(event|order|transaction|payment) ?id$", r"^id$")
 COUNTS = (
     r"^((n|num|number of|total|unique) )?(users|visitors|customers|recipients|participants|units|people)$",
@@ -39,12 +52,16 @@ COUNTS = (
     r"^((n|num|number of|of|total|unique) )?(sessions|visits|views|page ?views|impressions)$",
 )
 CONTROLS = (
-    r"\b(control|ctrl|ctl)\b",
+    r"\b(control|ctrl|ctl|contr[oô]ll?[eo]|kontrol\w*|t[ée]moin|контрол\w*)\b|対照|对照",
     r"\b(baseline|holdout|holdback|original|default|current|existing|placebo|psa|legacy|old)\b",
     r"^(off|none|no|false|disabled|without)\b",
     r"^((variant|variation|group|arm|version|v) ?)?(a|0)$",
 )
-CHALLENGERS = r"\b(treat\w*|test|variant|variation|experiment\w*|exposed|challenger|new|on)\b"
+CHALLENGERS = (
+    r"\b(treat\w*|test|variant|variation|experiment\w*|exposed|challenger|new|on|beta|redesign\w*)\b",
+    # A new design tends to be named for what it promises.
+    r"\b((one|single) (page|click|step|tap)|simpl\w*|short\w*|quick|fast\w*|express|smart|personal\w*|improved)\b",
+)
 SEGMENTS = (
     r"^(device( (type|category))?|platform|os( name)?)$",
     r"^(country( code)?|region|market)$",
@@ -64,6 +81,7 @@ GOALS = (
     r"\b(checkouts?|carts?|complet\w*)\b",
     r"\b(click\w*|open\w*|respon(se|ded)s?|visit(s|ed)?|engag\w*)\b",
 )
+PAID = r"^(paid|succeeded|successful|completed?|captured|settled)$"
 MONEY = r"\b(revenue|amount|spen[dt]|sales|gmv|profit|price|total|value)\b"
 HARMS = (
     r"\b(errors?|crash\w*|refund\w*|cancel\w*|unsubscri\w*|uninstall\w*|churn\w*|bounc\w*|fail\w*|complain\w*|"

@@ -1,0 +1,90 @@
+"""How another source's rows reach the units: by the same id, or through a table that pairs two ids."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pipeline.aggregation.inspection import Inspector
+from pipeline.commands.init import vocabulary as known
+from pipeline.commands.init.profile import Column
+from pipeline.commands.init.reshaping import overlap
+from pipeline.commands.init.roles import Roles
+from pipeline.config.values import fold
+
+
+@dataclass(frozen=True)
+class Join:
+    source: Roles
+    """With the id that it is joined on as its `unit`."""
+    share: float | None = None
+    """How many of its ids matched, where it was their values and not their names that did."""
+    table: Roles | None = None
+    """The table that pairs the ids, whose `unit` is the exposures' own kind of id."""
+    paired: Column | None = None
+    """That table's other id."""
+
+
+def joins(inspector: Inspector, exposures: Roles, others: Sequence[Roles]) -> list[Join]:
+    """For those of the others that can be joined. Names come first, since unrelated numbers overlap by chance."""
+    assert exposures.unit
+    direct = {source.name: _match(inspector, source, exposures, exposures.unit) for source in others}
+    tables = [join.source for join in direct.values() if join and (not join.share or _is_text(join) or _is_named(join))]
+    joined = []
+    for source in others:
+        join = direct[source.name]
+        if not join or join.share:
+            linked = _links(inspector, source, [table for table in (*tables, exposures) if table.name != source.name])
+            # Of tables that match alike, the one that knows the most ids.
+            link = max(linked, key=lambda each: (each.share or 2, each.paired and each.paired.distinct), default=None)
+            if link and (link.share or 2) >= (join.share or 0 if join else 0):
+                join = link
+        if join:
+            joined.append(join)
+    return joined
+
+
+def _links(inspector: Inspector, source: Roles, tables: Sequence[Roles]) -> Iterator[Join]:
+    for table in tables:
+        # The id of a product or a page is shared by many people, and leads to none of them.
+        ids = [c for c in table.possible_ids[1:] if c in table.ids or c.distinct > c.filled / 3]
+        for column in ids:
+            join = _match(inspector, source, table, column)
+            if not (join and table.unit and join.source.unit) or fold(join.source.unit.name) == fold(table.unit.name):
+                continue
+            # Any two counters overlap, so a table of events is trusted only for what its names say.
+            if not join.share or _is_text(join) or (join.share > 0.9 and not table.time):
+                yield Join(join.source, join.share, table, column)
+
+
+def _match(inspector: Inspector, source: Roles, other: Roles, wanted: Column) -> Join | None:
+    for column in source.possible_ids:
+        if _whose(source, column) == _whose(other, wanted):
+            return Join(source.by(column))
+    matches = []
+    for column in source.possible_ids[:5]:
+        is_own_key = known.rank(column.name, (known.ORDER_IDS, *known.KEYS[:3], r"^session ?id$"))
+        if is_own_key and column.kind != "text":
+            continue
+        share = overlap(inspector, source.profile, column, other.profile, wanted)
+        is_named = column in source.ids and not known.says(column.name, "^id$")
+        if share > (0 if is_named or column.kind == "text" else 0.5):
+            # A number that is unique to each row is more likely the row's own than someone's.
+            matches.append((is_named or column.kind == "text", share, -column.distinct, column))
+    if not matches:
+        return None
+    _, share, _, column = max(matches, key=lambda match: match[:3])
+    return Join(source.by(column), share)
+
+
+def _whose(source: Roles, column: Column) -> str:
+    """customer, customerId and the id of customers all give "customer"."""
+    words = re.sub(r" ?(id|uuid|key)$|^id ", "", known.words(column.name))
+    return (words or re.sub(r"ies$", "y", source.stem.rpartition("_")[2]).removesuffix("s")).replace(" ", "")
+
+
+def _is_named(join: Join) -> bool:
+    return bool(join.source.unit and known.rank(join.source.unit.name, known.UNITS[:-2]))
+
+
+def _is_text(join: Join) -> bool:
+    return bool(join.source.unit and join.source.unit.kind == "text")

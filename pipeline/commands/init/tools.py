@@ -1,0 +1,66 @@
+"""The analytics tools whose exports are known. tools.toml describes each."""
+
+import tomllib
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.resources import files
+
+from pipeline.commands.init.vocabulary import words
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    time: str
+    event: Sequence[str]
+    ids: Sequence[str]
+    """A row belongs to the first of these that it has. The last is in every export."""
+    anonymous: Sequence[str]
+    """The id from before login. A row that belongs to another id shows that the two are one person."""
+    exposures: Sequence[str]
+    """The names of the event that says who saw which variant."""
+    experiment: Sequence[str]
+    variant: Sequence[str]
+    amounts: Sequence[str]
+    segments: Sequence[str]
+    key: Sequence[str] = ()
+    groups: Sequence[str] = ()
+    """Ids of accounts, which may be what was randomised."""
+    timezone: str | None = None
+    """The zone of its times, where they name none."""
+    anonymous_prefix: str | None = None
+    """What stands before an anonymous id among the `ids`."""
+    prefixes: Mapping[str, str] = field(default_factory=dict)
+    """For a field of `variant` whose values start with the experiment, a regular expression for that start."""
+    unassigned: str | None = None
+    """A regular expression for the variant of those outside an experiment. Of only two variants, it is the control."""
+    housekeeping: str | None = None
+    """A regular expression for the events that are not worth measuring."""
+    caution: str | None = None
+
+    @property
+    def fields(self) -> list[str]:
+        lists = (self.event, self.ids, self.anonymous, self.key, self.experiment, self.variant)
+        details = (*self.amounts, *self.segments, *self.groups)
+        return [self.time, *(name for names in lists for name in names), *details]
+
+    def fits(self, columns: Collection[str]) -> bool:
+        return all(present(wanted, columns) for wanted in ([self.time], self.event, self.ids[-1:]))
+
+    def may_fit(self, top_level: Collection[str]) -> bool:
+        """Whether it would fit, if the columns hold the nested fields that it expects of them."""
+        return self.fits([*top_level, *(name for name in self.fields if name.partition(".")[0] in top_level)])
+
+
+@cache
+def tools() -> list[Tool]:
+    described = tomllib.loads((files(__package__) / "tools.toml").read_text(encoding="utf-8"))
+    return [Tool(**tool) for tool in described["tool"]]
+
+
+def present(fields: Iterable[str], columns: Collection[str]) -> list[str]:
+    """The columns that hold the fields. A warehouse flattens and respells them: anonymousId becomes anonymous_id."""
+    flattened = {words(column): column for column in columns if "." not in column}
+    holders = (name if name in columns else flattened.get(words(name)) for name in fields)
+    return list(dict.fromkeys(filter(None, holders)))

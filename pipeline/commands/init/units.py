@@ -1,0 +1,97 @@
+"""What was randomised: the id whose rows agree on the variant, and the widest group whose members do."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pipeline.aggregation.inspection import Inspector
+from pipeline.commands.init import vocabulary as known
+from pipeline.commands.init.profile import Column
+from pipeline.commands.init.reshaping import without
+from pipeline.commands.init.roles import Roles, is_named_outcome
+from pipeline.model.errors import DataError
+from pipeline.model.table import Needs
+
+_MOST_GROUPINGS = 6
+
+
+@dataclass(frozen=True)
+class Grouping:
+    members: Roles
+    """The source that says which unit is in which group. Its `unit` is the member."""
+    group: Column
+    together: list[str]
+    """The experiments in which members share their variant, in lower case."""
+    split: list[str]
+    """Those in which they do not."""
+
+
+def without_cut_ids(inspector: Inspector, source: Roles, others: Sequence[Roles]) -> Roles:
+    """Pass over an id that a spreadsheet has cut, unless rows are joined on it: reading it then says what is wrong."""
+    for column in source.profile.columns:
+        if not (column.has_exponents and source.name in inspector.config.sources):
+            continue
+        is_joined = source.event or any(other.id_named(column.name) for other in others)
+        if (column == source.unit and is_joined) or column == source.time:
+            continue
+        if column in source.possible_ids or known.says(column.name, known.IDS):
+            try:
+                inspector.engine.open(source.name, Needs(ids=frozenset([column.name])))
+            except DataError as error:
+                source = without(source, [column.name]).doubting(f"{column.name} is not used. {error}")
+    return source
+
+
+def with_unit(inspector: Inspector, source: Roles) -> Roles:
+    """Where no name shows the id, it is the first column that looks like one, and whose rows keep to one variant."""
+    if source.unit or source.units or not source.variant:
+        return source
+    for column in source.possible_ids:
+        keys = [each.name for each in (column, source.experiment) if each]
+        ((filled, ids, pairs),) = inspector.ask(
+            "repeats", relation=source.profile.relation, key_columns=keys, columns=[*keys, source.variant.name]
+        )
+        # An event may lack a variant, so its unit can have two values.
+        allowed = ids if source.variant.filled < source.profile.rows else 0
+        if filled >= 0.98 * source.profile.rows and pairs - ids <= allowed + 0.02 * ids:
+            return source.by(column).doubting(f"{column.name} is taken as the id that was randomised, by its values.")
+    return source
+
+
+def grouping(inspector: Inspector, exposures: Roles, joined: Sequence[Roles]) -> Grouping | None:
+    """The widest groups, such as accounts, whose members share a variant far more often than chance would have it."""
+    assert exposures.unit and exposures.variant
+    candidates = [(source, column) for source in (exposures, *joined) for column in _groups_in(source)]
+    candidates.sort(key=lambda each: not known.says(each[1].name, known.GROUPS))
+    for members, group in sorted(candidates[:_MOST_GROUPINGS], key=lambda each: each[1].distinct):
+        assert members.unit
+        experiments = inspector.ask(
+            "groups",
+            relation=exposures.profile.relation,
+            experiment=exposures.experiment and exposures.experiment.name,
+            variant=exposures.variant.name,
+            key=exposures.unit.name,
+            other_relation=members.profile.relation,
+            other_key=members.unit.name,
+            group=group.name,
+        )
+        # With fewer units that could differ, agreement may be luck.
+        telling = {
+            name: nested > 0.9 and seen < chance / 4 for name, nested, seen, chance in experiments if chance >= 8
+        }
+        if any(telling.values()):
+            together, split = ([name for name in telling if telling[name] == wanted] for wanted in (True, False))
+            return Grouping(members, group, together, split)
+    return None
+
+
+def _groups_in(source: Roles) -> Iterator[Column]:
+    assert source.unit
+    tool = source.profile.tool
+    told = source.profile.holding(tool.groups) if tool else []
+    for column in (*source.ids[1:], *source.rest):
+        is_named = column in told or known.says(column.name, known.GROUPS + r"( ?(id|uuid|key|name))?$")
+        is_label = column.kind == "text" and column.distinct > 20 and not is_named_outcome(column)
+        # A tool's other ids are resolved already, and it has many labels, none of which is ever randomised.
+        may_be = not tool and (column in source.possible_ids or (is_label and source.variant))
+        if (is_named or may_be) and 4 <= column.distinct < 1.3 * source.unit.distinct:
+            yield column

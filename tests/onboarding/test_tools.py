@@ -1,0 +1,81 @@
+"""The exports of analytics tools, each with the same people and orders."""
+
+import gzip
+import io
+import json
+from zipfile import ZipFile
+
+import pandas as pd
+import pytest
+
+from tests.onboarding import exports
+from tests.onboarding.exports import EVEN, RATE, SPEND, USERS, means
+
+
+def segment_logs():
+    lines = exports.segment(USERS).splitlines(keepends=True)
+    names = ["logs/src/1772323200000/1772323201000.9f1c2ab4.gz", "logs/src/1772409600000/1772409607000.77e0d3c1.gz"]
+    return {name: gzip.compress("".join(lines[half::2]).encode()) for half, name in enumerate(names)}
+
+
+def amplitude_zip():
+    with ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("187520/187520_2026-03-01_0#0.json.gz", gzip.compress(exports.amplitude(USERS).encode()))
+    return {"export.zip": buffer.getvalue()}
+
+
+def segment_in_a_warehouse():
+    messages = pd.json_normalize([json.loads(line) for line in exports.segment(USERS).splitlines()], sep="_")
+    renamed = {"anonymousId": "anonymous_id", "userId": "user_id", "messageId": "message_id"}
+    return {"tracks.csv": messages.rename(columns=lambda name: renamed.get(name, name.removeprefix("properties_")))}
+
+
+EXPORTS = {
+    "Segment": (segment_logs, "order_completed_revenue", "order_refunded"),
+    "Segment, flattened": (segment_in_a_warehouse, "order_completed_revenue", "order_refunded"),
+    "Amplitude": (amplitude_zip, "purchase_revenue", "refund"),
+    "PostHog": (lambda: {"events.parquet": exports.posthog(USERS)}, "purchase_revenue", "refund"),
+    "Mixpanel": (lambda: {"export.jsonl": exports.mixpanel(USERS)}, "purchase_revenue", "refund"),
+    "GA4": (lambda: {"events_000.parquet": exports.ga4(USERS)}, "purchase_value", "refund"),
+    "GA4, as JSON": (
+        lambda: {"events_000": exports.ga4(USERS).to_json(orient="records", lines=True)},
+        "purchase_value",
+        "refund",
+    ),
+}
+
+
+@pytest.mark.parametrize(("files", "revenue", "refunds"), EXPORTS.values(), ids=EXPORTS)
+def test_an_export_gives_its_orders_whichever_id_they_came_with(start, files, revenue, refunds):
+    config, _, night = start(files(), ["."])
+    result = night["new_checkout"]
+    assert (result.control.removeprefix("New-Checkout-"), list(result.units.values())) == ("control", [300, 300])
+    assert means(result) == list(RATE)
+    assert means(result, revenue) == list(SPEND)
+    assert config.experiments["new_checkout"].guardrails == (refunds,)
+    assert config.metrics[refunds].better == "lower"
+    assert (config.metrics[revenue].window.days, config.metrics[revenue].lookback) == (7, None)
+    assert not [name for name in config.metrics if "exp" in name or "identify" in name or "flag" in name]
+
+
+def test_a_flag_is_not_credited_with_anothers_effect(start):
+    result = start({"events.parquet": exports.posthog(USERS)})[2]["dark_mode"]
+    assert result.control == "false"
+    assert means(result) == list(USERS.groupby(USERS.index % 4 < 2).bought.mean())
+
+
+def test_a_column_named_after_one_experiment_serves_no_other(start):
+    exposures, orders = exports.tables(USERS)
+    exposures = exposures.rename(columns={"Variant": "variant_banner"})
+    both = pd.concat([exposures.assign(experiment="banner"), exposures.assign(experiment="prices")])
+    _, text, night = start({"exposures.csv": both, "orders.csv": orders})
+    assert [each.name for each in night.experiments] == ["banner"]
+    assert "prices" in text
+
+
+def test_a_shops_own_orders_join_a_tools_visitors_by_their_login(start):
+    _, orders = exports.tables(USERS)
+    orders["User ID"] = orders["User ID"].str.replace("u", "c")
+    result = start({"segment.jsonl": exports.segment(USERS), "orders.csv": orders})[2]["new_checkout"]
+    assert result.units == EVEN
+    assert means(result, "order_total") == list(SPEND)
