@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 
 from pipeline.aggregation import clock
@@ -10,7 +10,7 @@ from pipeline.config import Config, Exclusion
 from pipeline.engines import Engine
 from pipeline.model.errors import DataError
 from pipeline.model.kinds import KINDS
-from pipeline.model.table import Needs, Table
+from pipeline.model.table import Id, Needs, Table
 from pipeline.sql_rendering import Names
 
 
@@ -89,6 +89,13 @@ def open_readers(config: Config, engine: Engine, names: Sequence[str], as_of: da
         stated = config.sources[source].timezone if table.time and table.time.kind == "local" else None
         readers[source] = Reader(source, slugs.new(source), table, needs, stated or config.timezone, as_of_end)
     for name in names:
+        # Where one source's ids ignore letter case, so must those that are joined to them.
+        joined = list(dict.fromkeys(source for source, _, _ in _uses(config, name)))
+        if any(id.caseless for source in joined for id in _ids(readers[source].table)):
+            readers |= {
+                source: replace(readers[source], table=_in_lower_case(readers[source].table)) for source in joined
+            }
+    for name in names:
         _refuse_unstated_zones(config, [readers[source] for source in measured_sources(config, name)])
     return readers
 
@@ -122,6 +129,19 @@ def _uses(config: Config, name: str) -> Iterator[tuple[str, str, str | None]]:
     for source, _, _ in uses:
         if link := config.link(experiment.source, source):
             yield from ((link.source, "ids", column) for column in link.ids)
+
+
+def _ids(table: Table) -> list[Id]:
+    return [id for id in (table.unit, *table.ids.values()) if id]
+
+
+def _in_lower_case(table: Table) -> Table:
+    def lowered(id: Id) -> Id:
+        return id if id.whole or id.sql.startswith("lower(") else replace(id, sql=f"lower({id.sql})")
+
+    return replace(
+        table, unit=table.unit and lowered(table.unit), ids={column: lowered(id) for column, id in table.ids.items()}
+    )
 
 
 def _refuse_unstated_zones(config: Config, readers: list[Reader]) -> None:

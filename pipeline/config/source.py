@@ -12,7 +12,7 @@ Format = Literal["parquet", "csv", "json", "xlsx", "delta", "iceberg"]
 
 _DATABASE_ADDRESS = re.compile(
     r"^jdbc:|^(\w+\+\w+|postgres\w*|mysql|mariadb|mssql|oracle|snowflake|bigquery|redshift|clickhouse|sqlite|duckdb)://"
-    r"|(^|[\s;])(password|pwd)\s*=",
+    r"|(^|[\s;])(password|pwd)\s*=|^[\w.-]{2,}:[^/\\].*@",
     re.IGNORECASE,
 )
 

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from pipeline.model.errors import DataError
+from pipeline.sources.extras import missing
 
 if TYPE_CHECKING:
     from pipeline.config import Config
@@ -57,8 +57,8 @@ def joined(statements: list[str]) -> str:
 def start(config: "Config", copies: Path | None = None) -> AbstractContextManager[Engine]:
     """`copies` is a folder in which to leave what had to be copied to be read, so that a script can read it later."""
     if config.engine.spark:
-        if missing := [library for library in ("pyspark", "grpc") if not find_spec(library)]:
-            raise DataError(f"engine.spark needs {missing[0]}, of the spark extra: pip install 'abreport[spark]'")
+        if not (find_spec("pyspark") and find_spec("grpc")):
+            raise missing("spark", "engine.spark")
         from pipeline.engines.spark.engine import start_spark
 
         return start_spark(config)

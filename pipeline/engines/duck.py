@@ -12,7 +12,9 @@ import duckdb
 from filelock import FileLock
 
 from pipeline.config import Config
-from pipeline.model.errors import ConfigError, DataError
+from pipeline.engines.secrets import setup_failure
+from pipeline.model.errors import ConfigError
+from pipeline.sources.session import explained, gist
 from pipeline.sql_rendering import literal
 
 _PREFIX, _LOCK = "abreport-scratch-", "in-use"
@@ -62,7 +64,9 @@ def connect(config: Config) -> Iterator[Duck]:
                 try:
                     connection.execute(statement)
                 except duckdb.Error as error:
-                    raise DataError(f"engine.setup failed: {error}") from None
+                    if statement in config.engine.setup:
+                        raise setup_failure(config.engine.setup, statement, gist(error)) from None
+                    raise explained(error) from None
             yield Duck(connection, folder)
 
 

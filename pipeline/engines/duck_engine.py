@@ -50,10 +50,9 @@ class DuckEngine:
         try:
             return self._connection.execute(select).fetchall()
         except (duckdb.ConversionException, duckdb.OutOfRangeException) as error:
-            raise DataError(
-                f"A `where` or `value` fails on a row of {' or '.join(self._origins)}: {self._sources.explain(error)}. "
-                "Mend the row, or leave it out with `where`."
-            ) from None
+            fault = f"A `where` or `value` fails on a row of {' or '.join(self._origins)}"
+            fix = "Mend the row, or leave it out with `where`."
+            raise DataError(f"{fault}: {self._sources.explain(error)}. {fix}", public=f"{fault}. {fix}") from None
         except duckdb.Error as error:
             raise self._sources.explain(error) from None
 

@@ -29,6 +29,8 @@ class Id:
     sql: str
     """Text, or a whole number if `whole`. Null or '' where the row has no id."""
     whole: bool
+    caseless: bool = False
+    """Ids that differ only in letter case are the same."""
 
 
 @dataclass(frozen=True)

@@ -47,12 +47,13 @@ class Address:
                 secrets.setdefault(part, "***")
         return cls(text, without_secrets(written), secrets)
 
-    def hide(self, message: str) -> str:
+    def hidden(self, error: DataError) -> DataError:
+        """The same error without the secrets."""
+        return DataError(self._hide(str(error)), public=self._hide(error.public))
+
+    def _hide(self, message: str) -> str:
+        # A client may quote the address that it asked for, with a signature.
+        message = re.sub(r"(https?://[^\s?'\"]*)\?[^\s'\"]*", r"\1", message)
         secrets = sorted(filter(None, self.secrets), key=len, reverse=True)
         pattern = "|".join(re.escape(secret) if len(secret) > 3 else rf"\b{re.escape(secret)}\b" for secret in secrets)
         return re.sub(pattern, lambda match: self.secrets[match[0]], message) if secrets else message
-
-    def failure(self, what: str, said: str) -> DataError:
-        """An error with a server's own words, which may quote a query, a row or a signed URL."""
-        said = re.sub(r"(https?://[^\s?'\"]*)\?[^\s'\"]*", r"\1", " ".join(said.split()))
-        return DataError.quoting(what, self.hide(said))

@@ -21,6 +21,12 @@ class Column:
     """As DuckDB names it."""
     untyped: bool = False
     """It came from a file that cannot tell '' from null."""
+    caseless: bool = False
+    """Its database takes no heed of letter case in it."""
+    from_rows: str = ""
+    """The same values, as SQL over the rows that it was typed from."""
+    has_bare_dates: bool = False
+    """Its text has dates among its times."""
 
 
 def is_whole(kind: str) -> bool:
@@ -38,7 +44,7 @@ def as_id(column: Column, what: str) -> Id:
     if largest := _EXACT_BELOW.get(column.type):
         fault = f"{what} has {{}}, which is not an exact whole number. Save ids as text or integers."
         return Id(_form("whole", column.sql, largest=largest, fault=fault), whole=True)
-    return Id(as_label(column, what), whole=False)
+    return Id(as_label(column, what), whole=False, caseless=column.caseless)
 
 
 def as_label(column: Column, what: str) -> str:
@@ -101,6 +107,8 @@ def on_clock(column: Column, written_in: str, zone: str) -> Column:
 
 def as_mentioned(column: Column, mention: Mention) -> str:
     """The column as the SQL around it takes it."""
+    if column.caseless:
+        return _form("caseless", column.sql)
     # NaN compares above every number, and would pass `amount > 0`.
     sql = _form("without_nan", column.sql) if column.type in _EXACT_BELOW else column.sql
     if mention.use == "flag" and is_number(column.type):

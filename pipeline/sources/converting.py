@@ -64,7 +64,7 @@ class Converter:
         formats = {reading: self._format(reading) if reading in to_read else None for reading in readings}
         if any(formats.values()) or (renamed and readings):
             return self._make(_cells(formats))
-        columns = {reading: Column(reading[0].sql, reading[0].type) for reading in readings}
+        columns = {reading: self._column(reading[0].sql, reading[0], None) for reading in readings}
         return Typed(self.rows.relation, self.rows.setup, columns)
 
     def earlier(self, readings: list[Reading]) -> Typed | None:
@@ -131,14 +131,25 @@ class Converter:
         ]
         self._session.connection.execute(f"drop table {table}")
 
+    def _column(self, sql: str, field: Field, value_format: ValueFormat | None) -> Column:
+        if not value_format:
+            return Column(sql, field.type, caseless=field.name in self.rows.caseless, from_rows=field.sql)
+        formats = value_format.form.formats
+        return Column(
+            sql,
+            value_format.type,
+            field.untyped,
+            from_rows=value_format.read(field.sql) if value_format.type.startswith("TIMESTAMP") else "",
+            has_bare_dates=bool(formats and formats.has_bare_dates),
+        )
+
     def _make(self, cells: Mapping[Reading, _Cell]) -> Typed:
         query = render("sources/typed", rows=self.rows, cells=list(dict.fromkeys(cells.values())))
         relation, statement = self._session.create(
             "table" if self.rows.parsed else "view", f"{self._source} (typed)", query
         )
         columns = {
-            reading: Column(name(cell.alias), (cell.value_format or cell.field).type, cell.field.untyped)
-            for reading, cell in cells.items()
+            reading: self._column(name(cell.alias), cell.field, cell.value_format) for reading, cell in cells.items()
         }
         self._made.append(Typed(relation, (*self.rows.setup, statement), columns))
         return self._made[-1]

@@ -13,25 +13,31 @@ from pipeline.sources.queries import query_of, table_among
 from pipeline.sources.session import Rows, Session
 from pipeline.sources.streaming import stream_postgres, stream_sqlite
 from pipeline.sources.syntax import spliced, tables_in
+from pipeline.sources.usage import Usage
+from pipeline.sources.warehouses import read_warehouse
 from pipeline.sql_rendering import literal, name, render
 
 
-def read_database(session: Session, source: Source, folder: Path, origin: str) -> Rows:
+def read_database(session: Session, source: Source, folder: Path, usage: Usage, origin: str) -> Rows:
     address = Address.of(str(source.database), "database")
     try:
-        return _read(session, source, address.text, folder, origin)
+        return _read(session, source, address.text, folder, usage, origin)
     except DataError as error:
-        raise DataError(address.hide(f"{origin}: {error}")) from None
+        raise address.hidden(error).within(origin) from None
 
 
-def _read(session: Session, source: Source, address: str, folder: Path, origin: str) -> Rows:
+def _read(session: Session, source: Source, address: str, folder: Path, usage: Usage, origin: str) -> Rows:
     if re.match(r"postgres(ql)?://", address):
-        return stream_postgres(session, source, address, origin)
-    if "://" in address or re.search(r"\b(host|password)=", address):
-        raise DataError("its `database` must be a DuckDB file, a SQLite file or a postgresql:// address.")
+        return stream_postgres(session, source, address, usage, origin)
+    # SQLAlchemy would make the file if it were missing, and look for it from the current folder.
+    address = re.sub(r"^(sqlite|duckdb)(\+\w+)?:///(?=[^?]+$)", "", address)
+    if re.match(r"[\w+]+://", address):
+        return read_warehouse(session, source, address, usage, origin)
+    if "://" in address or re.search(r"\b(host|server|password|pwd)\s*=|:.*@", address, re.IGNORECASE):
+        raise DataError("its `database` must be a DuckDB file, a SQLite file or a URL such as postgresql://host/name.")
     path = (folder / Path(address).expanduser()).resolve()
     if not path.is_file():
-        raise DataError(f"there is no database file {address} (from {folder}).")
+        raise DataError.hiding(f"there is no database file {address} (from {folder}).", str(folder))
     with path.open("rb") as stream:
         start = stream.read(16)
     if start == b"SQLite format 3\0":

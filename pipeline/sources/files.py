@@ -56,6 +56,8 @@ class Place:
         if not is_url(path):
             return cls(LOCAL, folder / Path(path).expanduser(), folder, path)
         url = Address.of(path, "path")
+        if "://" not in url.text:
+            return cls(LOCAL, folder / Path(url.text).expanduser(), folder, path)
         store = WebFile(url) if url.text.lower().startswith("http") else ObjectStore(url)
         return cls(store, store.root, folder, url.shown)
 

@@ -39,20 +39,18 @@ class FormatInference:
             fitting = tuple(value_format for value_format, misfit in first_misfits.items() if not misfit)
             if fitting and not (doubt := self._doubt(fitting)):
                 return fitting[0]
-            if fitting and use != "any":
-                raise DataError(str(doubt))
+            if fitting and doubt and use != "any":
+                raise doubt
         if use == "any":
             return None
         # The format that read furthest is the one that the column was meant to have.
         place, value, value_format = max(misfits, key=lambda misfit: misfit[0])
         if place and any(not self._misread(other, value) for *_, other in misfits):
-            raise DataError(
-                f"{self._at(value)}, which is not written like the values before it. Write them all one way."
-            )
+            raise self._fault(value, "is not written like the values before it. Write them all one way.")
         stated = formats.source.time_format
         fixes = {"id": "", "time": f' Its time_format is "{stated}".' if stated else " If it is one, set time_format."}
         fix = fixes.get(use, " Mend it, or leave the cell empty.")
-        raise DataError(f"{self._at(value)}, which is not {value_format.means}.{fix}")
+        raise self._fault(value, f"is not {value_format.means}.{fix}")
 
     def _first_misfit(self, value_format: ValueFormat) -> tuple[int, str] | None:
         misfit = (
@@ -64,7 +62,7 @@ class FormatInference:
         query = render("sources/misread", value_format=value_format, text=value)
         return bool(self.session.connection.execute(query).fetchall()[0][0])
 
-    def _doubt(self, fitting: CandidateFormats) -> str | None:
+    def _doubt(self, fitting: CandidateFormats) -> DataError | None:
         """Why formats that fit every value still leave the meaning open."""
         if len(fitting) > 1 and not self.whole:
             raise Ambiguous(fitting)
@@ -72,18 +70,21 @@ class FormatInference:
             for value, one, other in self.session.fetch(
                 "first_difference", inference=self, candidates=(fitting[0], candidate)
             ):
-                return (
-                    f"{self._at(value)}, which could be {one.removesuffix('.0')} or {other.removesuffix('.0')}, and no "
-                    f"other value tells which. Give the source {fitting[0].setting} for the first, "
-                    f"or {candidate.setting}."
+                settings = fitting[0].setting, candidate.setting
+                return self._fault(
+                    value,
+                    f"could be {one.removesuffix('.0')} or {other.removesuffix('.0')}, and no other value tells which. "
+                    f"Give the source {settings[0]} for the first, or {settings[1]}.",
+                    public=f"can be read in two ways. Give the source {settings[0]} or {settings[1]}.",
                 )
         if fitting[0].needs_zone:
-            return (
+            return DataError(
                 f"{self.rows.origin}: column {self.field.name!r} mixes times with and without an offset. "
                 'Give the source the zone of the latter, such as timezone = "UTC".'
             )
         return None
 
-    def _at(self, value: str) -> str:
+    def _fault(self, value: str, which: str, public: str | None = None) -> DataError:
+        place = f"{self.rows.place(self.field.path, value)}: column {self.field.name!r}"
         shown = value if len(value) <= 80 else value[:80] + "…"
-        return f"{self.rows.place(self.field.path, value)}: column {self.field.name!r} has {shown!r}"
+        return DataError(f"{place} has {shown!r}, which {which}", public=f"{place} has a value that {public or which}")

@@ -11,7 +11,7 @@ import duckdb
 from pipeline.config import Config
 from pipeline.config.source import Source, is_url
 from pipeline.config.values import fold
-from pipeline.model.errors import DataError, TooLargeError
+from pipeline.model.errors import DataError
 from pipeline.model.table import Needs, Table
 from pipeline.sources.addresses import without_secrets
 from pipeline.sources.converting import Converter
@@ -21,9 +21,11 @@ from pipeline.sources.files import Place
 from pipeline.sources.frames import read_frame
 from pipeline.sources.queries import query_of
 from pipeline.sources.reading import read_files
-from pipeline.sources.session import Rows, Session, gist
+from pipeline.sources.session import Rows, Session, explained
 from pipeline.sources.syntax import BadSyntax, tables_in
+from pipeline.sources.table_formats import read_delta, read_iceberg
 from pipeline.sources.tables import Extent, table_of
+from pipeline.sources.usage import Usage, first_day_used, usage_of
 from pipeline.sources.value_formats import ValueFormats
 from pipeline.sql_rendering import render
 
@@ -40,6 +42,7 @@ class Sources:
         self._opened: dict[str, Converter | DataError] = {}
         self._tables: dict[tuple[str, Needs, Extent], Table] = {}
         self._opening: list[str] = []
+        self._in_full: set[str] = set()
 
     def open(self, name: str, needs: Needs) -> Table:
         """The source with its own keys and `needs` typed. It stays valid as long as the connection."""
@@ -51,14 +54,14 @@ class Sources:
 
     def explain(self, error: duckdb.Error) -> DataError:
         """For a fault that shows only when a query reads a source."""
-        if isinstance(error, duckdb.OutOfMemoryException):
-            return TooLargeError(f"The work does not fit in engine.memory and the free disk space: {gist(error)}")
-        return DataError(gist(error))
+        return explained(error)
 
     def _table(self, name: str, needs: Needs, extent: Extent) -> Table:
         if (name, needs, extent) not in self._tables:
             with self._blaming(name):
-                make = partial(table_of, self._session, self._config.sources[name], needs, extent)
+                self._widen(name, None if extent.every_column else needs)
+                since = first_day_used(self._config, name)
+                make = partial(table_of, self._session, self._config.sources[name], needs, extent, since=since)
                 try:
                     # Most files are regular, and their first rows show how all are written.
                     table = make(self._converter(name), verify=False)
@@ -66,6 +69,15 @@ class Sources:
                     table = make(self._parseable(name), verify=True)
             self._tables[name, needs, extent] = table
         return self._tables[name, needs, extent]
+
+    def _widen(self, name: str, needs: Needs | None) -> None:
+        """Of a table, only the config's columns are fetched, until others are asked for. No `needs` asks for all."""
+        used = usage_of(self._config, name, every_column=False).texts or frozenset()
+        if needs and all(asked <= used for asked in vars(needs).values()):
+            return
+        self._in_full.add(name)
+        if isinstance(opened := self._opened.get(name), Converter) and opened.rows.unfetched:
+            del self._opened[name]
 
     def _converter(self, name: str) -> Converter:
         opened = self._opened.get(name) or self._load(name, partial(self._read, name))
@@ -100,10 +112,11 @@ class Sources:
             return read_frame(self._session, source.held.rows, self._origin(name))
         if source.frame:
             raise DataError(f'Source {name} is a frame. Give it in Python: pipeline.run(frames={{"{name}": …}}).')
+        usage = usage_of(self._config, name, every_column=name in self._in_full)
         if source.path:
-            return self._read_path(name, source)
+            return self._read_path(name, source, usage)
         if source.database:
-            return read_database(self._session, source, self._config.folder, self._origin(name))
+            return read_database(self._session, source, self._config.folder, usage, self._origin(name))
         if name in self._opening:
             circle = " → ".join([*self._opening[self._opening.index(name) :], name])
             raise DataError(f"The `sql` of sources goes in a circle: {circle}. One of them must read something else.")
@@ -113,9 +126,11 @@ class Sources:
         finally:
             self._opening.pop()
 
-    def _read_path(self, name: str, source: Source) -> Rows:
+    def _read_path(self, name: str, source: Source, usage: Usage) -> Rows:
         place = Place.of(self._config.folder, str(source.path))
         kind, files = place.find(source.format)
+        if kind in ("delta", "iceberg"):
+            return (read_delta if kind == "delta" else read_iceberg)(self._session, place, usage, self._origin(name))
         variants = [each.variant for each in self._config.experiments.values() if each.source == name]
         named = (source.unit, source.time, source.key, source.units, *variants)
         expected = frozenset(fold(column) for column in named if column)
@@ -128,7 +143,9 @@ class Sources:
         mentioned = [table.path[0] for table in tables_in(query) if len(table.path) == 1]
         named = {other: self._for_query(other) for other in self._config.sources if matching(other, mentioned)}
         own_sql = query
-        query = render("sources/query", named={other: table.relation for other, table in named.items()}, query=query)
+        inputs = {other: self._converter(other).rows for other in named}
+        relations = {other: (table.relation, sorted(inputs[other].caseless)) for other, table in named.items()}
+        query = render("sources/query", named=relations, query=query)
         setup = [step for table in named.values() for step in table.setup]
         try:
             rows = self._session.rows("query", query, self._origin(name), setup)
@@ -138,18 +155,17 @@ class Sources:
                     others = [other for other in self._config.sources if other != name]
                     raise DataError(f"{self._origin(name)}: {unknown('source', table, others)}") from None
             raise
-        inputs = [self._converter(other).rows for other in named]
-        mixed = {column: fault for each in inputs for column, fault in each.mixed.items()}
+        mixed = {column: fault for each in inputs.values() for column, fault in each.mixed.items()}
         for column, fault in mixed.items():
             if is_named_in(column, own_sql):
                 raise DataError(fault)
         # What is true of a column holds where the query passes it on under its own name.
-        caseless = [column for each in inputs for column in each.caseless]
+        caseless = [column for each in inputs.values() for column in each.caseless]
         return replace(
             rows,
             mixed=mixed,
             caseless=frozenset(column for column in rows.columns if matching(column, caseless)),
-            zones=tuple(zone for each in inputs for zone in each.zones),
+            zones=tuple(zone for each in inputs.values() for zone in each.zones),
         )
 
     def _for_query(self, name: str) -> Table:
@@ -157,6 +173,7 @@ class Sources:
         names = [source.unit for source in self._config.sources.values() if source.unit]
         for experiment in self._config.experiments.values():
             names += [experiment.variant, *(segment.rpartition(".")[2] for segment in experiment.segments)]
+        self._widen(name, None)
         as_written = frozenset(column for column in self._converter(name).rows.untyped if matching(column, names))
         return self._table(name, Needs(ids=as_written), Extent(every_column=True))
 
@@ -176,10 +193,10 @@ class Sources:
         try:
             yield
         except BadSyntax as error:
-            raise DataError(f"{self._origin(name)} must be one select: {error}") from None
+            raise DataError.quoting(f"{self._origin(name)} must be one select", str(error)) from None
         except duckdb.InterruptException:
             raise
         except duckdb.Error as error:
-            raise DataError(f"{self._origin(name)}: {self.explain(error)}") from None
+            raise explained(error).within(self._origin(name)) from None
         except OSError as error:
             raise DataError(f"{error.filename or self._origin(name)} cannot be read: {error.strerror}.") from None

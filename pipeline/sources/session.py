@@ -10,7 +10,11 @@ from typing import Any, Literal
 
 import duckdb
 
+from pipeline.model.errors import DataError, TooLargeError
 from pipeline.sql_rendering import name, render, slug
+
+_OUR_COLUMN = re.compile(r"column '([^']*)'")
+_OUR_FAULT = re.compile(r", which (is not a|cannot be added)|^A value no longer fits")
 
 Locate = Callable[[tuple[str, ...], str], str | None]
 """From a column's path and one of its values to the file and line where that value first stands."""
@@ -64,6 +68,23 @@ def gist(error: Exception) -> str:
     """A database's message, without its kind, its echo of our SQL or its advice on its own options."""
     message = re.split(r"\n\s*(?:LINE \d+:|Possible (?:fix|solution)|Candidate )", str(error))[0]
     return " ".join(re.sub(r"^[\w ]+ Error: ", "", message).split())
+
+
+def without_values(message: str) -> str:
+    """A database's message without what it quotes, and without the number in one of by_type.sql's own."""
+    return re.sub(r"(?<!\w)'.*'|(?<=has )\S+(?=, which)", "…", _OUR_COLUMN.sub(r'column "\1"', message))
+
+
+def explained(error: duckdb.Error) -> DataError:
+    """DuckDB's message. One that arose on a row may quote that row in any form, so it is not public."""
+    said = gist(error)
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return TooLargeError(f"The work does not fit in engine.memory and the free disk space: {said}")
+    if isinstance(error, duckdb.IOException):
+        return DataError(said)
+    if isinstance(error, duckdb.BinderException | duckdb.CatalogException) or _OUR_FAULT.search(said):
+        return DataError(said, public=without_values(said))
+    return DataError(said, public="A row or a file cannot be read; the log of the run says which.")
 
 
 class Session:

@@ -1,12 +1,16 @@
 """Where files lie: on this machine, or at a URL that fsspec opens with the store's usual credentials."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from shutil import copyfileobj
 from stat import S_ISDIR, S_ISREG
+from tempfile import TemporaryDirectory
 from typing import IO, Any, Literal, cast
 
 import duckdb
@@ -79,11 +83,10 @@ LOCAL = Store()
 
 class ObjectStore(Store):
     def __init__(self, url: Address) -> None:
-        import fsspec
-
         self._url = url
         self._scheme = url.text.partition("://")[0].lower()
         try:
+            fsspec = import_module("fsspec")
             fsspec.get_filesystem_class(self._scheme)
         except ImportError as error:
             extra = _EXTRAS.get(self._scheme)
@@ -97,6 +100,10 @@ class ObjectStore(Store):
             # Without these, a second run in one process would see the files of the first.
             self._files, root = fsspec.url_to_fs(url.text, skip_instance_cache=True, use_listings_cache=False)
         self.root = Path(root)
+        # As in abfss://container@account.dfs.core.windows.net. DuckDB keeps one client for each scheme, so the files
+        # of an account that is named in this way are fetched for it.
+        self._account = re.match(r"\w+://[^/:]+@[^/]+", url.text)
+        self.is_seekable = self.is_seekable and not self._account
         self._entries: dict[Path, Entry] = {}
         self._names: dict[Path, set[str]] = defaultdict(set)
 
@@ -133,6 +140,8 @@ class ObjectStore(Store):
         return cast(IO[bytes], self._files.open(path.as_posix(), "rb", block_size=2**16))
 
     def address(self, path: Path) -> str:
+        if self._account:
+            return "/".join([self._account[0], *path.parts[1:]])
         return str(self._files.unstrip_protocol(path.as_posix()))
 
     def attach(self, connection: duckdb.DuckDBPyConnection) -> None:
@@ -149,7 +158,8 @@ class ObjectStore(Store):
         except Exception as error:
             # Each store's client has errors of its own, which share no base class.
             cause = error.__cause__ if isinstance(error, FileNotFoundError) and error.__cause__ else error
-            raise self._url.failure(f"{shown} cannot be read", f"{type(cause).__name__}: {cause}") from None
+            said = " ".join(f"{type(cause).__name__}: {cause}".split())
+            raise self._url.hidden(DataError(f"{shown} cannot be read: {said}")) from None
 
 
 class WebFile(ObjectStore):
@@ -158,9 +168,6 @@ class WebFile(ObjectStore):
     is_seekable = False
 
     def __init__(self, url: Address) -> None:
-        from shutil import copyfileobj
-        from tempfile import TemporaryDirectory
-
         super().__init__(url)
         self._folder = TemporaryDirectory(prefix="abreport-")
         self.root = Path(self._folder.name, "file")

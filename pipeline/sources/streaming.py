@@ -1,7 +1,7 @@
 """PostgreSQL and SQLite, streamed once through their ADBC drivers into a Parquet file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
@@ -10,24 +10,42 @@ from typing import Any
 
 from pipeline.config.source import Source
 from pipeline.model.errors import DataError
+from pipeline.sources.extras import library
 from pipeline.sources.queries import query_of, table_among
 from pipeline.sources.session import Rows, Session
 from pipeline.sources.stored_file import Part, for_reader
+from pipeline.sources.usage import Usage
 from pipeline.sql_rendering import render
 
-_ROWS_A_BATCH = 65_536
+ROWS_A_BATCH = 65_536
+_POSTGRES_CASTS = {"money": "::numeric::text", "numeric": "::text", "character": "::text", "citext": "::text"}
+"""Else money would come in cents, and char(n) with its padding."""
 
 
-def stream_postgres(session: Session, source: Source, address: str, origin: str) -> Rows:
+def stream_postgres(session: Session, source: Source, address: str, usage: Usage, origin: str) -> Rows:
     with _cursor("adbc_driver_postgresql", "postgres", address) as cursor:
         cursor.execute("set transaction read only")
         query = _query(cursor, source, "postgres_tables")
         fields = _fields(cursor, query)
-        # Arrow has no exact type for these, and hands over their bytes or their text.
-        kinds = {field.name: getattr(field.type, "type_name", None) for field in fields if _is_foreign(field)}
-        columns = {field.name: field.name in kinds for field in fields}
-        rows = _copy(session, cursor, render("sources/postgres", query=query, columns=columns), origin)
-    return replace(rows, untyped=frozenset(column for column, kind in kinds.items() if kind == "numeric"))
+        cursor.execute(render("sources/postgres_types", query=query, columns=[field.name for field in fields]))
+        # A type from an extension is named with its schema, where that is not on the search path.
+        kinds = {field.name: kind.rpartition(".")[2] for field, kind in zip(fields, cursor.fetchone(), strict=True)}
+        usage = usage if source.table else Usage()
+        used = usage.columns(kinds)
+        casts = {
+            field.name: _POSTGRES_CASTS.get(kinds[field.name], "::text" if _is_foreign(field) else "")
+            for field in fields
+            if field.name in used
+        }
+        time = usage.time_among(column for column, kind in kinds.items() if re.fullmatch(r"date|timestamp[\w ]*", kind))
+        fetched = {"casts": casts, "time": time, "since": usage.since}
+        rows = _copy(session, cursor, render("sources/postgres", query=query, fetched=fetched), origin)
+    return replace(
+        rows,
+        untyped=frozenset(column for column in used if kinds[column] in ("numeric", "money")),
+        caseless=frozenset(column for column in used if kinds[column] == "citext"),
+        unfetched=tuple(column for column in kinds if column not in used),
+    )
 
 
 def stream_sqlite(session: Session, source: Source, path: Path, origin: str) -> Rows:
@@ -35,24 +53,36 @@ def stream_sqlite(session: Session, source: Source, path: Path, origin: str) -> 
     with _cursor("adbc_driver_sqlite", "sqlite", f"{path.as_uri()}?mode=ro") as cursor:
         query = _query(cursor, source, "sqlite_tables")
         columns = [field.name for field in _fields(cursor, query)]
-        cursor.adbc_statement.set_options(**{"adbc.sqlite.query.batch_rows": str(_ROWS_A_BATCH)})
+        cursor.adbc_statement.set_options(**{"adbc.sqlite.query.batch_rows": str(ROWS_A_BATCH)})
         rows = _copy(session, cursor, render("sources/sqlite", query=query, columns=columns), origin)
     # The driver gives the columns of an empty table as integers.
     rows = session.rows("text", render("sources/as_text", rows=rows), origin, rows.setup)
     return replace(rows, untyped=frozenset(rows.columns), parsed=True)
 
 
+def copy_batches(session: Session, schema: Any, batches: Iterable[Any], origin: str) -> Rows:
+    """Arrow's batches as rows, by way of a Parquet file, so that they need not fit in memory."""
+    path = session.copy_path(".parquet")
+    with import_module("pyarrow.parquet").ParquetWriter(path, schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+    parts = [Part(None, [for_reader(path)], {})]
+    return session.rows("copy", render("sources/parquet", parquet_parts=parts, folders={}), origin)
+
+
 @contextmanager
 def _cursor(driver: str, extra: str, address: str) -> Iterator[Any]:
+    arrow, adbc = (library(module, extra, "this `database`") for module in ("pyarrow", f"{driver}.dbapi"))
+    faults = (import_module("adbc_driver_manager").Error, arrow.ArrowException, OSError)
     try:
-        arrow, adbc = import_module("pyarrow"), import_module(f"{driver}.dbapi")
-    except ImportError:
-        raise DataError(f'its driver is not installed. Run: pip install "abreport[{extra}]"') from None
-    try:
-        with adbc.connect(address) as connection, connection.cursor() as cursor:
-            yield cursor
-    except (import_module("adbc_driver_manager").Error, arrow.ArrowException, OSError) as error:
+        connection = adbc.connect(address)
+    except faults as error:
         raise DataError(_gist(error)) from None
+    try:
+        with connection, connection.cursor() as cursor:
+            yield cursor
+    except faults as error:
+        raise DataError.quoting("its database refused the query, or broke off", _gist(error)) from None
 
 
 def _query(cursor: Any, source: Source, tables: str) -> str:
@@ -68,19 +98,14 @@ def _fields(cursor: Any, query: str) -> list[Any]:
 
 
 def _is_foreign(field: Any) -> bool:
+    """Arrow has no exact type for it, and would hand over its bytes."""
     return hasattr(field.type, "extension_name") or "interval" in str(field.type)
 
 
 def _copy(session: Session, cursor: Any, query: str, origin: str) -> Rows:
-    path = session.copy_path(".parquet")
     cursor.execute(query)
     batches = cursor.fetch_record_batch()
-    with import_module("pyarrow.parquet").ParquetWriter(path, batches.schema) as writer:
-        for batch in batches:
-            writer.write_batch(batch)
-    return session.rows(
-        "copy", render("sources/parquet", parquet_parts=[Part(None, [for_reader(path)], {})], folders={}), origin
-    )
+    return copy_batches(session, batches.schema, batches, origin)
 
 
 def _gist(error: Exception) -> str:

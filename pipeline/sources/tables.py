@@ -3,18 +3,20 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import date
 
 import duckdb
 
 from pipeline.config.source import Source
 from pipeline.model.errors import DataError
-from pipeline.model.table import Needs, Table, Time
+from pipeline.model.table import Needs, Table
 from pipeline.sources import column_types as types
 from pipeline.sources import fields
 from pipeline.sources.column_types import Column
 from pipeline.sources.converting import Converter, Reading, needs_reading
 from pipeline.sources.fields import Field, UnknownColumn
-from pipeline.sources.session import Rows, Session, gist
+from pipeline.sources.midnights import Midnights
+from pipeline.sources.session import Rows, Session, explained
 from pipeline.sources.syntax import BadSyntax, Mention, Use, columns_in, spliced
 from pipeline.sql_rendering import expression, name, render
 
@@ -123,12 +125,18 @@ class Extent:
     """These nested fields are columns, where they exist."""
 
 
-_ENOUGH_MIDNIGHTS = 10
 _QUOTE_NAMES = 'A name that has spaces or is a keyword needs double quotes, as in "group".'
 
 
 def table_of(
-    session: Session, source: Source, needs: Needs, extent: Extent, converter: Converter, *, verify: bool
+    session: Session,
+    source: Source,
+    needs: Needs,
+    extent: Extent,
+    converter: Converter,
+    *,
+    since: date | None,
+    verify: bool,
 ) -> Table:
     rows = converter.rows
     request = Request.of(source, needs, lambda sql, use: _mentions(rows, sql, use))
@@ -150,7 +158,7 @@ def table_of(
         try:
             return session.columns(render("sources/type_of", rows=typed, text=sql))["found"]
         except duckdb.Error as error:
-            raise DataError(f"{rows.origin}: `{written}` cannot be worked out: {gist(error)}") from None
+            raise explained(error).within(f"{rows.origin}: `{written}` cannot be worked out") from None
 
     columns = {column: typed.columns[reading] for column, reading in named.items()}
     types = rows.columns if typed.relation == rows.relation else session.columns(typed.relation)
@@ -162,22 +170,20 @@ def table_of(
                 compared = {"relation": table.relation, "column": typed.columns[reading].sql, "texts": mention.equals}
                 for (value,) in session.fetch("other_case", compared=compared):
                     raise _other_case(rows, reading[0], sql, value)
-    return replace(table, time=_dates_if_midnight(session, table))
+    if not (table.time and source.time):
+        return table
+    reading = named[_path(source.time), "time"]
+    zones = (source.timezone or converter.zone, converter.zone)
+    midnights = Midnights(session, rows, reading[0], typed.columns[reading], zones, since)
+    return replace(table, time=midnights.settle(table, table.time))
 
 
 def _other_case(rows: Rows, field: Field, sql: str, value: str) -> DataError:
-    return DataError(
+    return DataError.hiding(
         f"{rows.place(field.path, value)}: column {field.name!r} has {value!r}, which `{sql}` misses only by its "
-        f"letter case. Compare lower({field.name}) to count such rows, or {field.name}::text to keep them apart."
+        f"letter case. Compare lower({field.name}) to count such rows, or {field.name}::text to keep them apart.",
+        repr(value),
     )
-
-
-def _dates_if_midnight(session: Session, table: Table) -> Time | None:
-    """Many programs save a date as its midnight. Taken for times, those would come before a day's entries."""
-    if not table.time or table.time.kind != "local" or session.fetch("first_clock_time", table=table):
-        return table.time
-    is_dates = session.count(table.relation) >= _ENOUGH_MIDNIGHTS
-    return Time(f"cast({table.time.sql} as date)", "date") if is_dates else table.time
 
 
 def _mentions(rows: Rows, sql: str, use: Use) -> list[Mention]:
@@ -195,7 +201,7 @@ def _reading(session: Session, rows: Rows, source: Source, column: Named, asker:
     try:
         field = fields.find(session, rows, path)
     except UnknownColumn as error:
-        raise DataError(f"{rows.origin}, for {asker}: {error}") from None
+        raise DataError(str(error), public=error.public).within(f"{rows.origin}, for {asker}") from None
     is_time = use in ("any", "measure") and source.time and fields.matching(source.time, [field.name])
     return field, "time" if is_time else use
 

@@ -37,6 +37,10 @@ class Formats:
         return cls(tuple(pattern for pattern in ordered if pattern not in offset + utc), utc, offset)
 
     @property
+    def has_bare_dates(self) -> bool:
+        return not all(re.search("%-?[HIcTX]", pattern) for pattern in self.local)
+
+    @property
     def type(self) -> str:
         if self.utc or self.offset:
             return "TIMESTAMP WITH TIME ZONE"

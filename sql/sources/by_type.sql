@@ -13,6 +13,8 @@ select
     make_timestamptz(epoch_us({{ text }}))
     {% elif form.name == "microseconds" %}
     cast({{ text }} as timestamptz)
+    {% elif form.name == "caseless" %}
+    ({{ text }} collate nocase)
     {% elif form.name == "filled" %}
     coalesce({{ text }}, '')
     {% elif form.name == "flag" %}

@@ -1,5 +1,5 @@
--- One row if the column has a value, else none.
-select true as found
+-- One row if the column has a value: the first, as text.
+select cast({{ cell.sql }} as varchar) as found
 from {{ rows.relation }}
 where {{ cell.sql }} is not null
 limit 1

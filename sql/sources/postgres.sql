@@ -1,8 +1,11 @@
--- In PostgreSQL: one row per row of a query, with the columns that Arrow has no type for as text.
+-- In PostgreSQL: one row per row of a query in the days in use, with each column cast to types that Arrow has.
 select
-    {% for column, as_text in columns.items() %}
-    own_query.{{ column | name }}{{ "::text" if as_text }} as {{ column | name }}{{ "," if not loop.last }}
+    {% for column, casts in fetched.casts.items() %}
+    own_query.{{ column | name }}{{ casts }} as {{ column | name }}{{ "," if not loop.last }}
     {% endfor %}
 from (
 {{ query }}
 ) as own_query
+{% if fetched.time %}
+where own_query.{{ fetched.time | name }} >= {{ fetched.since | literal }} or own_query.{{ fetched.time | name }} is null
+{% endif %}

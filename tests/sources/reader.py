@@ -7,6 +7,17 @@ from pipeline.engines.duck import connect
 from pipeline.model.table import Needs
 from pipeline.sources.opening import Sources
 
+SHOP = """
+[sources]
+people = {{ database = "{database}", table = "people", unit = "email", time = "joined" }}
+orders = {{ database = "{database}", table = "{orders}", unit = "email", time = "ts" }}
+[metrics]
+spend = {{ source = "orders", kind = "sum", value = "total", where = "status = 'paid'" }}
+[experiments]
+test = {{ source = "people", variant = "variant", control = "old", start = 2026-03-01, primary = "spend" }}
+"""
+"""A config over two tables of a database. 91 days before its start is 2025-11-30."""
+
 
 class Reader:
     def __init__(self, stack, folder, files, others=None, experiments=None, project_zone="UTC", **keys):

@@ -9,14 +9,20 @@ import subprocess
 import sys
 import tempfile
 from contextlib import closing
+from datetime import date
 from pathlib import Path
 
 import duckdb
 import pytest
 from adbc_driver_postgresql import dbapi
 
+from pipeline.aggregation import Warehouse
+from pipeline.config import load
 from pipeline.config.experiment import Experiment
+from pipeline.engines import start
 from pipeline.model.errors import DataError
+from pipeline.model.table import Needs
+from tests.sources.reader import SHOP
 
 PASSWORD = "s3cr@t/p%41ss:word"
 
@@ -114,7 +120,7 @@ def test_a_missing_driver_says_what_to_install(read, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "adbc_driver_sqlite.dbapi", None)
     with closing(sqlite3.connect(tmp_path / "app.db")) as connection:
         connection.execute("create table events (id)")
-    with pytest.raises(DataError, match=r'pip install "abreport\[sqlite\]"'):
+    with pytest.raises(DataError, match=r'sqlite extra.*pip install "adbc-driver-sqlite'):
         read(database="app.db", table="events").open()
 
 
@@ -156,7 +162,17 @@ POSTGRES = """
     insert into "Events" values
         ('a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '2026-03-02 12:00+02', 'new', 1.234, '{"n": 2}',
          '1,2', '{a}', '1 day'),
-        (null, null, null, 'NaN', null, null, null, null)
+        (null, null, null, 'NaN', null, null, null, null);
+    create extension citext;
+    create domain price as money;
+    create table people (email citext, variant char(8), joined timestamp);
+    create table orders (email citext, ts timestamp, total price, status citext, note text);
+    insert into people values ('Ann@x.org', 'old', '2026-03-01 09:00'), ('bob@x.org', 'new', '2026-03-01 09:00');
+    insert into orders values
+        ('ann@X.org', '2026-03-01 10:00', 1234.56, 'Paid', ''), ('BOB@x.org', '2026-03-01 10:00', 2, 'PAID', ''),
+        ('bob@x.org', '2025-11-30 10:00', 3, 'paid', ''), ('bob@x.org', null, 4, 'open', ''),
+        ('bob@x.org', '2025-11-01', 5, 'open', '');
+    create view guarded as select *, 1 / length(note) as unused from orders
 """
 
 
@@ -173,6 +189,27 @@ def test_postgres_types_keep_their_meaning(read, postgres):
     assert source.labels("arm") == ["new", None]
     assert source.numbers("amount * props.n") == [2.468, None]
     assert "s3cr" not in repr(source.open())
+
+
+def test_postgres_money_padding_and_letter_case_keep_their_meaning(read, postgres, project):
+    orders = read(database=postgres, table="orders")
+    through_sql = read(sql="from o where status = 'paid'", others={"o": {"database": postgres, "table": "orders"}})
+    assert orders.numbers("total") == [1234.56, 2, 3, 4, 5]
+    assert orders.where("status = 'paid'") == orders.where("status like 'pa%'") == [True] * 3 + [False] * 2
+    assert through_sql.numbers("total") == [1234.56, 2, 3]
+    assert read(database=postgres, table="people").where("variant = 'old'") == [True, False]
+    config = load(project(SHOP.format(database=postgres, orders="orders")))
+    with Warehouse(config) as warehouse:
+        aggregates = warehouse.aggregate(["test"], date(2026, 3, 5))["test"]
+    assert list(aggregates.metrics["spend"].overall.moments.mean[..., 0].ravel()) == [1234.56, 2]
+
+
+def test_of_a_postgres_table_only_the_columns_and_days_in_use_are_fetched(postgres, project):
+    with start(load(project(SHOP.format(database=postgres, orders="guarded")))) as engine:
+        table = engine.open("orders", Needs(numbers=frozenset(["total"])))
+        assert engine.rows(f"select {table.numbers['total']} from {table.relation}") == [(1234.56,), (2,), (3,), (4,)]
+        with pytest.raises(DataError, match="division by zero"):
+            engine.open("orders", Needs(numbers=frozenset(["unused"])))
 
 
 def test_postgres_is_streamed_once(read, postgres):

@@ -4,6 +4,7 @@ import os
 import socket
 import sys
 from datetime import date
+from types import SimpleNamespace
 
 import pytest
 
@@ -22,7 +23,7 @@ def closed_port():
 
 def test_a_missing_extra_says_how_to_install_it(project, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyspark", None)
-    with pytest.raises(DataError, match=r"pip install 'abreport\[spark\]'"):
+    with pytest.raises(DataError, match=r'spark extra.*pip install .*"pyspark\[connect\]'):
         engines.start(load(project(CONFIG + '[engine]\nspark = "local[*]"')))
 
 
@@ -36,6 +37,29 @@ def test_a_table_needs_a_database_unless_spark_has_it(project):
 def test_an_address_of_no_known_kind_is_a_wrong_config(project):
     with pytest.raises(ConfigError, match=r"engine\.spark.*sc://host"):
         load(project(CONFIG + '[engine]\nspark = "localhost:7077"'))
+
+
+@pytest.mark.spark
+def test_a_refused_setting_is_named_unless_the_numbers_do_not_depend_on_it(project):
+    from pyspark.errors import AnalysisException
+
+    from pipeline.engines.duck import connect
+    from pipeline.engines.spark.engine import SparkEngine
+
+    def start(refused, has):
+        def sql(statement):
+            if refused in statement:
+                raise AnalysisException("[CONFIG_NOT_AVAILABLE] Configuration is not available.")
+            return SimpleNamespace(collect=list)
+
+        config = load(project(CONFIG + '[engine]\nspark = "sc://127.0.0.1"'))
+        with connect(config) as duck:
+            SparkEngine(config, duck, SimpleNamespace(sql=sql, conf={f"spark.sql.{refused}": has}))
+
+    start("constraintPropagation.enabled", "true")
+    start("ansi.enabled", "true")
+    with pytest.raises(DataError, match=r"Spark refuses a setting.*ansi.enabled = true"):
+        start("ansi.enabled", "false")
 
 
 @pytest.mark.spark

@@ -117,7 +117,7 @@ def test_what_spark_cannot_read_is_named_with_a_way_out(address, config, tmp_pat
 
 def test_a_fault_in_engine_setup_says_so(address, config):
     with (
-        pytest.raises(DataError, match=r"^engine\.setup failed on Spark: Syntax error"),
+        pytest.raises(DataError, match=r"^engine\.setup failed on Spark, at statement 1 .*: Syntax error"),
         engines.start(on_spark(config, address, ("install httpfs",))),
     ):
         pass

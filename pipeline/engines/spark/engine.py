@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from pyspark.errors import AnalysisException, IllegalArgumentException, PySparkException
 from pyspark.sql import SparkSession
 
 from pipeline.config import Config
 from pipeline.engines import Step, joined
 from pipeline.engines.duck import Duck
 from pipeline.engines.duck import connect as connect_duckdb
+from pipeline.engines.secrets import setup_failure
+from pipeline.engines.spark import Refused
 from pipeline.engines.spark.connecting import FAULTS, connect, gist
 from pipeline.engines.spark.dialect.statements import translate
 from pipeline.engines.spark.schema_mirror import fetch
@@ -32,6 +35,8 @@ _SETTINGS = {
     "sources.partitionColumnTypeInference.enabled": "false",
 }
 """What the translated SQL relies on, whatever the cluster's defaults are."""
+_OPTIONAL = ("timestampNanosTypes.enabled", "constraintPropagation.enabled")
+"""Without these some queries fail, but none gives other numbers."""
 _SCHEMA = "abreport_steps"
 _FEW_ROWS = 100_000
 """A step of so many rows is sent to every executor, so that joining it shuffles nothing."""
@@ -52,10 +57,17 @@ class SparkEngine:
         self._steps: list[str] = []
         for statement in preamble(config):
             try:
-                fetch(session, statement)
-            except DataError as error:
-                what = "engine.setup failed on Spark" if statement in config.engine.setup else "Spark does not answer"
-                raise DataError(f"{what}: {error}") from None
+                session.sql(statement).collect()
+            except FAULTS as error:
+                if statement in config.engine.setup:
+                    raise setup_failure(config.engine.setup, statement, gist(error), " on Spark") from None
+                if not _is_answer(error):
+                    raise DataError(f"Spark does not answer: {gist(error)}") from None
+                if not _can_do_without(session, statement):
+                    raise DataError(
+                        f"Spark refuses a setting on which the numbers depend, `{statement}`: {gist(error)} "
+                        "Have the server allow it, or use a cluster that does."
+                    ) from None
 
     def open(self, source: str, needs: Needs) -> Table:
         return self._sources.open(source, needs)
@@ -72,7 +84,7 @@ class SparkEngine:
                 rows = rows.hint("broadcast") if rows.count() <= _FEW_ROWS else rows
             rows.createOrReplaceTempView(f"step_{step.name}")
         except FAULTS as error:
-            raise DataError(gist(error)) from None
+            raise Refused(gist(error)) from None
         self._steps.append(f"step_{step.name}")
 
     def rows(self, select: str) -> list[tuple[Any, ...]]:
@@ -87,6 +99,23 @@ class SparkEngine:
         setup = dict.fromkeys(statement for table in tables for statement in table.setup)
         made = (statement for step in steps for statement in _create(step))
         return joined([*setup, f"create schema if not exists {_SCHEMA}", *made, *map(translate, selects)])
+
+
+def _is_answer(error: Exception) -> bool:
+    """Whether the server itself refused. On Spark Connect, a failure of the line is also a PySparkException."""
+    condition = error.getCondition() if isinstance(error, PySparkException) else None
+    is_ours = condition in (None, "RETRIES_EXCEEDED", "NO_ACTIVE_SESSION")
+    return isinstance(error, AnalysisException | IllegalArgumentException) or not is_ours
+
+
+def _can_do_without(session: SparkSession, statement: str) -> bool:
+    """Whether a refused setting changes no number, or is so already."""
+    key, _, value = statement.removeprefix("set ").partition(" = ")
+    if key.removeprefix("spark.sql.") in _OPTIONAL:
+        return True
+    with suppress(*FAULTS):
+        return str(session.conf.get(key)).lower() == value.lower()
+    return False
 
 
 def _create(step: Step) -> list[str]:

@@ -23,7 +23,7 @@ from pipeline.sources.converting import Converter
 from pipeline.sources.fields import Field, matching
 from pipeline.sources.inference import FormatInference
 from pipeline.sources.opening import Sources
-from pipeline.sources.session import Rows
+from pipeline.sources.session import Rows, without_values
 from pipeline.sources.syntax import tables_in
 from pipeline.sources.tables import Extent
 from pipeline.sql_rendering import render
@@ -118,6 +118,6 @@ class SparkSources(Sources):
             with super()._blaming(name):
                 yield
         except (*FAULTS, SqlglotError) as error:
-            raise DataError(f"{origin}: {gist(error)}") from None
+            raise DataError(gist(error), public=without_values(gist(error))).within(origin) from None
         except Refused as error:
-            raise DataError(f"{origin}: {error}") from None
+            raise DataError(str(error), public=error.public).within(origin) from None

@@ -1,0 +1,72 @@
+"""Which columns and days of a source a config uses, so that the rest of a large table can stay where it is."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from pipeline.config import Config
+from pipeline.sources.fields import is_named_in, matching
+
+PAST = timedelta(days=91)
+"""How far before entry the default adjustment reads."""
+_ZONES_APART = timedelta(days=2)
+
+
+@dataclass(frozen=True)
+class Usage:
+    texts: frozenset[str] | None = None
+    """The names and SQL in which every column in use stands. None if all are in use."""
+    time: str | None = None
+    since: date | None = None
+    """No row from before this day counts."""
+
+    def columns(self, columns: Iterable[str]) -> list[str]:
+        columns = list(columns)
+        text = "\n".join(self.texts or ())
+        return [column for column in columns if is_named_in(column, text)] or columns
+
+    def time_among(self, columns: Iterable[str]) -> str | None:
+        """The column by which to leave out earlier days, given those that hold dates or times."""
+        return next(iter(matching(self.time, columns)), None) if self.time and self.since else None
+
+
+def usage_of(config: Config, name: str, *, every_column: bool) -> Usage:
+    texts = None if every_column else frozenset(filter(None, _texts(config, name)))
+    return Usage(texts, config.sources[name].time, first_day_used(config, name))
+
+
+def first_day_used(config: Config, name: str) -> date | None:
+    """None where a row of any age may count."""
+    of_any_age = [rule.source for rule in config.exclude] + [link.source for link in config.links]
+    queries = [other.sql for other in config.sources.values() if other.sql and not other.database]
+    # Of the rows that share a key, the earliest counts.
+    if config.sources[name].key or name in of_any_age or any(is_named_in(name, query) for query in queries):
+        return None
+    days = []
+    for title, experiment in config.experiments.items():
+        if name != experiment.source and name in (config.segment(title, each)[0] for each in experiment.segments):
+            return None
+        parts = [part for metric in experiment.roles if metric in config.metrics for part in config.parts(metric)]
+        if name in (experiment.source, experiment.trigger and experiment.trigger.source, *(p.source for p in parts)):
+            if not experiment.start:
+                return None
+            reach = max([PAST, *(part.lookback_length or PAST for part in parts)]) + _ZONES_APART
+            days.append(date.fromordinal(max(experiment.start.toordinal() - reach.days, 1)))
+    return min(days, default=None)
+
+
+def _texts(config: Config, name: str) -> Iterator[str | None]:
+    source = config.sources[name]
+    yield from (source.unit, source.time, source.key, source.units)
+    for metric in config.metrics.values():
+        if metric.source == name:
+            yield from (metric.where, metric.value, *metric.steps)
+    for title, experiment in config.experiments.items():
+        if experiment.source == name:
+            yield from (experiment.variant, experiment.where)
+        if experiment.trigger and experiment.trigger.source == name:
+            yield experiment.trigger.where
+        segments = (config.segment(title, segment) for segment in experiment.segments)
+        yield from (column for holder, column in segments if holder == name)
+    yield from (rule.where for rule in config.exclude if rule.source == name)
+    yield from (column for link in config.links if link.source == name for column in link.ids)
