@@ -105,7 +105,8 @@ class Place:
         return None if is_glob else self.store.entry(self.target)
 
     def _files(self, checks_tables: bool) -> list[File]:
-        base, pattern = self.target, []
+        base = self.target
+        pattern: list[str] = []
         if not self._literal():
             while base != self.folder and _WILDCARD.search(str(base)):
                 base, pattern = base.parent, [base.name, *pattern]

@@ -90,7 +90,8 @@ def _conflicts(
         for path, kind in schema.items():
             if kind != '"NULL"':
                 holders[path][_kind(int96 if kind == "INT96" else kind)].append(file)
-    mixed, empty = {}, set()
+    mixed = {}
+    empty: set[tuple[File, tuple[str, ...]]] = set()
     for path, kinds in holders.items():
         if len(path) == 1 and not _agree(kinds):
             for kind, files in list(kinds.items()):

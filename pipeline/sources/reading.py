@@ -4,6 +4,8 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from io import BufferedReader
+from typing import cast
 
 from pipeline.config.source import Format, Source
 from pipeline.model.errors import DataError
@@ -52,7 +54,7 @@ def _refuse_twins(files: list[File], count_rows: Callable[[File], int]) -> None:
     twins: dict[tuple[tuple[str, ...], bytes], list[File]] = defaultdict(list)
     for file in files:
         with file.open() as stream:
-            twins[file.partitions, hashlib.file_digest(stream, "sha256").digest()].append(file)  # type: ignore[arg-type]
+            twins[file.partitions, hashlib.file_digest(cast(BufferedReader, stream), "sha256").digest()].append(file)
     for first, *others in twins.values():
         if others and count_rows(first):
             raise DataError(

@@ -61,7 +61,13 @@ _ID = ValueFormat("word", Form("id"), "VARCHAR", "an id: a spreadsheet has cut i
 _WHOLE = ValueFormat("word", Form("whole"), "BIGINT", "a number")
 _FLAG = ValueFormat("word", Form("flag"), "BOOLEAN", "yes or no")
 _NOTHING = ValueFormat("word", Form("nothing"), '"NULL"', "empty")
-_NUMBERED_TIMES = {"epoch": "TIMESTAMP WITH TIME ZONE", "digits": "DATE", "serial_day": "DATE", "serial": "TIMESTAMP"}
+_NUMBERED_TIMES = {
+    "epoch": "TIMESTAMP WITH TIME ZONE",
+    "digits": "DATE",
+    "serial_day": "DATE",
+    "serial": "TIMESTAMP",
+    "julian": "TIMESTAMP",
+}
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
 -- A number as a time from 1973 to 2100, whose size tells its unit. Null where it does not fit.
--- It counts seconds to nanoseconds since 1970, or a spreadsheet's days, or has the digits of 20260301.
+-- It counts seconds to nanoseconds since 1970, or a spreadsheet's or Julian days, or has the digits of 20260301.
 {% set number = "try_cast(" ~ text ~ " as double)" %}
 select
     {% if form.name == "epoch" %}
@@ -20,6 +20,11 @@ select
     case
         when {{ number }} between 26665 and 73051 and {{ number }} % 1 = 0
             then date '1899-12-30' + cast({{ text }} as integer)
+    end
+    {% elif form.name == "julian" %}
+    case
+        when {{ number }} between 2441683.5 and 2488069.5
+            then make_timestamp(cast(round(({{ number }} - 2440587.5) * 86400000) as bigint) * 1000)
     end
     {% else %}
     case

@@ -32,14 +32,16 @@ def test_times_without_a_zone_that_meet_times_with_one_ask_for_the_zone(project)
     assert "timezone" in result.reason
 
 
-def test_text_among_numbers_is_named_with_its_column(project):
+def test_text_among_numbers_is_named_with_its_column(project, caplog):
     result = units(project, [1, 2], [3, "twelve"])
     assert (result.verdict, result.results) == ("error", ())
     assert "amount" in result.reason
-    assert "twelve" in result.reason
+    assert "twelve" in caplog.text
+    assert "twelve" not in result.reason
 
 
-def test_more_hits_than_units_are_named(project):
+def test_more_hits_than_units_are_named(project, caplog):
     result = counts(project, "a,10,100|b,137,100")
     assert result.verdict == "error"
-    assert "137" in result.reason
+    assert "137" in caplog.text
+    assert "137" not in result.reason

@@ -1,5 +1,6 @@
 import ast
 import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -50,6 +51,18 @@ def test_installed_outside_the_checkout_the_demo_runs(tmp_path, program, require
     (digest,) = tmp_path.glob("demo/reports/*/index.html")
     assert digest.resolve().as_uri() in said
     assert "One-page checkout" in digest.read_text(encoding="utf-8")
+
+
+def test_a_clone_without_links_fails_at_install_with_the_cure(tmp_path):
+    (tmp_path / "pipeline").mkdir()
+    for name in ("pyproject.toml", "hatch_build.py", "README.md", "LICENSE", "pipeline/__init__.py"):
+        shutil.copy(ROOT / name, tmp_path / name)
+    for name in ("sql", "templates"):
+        (tmp_path / "pipeline" / name).write_text(f"../{name}")
+    done = subprocess.run([sys.executable, "-m", "hatchling", "build"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "core.symlinks true" in done.stderr
+    assert "Traceback" not in done.stderr
 
 
 def names(requirements):

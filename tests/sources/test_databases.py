@@ -116,6 +116,13 @@ def test_sqlite_columns_are_typed_on_all_their_values(read, tmp_path):
         read(database="app #1.db", sql="select amuont from events").open()
 
 
+def test_sqlites_julian_days_are_times(read, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "app.db")) as connection, connection:
+        connection.execute("create table events as select julianday('2026-03-02 10:00:01.25') as ts")
+    for database in ("app.db", "sqlite:///app.db"):
+        assert read(database=database, table="events", time="ts").times() == ("local", ["2026-03-02 10:00:01.25"])
+
+
 def test_a_missing_driver_says_what_to_install(read, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "adbc_driver_sqlite.dbapi", None)
     with closing(sqlite3.connect(tmp_path / "app.db")) as connection:

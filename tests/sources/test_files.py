@@ -165,6 +165,15 @@ def test_a_broken_file_is_refused_with_the_place_of_its_fault(read, name):
     assert name in str(refusal.value)
 
 
+def test_a_chart_on_a_sheet_of_its_own_is_passed_over(read):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(Data=SHEET)))
+    chart = openpyxl.chart.BarChart()
+    chart.add_data(openpyxl.chart.Reference(book["Data"], 3, 2, 3, 3))
+    book.create_chartsheet("Chart", 0).add_chart(chart)
+    book.save(saved := io.BytesIO())
+    assert read({"book.xlsx": saved.getvalue()}, unit="id").units() == ["1", "2"]
+
+
 def test_a_sheet_is_picked_by_name_and_its_times_kept(read):
     files = {
         "book.xlsx": workbook(A=SHEET, Days=[["ts", "ok"], [date(2026, 3, 2), True], [datetime(2026, 3, 2, 9), False]])
