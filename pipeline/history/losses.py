@@ -11,22 +11,29 @@ CHECK = "rows_gone"
 ADVICE = f'Restore them. If they were removed on purpose, add accept = {{ {CHECK} = "why" }} to the experiment.'
 
 _TOLERATED, _FEWEST_UNITS = 0.05, 3
-_MOVE_A_SOURCES_DAYS = ("sources.", "timezone", "engine.setup", "start")
+_WHO_ENTERS = {"source", "where", "variant", "start", "trigger"}
 
 
 def since(stored: ExperimentResult, night: date, tonight: ExperimentResult, keys: Settings) -> str | None:
     """What is gone since the stored `night`, as far as that read the same rows. `keys` are tonight's settings."""
     known = record.of(stored).settings
-    if not known and stored.definition != tonight.definition:
-        return None
     changed = keys_that_pick_other_rows(known, keys) if known else []
-    same_sources = not any(key.startswith(_MOVE_A_SOURCES_DAYS) for key in changed)
-    same_units = all(key.startswith("metrics.") for key in changed)
+    is_unknown = not known and stored.definition != tonight.definition
+
+    def any_of(*prefixes: str) -> bool:
+        return is_unknown or any(key.startswith(prefixes) for key in changed)
+
     # The cure for a failed check may be to take rows out, such as a robot's.
-    before = stored.volumes if same_sources and stored.verdict != "invalid" else None
-    if before and tonight.volumes and (lost := _of_days(before, night, tonight.volumes)):
+    same_days = not any_of("sources.", "timezone", "engine.setup", "start") and stored.verdict != "invalid"
+    if same_days and stored.volumes and tonight.volumes and (lost := _of_days(stored.volumes, night, tonight.volumes)):
         return lost
-    return _of_units(stored, night, tonight) if same_units else None
+    if _WHO_ENTERS.intersection(changed):
+        return None
+    # After a change to how exposures are read, fewer units may be right, and none is not.
+    own_source = "sources." if "trigger" in keys else f"sources.{keys['source']}."
+    if any_of(own_source, "timezone", "engine.setup") and _exposed(tonight):
+        return None
+    return _of_units(stored, night, tonight)
 
 
 def at_closing(tonight: ExperimentResult, stored: ExperimentResult | None) -> str | None:

@@ -19,10 +19,11 @@ _PERCENTAGES = {"break_even", "margin"}
 _LENGTHS = {"d": timedelta(days=1), "h": timedelta(hours=1), "min": timedelta(minutes=1), "s": timedelta(seconds=1)}
 _OUTSIDE_THE_PROJECT = re.compile(r"^([/\\~]|\.\.)|[:$]")
 
-# These change what is made of the rows, and not which rows there are.
-_WEIGHING = re.compile(
+# These change what is made of the rows or where they are kept, and not which rows there are.
+_SAME_ROWS = re.compile(
     r"break_even|min_days|end|holdout|lift_prior|control|split|phases|primary|guardrails|accept\..*"
     r"|metrics\..*\.(cap|margin|better|prior|q|lookback|window|after)"
+    r"|sources\..*\.(path|database|frame|format|encoding|delimiter|decimal)"
 )
 
 
@@ -52,7 +53,7 @@ def changed_keys(before: Settings, after: Settings) -> list[str]:
 
 
 def keys_that_pick_other_rows(before: Settings, after: Settings) -> list[str]:
-    return [key for key in changed_keys(before, after) if not _WEIGHING.fullmatch(key)]
+    return [key for key in changed_keys(before, after) if not _SAME_ROWS.fullmatch(key)]
 
 
 def accepted(keys: Settings) -> dict[str, str]:

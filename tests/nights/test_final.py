@@ -89,6 +89,18 @@ def test_a_final_result_that_cannot_be_counted_again_stays_and_is_a_fault(shop):
     assert shop.run(41)["checkout"].verdict == "error"
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "days"),
+    [("checkout.csv", "checkout*.csv", 10), ('time = "day"', 'time = "day"\ntime_format = "%Y-%m-%d"', 30)],
+)
+def test_editing_a_source_does_not_recount_a_final_result_on_what_is_left(shop, old, new, days):
+    shop.add("checkout", WINS)
+    shop.run(FINAL)
+    shop.expire("checkout", days)
+    shop.config.write_text(shop.config.read_text().replace(old, new))
+    assert "counted are gone" in shop.run(40)["checkout"].reason
+
+
 def test_rows_that_a_stored_night_counted_and_that_are_gone_give_no_numbers_until_accepted(shop):
     shop.add("checkout", WINS)
     shop.run(10)
