@@ -50,7 +50,8 @@ def keeps_secrets(url: str) -> bool:
     """Whether what is sent to a web address is encrypted, or never leaves this machine."""
     on_this_machine = r"http://(localhost|127\.0\.0\.1|\[::1\])"
     host = r"https://([\w-]{1,63}\.)*[\w-]{1,63}\.?"
-    return bool(re.fullmatch(rf"({host}|{on_this_machine})(:\d{{1,5}})?(/[!-~]*)?", url, re.IGNORECASE | re.ASCII))
+    match = re.fullmatch(rf"({host}|{on_this_machine})(:(?P<port>\d{{1,5}}))?(/[!-~]*)?", url, re.IGNORECASE | re.ASCII)
+    return match is not None and int(match["port"] or 0) <= 65535
 
 
 def _token_url(text: str) -> str:
@@ -75,7 +76,7 @@ def _host(text: str) -> str:
     # A name, or an IPv4 or IPv6 address.
     if not re.fullmatch(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*", text.strip()):
         raise ValueError('write the server\'s name alone, such as "smtp.example.com", and its port as `port`')
-    return text.strip()
+    return _ascii_domain(text.strip())
 
 
 def _web_address(text: str) -> str:

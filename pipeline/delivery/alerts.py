@@ -89,10 +89,10 @@ class Alerts:
             "mail/alert.txt",
             as_of=as_of,
             troubled=troubled,
-            faults=faults,
             undelivered=self._undelivered,
             links={each.name: self._writer.link(base_url, as_of, page_name(each)) for each in troubled},
         )
+        text += self._writer.render("mail/faults.txt", faults=faults)
         return dated(_subject(troubled, len(faults), len(self._undelivered)), as_of), text
 
 

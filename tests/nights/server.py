@@ -4,6 +4,7 @@ import asyncio
 import base64
 import email
 import email.policy
+import hmac
 import socket
 import ssl
 from dataclasses import replace
@@ -30,7 +31,7 @@ class Server:
         self.security, self.port, self.password = security, free_port(), PASSWORD
         self.received, self.logins, self.asked = [], [], []
         self.recipient_answers, self.data_answers = {}, []
-        self.after_storing, self.token = None, None
+        self.after_storing, self.token, self.hangs_up = None, None, False
         self.mechanisms, self.offers_utf8 = "LOGIN PLAIN XOAUTH2", True
         self.most_recipients, self.too_many = 100, "452 4.5.3 Too many recipients"
         authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
@@ -67,10 +68,17 @@ class Server:
         self.logins.append(login.password.decode())
         if mechanism not in self.mechanisms:
             return AuthResult(success=False, handled=False, message="504 5.7.4 Unrecognized authentication type")
+        if self.hangs_up and len(self.logins) > 1:
+            server.transport.abort()
         right = login.password.decode() == self.password
         # Some servers repeat what they were sent.
         refusal = None if right else f"535 5.7.8 {login.password.decode()} is wrong"
         return AuthResult(success=right, handled=False, message=refusal)
+
+    async def auth_CRAM__MD5(self, server, arguments):
+        said = await server.challenge_auth("<1@localhost>")
+        right = hmac.new(self.password.encode(), b"<1@localhost>", "md5").hexdigest()
+        return AuthResult(success=said.decode() == f"nightly {right}", handled=False)
 
     async def auth_XOAUTH2(self, server, arguments):
         said = base64.b64decode(arguments[1]) if arguments[1:] else await server.challenge_auth("")

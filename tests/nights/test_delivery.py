@@ -125,6 +125,9 @@ def test_a_domain_outside_ascii_stays_the_same_domain(shop, serve):
     server.offers_utf8 = False
     shop.send(5)
     assert server.asked == ["board@xn--strae-oqa.example", "product@xn--bcher-kva.example", "root@localhost"]
+    shop.mail = server.table(host="smtp.straße.example")
+    shop.save()
+    assert load(shop.config).mail.host == "smtp.xn--strae-oqa.example"
 
 
 def test_an_address_outside_ascii_needs_smtputf8_and_costs_nobody_else(shop, serve):
@@ -166,13 +169,19 @@ def test_a_wrong_password_is_named_and_never_shown(shop, serve, abreport):
     assert not server.received
 
 
-@pytest.mark.parametrize("mechanisms", ["PLAIN", "LOGIN"])
+@pytest.mark.parametrize("mechanisms", ["PLAIN", "LOGIN", "CRAM-MD5"])
 def test_a_password_may_hold_any_letters_and_end_in_a_newline(shop, serve, monkeypatch, mechanisms):
     server = serve()
     server.mechanisms = mechanisms
     server.password = "pässwörd€"
     monkeypatch.setenv("ABREPORT_SMTP_PASSWORD", "pässwörd€\n")
     assert not shop.send(5).failed
+
+
+def test_a_server_that_hangs_up_after_a_wrong_password_is_not_taken_for_down(shop, serve):
+    server = serve(alert_to=None)
+    server.password, server.hangs_up = "another", True
+    assert "refused the login" in fault(shop.send(5))
 
 
 def test_a_server_that_takes_only_tokens_gets_no_password(shop, serve):

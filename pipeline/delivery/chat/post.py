@@ -66,7 +66,8 @@ def _change(change: Change) -> Line:
 
 
 def _whole(entry: Entry, link: str | None) -> Paragraph:
-    lines = [_line(entry.title, bold=True, link=link), _line(f"{entry.sign} {entry.headline}"), _line(entry.sentence)]
+    action = _line(f"{entry.sign} {entry.headline}", bold=True)
+    lines = [_line(entry.title, bold=True, link=link), action, _line(entry.sentence)]
     if outlook := entry.outlook:
         figure = [Span(plain(outlook.figure) + " ", bold=True)] if outlook.figure else []
         lines.append([Span(plain(outlook.label) + ": "), *figure, Span(plain(outlook.detail))])

@@ -54,7 +54,11 @@ class Login:
         known = self._mechanisms()
         refusal = None
         for mechanism in (each for each in known if each in offered):
-            code, words = self._exchange(server, mechanism, known[mechanism])
+            try:
+                code, words = self._exchange(server, mechanism, known[mechanism])
+            except smtplib.SMTPServerDisconnected as hung_up:
+                # A server may hang up after one wrong password, and the refusal is then the cause.
+                raise refusal or hung_up from None
             if code == _LOGGED_IN:
                 return
             refusal = smtplib.SMTPAuthenticationError(code, words)
