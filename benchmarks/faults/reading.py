@@ -1,0 +1,90 @@
+"""A project of tables in memory, and its results night by night."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+import pandas as pd
+
+from pipeline.aggregation import Warehouse
+from pipeline.analysis import analyse
+from pipeline.config import Config
+from pipeline.model.aggregates import Aggregates
+from pipeline.model.earlier import Earlier
+from pipeline.model.errors import DataError
+from pipeline.model.results import ExperimentResult
+
+DATA_CHECKS = (
+    "blind_guardrail",
+    "lost_rows",
+    "empty_values",
+    "duplicate_rows",
+    "largest_unit",
+    "segment_mix",
+    "missing_days",
+    "unmatched_days",
+    "doubled_days",
+    "entry_stopped",
+    "shared_ids",
+    "jump",
+)
+
+
+@dataclass(frozen=True)
+class Project:
+    tables: dict[str, pd.DataFrame]
+    document: dict[str, Any]
+    """abreport.toml, in which each source is the table of its name."""
+    nights: list[date]
+
+
+@contextmanager
+def opened(project: Project) -> Iterator[Warehouse]:
+    # The printed SQL and the forecast take most of a small night's time, and no check reads them.
+    with (
+        TemporaryDirectory() as folder,
+        patch("pipeline.aggregation.batch._script", return_value=""),
+        patch("pipeline.analysis.experiment.forecast", return_value=None),
+    ):
+        sources = {}
+        for name, keys in project.document["sources"].items():
+            project.tables[name].to_parquet(Path(folder, f"{name}.parquet"), index=False)
+            sources[name] = keys | {"path": f"{name}.parquet"}
+        config = Config.model_validate(project.document | {"sources": sources}).at(Path(folder))
+        with Warehouse(config) as warehouse:
+            yield warehouse
+
+
+def aggregates(warehouse: Warehouse, night: date) -> Iterable[tuple[str, Aggregates]]:
+    for name, outcome in warehouse.aggregate(warehouse.config.experiments, night).items():
+        if isinstance(outcome, DataError):
+            raise outcome
+        yield name, outcome
+
+
+def read(project: Project) -> dict[str, list[ExperimentResult]]:
+    """Each experiment's results, each night seeing those before it."""
+    results: dict[str, list[ExperimentResult]] = {name: [] for name in project.document["experiments"]}
+    with opened(project) as warehouse:
+        for night in project.nights:
+            for name, tonight in aggregates(warehouse, night):
+                last = results[name][-1] if results[name] else None
+                sound = next((each for each in reversed(results[name]) if each.verdict != "invalid"), None)
+                earlier = Earlier(last=last, comparable=last, sound=sound)
+                results[name].append(analyse(warehouse.config, name, tonight, earlier))
+    return results
+
+
+def with_and_without_checks(project: Project) -> tuple[ExperimentResult, ExperimentResult]:
+    """The one experiment on the project's last night, and the same with every check of the data overruled."""
+    with opened(project) as warehouse:
+        [(name, tonight)] = aggregates(warehouse, project.nights[-1])
+    config = warehouse.config
+    overruled = config.experiments[name].model_copy(update={"accept": dict.fromkeys(DATA_CHECKS, "unchecked")})
+    unchecked = config.model_copy(update={"experiments": {name: overruled}})
+    return analyse(config, name, tonight), analyse(unchecked, name, tonight)

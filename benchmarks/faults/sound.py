@@ -1,0 +1,141 @@
+"""Projects whose data is sound, each read for 28 nights."""
+
+import tomllib
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+from benchmarks.faults import shops
+from benchmarks.faults.reading import Project
+from pipeline.commands import demo
+from pipeline.commands.demo.experiments import EXPERIMENTS
+
+NIGHTS = 28
+_AT_ONCE = 5
+"""Experiments in one project. One pass serves them all."""
+
+
+def _nights(first: date) -> list[date]:
+    return [first + timedelta(night) for night in range(NIGHTS)]
+
+
+def _any_shop(random: Generator, calendar: dict[str, Any], **size: Any) -> Project:
+    """Some have no effect, some an effect everywhere, and some a large one on a single platform."""
+    lifts = [(0, 0, 0), (0.2, 0.2, 0.2), tuple(random.permutation([1.0, 0, 0]))][random.integers(3)]
+    shop = shops.Shop(
+        lifts=lifts,
+        harm=random.choice([0, 0, 0.5]),
+        primary=str(random.choice(["bought", "orders", "revenue"])),
+        spread=random.choice([0.5, 1.2]),
+        **calendar,
+        **size,
+    )
+    return shops.simulate(shop, random)
+
+
+def small(random: Generator) -> Project:
+    calendar, sizes = shops.any_calendar(random), 10 ** random.uniform(2.3, 3.5, _AT_ONCE)
+    return _together([_any_shop(random, calendar, visitors=int(size)) for size in sizes])
+
+
+def lopsided(random: Generator) -> Project:
+    calendar, sizes = shops.any_calendar(random), 10 ** random.uniform(3.3, 4.3, _AT_ONCE)
+    return _together(
+        [_any_shop(random, calendar, visitors=int(size), share=random.choice([0.02, 0.1, 0.95])) for size in sizes]
+    )
+
+
+def _together(projects: list[Project]) -> Project:
+    """Shops with one calendar as one project. They share their exposures' table, and each keeps its other sources."""
+    exposures, tables = [], {}
+    document: dict[str, Any] = {"metrics": {}, "experiments": {}}
+    for number, project in enumerate(projects):
+        test, metrics = project.document["experiments"]["test"], project.document["metrics"]
+        exposures.append(project.tables["exposures"].assign(test=number))
+        for name in (test["primary"], *test["guardrails"]):
+            source = f"{metrics[name]['source']}_{number}"
+            tables[source] = project.tables[metrics[name]["source"]]
+            document["metrics"][f"{name}_{number}"] = metrics[name] | {"source": source}
+        document["experiments"][f"test_{number}"] = test | {
+            "where": f"test = {number}",
+            "primary": f"{test['primary']}_{number}",
+            "guardrails": [f"{name}_{number}" for name in test["guardrails"]],
+        }
+    tables["exposures"] = pd.concat(exposures)
+    document["sources"] = {name: {"unit": "user", "time": "ts"} for name in tables}
+    return Project(tables, document, projects[0].nights)
+
+
+def demo_shop(random: Generator) -> Project:
+    """With 15,000 visitors, and without the experiment that has a bug on purpose."""
+    last_day = date(2026, 3, 28)
+    tables = demo.simulate(last_day, visitors=15_000, seed=int(random.integers(2**31)))
+    document = tomllib.loads(demo._config(last_day))
+    document["experiments"] = {
+        name: keys | {"secondary": []}
+        for name, keys in document["experiments"].items()
+        if not (name in EXPERIMENTS and EXPERIMENTS[name].unlogged)
+    }
+    by_source = {name: tables[Path(keys["path"]).name] for name, keys in document["sources"].items()}
+    return Project(by_source, document, _nights(last_day - timedelta(NIGHTS - 1)))
+
+
+def _split(units: pd.DataFrame, random: Generator, keys: dict[str, Any]) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """Several experiments without an effect, on all of the units or a part, evenly or not."""
+    exposures, experiments = [], {}
+    ids = units.user.unique()
+    for number in range(_AT_ONCE):
+        share, part = random.choice([0.5, 0.5, 0.1]), random.choice([1, 1, 0.2])
+        variants = pd.Series(np.where(random.random(len(ids)) < share, "new", "old"), ids)
+        variants = variants[random.random(len(ids)) < part]
+        exposures.append(units.assign(test=number, variant=units.user.map(variants)).dropna(subset="variant"))
+        primary, guardrail = random.permutation(["revenue", "orders", "bought"])[:2]
+        experiments[f"test_{number}"] = keys | {
+            "source": "exposures",
+            "where": f"test = {number}",
+            "variant": "variant",
+            "control": "old",
+            "split": {"old": 1 - share, "new": share},
+            "primary": str(primary),
+            "guardrails": [str(guardrail)],
+        }
+    return pd.concat(exposures), experiments
+
+
+def _of_real_orders(units: pd.DataFrame, orders: pd.DataFrame, random: Generator, **keys: Any) -> Project:
+    exposures, experiments = _split(units, random, keys)
+    rows = {"source": "orders"} | ({"window": "7d"} if random.random() < 0.5 else {})
+    document = {
+        "sources": {name: {"unit": "user", "time": "ts"} for name in ("exposures", "orders")},
+        "metrics": {
+            "revenue": rows | {"kind": "sum", "value": "amount"},
+            "orders": rows | {"kind": "count"},
+            "bought": rows | {"kind": "proportion"},
+        },
+        "experiments": experiments,
+    }
+    return Project({"exposures": exposures, "orders": orders}, document, _nights(keys["start"]))
+
+
+def baskets(path: Path, random: Generator) -> Project:
+    """A year of grocery baskets (household, ts, amount). From a random day, each visit is an exposure."""
+    orders = pd.read_parquet(path).rename(columns={"household": "user"})[["user", "ts", "amount"]]
+    start = orders.ts.min().date() + timedelta(int(random.integers(0, 365 - NIGHTS + 1)))
+    end = start + timedelta(int(random.choice([13, 20, 27])))
+    visits = orders[orders.ts.dt.date.between(start, end)][["user", "ts"]]
+    return _of_real_orders(visits, orders, random, start=start, end=end)
+
+
+def globox(folder: Path, random: Generator) -> Project:
+    """GloBox's 13 days, with dates and no times, split anew."""
+    units = pd.read_csv(folder / "groups table.csv").rename(columns={"uid": "user", "join_dt": "ts"})
+    countries = pd.read_csv(folder / "users table.csv").set_index("id").country
+    orders = pd.read_csv(folder / "activity table.csv").rename(columns={"uid": "user", "dt": "ts", "spent": "amount"})
+    units = units[["user", "ts", "device"]].assign(country=units.user.map(countries))
+    units, orders = (rows.assign(ts=pd.to_datetime(rows.ts).dt.date) for rows in (units, orders))
+    keys = {"start": units.ts.min(), "end": units.ts.max(), "segments": ["device", "country"]}
+    return _of_real_orders(units, orders, random, **keys)
