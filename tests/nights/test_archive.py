@@ -42,7 +42,7 @@ def story(links):
 
 def test_the_story_has_each_winner_and_failed_nights_are_set_apart(shop):
     shop.add("checkout", WINS)
-    clicks = {"old": [100] * 14, "new": [170] * 14, "newer": [150] * 6 + [195] * 8}
+    clicks = {"old": [100] * 14, "new": [160] * 14, "newer": [155] * 6 + [168] * 8}
     rows = [f"{march(day)},{name},1000,{hits}\n" for name in clicks for day, hits in enumerate(clicks[name], 1)]
     (shop.folder / "checkout.csv").write_text("day,variant,views,clicks\n" + "".join(rows))
     shop.run(2, since=1)
