@@ -76,7 +76,8 @@ def harms(experiment: ExperimentResult) -> list[str]:
     lines = [f"{each.variant} {_moves(each)}, which is worse." for each in overall if each.row.role != "primary"]
     harmed = {each.metric.name for each in overall}
     lines += [
-        f"{each.variant} {_moves(each)} where {_in_words(each.row.segment)} is {each.row.segment_value}, which is worse."
+        f"{each.variant} {_moves(each)} where {_in_words(each.row.segment)} is {each.row.segment_value}, "
+        "which is worse."
         for each in sorted(own, key=lambda each: each.row.role != "primary")
         if each.row.segment is not None and each.metric.name not in harmed and not each.is_gain
         if each.row.p_adjusted is not None and each.row.p_adjusted < methods.SIGNIFICANT
