@@ -12,7 +12,7 @@ group = other_group = "account_id"
 unit = "visitor_id"
 other_unit = "customer_id"
 own = "coalesce(user_id, device_id)"
-anonymous = "device_id"
+logins = [("events", "device_id", own), ("identifies", "device_id", own)]
 relations = {"control": "control_group", "test": "test_group"}
 units = "visitors"
 shared = {"variant": ("arm", "arm"), "day": ("cast(ordered_at as date)", "cast(seen_at as date)")}

@@ -8,5 +8,5 @@ other_values as (
     select {{ phrases.text(asked.other_key) }} as id from {{ asked.other_relation }}
 )
 
-select count(*) filter (where id in (select other_values.id from other_values)) / greatest(count(id), 1) as matched
+select count(*) filter (where id in (select other_values.id from other_values)) / greatest(count(id), 1) as known_part
 from own_values

@@ -12,10 +12,14 @@ from pipeline.config.schema import schema, table_at
 from tests.docs.pages import DOCS, follow, page, sections
 
 COMMANDS = typer.main.get_command(app).commands
-RECIPES = dict(list(sections("recipes").items())[1:])
+RECIPES = {name: text for name, text in sections("recipes").items() if "```" in text}
 CHALLENGERS_MEANS = {
     "Segment": 49.5,
-    "Amplitude": 9.99,
+    "GA4": 1,
+    "Amplitude": 1,
+    "PostHog": 1,
+    "Mixpanel": 1,
+    "Orders beside daily visits": 2 / 100,
     "A spreadsheet with one row a person": 1,
     "Counts from an ad or mail tool": 248 / 5000,
     "Visitors who log in later": 1,

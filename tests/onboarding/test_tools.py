@@ -79,3 +79,27 @@ def test_a_shops_own_orders_join_a_tools_visitors_by_their_login(start):
     result = start({"segment.jsonl": exports.segment(USERS), "orders.csv": orders})[2]["new_checkout"]
     assert result.units == EVEN
     assert means(result, "order_total") == list(SPEND)
+
+
+def test_a_table_for_each_event_shares_the_logins_of_the_others(start):
+    (tracks,) = segment_in_a_warehouse().values()
+    tables = {f"{event}.csv": tracks[tracks.event == event] for event in ("Experiment Viewed", "Order Completed")}
+    logins = tracks[tracks.event == "Product Added"][["anonymous_id", "user_id", "timestamp"]]
+    result = start(tables | {"identifies.csv": logins})[2]["new_checkout"]
+    assert (result.units, means(result)) == (EVEN, list(RATE))
+
+
+def test_events_of_no_known_tool_are_followed_across_login_too(start):
+    (tracks,) = segment_in_a_warehouse().values()
+    events = tracks.rename(columns={"anonymous_id": "cookie_id", "timestamp": "ts"})
+    result = start({"events.csv": events})[2]["new_checkout"]
+    assert (result.units, means(result)) == (EVEN, list(RATE))
+
+
+def test_accounts_are_found_among_an_exposures_properties(start):
+    messages = [json.loads(line) for line in exports.segment(USERS).splitlines()]
+    for message in messages:
+        if message.get("event") == "Experiment Viewed":
+            message["properties"]["account_id"] = int(message["anonymousId"][1:]) % 120
+    result = start({"segment.jsonl": "\n".join(map(json.dumps, messages))})[2]["new_checkout"]
+    assert result.units == {"control": 60, "treatment": 60}

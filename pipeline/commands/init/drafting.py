@@ -13,7 +13,7 @@ from pipeline.commands.init.draft import Draft
 from pipeline.commands.init.experiments import Test, draft_design, tests_in
 from pipeline.commands.init.files import new_name
 from pipeline.commands.init.joining import Join
-from pipeline.commands.init.layout import Layout
+from pipeline.commands.init.layout import Layout, has_failures
 from pipeline.commands.init.metrics import Candidate
 from pipeline.commands.init.ranking import draft_metrics
 from pipeline.commands.init.roles import Roles, best
@@ -185,8 +185,14 @@ class Drafter:
             self.timed.add(own.name)
             return events
         candidates = self._columns(own, named_only=not alone)
+        paid = [c for c in own.rest if known.says(c.name, known.MONEY) and c.low > 0 and c.filled == own.profile.rows]
+        if paid and not has_failures(own):
+            self.draft.doubts[key].append(
+                f"Every row has some {paid[0].name}. If only buyers have rows, a variant that gets more people to buy "
+                "for less is shown as a loss: add the file of everyone who saw a variant."
+            )
         # With many rows a unit, they are its visits; with about one, that row holds all that the unit did.
-        has_visits = self.layout.is_grouped or repeats > sum(sum(test.units.values()) for test in tests) / 10
+        has_visits = own.is_grouped or repeats > sum(sum(test.units.values()) for test in tests) / 10
         if own.time and has_visits:
             self.timed.add(own.name)
         if own.time or not (own.unit and repeats):

@@ -1,14 +1,15 @@
 """How the sources fit together: which holds the exposures, what was randomised, and how the others join."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import vocabulary as known
 from pipeline.commands.init.joining import Join, joins
-from pipeline.commands.init.reshaping import Reshaper
+from pipeline.commands.init.profile import Column
+from pipeline.commands.init.reshaping import Reshaper, overlap
 from pipeline.commands.init.roles import Roles, best, is_named_outcome
-from pipeline.commands.init.units import grouping, with_unit, without_cut_ids
+from pipeline.commands.init.units import Grouping, grouping, with_unit, without_cut_ids
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
 from pipeline.text import numbers
@@ -24,8 +25,6 @@ class Layout:
     renamings: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The keys of sources that only give a link's ids the names that it needs."""
     unjoined: list[Roles] = field(default_factory=list)
-    is_grouped: bool = False
-    """Groups of the exposures' people were randomised, such as accounts."""
     other_units: dict[str, str] = field(default_factory=dict)
     """The experiments that randomised another id than the rest did, in lower case, with that id."""
 
@@ -39,10 +38,9 @@ def arrange(inspector: Inspector, sources: list[Roles], *, unit: str | None, var
     sources = [without_cut_ids(inspector, each, [other for other in sources if other is not each]) for each in sources]
     sources = sources if variant else [*reshaper.variants(sources, unit)]
     sources = [
-        reshaper.people(each) if each.profile.tool and not each.id_named(unit or "") else with_unit(inspector, each)
-        for each in sources
+        each if each.id_named(unit or "") else with_unit(inspector, reshaper.people(each, sources)) for each in sources
     ]
-    exposures = _exposures(sources, variant)
+    exposures = _exposures(inspector, sources, variant)
     rest = [each for each in sources if each is not exposures]
     if counted := _orders_among(exposures, rest):
         return Layout(reshaper.buyers(counted, exposures), unjoined=[each for each in rest if each is not counted])
@@ -54,7 +52,11 @@ def arrange(inspector: Inspector, sources: list[Roles], *, unit: str | None, var
     # A summary without ids, beside the rows that it sums up, is no further experiment.
     alike = [each for each in rest if bool(each.unit) == bool(exposures.unit)]
     apart = [each for each in alike if _is_whole_experiment(each) and _is_whole_experiment(exposures)]
-    layout, rest = Layout(exposures, apart), [each for each in rest if each not in apart]
+    rest = [each for each in rest if each not in apart]
+    apart = [
+        _by_group(reshaper, each, grouping(inspector, each, []) if each.unit and not unit else None) for each in apart
+    ]
+    layout = Layout(exposures, apart)
     if exposures.unit:
         layout.joins = joins(inspector, exposures, rest)
         if not unit:
@@ -65,7 +67,7 @@ def arrange(inspector: Inspector, sources: list[Roles], *, unit: str | None, var
     return layout
 
 
-def _exposures(sources: list[Roles], variant: str | None) -> Roles:
+def _exposures(inspector: Inspector, sources: list[Roles], variant: str | None) -> Roles:
     def is_named(roles: Roles) -> bool:
         return known.says(roles.stem, known.EXPOSURES)
 
@@ -80,11 +82,20 @@ def _exposures(sources: list[Roles], variant: str | None) -> Roles:
         problem = f"There is no column {variant!r}" if variant else "No column looks like one of variants"
         raise DataError(f"{problem}. Name it with --variant COLUMN, or add the file of exposures. {columns}.")
     likeliest = max(candidates, key=score)
-    if is_named(likeliest) or _has_failures(likeliest):
-        return likeliest
-    # A file of outcomes may name the variants too, but knows far fewer people than were exposed.
-    wider = [each for each in candidates if _arms(each) == _arms(likeliest) and _size(each) > 1.7 * _size(likeliest)]
+    # A file of outcomes may name the variants too, but knows fewer people than were exposed.
+    wider = [each for each in candidates if not is_named(likeliest) and _is_wider(inspector, each, likeliest)]
     return max(wider, key=score, default=likeliest)
+
+
+def _is_wider(inspector: Inspector, wide: Roles, narrow: Roles) -> bool:
+    if wide is narrow or not _arms(narrow) <= _arms(wide):
+        return False
+    if wide.units:
+        return not narrow.units and not has_failures(narrow) and wide.units.total > 1.5 * _size(narrow)
+    if not (wide.unit and narrow.unit):
+        return not narrow.units and not has_failures(narrow) and _size(wide) > 1.5 * _size(narrow)
+    sides = (narrow.profile, narrow.id_named(wide.unit.name) or narrow.unit), (wide.profile, wide.unit)
+    return overlap(inspector, *sides[0], *sides[1]) > 0.9 > overlap(inspector, *sides[1], *sides[0])
 
 
 def _arms(roles: Roles) -> set[str]:
@@ -92,39 +103,39 @@ def _arms(roles: Roles) -> set[str]:
     return set(map(fold, roles.variant.values))
 
 
-def _size(roles: Roles) -> float:
-    if roles.units:
-        return roles.units.total
+def _size(roles: Roles) -> int:
     return roles.unit.distinct if roles.unit else roles.profile.rows
 
 
-def _has_failures(roles: Roles) -> bool:
+def has_failures(roles: Roles) -> bool:
     """Whether some outcome is 0, false or empty, as it is for those who did not do the thing."""
-    outcomes = [c for c in roles.rest if c.is_flag or (c.is_number and c not in roles.possible_ids) or c.kind == "time"]
-    outcomes = [column for column in outcomes if is_named_outcome(column)]
-    return any(
-        column.filled < 0.9 * roles.profile.rows
-        or (len(column.values) > 1 if column.is_flag else column.is_number and column.low == 0)
-        for column in outcomes
-    )
+    columns = [c for c in roles.rest if (c.is_flag or c.kind != "text") and not known.says(c.name, known.HARMS)]
+
+    def fails(column: Column) -> bool:
+        is_zero = len(column.values) > 1 if column.is_flag else column.is_number and column.low == 0
+        return is_zero or column.filled < 0.9 * roles.profile.rows
+
+    return any(map(fails, [*filter(is_named_outcome, columns)] or columns))
 
 
 def _is_of_orders(roles: Roles) -> bool:
     """Whether only those who ordered have rows."""
-    if roles.event or roles.units:
-        return False
-    columns = roles.profile.columns
-    if any(known.says(c.name, known.ORDER_IDS) and c.filled == roles.profile.rows for c in columns):
+    if roles.event:
+        return bool(roles.event.values) and all(
+            known.rank(event, known.GOALS[:2]) and not known.says(event, known.EXPOSURES)
+            for event in roles.event.values
+        )
+    if any(known.says(c.name, known.ORDER_IDS) and c.filled == roles.profile.rows for c in roles.profile.columns):
         return True
-    return known.says(roles.stem, known.ORDER_FILES) and not _has_failures(roles)
+    return not roles.units and known.says(roles.stem, known.ORDER_FILES) and not has_failures(roles)
 
 
 def _orders_among(counts: Roles, others: list[Roles]) -> Roles | None:
     """The file of orders that goes with counts of visits."""
-    rows = [each for each in others if counts.units and each.variant and not (each.units or each.event)]
-    orders = [
-        each for each in rows if _arms(each) <= _arms(counts) and (_is_of_orders(each) or not _has_failures(each))
+    rows = [
+        each for each in others if counts.units and each.variant and not each.units and _arms(each) <= _arms(counts)
     ]
+    orders = [each for each in rows if _is_of_orders(each) or not (each.event or has_failures(each))]
     return max(orders, key=_is_of_orders, default=None)
 
 
@@ -145,15 +156,21 @@ def _widen(inspector: Inspector, reshaper: Reshaper, layout: Layout, rest: list[
         layout.other_units = dict.fromkeys(groups.together, groups.group.name)
         return
     layout.other_units = dict.fromkeys(groups.split, exposures.unit.name)
+    layout.exposures = _by_group(reshaper, exposures, groups)
+    layout.joins = joins(inspector, layout.exposures, rest)
+
+
+def _by_group(reshaper: Reshaper, exposures: Roles, groups: Grouping | None) -> Roles:
+    if not (groups and exposures.unit):
+        return exposures
     if groups.members is exposures and groups.group.filled >= 0.98 * exposures.profile.rows:
         widened = exposures.by(groups.group)
     else:
         widened = reshaper.grouped(exposures, groups.members, groups.group)
-    layout.exposures = widened.doubting(
+    return replace(widened, is_grouped=True).doubting(
         f"Every {exposures.unit.name} of one {groups.group.name} has the same variant, so the latter is taken as what "
         "was randomised."
     )
-    layout.is_grouped, layout.joins = True, joins(inspector, layout.exposures, rest)
 
 
 def _link(reshaper: Reshaper, layout: Layout) -> None:

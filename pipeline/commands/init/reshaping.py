@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pipeline import sql_rendering as statements
@@ -18,35 +18,81 @@ _FOR_QUERIES = ("time_format", "timezone", "decimal")
 """The settings that a source with `sql` takes too."""
 
 
+@dataclass(frozen=True)
+class Spelling:
+    """A query is written once for the config, and once to ask it of the rows that were already read."""
+
+    is_for_config: bool
+
+    def table(self, source: Roles) -> str:
+        return statements.name(source.name) if self.is_for_config else source.profile.relation
+
+    def text(self, source: Roles, column: Column) -> str:
+        if not self.is_for_config:
+            return f"cast({statements.name(column.name)} as varchar)"
+        if column.name in source.profile.top_level:
+            return f"cast({column.sql} as varchar)"
+        # In a source's `sql`, a nested field has no name of its own.
+        holder, *keys = column.name.split(".")
+        pointer = "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
+        return f"json_extract_string({statements.name(holder)}, {statements.literal(pointer)})"
+
+
+IN_CONFIG, IN_PROFILE = Spelling(is_for_config=True), Spelling(is_for_config=False)
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The fields that say whose a row is. `Tool` explains them."""
+
+    ids: Sequence[str]
+    anonymous: Sequence[str]
+    prefix: str | None = None
+
+    def shows_logins(self, profile: Profile) -> bool:
+        ids, anonymous = profile.holding(self.ids), profile.holding(self.anonymous)
+        return bool(ids and anonymous and ids[0] != anonymous[0])
+
+    def sql(self, source: Roles, spelling: Spelling) -> tuple[str, str]:
+        """A row's id from before login, and the id that it belongs to."""
+        anonymous = [spelling.text(source, column) for column in source.profile.holding(self.anonymous)]
+        texts = [f"nullif({spelling.text(source, column)}, '')" for column in source.profile.holding(self.ids)]
+        own = f"coalesce({', '.join(texts)})" if len(texts) > 1 else texts[0]
+        return next(
+            iter(anonymous), "null"
+        ), f"replace({own}, {statements.literal(self.prefix)}, '')" if self.prefix else own
+
+
 class Reshaper:
     def __init__(self, inspector: Inspector) -> None:
         self._inspector = inspector
         self._names = set(inspector.config.sources)
 
-    def people(self, export: Roles) -> Roles:
-        """A tool's export, with one id for each person."""
-        profile, tool = export.profile, export.profile.tool
-        assert tool
-        ids, anonymous = profile.holding(tool.ids), profile.holding(tool.anonymous)[:1]
-        if not anonymous or ids == anonymous:
-            return export.by(ids[0] if len(ids) == 1 else max(ids, key=lambda column: column.filled))
+    def people(self, export: Roles, sources: Sequence[Roles]) -> Roles:
+        """Events with one id for each person, by the logins that any of the sources shows."""
+        profile, identity = export.profile, _identity(export)
+        if not identity:
+            return export
+        logins = [each for each in sources if identity.shows_logins(each.profile)]
+        ids = profile.holding(identity.ids)
+        if not logins:
+            return export.by(max(ids, key=lambda column: column.filled))
         taken = {fold(name) for name in profile.top_level}
         own, person = new_name("own_id", taken), new_name("resolved_id", taken)
 
-        def query(relation: str, text: Callable[[Column], str]) -> str:
-            texts = [f"nullif({text(column)}, '')" for column in ids]
-            first = f"coalesce({', '.join(texts)})" if len(ids) > 1 else texts[0]
-            if tool.anonymous_prefix:
-                first = f"replace({first}, {statements.literal(tool.anonymous_prefix)}, '')"
-            return written("people", relation=relation, anonymous=text(anonymous[0]), own=first, key=own, group=person)
+        def query(spelling: Spelling) -> str:
+            pairs = [(spelling.table(each), *identity.sql(each, spelling)) for each in logins]
+            own_sql = identity.sql(export, spelling)[1]
+            return written("people", relation=spelling.table(export), logins=pairs, own=own_sql, key=own, group=person)
 
-        sql = query(statements.name(export.name), lambda column: _text(profile, column))
-        relation = query(profile.relation, lambda column: f"cast({statements.name(column.name)} as varchar)")
+        inputs: dict[str, Mapping[str, str]] = {}
+        for each in (export, *logins):
+            # As the `unit` of its file, an id such as 1234.5670 is not read as a number.
+            names = [c.name for c in each.profile.holding(identity.anonymous) if c.name in each.profile.top_level]
+            inputs |= _inputs(each, **({"unit": names[0]} if names else {}))
         unit = Column(person, person, "text", profile.rows, max(column.distinct for column in ids), {})
-        # As the `unit` of the file, an id such as 1234.5670 is not read as a number.
-        as_written = {"unit": anonymous[0].name} if anonymous[0].name in profile.top_level else {}
-        people = self._derived(export, "people", sql, relation, _inputs(export, **as_written), unit)
-        return replace(people, location={**people.location, "unit_name": "users"})
+        people = self._derived(export, "people", query, inputs, unit)
+        return replace(people, ids=(unit, *ids), location={**people.location, "unit_name": "users"})
 
     def grouped(self, exposures: Roles, members: Roles, group: Column) -> Roles:
         """The exposures with the group of each unit as their unit. `members` says who is in which."""
@@ -55,24 +101,20 @@ class Reshaper:
         name = f"{members.stem}_id" if name == "id" else name
         alias = statements.name(name)
 
-        def query(relations: Sequence[str], text: Callable[[Roles, Column], str]) -> str:
+        def query(spelling: Spelling) -> str:
             assert exposures.unit and members.unit
             return written(
                 "grouped",
-                relation=relations[0],
-                other_relation=relations[1],
+                relation=spelling.table(exposures),
+                other_relation=spelling.table(members),
                 key=statements.name(exposures.unit.name),
-                other_key=text(members, members.unit),
-                other_group=text(members, group),
+                other_key=spelling.text(members, members.unit),
+                other_group=spelling.text(members, group),
                 group=alias,
             )
 
-        both = (exposures, members)
-        sql = query([statements.name(each.name) for each in both], lambda each, column: _text(each.profile, column))
-        relation = query([each.profile.relation for each in both], lambda _, column: statements.name(column.name))
         unit = replace(group, name=name, sql=alias, filled=exposures.profile.rows)
-        inputs = _inputs(exposures) | _inputs(members)
-        return self._derived(exposures, "grouped", sql, relation, inputs, unit)
+        return self._derived(exposures, "grouped", query, _inputs(exposures) | _inputs(members), unit)
 
     def variants(self, sources: list[Roles], unit: str | None) -> Iterator[Roles]:
         """The sources, where files or sheets that are each one variant have become one."""
@@ -97,8 +139,8 @@ class Reshaper:
         shared = [word for word in _words(first) if all(word in _words(part) for part in parts.values())]
         name = self._new_name(next((word for word in reversed(shared) if not known.says(word, known.ARMS)), "test"))
         sql, relation = (
-            written("variants", variant=column, relations={label: of(part) for label, part in parts.items()})
-            for of in (lambda part: statements.name(part.name), lambda part: part.profile.relation)
+            written("variants", variant=column, relations={label: way.table(part) for label, part in parts.items()})
+            for way in (IN_CONFIG, IN_PROFILE)
         )
         origin = " and ".join(dict.fromkeys(part.profile.origin for part in parts.values()))
         profile = measure(self._inspector, name, origin, f"({relation})", first.profile.top_level | {column})
@@ -168,23 +210,28 @@ class Reshaper:
 
     def pairs(self, table: Roles, ids: Sequence[Column], names: Sequence[str]) -> tuple[str, dict[str, Any]]:
         """The name and keys of a source with two ids of a table under other names."""
-        (key, other_key), (unit, other_unit) = (_text(table.profile, c) for c in ids), map(statements.name, names)
+        (key, other_key), (unit, other_unit) = (IN_CONFIG.text(table, c) for c in ids), map(statements.name, names)
         relation = statements.name(table.name)
         sql = written("pairs", relation=relation, key=key, other_key=other_key, unit=unit, other_unit=other_unit)
         return self._new_name(f"{table.stem}_ids"), {"sql": sql}
 
     def _derived(
-        self, source: Roles, suffix: str, sql: str, relation: str, inputs: Mapping[str, Mapping[str, str]], unit: Column
+        self,
+        source: Roles,
+        suffix: str,
+        query: Callable[[Spelling], str],
+        inputs: Mapping[str, Mapping[str, str]],
+        unit: Column,
     ) -> Roles:
         """The source's rows with one more column, which is their unit."""
         profile = replace(
             source.profile,
             name=self._new_name(f"{source.stem}_{suffix}"),
-            relation=f"({relation})",
+            relation=f"({query(IN_PROFILE)})",
             columns=(*source.profile.columns, unit),
             top_level=source.profile.top_level | {unit.name},
         )
-        return replace(source, profile=profile, location=_location(source, sql), inputs=inputs).by(unit)
+        return replace(source, profile=profile, location=_location(source, query(IN_CONFIG)), inputs=inputs).by(unit)
 
     def _new_name(self, text: str) -> str:
         self._names.add(name := new_name(text, self._names))
@@ -216,13 +263,15 @@ def _location(source: Roles, sql: str) -> dict[str, str]:
     return {"sql": sql} | {key: value for key, value in source.location.items() if key in _FOR_QUERIES}
 
 
-def _text(profile: Profile, column: Column) -> str:
-    """SQL for a column's text in a source's `sql`, where a nested field has no name of its own."""
-    if column.name in profile.top_level:
-        return f"cast({column.sql} as varchar)"
-    holder, *keys = column.name.split(".")
-    pointer = "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
-    return f"json_extract_string({statements.name(holder)}, {statements.literal(pointer)})"
+def _identity(source: Roles) -> Identity | None:
+    """As its tool says. Else events need one where neither the id from before login nor the other is in every row."""
+    if tool := source.profile.tool:
+        return Identity(tool.ids, tool.anonymous, tool.anonymous_prefix)
+    anonymous = [column for column in source.ids if known.rank(column.name, known.ANONYMOUS)][:1]
+    ids = [column for column in source.ids if known.rank(column.name, known.UNITS[:2])][:1] + anonymous
+    if source.event and len(ids) == 2 and all(column.filled < source.profile.rows for column in ids):
+        return Identity([column.name for column in ids], [anonymous[0].name])
+    return None
 
 
 def _words(source: Roles) -> list[str]:

@@ -33,6 +33,8 @@ class Roles:
     units: Column | None
     exposure: str | None = None
     """The event that is an exposure, where its tool says."""
+    is_grouped: bool = False
+    """Its unit is a group of the people in its rows, such as an account."""
     inputs: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """The keys of the sources that its `sql` reads."""
     doubts: tuple[str, ...] = ()

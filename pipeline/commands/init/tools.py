@@ -40,9 +40,16 @@ class Tool:
     caution: str | None = None
 
     @property
+    def group_fields(self) -> list[str]:
+        """Its own `groups`, and those that a team may add to the properties of an exposure."""
+        holder = self.variant[0].partition(".")[0]
+        names = ("account", "company", "org", "organization", "team", "tenant", "workspace")
+        return [*self.groups, *(f"{holder}.{name}{end}" for name in names for end in ("_id", "Id"))]
+
+    @property
     def fields(self) -> list[str]:
         lists = (self.event, self.ids, self.anonymous, self.key, self.experiment, self.variant)
-        details = (*self.amounts, *self.segments, *self.groups)
+        details = (*self.amounts, *self.segments, *self.group_fields)
         return [self.time, *(name for names in lists for name in names), *details]
 
     def fits(self, columns: Collection[str]) -> bool:

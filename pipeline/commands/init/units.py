@@ -87,7 +87,7 @@ def grouping(inspector: Inspector, exposures: Roles, joined: Sequence[Roles]) ->
 def _groups_in(source: Roles) -> Iterator[Column]:
     assert source.unit
     tool = source.profile.tool
-    told = source.profile.holding(tool.groups) if tool else []
+    told = source.profile.holding(tool.group_fields) if tool else []
     for column in (*source.ids[1:], *source.rest):
         is_named = column in told or known.says(column.name, known.GROUPS + r"( ?(id|uuid|key|name))?$")
         is_label = column.kind == "text" and column.distinct > 20 and not is_named_outcome(column)

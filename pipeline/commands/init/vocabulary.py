@@ -5,11 +5,14 @@ from collections.abc import Sequence
 
 GROUPS = r"\b(account|company|org|organi[sz]ation|team|workspace|tenant|household|merchant|store|school|clinic|city)"
 """What people belong to, and may have been randomised with."""
+ANONYMOUS = (
+    r"^(visitor|anonymous|anon|distinct|amplitude|user pseudo|full visitor) ?(id|key|uuid)?$",
+    r"^(device|client|cookie|browser|install) ?(id|uuid)$|^(cookie|e ?mail)$",
+)
 UNITS = (
     r"^(user|u) ?(id|key|uuid|hash)?$",
     r"^(customer|player|member|person|subscriber|account|profile|contact|participant|subject|unit) ?(id|key|uuid|no)?$",
-    r"^(visitor|anonymous|anon|distinct|amplitude|user pseudo|full visitor) ?(id|key|uuid)?$",
-    r"^(device|client|cookie|browser|install) ?(id|uuid)$|^(cookie|e ?mail)$",
+    *ANONYMOUS,
     r"\b(user|customer|visitor|player|member|account) ?id$",
     GROUPS + r" ?(id|uuid)$",
     r"^id$",
@@ -50,6 +53,7 @@ COUNTS = (
     r"^((n|num|number of|total|unique) )?(users|visitors|customers|recipients|participants|units|people)$",
     r"^(n|sample size|size|trials|exposed|exposures|assigned|sent|sends|delivered|reach|total|count)$",
     r"^((n|num|number of|of|total|unique) )?(sessions|visits|views|page ?views|impressions)$",
+    r"^(besucher|besuche|nutzer|visiteurs|visites|visitantes|visitas|usuarios|visitatori|bezoekers|посетители)$",
 )
 CONTROLS = (
     r"\b(control|ctrl|ctl|contr[oô]ll?[eo]|kontrol\w*|t[ée]moin|контрол\w*)\b|対照|对照",
