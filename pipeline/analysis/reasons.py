@@ -12,11 +12,6 @@ from pipeline.text import numbers, verdicts
 
 _MOST_NAMED = 3
 
-_FAULTS = {
-    "sample_ratio": "the variants did not get their planned shares of {units}",
-    "split_changed": "the split changed while it ran",
-    "several_variants": "too many {units} saw more than one variant",
-}
 _UNNAMED_FAULT = "a check found a fault in its data"
 
 
@@ -226,11 +221,7 @@ def nobody(experiment: ExperimentResult) -> str:
 
 
 def invalid(experiment: ExperimentResult) -> str:
-    faults = [
-        (check.summary or _FAULTS.get(check.check, _UNNAMED_FAULT).format(units=experiment.unit_name)).rstrip(".")
-        for check in experiment.health
-        if check.status == "fail"
-    ]
+    faults = [(check.summary or _UNNAMED_FAULT).rstrip(".") for check in experiment.health if check.status == "fail"]
     return f"The result cannot be trusted: {'; '.join(list(dict.fromkeys(faults))[:_MOST_NAMED])}."
 
 

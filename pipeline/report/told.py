@@ -67,6 +67,9 @@ def _differs(experiment: ExperimentResult, before: Told) -> bool:
         return before.verdict in ("invalid", "error") or before.headline not in (None, verdicts.headline(experiment))
     if before.verdict != experiment.verdict:
         return True
+    if verdicts.is_futile(experiment) and before.headline not in (None, verdicts.headline(experiment)):
+        # The way back to running on is no news, so a forecast that hovers does not write twice as often.
+        return True
     if experiment.verdict == "ship":
         return before.winner is not None and before.winner != experiment.winner
     return experiment.verdict == "keep_running" and before.out is not None and set(before.out) != set(experiment.out)

@@ -135,6 +135,13 @@ def test_an_arm_that_is_out_is_named_beside_a_win(run):
     assert re.fullmatch(r"Popup is ruled out: it lowers Conversion by about 36(\.0)?%\.", view.notes[0])
 
 
+def test_the_advice_to_consider_stopping_is_news_once(run):
+    night = run(RUNNING, old=100, new=100)
+    hopeful = told(replace(night["hero"], forecast=None))
+    assert digest(night, {"hero": hopeful}).changes[0].text.endswith("(was “Keep running Video against Photo”)")
+    assert not digest(night, {"hero": told(night["hero"])}).has_news
+
+
 def test_a_launch_that_only_does_no_harm_is_credited_with_no_gain(run):
     result = run(ENDED + '\nbreak_even = "-10%"', old=100, new=102)["hero"]
     view = entry(result)
