@@ -8,6 +8,7 @@ from pipeline.aggregation.plan import make_plan
 from pipeline.aggregation.readers import open_readers
 from pipeline.aggregation.shards import Shard
 from pipeline.aggregation.variants import choose_arms, name_variants
+from pipeline.aggregation.volumes.readings import EntrySpan, plan_readings, plan_scans
 from pipeline.config import Config
 from pipeline.model.table import Id, Needs, Table, Time
 
@@ -74,7 +75,20 @@ plan = make_plan(_config, ["test"], _as_of, _readers).knowing(
     days={"test": [date(2026, 3, 8)]},
 )
 
+_readings = plan_readings(plan)
+
 SAMPLES = {
+    "readings": _readings,
+    "scan": next(plan_scans(plan, _readings, [EntrySpan(date(2026, 3, 8), date(2026, 3, 8))])),
+    "route": plan.metrics.sources[0].route,
+    "experiments": [0],
+    "conditions": ["paid"],
+    "table": _readers["events"].table,
+    "variant": "variant_name",
+    "hits": "clicks",
+    "amount": "amount",
+    "where": "tested",
+    "labels": ["country"],
     "plan": plan,
     "reader": _readers["events"],
     "query": plan.experiments[0],

@@ -59,7 +59,7 @@ variants as (
 select
     (
         select
-            by_name.all_rows > named_rows + 2 and named_units % nullif(other_units, 0) = 0
+            all_rows > named_rows + 2 and named_units % nullif(other_units, 0) = 0
             and named_hits * other_units = other_hits * named_units
         from by_name
     ) as by_name,

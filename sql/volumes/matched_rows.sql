@@ -48,7 +48,8 @@ matched as (
         case filter_number
 {% for filter in scan.filters %}
     {% if filter.value %}
-            when {{ loop.index0 }} then case when value_{{ loop.index0 }} is not null then hash(value_{{ loop.index0 }}) end
+        {% set value = "value_%d" % loop.index0 %}
+            when {{ loop.index0 }} then case when {{ value }} is not null then hash({{ value }}) end
     {% else %}
             when {{ loop.index0 }} then hash(0)
     {% endif %}

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from scipy.stats import ttest_ind
 
+from pipeline.analysis import analyse
 from pipeline.model.aggregates import SourceSpan
-from tests.analysis.building import END, Units, analysed, check, march
+from pipeline.model.earlier import Earlier
+from pipeline.model.errors import DataError
+from tests.analysis.building import END, Units, analysed, check, config, march
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -106,3 +109,40 @@ def test_an_effect_that_only_early_units_show_is_flagged():
 def test_a_call_above_50_percent_still_ships_and_asks_for_a_look_at_tracking():
     result = analysed(UNITS.aggregates(march(14), {"bought": UNITS.hits(0.1, 0.16)}))
     assert (result.verdict, check(result, "suspicious_lift").status) == ("ship", "warn")
+
+
+def test_a_jump_holds_a_win_for_that_night_unless_it_is_accepted():
+    before = analysed(UNITS.aggregates(march(14), {"bought": UNITS.hits(0.1, 0.1)}))
+    tonight, earlier = HEALTHY, Earlier(last=before, comparable=before, sound=before)
+    held = analyse(config(), "test", tonight, earlier)
+    assert (held.verdict, check(held, "jump").holds_win) == ("keep_running", True)
+    assert analyse(config(), "test", tonight, Earlier(last=held, comparable=held, sound=held)).verdict == "ship"
+    assert analyse(config(accept={"jump": "Late orders."}), "test", tonight, earlier).verdict == "ship"
+
+
+def test_a_secondary_metric_that_cannot_be_read_warns_without_its_cells():
+    error = DataError("orders.csv has 'twelve'.", public="A cell of amount is no number.")
+    result = analysed(replace(HEALTHY, broken={"spend": error}))
+    finding = check(result, "broken_metric")
+    assert (result.verdict, finding.status, finding.short_metrics) == ("ship", "warn", ("spend",))
+    assert "twelve" not in finding.message
+
+
+def test_end_is_not_to_be_moved_where_that_would_cut_a_metric_short():
+    stopped = {"sources": {"exposures": SourceSpan(last_day=march(12))}}
+    with_window = UNITS.aggregates(march(14), {"week": UNITS.hits(0.1, 0.1)}, **stopped)
+    assert "set “end”" in check(analysed(with_window, primary="week"), "stale_source").message
+    assert "“end”" not in check(analysed(replace(HEALTHY, **stopped)), "stale_source").message
+
+
+def test_one_unit_that_hides_a_win_is_told():
+    spend = np.random.default_rng(4).exponential(10, len(UNITS)) * np.where(UNITS.variant, 1.15, 1)
+    spend[0] = 20_000
+    largest = np.array([[spend[UNITS.variant == arm].max()] for arm in (0, 1)])
+    result = analysed(
+        UNITS.aggregates(march(14), {"spend": replace(UNITS.metric(spend), largest=largest)}), primary="spend"
+    )
+    others = UNITS.aggregates(march(14), {"spend": UNITS.metric(spend, counted=np.arange(len(UNITS)) > 0)})
+    assert (result.verdict, analysed(others, primary="spend").verdict) == ("keep_running", "ship")
+    assert check(result, "largest_unit").status == "warn"
+    assert "Without it, a challenger would ship" in check(result, "largest_unit").message

@@ -80,3 +80,17 @@ def test_the_shell_completes_commands_and_options(abreport, typed, offered):
     asking = {"_ABREPORT_COMPLETE": "complete_bash", "COMP_WORDS": f"abreport {typed}"}
     done = abreport(env=os.environ | asking | {"COMP_CWORD": str(len(typed.split()))})
     assert done.stdout.split() == [offered]
+
+
+@pytest.mark.parametrize(
+    ("changes", "events", "says"),
+    [
+        ("", "user,ts,event,amount\n1,2026-03-04,Buy,2\n,2026-03-05,Buy,4", "1 row (50.0%) without a user"),
+        ('sources.events.unit = "account"', "account,ts,event,amount\n1,2026-03-04,Buy,2", 'ids = ["user", "account"]'),
+        ('metrics.spend.better = "lower"', "user,ts,event,amount\n1,2026-03-04,Buy,-2", 'value = "-(amount)"'),
+        ('experiments.test.accept = { jumps = "Known." }', FILES["events.csv"], "Did you mean “jump”?"),
+    ],
+)
+def test_check_warns_of_ids_and_signs_that_would_mislead(project, changes, events, says):
+    config = changed(ENDED, changes) if changes else ENDED
+    assert says in found(project(config, FILES | {"events.csv": events}), "warning")

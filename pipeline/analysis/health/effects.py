@@ -104,7 +104,11 @@ def jump(context: CheckContext) -> Check | None:
         np.array([[getattr(row, name) for row in pair] for pair in rows])
         for name in ("lift", "standard_error", "control_mean")
     )
-    p_values = variation.jump(lifts, errors / np.abs(baselines))[:, 0] * len(variants)
+    errors = errors / np.abs(baselines)
+    # Without a window, the first nights gain units and no precision. New units move the lift all the same.
+    growth = np.array([after.units / before.units for before, after in rows])
+    errors[:, 0] = np.maximum(errors[:, 0], errors[:, 1] * np.sqrt(growth))
+    p_values = variation.jump(lifts, errors)[:, 0] * len(variants)
     if p_values.min() >= variation.JUMPED:
         return None
     before, after = rows[int(p_values.argmin())]

@@ -19,6 +19,8 @@ _TIMES_TYPICAL = 10
 _SHARE_OF_SCATTER = 0.25
 """A unit must stand out by both. On the night that evidence first suffices, leaving out any buyer may undo a win."""
 
+_ROUNDING = 1e-13
+
 _WITHOUT = {
     Call.ship: "a challenger would ship",
     Call.keep_control: "the control would be kept",
@@ -78,9 +80,13 @@ def _outliers(context: CheckContext, metric: Measured) -> Iterator[_Outlier]:
         if plain.n[place] < 3:
             continue
         rest = _without(plain, place, unit)
-        typical = _typical(rest.pool(0).pool(0))
+        others = rest.pool(0).pool(0)
+        if others.scatter[0, 0] + others.n * others.mean[0] ** 2 <= _ROUNDING * unit[0] ** 2:
+            # No other unit has a value that it could stand out from.
+            continue
+        typical = _typical(others)
         share = 1 - rest.scatter[arm, :, 0, 0].sum() / max(plain.scatter[arm, :, 0, 0].sum(), 1e-300)
-        if abs(unit[0]) >= _TIMES_TYPICAL * typical > 0 and share >= _SHARE_OF_SCATTER:
+        if abs(unit[0]) >= _TIMES_TYPICAL * typical and share >= _SHARE_OF_SCATTER:
             effects = (
                 effect(one[:1, None], one[1:, None], has_negatives=aggregates.has_negatives) for one in (plain, rest)
             )
