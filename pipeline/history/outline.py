@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic_core import to_json
+
 from pipeline.model import results_json
 from pipeline.model.changes import Record
 from pipeline.model.results import ExperimentResult, Night, Verdict
@@ -65,9 +67,12 @@ def of(night: Night, size: int = 0, files: Iterable[str] = ()) -> Outline:
 
 
 def dump(night: Night, size: int, files: Iterable[str]) -> bytes:
-    lightened = results_json.dump(replace(night, experiments=tuple(map(light, night.experiments))))
-    records = [vars(of(night, size, files)), *json.loads(lightened)["experiments"]]
-    return "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records).encode()
+    return b"".join(map(json_line, [of(night, size, files), *map(light, night.experiments)]))
+
+
+def json_line(value: object) -> bytes:
+    """JSON without indents, which would be a fifth of a night's results."""
+    return to_json(value, inf_nan_mode="null") + b"\n"
 
 
 def read(folder: Path) -> Outline | None:
@@ -82,7 +87,8 @@ def read(folder: Path) -> Outline | None:
 def experiments(folder: Path, names: set[str]) -> tuple[ExperimentResult, ...] | None:
     """The light copies of these experiments. None if they cannot be read."""
     try:
-        head, *lines = (folder / FILE).read_text("utf-8").splitlines()
+        # Split as bytes, since text would also be split at a line separator within a title.
+        head, *lines = map(bytes.decode, (folder / FILE).read_bytes().splitlines())
         wanted = [line for name, line in zip(json.loads(head)["experiments"], lines, strict=True) if name in names]
         return results_json.parse(f'{{"as_of":"{folder.name}","experiments":[{",".join(wanted)}]}}').experiments
     except (OSError, ValueError):

@@ -166,7 +166,7 @@ class Store:
 
     def save(self, night: Night, pages: Mapping[str, bytes]) -> None:
         day = night.as_of
-        files = {**pages, RESULTS: results_json.dump(night)}
+        files = {**pages, RESULTS: outline.json_line(night)}
         files[outline.FILE] = outline.dump(night, len(files[RESULTS]), files)
         before = outline.read(self.folder(day))
         self.disk.put_folder(day.isoformat(), files, before.files if before else ())

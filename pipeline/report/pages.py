@@ -1,5 +1,6 @@
 """The files of a report, by their paths within its folder."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
@@ -140,5 +141,14 @@ def _page(
         drawings |= {
             each.name: _file(templates, "chart.svg", figure=each) for each in blocks if isinstance(each, Figure)
         }
-        files |= {f"charts/{view.page}/{name}.svg": drawing for name, drawing in drawings.items()}
+        files |= {
+            f"charts/{view.page}/{name}.svg": _without_unused_styles(drawing) for name, drawing in drawings.items()
+        }
     return files
+
+
+def _without_unused_styles(drawing: bytes) -> bytes:
+    """Each file carries the styles of every kind of drawing, which are most of a small one."""
+    classes = set(b" ".join(re.findall(rb'class="([^"]*)"', drawing)).split())
+    rules = re.compile(rb"^\.drawing \.(\w+) \{[^}]*\}\n", re.MULTILINE)
+    return rules.sub(lambda rule: rule[0] if rule[1] in classes else b"", drawing)

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from pipeline.config import load
+from pipeline.history import outline
 from pipeline.history.store import open_store
 from pipeline.model.errors import ConfigError, DataError
 from tests.nights.server import text
@@ -177,8 +178,8 @@ def test_the_archive_is_the_same_from_results_alone(shop):
     shop.run(4, since=3)
     with open_store(load(shop.config), None) as store:
         indexed = store.overview()
-    for outline in shop.reports.glob("*/.outline.jsonl"):
-        outline.unlink()
+    for index in shop.reports.glob("*/.outline.jsonl"):
+        index.unlink()
     with open_store(load(shop.config), None) as store:
         assert store.overview() == indexed
     assert indexed[1]["search"].results[0].lift == pytest.approx(-0.5)
@@ -204,3 +205,16 @@ def test_a_frame_stands_in_for_a_file_and_continues_its_history(shop):
     shop.break_data("checkout")
     tonight = shop.run(5, frames={"checkout": rows})["checkout"]
     assert (tonight.verdict, tonight.units["new"], tonight.standing) == ("ship", 5000, True)
+
+
+def test_a_title_with_a_line_separator_keeps_the_outline_readable(shop):
+    shop.add("checkout", WINS, 'title = "Größe\\u2028neu"')
+    shop.run(4)
+    assert [each.title for each in outline.experiments(shop.night(4), {"checkout"})] == ["Größe\u2028neu"]
+
+
+def test_a_drawing_keeps_the_styles_that_it_uses_and_no_others(shop):
+    shop.add("checkout", WINS)
+    shop.run(4, formats="md")
+    bar = (shop.night(4) / "charts/checkout/lead-1.svg").read_text("utf-8")
+    assert ".drawing .good {" in bar and ".drawing .curve {" not in bar
