@@ -11,7 +11,7 @@ with objects as (
 select distinct cast(unnest(map_keys(holder)) as varchar) as found
 from objects
 {% elif cell.field.type.endswith("]") %}
-select distinct cast(unnest(list_transform(holder, lambda pair: pair."key")) as varchar) as found
+select distinct cast(unnest(list_transform(holder, lambda pair: pair['key'])) as varchar) as found
 from objects
 {% elif cell.is_pairs %}
 select distinct unnest(json_extract_string(holder, '$[*].key')) as found

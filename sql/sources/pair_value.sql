@@ -11,19 +11,19 @@ select
             {% else %}
             {{ cell.sql }},
             {% endif %}
-            lambda pair: pair."key" in ({{ cell.spellings | literal }})
+            lambda pair: pair['key'] in ({{ cell.spellings | literal }})
         ),
         lambda pair: coalesce(
             {% if cell.is_json %}
             {% for kind in ("string", "int", "double", "float") %}
-            json_extract_string(pair."value", '/{{ kind }}_value'),
+            json_extract_string(pair['value'], '/{{ kind }}_value'),
             {% endfor %}
-            case when json_type(pair."value") != 'OBJECT' then json_extract_string(pair."value", '$') end
+            case when json_type(pair['value']) != 'OBJECT' then json_extract_string(pair['value'], '$') end
             {% else %}
             {% for holder in cell.holders %}
-            cast(pair."value".{{ holder | name }} as varchar){{ "," if not loop.last }}
+            cast(pair['value'][{{ holder | literal }}] as varchar){{ "," if not loop.last }}
             {% else %}
-            cast(pair."value" as varchar)
+            cast(pair['value'] as varchar)
             {% endfor %}
             {% endif %}
         )

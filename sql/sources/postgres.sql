@@ -7,5 +7,7 @@ from (
 {{ query }}
 ) as own_query
 {% if fetched.time %}
-where own_query.{{ fetched.time | name }} >= {{ fetched.since | literal }} or own_query.{{ fetched.time | name }} is null
+where
+    own_query.{{ fetched.time | name }} >= {{ fetched.since | literal }}
+    or own_query.{{ fetched.time | name }} is null
 {% endif %}

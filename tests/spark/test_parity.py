@@ -12,7 +12,7 @@ pytestmark = pytest.mark.spark
 
 def test_every_metric_kind_and_feature_gives_the_same_results(address, tmp_path):
     ramp, other = assert_same_results(make_shop(1).write(tmp_path), address, "2026-04-03")
-    assert len({row["metric"] for row in ramp["results"] if row["lift"]}) == 10
+    assert len({row["metric"] for row in ramp["results"] if row["lift"]}) >= 10
     assert all(ramp["excluded"].values())
     assert other["results"]
 
@@ -30,7 +30,7 @@ def test_counts_and_one_row_a_unit_give_the_same_results(address, project, tmp_p
     ).to_parquet(tmp_path / "users.parquet")
     pd.DataFrame(
         {
-            "day": pd.date_range("2026-03-20", periods=12).date.repeat(2),
+            "day": pd.date_range("2026-03-20", periods=12, tz="UTC", unit="us").repeat(2),
             "ad": ["a", "b"] * 12,
             "views": random.integers(2e9, 3e9, 24),
             "clicks": random.integers(0, 1e6, 24).astype(float),

@@ -2,6 +2,7 @@
 
 import duckdb
 import pytest
+from deltalake import write_deltalake
 
 from pipeline import engines
 from pipeline.aggregation.plan import Plan
@@ -97,7 +98,10 @@ def test_what_spark_cannot_read_is_named_with_a_way_out(address, config, tmp_pat
     (tmp_path / "a.csv").write_text("visitor,millis\n1,2\n")
     duckdb.sql("select 1 as visitor, 'soon' as millis").write_parquet(str(tmp_path / "a.parquet"))
     duckdb.sql("select 1 as visitor").write_parquet(str(tmp_path / "b.parquet"))
+    write_deltalake(tmp_path / "delta", duckdb.sql(EVENTS).to_arrow_table())
     faults = {
+        "delta is a Delta table. On Spark, name it as a `table`": {"path": str(tmp_path / "delta")},
+        "takes files of a Delta or Iceberg table": {"path": f"file://{tmp_path}/delta"},
         "a.csv is not Parquet.*only DuckDB reads.*engine.setup": {"path": str(tmp_path / "a.csv")},
         "a.jsonl is not Parquet": {"path": f"file://{tmp_path}/a.jsonl"},
         "has a `database`, which only DuckDB reads": {"database": "a.duckdb", "table": "a"},

@@ -13,15 +13,16 @@ layout = Sample(header=("id", "amount"), names=['"id"', '"amount"'], width=2, sk
 
 catalog = "warehouse"
 cell = Sample(field=field, sql="props", limit=10, pointers=["/amount"], value_format=value_format, alias="an amount")
+vars(cell).update(is_pairs=False, is_json=True, spellings=["amount"], holders=["int_value"])
 cells = [cell]
-columns = {"an amount": True}
+columns = {"an amount": "ENUM"}
 compared = Sample(relation="events", column="event", texts=("buy",))
 folders = {"a day": "file_name"}
 form = Sample(
     name="id", mark=".", codes=True, whole=True, formats=Formats.of(["%Y%z"]), zone="UTC", largest=9, fault=""
 )
 key = "day"
-named = {"all events": "events"}
+named = {"all events": ("events", ["an email"])}
 parts = [Sample(layout=layout, paths=["events.csv"], columns={"an id": "c0", "an amount": "c1"})]
 json_parts = [Sample(layout=["amount"], paths=["events.jsonl"], columns={"an amount": "amount"})]
 paths = ["events.parquet"]
@@ -31,5 +32,9 @@ candidates = (value_format, value_format)
 rows = Sample(relation="events")
 sample = Sample(fields=[field], limit=10)
 inference = Sample(relation="inference", column="cell_0")
-table = Sample(relation="events", time=Sample(sql="ts"))
+asked = Sample(relation="events", time="ts", since=None, marks=[[0]])
+fetched = Sample(casts={"an amount": "::text"}, time="a time", since="2026-03-01")
+parquet_parts = [Sample(paths=["events.parquet"], columns={"a time": "ts"})]
+relation = "events"
+to_noon = 1
 text = "cell"

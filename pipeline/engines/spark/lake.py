@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from sqlglot import exp
 
 from pipeline.config.source import Source
+from pipeline.engines.spark.connecting import FAULTS
 from pipeline.engines.spark.schema_mirror import SchemaMirror, fetch
 from pipeline.model.errors import DataError
 from pipeline.sources.files import find_files
@@ -32,7 +33,7 @@ def only_duckdb(what: str) -> DataError:
 def read_lake(mirror: SchemaMirror, folder: Path, source: Source) -> Rows:
     path = str(source.path)
     if re.match(r"\w\w+://", path):
-        return _at_url(mirror, path)
+        return _at_url(mirror, path, checks_tables=not source.format)
     kind, files = find_files(folder, path, source.format)
     if kind in ("delta", "iceberg"):
         raise DataError(f"{path} is a {kind.title()} table. On Spark, name it as a `table` of the catalog.")
@@ -47,7 +48,7 @@ def read_lake(mirror: SchemaMirror, folder: Path, source: Source) -> Rows:
     return replace(rows, faults=missing_columns(schemas_of(mirror, files), rows.columns, rows.untyped))
 
 
-def _at_url(mirror: SchemaMirror, url: str) -> Rows:
+def _at_url(mirror: SchemaMirror, url: str, checks_tables: bool) -> Rows:
     if FORMATS.get(suffix_of(Path(url)), "parquet") != "parquet":
         raise only_duckdb(f"{url} is not Parquet but a file of another kind")
     # To Hadoop, ** is one folder.
@@ -61,7 +62,23 @@ def _at_url(mirror: SchemaMirror, url: str) -> Rows:
         raise DataError(f"{url}: no such file.")
     scheme = re.findall(r"\w+:(?://[^/]*)?", listing[0])[0]
     paths = [file.removeprefix(scheme) for file in listing]
+    if checks_tables:
+        _refuse_tables(mirror, url, scheme, Path(paths[0]))
     return _load(mirror, url, options, [File(Path(path), path) for path in paths], scheme)
+
+
+def _refuse_tables(mirror: SchemaMirror, url: str, scheme: str, file: Path) -> None:
+    """Among the files of a Delta or Iceberg table are those that it has replaced."""
+    for folder in file.parents[:-1]:
+        logs = scheme + re.sub(_SPECIAL, "?", folder.as_posix()) + "/{_delta_log/*.json,metadata/*.metadata.json}"
+        try:
+            mirror.spark.read.format("binaryFile").load(logs).inputFiles()
+        except FAULTS:
+            continue
+        raise DataError(
+            f"{url} takes files of a Delta or Iceberg table, of which only its log knows the current ones. Name it as "
+            'a `table` of the catalog; or, to read them all the same, set format = "parquet".'
+        )
 
 
 def _load(mirror: SchemaMirror, origin: str, options: dict[str, str], files: list[File], scheme: str) -> Rows:
