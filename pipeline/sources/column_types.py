@@ -1,8 +1,9 @@
 """A typed column as an id, a label, a time or a part of users' SQL. Nothing here reads a row or knows of files."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+from unicodedata import is_normalized
 
 from pipeline.model.errors import DataError
 from pipeline.model.table import Id, Time
@@ -21,6 +22,8 @@ class Column:
     """As DuckDB names it."""
     untyped: bool = False
     """It came from a file that cannot tell '' from null."""
+    parsed: bool = False
+    """It was read from text, in which a Mac may have written ö as o and two dots."""
     caseless: bool = False
     """Its database takes no heed of letter case in it."""
     from_rows: str = ""
@@ -103,6 +106,13 @@ def on_clock(column: Column, written_in: str, zone: str) -> Column:
         return column
     instant = sql if names_zone else f"timezone({literal(written_in)}, cast({sql} as timestamp))"
     return Column(f"timezone({literal(zone)}, {instant})", "TIMESTAMP")
+
+
+def composed(column: Column, sql: str) -> Column:
+    """The column with its accents written as those in the SQL that mentions it usually are."""
+    if column.parsed and column.type == "VARCHAR" and is_normalized("NFC", sql) and not is_normalized("NFD", sql):
+        return replace(column, sql=f"nfc_normalize({column.sql})")
+    return column
 
 
 def as_mentioned(column: Column, mention: Mention) -> str:

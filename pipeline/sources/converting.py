@@ -139,6 +139,7 @@ class Converter:
             sql,
             value_format.type,
             field.untyped,
+            parsed=self.rows.parsed,
             from_rows=value_format.read(field.sql) if value_format.type.startswith("TIMESTAMP") else "",
             has_bare_dates=bool(formats and formats.has_bare_dates),
         )

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from fnmatch import fnmatch
+from itertools import compress
 from pathlib import Path
 
 from pipeline.config.source import Format, is_url
@@ -17,17 +18,18 @@ from pipeline.sources.stores import LOCAL, Entry, ObjectStore, Store, WebFile
 NOT_DATA = (".", "_", "~$")
 """How the names of hidden files, of Spark's markers and of Excel's lock files begin."""
 _MARKER = re.compile(
-    r"(readme|licen[cs]e)(\.\w+)?|thumbs\.db|desktop\.ini|icon\r|(.*[-_.])?manifest(\.json|\.csv)?"
-    r"|.*\.(md|crc|md5|sha\d+|metadata|done|success)|.*_\$folder\$|.*:zone\.identifier",
+    r"(readme|licen[cs]e)(\.(txt|rst|html|pdf))?|thumbs\.db|desktop\.ini|icon\r"
+    r"|.*manifest|manifest\.json|[\da-f-]{36}-manifest\.csv"
+    r"|.*\.(md|crc|md5|sha\d+|metadata)|.*_\$folder\$|.*:zone\.identifier",
     re.IGNORECASE,
 )
 _WILDCARD = re.compile(r"[*?[]")
 _PICK = 'Move it away, or pick the files by a glob such as "folder/*.csv".'
 
 
-def is_marker(name: str) -> bool:
+def is_marker(name: str, is_file: bool = True) -> bool:
     """Whether a file or folder of this name is something that tools leave beside data."""
-    return (name.startswith(NOT_DATA) and "=" not in name[2:]) or bool(_MARKER.fullmatch(name))
+    return (name.startswith(NOT_DATA) and "=" not in name[2:]) or (is_file and bool(_MARKER.fullmatch(name)))
 
 
 def table_in(folder: Path, store: Store = LOCAL) -> str | None:
@@ -77,18 +79,19 @@ class Place:
                 if not stated and (table := self._table()):
                     return table, []
                 found = self._files(checks_tables=not stated)
-        files = [file for each in found for file in _unzipped(each)]
+        files = [file for each in self.store.map(_unzipped, found) for file in each]
         if not files:
             raise DataError(f"{self.written}: no data file in that {'archive' if found else 'folder'}.")
+        # An export that found nothing often writes nothing, not even a header.
+        files = list(compress(files, self.store.map(lambda file: file.format, files))) or files
         _refuse_strays(files, stated)
         if stated:
-            return stated, [file for file in files if file.format] or files
+            return stated, files
         formats = {file.format: file for file in reversed(files) if file.format}
         if len(formats) > 1:
             one, other, *_ = formats.values()
             raise DataError(f"{self.written} mixes kinds of file, such as {one.shown} and {other.shown}. {_PICK}")
-        # An export that found nothing often writes nothing, not even a header.
-        return next(iter(formats), "csv"), [file for file in files if file.format] or files
+        return next(iter(formats), "csv"), files
 
     def _table(self) -> Format | None:
         if self.target.name.endswith(".metadata.json"):
@@ -157,8 +160,11 @@ class Place:
         wants_markers = pattern.startswith(NOT_DATA) or not _WILDCARD.search(pattern)
         with self.store.blaming(self.shown(folder)):
             names = [".."] if pattern == ".." else self.store.names(folder)
-            wanted = [name for name in names if fnmatchcase(name, pattern) and (wants_markers or not is_marker(name))]
-            return [entry for name in wanted if (entry := self.store.entry(folder / name))]
+            wanted = (
+                name for name in names if fnmatch(name, pattern) and (wants_markers or not is_marker(name, False))
+            )
+            entries = [entry for name in wanted if (entry := self.store.entry(folder / name))]
+        return [entry for entry in entries if wants_markers or not is_marker(entry.path.name, entry.kind == "file")]
 
     def _refuse_tables(self, paths: list[Path]) -> None:
         """Among a table's files are those that it has replaced, so to read them all would count rows twice."""
@@ -191,7 +197,12 @@ def _unzipped(file: File) -> list[File]:
     members = file.members()
     if members is None:
         return [file]
-    data = [member for member in members if not any(map(is_marker, Path(str(member.member)).parts))]
+    paths = {member: Path(str(member.member)) for member in members}
+    data = [
+        member
+        for member, path in paths.items()
+        if not (is_marker(path.name) or any(is_marker(folder, False) for folder in path.parent.parts))
+    ]
     return sorted(data, key=lambda member: member.shown)
 
 

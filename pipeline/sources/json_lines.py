@@ -14,7 +14,7 @@ from pipeline.config.source import Source
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
 from pipeline.sources.grid import MOST_COLUMNS
-from pipeline.sources.session import Rows, Session
+from pipeline.sources.session import Rows, Session, gist
 from pipeline.sources.stored_file import File, Part, folder_columns, for_reader
 from pipeline.sources.text import Text
 from pipeline.sql_rendering import name, render
@@ -40,7 +40,12 @@ def _from_copies(session: Session, origin: str, texts: list[Text]) -> Rows:
     for text in texts:
         for _ in _objects(text):
             pass
-    return _rows(session, origin, {text.copy(session, ".json"): text for text in texts})
+    copies = {text.copy(session, ".json"): text for text in texts}
+    try:
+        return _rows(session, origin, copies)
+    except duckdb.InvalidInputException as error:
+        shown = next((text.file.shown for path, text in copies.items() if str(path) in str(error)), origin)
+        raise DataError.quoting(f"{shown} is not valid JSON", gist(error).rpartition('", ')[2]) from None
 
 
 def _rows(session: Session, origin: str, texts: dict[Path, Text]) -> Rows:

@@ -27,7 +27,9 @@ def read_files(
     """`expected` are folded names by which a header is known. With `once`, two files may not hold the same bytes."""
     if source.sheet and kind != "xlsx":
         raise DataError(f"{origin} is not a workbook, so it has no sheet {source.sheet!r}.")
-    files = [file.for_duckdb(session, kind) for file in files]
+    files = files[0].store.map(lambda file: file.for_duckdb(session, kind), files)
+    for store in {file.store for file in files}:
+        store.attach(session.connection)
 
     def rows_of(files: list[File]) -> Rows:
         # The other readers are imported late, so that typed input does not wait for their libraries.

@@ -87,7 +87,7 @@ class File:
         """Its first bytes as stored. In an object store they cost a request, which a plain suffix saves."""
         if self.store is not LOCAL and FORMATS.get(Path(self.shown).suffix) == "parquet" and self.size:
             return b"PAR1"
-        with self._stored() as stream:
+        with self._stored(whole=False) as stream:
             return stream.read(_FIRST_BYTES)
 
     @cached_property
@@ -100,7 +100,7 @@ class File:
         """What its bytes show it to be, or else its name. None if it is empty and could be anything."""
         start = self._start
         if self.compression:
-            with self.open() as stream:
+            with self.open(whole=False) as stream:
                 start = stream.read(_FIRST_BYTES)
         named = FORMATS.get(suffix_of(Path(self.shown)))
         if not start.strip():
@@ -113,7 +113,7 @@ class File:
         """The files in it, if it is a ZIP archive other than a workbook."""
         if self.member or not self._start.startswith(_ZIP) or FORMATS.get(self.path.suffix.lower()) == "xlsx":
             return None
-        with self._stored() as stream, ZipFile(stream) as archive:
+        with self._stored(whole=False) as stream, ZipFile(stream) as archive:
             if _IN_A_WORKBOOK & set(archive.namelist()):
                 return None
             return [
@@ -123,16 +123,16 @@ class File:
             ]
 
     @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
+    def open(self, *, whole: bool = True) -> Iterator[IO[bytes]]:
         """Its bytes, unpacked."""
-        with self._stored() as stream:
+        with self._stored(whole=whole) as stream:
             yield self.compression.open(stream) if self.compression else stream
 
     @contextmanager
-    def _stored(self) -> Iterator[IO[bytes]]:
+    def _stored(self, *, whole: bool) -> Iterator[IO[bytes]]:
         with self.store.blaming(self.shown), ExitStack() as closing:
             try:
-                stream = closing.enter_context(self.store.open(self.path))
+                stream = closing.enter_context(self.store.open(self.path, whole=whole))
                 if self.member:
                     stream = closing.enter_context(self._member_of(ZipFile(stream)))
                 yield stream
@@ -152,7 +152,6 @@ class File:
         else:
             in_place = self.store is LOCAL and (not self.compression or (self.compression is gzip and kind != "xlsx"))
         if in_place and not self.member:
-            self.store.attach(session.connection)
             return self
         path = session.copy_path(f".{kind}", self.partitions)
         with self.open() as stream, path.open("wb") as copy:

@@ -3,7 +3,8 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
@@ -11,7 +12,7 @@ from pathlib import Path
 from shutil import copyfileobj
 from stat import S_ISDIR, S_ISREG
 from tempfile import TemporaryDirectory
-from typing import IO, Any, Literal, cast
+from typing import IO, Any, Literal, TypeVar, cast
 
 import duckdb
 
@@ -26,6 +27,10 @@ _EXTRAS = {
     **dict.fromkeys(("http", "https"), "https"),
 }
 _VERSIONS = ("ETag", "etag", "LastModified", "last_modified", "mtime")
+_REQUESTS_AT_ONCE = 10
+
+Thing = TypeVar("Thing")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -61,8 +66,13 @@ class Store:
         """The path with its links followed."""
         return Path(os.path.realpath(path))
 
-    def open(self, path: Path) -> IO[bytes]:
+    def open(self, path: Path, *, whole: bool) -> IO[bytes]:
+        """`whole` says that all of it will be read, and not only its start."""
         return path.open("rb")
+
+    def map(self, work: Callable[[Thing], Result], things: list[Thing]) -> list[Result]:
+        """Do something for each of many files."""
+        return list(map(work, things))
 
     def address(self, path: Path) -> str:
         return str(path)
@@ -106,9 +116,12 @@ class ObjectStore(Store):
         self.is_seekable = self.is_seekable and not self._account
         self._entries: dict[Path, Entry] = {}
         self._names: dict[Path, set[str]] = defaultdict(set)
+        self._prefixes: dict[Path, str] = {}
+        """For folders of which only some names were listed, how those begin."""
 
     def entry(self, path: Path) -> Entry | None:
-        if path not in self._entries and path.parent not in self._names:
+        is_listed = path.parent in self._names and path.name.startswith(self._prefixes.get(path.parent, ""))
+        if path not in self._entries and not is_listed:
             try:
                 self._entries[path] = _entry(path, self._files.info(path.as_posix()))
             except FileNotFoundError:
@@ -121,6 +134,7 @@ class ObjectStore(Store):
         return sorted(self._names[folder])
 
     def prefetch(self, folder: Path, prefix: str) -> None:
+        self._prefixes[folder] = prefix
         narrowed = {"prefix": prefix} if prefix and self._scheme in _EXTRAS else {}
         for name, info in self._files.find(folder.as_posix(), detail=True, **narrowed).items():
             path = Path(name)
@@ -136,8 +150,12 @@ class ObjectStore(Store):
     def real(self, path: Path) -> Path:
         return path
 
-    def open(self, path: Path) -> IO[bytes]:
-        return cast(IO[bytes], self._files.open(path.as_posix(), "rb", block_size=2**16))
+    def open(self, path: Path, *, whole: bool) -> IO[bytes]:
+        return cast(IO[bytes], self._files.open(path.as_posix(), "rb", block_size=2**23 if whole else 2**13))
+
+    def map(self, work: Callable[[Thing], Result], things: list[Thing]) -> list[Result]:
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            return list(pool.map(work, things))
 
     def address(self, path: Path) -> str:
         if self._account:
@@ -178,7 +196,7 @@ class WebFile(ObjectStore):
         ):
             copyfileobj(stream, copy, 2**22)
 
-    def open(self, path: Path) -> IO[bytes]:
+    def open(self, path: Path, *, whole: bool) -> IO[bytes]:
         return path.open("rb")
 
 

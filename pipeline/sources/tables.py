@@ -82,7 +82,7 @@ def shape(request: Request, relation: Relation) -> Table:
     def computed(sql: str, use: Use) -> tuple[Column, str]:
         changes = []
         for mention in request.mentions[sql, use]:
-            named = relation.columns[mention.path, mention.use]
+            named = types.composed(relation.columns[mention.path, mention.use], sql)
             if use == "any" and fields.matching(source.time or "", [".".join(mention.path)]):
                 named = types.on_clock(named, source.timezone or relation.zone, relation.zone)
             changes.append((mention.start, mention.end, types.as_mentioned(named, mention)))

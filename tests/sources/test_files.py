@@ -115,6 +115,11 @@ def test_a_value_that_a_where_misses_by_its_case_is_asked_about(read):
     assert source.where("event::text = 'buy'") == [True, False]
 
 
+def test_a_where_finds_accents_as_a_mac_writes_them(read):
+    source = read({"rows.csv": "id,city\n1,Ko\u0308ln\n2,Köln\n3,Koln\n"})
+    assert source.where("city = 'Köln'") == source.where("city like 'Kö%'") == [True, True, False]
+
+
 def test_dates_saved_as_midnights_are_dates(read):
     days = "ts\n" + "2026-03-02 00:00:00\n" * 10
     assert read({"rows.csv": days}, time="ts").times() == ("date", ["2026-03-02"] * 10)
@@ -144,6 +149,7 @@ BROKEN = {
     "cut.parquet": (b"PAR1" + b"\0" * 20, "cut.parquet"),
     "cut.jsonl": (JSON + '{"id": 3, "am', "line 3 is not a whole JSON object"),
     "list.jsonl": (JSON + "[1]\n", "line 3 is not a whole JSON object"),
+    "comma.json": ('[{"id": 1, "amount": 2},]', "is not valid JSON: at byte"),
     "word.jsonl": (JSON + '{"id": 3, "amount": "x"}', "line 3: column 'amount' has 'x'"),
     "cases.jsonl": (JSON + '{"id": 3, "Amount": 1}', "has both"),
     "two.xlsx": (workbook(A=SHEET, B=SHEET), 'several sheets: A, B. Pick one, as sheet = "A"'),

@@ -99,6 +99,12 @@ def test_a_file_that_cannot_be_more_rows_is_named(read, name):
         read({"data/a.csv": "id\n1\n", f"data/{name}": STRAYS[name]}, path="data", unit="id").units()
 
 
+def test_data_is_not_taken_for_a_marker(read):
+    names = "license.csv", "cargo_manifest.csv", "readme/a.csv", "_day=1/a.csv"
+    files = {f"data/{name}": "id\n1\n" for name in names} | {"data/export.done": ""}
+    assert len(read(files, path="data", unit="id").units()) == 4
+
+
 def test_format_settles_what_bytes_and_names_leave_open(read):
     assert read({"a.dat": '{"a"},id\nx,1\n', "b.csv": "id\n2\n"}, path="?.*", format="csv", unit="id").units() == [
         "1",

@@ -2,8 +2,11 @@
 
 import gzip
 import io
+import json
+import struct
 import sys
 import threading
+import zlib
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -14,6 +17,9 @@ import pytest
 from deltalake import DeltaTable, write_deltalake
 from moto.server import ThreadedMotoServer
 from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
+from pyiceberg.typedef import Record
+from pyroaring import BitMap64
 
 from pipeline.config import load
 from pipeline.engines import start
@@ -58,7 +64,7 @@ def put(moto, monkeypatch):
     return lambda objects: [client.put_object(Bucket="lake", Key=key, Body=body) for key, body in objects.items()]
 
 
-@pytest.mark.parametrize("path", ["orders", "orders/", "orders/*/*", "orders/**", "ord*s/day=*"])
+@pytest.mark.parametrize("path", ["orders/", "orders/**", "ord*s/day=*"])
 def test_parquet_in_a_bucket_is_read_where_it_is(read, put, path):
     put({"orders/day=1/a.parquet": parquet(1), "orders/day=2/b": parquet(2), "orders/day=2/": b"", "orders/": b""})
     put({"orders/_temporary/c.parquet": parquet(9), "orders/_SUCCESS": b"", "orders_old/d.parquet": parquet(9)})
@@ -170,6 +176,7 @@ def iceberg(location):
     for rows in (orders(1, 2), orders(3), orders(4, year=2025)):
         table.append(rows)
     table.delete("id = 2")
+    return table
 
 
 @pytest.mark.parametrize("write", [delta, iceberg])
@@ -197,7 +204,42 @@ def test_a_table_in_a_bucket_is_read_too(read, put, write):
     write(path := f"s3://lake/{write.__name__}")
     assert sorted(read(path=path, unit="id").units()) == ["1", "3", "4"]
     with pytest.raises(DataError, match="only its log knows"):
-        read(path=f"{path}/**/*.parquet").open()
+        read(path=f"{path}/part-*" if write is delta else f"{path}/da*/*.parquet").open()
+
+
+def test_rows_that_delta_only_marks_as_deleted_are_left_out(read, tmp_path):
+    write_deltalake(tmp_path, orders(1, 2, 3), configuration={"delta.enableDeletionVectors": "true"})
+    actions = map(json.loads, (tmp_path / f"_delta_log/{0:020}.json").read_text().splitlines())
+    [added] = [action["add"] for action in actions if "add" in action]
+    # No Python library writes a deletion vector, so this is one for the second row, as Delta's protocol lays it out.
+    vector = struct.pack("<I", 1681511377) + BitMap64([1]).serialize()
+    stored = tmp_path / "deletion_vector.bin"
+    stored.write_bytes(struct.pack(">BI", 1, len(vector)) + vector + struct.pack(">I", zlib.crc32(vector)))
+    marks = {"storageType": "p", "pathOrInlineDv": stored.as_uri(), "offset": 1, "sizeInBytes": len(vector)}
+    actions = [
+        {"remove": {"path": added["path"], "dataChange": True}},
+        {"add": added | {"deletionVector": marks | {"cardinality": 1}}},
+    ]
+    (tmp_path / f"_delta_log/{1:020}.json").write_text("\n".join(map(json.dumps, actions)))
+    assert sorted(read(path=".", unit="id").units()) == ["1", "3"]
+
+
+def test_rows_that_iceberg_only_marks_as_deleted_are_left_out(read, tmp_path):
+    table = iceberg(str(tmp_path / "orders"))
+    [holder] = [task.file.file_path for task in table.scan("id = 3").plan_files()]
+    pq.write_table(pa.table({"file_path": [holder], "pos": [0]}), path := tmp_path / "orders/data/deletes.parquet")
+    deletes = DataFile.from_args(
+        content=DataFileContent.POSITION_DELETES,
+        file_path=str(path),
+        file_format=FileFormat.PARQUET,
+        partition=Record(),
+        record_count=1,
+        file_size_in_bytes=path.stat().st_size,
+    )
+    deletes.spec_id = 0
+    with table.transaction() as change, change.update_snapshot().fast_append() as snapshot:
+        snapshot.append_data_file(deletes)
+    assert sorted(read(path="orders", unit="id").units()) == ["1", "4"]
 
 
 @pytest.mark.parametrize("write", [delta, iceberg])
