@@ -78,7 +78,9 @@ def test_the_dependencies_are_the_libraries_that_the_code_imports():
                 modules |= {name.partition(".")[0] for name in found}
     # `compression` is in the standard library from Python 3.14 on.
     homes = packages_distributions()
-    imported = names(homes.get(name, [name])[0] for name in modules - sys.stdlib_module_names - {"pipeline", "compression"})
+    imported = names(
+        homes.get(name, [name])[0] for name in modules - sys.stdlib_module_names - {"pipeline", "compression"}
+    )
     extras = PROJECT["optional-dependencies"]
     optional = names(each for extra in extras.keys() - {"dev", "bench"} for each in extras[extra])
     # zoneinfo reads tzdata where the system has no zones.
