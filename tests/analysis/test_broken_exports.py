@@ -122,7 +122,7 @@ def test_any_other_fault_warns_marks_its_days_and_lets_the_win_stand(change, nam
     assert finding.bad_days == tuple(START + timedelta(day) for day in days)
     assert finding.short_metrics == ("bought", "revenue")
     charts = [block for block in flattened(section(result).blocks) if isinstance(block, Figure)]
-    assert [sum(mark.shape == "band" for mark in chart.plot.marks) for chart in charts] == [1, 0]
+    assert [sum(mark.style == "area bad" for mark in chart.plot.marks) for chart in charts] == [1, 0]
 
 
 def test_an_accepted_finding_holds_nothing_and_stays_on_the_page():
@@ -131,7 +131,8 @@ def test_an_accepted_finding_holds_nothing_and_stays_on_the_page():
     assert (result.verdict, findings(result)) == ("ship", {})
     shown = section(result).blocks[0]
     assert isinstance(shown, Table)
-    (_, _, unknown), (_, status, accepted) = shown.rows
+    rows = {name.text: cells for name, *cells in shown.rows}
+    (_, unknown), (status, accepted) = rows["Unknown accept"], rows["Lost rows"]
     assert "Did you mean “lost_rows”?" in unknown.text
     assert (status.text, accepted.notes[-1]) == ("Accepted", "Accepted because: The old checkout is not in the app.")
 
@@ -190,3 +191,30 @@ def test_a_quiet_weekly_or_restless_series_has_no_short_day(seed, rate, weekend)
     random, days = np.random.default_rng(seed), [START + timedelta(day) for day in range(56)]
     level = rate * np.array([weekend if day.weekday() >= 5 else 1 for day in days]) * random.lognormal(0, 0.3, 56)
     assert not shortfall(days, random.poisson(level).astype(float), [], np.arange(56) >= 28).any()
+
+
+def regulars(rows_of, *, days_of_entry, one_source=False):
+    """2,000 people, each with a row on about every fifth day of four weeks. `rows_of` picks the rows to keep."""
+    random, project = np.random.default_rng(2), simulate(Shop(visitors=2000, days=28), np.random.default_rng(1))
+    rows = pd.DataFrame({"user": random.integers(0, 2000, 11_000), "day": random.uniform(0, 28, 11_000)})
+    rows = rows_of(rows.assign(ts=pd.Timestamp(START) + pd.to_timedelta(rows.day, unit="D"), event="visit"))
+    rows["variant"] = np.where(rows.user % 2, "old", "new")
+    project.tables.update(orders=rows, exposures=rows[rows.day < days_of_entry])
+    project.document["metrics"]["bought"] = {"source": "orders", "kind": "count", "where": "event = 'visit'"}
+    test = project.document["experiments"]["test"]
+    test |= {"guardrails": [], "segments": [], "source": "orders" if one_source else "exposures"}
+    return read(replace(project, nights=[test["end"]]))["test"][0]
+
+
+@pytest.mark.parametrize(
+    ("rows_of", "days_of_entry", "one_source", "names"),
+    [
+        (without("day < 0"), 1, False, []),
+        (without("10 <= day < 13"), 1, False, ["missing_days"]),
+        (changed("event", "day >= 15", "view"), 1, False, ["unmatched_days"]),
+        (without("10 <= day < 11"), 28, True, []),
+        (without("10 <= day < 13"), 28, True, ["missing_days"]),
+    ],
+)
+def test_gaps_are_found_in_a_single_cohort_and_in_a_single_source(rows_of, days_of_entry, one_source, names):
+    assert list(findings(regulars(rows_of, days_of_entry=days_of_entry, one_source=one_source))) == names

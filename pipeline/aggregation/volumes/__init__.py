@@ -171,9 +171,9 @@ class _Counted:
     def _filter(self, query: ExperimentQuery, census: Census, reading: Reading, days: list[date]) -> FilterVolume:
         source, condition = self.sources[reading.reader], reading.filter.condition
         matched = source.on(days, condition)
-        by_day, usual = Tally(), ()
-        if reading.reader.table.time and query.reader.table.time:
-            by_day, usual = tallies.by_day(self.by_day[reading.number], census, days[0], len(days))
+        is_timed = reading.reader.table.time and query.reader.table.time
+        rows = self.by_day[reading.number]
+        by_day, usual = tallies.by_day(rows, census, days[0], len(days)) if is_timed else (Tally(), ())
         total, *segments = (
             tallies.by_segment(self.by_segment[reading.number], len(census.entered), segment)
             for segment in range(len(query.segments) + 1)

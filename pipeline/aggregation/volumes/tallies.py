@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,8 @@ def _usual(active: Floats, entered: Floats) -> Floats:
     entry_day = days[:, None] - days
     present = np.where(entry_day >= 0, entered[:, entry_day], 0)
     # With so few days of entry, a variant's own rates would only repeat its rows.
-    axes = (1,) if np.count_nonzero(entered.sum(0)) >= _FEWEST_COHORTS else (0, 1)
+    has_cohorts = np.count_nonzero(entered.sum(0)) >= _FEWEST_COHORTS
+    axes = (1,) if has_cohorts else (0, 1)
     is_kept = np.ones((*entered.shape, 1), bool)
     for _ in range(_ROUNDS):
         rates = (active * is_kept).sum(axes, keepdims=True) / np.maximum(
@@ -67,4 +69,17 @@ def _usual(active: Floats, entered: Floats) -> Floats:
         )
         usual: Floats = (present * rates).sum(2)
         is_kept = ((active.sum(2) >= usual / 5) | (usual < 3))[..., None]
+    return usual if has_cohorts else _bridged(usual)
+
+
+def _bridged(usual: Floats) -> Floats:
+    """Where all entered at once, a day without rows has no rate. It takes the lower of those on either side of it.
+
+    The last rate carries on only once it has been seen for a week, since a campaign's rows may simply end.
+    """
+    known = np.flatnonzero(usual.sum(0))
+    for before, after in pairwise(known):
+        usual[:, before + 1 : after] = usual[:, [before, after]].min(1, keepdims=True)
+    if len(known) >= 7:
+        usual[:, known[-1] + 1 :] = usual[:, known[-7:]].min(1, keepdims=True)
     return usual

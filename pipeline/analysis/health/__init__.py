@@ -49,7 +49,7 @@ _ACCEPTED_ELSEWHERE = ("plan_changed", "rows_gone")
 def run_checks(context: CheckContext) -> tuple[Check, ...]:
     """Each check sees the findings of those before it."""
     if volumes := context.aggregates.volumes:
-        sound = context.earlier.sound and context.earlier.sound.volumes
+        sound = context.earlier.sound.volumes if context.earlier.sound else None
         context = replace(context, gaps=find_gaps(volumes, context.experiment.source, sound))
     for check in (*CHECKS, _unknown_accept):
         if finding := check(context):
@@ -62,7 +62,7 @@ def _overruled(finding: Check, context: CheckContext) -> Check:
     reason = context.experiment.accept.get(finding.check)
     if finding.status == "ok" or reason is None:
         return finding
-    return replace(finding, status="ok", accepted=reason, holds_win=False, short_metrics=())
+    return replace(finding, status="ok", accepted=reason, holds_win=False, short_metrics=(), bad_days=())
 
 
 def _unknown_accept(context: CheckContext) -> Check | None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from pipeline.analysis.health import wording
 from pipeline.analysis.health.context import CheckContext
+from pipeline.analysis.health.gaps import counted_days
 from pipeline.analysis.health.rhythm import UNLIKELY, live_span, shortfall
 from pipeline.model.aggregates import Floats
 from pipeline.model.results import Check
@@ -184,8 +185,7 @@ def entry_stopped(context: CheckContext) -> Check | None:
         return None
     days, source = volumes.days, volumes.sources[context.experiment.source]
     exposures, all_rows = np.array(volumes.exposures, float), np.array(source.rows, float)
-    needed = np.array([source.counted_from <= day <= source.counted_through for day in days])
-    missing = shortfall(days, exposures, [all_rows], needed)
+    missing = shortfall(days, exposures, [all_rows], counted_days(volumes, context.experiment.source))
     stopped = live_span(days, exposures).stop
     if not missing[stopped:].any():
         return None

@@ -60,7 +60,7 @@ class CheckContext:
         return next(metric for metric in self.metrics if metric.facts.name == name)
 
     def title(self, metric: str) -> str:
-        return facts.metric(self.config, metric, None).title
+        return facts.metric(self.config, metric, self.experiment.roles[metric]).title
 
     def metrics_of(self, *sources: str) -> tuple[str, ...]:
         """All that read any of these sources. A fault that shows in one seldom spares the others."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.analysis.health import wording
 from pipeline.analysis.health.context import CheckContext
-from pipeline.analysis.health.gaps import Gap, exposure_gaps, grid
+from pipeline.analysis.health.gaps import Gap, counted_days, exposure_gaps, grid
 from pipeline.analysis.health.rhythm import UNLIKELY
 from pipeline.analysis.health.shares import chance_of_so_few
 from pipeline.model.results import Check
@@ -84,9 +84,7 @@ def _rows_of_units_expected(context: CheckContext, volume: FilterVolume) -> floa
     def counted(each: FilterVolume) -> int:
         if not (each.matched and any(each.matched)):
             return each.matched_in_all
-        source = volumes.sources[each.source]
-        on_days = zip(volumes.days, each.matched, strict=True)
-        return sum(rows for day, rows in on_days if source.counted_from <= day <= source.counted_through)
+        return int(np.dot(each.matched, counted_days(volumes, each.source)))
 
     return counted(volume) * min((float(np.sum(primary.total.rows)) + 1) / (counted(primary) + 1), 1)
 

@@ -16,6 +16,8 @@ Cause = Literal["source", "filter", "ids", "values"]
 """The source lacks the rows; the filter stops matching them; they reach no unit; or their values are empty."""
 
 _FEWEST_GONE = 10
+_LONGEST_CLOSURE = 2
+"""Days without exposures that pass for a closed shop where no other source says whether it was."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,12 @@ def grid(counts: Grid, like: Grid) -> Floats:
     return np.array(counts, float) if counts else np.zeros(np.shape(like))
 
 
+def counted_days(volumes: Volumes, source: str) -> Flags:
+    """[day] Whether a source's rows can count for the experiment."""
+    counted = volumes.sources[source]
+    return np.array([counted.counted_from <= day <= counted.counted_through for day in volumes.days])
+
+
 def find_gaps(volumes: Volumes, exposures: str, sound: Volumes | None) -> list[Gap]:
     """`exposures` is the experiment's own source, and `sound` the table of the last night on which no check failed."""
     return [gap for volume in volumes.filters if volume.usual for gap in _gaps(volumes, volume, exposures, sound)]
@@ -42,7 +50,7 @@ def find_gaps(volumes: Volumes, exposures: str, sound: Volumes | None) -> list[G
 def _gaps(volumes: Volumes, volume: FilterVolume, exposures: str, sound: Volumes | None) -> Iterator[Gap]:
     days, source, tally = volumes.days, volumes.sources[volume.source], volume.by_day
     usual = np.sum(volume.usual, 0)
-    needed = np.array([source.counted_from <= day <= source.counted_through for day in days])
+    needed = counted_days(volumes, volume.source)
     visits = _witness(volumes, exposures)
     witnesses = [visits, usual] if usual.any() else [visits]
     all_rows, matched = np.array(source.rows, float), np.array(volume.matched, float)
@@ -59,7 +67,7 @@ def _gaps(volumes: Volumes, volume: FilterVolume, exposures: str, sound: Volumes
         "values": shortfall(days, rows - empty, [rows], needed) if empty.any() else empty,
     }
     # Without a single row of a unit, nothing says which days matter more.
-    weight = np.maximum(usual, units + missing["ids"]) if usual.any() else needed.astype(float)
+    weight = np.where(needed, np.maximum(usual, units + missing["ids"]) if usual[needed].any() else 1, 0)
     explained = np.zeros(len(days), bool)
     for cause, lacking in missing.items():
         is_bad = (lacking > 0) & ~explained
@@ -99,13 +107,12 @@ def _gone_since(sound: Volumes | None, volumes: Volumes, volume: FilterVolume, u
 
 def exposure_gaps(volumes: Volumes, exposures: str) -> dict[date, float]:
     """The rows that are missing on each day on which the exposures stop for a while, and the other sources do not."""
-    others = [_witness(volumes, name) for name in volumes.sources if name != exposures]
-    if exposures not in volumes.sources or not others:
+    if exposures not in volumes.sources:
         return {}
-    days, source = volumes.days, volumes.sources[exposures]
-    rows = np.array(source.rows, float)
-    needed = np.array([source.counted_from <= day <= source.counted_through for day in days])
-    needed &= ~np.isnan(_witness(volumes, exposures))
+    others = [_witness(volumes, name) for name in volumes.sources if name != exposures]
+    days, rows = volumes.days, np.array(volumes.sources[exposures].rows, float)
+    needed = counted_days(volumes, exposures) & ~np.isnan(_witness(volumes, exposures))
     missing = shortfall(days, rows, others, needed)
     # Entry comes in waves, so only a day with next to no rows is a gap.
-    return {days[place]: float(missing[place]) for place in np.flatnonzero(missing > 50 * rows)}
+    gaps = (run for run in runs(missing > 50 * rows) if others or len(run) > _LONGEST_CLOSURE)
+    return {days[place]: float(missing[place]) for run in gaps for place in run}

@@ -31,7 +31,7 @@ def runs(flags: Flags) -> list[list[int]]:
 def live_span(days: Sequence[date], rows: Floats) -> slice:
     """From the first day with rows through the last, strays aside."""
     places = np.flatnonzero(rows)
-    kept = without_strays([days[place] for place in places], rows[places].tolist())
+    kept = without_strays([days[place] for place in places.tolist()], rows[places].tolist())
     return slice((kept[0] - days[0]).days, (kept[-1] - days[0]).days + 1) if kept else slice(0, 0)
 
 

@@ -18,7 +18,8 @@ def figures(experiment: ExperimentResult) -> list[Figure]:
     volumes = experiment.volumes
     if volumes is None:
         return []
-    timed = [volume for volume in volumes.filters if volume.by_day.rows]
+    metrics = {metric.name for metric in experiment.metrics}
+    timed = [volume for volume in volumes.filters if volume.by_day.rows and volume.metric in metrics]
     drawn = (_figure(experiment, volumes, volume, f"rows-{number}") for number, volume in enumerate(timed, 1))
     return [figure for figure in drawn if figure]
 
@@ -35,7 +36,8 @@ def _figure(experiment: ExperimentResult, volumes: Volumes, volume: FilterVolume
     bad = [day for day in days if date.fromordinal(day) in marked]
     for first in (day for day in bad if day - 1 not in bad):
         last = next(day for day in bad if day >= first and day + 1 not in bad)
-        plot.add("band", "area bad", plot.x(first - 0.5), plot.top, plot.x(last + 0.5), plot.bottom)
+        left, right, top = first - 0.5, last + 0.5, plot.y_range[1]
+        plot.path([(left, 0), (left, top), (right, top), (right, 0)], "area bad")
     plot.y_axis(ticks(*plot.y_range, 4), numbers.count)
     styles = ["control", *(f"series{index}" for index in range(len(rows) - 1))]
     for counts, style in zip(rows.tolist(), styles, strict=True):
