@@ -30,7 +30,7 @@ def _by_rule(values: Mapping[str, float] | None, form: str, scale: float = 100) 
 
 def _row(outcome: Outcome) -> str:
     setting = outcome.setting
-    cells = [setting.metric, setting.split, f"{setting.units:,}", *_by_rule(outcome.false_winners, ".1f")]
+    cells = [setting.metric, setting.plan, setting.split, f"{setting.units:,}", *_by_rule(outcome.false_winners, ".1f")]
     cells += ["" if outcome.lift is None else f"{outcome.lift:.1%}"]
     cells += [*_by_rule(outcome.found, ".0f"), *_by_rule(outcome.days, ".0f", 1)]
     shares = outcome.coverage, outcome.coverage_throughout
@@ -39,19 +39,19 @@ def _row(outcome: Outcome) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=20_000, help="with no effect; a fifth where every row is drawn")
+    parser.add_argument("--runs", type=int, default=10_000, help="with no effect; a fifth where every row is drawn")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--only", default="", help="the settings whose metric, split and units hold this text")
+    parser.add_argument("--only", default="", help="the settings whose metric, split, units and plan hold this text")
     options = parser.parse_args()
     if options.runs < 20:
         parser.error("--runs must be at least 20")
 
     print(f"Rivals, in order: {' / '.join(RULES[1:])}\n")
-    heads = ["metric", "split", "units", "false winners, %", "rivals", "lift", "found, %", "rivals", "days", "rivals"]
-    print(_line([*heads, "coverage, %"]), _line(["---"] * 2 + ["--:"] * 9), sep="\n")
+    heads = ["metric", "plan", "split", "units", "false winners, %", "rivals", "lift", "found, %", "rivals", "days"]
+    print(_line([*heads, "rivals", "coverage, %"]), _line(["---"] * 3 + ["--:"] * 9), sep="\n")
     missed = []
     for setting in SETTINGS:
-        name = f"{setting.metric} {setting.split} {setting.units}"
+        name = f"{setting.metric} {setting.split} {setting.units} {setting.plan}"
         if options.only in name:
             outcome = simulate(setting, options.runs // (5 if setting.draws_rows else 1), options.seed)
             print(_row(outcome), flush=True)

@@ -6,22 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from benchmarks.calibration.settings import MIN_DAYS, NIGHTS, Setting
+from benchmarks.calibration.regulars import default_effect
+from benchmarks.calibration.settings import MIN_DAYS, Setting
 from benchmarks.calibration.worlds import NO_NOISE, Chance
-from pipeline.analysis.replay import Series, read_nightly
-from pipeline.analysis.rule import Calendar, DecisionRule
-from pipeline.model.aggregates import Floats
+from pipeline.analysis.rule import DecisionRule
+from pipeline.model.aggregates import Counts, Floats
 from pipeline.stats.arrays import Flags, each, quiet
 from pipeline.stats.classical import t_test
 from pipeline.stats.effect import Effect, effect
-from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
+from pipeline.stats.evidence import DEFAULT_PRIOR, Evidence, LiftPrior
 
 RULES = ("abreport", "p < 0.05 nightly", "95% chance nightly", "one look", "GrowthBook")
 
 _ALPHA = 0.05
 _BATCH = 250
-_NIGHT = np.arange(1, NIGHTS + 1)
-_MAY_WIN, _FINISHED = _NIGHT >= MIN_DAYS, _NIGHT == NIGHTS
 
 
 @dataclass(frozen=True)
@@ -51,13 +49,14 @@ def _arms(setting: Setting, chance: Chance, runs: int, lift: float) -> tuple[Eff
         *(setting.world.draw(chance, traffic, size) for traffic, size in arms),
     )
     units = drawn.n.sum(-1)
-    return effect(drawn[:, :, :1], drawn[:, :, 1:]), units[..., :1] + units[..., 1:]
+    effects = default_effect(drawn) if setting.is_adjusted else effect(drawn[:, :, :1], drawn[:, :, 1:])
+    return effects, units[..., :1] + units[..., 1:]
 
 
 def detectable_lift(setting: Setting) -> float:
     """The lift for which one look on the last day has 80% power, by the usual normal formula."""
     needed, lift = ndtri(1 - _ALPHA / 2 / setting.challengers) + ndtri(0.8), 0.05
-    for _ in range(30):
+    for _ in range(8):
         truth = _arms(setting, NO_NOISE, 1, lift)[0]
         lift *= needed / (truth.difference / np.sqrt(truth.own.difference))[-1, 0, 0]
     return float(lift)
@@ -74,30 +73,45 @@ class _Nights:
     high: Floats
 
 
-@quiet
-def _read(setting: Setting, found: Effect, units: Floats, prior: LiftPrior) -> _Nights:
-    calendar = Calendar.of(end=NIGHTS, min_days=MIN_DAYS, keeps_growing=not setting.has_window)
-    rule = DecisionRule(calendar=calendar, challengers=setting.challengers, prior=prior)
-    replay = read_nightly(rule, _NIGHT, Series(found))
-    ships = replay.ruling.winner[..., None] == np.arange(setting.challengers)
+def first_calls(rule: DecisionRule, nights: Counts, effects: Effect) -> tuple[Flags, Evidence]:
+    """[night, run, challenger] Who would be shipped with no call standing. One that stands only prolongs a win."""
+    evidence, position = rule.test(effects, rule.threshold(nights[:, None, None]), 0.0, lower_is_better=False)
+    return rule.decide(nights[:, None], position).winner[..., None] == np.arange(rule.challengers), evidence
 
-    test = t_test(found.difference, found.own.difference, found.degrees_of_freedom)
-    z, ahead = test.statistic, _MAY_WIN[:, None, None] & (found.difference > 0)
+
+def growthbook_wins(effects: Effect, units: Floats) -> Flags:
+    """Its sequential test at the default settings, with each arm's own variance. `units` are both arms'."""
     x = units * (-2 * np.log(_ALPHA) + np.log(1 - 2 * np.log(_ALPHA))) / 5000
+    z_squared = effects.difference**2 / effects.own.difference
+    return (effects.difference > 0) & (z_squared * x / (2 * (x + 1)) - np.log(x + 1) / 2 > -np.log(_ALPHA))
+
+
+@quiet
+def _read(setting: Setting, effects: Effect, units: Floats, prior: LiftPrior) -> _Nights:
+    nights = np.arange(1, len(units) + 1)
+    rule = DecisionRule(calendar=setting.calendar, challengers=setting.challengers, prior=prior)
+    ships, evidence = first_calls(rule, nights, effects)
+
+    # Only a large z can have a small p-value, and Student's t is slow.
+    z = effects.difference / np.sqrt(effects.own.difference)
+    p_value, ahead = np.ones(z.shape), (nights >= MIN_DAYS)[:, None, None] & (z > ndtri(0.95))
+    p_value[ahead] = t_test(z[ahead], np.ones(1), effects.degrees_of_freedom[ahead]).p_value
     wins = (
         ships,
-        ahead & (test.p_value < _ALPHA),
-        ahead & (z > ndtri(0.95)),
-        ahead & (test.p_value < _ALPHA / setting.challengers) & _FINISHED[:, None, None],
-        ahead & (z**2 * x / (2 * (x + 1)) - np.log(x + 1) / 2 > -np.log(_ALPHA)),
+        p_value < _ALPHA,
+        ahead,
+        (p_value < _ALPHA / setting.challengers) & (nights == nights[-1])[:, None, None],
+        ahead & growthbook_wins(effects, units),
     )
-    return _Nights(np.stack(wins, 2), replay.evidence.lift_low[..., 0], replay.evidence.lift_high[..., 0])
+    return _Nights(np.stack(wins, 2), evidence.lift_low[..., 0], evidence.lift_high[..., 0])
 
 
 def _many(setting: Setting, runs: int, lift: float, seed: int, prior: LiftPrior) -> _Nights:
     # Seeded by the setting, so that it gives the same figures alone as in the table.
     chance = np.random.default_rng([seed, zlib.crc32(repr(setting).encode()), lift != 0])
-    sizes = np.diff([*range(0, runs, _BATCH // 5 if setting.draws_rows else _BATCH), runs])
+    sizes = np.diff(
+        [*range(0, runs, _BATCH // 5 if setting.draws_rows or setting.course.nights > 100 else _BATCH), runs]
+    )
     batches = (_read(setting, *_arms(setting, chance, size, lift), prior) for size in sizes)
     return each(lambda *arrays: np.concatenate(arrays, 1), *batches)
 
@@ -121,7 +135,7 @@ def simulate(setting: Setting, runs: int, seed: int = 0, prior: LiftPrior = DEFA
         false_winners,
         lift=float(truth[-1, 0]),
         found=_by_rule(found.mean(0)),
-        days=_by_rule((_NIGHT[real.argmax(0)] * found).sum(0) / np.maximum(found.sum(0), 1)),
+        days=_by_rule(((real.argmax(0) + 1) * found).sum(0) / np.maximum(found.sum(0), 1)),
         coverage=float(1 - missed[-1].mean()),
         coverage_throughout=float(1 - missed.any(0).mean()),
     )

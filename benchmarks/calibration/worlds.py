@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
-from scipy.stats import poisson
+from scipy.stats import betabinom, poisson
 
 from pipeline.model.aggregates import Column, Counts, Floats, Moments
 
@@ -25,6 +25,9 @@ class _NoNoise:
 
     def binomial(self, n: Floats, p: Floats) -> Floats:
         return n * p
+
+    def multinomial(self, n: Floats, shares: Floats) -> Floats:
+        return n[..., None] * shares
 
     def gamma(self, shape: Floats) -> Floats:
         return shape
@@ -120,6 +123,51 @@ def visits_with_past() -> Population:
     shares = np.einsum("r,ri,rj->ij", weights, given_rate, given_rate).ravel()
     now, before = (grid.ravel() for grid in np.meshgrid(levels, levels))
     return Population(lambda _: shares, {"value": now, "value_before": before}, lift_scales_value=True)
+
+
+def ratings() -> Population:
+    """The mean of stars. A tenth of units rate, 1 to 10 times, and each always gives the same stars."""
+    rows, often = np.array([1, 3, 10]), np.array([0.07, 0.025, 0.005])
+    stars, given = np.arange(1.0, 6), np.array([0.1, 0.03, 0.07, 0.2, 0.6])
+    shares = np.r_[1 - often.sum(), np.outer(often, given).ravel()]
+    values = {"value": np.r_[0, np.outer(rows, stars).ravel()], "denominator": np.r_[0, rows.repeat(len(stars))]}
+    return Population(lambda _: shares, values, lift_scales_value=True)
+
+
+def active_days() -> Population:
+    """Of seven. Most units have none, and a few have nearly all."""
+    days = np.arange(8)
+    return Population(lambda factor: betabinom.pmf(days, 7, 0.3 * factor, 2 - 0.3 * factor), {"value": days * 1.0})
+
+
+_PRICES, _PAYING = np.array([0.0, 9, 29, 299]), np.array([0.06, 0.03, 0.003])
+
+
+def last_price() -> Population:
+    return Population(lambda factor: np.r_[1 - factor * _PAYING.sum(), factor * _PAYING], {"value": _PRICES})
+
+
+def days_to_act() -> Population:
+    """Within a week. Two fifths act, mostly at once, and the rest count as seven days. A lift means that fewer act."""
+    days, acting = np.array([0.01, 0.1, 1, 3, 6, 7]), np.array([0.15, 0.1, 0.08, 0.05, 0.02])
+    return Population(lambda factor: np.r_[acting / factor, 1 - acting.sum() / factor], {"value": days})
+
+
+@dataclass(frozen=True)
+class Replaced:
+    """A latest value without a window. Each day, a share of the units draw theirs afresh."""
+
+    daily_share: float
+
+    def draw(self, chance: Chance, traffic: Traffic, lift: float) -> Moments:
+        values, shares = np.arange(1.0, 6) * (1 + lift), np.array([0.3, 0.3, 0.2, 0.1, 0.1])
+        held, nights = np.array(chance.poisson(np.zeros(1), (traffic.runs, len(values)))), []
+        for units in traffic.daily:
+            leaving = chance.binomial(held, self.daily_share)
+            drawing = leaving.sum(1) + chance.poisson(units, (traffic.runs,))
+            held = held - leaving + chance.multinomial(drawing, shares)
+            nights.append(held[:, None].astype(float))
+        return _moments(np.stack(nights, 1), {"value": values})
 
 
 @dataclass(frozen=True)
