@@ -117,7 +117,7 @@ def replay(found: list[Course]) -> None:
             lasted = called[first : first + 2].all()
             kind = "against the final sign" if z[first] * z[-1] < 0 else "that lasted" if lasted else "gone next night"
             groups.setdefault(f"first calls {kind}", []).append(warned[first])
-    print(f"{len(found)} series.\n| nights | count | `fading` warns | `jump` warns |")
+    print(f"{len(found)} series.\n| nights | count | `entry_cohorts` warns | `jump` warns |")
     for name, nights in sorted(groups.items()):
         print(f"| {name} | {len(nights):,} | {' | '.join(f'{count:,}' for count in np.sum(nights, 0))} |")
 

@@ -86,9 +86,9 @@ def _needed_z(s: Floats, threshold: Floats) -> Floats:
     z, sizes = np.linspace(0, 12, 1201)[:, None], np.geomspace(1e-4, 1, 200)
     ratios = [(_TAUS / size) ** 2 for size in sizes]
     factors = [2 * np.exp(z**2 * r / (1 + r) / 2) * ndtr(z * np.sqrt(r / (1 + r))) / np.sqrt(1 + r) for r in ratios]
-    needed = np.empty(s.shape)
+    needed, logs = np.empty(s.shape), [np.log(factor @ _WEIGHTS) for factor in factors]
     for level in np.unique(threshold):
-        table = [np.interp(np.log(level), np.log(factor @ _WEIGHTS), z[:, 0]) for factor in factors]
+        table = [np.interp(np.log(level), log, z[:, 0]) for log in logs]
         needed[:, threshold == level] = np.interp(np.log(s[:, threshold == level]), np.log(sizes), table)
     return needed
 
@@ -110,7 +110,7 @@ def delivered(case: Case, planned: ExperimentPlan, runs: int) -> float:
     """The share of runs in which the first challenger, which has the lift, is shipped on some night."""
     chance, shape, way = np.random.default_rng(1), (runs, planned.days), 1 if planned.lift > 0 else -1
     day = np.arange(1, planned.days + 1)
-    threshold = np.where(day == planned.days, 3.2, 10) * (len(planned.split) - 1)
+    threshold = np.where(day == planned.days, 3.2, 6 * planned.days / day) * (len(planned.split) - 1)
 
     def arms(lift: float) -> list[Floats]:
         shares = enumerate(planned.split)

@@ -81,6 +81,7 @@ class Setting:
             end=course.nights if course.has_end else None,
             min_days=MIN_DAYS,
             keeps_growing=isinstance(self.world, worlds.NoWindow | worlds.Replaced),
+            is_replaced=isinstance(self.world, worlds.Replaced),
         )
         return replace(calendar, plan=Entry(1, course.planned if course.has_end else None))
 

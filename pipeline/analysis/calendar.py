@@ -20,6 +20,10 @@ NEVER, ALWAYS = math.inf, -math.inf
 DAYS_WITHOUT_END = 28
 _BEFORE_FINISH, _AFTER_FINISH = 6.0, 20.0
 
+# Without a window, units that already count keep changing, so the evidence forgets its past, and a long plan has more
+# fresh chances of a false winner. These are the longest plans, in days, for which the thresholds above are enough.
+_MEMORY_IF_GROWING, _MEMORY_IF_REPLACED = 42, 3
+
 
 class Entry(NamedTuple):
     """The first and last day of entry."""
@@ -50,6 +54,8 @@ class Calendar:
     """The nights from a day of entry until its windows have closed: the primary's, then each guardrail's."""
     keeps_growing: bool = False
     """The primary counts events without a window."""
+    is_replaced: bool = False
+    """The primary is a latest value without a window, so a night may share little with the one before."""
 
     @classmethod
     def of(
@@ -60,6 +66,7 @@ class Calendar:
         start: int | None = 1,
         waits: Sequence[int] = (0,),
         keeps_growing: bool = False,
+        is_replaced: bool = False,
     ) -> Self:
         """From the days of entry, which are also the plan.
 
@@ -75,6 +82,7 @@ class Calendar:
             is_timed=start is not None,
             waits=tuple(waits),
             keeps_growing=keeps_growing,
+            is_replaced=is_replaced,
         )
 
     def planned_to_finish(self, night: int) -> Self:
@@ -102,9 +110,10 @@ class Calendar:
         entry, plan = self.entry, self.plan
         if not self.is_timed:
             return np.where(self.is_finished(nights) & (entry.end == plan.end), SUBSTANTIAL, STRONG)
+        planned_days = plan.last_planned - plan.start + 1
 
         def share_of_plan(first: float, last: ArrayLike) -> Floats:
-            share = np.maximum(np.subtract(last, first) + 1, 1) / (plan.last_planned - plan.start + 1)
+            share = np.maximum(np.subtract(last, first) + 1, 1) / planned_days
             # Without a window, both the units and the events of each grow with the days.
             return np.asarray(share**2 if self.keeps_growing else share)
 
@@ -114,4 +123,6 @@ class Calendar:
         is_unplanned = (last_counted > plan.last_planned) | (entry.start != plan.start)
         has_end = entry.end is not None and plan.end is not None
         is_finish = has_end & (last_counted == plan.last_planned) & np.greater_equal(nights, self.planned_finish)
-        return np.where(is_unplanned, np.maximum(before, after), np.where(is_finish, SUBSTANTIAL, before))
+        memory = _MEMORY_IF_REPLACED if self.is_replaced else _MEMORY_IF_GROWING if self.keeps_growing else math.inf
+        running = np.where(is_unplanned, np.maximum(before, after), before) * max(planned_days / memory, 1)
+        return np.where(is_finish & ~is_unplanned, SUBSTANTIAL, running)

@@ -31,7 +31,7 @@ def forecast(
     ):
         return None
     primary, *guardrails = deciding = [metric for metric in metrics if metric.facts.role != "secondary"]
-    if timing.stale.get(None) or any(timing.stale.get(metric.facts.name) for metric in deciding):
+    if timing.waits_for(None) or any(timing.waits_for(metric.facts.name) for metric in deciding):
         return None
     guardrails = [metric for metric in guardrails if not metric.eventless[OVERALL].all()]
     barred = [primary, *(metric for metric in guardrails if metric.facts.margin is not None)]

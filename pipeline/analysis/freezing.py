@@ -20,6 +20,8 @@ LATEST_FREEZE = 7
 """Days of entry. A larger `min_days` puts off a win, and not the sight of the result, so it cannot put off the plan."""
 
 _STRAY_SHARE = 0.001
+_LEAST_NOTICE = 7
+"""Days from a night that already leans one way to an `end` that is chosen after it."""
 
 
 def frozen_plan(
@@ -52,12 +54,15 @@ def frozen_plan(
 
 
 def _is_chosen_blind(end: date | None, seen: ExperimentResult, aggregates: Aggregates) -> bool:
-    """No stored night has shown this `end`'s data, or entry had stopped by itself and the `end` leaves nobody out."""
+    """No stored night foretells this `end`'s result, or entry had stopped and the `end` leaves nobody out."""
     if end is None or seen.as_of is None:
         return False
+    if end > seen.as_of:
+        leans = any(row.role == "primary" and not row.segment and (row.bayes_factor or 0) > 1 for row in seen.results)
+        return not leans or (end - seen.as_of).days >= _LEAST_NOTICE
     saw_all_entry = seen.end is None or seen.end >= seen.as_of
     leaves_nobody_out = aggregates.entered.sum() >= (1 - _STRAY_SHARE) * sum(seen.units.values())
-    return end > seen.as_of or bool(end < seen.as_of and saw_all_entry and leaves_nobody_out)
+    return bool(end < seen.as_of and saw_all_entry and leaves_nobody_out)
 
 
 def has_other_start(plan: FrozenPlan, experiment: "Experiment", first_day: date | None) -> bool:

@@ -12,7 +12,8 @@ from pipeline.stats.arrays import each, take
 from pipeline.stats.effect import Effect
 from pipeline.stats.evidence import Evidence
 
-_PRIMARY = ""
+_PRIMARY = "\nprimary"
+"""A name that no guardrail has."""
 
 
 @dataclass(frozen=True)

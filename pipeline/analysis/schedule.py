@@ -56,6 +56,12 @@ class Schedule:
     """For each metric that no unit can have completed yet, the night on which the first will."""
     stale: Mapping[str | None, tuple[Stale, ...]] = field(default_factory=dict)
     """By metric, and under None the exposures."""
+    accepts_stale: bool = False
+    """`accept` overrules that finding."""
+
+    def waits_for(self, metric: str | None) -> tuple[Stale, ...]:
+        """The stale sources that hold a win or a forecast back."""
+        return () if self.accepts_stale else self.stale.get(metric, ())
 
     @property
     def finished(self) -> bool:
@@ -91,6 +97,7 @@ def _calendar(
         min_days=min_days,
         waits=[nights_to_wait(config, metric, aggregates) for metric in (experiment.primary, *experiment.guardrails)],
         keeps_growing=keeps_growing(config, name, experiment.primary),
+        is_replaced=is_replaced(config, name, experiment.primary),
     )
     if plan is None:
         return calendar
@@ -189,6 +196,7 @@ def schedule(config: "Config", name: str, aggregates: Aggregates, earlier: Earli
         finishes_on=_date(rule.calendar.finishes_on),
         due_on={metric: due for metric in experiment.roles if first and (due := closes(first, metric)) > as_of},
         stale=stale,
+        accepts_stale="stale_source" in experiment.accept,
     )
 
 
@@ -204,6 +212,13 @@ def keeps_growing(config: "Config", experiment: str, metric: str) -> bool:
     """Without a window, units that already count go on gathering events."""
     return config.shape(experiment) == "events" and any(
         not part.window and config.sources[part.source or ""].time for part in config.parts(metric)
+    )
+
+
+def is_replaced(config: "Config", experiment: str, metric: str) -> bool:
+    """Without a window, a unit's latest value can be another on every night."""
+    return keeps_growing(config, experiment, metric) and any(
+        part.kind == "last" and not part.window for part in config.parts(metric)
     )
 
 

@@ -21,7 +21,7 @@ def _guardrails(metrics: Sequence[Measured], timing: Schedule) -> dict[str, Guar
             metric.facts.name,
             take(metric.position, OVERALL),
             eventless=metric.eventless[OVERALL],
-            stale=bool(timing.stale.get(metric.facts.name)),
+            stale=bool(timing.waits_for(metric.facts.name)),
             standing=timing.standing,
         )
         for metric in metrics
@@ -87,7 +87,7 @@ def _holds(metrics: Sequence[Measured], timing: Schedule, challenger: int) -> It
     elif not primary.position.above[challenger, 0]:
         yield Hold("unproven", name)
     for name, guardrail in _guardrails(metrics, timing).items():
-        for stale in timing.stale.get(name, ()):
+        for stale in timing.waits_for(name):
             yield Hold("stale", name, until=stale.needed, source=stale.source, since=stale.last_day)
         if np.broadcast_to(guardrail.harm_is_likely, guardrail.position.known.shape)[challenger]:
             yield Hold("likely_harm", name)

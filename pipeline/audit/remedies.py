@@ -1,7 +1,7 @@
-"""How much a cap or a lookback would help the metrics that have none."""
+"""How much a cap, or an adjustment for each unit's past, would help the metrics that have none."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
+from datetime import date
 
 from pipeline.aggregation import Warehouse
 from pipeline.analysis.baseline import baseline, measuring
@@ -9,9 +9,9 @@ from pipeline.config import Cap, Config, Metric
 from pipeline.config.rules import metrics, shapes
 from pipeline.model.aggregates import Aggregates
 
-_CHANGES: dict[str, dict[str, Cap | timedelta]] = {
+_CHANGES: dict[str, dict[str, Cap | bool]] = {
     'cap = "99%"': {"cap": Cap(percentile=0.99)},
-    'lookback = "14d"': {"lookback": timedelta(days=14)},
+    "lookback = true": {"lookback": True},
 }
 
 
@@ -45,9 +45,12 @@ def variance_left(config: Config, names: Sequence[str], as_of: date) -> dict[tup
 def _possible(config: Config, name: str) -> Iterator[tuple[str, str, Metric]]:
     """(metric, line, the metric with it) wherever the config would accept the line."""
     for metric in config.experiments[name].roles:
+        # A trial is measured as a secondary metric, so it must ask for what a metric that decides has by default.
+        default = {"lookback": True} if config.adjusts(name, metric) else {}
         for line, change in _CHANGES.items():
-            if not any(getattr(part, key) for part in config.parts(metric) for key in change):
-                defined = config.metrics[metric].model_copy(update=change)
+            is_set = any(getattr(part, key) is not None for part in config.parts(metric) for key in change)
+            if not is_set and change != default:
+                defined = config.metrics[metric].model_copy(update=default | change)
                 trial = measuring(config, name, metric).model_copy(
                     update={"metrics": config.metrics | {metric: defined}}
                 )

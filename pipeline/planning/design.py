@@ -29,6 +29,8 @@ class Design:
     min_days: int = 7
     timed: bool = True
     """Data without times wins only once finished."""
+    is_replaced: bool = False
+    """The primary is a latest value without a window."""
     prior: LiftPrior = DEFAULT_PRIOR
 
     @property
@@ -45,7 +47,11 @@ class Design:
         waits = [metric.wait for metric in (self.primary, *self.guardrails)]
         return DecisionRule(
             calendar=Calendar.of(
-                end=days, min_days=self.min_days, waits=waits, keeps_growing=self.primary.keeps_growing
+                end=days,
+                min_days=self.min_days,
+                waits=waits,
+                keeps_growing=self.primary.keeps_growing,
+                is_replaced=self.is_replaced,
             ),
             challengers=len(self.split) - 1,
             break_even=self.break_even,

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.aggregation import Warehouse
 from pipeline.analysis.baseline import Baseline, baseline, measuring
-from pipeline.analysis.schedule import lift_prior
+from pipeline.analysis.schedule import is_replaced, lift_prior
 from pipeline.analysis.traffic import project
 from pipeline.config import Config, Experiment
 from pipeline.config.faults import require
@@ -76,9 +76,18 @@ def _recent(config: Config, name: str, trial: Config, lender: str, aggregates: A
     planned = config.experiments.get(name)
     split = [1.0, 1.0]
     if planned and (weights := planned.phases[-1].split if planned.phases else planned.split):
-        split = [weights[planned.control], *(weight for each, weight in weights.items() if each != planned.control)]
+        split = [
+            weights.get(planned.control, 0),
+            *(weight for each, weight in weights.items() if each != planned.control),
+        ]
     elif lender == name and len(aggregates.variants) > 1:
         split = aggregates.weights[:, -1].tolist()
+    if not split[0]:
+        raise DataError(
+            f"The control of {name} has a weight of 0, so there is nothing to compare with. {_FROM_NUMBERS}"
+        )
+    # A stopped arm gets no units.
+    split = [weight for weight in split if weight]
     # A metric is planned as a test that starts tomorrow, under the prior that is then in force.
     fresh = trial.experiments[lender].model_copy(update={"start": tomorrow, "lift_prior": None})
     design = Design(
@@ -87,6 +96,7 @@ def _recent(config: Config, name: str, trial: Config, lender: str, aggregates: A
         guardrails=tuple(filter(None, guardrails)),
         split=tuple(weight / sum(split) for weight in split),
         timed=aggregates.days[0] is not None,
+        is_replaced=is_replaced(trial, lender, trial.experiments[lender].primary),
         prior=lift_prior(config.model_copy(update={"experiments": {name: planned or fresh}}), name),
     )
     if planned:

@@ -58,7 +58,7 @@ class ExperimentPlan:
     baseline_units: int | None
     """On which the baseline was measured."""
     sd: float
-    """Of one unit's value, after any lookback."""
+    """Of one unit's value, after any adjustment for its past."""
     lookback_gain: float | None
     keeps_growing: bool
     """The primary has no window, so its baseline depends on how long units were watched."""

@@ -47,7 +47,7 @@ def _details(plan: ExperimentPlan) -> Iterator[str]:
     if plan.break_even:
         yield f"A win must prove a gain above the break-even of {percent(plan.break_even)}."
     if plan.lookback_gain is not None:
-        yield f"Lookback saves {max(plan.lookback_gain, 0):.0%} of the units, which is counted."
+        yield f"Adjusting for each unit’s past saves {max(plan.lookback_gain, 0):.0%} of the units, which is counted."
     for each in plan.guardrails:
         if each.margin is not None:
             yield (

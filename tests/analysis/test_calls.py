@@ -20,11 +20,13 @@ pytestmark = pytest.mark.filterwarnings("error")
 TWO, THREE = Units(5000, 5000), Units(5000, 5000, 5000)
 # Against 10%, with 5,000 units an arm.
 CLEAR_RISE, SUBSTANTIAL_RISE, SUBSTANTIAL_FALL, CLEAR_FALL = 0.14, 0.115, 0.086, 0.06
+# These tests change the rates from night to night as no real data does.
+NO_JUMP = {"jump": "made up"}
 
 
-def night(bought, errors=0.1, earlier=None, margin=None, day=14):
+def night(bought, errors=0.1, earlier=None, margin=None, day=14, accept=NO_JUMP):
     aggregates = TWO.aggregates(march(day), {"bought": TWO.hits(0.1, bought), "errors": TWO.hits(0.1, errors)})
-    return analysed(aggregates, {"errors": {"margin": margin}}, earlier=earlier, guardrails=["errors"])
+    return analysed(aggregates, {"errors": {"margin": margin}}, earlier=earlier, guardrails=["errors"], accept=accept)
 
 
 def test_a_standing_call_lowers_only_the_threshold_that_supports_it():
@@ -37,7 +39,9 @@ def test_a_standing_call_lowers_only_the_threshold_that_supports_it():
 
 def test_a_standing_win_is_its_winners_alone():
     def three(*rates, earlier=None):
-        return analysed(THREE.aggregates(march(14), {"bought": THREE.hits(0.1, *rates)}), earlier=earlier)
+        return analysed(
+            THREE.aggregates(march(14), {"bought": THREE.hits(0.1, *rates)}), earlier=earlier, accept=NO_JUMP
+        )
 
     result = three(0.1, 0.118, earlier=three(CLEAR_RISE, 0.1))
     assert (result.verdict, result.results[1].threshold) == ("keep_running", 48)
@@ -62,7 +66,7 @@ def test_the_chance_of_a_hold_is_shared_among_the_guardrails_without_a_margin():
 def test_a_check_can_hold_a_win(monkeypatch, day, verdict):
     finding = Check(check="jump", status="warn", message="", summary="the lift jumped overnight", holds_win=True)
     monkeypatch.setattr(health, "CHECKS", (lambda _: finding,))
-    result = night(CLEAR_RISE, day=day)
+    result = night(CLEAR_RISE, day=day, accept={})
     assert (result.verdict, result.winner, result.holds) == (verdict, None, ("The lift jumped overnight.",))
     assert "but the lift jumped overnight" in result.reason
 
@@ -102,13 +106,19 @@ def test_a_cohort_that_entered_on_one_day_is_not_stale():
     assert check(analysed(replace(aggregates, sources=sources)), "stale_source").status == "ok"
 
 
+def test_a_stale_guardrail_that_is_accepted_holds_no_win():
+    aggregates = TWO.aggregates(march(14), {"bought": TWO.hits(0.1, CLEAR_RISE), "errors": TWO.hits(0.1, 0.1)})
+    stale = replace(aggregates, sources=aggregates.sources | {"logs": SourceSpan(last_day=march(10))})
+    assert analysed(stale, guardrails=["errors"]).verdict == "keep_running"
+    assert analysed(stale, guardrails=["errors"], accept={"stale_source": "No errors since."}).verdict == "ship"
+
+
 def test_a_replay_gives_the_verdicts_of_real_nights():
     nights = [(0.14, 0.111), (0.14, 0.1), (0.115, 0.115), (0.086, 0.1), (0.06, 0.1), (0.086, 0.1), (0.1, 0.115)]
     nights += [(0.14, 0.14), (0.14, 0.115), (0.115, 0.1)]
     results = [None]
     for day, rates in enumerate(nights, 14):
-        # Without the earlier lifts, no night is a jump.
-        results.append(night(*rates, results[-1] and replace(results[-1], results=_no_lifts(results[-1])), day=day))
+        results.append(night(*rates, results[-1], day=day))
 
     def series(rates, lower_is_better):
         arms = stack([TWO.metric(TWO.hits(0.1, rate)).overall.moments[:, 0] for rate in rates])
@@ -119,7 +129,3 @@ def test_a_replay_gives_the_verdicts_of_real_nights():
     replay = read_nightly(rule, np.arange(14, 24), series(bought, False), {"errors": series(errors, True)})
     assert [Call(call).name for call in replay.ruling.call[:, 0]] == [result.verdict for result in results[1:]]
     assert {result.verdict for result in results[1:]} == {"ship", "keep_control", "keep_running"}
-
-
-def _no_lifts(result):
-    return tuple(replace(row, lift=None) for row in result.results)

@@ -41,6 +41,13 @@ def test_without_a_window_the_share_is_squared():
     assert [needed(night(day, primary="bought")) for day in (7, 14, 28)] == [96, 24, 3.2]
 
 
+def test_values_that_keep_changing_need_more_until_the_finish():
+    long = Calendar.of(end=84, min_days=7, keeps_growing=True)
+    assert long.threshold([42, 84]).tolist() == [48, 3.2]
+    latest = Calendar.of(end=30, min_days=7, keeps_growing=True, is_replaced=True)
+    assert latest.threshold([15, 30]).tolist() == [240, 3.2]
+
+
 def test_without_an_end_there_is_no_easy_look_and_the_threshold_rises_after_28_days():
     assert [needed(night(day, end=None)) for day in (21, 35, 49)] == [12, 6, 30]
 
@@ -92,6 +99,12 @@ def test_a_first_end_sets_the_plan_only_if_it_is_ahead_or_leaves_nobody_out():
     refused = night(22, night(21, end=None), end=14)
     assert needed(refused) == 12
     assert needed(night(23, refused, end=14)) == 12
+
+
+def test_a_first_end_on_the_heels_of_a_good_night_is_no_plan():
+    good = night(14, primary="bought", end=None, rates=(0.1, 0.12))
+    assert needed(night(15, good, primary="bought", end=15)) == 6 * (28 / 15) ** 2
+    assert needed(night(21, good, primary="bought", end=21)) == 3.2
 
 
 def test_a_reason_sets_the_plan_anew_once():
