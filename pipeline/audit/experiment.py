@@ -27,13 +27,8 @@ _RATIO_OF_COUNTS = "Counts do not say which units had both parts of a ratio, so 
 
 class AuditedExperiment:
     def __init__(self, config: Config, name: str, aggregates: Aggregates, runs: int, seed: int) -> None:
-        self._config, self.name, self._aggregates, self._runs, self._seed = (
-            config,
-            name,
-            settle_adjustment(aggregates),
-            runs,
-            seed,
-        )
+        self._config, self.name, self._runs, self._seed = config, name, runs, seed
+        self._aggregates = settle_adjustment(aggregates)
         self._roles = config.experiments[name].roles
         self._timing = {each: schedule(measuring(config, name, each), name, aggregates) for each in self._roles}
         self._counts = config.shape(name) == "counts"
@@ -50,7 +45,7 @@ class AuditedExperiment:
         return Hashing.of(max(map(self._units, self._nights)), self._aggregates.weights, self._runs, self._seed)
 
     def keep(self, night: date, buckets: dict[str, Buckets]) -> None:
-        """Nights come in order."""
+        """Nights come in order. Each is adjusted for the past if the last one is."""
         for metric, nights in self._nights.items():
             if night in nights:
                 columns = self._aggregates.metrics[metric].overall.moments.columns
@@ -83,9 +78,12 @@ class AuditedExperiment:
         )
 
     def _units(self, metric: str) -> int:
-        return int(self._aggregates.metrics[metric].by_day.n[0].sum())
+        measured = self._aggregates.metrics.get(metric)
+        return int(measured.by_day.n[0].sum()) if measured else 0
 
     def _obstacle(self, metric: str) -> str | None:
+        if error := self._aggregates.broken.get(metric):
+            return str(error)
         if (units := self._units(metric)) < LEAST_UNITS:
             return (
                 f"It is complete for {count(units, 'unit')} of the control, and splitting needs {count(LEAST_UNITS)}."

@@ -34,6 +34,8 @@ def variance_left(config: Config, names: Sequence[str], as_of: date) -> dict[tup
             if not isinstance(aggregates, Aggregates):
                 continue
             for metric, line, _ in tried[name]:
+                if not {metric, f"{metric}\n{line}"} <= aggregates.metrics.keys():
+                    continue
                 now, then = (baseline(wider, name, each, aggregates) for each in (metric, f"{metric}\n{line}"))
                 if now.mean and then.mean and now.variance > 0 and then.variance > 0:
                     left.setdefault((name, metric), {})[line] = (

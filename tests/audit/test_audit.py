@@ -74,7 +74,9 @@ def test_a_closed_experiment_is_audited_only_by_name_and_up_to_its_decision(hone
 @pytest.mark.parametrize("metric", ["bought", "orders", "tamed", "basket"])
 def test_the_smallest_planted_lift_that_is_found_is_the_one_that_a_plan_promises(honest, metric):
     planned = plan("test", metric=metric, config=honest[0], as_of="2026-03-20")
-    assert honest[1]["test", metric].smallest_lift == pytest.approx(planned.lift, rel=0.08)
+    # A plan makes the metric the primary, which is adjusted by default.
+    left = 1 - planned.lookback_gain if metric in ("orders", "basket") and planned.lookback_gain else 1
+    assert honest[1]["test", metric].smallest_lift == pytest.approx(planned.lift / left**0.5, rel=0.08)
 
 
 def test_a_cap_and_a_lookback_are_offered_with_the_units_that_they_would_save(honest):
@@ -83,10 +85,17 @@ def test_a_cap_and_a_lookback_are_offered_with_the_units_that_they_would_save(ho
     everyone = EVENTS[EVENTS.day >= EVENTS.id.map(EXPOSURES.day)].groupby("id").amount.sum()
     capped = spend.clip(upper=everyone.quantile(0.99))
     cap, lookback = honest[1]["test", "spend"].remedies
-    assert (cap.setting, lookback.setting) == ('cap = "99%"', 'lookback = "14d"')
+    assert (cap.setting, lookback.setting) == ('cap = "99%"', "lookback = true")
     left = capped.var() / spend.var() * (spend.mean() / capped.mean()) ** 2
     assert cap.units_saved == pytest.approx(1 - left, abs=1e-4)
     assert honest[1]["test", "tamed"].remedies == honest[1]["test", "large"].remedies == ()
+
+
+def test_a_metric_that_is_adjusted_by_default_is_offered_only_a_cap_on_top_of_that(honest):
+    assert honest[1]["test", "bought"].remedies == ()
+    (cap,) = honest[1]["ramp", "spend"].remedies
+    assert cap.setting == 'cap = "99%"'
+    assert cap.units_saved > honest[1]["test", "spend"].remedies[0].units_saved
 
 
 def test_a_balance_that_is_drawn_afresh_each_night_is_flagged_and_its_settled_twin_is_not(tmp_path, abreport):

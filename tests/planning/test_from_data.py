@@ -8,11 +8,12 @@ from tests.audit.visitors import entries, experiment, first_days, purchases, wri
 
 METRICS = """
 [metrics]
-bought = { source = "events", kind = "proportion", window = "1d" }
-orders = { source = "events", kind = "count", window = "1d" }
+bought = { source = "events", kind = "proportion", window = "1d", lookback = false }
+orders = { source = "events", kind = "count", window = "1d", lookback = false }
+by_default = { source = "events", kind = "count", window = "1d" }
 adjusted = { source = "events", kind = "count", window = "1d", lookback = "1d" }
 ever = { source = "events", kind = "count" }
-spend = { source = "events", kind = "sum", value = "amount", window = "3d", margin = "8%" }
+spend = { source = "events", kind = "sum", value = "amount", window = "3d", margin = "8%", lookback = false }
 strict = { source = "events", kind = "sum", value = "amount", window = "1d", margin = "0%" }
 median = { source = "events", kind = "quantile", q = 0.5, value = "amount", window = "1d" }
 never = { source = "events", kind = "proportion", where = "amount < 0", window = "1d" }
@@ -30,6 +31,7 @@ def ask(tmp_path_factory):
         experiment(primary='"bought"'),
         experiment("bold", primary='"bought"', lift_prior='"bold"'),
         experiment("guarded", primary='"bought"', guardrails='["spend", "never"]'),
+        experiment("stopped", primary='"bought"', split="{ a = 1, b = 1, c = 0 }"),
         experiment("hopeless", primary='"bought"', guardrails='["strict"]'),
         experiment(
             "next", primary='"bought"', start="2026-05-01", end="2026-05-14", split="{ b = 1, a = 4 }", min_days=3
@@ -61,6 +63,16 @@ def test_lookback_saves_the_share_of_units_that_the_past_explains(ask):
     assert plain.sd == pytest.approx(now.std())
     assert adjusted.lookback_gain == pytest.approx(now.corr(before) ** 2)
     assert adjusted.units / plain.units == pytest.approx(1 - adjusted.lookback_gain, abs=0.03)
+
+
+def test_a_plan_counts_the_default_adjustment(ask):
+    plain, one_covariate, default = (ask(metric, lift="3%") for metric in ("orders", "adjusted", "by_default"))
+    assert default.lookback_gain == pytest.approx(one_covariate.lookback_gain, abs=0.01)
+    assert default.units < 0.6 * plain.units
+
+
+def test_a_stopped_arm_gets_no_units_in_the_plan(ask):
+    assert ask("stopped", lift="10%").split == (0.5, 0.5)
 
 
 def test_a_guardrails_margin_and_window_lengthen_the_plan(ask):
