@@ -47,7 +47,7 @@ def events(users):
         yield user, user.seen + day / 2, "cart", 5.0
         if user.bought:
             yield user, user.seen + day, "order", user.amount
-        if user.bought and user.Index % 10 == 0:
+        if user.bought and user.Index % 5 == 0:
             yield user, user.seen + 2 * day, "refund", user.amount
 
 

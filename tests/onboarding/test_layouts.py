@@ -75,10 +75,10 @@ def test_accounts_whose_users_share_a_variant_are_the_units(start, where):
         "one table": {"users.csv": members[["user_id", "workspace_id", "arm", "bought"]]},
     }[where]
     (result,) = start(files)[2].experiments
-    entered = members.groupby("workspace_id").seen.transform("min")
-    counted = members.bought & ((members.seen + DAY < entered + 7 * DAY) | (where == "one table"))
+    in_window = members.seen + DAY < members.groupby("workspace_id").seen.transform("min") + 7 * DAY
+    ordered = (members.bought & in_window).groupby([members.arm, members.workspace_id]).any()
     assert result.units == {"control": 60, "treatment": 60}
-    assert means(result) == list(counted.groupby([members.arm, members.workspace_id]).any().groupby("arm").mean())
+    assert means(result) == list(RATE if where == "one table" else ordered.groupby("arm").mean())
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -87,6 +87,13 @@ def test_users_stay_the_units_where_their_accounts_were_split(start, seed):
     arms = random.choice(["control", "treatment"], 600, p=[0.9, 0.1])
     table = USERS.assign(account_id=random.integers(0, 300, 600), arm=arms)[["user", "account_id", "arm", "bought"]]
     assert sum(start({"users.csv": table})[2]["test"].units.values()) == 600
+
+
+def test_neither_a_hash_bucket_nor_what_the_variant_causes_is_the_unit(start):
+    table = USERS[["user"]].assign(
+        bucket=USERS.index % 100, arm=USERS.arm, millis=USERS.index % 50 + USERS.index % 2 * 50
+    )
+    assert start({"users.csv": table})[2]["test"].units == EVEN
 
 
 def test_an_experiment_that_randomised_other_units_than_the_rest_is_left_out(start):
@@ -133,6 +140,18 @@ def test_ids_and_times_are_found_by_their_values(start, write, ids):
     config, _, night = start({"表示.csv": shown, "заказы.csv": pd.concat([orders[USERS.bought], before])})
     assert [(source.unit, source.time) for source in config.sources.values()] == [("顧客", "日時"), ("Клиент", "Когда")]
     assert means(night["表示"], "сумма") == list(SPEND)
+
+
+def test_a_small_number_whose_rows_keep_to_one_variant_is_the_id(start):
+    visits = pd.DataFrame({"grupo": USERS.arm, "cliente": USERS.index * 3, "compra": USERS.bought})
+    result = start({"visitas.csv": pd.concat([visits] * 3)})[2]["visitas"]
+    assert (result.units, means(result)) == (EVEN, list(RATE))
+
+
+def test_a_file_of_purchases_is_no_variant_for_having_the_same_columns(start):
+    files = {f"{arm}.csv": rows[["user", "seen"]] for arm, rows in USERS.groupby("arm")}
+    (result,) = start(files | {"purchases.csv": BUYERS[["user"]].assign(seen=BUYERS.seen + DAY)})[2].experiments
+    assert (result.units, means(result)) == (EVEN, list(RATE))
 
 
 def test_an_amount_is_not_taken_for_an_id(start):

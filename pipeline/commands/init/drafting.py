@@ -191,9 +191,12 @@ class Drafter:
                 f"Every row has some {paid[0].name}. If only buyers have rows, a variant that gets more people to buy "
                 "for less is shown as a loss: add the file of everyone who saw a variant."
             )
+        if own.is_grouped:
+            # Nearly every large group has someone who bought, so it is the share of its people that tells.
+            candidates = [replace(each, is_per_row=True) for each in candidates]
         # With many rows a unit, they are its visits; with about one, that row holds all that the unit did.
         has_visits = own.is_grouped or repeats > sum(sum(test.units.values()) for test in tests) / 10
-        if own.time and has_visits:
+        if own.time and has_visits and not own.is_grouped:
             self.timed.add(own.name)
         if own.time or not (own.unit and repeats):
             return candidates

@@ -37,9 +37,8 @@ def arrange(inspector: Inspector, sources: list[Roles], *, unit: str | None, var
     reshaper = Reshaper(inspector)
     sources = [without_cut_ids(inspector, each, [other for other in sources if other is not each]) for each in sources]
     sources = sources if variant else [*reshaper.variants(sources, unit)]
-    sources = [
-        each if each.id_named(unit or "") else with_unit(inspector, reshaper.people(each, sources)) for each in sources
-    ]
+    sources = [each if each.id_named(unit or "") else reshaper.people(each, sources) for each in sources]
+    sources = [with_unit(inspector, each, sources) for each in sources]
     exposures = _exposures(inspector, sources, variant)
     rest = [each for each in sources if each is not exposures]
     if counted := _orders_among(exposures, rest):

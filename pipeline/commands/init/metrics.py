@@ -19,6 +19,8 @@ class Candidate:
     source: str
     keys: dict[str, Any]
     least_merit: float = 0
+    is_per_row: bool = False
+    """It is a mean over rows, of which a unit has many."""
 
     @property
     def is_harm(self) -> bool:

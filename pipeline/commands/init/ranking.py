@@ -21,7 +21,7 @@ def draft_metrics(draft: Draft, candidates: list[Candidate]) -> dict[str, Any]:
     for each in goals + harms:
         names.append(name := new_name(known.words(each.about), draft.names("metrics")))
         key = ("metrics", name)
-        draft.tables[key] = {"source": each.source, **each.keys}
+        draft.tables[key] = _per_row(draft, name, each) if each.is_per_row else {"source": each.source, **each.keys}
         draft.remarks[*key, "window"] = "from each unit's entry"
         if each.is_harm:
             draft.tables[key]["better"] = "lower"
@@ -36,3 +36,18 @@ def draft_metrics(draft: Draft, candidates: list[Candidate]) -> dict[str, Any]:
     shown = (f"{role} {names[0] if role == 'primary' else listing(named)}" for role, named in roles.items() if named)
     draft.found.append(f"Metrics: {'; '.join(shown)}")
     return {role: named for role, named in roles.items() if named}
+
+
+def _per_row(draft: Draft, name: str, candidate: Candidate) -> dict[str, Any]:
+    """The keys of a ratio, whose parts are added to the draft."""
+    keys = {"source": candidate.source, **candidate.keys}
+    rows = {"source": candidate.source, "kind": "count"} | ({"window": keys["window"]} if "window" in keys else {})
+    is_rate = keys["kind"] == "proportion"
+    ratio = {"kind": "ratio"}
+    for part, suffix, table in (
+        ("numerator", "total", keys | (rows if is_rate else {})),
+        ("denominator", "rows", rows),
+    ):
+        ratio[part] = new_name(f"{name}_{suffix}", draft.names("metrics"))
+        draft.tables["metrics", ratio[part]] = table
+    return ratio | ({"format": "percent"} if is_rate else {})

@@ -11,7 +11,7 @@ from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import vocabulary as known
 from pipeline.commands.init.files import new_name
 from pipeline.commands.init.profile import Column, Profile, measure
-from pipeline.commands.init.roles import Roles, roles
+from pipeline.commands.init.roles import SURE_VARIANT, Roles, roles
 from pipeline.config.values import fold
 
 _FOR_QUERIES = ("time_format", "timezone", "decimal")
@@ -118,16 +118,18 @@ class Reshaper:
 
     def variants(self, sources: list[Roles], unit: str | None) -> Iterator[Roles]:
         """The sources, where files or sheets that are each one variant have become one."""
-        alike: dict[frozenset[str], list[Roles]] = defaultdict(list)
+        alike: dict[tuple[frozenset[str], frozenset[str]], list[Roles]] = defaultdict(list)
         for source in sources:
-            alike[frozenset(map(fold, source.profile.top_level))].append(source)
+            # clicks.csv and purchases.csv have the same columns, and are no variants.
+            events = [word for word in _words(source)[-2:] if known.rank(word, (*known.GOALS, known.HARMS))]
+            alike[frozenset(map(fold, source.profile.top_level)), frozenset(events)].append(source)
         has_variants = any(source.variant for source in sources)
         for parts in alike.values():
             labels = _labels(parts)
             says_control = any(known.says(label, known.CONTROLS[0]) for label in labels)
             sound_like_arms = any(known.rank(label, (*known.CONTROLS, *known.CHALLENGERS)) for label in labels)
             # A weak guess, such as the version of an app, gives way to a file that is called the control.
-            are_split = any(part.variant and (part.variant_score > 3 or not says_control) for part in parts)
+            are_split = any(part.variant and (part.variant_score >= SURE_VARIANT or not says_control) for part in parts)
             if len(set(labels)) == len(parts) > 1 and not are_split and (sound_like_arms or not has_variants):
                 yield self._united(dict(zip(labels, parts, strict=True)), unit)
             else:
@@ -142,10 +144,12 @@ class Reshaper:
             written("variants", variant=column, relations={label: way.table(part) for label, part in parts.items()})
             for way in (IN_CONFIG, IN_PROFILE)
         )
-        origin = " and ".join(dict.fromkeys(part.profile.origin for part in parts.values()))
+        origin = " with ".join(dict.fromkeys(part.profile.origin for part in parts.values()))
         profile = measure(self._inspector, name, origin, f"({relation})", first.profile.top_level | {column})
         united = roles(profile, _location(first, sql), unit=unit, variant=column)
-        united = replace(united, inputs={key: keys for part in parts.values() for key, keys in _inputs(part).items()})
+        inputs = {key: keys for part in parts.values() for key, keys in _inputs(part).items()}
+        is_sure = any(known.says(label, known.CONTROLS[0]) for label in parts)
+        united = replace(united, inputs=inputs, variant_score=SURE_VARIANT if is_sure else 2)
         doubt = f"Each of {', '.join(part.name for part in parts.values())} is taken to be one variant."
         # Where each file numbers its rows from 1, a number is nobody's id.
         numbering = [

@@ -14,6 +14,8 @@ _NUMBERED_TIMES = ((40_000, 55_000), (19700101, 21991231), (10**9, math.inf))
 """A spreadsheet's serial days, dates as digits, and times since 1970."""
 _RECENT_SECONDS = (1.26e9, 2.05e9)
 """From 2010 to 2034, in seconds since 1970."""
+SURE_VARIANT = 4
+"""The `variant_score` of a column that has more to show than even values and a name such as "version"."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ def _as_its_tool_says(guessed: Roles, variant: str | None) -> Roles:
     told = replace(guessed, location=location, time=time, event=event, units=None, doubts=doubts)
     if variant or not (arms := profile.holding(tool.variant)):
         # Every such export has a version, of an app or a library.
-        return told if variant or told.variant_score > 3 else replace(told, variant=None, experiment=None)
+        return told if variant or told.variant_score >= SURE_VARIANT else replace(told, variant=None, experiment=None)
     spellings = {known.words(value): value for value in event.values}
     exposures = (spellings[words] for words in map(known.words, tool.exposures) if words in spellings)
     return replace(
@@ -131,7 +133,7 @@ def _ids(profile: Profile, given: str | None) -> tuple[Column, ...]:
 
 
 def _looks_like_id(column: Column) -> bool:
-    """Many values, which are codes such as K-1043, addresses, or numbers of one length."""
+    """Many values, which are codes such as K-1043, addresses or whole numbers."""
     if column.distinct <= 20 or rank(column.name, (known.ROW_NUMBERS, *known.COUNTS)):
         return False
     if says(column.name, known.IDS):
@@ -140,9 +142,9 @@ def _looks_like_id(column: Column) -> bool:
         return column.looks_like(r"(?=.*[\d@])[\w@.+=|:-]{2,}")
     if not column.is_whole or is_named_outcome(column) or says(column.name, known.ATTRIBUTES):
         return False
-    is_serial = column.low in (0, 1) and column.total == column.filled * (column.low + column.high) / 2
-    is_serial = is_serial and column.high - column.low + 1 == column.filled
-    return is_serial or (column.low >= 1000 and column.high < 100 * column.low)
+    # Ids are long, or spread evenly over their range. Amounts and tallies crowd at its low end.
+    middle = (column.total / column.filled - column.low) / (column.high - column.low or 1)
+    return column.low >= 0 and (column.low >= 10_000 or 0.3 < middle < 0.7)
 
 
 def _time_score(column: Column, rows: int) -> float:

@@ -41,18 +41,23 @@ def without_cut_ids(inspector: Inspector, source: Roles, others: Sequence[Roles]
     return source
 
 
-def with_unit(inspector: Inspector, source: Roles) -> Roles:
+def with_unit(inspector: Inspector, source: Roles, sources: Sequence[Roles]) -> Roles:
     """Where no name shows the id, it is the first column that looks like one, and whose rows keep to one variant."""
     if source.unit or source.units or not source.variant:
         return source
-    for column in source.possible_ids:
+    elsewhere = {column.name for other in sources if other is not source for column in other.possible_ids}
+    for column in sorted(source.possible_ids, key=lambda column: column.name not in elsewhere):
         keys = [each.name for each in (column, source.experiment) if each]
         ((filled, ids, pairs),) = inspector.ask(
             "repeats", relation=source.profile.relation, key_columns=keys, columns=[*keys, source.variant.name]
         )
         # An event may lack a variant, so its unit can have two values.
-        allowed = ids if source.variant.filled < source.profile.rows else 0
-        if filled >= 0.98 * source.profile.rows and pairs - ids <= allowed + 0.02 * ids:
+        conflicts = pairs - ids - (ids if source.variant.filled < source.profile.rows else 0)
+        is_proven = filled - ids >= 20 and conflicts < min(filled - ids, ids) / 10
+        # A number that hardly repeats could as well be an amount, so something else must speak for it.
+        is_likely = not column.is_number or column.name in elsewhere or known.says(column.name, known.IDS)
+        is_likely = is_likely or column == source.profile.columns[0]
+        if filled >= 0.98 * source.profile.rows and (is_proven or (is_likely and conflicts <= 0.02 * ids)):
             return source.by(column).doubting(f"{column.name} is taken as the id that was randomised, by its values.")
     return source
 
@@ -86,12 +91,16 @@ def grouping(inspector: Inspector, exposures: Roles, joined: Sequence[Roles]) ->
 
 def _groups_in(source: Roles) -> Iterator[Column]:
     assert source.unit
-    tool = source.profile.tool
+    tool, columns = source.profile.tool, source.profile.columns
     told = source.profile.holding(tool.group_fields) if tool else []
     for column in (*source.ids[1:], *source.rest):
         is_named = column in told or known.says(column.name, known.GROUPS + r"( ?(id|uuid|key|name))?$")
         is_label = column.kind == "text" and column.distinct > 20 and not is_named_outcome(column)
         # A tool's other ids are resolved already, and it has many labels, none of which is ever randomised.
         may_be = not tool and (column in source.possible_ids or (is_label and source.variant))
+        # What a variant causes agrees with it too, such as a page or a load time. Tables put that after the variant.
+        is_later = source.variant and columns.index(column) > columns.index(source.variant)
+        if known.says(column.name, known.BUCKETS) or (is_later and not known.says(column.name, known.IDS)):
+            may_be = False
         if (is_named or may_be) and 4 <= column.distinct < 1.3 * source.unit.distinct:
             yield column

@@ -18,7 +18,9 @@ UNITS = (
     r"^id$",
     r"^session ?id$",
 )
-IDS = r"^id\b|\b(id|uuid|guid|key|no|nr|number)$|(nummer|numero|número)\b"
+IDS = r"^id\b|\b(id|uuid|guid|key|no|nr|number)$|(nr|nummer|numero|número)\b"
+BUCKETS = r"\b(bucket|hash|slot|seed|variant|variation)\b"
+"""What a randomiser makes of an id."""
 ROW_NUMBERS = r"^(unnamed( \d+)?|column ?\d*|row|index|)$"
 ORDER_FILES = r"\b(orders|purchases|transactions|payments|invoices|bookings|buyers)$"
 ARMS = r"\b(variant|variation|group|arm|treatment|bucket|cell)"
