@@ -96,7 +96,7 @@ def test_a_closing_night_whose_mail_failed_is_told_the_next_night(shop, serve, e
     server.data_answers = ["554 No"]
     nights(shop, 6, 7, 8)
     assert dates(server.inbox("board")) == [*earlier, 7]
-    assert "Closed: new was shipped" in text(server.inbox("board")[-1])
+    assert "Closed 6 March 2026" in text(server.inbox("board")[-1])
 
 
 def test_an_experiment_joins_the_mail_on_the_night_it_starts(shop, serve):
