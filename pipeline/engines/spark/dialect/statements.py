@@ -40,7 +40,15 @@ def translate(select: str) -> str:
     tree = sqlglot.parse_one(select, "duckdb")
     for node in list(tree.walk()):
         _distribute(node)
-    return written(tree, [(node, wording) for node in tree.walk() if (wording := untyped(node))])
+    return written(tree, [(node, wording) for node in tree.walk() if (wording := _element(node) or untyped(node))])
+
+
+def _element(node: exp.Expr) -> Wording | None:
+    """Spark's brackets count from 0, and sqlglot allows for that only where it knows that it has a list."""
+    match node:
+        case exp.Bracket(this=exp.Column() | exp.Dot(), expressions=[exp.Literal(is_int=True)]):
+            return "try_element_at({this}, {0})"
+    return None
 
 
 def untyped(node: exp.Expr) -> Wording | None:
@@ -53,6 +61,9 @@ def untyped(node: exp.Expr) -> Wording | None:
         case exp.Trim() if not node.expression:
             # DuckDB trims every kind of space, and Spark only the plain one.
             return f"trim({node.args.get('position') or 'both'} {_SPACES} from {{this}})"
+        case exp.Length(this=exp.ArrayFilter()):
+            # DuckDB has one function for the length of a text and of a list.
+            return "size({this})"
         case exp.DataType() if node.is_type("int128"):
             return "decimal(38, 0)"
     return None
