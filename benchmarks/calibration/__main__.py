@@ -6,15 +6,22 @@ import sys
 import time
 from collections.abc import Iterable, Mapping
 
-from benchmarks.calibration.settings import SETTINGS
+from benchmarks.calibration.settings import REFERENCE, SETTINGS
 from benchmarks.calibration.simulation import RULES, Outcome, simulate
 
 MOST_FALSE = 0.025
+LEAST_FOUND = 0.72
 
 
 def too_many_false(outcome: Outcome) -> bool:
     """Above 2.5% by more than three standard errors of the simulation."""
     return outcome.false_winners["abreport"] > MOST_FALSE + 3 * math.sqrt(MOST_FALSE * (1 - MOST_FALSE) / outcome.runs)
+
+
+def too_few_found(outcome: Outcome) -> bool:
+    """Under 72% in the reference setting, by as much."""
+    error = math.sqrt(LEAST_FOUND * (1 - LEAST_FOUND) / (outcome.runs // 4))
+    return outcome.setting == REFERENCE and (outcome.found or {})["abreport"] < LEAST_FOUND - 3 * error
 
 
 def _line(cells: Iterable[str]) -> str:
@@ -39,7 +46,7 @@ def _row(outcome: Outcome) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=10_000, help="with no effect; a fifth where every row is drawn")
+    parser.add_argument("--runs", type=int, default=10_000, help="with no effect; fewer in slow settings")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", default="", help="the settings whose metric, split, units and plan hold this text")
     options = parser.parse_args()
@@ -53,11 +60,13 @@ def main() -> int:
     for setting in SETTINGS:
         name = f"{setting.metric} {setting.split} {setting.units} {setting.plan}"
         if options.only in name:
-            outcome = simulate(setting, options.runs // (5 if setting.draws_rows else 1), options.seed)
+            runs = options.runs * 10 if setting == REFERENCE else options.runs // (5 if setting.draws_rows else 1)
+            outcome = simulate(setting, runs, options.seed)
             print(_row(outcome), flush=True)
-            missed += [name] * too_many_false(outcome)
+            if too_many_false(outcome) or too_few_found(outcome):
+                missed.append(name)
     print(f"\n{time.process_time():.0f} s of CPU time.")
-    print(f"More than 2.5% false winners: {'; '.join(missed) or 'none'}.")
+    print(f"Missed a target: {'; '.join(missed) or 'none'}.")
     return bool(missed)
 
 

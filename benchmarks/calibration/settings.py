@@ -128,6 +128,8 @@ def _grid(metric: str, splits: tuple[str, ...], sizes: tuple[int, ...]) -> list[
 _ALL = (5_000, 200_000, 2_000_000)
 _TWO = (5_000, 200_000)
 
+REFERENCE = Setting("conversion", "50/50", 200_000)
+
 SETTINGS = [
     *_grid("conversion", ("50/50",), (5_000, 20_000, 200_000, 2_000_000)),
     *(

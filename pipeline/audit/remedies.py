@@ -18,10 +18,10 @@ _CHANGES: dict[str, dict[str, Cap | bool]] = {
 def variance_left(config: Config, names: Sequence[str], as_of: date) -> dict[tuple[str, str], dict[str, float]]:
     """By experiment and metric, then by the line to add: the share of a lift's variance that it leaves."""
     tried = {name: list(_possible(config, name)) for name in names}
-    changed = {f"{metric}\n{line}": defined for each in tried.values() for metric, line, defined in each}
+    changed = {_trial(name, metric, line): defined for name in names for metric, line, defined in tried[name]}
     experiments = {
         name: config.experiments[name].model_copy(
-            update={"secondary": (*config.experiments[name].secondary, *(f"{m}\n{line}" for m, line, _ in each))}
+            update={"secondary": (*config.experiments[name].secondary, *(_trial(name, *at[:2]) for at in each))}
         )
         for name, each in tried.items()
         if each
@@ -34,14 +34,20 @@ def variance_left(config: Config, names: Sequence[str], as_of: date) -> dict[tup
             if not isinstance(aggregates, Aggregates):
                 continue
             for metric, line, _ in tried[name]:
-                if not {metric, f"{metric}\n{line}"} <= aggregates.metrics.keys():
+                pair = metric, _trial(name, metric, line)
+                if any(each in aggregates.broken for each in pair):
                     continue
-                now, then = (baseline(wider, name, each, aggregates) for each in (metric, f"{metric}\n{line}"))
+                now, then = (baseline(wider, name, each, aggregates) for each in pair)
                 if now.mean and then.mean and now.variance > 0 and then.variance > 0:
                     left.setdefault((name, metric), {})[line] = (
                         then.variance / now.variance * (now.mean / then.mean) ** 2
                     )
     return left
+
+
+def _trial(experiment: str, metric: str, line: str) -> str:
+    """A name for the metric with the line added, which no config can hold."""
+    return f"{metric}\n{line}\n{experiment}"
 
 
 def _possible(config: Config, name: str) -> Iterator[tuple[str, str, Metric]]:

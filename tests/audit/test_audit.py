@@ -95,6 +95,7 @@ def test_a_metric_that_is_adjusted_by_default_is_offered_only_a_cap_on_top_of_th
     assert honest[1]["test", "bought"].remedies == ()
     (cap,) = honest[1]["ramp", "spend"].remedies
     assert cap.setting == 'cap = "99%"'
+    # Had the trial lost the adjustment, it would save less than the cap does without one.
     assert cap.units_saved > honest[1]["test", "spend"].remedies[0].units_saved
 
 

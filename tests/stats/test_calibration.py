@@ -17,6 +17,8 @@ from benchmarks.calibration.simulation import simulate
         Setting("ratio", "50/50", 5_000),
         Setting("lookback", "50/50", 200_000),
         Setting("quantile", "50/50", 200_000),
+        Setting("conversion", "50/50", 200_000, "91 days"),
+        Setting("last, no window", "50/50", 20_000),
     ],
     ids=repr,
 )
@@ -26,6 +28,20 @@ def test_reading_every_night_crowns_few_false_winners_where_a_p_value_crowns_man
     assert outcome.false_winners["p < 0.05 nightly"] > 0.07
     assert outcome.found["abreport"] > 0.6
     assert outcome.coverage > 0.95
+
+
+@pytest.mark.parametrize(
+    ("setting", "runs"),
+    [
+        (Setting("conversion", "50/50", 200_000, "14 extended to 364"), 1000),
+        (Setting("adjusted revenue", "10/90", 5_000), 400),
+    ],
+    ids=repr,
+)
+def test_neither_a_year_of_nights_nor_many_covariates_crown_many_false_winners(setting, runs):
+    outcome = simulate(setting, runs)
+    assert not too_many_false(outcome)
+    assert outcome.false_winners["p < 0.05 nightly"] > 0.07
 
 
 def test_the_rule_finds_twice_the_effects_that_growthbooks_default_does():
