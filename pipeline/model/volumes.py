@@ -90,6 +90,7 @@ class Volumes:
     first_day: date
     """Four weeks before the first entry, to show what is usual."""
     last_day: date
+    """Tonight, or a week after the last day that counts."""
     sources: dict[str, SourceVolume] = field(default_factory=dict)
     """The experiment's own and its deciding metrics', where they have times."""
     filters: tuple[FilterVolume, ...] = ()

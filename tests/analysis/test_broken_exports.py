@@ -218,3 +218,21 @@ def regulars(rows_of, *, days_of_entry, one_source=False):
 )
 def test_gaps_are_found_in_a_single_cohort_and_in_a_single_source(rows_of, days_of_entry, one_source, names):
     assert list(findings(regulars(rows_of, days_of_entry=days_of_entry, one_source=one_source))) == names
+
+
+@pytest.mark.parametrize(
+    ("rows", "short"),
+    [([900, 0, 0, 0, 0, 0, 0] * 4, []), ([900, 800, 0, 0, 0, 0, 0] * 4, []), ([90, 0, 0] + [90] * 25, [1, 2])],
+    ids=["weekly", "two days a week", "a gap after the first day"],
+)
+def test_rows_that_do_not_come_daily_are_not_missing(rows, short):
+    days = [START + timedelta(day) for day in range(28)]
+    assert np.flatnonzero(shortfall(days, np.array(rows, float), [], np.ones(28, bool))).tolist() == short
+
+
+def test_the_table_stays_small_with_many_rows_from_1970_and_years_later():
+    project = simulate(Shop(visitors=2000, days=14), np.random.default_rng(1))
+    project.tables["exposures"] = changed("ts", "user < 400", pd.Timestamp("1970-01-01"))(project.tables["exposures"])
+    project.document["experiments"]["test"]["start"] = None
+    [result] = read(replace(project, nights=[START + timedelta(3000)]))["test"]
+    assert len(result.volumes.days) < 800

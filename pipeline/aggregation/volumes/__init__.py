@@ -149,11 +149,12 @@ class _Counted:
     links: Mapping[int, dict[str, LinkVolume]]
 
     def table(self, query: ExperimentQuery, census: Census, span: EntrySpan, readings: list[Reading]) -> Volumes:
-        days = Volumes(first_day=span.shown_from, last_day=self.plan.as_of).days
         last_counted = {query.reader: query.last_day}
         for reading in readings:
             last = min(span.last_counted(query, reading), self.plan.as_of)
             last_counted[reading.reader] = max(last, last_counted.get(reading.reader, last))
+        last_day = span.shown_through(max(last_counted.values()), self.plan.as_of)
+        days = Volumes(first_day=span.shown_from, last_day=last_day).days
         sources = {
             reader.name: SourceVolume(rows=self.sources[reader].on(days), counted_from=span.first, counted_through=last)
             for reader, last in last_counted.items()
@@ -161,7 +162,7 @@ class _Counted:
         }
         return Volumes(
             first_day=span.shown_from,
-            last_day=self.plan.as_of,
+            last_day=last_day,
             sources=sources,
             filters=tuple(self._filter(query, census, reading, days) for reading in readings),
             links=self.links.get(query.number, {}),

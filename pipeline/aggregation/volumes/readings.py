@@ -14,7 +14,9 @@ from pipeline.model.aggregates import OUTCOMES
 from pipeline.model.kinds import KINDS
 from pipeline.model.volumes import without_strays
 
-_DAYS_BEFORE = timedelta(days=28)
+_DAYS_BEFORE, _DAYS_AFTER = timedelta(days=28), timedelta(days=7)
+_LONGEST = timedelta(days=730)
+"""The table reaches no further from the last day of entry, so that it stays small whatever the times are."""
 
 
 @dataclass(frozen=True)
@@ -83,11 +85,15 @@ class EntrySpan:
     def of(cls, query: ExperimentQuery, days: list[date], entered: list[int]) -> "EntrySpan":
         days = without_strays(days, entered) if days and query.reader.table.time else []
         start = min(query.experiment.start or query.last_day, query.last_day)
-        return cls(days[0], days[-1]) if days else cls(start, query.last_day)
+        first, last = (days[0], days[-1]) if days else (start, query.last_day)
+        return cls(last - min(last - first, _LONGEST), last)
 
     @property
     def shown_from(self) -> date:
         return max(self.first, date.min + 2 * _DAYS_BEFORE) - _DAYS_BEFORE
+
+    def shown_through(self, last_counted: date, as_of: date) -> date:
+        return min(last_counted + _DAYS_AFTER, self.last + _LONGEST, as_of)
 
     def last_counted(self, query: ExperimentQuery, reading: Reading) -> date:
         """The last day on which a row can count."""

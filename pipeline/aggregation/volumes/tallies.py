@@ -40,10 +40,10 @@ def by_day(rows: Rows, census: Census, first: date, days: int) -> tuple[Tally, t
     counts = np.zeros((variants, days, len(_COLUMNS)), np.int64)
     by_age, entered = np.zeros((variants, days, days)), np.zeros((variants, days))
     for day, units in zip(census.days, census.entered.T, strict=False):
-        if day >= first:
+        if 0 <= (day - first).days < days:
             entered[:, (day - first).days] = units
     for arm, entry_day, row_day, *numbers in rows:
-        if first <= entry_day <= row_day:
+        if first <= entry_day <= row_day and (row_day - first).days < days:
             day = (row_day - first).days
             counts[arm, day] += numbers
             by_age[arm, day, (row_day - entry_day).days] = numbers[_UNITS]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 from itertools import groupby
-from statistics import median
+from statistics import median_low
 
 import numpy as np
 from scipy.special import betainc
@@ -20,7 +20,8 @@ _NEARLY_NONE = 0.02
 _QUIET = 3
 """Fewer expected rows than this say nothing by their absence."""
 _REMEMBERED, _RECENT = 28, 3
-_LONGEST_WEEKEND = 4
+_FEWEST_DAYS = 2
+"""One day with rows does not show that they come daily. They may come once a week, or once a month."""
 
 
 def runs(flags: Flags) -> list[list[int]]:
@@ -47,7 +48,7 @@ def shortfall(days: Sequence[date], rows: Floats, witnesses: Sequence[Floats], n
     drivers = np.array([np.ones(len(rows)), *witnesses])
     expected, is_short = _follow(rows, drivers, range(span.start, len(rows)), SHORT)
     # The first days have none before them, and are held against those after them.
-    head = span.start + 1
+    head = int(np.flatnonzero(rows[span])[:_FEWEST_DAYS][-1]) + span.start + 1
     if needed[:head].any():
         backwards = range(min(span.stop, head + _REMEMBERED) - 1, int(needed.argmax()) - 1, -1)
         from_later, was_short = _follow(rows, drivers, backwards, _NEARLY_NONE)
@@ -55,7 +56,7 @@ def shortfall(days: Sequence[date], rows: Floats, witnesses: Sequence[Floats], n
     shape = _steadiness(rows[~is_short], expected[~is_short])
     missing = np.zeros(len(rows))
     for run in runs(is_short & needed):
-        if len(run) <= _LONGEST_WEEKEND:
+        if len(run) < 7:
             run = [place for place in run if not _is_quiet_weekday(days, rows, place, span)]
         # The negative binomial's chance of so few, for a rate that varies from day to day as this one does.
         if np.prod(betainc(shape, rows[run] + 1, shape / (shape + expected[run]))) < UNLIKELY:
@@ -69,9 +70,9 @@ def _follow(rows: Floats, drivers: Floats, places: range, short: float) -> tuple
     rates: list[list[float]] = [[] for _ in drivers]
     for place in places:
         levels = drivers[:, place].tolist()
-        if rates[0]:
+        if len(rates[0]) >= _FEWEST_DAYS:
             expected[place] = min(
-                level * min(median(known[-_REMEMBERED:]), max(known[-_RECENT:])) if level else 0
+                level * min(median_low(known[-_REMEMBERED:]), max(known[-_RECENT:])) if level else 0
                 for level, known in zip(levels, rates, strict=True)
                 if level == 0 or (known and level > 0)
             )
