@@ -10,7 +10,7 @@ from pipeline.aggregation import Warehouse
 from pipeline.analysis.baseline import Baseline, baseline, measuring
 from pipeline.analysis.schedule import is_replaced, lift_prior
 from pipeline.analysis.traffic import project
-from pipeline.config import Config, Experiment
+from pipeline.config import Config, Experiment, limits
 from pipeline.config.faults import require
 from pipeline.config.rules import shapes
 from pipeline.model.aggregates import Aggregates
@@ -28,7 +28,7 @@ class Recent:
     experiment: str
     """Whose control was measured."""
     traffic: list[float] | None
-    """The units that entered on each day so far, then a typical later day. None for data without times."""
+    """The units that entered on each day so far, then those expected on later days. None for data without times."""
     days: int | None
     """From the planned experiment's `start` to its `end`."""
 
@@ -113,5 +113,5 @@ def _needed(config: Config, name: str, metric: str, aggregates: Aggregates) -> B
 def _traffic(experiment: Experiment, aggregates: Aggregates) -> list[float] | None:
     if (last := aggregates.days[-1]) is None:
         return None
-    traffic = project(experiment, replace(aggregates, as_of=last), last + timedelta(1))
+    traffic = project(experiment, replace(aggregates, as_of=last), last + timedelta(limits.DAYS))
     return [float(units) for units in np.bincount(traffic.days - traffic.days[0], traffic.units.sum(0))]
