@@ -5,18 +5,19 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pipeline.aggregation import freshness, steps
+from pipeline.aggregation import freshness, questions, steps
 from pipeline.aggregation.census import Census, Group, take_census, units_by_code
 from pipeline.aggregation.collect import Returned, collect
+from pipeline.aggregation.companions import exposed_name
 from pipeline.aggregation.plan import ExperimentQuery, Plan
 from pipeline.aggregation.readers import measured_sources
 from pipeline.aggregation.refusals import refuse_impossible_rows
 from pipeline.aggregation.shards import ALL_UNITS, Shard, shards
 from pipeline.aggregation.variants import MOST_SPELLINGS, choose_arms, name_variants
 from pipeline.aggregation.volumes import count_volumes
-from pipeline.engines import Engine, Step
+from pipeline.engines import Engine, Step, joined
 from pipeline.model.aggregates import Aggregates, MetricAggregates, SourceSpan
-from pipeline.sql_rendering import render
+from pipeline.sql_rendering import literal, render
 
 
 @dataclass(frozen=True)
@@ -39,16 +40,24 @@ def aggregate(plan: Plan, engine: Engine, progress: Callable[[str], None], finer
     spans = {name: freshness.span(plan, engine, reader) for name, reader in plan.readers.items() if name in measured}
     unmatched = _unmatched(enrollment, engine, metrics)
     volumes = count_volumes(plan, engine, enrollment.shards, enrollment.censuses)
-    aggregates = {}
+    answers = questions.ask(plan, engine, enrollment.censuses, enrollment.shards)
+    by_name = {}
     for query in plan.experiments:
         sources = {
             name: replace(spans[name], matched=not ((query.number, name) in unmatched and spans[name].has_rows))
             for name in measured_sources(plan.config, query.name)
         }
-        aggregates[query.name] = _aggregates(
-            enrollment, query, metrics[query.name], sources, _script(plan, query, engine)
+        by_name[query.name] = _aggregates(enrollment, query, metrics[query.name], sources)
+    return {
+        query.name: replace(
+            by_name[query.name],
+            volumes=volumes.get(query.name),
+            exposed=by_name[exposed_name(query.name)] if query.trigger else None,
+            **vars(answers.get(query.name, questions.Answers())),
+            **_script(plan, query, engine),
         )
-    return {name: replace(each, volumes=volumes.get(name)) for name, each in aggregates.items()}
+        for query in plan.reported
+    }
 
 
 def enroll(plan: Plan, engine: Engine, finer: int | None = None) -> Enrollment:
@@ -128,7 +137,6 @@ def _aggregates(
     query: ExperimentQuery,
     metrics: dict[str, MetricAggregates],
     sources: dict[str, SourceSpan],
-    sql: str,
 ) -> Aggregates:
     plan, census = enrollment.plan, enrollment.censuses[query.name]
     arms = plan.profile.arms[query.name]
@@ -145,8 +153,7 @@ def _aggregates(
         switched=census.switched,
         carried_over=census.carried_over,
         sources=sources,
-        dates_only=query.reader.dated,
-        sql=sql,
+        dates_only=query.reader.dated and (not query.trigger or plan.attributes[query.trigger].route.reader.dated),
     )
 
 
@@ -178,10 +185,15 @@ def _unmatched(
     return unmatched
 
 
-def _script(plan: Plan, query: ExperimentQuery, engine: Engine) -> str:
+def _script(plan: Plan, query: ExperimentQuery, engine: Engine) -> dict[str, Any]:
     """The same steps for one experiment alone, ending with each metric's mean."""
     plan = plan.only(query.name)
     (query,) = plan.experiments
     made = [*steps.exposures(plan), *steps.entries(plan), *steps.unit_totals(plan), steps.unit_metrics(plan, query)]
     means = render("metrics/means", plan=plan, query=query)
-    return engine.script([reader.table for reader in plan.readers.values()], [*made, *steps.moments(plan)], [means])
+    sql = engine.script([*made, *steps.moments(plan)], [means])
+    for reader in plan.readers.values():
+        # Messages within the SQL name a source by its path, which a page must not show.
+        sql = sql.replace("'" + literal(reader.table.origin)[1:-1] + ":", f"'{reader.slug}:")
+    setup = dict.fromkeys(statement for reader in plan.readers.values() for statement in reader.table.setup)
+    return {"sql": sql, "setup": joined(list(setup))}

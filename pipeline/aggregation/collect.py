@@ -29,7 +29,7 @@ class Returned:
 
 
 def collect(plan: Plan, query: ExperimentQuery, census: Census, returned: Returned) -> dict[str, MetricAggregates]:
-    names = query.experiment.segments
+    names = list(query.segments)
     everyone, *segments = (_SegmentRows(plan, query, census, returned, number) for number in range(len(names) + 1))
     metrics = {}
     for name, columns in query.metrics.items():
@@ -46,8 +46,10 @@ def collect(plan: Plan, query: ExperimentQuery, census: Census, returned: Return
             has_negatives=everyone.has_negatives(columns),
             cap=_cap(columns, returned) if plan.config.metrics[name].cap else None,
             largest=everyone.largest(columns) if columns.decides else None,
-            to_date=everyone.to_date(columns.to_date) if columns.to_date else None,
-            with_primary=everyone.beside(columns, query.metrics[query.experiment.primary]),
+            to_date=everyone.to_date(columns),
+            with_primary=None
+            if query.is_companion
+            else everyone.beside(columns, query.metrics[query.experiment.primary]),
             **everyone.tallies(columns),
         )
     return metrics
@@ -109,8 +111,12 @@ class _SegmentRows:
         candidates = np.stack([self._closed(self._numbers[name], columns) for name in names], -1)
         return np.asarray(candidates[np.arange(len(candidates)), np.abs(candidates[..., 0]).argmax(1)])
 
-    def to_date(self, value: UnitValue) -> Moments:
-        return self._of_values({"value": value}).pool(3).pool(2)
+    def to_date(self, columns: MetricColumns) -> Moments | None:
+        if columns.to_date is None:
+            return None
+        name = "first_week" if columns.last_entry == self._plan.as_of_end else "to_date"
+        moments = self._of_values({**columns.values, name: columns.to_date})
+        return moments[:, :, :, self._plan.closed_windows(columns.last_entry) :].pool(3).pool(2)
 
     def beside(self, columns: MetricColumns, primary: MetricColumns) -> Moments | None:
         if columns is primary or columns.quantile or primary.quantile:

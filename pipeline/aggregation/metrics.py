@@ -44,7 +44,7 @@ class Part:
     """A further condition that ties rows to the experiment."""
     role: Role = "secondary"
     stands_alone: bool = True
-    """False for one side of a ratio."""
+    """False for one side of a ratio, and where rows are units."""
     is_adjusted: bool = False
     """It is given the standard covariates from each unit's past."""
 
@@ -54,13 +54,13 @@ class Part:
 
     @property
     def to_date(self) -> Window | None:
-        """The span by which a month's worth is judged, where that is not its window."""
-        wanted = self.stands_alone and (self.role != "secondary" or self.metric.currency)
-        return (
-            Window(self.window.since, None)
-            if wanted and self.metric.window and KINDS[self.metric.kind].adds_up
-            else None
+        """A second span, by which a lasting gain is told from an early one: to the end, or the first week."""
+        wanted = (
+            self.stands_alone and (self.role != "secondary" or self.metric.currency) and self.route.reader.table.time
         )
+        if not (wanted and KINDS[self.metric.kind].adds_up):
+            return None
+        return Window(self.window.since, None if self.metric.window else timedelta(days=7))
 
     @property
     def windows(self) -> list[Window]:
@@ -194,15 +194,18 @@ Shared = TypeVar("Shared", UnitValue, PercentileCap, Quantile)
 
 
 def plan_metrics(
-    metrics: Mapping[tuple[int, str], Sequence[Part]], names: Names, *, needs_no_join: bool
+    metrics: Mapping[tuple[int, str], Sequence[Part]], names: Names, *, needs_no_join: bool, purpose: str = ""
 ) -> tuple[MetricPlan, dict[tuple[int, str], MetricColumns]]:
-    """From the parts of each (experiment, metric): all that must be added up, and where each metric is in that."""
+    """From the parts of each (experiment, metric): all that must be added up, and where each metric is in that.
+
+    `purpose` tells the steps of a second plan from those of the first.
+    """
     by_route: dict[Route, list[Part]] = {}
     for part in (part for parts in metrics.values() for part in parts):
         by_route.setdefault(part.route, []).append(part)
     subjects = Names()
     sources = {
-        route: _SourcePlanner(subjects.new(route.reader.name), parts, names, needs_no_join)
+        route: _SourcePlanner(subjects.new(f"{route.reader.name} {purpose}"), parts, names, needs_no_join)
         for route, parts in by_route.items()
     }
     planner = _Planner(sources, names)
@@ -233,6 +236,7 @@ class _SourcePlanner:
         self._reads_every_row = False
         self._filters: dict[str, str] = {}
         self._values: dict[str, str] = {}
+        self._window_names = Names()
         self._windows: dict[Window, str] = {}
         self._totals: dict[str, str] = {}
 
@@ -297,7 +301,7 @@ class _SourcePlanner:
             words = f"from {length(window.since)} to {length(window.until)}"
         else:
             words = f"within {length(window.until)}"
-        return self._names.once(self._windows, window, words)
+        return self._window_names.once(self._windows, window, words)
 
 
 def _are_disjoint(steps: Sequence[str]) -> bool:
@@ -355,8 +359,8 @@ class _Planner:
         for pair in combinations_with_replacement(values.values(), 2):
             self.covary(pair)
         to_date = self._value(first, "value", first.to_date) if first.to_date else None
-        if to_date:
-            self.covary((to_date, to_date))
+        for value in (*values.values(), to_date) if to_date else ():
+            self.covary((to_date or value, value))
         columns = MetricColumns(values, None, last_entry, tallies, to_date, decides=first.role != "secondary")
         for shown in columns.outcomes.values() if columns.decides else ():
             self._names.once(self._largest, (values["value"], shown), "largest", shown.name)
@@ -408,7 +412,10 @@ class _Planner:
     def _value(self, part: Part, column: Column, window: Window) -> UnitValue:
         source, kind, cap = self._sources[part.route], KINDS[part.metric.kind], part.metric.cap or Cap()
         stem = part.name if column == "value" else f"{part.name} {column}"
-        name = {part.past: f"{stem} before", part.to_date: f"{stem} to date"}.get(window, stem)
+        name = {
+            part.past: f"{stem} before",
+            part.to_date: f"{stem} {'to date' if part.metric.window else 'first week'}",
+        }.get(window, stem)
         percentile = None
         if cap.percentile:
             # A unit's past is held to the same cap as its outcome.

@@ -5,46 +5,26 @@ from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pipeline.aggregation import clock
+from pipeline.aggregation.companions import Exposed, Neighbour
 from pipeline.aggregation.metrics import FactSource, MetricColumns, MetricPlan, Part, Quantile, plan_metrics
 from pipeline.aggregation.readers import Reader, Route, exclusions
 from pipeline.aggregation.variants import Arms, VariantCodes
 from pipeline.config import Config, Experiment, Metric
-from pipeline.model.aggregates import Column
+from pipeline.config.experiment import Trigger
+from pipeline.model.aggregates import TRIGGERED, Column
 from pipeline.sql_rendering import Names
 
 BITS_IN_WORD = 62
 UNITS_IN_CACHE = 250_000
 
-_OWN_COLUMNS = [
-    "unit_id",
-    "join_id",
-    "cell",
-    "weight",
-    "experiment",
-    "variant",
-    "arm",
-    "phase",
-    "entered_at",
-    "entry_day",
-    "happened_at",
-    "counts_from",
-    "counts_until",
-    "segment",
-    "segment_value",
-    "segment_day",
-    "n",
-    "units",
-    "amount",
-    "bucket",
-    "deal",
-    "estimate",
-    "closed_windows",
-    "is_listed",
-    "is_in_span",
-]
+OWN_COLUMNS = (
+    *("unit_id", "join_id", "cell", "weight", "experiment", "variant", "arm", "phase", "entered_at", "entry_day"),
+    *("happened_at", "counts_from", "counts_until", "segment", "segment_value", "segment_day", "n", "units", "amount"),
+    *("bucket", "deal", "estimate", "closed_windows", "is_listed", "is_in_span", "days_in", "period", "period_days"),
+)
 """Names that the files in sql/ use, and that no column of a user's may take."""
 
 
@@ -70,6 +50,8 @@ class UnitAttribute:
     route: Route
     label: str | None = None
     condition: str | None = None
+    when: Literal["ever", "by exposure", "from exposure"] = "ever"
+    """Which rows count. A segment takes its latest value by exposure, and a trigger is the first row from it on."""
 
     @property
     def is_in_exposure(self) -> bool:
@@ -87,8 +69,10 @@ class ExperimentQuery:
     reader: Reader
     where: str | None
     variant_label: str
-    segments: tuple[str, ...]
-    """The column of each: one of the plan's labels or attributes."""
+    segments: Mapping[str, str]
+    """By name, the column of each: one of the plan's labels or attributes."""
+    trigger: str | None
+    """The attribute at whose row a unit enters."""
     listed_by: tuple[str, ...]
     """The attributes that leave a unit out."""
     starts_at: datetime | None
@@ -99,6 +83,11 @@ class ExperimentQuery:
     phases: tuple[tuple[date, date], ...]
     """Each phase's first day, and the day after its last."""
     metrics: Mapping[str, MetricColumns] = field(default_factory=dict)
+    primary_parts: Sequence[Part] = ()
+
+    @property
+    def is_companion(self) -> bool:
+        return isinstance(self.experiment, Exposed | Neighbour)
 
     @property
     def day_after(self) -> datetime:
@@ -108,9 +97,10 @@ class ExperimentQuery:
     @cached_property
     def columns(self) -> dict[str, dict[Column, str]]:
         """Each metric's columns in unit_metrics. The one under "" is named as the metric."""
-        names = Names(_OWN_COLUMNS)
+        names = Names(OWN_COLUMNS)
         own = {metric: names.new(metric) for metric in self.metrics}
         columns: dict[str, dict[Column, str]] = {}
+        covariates: dict[str, str] = {}
         for metric, planned in self.metrics.items():
             sides = {"value": "numerator", "denominator": "denominator"} if "denominator" in planned.values else {}
             columns[metric] = {"": own[metric], "value": own[metric]}
@@ -118,7 +108,7 @@ class ExperimentQuery:
                 if column in sides:
                     columns[metric][column] = names.new(metric, sides[column])
                 elif column != "value":
-                    columns[metric][column] = names.new(value.name)
+                    columns[metric][column] = names.once(covariates, value.name, value.name)
         return columns
 
 
@@ -158,6 +148,14 @@ class Plan:
         return replace(
             make_plan(self.config, [name], self.as_of, self.readers), profile=self.profile, may_sort_events=False
         )
+
+    @property
+    def reported(self) -> list[ExperimentQuery]:
+        """The experiments that get a result. They come first."""
+        return [query for query in self.experiments if not query.is_companion]
+
+    def experiments_of(self, attribute: str) -> list[int]:
+        return [each.number for each in self.experiments if attribute in (each.trigger, *each.segments.values())]
 
     @property
     def as_of_end(self) -> datetime:
@@ -306,7 +304,7 @@ def make_plan(config: Config, names: Sequence[str], as_of: date, readers: Mappin
 class _Planner:
     def __init__(self, config: Config, as_of: date, readers: Mapping[str, Reader], needs_no_join: bool) -> None:
         self._config, self._as_of, self._open, self._needs_no_join = config, as_of, readers, needs_no_join
-        self._names = Names(_OWN_COLUMNS)
+        self._names = Names(OWN_COLUMNS)
         self._readers: dict[str, Reader] = {}
         self._labels: dict[tuple[Reader, str], str] = {}
         self._attributes: dict[UnitAttribute, str] = {}
@@ -322,7 +320,11 @@ class _Planner:
             as_of=self._as_of,
             needs_no_join=self._needs_no_join,
             experiments=tuple(
-                replace(query, metrics={metric: columns[query.number, metric] for metric in query.experiment.roles})
+                replace(
+                    query,
+                    metrics={metric: columns[query.number, metric] for metric in query.experiment.roles},
+                    primary_parts=parts.get((query.number, query.experiment.primary), ()),
+                )
                 for query in queries
             ),
             readers=self._readers,
@@ -345,6 +347,10 @@ class _Planner:
         reader = self._read(experiment.source)
         last_day = min(experiment.end or self._as_of, self._as_of)
         listed_by = [self._listing(reader, rule.source, rule.where) for rule in exclusions(self._config, reader.name)]
+        segments = {text: self._segment(reader, *self._config.segment(name, text)) for text in experiment.segments}
+        trigger = self._trigger(reader, experiment.trigger) if experiment.trigger else None
+        if trigger and isinstance(experiment, Exposed):
+            segments, trigger = {TRIGGERED: trigger}, None
         return ExperimentQuery(
             number=number,
             name=name,
@@ -352,7 +358,8 @@ class _Planner:
             reader=reader,
             where=reader.table.conditions[experiment.where] if experiment.where else None,
             variant_label=self._label(reader, experiment.variant),
-            segments=tuple(self._segment(reader, *self._config.segment(name, text)) for text in experiment.segments),
+            segments=segments,
+            trigger=trigger,
             listed_by=tuple(listed_by),
             starts_at=clock.midnight(experiment.start, zone) if experiment.start else None,
             closes_at=clock.midnight(last_day + clock.DAY, zone),
@@ -367,9 +374,18 @@ class _Planner:
         route = self._route(reader.name, source)
         if route.reader is reader:
             return self._label(reader, column)
-        return self._names.once(
-            self._attributes, UnitAttribute(route, label=route.reader.table.labels[column]), source, column
+        # A value that was set after exposure may be an effect of the variant.
+        is_timed = bool(reader.table.time and route.reader.table.time)
+        attribute = UnitAttribute(
+            route, label=route.reader.table.labels[column], when="by exposure" if is_timed else "ever"
         )
+        return self._names.once(self._attributes, attribute, source, column)
+
+    def _trigger(self, reader: Reader, trigger: Trigger) -> str:
+        route = self._route(reader.name, trigger.source)
+        condition = route.reader.table.conditions[trigger.where] if trigger.where else "true"
+        attribute = UnitAttribute(route, condition=condition, when="from exposure")
+        return self._names.once(self._attributes, attribute, "triggered in", trigger.source)
 
     def _listing(self, reader: Reader, source: str, where: str | None) -> str:
         route = self._route(reader.name, source)
@@ -377,9 +393,9 @@ class _Planner:
         return self._names.once(self._attributes, attribute, "listed in", source)
 
     def _segment_column(self, queries: Sequence[ExperimentQuery], place: int) -> SegmentColumn:
-        written = next(query.experiment.segments[place] for query in queries if place < len(query.segments))
+        written = next(list(query.segments)[place] for query in queries if place < len(query.segments))
         name = self._names.new("segment", written)
-        columns = [query.segments[place] if place < len(query.segments) else None for query in queries]
+        columns = [list(query.segments.values())[place] if place < len(query.segments) else None for query in queries]
         return SegmentColumn(
             name,
             labels=tuple(column if column and column in self._labels.values() else "''" for column in columns),
@@ -400,7 +416,17 @@ class _Planner:
             own_rows = experiment.where if is_own else None
             role, is_adjusted = experiment.roles[metric], self._config.adjusts(query.name, metric)
             parts.append(
-                Part(name, part, query.number, route, last_entry, own_rows, role, len(names) == 1, is_adjusted)
+                Part(
+                    name,
+                    part,
+                    query.number,
+                    route,
+                    last_entry,
+                    own_rows,
+                    role,
+                    len(names) == 1 and not self._needs_no_join,
+                    is_adjusted,
+                )
             )
         return parts
 

@@ -101,10 +101,10 @@ def open_readers(config: Config, engine: Engine, names: Sequence[str], as_of: da
 
 
 def measured_sources(config: Config, name: str) -> list[str]:
-    """An experiment's own source, then its metrics'."""
+    """An experiment's own source, then its trigger's and its metrics'."""
     experiment = config.experiments[name]
     read = (part.source for metric in experiment.roles for part in config.parts(metric) if part.source)
-    return list(dict.fromkeys([experiment.source, *read]))
+    return list(dict.fromkeys([experiment.source, *([experiment.trigger.source] if experiment.trigger else []), *read]))
 
 
 def exclusions(config: Config, source: str) -> list[Exclusion]:
@@ -120,6 +120,8 @@ def _uses(config: Config, name: str) -> Iterator[tuple[str, str, str | None]]:
     for segment in experiment.segments:
         source, column = config.segment(name, segment)
         uses.append((source, "labels", column))
+    if experiment.trigger:
+        uses.append((experiment.trigger.source, "conditions", experiment.trigger.where))
     uses += [(rule.source, "conditions", rule.where) for rule in exclusions(config, experiment.source)]
     for part in (part for metric in experiment.roles for part in config.parts(metric)):
         source = part.source or experiment.source

@@ -26,7 +26,9 @@ def refuse_impossible_rows(plan: Plan, engine: Engine) -> None:
                 f"has {rows} rows, and without `time` a source has one row a unit. If rows were exported twice, set "
                 f'key = "{column}" under [sources.{reader.name}]; if they are events, set `time`.',
             )
-    for attribute in (attribute for attribute in plan.attributes.values() if attribute.label):
+    for attribute in (
+        attribute for attribute in plan.attributes.values() if attribute.label and attribute.when == "ever"
+    ):
         reader = attribute.route.reader
         select = render("checks/repeated_id", plan=plan, reader=reader, wheres=["true"], label=attribute.label)
         for unit, rows in engine.rows(select):

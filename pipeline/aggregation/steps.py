@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pipeline.aggregation.metrics import FactSource
+from pipeline.aggregation.metrics import FactSource, MetricPlan
 from pipeline.aggregation.plan import ExperimentQuery, Plan
 from pipeline.aggregation.shards import ALL_UNITS, Shard
 from pipeline.engines import Step
@@ -29,13 +29,16 @@ def entries(plan: Plan, shards: Sequence[Shard] = (ALL_UNITS,)) -> Iterator[Step
     """Find each unit's entry."""
     yield _table("assignment/exposure_codes", plan)
     for name, attribute in plan.attributes.items():
-        if not attribute.is_in_exposure:
+        if attribute.when == "ever" and not attribute.is_in_exposure:
             yield _table("assignment/unit_attribute", plan, name, attribute=attribute)
     if plan.needs_no_join:
         yield _view("no_join/entries", plan)
     else:
         for shard in shards:
-            yield _view("tuning/first_exposures", plan, shard=shard)
+            timed = {name: attribute for name, attribute in plan.attributes.items() if attribute.when != "ever"}
+            yield replace(_view("tuning/first_exposures", plan, shard=shard), stored=bool(timed))
+            for name, attribute in timed.items():
+                yield _view("assignment/timed_attribute", plan, name, name=name, attribute=attribute)
             yield _gathered(shard, "assignment/entries", plan)
     yield _table("assignment/cells", plan)
 
@@ -65,6 +68,17 @@ def moments(plan: Plan) -> Iterator[Step]:
 def unit_metrics(plan: Plan, query: ExperimentQuery) -> Step:
     """One experiment's units with a column a metric, after `unit_totals`. The plan must not sort its events."""
     return _table("no_join/unit_metrics" if plan.needs_no_join else "metrics/unit_metrics", plan, query=query)
+
+
+def primary_totals(plan: Plan, metrics: MetricPlan, shard: Shard, **values: Any) -> Iterator[Step]:
+    """Add up the primaries' events again, by time since entry, after `unit_totals`."""
+    for source in metrics.sources:
+        windows = unit_windows(plan, source, shard)
+        events = _view("metrics/source_events", plan, source.name, source=source, shard=shard)
+        yield from (windows, events)
+        yield _view("metrics/metric_events", plan, source.name, source=source, windows=windows.name, events=events.name)
+        yield _view("questions/period_totals", plan, source.name, source=source, **values)
+    yield _table("questions/primary_values", plan, metrics=metrics, **values)
 
 
 def unit_windows(plan: Plan, source: FactSource, shard: Shard = ALL_UNITS) -> Step:
@@ -99,12 +113,12 @@ def _join(plan: Plan, shard: Shard) -> Iterator[Step]:
         yield _gathered(shard, "metrics/quantile_rows", plan, quantile.name, quantile=quantile)
 
 
-def _table(file: str, plan: Plan, subject: str = "", **values: Any) -> Step:
+def _table(file: str, plan: Plan, subject: str = "", /, **values: Any) -> Step:
     name = file.rpartition("/")[2]
     return Step(f"{name}_{subject}" if subject else name, render(file, plan=plan, **values))
 
 
-def _view(file: str, plan: Plan, subject: str = "", **values: Any) -> Step:
+def _view(file: str, plan: Plan, subject: str = "", /, **values: Any) -> Step:
     return replace(_table(file, plan, subject, **values), stored=False)
 
 

@@ -1,9 +1,10 @@
 """Aggregates for many experiments at once, with one experiment's broken data kept from the others."""
 
+import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Self
 
 from pipeline import engines
 from pipeline.aggregation.batch import aggregate
+from pipeline.aggregation.companions import may_interact, with_companions
 from pipeline.aggregation.plan import Plan, make_plan, needs_no_join
 from pipeline.aggregation.readers import open_readers
 from pipeline.config import Config
@@ -20,23 +22,10 @@ from pipeline.model.errors import DataError, TooLargeError
 Progress = Callable[[str], None]
 
 
+Outcomes = dict[str, Aggregates | DataError]
+
 _FINER = 5
-
-
-@dataclass(frozen=True)
-class _Batch:
-    """Experiments that are worked out in one pass."""
-
-    names: list[str]
-    as_of: date
-    finer: int = 1
-
-    def retries(self, error: DataError) -> list["_Batch"]:
-        """What to try in its place: more shards, or else two halves, until a fault is left with those it belongs to."""
-        if isinstance(error, TooLargeError) and self.finer == 1:
-            return [replace(self, finer=_FINER)]
-        half = len(self.names) // 2
-        return [_Batch(self.names[:half], self.as_of), _Batch(self.names[half:], self.as_of)] if half else []
+_BUG = "A bug in abreport kept its numbers from being worked out. The log has the detail."
 
 
 class Warehouse:
@@ -71,19 +60,91 @@ class Warehouse:
             last_day = min(as_of, experiment.decision.on - timedelta(1)) if experiment.decision else as_of
             batches[last_day, experiment.source if needs_no_join(self.config, name) else None].append(name)
         outcomes: dict[str, Aggregates | DataError] = {}
-        pending = [_Batch(batch, last_day) for (last_day, _), batch in reversed(batches.items())]
-        while pending:
-            batch = pending.pop()
-            try:
-                progress("Reading sources")
-                outcomes |= aggregate(self.plan(batch.names, batch.as_of), self.engine, progress, batch.finer)
-            except DataError as error:
-                pending += reversed(retries := batch.retries(error))
-                if not retries:
-                    outcomes |= dict.fromkeys(batch.names, error)
+        for (last_day, _), batch in batches.items():
+            outcomes |= _Night(self, last_day, progress).outcomes(batch)
         return {name: outcomes[name] for name in names}
 
-    def plan(self, names: Sequence[str], as_of: date) -> Plan:
+    def plan(self, names: Sequence[str], as_of: date, config: Config | None = None) -> Plan:
         """Drop the steps of any earlier pass, and open the sources for a new one."""
+        config = config or self.config
         self.engine.clear()
-        return make_plan(self.config, names, as_of, open_readers(self.config, self.engine, names, as_of))
+        return make_plan(config, names, as_of, open_readers(config, self.engine, names, as_of))
+
+
+class _Night:
+    """One pass for a batch of experiments or, where that fails, as many as it takes to leave out only the faults."""
+
+    def __init__(self, warehouse: Warehouse, as_of: date, progress: Progress) -> None:
+        self._warehouse, self._config, self._as_of, self._progress = warehouse, warehouse.config, as_of, progress
+        self._faults: dict[tuple[str, str], DataError | None] = {}
+        """By source of exposures, and secondary metric or segment."""
+
+    def outcomes(self, names: list[str]) -> Outcomes:
+        config = self._config
+        neighbours = [
+            other
+            for other in config.experiments
+            if other not in names and not (needs_no_join(config, other) or needs_no_join(config, names[0]))
+            if any(may_interact(config, name, other) for name in names)
+        ]
+        together = self._try(config, names, neighbours)
+        if not isinstance(together, DataError):
+            return dict(together)
+        outcomes = self._apart(names)
+        sound = {name: each.broken for name, each in outcomes.items() if isinstance(each, Aggregates)}
+        for name, broken in sound.items():
+            config = config.without(name, broken)
+        # Only experiments that share a pass can be seen to interact.
+        if len(sound) > 1 and not isinstance(together := self._try(config, list(sound)), DataError):
+            outcomes |= {name: replace(together[name], broken=broken) for name, broken in sound.items()}
+        return outcomes
+
+    def _apart(self, names: list[str]) -> Outcomes:
+        """Halve the batch until each fault is left with the experiments that it belongs to."""
+        outcomes: Outcomes = {}
+        pending = [names]
+        while pending:
+            batch = pending.pop()
+            if not isinstance(outcome := self._try(self._config, batch), DataError):
+                outcomes |= outcome
+            elif len(batch) > 1:
+                pending += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
+            else:
+                outcomes[batch[0]] = self._without_broken_extras(batch[0], outcome)
+        return outcomes
+
+    def _without_broken_extras(self, name: str, error: DataError) -> Aggregates | DataError:
+        """Secondary metrics and segments decide nothing, so a fault in one must not cost the verdict."""
+        experiment = self._config.experiments[name]
+        extras = [*experiment.secondary, *experiment.segments]
+        if not extras:
+            return error
+        if isinstance(bare := self._try(self._config.without(name, extras), [name]), DataError):
+            return bare
+        broken = {}
+        for extra in extras:
+            if (experiment.source, extra) not in self._faults:
+                alone = self._try(self._config.without(name, set(extras) - {extra}), [name])
+                self._faults[experiment.source, extra] = alone if isinstance(alone, DataError) else None
+            if fault := self._faults[experiment.source, extra]:
+                broken[extra] = fault
+        outcome = self._try(self._config.without(name, broken), [name])
+        return outcome if isinstance(outcome, DataError) else replace(outcome[name], broken=broken)
+
+    def _try(
+        self, config: Config, names: list[str], neighbours: Sequence[str] = ()
+    ) -> dict[str, Aggregates] | DataError:
+        """One pass, and another in more shards if it runs out of memory."""
+        config, planned = with_companions(config, names, neighbours)
+        for finer in (1, _FINER):
+            self._progress("Reading sources")
+            try:
+                plan = self._warehouse.plan(planned, self._as_of, config)
+                return aggregate(plan, self._warehouse.engine, self._progress, finer)
+            except TooLargeError as error:
+                too_large = error
+            except DataError as error:
+                return error
+            except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError):
+                return DataError(f"This is a bug in abreport. Please report it.\n{traceback.format_exc()}", public=_BUG)
+        return too_large

@@ -6,7 +6,9 @@ from datetime import date
 from pipeline.analysis import facts, freezing, health
 from pipeline.analysis.adjusting import settle_adjustment
 from pipeline.analysis.forecasting import forecast
+from pipeline.analysis.health.questions import interactions
 from pipeline.analysis.measuring import measure
+from pipeline.analysis.questions import answer
 from pipeline.analysis.readings import running_effects
 from pipeline.analysis.schedule import schedule
 from pipeline.analysis.tabulating import tabulate
@@ -20,6 +22,7 @@ from pipeline.model.results import ExperimentResult
 
 
 def analyse(config: Config, name: str, aggregates: Aggregates, earlier: Earlier = FIRST_NIGHT) -> ExperimentResult:
+    config = config.without(name, aggregates.broken)
     experiment, aggregates = config.experiments[name], settle_adjustment(aggregates)
     timing = schedule(config, name, aggregates, earlier)
     metrics = [
@@ -50,8 +53,10 @@ def analyse(config: Config, name: str, aggregates: Aggregates, earlier: Earlier 
         volumes=aggregates.volumes,
         sql=aggregates.sql,
     )
-    result = tabulate(result, metrics, running)
+    result = answer(tabulate(result, metrics, running), metrics, aggregates)
     ruling = judge(metrics, timing)
+    if ruling.called or timing.finished:
+        result = replace(result, interactions=interactions(config, result, aggregates))
     checks = health.run_checks(
         health.CheckContext(config, result, aggregates, timing, metrics, running, ruling, earlier)
     )

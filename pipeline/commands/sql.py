@@ -20,4 +20,4 @@ def script(name: str, config: Path, as_of: str | None) -> tuple[str, Path | None
         aggregates = warehouse.aggregate([name], day(as_of, project))[name]
         if isinstance(aggregates, DataError):
             raise aggregates
-        return warehouse.engine.preamble + aggregates.sql, copies if copies.exists() else None
+        return warehouse.engine.preamble + aggregates.setup + aggregates.sql, copies if copies.exists() else None

@@ -1,6 +1,7 @@
 """The whole of abreport.toml."""
 
 import re
+from collections.abc import Collection
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -136,6 +137,15 @@ class Config(Section):
     def wait(self, metric: str) -> timedelta:
         """How long after entry a unit's value is complete. Zero for a metric without a window."""
         return max(part.wait for part in self.parts(metric))
+
+    def without(self, experiment: str, dropped: Collection[str]) -> Self:
+        """The config, with some of an experiment's secondary metrics and segments left out."""
+        defined = self.experiments[experiment]
+        kept = {
+            key: tuple(each for each in getattr(defined, key) if each not in dropped)
+            for key in ("secondary", "segments")
+        }
+        return self.model_copy(update={"experiments": self.experiments | {experiment: defined.model_copy(update=kept)}})
 
     def own_prior(self, experiment: str) -> OwnPrior | None:
         """The prior that an experiment names, or else the latest in force at its `start`. None for the default."""

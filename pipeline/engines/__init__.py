@@ -46,8 +46,8 @@ class Engine(Protocol):
     def clear(self) -> None:
         """Drop every step."""
 
-    def script(self, tables: list["Table"], steps: list[Step], selects: list[str]) -> str:
-        """The same work as text that runs on its own."""
+    def script(self, steps: list[Step], selects: list[str]) -> str:
+        """The same work as text, which runs once the sources are there."""
 
 
 def joined(statements: list[str]) -> str:

@@ -60,9 +60,8 @@ class DuckEngine:
         self._is_large, self._origins = False, []
         self.rows(";".join([*_FRESH_SCHEMA, f"set threads = {self._threads}"]))
 
-    def script(self, tables: list[Table], steps: list[Step], selects: list[str]) -> str:
-        setup = dict.fromkeys(statement for table in tables for statement in table.setup)
-        return joined([*setup, *_FRESH_SCHEMA, *map(_create, steps), *selects])
+    def script(self, steps: list[Step], selects: list[str]) -> str:
+        return joined([*_FRESH_SCHEMA, *map(_create, steps), *selects])
 
 
 def _create(step: Step) -> str:

@@ -18,6 +18,8 @@ Column = str
 """What is known of a unit: its `value`, for a ratio or a quantile its `denominator`, and then any covariates."""
 
 OUTCOMES = ("value", "denominator")
+TRIGGERED = "triggered"
+"""The one segment of all exposed units, and its value for those that met the trigger."""
 DAYS_IN = "days_in"
 """The last of the standard covariates: the days from a unit's entry to the experiment's last day."""
 
@@ -129,9 +131,10 @@ class MetricAggregates:
     largest: Floats | None = None
     """[variant, outcome] For a metric that decides, the outcomes of the unit whose value is furthest from 0."""
     to_date: Moments | None = None
-    """[variant, day of entry] Every unit's value from its entry through `end` or tonight, as if there were no window.
+    """[variant, day of entry] `by_day` as aggregated, with one more column.
 
-    Only for a metric that adds up, has a window, and decides or is in money. `after` still holds, as does a cap.
+    Only for a metric that adds up, and decides or is money. With a window the column is `to_date`, the value through
+    `end` or tonight as if there were none. Without, `first_week`.
     """
     with_primary: Moments | None = None
     """[variant] Its outcomes beside `primary_value` and any `primary_denominator`, over the units that have both.
@@ -155,6 +158,16 @@ class SourceSpan:
     """Its times are whole days."""
     matched: bool = True
     """False when it has rows, and none of their ids is a unit of the experiment."""
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """The primary among the units that are in another experiment too."""
+
+    variants: tuple[str, ...]
+    """The other experiment's, its control first."""
+    moments: Moments
+    """[variant, other variant, pair of phases]"""
 
 
 @dataclass(frozen=True)
@@ -188,9 +201,17 @@ class Aggregates:
     """Entry is known only to the day, so it counts from the start of that day."""
     volumes: Volumes | None = None
     broken: Mapping[str, DataError] = field(default_factory=dict)
-    """Each secondary metric whose data could not be read, and which `metrics` therefore lacks."""
+    """Each secondary metric or segment whose data could not be read, and which is therefore left out."""
+    periods: Mapping[int, Moments] = field(default_factory=dict)
+    """The primary by time since entry, for periods of so many days: [variant, period, phase]."""
+    overlaps: Mapping[str, Overlap] = field(default_factory=dict)
+    """By the other experiment's name."""
+    exposed: "Aggregates | None" = None
+    """With a trigger: everyone who was exposed, measured from exposure."""
     sql: str = ""
-    """The statements that give these numbers, runnable as they are."""
+    """The statements that give these numbers, from the named sources on."""
+    setup: str = ""
+    """What makes those sources. It holds paths and their own SQL, so it is never stored or shown."""
 
     def by_whole_days(self, source: str | None) -> bool:
         """Windows on this source start with the day of entry, since either side has dates without times."""

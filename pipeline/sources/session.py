@@ -118,7 +118,7 @@ class Session:
 
     def rows(self, stem: str, query: str, origin: str, after: Iterable[str] = ()) -> Rows:
         """A query's rows as a view. `after` are the statements that it depends on."""
-        relation, statement = self.create("view", f"{slug(origin[-40:])} ({stem})", query)
+        relation, statement = self.create("view", f"{slug(Path(origin).name)} ({stem})", query)
         return Rows(relation, self.columns(relation), (*dict.fromkeys(after), statement), origin)
 
     def columns(self, query: str) -> dict[str, str]:

@@ -133,6 +133,8 @@ def cuped_theta(control: Moments, challenger: Moments) -> Floats:
     past = np.stack([linearise(everyone, *covariate).gradient for covariate in covariates], -2)
     group = each(lambda array: np.expand_dims(array, everyone.n.ndim), everyone)
     variances = covariance(group, past, past)
+    level = np.stack([linearise(everyone, *covariate).value for covariate in covariates], -1)
+    variances = np.where(variances > (_VALUE_NOISE * level) ** 2, variances, np.nan)
     theta = covariance(group, outcome, past) / variances
     if len(covariates) > 1:
         # Correlations are inverted, not covariances, so that the covariates' units of measure do not matter.

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from pipeline.model.aggregates import Counts, Floats
-from pipeline.stats.arrays import quiet
+from pipeline.stats.arrays import Z_95, quiet
 from pipeline.stats.classical import Test, chi_squared
 from pipeline.stats.effect import Effect
 
@@ -75,3 +75,33 @@ def jump(lifts: Floats, errors: Floats) -> Floats:
     variance = np.abs(np.diff(errors**2)) + (_RESTLESS * errors[..., 1:]) ** 2
     steady = np.maximum(errors[..., 1:], errors[..., :-1]) <= _ROUGHEST
     return np.where(steady, 2 * ndtr(-np.abs(np.diff(lifts)) / np.sqrt(variance)), 1)
+
+
+@dataclass(frozen=True)
+class Course:
+    """How an effect goes on after the first period since entry."""
+
+    worst: int
+    """The later period with the strongest sign of harm."""
+    p_value: float
+    """One-sided, with Bonferroni's correction for the later periods."""
+    starts_with_a_gain: bool
+    """The first period is proven better."""
+    adds_up_to_a_gain: bool
+    """The periods' differences together are proven better, their errors taken as independent."""
+
+
+@quiet
+def wearing_off(periods: Effect, *, lower_is_better: bool) -> Course:
+    """From one challenger's effect in each period since entry."""
+    gain, error = periods.difference * (-1 if lower_is_better else 1), periods.standard_error
+    known = error > 0
+    z = np.where(known, gain / error, np.inf)
+    worst = 1 + int(z[1:].argmin())
+    p_value = min(float(ndtr(z[worst])) * max(int(known[1:].sum()), 1), 1.0)
+    return Course(
+        worst,
+        p_value,
+        bool(known[0] and z[0] > Z_95),
+        bool(gain[known].sum() > Z_95 * np.sqrt((error[known] ** 2).sum())),
+    )

@@ -1,5 +1,6 @@
 -- One row per cell whose units count, and segment. Segment 0 is all units together, and is kept by day of entry.
--- Arm 0 is the control. Past 20 values the rarest are grouped, and so is any that would single out one unit.
+-- Arm 0 is the control. Values that differ only in letter case or in how accents are composed are one, spelt the
+-- commonest way. Past 20 values the rarest are grouped, and so is any so rare that it could point at a person.
 with arms (experiment, variant_code, variant, arm, phase, first_day, day_after) as (
     values
     {% for arm in plan.arms %}
@@ -26,18 +27,36 @@ labelled as (
     where entry_day >= first_day and entry_day < day_after and not is_listed and not several_variants
 ),
 
+spellings as (
+    select experiment, segment, written, lower(nfc_normalize(written)) as folded, sum(units) as units
+    from labelled
+    group by experiment, segment, written
+),
+
+merged as (
+    select
+        *,
+        first_value(written) over (partition by experiment, segment, folded order by units desc, written asc) as spelling,
+        sum(units) over (partition by experiment, segment, folded) as holders,
+        sum(units) over (partition by experiment, segment) as everyone
+    from spellings
+),
+
+ranked as (
+    select *, dense_rank() over (partition by experiment, segment order by holders desc, spelling asc) as place
+    from merged
+),
+
 grouped as (
     select
         experiment, segment, written,
         case
-            when count(*) over (partition by experiment, segment) <= 20 then written
-            when
-                row_number() over (partition by experiment, segment order by sum(units) desc, written asc) <= 20
-                and sum(units) > 1 then written
+            when holders < 20 and holders < everyone / 100 and spelling <> '(none)' then '(other)'
+            when max(place) over (partition by experiment, segment) <= 20 then spelling
+            when place <= 20 and holders > 1 then spelling
             else '(other)'
         end as segment_value
-    from labelled
-    group by experiment, segment, written
+    from ranked
 )
 
 select

@@ -43,6 +43,7 @@ packed as (
 
 select
     unit_id,
+    experiment,
     make_timestamp({{ origin }} + cast(
         cast(first_time_and_tie - first_time_and_tie % 64 as {{ "hugeint" if plan.needs_int128 else "bigint" }}) // 64
         as bigint

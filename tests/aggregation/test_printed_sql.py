@@ -11,6 +11,7 @@ import pytest
 import pipeline
 from pipeline.aggregation.metrics import Rows
 from pipeline.commands.demo import write
+from pipeline.commands.sql import script
 from pipeline.model.kinds import KINDS
 from pipeline.sql_rendering import Names, fragment
 from tests.aggregation.shop import make_shop
@@ -40,9 +41,14 @@ primary = "clicked"
 """
 
 
-def assert_means_are_those_of_the_results(experiment):
+def assert_means_are_those_of_the_results(config, experiment):
     with duckdb.connect() as connection:
-        printed = {(metric, variant): rest for metric, variant, *rest in connection.execute(experiment.sql).fetchall()}
+        printed = {
+            (metric, variant): rest
+            for metric, variant, *rest in connection.execute(
+                script(experiment.name, config, "2026-04-03")[0]
+            ).fetchall()
+        }
     stored = {}
     for row in (row for row in experiment.results if row.segment is None):
         stored[row.metric, experiment.control] = pytest.approx([row.control_units, row.control_mean])
@@ -51,25 +57,29 @@ def assert_means_are_those_of_the_results(experiment):
 
 
 def test_the_last_select_gives_the_means_of_events_in_results_json(tmp_path):
-    for experiment in pipeline.run(make_shop(1).write(tmp_path), "2026-04-03", formats="json").experiments:
-        assert_means_are_those_of_the_results(experiment)
+    config = make_shop(1).write(tmp_path)
+    for experiment in pipeline.run(config, "2026-04-03", formats="json").experiments:
+        assert_means_are_those_of_the_results(config, experiment)
 
 
 def test_so_it_does_for_rows_of_units_and_for_counts_whatever_the_metrics_are_called(project):
     random = np.random.default_rng(0)
     users = pd.DataFrame({"arm": ["a", "b"] * 150, "paid": random.random(300) < 0.5, "amount": random.gamma(2, 5, 300)})
     files = {"users.csv": users.to_csv(index=False), "counts.csv": "arm,views,clicks\na,900,40\nb,800,50\nb,10,1\n"}
-    for experiment in pipeline.run(project(WITHOUT_JOINS, files), "2026-04-03", formats="json").experiments:
-        assert_means_are_those_of_the_results(experiment)
+    config = project(WITHOUT_JOINS, files)
+    for experiment in pipeline.run(config, "2026-04-03", formats="json").experiments:
+        assert_means_are_those_of_the_results(config, experiment)
 
 
 def test_the_demos_sql_names_its_metrics_and_has_a_row_for_each_unit(tmp_path):
     write(tmp_path, date(2026, 3, 28))
     checkout = pipeline.run(tmp_path / "abreport.toml", "2026-03-28", only="checkout", formats="json")["checkout"]
-    sql = checkout.sql.replace(str(tmp_path), "")
+    printed = script("checkout", tmp_path / "abreport.toml", "2026-03-28")[0]
+    assert printed.endswith(checkout.sql) and str(tmp_path) not in checkout.sql
+    sql = printed.replace(str(tmp_path), "")
     assert re.findall(r"\b[a-z_]+_\d+\b|\bc\d+\b|(?<![.\d])\d{9,}", sql) == []
     with duckdb.connect() as connection:
-        connection.execute(checkout.sql)
+        connection.execute(printed)
         units = connection.execute("select * from step.unit_metrics").df()
     assert units.unit_id.is_unique
     assert units.variant.value_counts().to_dict() == checkout.units

@@ -60,7 +60,7 @@ def test_the_printed_sql_is_sparks_and_runs_as_it_is(address, users):
         session = warehouse.engine.session
         for view in session.sql("show views").collect():
             session.sql(f"drop view `{view.viewName}`")
-        statements = (warehouse.engine.preamble + found.sql).split(";\n\n")[:-1]
+        statements = (warehouse.engine.preamble + found.setup + found.sql).split(";\n\n")[:-1]
         rows = [session.sql(statement) for statement in statements][-1].collect()
         session.sql("drop schema abreport_steps cascade")
     assert {(row.variant, row.units) for row in rows} == {(variant, 1000) for variant in found.variants}

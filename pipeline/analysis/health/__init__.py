@@ -8,7 +8,7 @@ and what to do, for a reader who knows no statistics. Its summary is for the dig
 from collections.abc import Callable
 from dataclasses import replace
 
-from pipeline.analysis.health import arms, assignment, days, effects, largest, sources
+from pipeline.analysis.health import arms, assignment, days, effects, largest, questions, sources
 from pipeline.analysis.health.context import CheckContext
 from pipeline.analysis.health.gaps import find_gaps
 from pipeline.config.values import nearest
@@ -41,6 +41,9 @@ CHECKS: tuple[Callable[[CheckContext], Check | None], ...] = (
     effects.entry_cohorts,
     effects.suspicious_lift,
     effects.jump,
+    questions.wearing_off,
+    questions.untriggered,
+    questions.interaction,
 )
 _ACCEPTED_ELSEWHERE = ("plan_changed", "rows_gone")
 """What `accept` may name besides: the decision rule and the store look these up themselves."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pipeline.config.faults import Fault, Key
+from pipeline.config.faults import Fault, Key, unknown
 from pipeline.config.project import Config
 from pipeline.model.kinds import KINDS
 
@@ -22,6 +22,7 @@ def faults(config: Config) -> Iterator[Fault]:
                 ("experiments", name, "phases"),
                 f"phases go by the day of entry, and {experiment.source} has no `time`; add one there",
             )
+        yield from _trigger(config, name)
         for metric in experiment.roles:
             yield from _metric(config, name, metric)
         for place, segment in enumerate(experiment.segments):
@@ -30,6 +31,27 @@ def faults(config: Config) -> Iterator[Fault]:
             yield from _join(config, name, exclusion.source, ("exclude", place, "source"))
             if exclusion.source == experiment.source and not exclusion.where:
                 yield Fault(("exclude", place, "where"), f"every unit of {name} would be left out; say which rows")
+
+
+def _trigger(config: Config, name: str) -> Iterator[Fault]:
+    experiment, key = config.experiments[name], ("experiments", name, "trigger")
+    if not experiment.trigger:
+        return
+    source = experiment.trigger.source
+    if source not in config.sources:
+        yield Fault((*key, "source"), unknown("source", source, config.sources))
+    elif config.shape(name) == "counts":
+        yield Fault(key, f"{experiment.source} holds counts, which follow no unit over time; remove this key")
+    elif untimed := [each for each in (experiment.source, source) if not config.sources[each].time]:
+        yield Fault(key, f"a trigger needs times, and {untimed[0]} has no `time`; add one there")
+    elif experiment.phases:
+        yield Fault(
+            key,
+            "units trigger later than they were assigned, so `phases` cannot be told apart; set `start` to the "
+            "last phase's first day, and `split` to its weights",
+        )
+    else:
+        yield from _join(config, name, source, (*key, "source"))
 
 
 def _metric(config: Config, name: str, metric_name: str) -> Iterator[Fault]:

@@ -95,10 +95,9 @@ class SparkEngine:
             with suppress(*FAULTS):
                 self.session.catalog.dropTempView(self._steps.pop())
 
-    def script(self, tables: list[Table], steps: list[Step], selects: list[str]) -> str:
-        setup = dict.fromkeys(statement for table in tables for statement in table.setup)
+    def script(self, steps: list[Step], selects: list[str]) -> str:
         made = (statement for step in steps for statement in _create(step))
-        return joined([*setup, f"create schema if not exists {_SCHEMA}", *made, *map(translate, selects)])
+        return joined([f"create schema if not exists {_SCHEMA}", *made, *map(translate, selects)])
 
 
 def _is_answer(error: Exception) -> bool:

@@ -22,7 +22,13 @@ _FUNCTIONS = """
     Rank RowNumber Sum
 """
 _NODES = frozenset(getattr(exp, name) for name in (_SYNTAX + _FUNCTIONS).split())
-_UNKNOWN_TO_SQLGLOT = {*FUNCTIONS.keys() - {"hash"}, "date_part", "datepart", "timezone", "try_strptime"}
+_UNKNOWN_TO_SQLGLOT = {
+    *FUNCTIONS.keys() - {"hash", "nfc_normalize"},
+    "date_part",
+    "datepart",
+    "timezone",
+    "try_strptime",
+}
 _DUCKDB_ONLY: dict[type[exp.Expr], tuple[str, ...]] = {
     exp.Star: ("replace", "rename", "ilike"),
     exp.Join: ("method",),

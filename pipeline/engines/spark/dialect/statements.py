@@ -13,6 +13,8 @@ from pipeline.sql_rendering import literal
 _SPACES = r"' \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000'"
 FUNCTIONS = {
     "epoch_us": "unix_micros(cast({0} as timestamp))",
+    # Spark has no such function, so there an accent that is composed in two ways makes two values of a segment.
+    "nfc_normalize": "{0}",
     "hash": "xxhash64({0})",
     "error": "raise_error({0})",
     "isfinite": "(abs(cast({0} as double)) < double('inf'))",
