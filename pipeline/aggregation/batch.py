@@ -186,12 +186,12 @@ def _unmatched(
 
 
 def _script(plan: Plan, query: ExperimentQuery, engine: Engine) -> dict[str, Any]:
-    """The same steps for one experiment alone, ending with each metric's mean."""
+    """The same steps for one experiment alone, as far as each unit's values and each metric's mean."""
     plan = plan.only(query.name)
     (query,) = plan.experiments
     made = [*steps.exposures(plan), *steps.entries(plan), *steps.unit_totals(plan), steps.unit_metrics(plan, query)]
     means = render("metrics/means", plan=plan, query=query)
-    sql = engine.script([*made, *steps.moments(plan)], [means])
+    sql = engine.script(made, [means])
     for reader in plan.readers.values():
         # Messages within the SQL name a source by its path, which a page must not show.
         sql = sql.replace("'" + literal(reader.table.origin)[1:-1] + ":", f"'{reader.slug}:")

@@ -29,6 +29,9 @@ def count_volumes(
         for query in plan.experiments
     ]
     readings = plan_readings(plan)
+    readings_of = defaultdict(list)
+    for reading in readings:
+        readings_of[reading.experiment].append(reading)
     counted = _Counted(
         plan,
         _count_sources(plan, engine, readings, spans),
@@ -36,10 +39,8 @@ def count_volumes(
         _count_links(plan, engine, shards, readings),
     )
     return {
-        query.name: counted.table(
-            query, censuses[query.name], span, [each for each in readings if each.experiment == query.number]
-        )
-        for query, span in zip(plan.experiments, spans, strict=True)
+        query.name: counted.table(query, censuses[query.name], spans[query.number], readings_of[query.number])
+        for query in plan.reported
     }
 
 

@@ -106,7 +106,7 @@ def plan_readings(plan: Plan) -> list[Reading]:
     numbers = count()
     return [
         reading
-        for query in plan.experiments
+        for query in plan.reported
         for metric in (query.experiment.primary, *query.experiment.guardrails)
         for reading in _readings(plan, query, metric, numbers)
     ]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from pipeline.analysis import facts
 from pipeline.analysis.health.gaps import Gap
 from pipeline.analysis.measuring import Measured
 from pipeline.analysis.readings import Running
@@ -59,8 +58,9 @@ class CheckContext:
     def metric(self, name: str) -> Measured:
         return next(metric for metric in self.metrics if metric.facts.name == name)
 
-    def title(self, metric: str) -> str:
-        return facts.metric(self.config, metric, self.experiment.roles[metric]).title
+    def title(self, name: str) -> str:
+        """A metric's title. A segment has only its name."""
+        return (self.config.metrics[name].title if name in self.config.metrics else None) or name
 
     def metrics_of(self, *sources: str) -> tuple[str, ...]:
         """All that read any of these sources. A fault that shows in one seldom spares the others."""
