@@ -48,14 +48,22 @@ def pick(experiment: ExperimentResult) -> str | None:
     )
     if choice.chance_wrong > 0.5 and experiment.verdict == "inconclusive" and choice.variant == experiment.control:
         said += ", but no challenger is likely to be worth shipping"
+    caveats = _unguarded(experiment, choice.variant) + _unwarned(experiment)
     if choice.expected_loss is None:
-        return f"{said}.{_unguarded(experiment, choice.variant)}"
+        return f"{said}.{caveats}"
     loss = numbers.loss(choice.expected_loss, metric)
     baseline = next(row.control_mean for row in experiment.results if row.metric == metric.name)
     if baseline and (part := choice.expected_loss / abs(baseline)) >= 0.0001:
         loss += f", or {numbers.lift(part, signed=False)} of the control’s value"
     said += f". The expected loss, which weighs each possible shortfall by its chance, is {loss}"
-    return f"{said}.{_unguarded(experiment, choice.variant)}"
+    return f"{said}.{caveats}"
+
+
+def _unwarned(experiment: ExperimentResult) -> str:
+    """A pick takes the primary as it was measured, which a gain that wears off or an interaction belies."""
+    if experiment.interactions or any(check.holds_win for check in experiment.health):
+        return " This takes the numbers at face value, and does not allow for the warning above."
+    return ""
 
 
 def _unguarded(experiment: ExperimentResult, variant: str) -> str:

@@ -1,6 +1,8 @@
 """The lines under an entry's reason, for a reader who knows no statistics and has never seen the config."""
 
-from pipeline.model.results import Check, ExperimentResult
+from operator import itemgetter
+
+from pipeline.model.results import Check, ExperimentResult, Interaction
 from pipeline.report import effects, methods, schedule
 from pipeline.report.effects import Effect
 from pipeline.text import numbers, verdicts
@@ -14,7 +16,12 @@ _UNNAMED_TROUBLE = "A check on its data found something odd. The full report has
 
 def warnings(experiment: ExperimentResult) -> list[str]:
     """Harm that comes with a win, then trouble with the data that leaves the verdict standing."""
-    troubles = [_trouble(experiment, check) for check in experiment.health if check.status == "warn"]
+    troubles = [
+        _trouble(check)
+        for check in experiment.health
+        # One that holds the win may be the reason already.
+        if check.status == "warn" and not (check.summary and check.summary in experiment.reason)
+    ]
     return [*harms(experiment), *dict.fromkeys(troubles)]
 
 
@@ -22,6 +29,7 @@ def notes(experiment: ExperimentResult) -> list[str]:
     lines = [
         *_ruled_out(experiment),
         trigger(experiment),
+        *(_best_pair(experiment, each) for each in experiment.interactions[:_MOST_LINES]),
         _best_bet(experiment),
         *_decision(experiment),
         *(verdicts.tiny(effect.row) for effect in effects.leading(experiment)[:1]),
@@ -39,13 +47,8 @@ def _sentence(clause: str) -> str:
     return said if said.endswith((".", "!", "?")) else f"{said}."
 
 
-def _trouble(experiment: ExperimentResult, check: Check) -> str:
-    if check.summary:
-        return _sentence(check.summary)
-    if check.check == "interaction" and experiment.interactions:
-        others = numbers.listing(each.other_title for each in experiment.interactions)
-        return f"Its effect depends on what {experiment.unit_name} see in {others}, so decide on them together."
-    return _UNNAMED_TROUBLE
+def _trouble(check: Check) -> str:
+    return _sentence(check.summary) if check.summary else _UNNAMED_TROUBLE
 
 
 def _overruled(check: Check) -> str:
@@ -125,6 +128,19 @@ def trigger(experiment: ExperimentResult) -> str | None:
     return f"{said}; {lead.lift} there; {overall}."
 
 
+def _best_pair(experiment: ExperimentResult, interaction: Interaction) -> str | None:
+    metric = experiment.metrics[0]
+    measured = [(cell.mean, cell) for cell in interaction.cells if cell.mean is not None]
+    if len(measured) < 2 or experiment.verdict == "invalid":
+        return None
+    mean, best = (max if metric.better == "higher" else min)(measured, key=itemgetter(0))
+    base, neither = measured[0]
+    said = f"{metric.title} did best with {best.variant} here and {best.other_variant} in {interaction.other_title}"
+    if best is neither:
+        return f"{said}."
+    return f"{said}: {numbers.value(mean, metric)}, against {numbers.value(base, metric)} with neither change."
+
+
 def _best_bet(experiment: ExperimentResult) -> str | None:
     """For a reader who has other reasons to want a challenger that was not proven."""
     pick = experiment.pick
@@ -132,7 +148,9 @@ def _best_bet(experiment: ExperimentResult) -> str | None:
         return None
     if pick is None or pick.variant == experiment.control or pick.chance_wrong is None:
         return None
-    if any(each.row.role == "guardrail" for each in effects.leading(experiment)):
+    # That chance is of the primary as measured. It would mislead where anything else is in doubt.
+    is_held = len(experiment.holds) > 1 or any(each.row.clears for each in effects.primary(experiment))
+    if is_held or any(check.status == "warn" for check in experiment.health):
         return None
     return (
         f"If you want {verdicts.variant(experiment, pick.variant)} for other reasons, the chance that it is the worse "

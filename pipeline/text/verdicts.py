@@ -78,6 +78,10 @@ def headline(experiment: ExperimentResult) -> str:
             return f"Ship {variant(experiment, experiment.winner)}"
         case "keep_control":
             return f"Stop {new}, keep {control}"
+        case "inconclusive" if experiment.interactions:
+            # Two effects that cancel are each inconclusive, and keeping both controls would forgo both.
+            others = numbers.listing(each.other_title for each in experiment.interactions[:_MOST_NAMED])
+            return f"Decide on {new} together with {others}"
         case "inconclusive":
             return _unsettled(experiment) if experiment.shape == "typed" else f"End the test, keep {control}"
         case "keep_running":

@@ -76,9 +76,11 @@ def test_an_interaction_has_its_table_and_a_warning_in_the_digest(extension):
     result = replace(
         RESULT,
         interactions=(Interaction(other="coupon", other_title="Coupon", p_value=0.0002, cells=cells),),
-        health=(Check(check="interaction", status="warn", message="It depends on coupon."),),
+        health=(Check(check="interaction", status="warn", message="", summary="it depends on Coupon"),),
     )
-    assert "Coupon" in entry(result).warnings[0]
+    view = entry(replace(result, verdict="inconclusive", winner=None))
+    assert (view.headline, view.warnings) == ("Decide on new together with Coupon", ["It depends on Coupon."])
+    assert view.notes == ["Rate did best with new here and None in Coupon: 13.5%, against 10.0% with neither change."]
     table = "With None With Ten off old 10.0% 2,500 visitors 13.5% 2,500 visitors new 13.5% lift +35% 2,500 visitors"
     assert f"{table} 10.0% lift −26%" in text(result, extension)
 
@@ -98,6 +100,15 @@ def test_the_lift_is_drawn_by_week_or_for_a_short_test_by_day():
     assert dots == [(25, figure.plot.y(0.4)), (75, figure.plot.y(-0.1))]
     assert "by day" in drawn(by_week=weeks[:1], by_day=days).title
     assert drawn(by_week=weeks[:1]) is None
+
+
+def test_a_gain_that_wears_off_is_said_once_and_not_offered_as_a_safe_bet():
+    check = Check(check="wearing_off", status="warn", message="It fades.", summary="the gain wears off", holds_win=True)
+    held = replace(RESULT, verdict="inconclusive", winner=None, reason="Up, but the gain wears off.", health=(check,))
+    assert (entry(held).warnings, entry(held).notes) == ([], [])
+    assert "does not allow for the warning" in text(held)
+    unproven = replace(pipeline.compare("ad1=2/42", "ad2=11/85"), shape="events")
+    assert entry(unproven).notes[0].startswith("If you want ad2 for other reasons")
 
 
 def test_values_that_are_alike_only_once_adjusted_are_not_called_the_same():
