@@ -6,7 +6,8 @@ import time
 import numpy as np
 
 from benchmarks.calibration.simulation import simulate
-from benchmarks.outlook.checks import BETS, advice, betting_on, forecasts, winners
+from benchmarks.outlook.checks import BETS, advice, betting_on, entrants, forecasts, winners
+from benchmarks.outlook.shops import SHOPS, worths
 from benchmarks.outlook.trials import TRIALS
 from pipeline.stats.evidence import DEFAULT_PRIOR
 
@@ -29,6 +30,14 @@ def _print_forecasts(runs: int) -> None:
         _line(name, f"{len(said):,}", *(" / ".join(f"{100 * each.mean():.0f}" for each in pair) for pair in pairs))
 
 
+def _print_entry(runs: int) -> None:
+    nights = 4, 7, 14
+    _line("visitors", *(f"night {night}" for night in nights))
+    for name, newcomers in {"all new": 1, "half return": 0.5, "all return": 0}.items():
+        cells = (np.quantile(entrants(newcomers, night, runs // 60), [0.5, 0.05, 0.95]) for night in nights)
+        _line(name, *("{:.2f} ({:.2f}–{:.2f})".format(*cell) for cell in cells))
+
+
 def _print_advice(runs: int) -> None:
     _line("true lift", "advised to stop", "of those that would have won", "days saved")
     for lift in (0, 0.02, 0.038, 0.06):
@@ -48,6 +57,18 @@ def _print_winners(runs: int) -> None:
             _line(name, f"{len(true):,}", *ratios, f"{np.mean((low <= true) & (true <= high)):.0%}")
 
 
+def _print_worths(runs: int) -> None:
+    _line("shop", "winners", "revenue lift", "smaller half", "worth", "smaller half", "covered", "no worth")
+    for name, shop in SHOPS.items():
+        winners = worths(shop, runs // 3)
+        measured, true_lift, lift, true_worth, worth, low, high = winners[:, np.isfinite(winners).all(0)]
+        halves = np.s_[:], measured < np.median(measured)
+        pairs = (lift, true_lift), (worth, true_worth)
+        ratios = (f"{said[half].mean() / true[half].mean():.2f}" for said, true in pairs for half in halves)
+        covered = np.mean((low <= true_worth) & (true_worth <= high))
+        _line(name, winners.shape[1], *ratios, f"{covered:.0%}", f"{1 - len(worth) / winners.shape[1]:.0%}")
+
+
 def _print_priors(runs: int) -> None:
     _line("metric", "split", "units", "bet", "false winners, %", "default", "found, %", "default")
     for setting, size in BETS:
@@ -62,8 +83,10 @@ def _print_priors(runs: int) -> None:
 def main() -> None:
     tables = {
         "forecasts": _print_forecasts,
+        "entry": _print_entry,
         "advice": _print_advice,
         "winners": _print_winners,
+        "worths": _print_worths,
         "priors": _print_priors,
     }
     parser = argparse.ArgumentParser(description=__doc__)

@@ -11,8 +11,9 @@ from pipeline.config.prior import LEAST_WEIGHT
 from pipeline.model.aggregates import Floats
 from pipeline.stats.arrays import take
 from pipeline.stats.effect import effect
+from pipeline.stats.entry import coming_entries
 from pipeline.stats.evidence import LiftPrior
-from pipeline.stats.shrinkage import expected
+from pipeline.stats.shrinkage import belief_in, expected
 
 
 def forecasts(trial: Trial, runs: int, seed: int = 0) -> Floats:
@@ -40,7 +41,8 @@ def winners(trial: Trial, runs: int, seed: int = 0) -> Floats:
     run = np.flatnonzero((ruling.winner >= 0).any(0))
     night = (ruling.winner >= 0).argmax(0)[run]
     at = night, run, ruling.winner[night, run]
-    shrunk = expected(take(effects, at))
+    won = take(effects, at)
+    shrunk = expected(won, belief_in(won))
     return np.array([drawn.lifts[at[1:]], effects.lift[at], shrunk.lift, shrunk.lift_low, shrunk.lift_high])
 
 
@@ -52,13 +54,31 @@ def advice(lift: float, runs: int, seed: int = 0) -> tuple[float, float, float]:
     z, advised = np.abs(effects.difference / effects.standard_error)[..., 0], np.zeros((NIGHTS, runs), bool)
     for night in nights[MIN_DAYS - 1 : -1]:
         n, left = np.full((1, 1), trial.units / 2 * night / NIGHTS), nights[night:]
-        rule, gaps = DecisionRule(calendar=Calendar(finishes_on=NIGHTS)), grid * np.sqrt(RATE * (1 - RATE) / n[0] / 2)
+        rule, gaps = (
+            DecisionRule(calendar=Calendar.of(end=NIGHTS, min_days=MIN_DAYS)),
+            grid * np.sqrt(RATE * (1 - RATE) / n[0] / 2),
+        )
         states = (effect(rates(n, n * (RATE - gap)), rates(n, n * (RATE + gap))) for gap in gaps)
         table = [chances(rule, left, Prospect(each, left[:, None] / night, np.zeros(1))).call[-1] for each in states]
         advised[night - 1] = is_unlikely(np.interp(z[night - 1], grid, table), NIGHTS / night)
     advised &= ~np.logical_or.accumulate(ruling.called)
     ever = advised.any(0)
     return ever.mean(), ever[(ruling.winner >= 0).any(0)].mean(), np.mean(ever * (NIGHTS - 1 - advised.argmax(0)))
+
+
+def entrants(newcomers: float, night: int, runs: int, seed: int = 0) -> Floats:
+    """[run] The entrants projected for 28 days, over the real ones. `newcomers` is their share of the first day.
+
+    Weekends are 30% quieter, each day varies by 8%, and the test starts on any day of the week.
+    """
+    chance, days, ratios = np.random.default_rng(seed), np.arange(NIGHTS), []
+    daily = 3000 * (newcomers + (1 - newcomers) * (1 + days / 7.5) ** -2.5)
+    for first_weekday in chance.integers(7, size=runs).tolist():
+        rhythm = np.where((days + first_weekday) % 7 >= 5, 0.7, 1) * chance.lognormal(0, 0.08, NIGHTS)
+        entered = chance.poisson(daily * rhythm).astype(float)
+        coming = coming_entries(entered[:night], first_weekday, NIGHTS - night)
+        ratios.append((entered[:night].sum() + coming.sum()) / entered.sum())
+    return np.array(ratios)
 
 
 def betting_on(size: int) -> LiftPrior:

@@ -31,6 +31,8 @@ class Trial:
     """Of a guardrail, if there is one."""
     ramp: bool = False
     """From 90/10 to 50/50 on day 15."""
+    runs_out: bool = False
+    """Half of all units enter in the first four days, as regulars do."""
 
     @property
     def wait(self) -> int:
@@ -68,6 +70,7 @@ TRIALS = {
     "3 challengers": Trial(challengers=3),
     "guardrail, margin 3%": Trial(margin=0.03),
     "ramp": Trial(ramp=True),
+    "entry runs out": Trial(runs_out=True),
 }
 
 
@@ -131,7 +134,8 @@ class Runs:
 
 def draw(trial: Trial, runs: int, chance: np.random.Generator, lift: float | None = None) -> Runs:
     """A `lift` takes the place of those from the prior."""
-    daily = trial.units / NIGHTS * trial.weights[:, trial.phase_of_day]
+    shape = (1 + np.arange(NIGHTS) / 7.5) ** -2.5 if trial.runs_out else np.ones(NIGHTS)
+    daily = trial.units * shape / shape.sum() * trial.weights[:, trial.phase_of_day]
     entered, hits, lifts = chance.poisson(daily, (runs, *daily.shape)), {}, {}
     for metric in ("primary", "guardrail")[: 1 + bool(trial.margin)]:
         sizes = chance.choice([0, *DEFAULT_PRIOR.taus], (runs, trial.challengers), p=DEFAULT_PRIOR.shares)

@@ -8,19 +8,17 @@ import numpy as np
 
 from pipeline.model.aggregates import Aggregates, Counts, Floats, Moments
 from pipeline.stats.arrays import quiet
+from pipeline.stats.entry import coming_entries
 
 if TYPE_CHECKING:
     from pipeline.config import Experiment
 
-MONTH = 30
-
-_WEEK = 7
 _POWERS = np.linspace(0, 2, 21)
 
 
 @dataclass(frozen=True)
 class Traffic:
-    """Every day of entry through `end`: as seen so far, and then at the last week's rate and the planned split."""
+    """Every day of entry through `end`: as seen so far, and then as expected, in the planned split."""
 
     days: Counts
     """[day] as ordinals"""
@@ -29,20 +27,19 @@ class Traffic:
     phase_of_day: Counts
 
 
-def monthly_units(aggregates: Aggregates) -> float | None:
-    """None where entry has no rate: no times, under a week of it, or most units on one day, as with a mailing."""
-    first, last, daily = aggregates.days[0], aggregates.days[-1], aggregates.entered.sum(0)
-    if not (first and last) or (span := (last - first).days + 1) < _WEEK or 2 * daily.max() > daily.sum():
-        return None
-    return float(MONTH * daily.sum() / span)
+def daily_entries(aggregates: Aggregates, seen_through: date, days: int) -> Floats:
+    """[day] The units of all variants, for so many days from the first entry: as seen, and then as expected."""
+    first = aggregates.days[0]
+    assert first
+    places = [(day - first).days for day in aggregates.days if day]
+    seen = np.bincount(places, aggregates.entered.sum(0), (seen_through - first).days + 1).astype(float)
+    return np.asarray(np.r_[seen, coming_entries(seen, first.weekday(), days - len(seen))][:days])
 
 
 def project(experiment: "Experiment", aggregates: Aggregates, end: date) -> Traffic:
     seen, tonight = np.array([day.toordinal() for day in aggregates.days if day]), aggregates.as_of.toordinal()
-    # Entries thin out as regulars are used up, so the last week is a better guide than the whole run.
-    recent = min(_WEEK, tonight - seen[0] + 1)
-    rate = aggregates.entered[:, seen > tonight - recent].sum() / recent
     coming = np.arange(tonight + 1, end.toordinal() + 1)
+    rate = daily_entries(aggregates, aggregates.as_of, end.toordinal() - seen[0] + 1)[coming - seen[0]]
     phases = np.searchsorted([phase.start.toordinal() for phase in experiment.phases], coming, "right")
     units = np.column_stack([aggregates.entered, rate * aggregates.weights[:, phases]])
     return Traffic(np.r_[seen, coming], units, np.r_[aggregates.phase_of_day, phases])

@@ -137,9 +137,13 @@ class Row:
     expected_lift_low: float | None = None
     expected_lift_high: float | None = None
     per_month: float | None = None
-    """The expected difference, times the experiment's `monthly_units`. None for a ratio or a quantile."""
+    """What the metric would gain in the first 30 days with everyone on the challenger; for a holdout, in any 30."""
     per_month_low: float | None = None
     per_month_high: float | None = None
+    per_month_missing: str | None = None
+    """Why a metric that adds up has no `per_month`, as a sentence."""
+    one_off: bool | None = None
+    """`per_month` comes from the first days of people who are running out, so later months will bring much less."""
 
     chance_better: float | None = None
     chance_above_break_even: float | None = None
@@ -366,7 +370,7 @@ class ExperimentResult(Displayable):
     """All that holds a win back, a sentence each."""
     forecast: Forecast | None = None
     monthly_units: float | None = None
-    """The units that enter in 30 days, in all variants together. None where entry has no steady rate."""
+    """The units that would enter in the 30 days of `per_month`, in all variants together."""
 
     units: dict[str, int] = field(default_factory=dict)
     split: dict[str, float] = field(default_factory=dict)

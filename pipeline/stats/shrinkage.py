@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
 from pipeline.model.aggregates import Floats
@@ -11,16 +12,24 @@ from pipeline.stats.effect import Effect
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior, relative_error
 
 _TAILS = (0.025, 0.975)
-_HALVINGS = 24
+_HALVINGS = 32
+_NARROWEST = 1e-9
+_MOST_CORRELATION = 1 - 1e-9
 
 
 @dataclass(frozen=True)
 class Belief:
-    """[..., component] A normal mixture for the true difference, in standard errors. The first is the point mass."""
+    """[..., component] A normal mixture for the true difference, in standard errors. No spread makes a point mass."""
 
     weight: Floats
     centre: Floats
     spread: Floats
+
+    @classmethod
+    def as_measured(cls, z: Floats) -> "Belief":
+        """With a flat prior, for an estimate that was not picked for being high."""
+        one = np.ones((*z.shape, 1))
+        return cls(one, z[..., None], one)
 
     @property
     def mean(self) -> Floats:
@@ -28,7 +37,9 @@ class Belief:
 
     def quantile(self, share: Floats) -> Floats:
         """`share` broadcasts against the leading axes. Exactly 0 where it falls within the point mass."""
-        none, weight, centre, spread = self.weight[..., 0], *(part[..., 1:] for part in vars(self).values())
+        is_nothing = (self.centre == 0) & (self.spread == 0)
+        none, weight = (self.weight * is_nothing).sum(-1), self.weight * ~is_nothing
+        centre, spread = self.centre, np.maximum(self.spread, _NARROWEST)
 
         def real_below(x: Floats) -> Floats:
             return np.asarray((weight * ndtr((x[..., None] - centre) / spread)).sum(-1))
@@ -48,6 +59,34 @@ class Belief:
         component = np.searchsorted(edges[1:-1], shares, "right")
         within = np.clip((shares - edges[component]) / self.weight[component], 1e-9, 1 - 1e-9)
         return np.asarray(self.centre[component] + self.spread[component] * ndtri(within))
+
+
+@dataclass(frozen=True)
+class Link:
+    """[..., hypothesis] A prior for a follower's true difference: `slope` times the leader's, plus one of its own.
+
+    Both are in standard errors.
+    """
+
+    share: Floats
+    slope: Floats
+    own_spread: Floats
+
+
+@dataclass(frozen=True)
+class Pair:
+    """[..., component] A normal mixture for two true differences."""
+
+    weight: Floats
+    centre: Floats
+    """[..., component, (leader, follower)]"""
+    covariance: Floats
+
+    def combined(self, of_leader: ArrayLike, of_follower: ArrayLike) -> Belief:
+        """The belief in a weighted sum of the two."""
+        weights = np.stack(np.broadcast_arrays(of_leader, of_follower), -1)[..., None, :]
+        variance = np.einsum("...i,...ij,...j", weights, self.covariance, weights)
+        return Belief(self.weight, (weights * self.centre).sum(-1), np.sqrt(np.maximum(variance, 0)))
 
 
 @dataclass(frozen=True)
@@ -87,6 +126,60 @@ def belief_in(effect: Effect, prior: LiftPrior = DEFAULT_PRIOR) -> Belief:
 
 
 @quiet
+def follow(leader: Belief, leader_z: Floats, z: Floats, correlation: Floats, link: Link) -> Pair:
+    """The belief in a leader's and a follower's true differences, once the follower's estimate `z` is seen too.
+
+    Their errors have this `correlation`, so what is left of `z` without the leader's part is independent evidence.
+    Each of the leader's components under each hypothesis is then updated by it as in a Kalman filter.
+    """
+    rho = np.clip(correlation, -_MOST_CORRELATION, _MOST_CORRELATION)[..., None, None]
+    weight, mean, spread = (part[..., :, None] for part in vars(leader).values())
+    share, slope, own = (np.asarray(part)[..., None, :] for part in vars(link).values())
+
+    def both(of_leader: ArrayLike, of_follower: ArrayLike) -> Floats:
+        return np.stack(np.broadcast_arrays(of_leader, of_follower), -1)
+
+    def outer(vectors: Floats) -> Floats:
+        return vectors[..., :, None] * vectors[..., None, :]
+
+    surprise = z[..., None, None] - rho * leader_z[..., None, None] - (slope - rho) * mean
+    variance = ((slope - rho) * spread) ** 2 + own**2 + 1 - rho**2
+    shared, alone = both(spread, slope * spread), both(0.0, own)
+    with_evidence = shared * ((slope - rho) * spread)[..., None] + alone * own[..., None]
+    centre = both(mean, slope * mean) + with_evidence * (surprise / variance)[..., None]
+    covariance = outer(shared) + outer(alone) - outer(with_evidence) / variance[..., None, None]
+    logs = (np.log(weight * share) - (surprise**2 / variance + np.log(variance)) / 2).reshape(*z.shape, -1)
+    weight = np.exp(logs - logs.max(-1, keepdims=True))
+    return Pair(
+        weight / weight.sum(-1, keepdims=True),
+        centre.reshape(*weight.shape, 2),
+        covariance.reshape(*weight.shape, 2, 2),
+    )
+
+
+@quiet
+def belief_beside(
+    effect: Effect, primary: Effect, slope: Floats, correlation: Floats, prior: LiftPrior = DEFAULT_PRIOR
+) -> Belief:
+    """The belief in another metric, of which each unit of the primary's difference carries `slope` along.
+
+    What it does beyond that has the headline prior. With a slope and a correlation of 0, this is `belief_in`.
+    """
+    own_spread = np.sqrt(_ratios(relative_error(effect), prior))
+    link = Link(
+        np.asarray(prior.shares), (slope * primary.standard_error / effect.standard_error)[..., None], own_spread
+    )
+    leader_z, z = (each.difference / each.standard_error for each in (primary, effect))
+    return follow(belief_in(primary, prior), leader_z, z, correlation, link).combined(0.0, 1.0)
+
+
+def summary(beliefs: Belief) -> Floats:
+    """[(mean, low, high), ...] The ends are those of the central 95%."""
+    tails = np.reshape(_TAILS, (2,) + (1,) * beliefs.mean.ndim)
+    return np.concatenate([beliefs.mean[None], beliefs.quantile(tails)])
+
+
+@quiet
 def baseline_given(effect: Effect, difference: Floats) -> Floats:
     """The control's mean, had the true difference been this. Part of a challenger's luck is the control's bad luck."""
     spread = effect.spread
@@ -94,10 +187,8 @@ def baseline_given(effect: Effect, difference: Floats) -> Floats:
 
 
 @quiet
-def expected(effect: Effect, prior: LiftPrior = DEFAULT_PRIOR) -> Expected:
-    beliefs = belief_in(effect, prior)
-    tails = np.reshape(_TAILS, (2,) + (1,) * effect.difference.ndim)
-    differences = np.concatenate([beliefs.mean[None], beliefs.quantile(tails)]) * effect.standard_error
+def expected(effect: Effect, beliefs: Belief) -> Expected:
+    differences = summary(beliefs) * effect.standard_error
     # A difference that leaves nothing of the baseline is an unbounded lift.
     sizes = np.maximum(np.sign(effect.control_mean) * baseline_given(effect, differences), 0)
     lifts = differences / sizes

@@ -30,8 +30,8 @@ def test_digest_page_and_mail_say_the_same(shop):
         shop.add(name, clicks)
     shop.run(14, formats="html,md,csv")
     mail = parse(shop.send(14, dry_run=True).previews[0].read_bytes())
-    said = re.findall(r"^  ((?:Forecast|Unlikely to be decided|Expected lift): .*?)\r?$", text(mail, "plain"), re.M)
-    assert len(said) == 3 and "units a month from Clicks" in said[0]
+    said = re.findall(r"^  ((?:Forecast|Unlikely to be decided|Worth): .*?)\r?$", text(mail, "plain"), re.M)
+    assert len(said) == 3 and "more views a month in Clicks" in said[0]
     (shop.folder / "mail.html").write_text(text(mail, "html"), encoding="utf-8")
     for sentence, name in zip(said, ("wins", "flat", "maybe"), strict=True):
         pages = [shop.night(14) / f"{page}.{form}" for page in ("index", name) for form in ("html", "md")]
@@ -51,10 +51,10 @@ def test_the_archive_totals_what_was_shipped_and_keeps_metrics_apart(shop):
     edit(shop, '[experiments.two]\nsource = "two"', '[experiments.two]\nsource = "one"')
     each = shop.run(12, since=11, formats="html")["one"].results[0].per_month
     page = read(shop.reports / "index.html").text
-    totals = re.findall(r"Clicks \+([\d,]+) units a month .*?, from (\d) experiment", page)
+    totals = re.findall(r"about ([\d,]+) more views a month From (\d) experiment", page)
     assert [(float(amount.replace(",", "")), count) for amount, count in totals] == [
-        (pytest.approx(2 * each, abs=5), "2"),
-        (pytest.approx(each, abs=5), "1"),
+        (pytest.approx(2 * each, abs=50), "2"),
+        (pytest.approx(each, abs=50), "1"),
     ]
     assert "Shipped 4" in page and "Not counted: 1 shipped experiment" in page
 
@@ -64,7 +64,8 @@ def test_a_night_on_which_one_variants_events_are_doubled_is_warned_of(shop):
     assert not [check for check in shop.run(14, since=13)["test"].health if check.check == "jump"]
     shop.add("test", 115)
     result = shop.run(15)["test"]
-    assert result.verdict == "ship" and "jumped from 0% on 14 March 2026 to +15%" in result.health[-1].message
+    (jump,) = (check for check in result.health if check.check == "jump")
+    assert result.verdict == "keep_running" and "jumped from 0% on 14 March 2026 to +15%" in jump.message
 
 
 def test_learning_from_history_gives_lines_that_change_no_running_experiment(shop, abreport):

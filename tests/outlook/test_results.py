@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import pipeline
+from pipeline.analysis import health
 from pipeline.model.aggregates import SourceSpan
+from pipeline.model.results import Check
 from pipeline.report.digest import entry
 from pipeline.report.pages import experiment_files
 from tests.analysis.building import END, Units, analysed, march
@@ -31,7 +33,8 @@ def test_a_promising_experiment_is_told_its_chance_and_date():
 
 
 def test_stopping_is_advised_only_once_half_of_the_data_is_in():
-    assert str(entry(running(0.1)).outlook).startswith("Unlikely to be decided: consider stopping (under 1% chance")
+    flat = entry(running(0.1))
+    assert flat.headline.startswith("Consider stopping") and "under 1% chance" in str(flat.outlook)
     early = running(0.1, 8, Units(16_000, 16_000, days=8)).forecast
     assert early.chance < 0.05 and not early.unlikely
 
@@ -92,8 +95,21 @@ def test_a_month_is_the_expected_difference_for_all_who_enter_in_30_days():
     assert bought.per_month == pytest.approx(0.03 * 120_000, rel=0.02) and bought.per_month < 0.03 * 120_000
     assert spend.per_month == pytest.approx(50 * bought.per_month)
     assert bought.expected_lift_low < bought.expected_lift < bought.lift < bought.expected_lift_high
-    assert "units a month from Conversion (+2," in str(entry(result).outlook)
-    assert " and +€178,000 a month from Revenue (+€" in str(entry(result).outlook)
+    assert "about €178,000 a month in Revenue" in str(entry(result).outlook)
+
+
+def test_a_metric_that_is_short_of_rows_is_given_no_worth(monkeypatch):
+    short = Check(check="missing_days", status="warn", message="", short_metrics=("spend",))
+    monkeypatch.setattr(health, "run_checks", lambda context: (short,))
+    bought, spend = running(0.13, others={"spend": 50.0 * UNITS.hits(0.1, 0.13)}, secondary=["spend"]).results
+    assert bought.per_month > 0 and (spend.per_month, spend.expected_lift) == (None, None)
+    assert "rows are missing" in spend.per_month_missing
+
+
+def test_the_forecast_falls_where_new_people_run_out():
+    regulars = Units(28_000, 28_000)
+    regulars.day = np.tile(np.random.default_rng(0).geometric(0.25, 28_000) - 1, 2) % 14
+    assert running(0.1055, units=regulars).forecast.chance < running(0.1055).forecast.chance - 0.2
 
 
 def test_a_narrow_win_is_shrunk_a_lot_and_its_range_reaches_nothing():
@@ -127,4 +143,4 @@ def test_money_and_a_title_that_is_markup_reach_the_page_as_text():
     spend = {"spend": 50.0 * UNITS.hits(0.1, 0.13)}
     result = running(0.13, others=spend, metrics={"spend": {"title": "<i>Takings</i>"}}, guardrails=["spend"])
     (page,) = experiment_files(result, ["html"]).values()
-    assert "+€178,000 a month from <i>Takings</i> (+€145,000 to" in Page(page).text
+    assert "€178,000 a month in <i>Takings</i> (plausibly €145,000 to" in Page(page).text

@@ -7,14 +7,16 @@ from scipy import optimize, stats
 from benchmarks.calibration.settings import Setting
 from benchmarks.calibration.simulation import simulate
 from benchmarks.outlook.checks import advice, betting_on, forecasts, winners
+from benchmarks.outlook.shops import SHOPS, worths
 from benchmarks.outlook.trials import TRIALS, rates
 from pipeline.analysis.futures import Prospect, chances
 from pipeline.analysis.replay import Series, read_nightly
 from pipeline.analysis.rule import Calendar, DecisionRule
 from pipeline.stats.effect import effect
+from pipeline.stats.entry import coming_entries
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior, bayes_factor, critical_z
 from pipeline.stats.learning import PULL, fit
-from pipeline.stats.shrinkage import belief
+from pipeline.stats.shrinkage import Link, belief, follow
 from pipeline.stats.variation import JUMPED, jump
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -31,6 +33,49 @@ def test_the_shrunk_effect_and_its_range_match_bayes_rule_on_a_grid(z, s):
     found, tails = belief(np.array(z), np.array(s)), np.array([0.025, 0.975])
     assert found.mean == pytest.approx(mass @ grid, abs=1e-3)
     assert found.quantile(tails) == pytest.approx(grid[np.searchsorted(mass.cumsum(), tails)], abs=1e-3)
+
+
+@pytest.mark.parametrize(("leader_z", "z", "correlation"), [(2.9, 2.0, 0.7), (3.5, -1.0, 0.3), (0.5, 4.0, -0.6)])
+def test_a_follower_matches_bayes_rule_by_importance_sampling(leader_z, z, correlation):
+    chance, draws, s = np.random.default_rng(0), 300_000, 0.03
+    link = Link(np.array([0.5, 0.3, 0.2]), np.array([0.0, 0.8, 0.4]), np.array([0.0, 0.0, 3.0]))
+    leader, hypothesis = (
+        chance.normal(0, chance.choice(TAUS, draws, p=SHARES) / s),
+        chance.choice(3, draws, p=link.share),
+    )
+    true = np.column_stack([leader, chance.normal(link.slope[hypothesis] * leader, link.own_spread[hypothesis])])
+    weights = stats.multivariate_normal([leader_z, z], [[1, correlation], [correlation, 1]]).pdf(true)
+    total, tails = true @ [2, 3], np.array([0.1, 0.9])
+
+    leader_z, z, correlation = np.array([leader_z, z, correlation])
+    beliefs = follow(belief(leader_z, np.array(s)), leader_z, z, correlation, link).combined(2, 3)
+    assert beliefs.mean == pytest.approx(np.average(total, weights=weights), abs=0.15)
+    assert beliefs.quantile(tails) == pytest.approx(
+        np.quantile(total, tails, weights=weights, method="inverted_cdf"), abs=0.3
+    )
+
+
+@pytest.mark.parametrize("shop", ["new, conversion decides", "returning"])
+def test_the_worth_and_expected_revenue_of_winners_are_true(shop):
+    _, true_lift, lift, true_worth, worth, low, high = worths(SHOPS[shop], 400)
+    assert (lift.mean(), worth.mean()) == pytest.approx((true_lift.mean(), true_worth.mean()), rel=0.1)
+    assert np.mean((low <= true_worth) & (true_worth <= high)) > 0.8
+
+
+@pytest.mark.parametrize("first_weekday", range(7))
+def test_entry_is_projected_to_run_out_only_where_it_does(first_weekday):
+    chance, days = np.random.default_rng(first_weekday), np.arange(28)
+    rhythm = np.where((days + first_weekday) % 7 >= 5, 0.7, 1) * chance.lognormal(0, 0.03, 28)
+    for daily, within in ((np.ones(28), 0.15), ((1 + days / 3) ** -1.7, 0.3)):
+        entered = chance.poisson(4000 * daily * rhythm).astype(float)
+        projected = entered[:7].sum() + coming_entries(entered[:7], first_weekday, 21).sum()
+        assert projected == pytest.approx(entered.sum(), rel=within)
+
+
+@given(st.lists(st.integers(0, 10**9), max_size=80), st.integers(1, 10**9), st.integers(0, 6))
+def test_any_entries_have_a_projection_that_never_rises(later, first, first_weekday):
+    coming = coming_entries(np.array([first, *later], float), first_weekday, 40)
+    assert np.isfinite(coming).all() and coming[-1] >= 0 and (np.diff(coming) <= 0).all()
 
 
 def test_the_expected_lift_of_winners_is_their_true_lift_where_the_measured_one_is_not():
@@ -54,7 +99,7 @@ def test_the_expected_lift_of_winners_is_their_true_lift_where_the_measured_one_
 )
 def test_the_forecast_matches_futures_that_are_drawn_and_read_by_the_rule(primary, bar, guardrail, margin):
     rng, runs, nights, units = np.random.default_rng(1), 3000, np.arange(11, 21), 30_000
-    calendar = Calendar(min_days_met_on=13, finishes_on=20, early_until=14)
+    calendar = Calendar.of(end=20, min_days=13)
     margins = {"errors": margin} if guardrail else {}
     rule = DecisionRule(calendar=calendar, challengers=len(primary), break_even=bar, margins=margins)
 

@@ -1,0 +1,181 @@
+"""A month with everyone on the challenger: who would take part in it, and for how long.
+
+A unit's value has an early part (its window, or without one its first week) and a later part, since an effect may end
+with the first. What each part gained in the experiment is scaled by how much of that part a month holds.
+"""
+
+import math
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+from pipeline.analysis.traffic import daily_entries
+from pipeline.model.aggregates import Aggregates, Counts, Floats, Moments
+from pipeline.model.results import ExperimentResult
+from pipeline.stats.arrays import Flags, each, quiet
+
+MONTH = 30
+WEEK = 7
+
+_RUNNING_OUT = 0.6
+_BUILDING = np.r_[np.linspace(1, -1.96, 38), -np.geomspace(2.5, 40, 13)]
+"""Powers of a unit's age. None is 0."""
+_LIGHTER = np.linspace(0, -1, 41)
+"""Powers of the day of entry, counted from `_SETTLING` days before the first."""
+_SETTLING = 5.0
+
+
+@dataclass(frozen=True)
+class Month:
+    """Days are counted from the first entry."""
+
+    entries: Floats
+    """[day] The units that enter, in all variants. A holdout's has all of its days, which are then averaged."""
+    cohort_days: Counts
+    """[cohort] The experiment's own days of entry."""
+    followed: int
+    """The days through `end` or tonight."""
+    is_burst: bool
+    """Most units entered on one day, as with a mailing."""
+
+    @property
+    def newcomers(self) -> float:
+        """The units a day that still enter at its end."""
+        return float(self.entries[-WEEK:].mean())
+
+    @property
+    def runs_out(self) -> bool:
+        """Most of its units are regulars, who would not be new in the month after."""
+        return bool(self.newcomers < _RUNNING_OUT * self.entries.mean())
+
+
+def month_of(experiment: ExperimentResult, aggregates: Aggregates) -> Month | None:
+    """None without times, or before a week has shown the traffic."""
+    first, last = aggregates.days[0], aggregates.days[-1]
+    if not (first and last):
+        return None
+    followed = (min(experiment.end or date.max, aggregates.as_of) - first).days + 1
+    length = followed
+    if experiment.holdout:
+        # Its units may be followed past `end`, by a window that has closed.
+        waits = (math.ceil((metric.after or 0) + (metric.window or 0)) for metric in experiment.metrics)
+        length = max([followed, *(wait for wait in waits if wait <= (aggregates.as_of - first).days + 1)])
+    if length < WEEK:
+        return None
+    cohort_days = np.array([(day - first).days for day in aggregates.days if day])
+    entered, span = aggregates.entered.sum(0), cohort_days[-1] + 1
+    days = length if experiment.holdout else MONTH
+    if span < WEEK:
+        entries = np.bincount(cohort_days, entered, days).astype(float)
+    else:
+        entries = daily_entries(aggregates, last, days)
+        # Traffic that has grown, as in a ramp, is taken at its later half's rate. Whole weeks even out the weekdays.
+        recent = max(span // 2 // WEEK, 1) * WEEK
+        rate = entered[cohort_days >= span - recent].sum() / recent
+        if rate > max(entries.mean(), entered.sum() / span) and not experiment.holdout:
+            entries = np.full(days, rate)
+    return Month(entries, cohort_days, followed, is_burst=bool(2 * entered.max() > entered.sum()))
+
+
+@dataclass(frozen=True)
+class Cohorts:
+    """One part of a metric's value, by day of entry."""
+
+    month: Month
+    moments: Moments
+    """[variant, cohort] The part is their `value`."""
+    phase_of_day: Counts
+
+    @property
+    def by_phase(self) -> Moments:
+        """[variant, phase]"""
+        in_phase = self.phase_of_day == np.unique(self.phase_of_day)[:, None]
+        phases = [self.moments[:, cohorts].pool(1) for cohorts in in_phase]
+        return each(lambda *arrays: np.stack(arrays, 1), *phases)
+
+    @property
+    def _units(self) -> Floats:
+        return np.asarray(self.moments.n.sum(0))
+
+    @property
+    def _sizes(self) -> Floats:
+        """[cohort] How much of the part a unit has. Those who come first are the heavier users."""
+        sizes = np.abs(self.moments.pool(0).mean[..., 0])
+        return sizes if sizes.any() else np.ones(len(sizes))
+
+    @quiet
+    def measured_volume(self) -> Floats:
+        """[challenger] A unit's size, with phases weighted as the comparison weights them."""
+        in_phase = self.phase_of_day[:, None] == np.unique(self.phase_of_day)
+        n = self.moments.n @ in_phase
+        weights = np.nan_to_num(n[:1] * n[1:] / (n[:1] + n[1:]))
+        sizes = np.nan_to_num((self._units * self._sizes) @ in_phase / n.sum(0))
+        return np.asarray(weights @ sizes / weights.sum(1))
+
+    @quiet
+    def rates(self, time_seen: Floats) -> Floats:
+        """[day of the month] A unit's size for each unit of time.
+
+        Days that were not seen take after the last week that was. Where regulars run out, they go on getting lighter.
+        """
+        days, time = self.month.cohort_days, self._units * time_seen
+        seen = time > 0
+        if not seen.any():
+            return np.full(len(self.month.entries), np.nan)
+        power = self._best_power(seen, time * (days + _SETTLING) ** _LIGHTER[:, None], _LIGHTER)
+        power = power if self.month.runs_out else 0.0
+        latest = seen & (days > days[seen].max() - WEEK)
+        level = (self._units * self._sizes)[latest].sum() / (time * (days + _SETTLING) ** power)[latest].sum()
+        rates = level * (np.arange(len(self.month.entries)) + _SETTLING) ** power
+        known = seen & (days < len(rates))
+        rates[days[known]] = (self._sizes / time_seen)[known]
+        return np.asarray(rates)
+
+    def power_of_age(self, ages: Floats, since: float) -> float:
+        """The part as it builds up with a unit's age: 1 where units keep coming back, and less as they drift away.
+
+        Only while entry is steady are the cohorts alike in all but age.
+        """
+        if self.month.runs_out:
+            return 1.0
+        return self._best_power(ages > since, self._units * time_after(since, ages, _BUILDING[:, None]), _BUILDING)
+
+    @quiet
+    def _best_power(self, seen: Flags, shapes: Floats, powers: Floats) -> float:
+        """The power whose shape, [power, cohort], gives the older half of the units their share. Else the first."""
+        units, totals = self._units * seen, self._units * self._sizes * seen
+        older = units.cumsum() - units / 2 < units.sum() / 2
+        if not (totals[older].any() and totals[~older].any()):
+            return float(powers[0])
+        shares = shapes[:, older].sum(1) / shapes.sum(1)
+        return float(powers[np.abs(shares - totals[older].sum() / totals.sum()).argmin()])
+
+
+def time_after(since: float, ages: Floats, power: Floats | float = 1.0) -> Floats:
+    """The days from `since` to each age, where a day counts as (age / since) to the power of `power` - 1."""
+    return np.asarray((np.maximum(ages / since, 1) ** power - 1) / power * since)
+
+
+@quiet
+def early_volume(early: Cohorts, complete: Flags, opens: float, closes: float) -> float:
+    """How much of the early part the month holds.
+
+    A window may reach past the month's end. For newcomers, the month before would have made up for that.
+    """
+    month = early.month
+    ages = len(month.entries) - 0.5 - np.arange(len(month.entries))
+    inside = np.clip((ages - opens) / (closes - opens), 0, 1)
+    regulars = np.maximum(month.entries - month.newcomers, 0) if month.runs_out else 0
+    return float(((month.entries - regulars * (1 - inside)) * early.rates(complete.astype(float))).sum())
+
+
+def later_volumes(later: Cohorts, ages: Floats, since: float) -> tuple[float, float]:
+    """How much of the later part the month holds, and how much its units add in as many days after it."""
+    days = len(later.month.entries)
+    power, at_end = later.power_of_age(ages, since), days - 0.5 - np.arange(days)
+    # A part that dies away soon is like the window: what the month's last newcomers lack, the month before made up for.
+    at_end += since * np.clip(-power / 2, 0, 4)
+    per_day = later.month.entries * later.rates(time_after(since, ages, power))
+    first, both = (float(per_day @ time_after(since, at_end + more, power)) for more in (0, days))
+    return first, both - first
