@@ -57,12 +57,12 @@ def _is_chosen_blind(end: date | None, seen: ExperimentResult, aggregates: Aggre
     """No stored night foretells this `end`'s result, or entry had stopped and the `end` leaves nobody out."""
     if end is None or seen.as_of is None:
         return False
-    if end > seen.as_of:
+    if end >= seen.as_of:
         leans = any(row.role == "primary" and not row.segment and (row.bayes_factor or 0) > 1 for row in seen.results)
         return not leans or (end - seen.as_of).days >= _LEAST_NOTICE
     saw_all_entry = seen.end is None or seen.end >= seen.as_of
     leaves_nobody_out = aggregates.entered.sum() >= (1 - _STRAY_SHARE) * sum(seen.units.values())
-    return bool(end < seen.as_of and saw_all_entry and leaves_nobody_out)
+    return bool(saw_all_entry and leaves_nobody_out)
 
 
 def has_other_start(plan: FrozenPlan, experiment: "Experiment", first_day: date | None) -> bool:

@@ -90,7 +90,7 @@ def _positions(prospect: Prospect, needed: Floats, gain: float, prior: LiftPrior
         total = (added[:, index, None] * noise).cumsum(0) + np.outer(precision[:, index] - 1, drift) + tonight[index]
         above[index], below[index] = total > reach[:, index, None], total < -reach[:, index, None]
         z[index] = total / np.sqrt(precision[:, index, None])
-    above, below, z = (np.moveaxis(array, 0, -1) for array in (above, below, z))
+    above, below, z = np.moveaxis(above, 0, -1), np.moveaxis(below, 0, -1), np.moveaxis(z, 0, -1)
     return Position(np.zeros(1), above, below, known=precision[:, None] > 0, z=z)
 
 

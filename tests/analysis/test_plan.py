@@ -104,6 +104,7 @@ def test_a_first_end_sets_the_plan_only_if_it_is_ahead_or_leaves_nobody_out():
 def test_a_first_end_on_the_heels_of_a_good_night_is_no_plan():
     good = night(14, primary="bought", end=None, rates=(0.1, 0.12))
     assert needed(night(15, good, primary="bought", end=15)) == 6 * (28 / 15) ** 2
+    assert needed(night(15, good, primary="bought", end=14)) == 24
     assert needed(night(21, good, primary="bought", end=21)) == 3.2
 
 
