@@ -193,14 +193,14 @@ def test_a_quiet_weekly_or_restless_series_has_no_short_day(seed, rate, weekend)
     assert not shortfall(days, random.poisson(level).astype(float), [], np.arange(56) >= 28).any()
 
 
-def regulars(rows_of, *, days_of_entry, one_source=False):
+def regulars(rows_of, *, days_of_entry, one_source=False, **metric):
     """2,000 people, each with a row on about every fifth day of four weeks. `rows_of` picks the rows to keep."""
     random, project = np.random.default_rng(2), simulate(Shop(visitors=2000, days=28), np.random.default_rng(1))
     rows = pd.DataFrame({"user": random.integers(0, 2000, 11_000), "day": random.uniform(0, 28, 11_000)})
     rows = rows_of(rows.assign(ts=pd.Timestamp(START) + pd.to_timedelta(rows.day, unit="D"), event="visit"))
     rows["variant"] = np.where(rows.user % 2, "old", "new")
     project.tables.update(orders=rows, exposures=rows[rows.day < days_of_entry])
-    project.document["metrics"]["bought"] = {"source": "orders", "kind": "count", "where": "event = 'visit'"}
+    project.document["metrics"]["bought"] = {"source": "orders", "kind": "count", "where": "event = 'visit'"} | metric
     test = project.document["experiments"]["test"]
     test |= {"guardrails": [], "segments": [], "source": "orders" if one_source else "exposures"}
     return read(replace(project, nights=[test["end"]]))["test"][0]
@@ -236,3 +236,10 @@ def test_the_table_stays_small_with_many_rows_from_1970_and_years_later():
     project.document["experiments"]["test"]["start"] = None
     [result] = read(replace(project, nights=[START + timedelta(3000)]))["test"]
     assert len(result.volumes.days) < 800
+
+
+def test_rows_that_come_after_every_window_has_closed_are_not_unmatched():
+    def all_enter_at_once(rows):
+        return pd.concat([rows, rows.drop_duplicates("user").assign(day=0, ts=pd.Timestamp(START))])
+
+    assert not findings(regulars(all_enter_at_once, days_of_entry=1, one_source=True, window="7d"))

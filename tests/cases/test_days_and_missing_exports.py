@@ -47,12 +47,13 @@ def test_rows_without_ids_can_be_excluded(project):
     assert (result.excluded["listed"], means(result, "spend")) == (1, (1, 3))
 
 
-def test_a_value_that_fails_on_a_row_names_the_file_and_the_value(project):
+def test_a_value_that_fails_on_a_row_names_the_file_and_the_value(project, caplog):
     text = config("sales").replace('"proportion"', '"sum"\nvalue = "cast(user as integer)"')
     result = night(project, text, exposures=EXPOSURES, sales=SALES)
     assert result.verdict == "error"
     assert "sales.csv" in result.reason
-    assert "'a0'" in result.reason
+    assert "'a0'" in caplog.text
+    assert "'a0'" not in result.reason
 
 
 def test_no_lift_is_expected_of_a_baseline_that_could_change_sign():

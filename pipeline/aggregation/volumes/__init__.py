@@ -165,17 +165,19 @@ class _Counted:
             first_day=span.shown_from,
             last_day=last_day,
             sources=sources,
-            filters=tuple(self._filter(query, census, reading, days) for reading in readings),
+            filters=tuple(self._filter(query, census, span, reading, days) for reading in readings),
             links=self.links.get(query.number, {}),
             exposures=self.sources[query.reader].on(days, query.where or "") if _has_stopped(query, span) else (),
         )
 
-    def _filter(self, query: ExperimentQuery, census: Census, reading: Reading, days: list[date]) -> FilterVolume:
+    def _filter(
+        self, query: ExperimentQuery, census: Census, span: EntrySpan, reading: Reading, days: list[date]
+    ) -> FilterVolume:
         source, condition = self.sources[reading.reader], reading.filter.condition
         matched = source.on(days, condition)
         is_timed = reading.reader.table.time and query.reader.table.time
-        rows = self.by_day[reading.number]
-        by_day, usual = tallies.by_day(rows, census, days[0], len(days)) if is_timed else (Tally(), ())
+        rows, last_counted = self.by_day[reading.number], span.last_counted(query, reading)
+        by_day, usual = tallies.by_day(rows, census, days[0], len(days), last_counted) if is_timed else (Tally(), ())
         total, *segments = (
             tallies.by_segment(self.by_segment[reading.number], len(census.entered), segment)
             for segment in range(len(query.segments) + 1)

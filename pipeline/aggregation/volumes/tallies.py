@@ -34,7 +34,9 @@ def by_segment(rows: Rows, variants: int, segment: int) -> SegmentTally:
     return SegmentTally(values=tuple(values), tally=_tally(counts))
 
 
-def by_day(rows: Rows, census: Census, first: date, days: int) -> tuple[Tally, tuple[tuple[float, ...], ...]]:
+def by_day(
+    rows: Rows, census: Census, first: date, days: int, last_counted: date
+) -> tuple[Tally, tuple[tuple[float, ...], ...]]:
     """The tally over so many days from the first, and the units that would usually have a row on each."""
     variants = len(census.entered)
     counts = np.zeros((variants, days, len(_COLUMNS)), np.int64)
@@ -47,7 +49,9 @@ def by_day(rows: Rows, census: Census, first: date, days: int) -> tuple[Tally, t
             day = (row_day - first).days
             counts[arm, day] += numbers
             by_age[arm, day, (row_day - entry_day).days] = numbers[_UNITS]
-    return _tally(counts), tuple(map(tuple, _usual(by_age, entered).round(2).tolist()))
+    usual = _usual(by_age, entered)
+    usual[:, (last_counted - first).days + 1 :] = 0
+    return _tally(counts), tuple(map(tuple, usual.round(2).tolist()))
 
 
 def _usual(active: Floats, entered: Floats) -> Floats:
