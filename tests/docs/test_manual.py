@@ -1,3 +1,4 @@
+import json
 import re
 from datetime import date
 
@@ -13,6 +14,15 @@ from tests.docs.pages import DOCS, follow, page, sections
 
 COMMANDS = typer.main.get_command(app).commands
 RECIPES = {name: text for name, text in sections("recipes").items() if "```" in text}
+SAMPLE = RECIPES.pop("Sample data for the designs")
+DESIGNS = {name: RECIPES.pop(name) for name, text in [*RECIPES.items()] if "from sample import" in text}
+TRUE_LIFTS = {
+    "Trial to paid, by account": 0.3,
+    "A launch that must do no harm": 0,
+    "A trigger": 0.3,
+    "A holdout": 0.1,
+    "A factorial": 0,
+}
 CHALLENGERS_MEANS = {
     "Segment": 49.5,
     "GA4": 1,
@@ -40,6 +50,19 @@ def test_each_recipe_measures_its_sample(name, tmp_path):
     (result,) = pipeline.run(tmp_path / "abreport.toml", "2026-03-28", formats=["json"]).experiments
     assert result.verdict != "error", result.reason
     assert result.results[0].mean == pytest.approx(CHALLENGERS_MEANS[name])
+
+
+@pytest.mark.parametrize("name", DESIGNS)
+def test_each_design_finds_the_effect_that_was_simulated(name, tmp_path):
+    follow(SAMPLE + DESIGNS[name], tmp_path)
+    (night,) = tmp_path.glob("reports/2026-*/results.json")
+    result = json.loads(night.read_text(encoding="utf-8"))["experiments"][0]
+    row, troubles = result["results"][0], [check["check"] for check in result["health"] if check["status"] != "ok"]
+    assert row["lift_low"] < TRUE_LIFTS[name] < row["lift_high"]
+    assert troubles == (["interaction"] if name == "A factorial" else [])
+    if name == "A trigger":
+        assert result["triggered_share"] == pytest.approx(0.2, abs=0.01)
+        assert row["overall_lift"] == pytest.approx(0.2 * 0.06 / (0.2 * 0.2 + 0.8 * 0.05), abs=0.05)
 
 
 def test_the_config_references_example_runs_on_the_demos_data(tmp_path):
