@@ -73,9 +73,10 @@ def test_a_column_named_after_one_experiment_serves_no_other(start):
     assert "prices" in text
 
 
-def test_a_shops_own_orders_join_a_tools_visitors_by_their_login(start):
+@pytest.mark.parametrize(("column", "prefix"), [("customer_id", "c"), ("anonymous_id", "u")])
+def test_a_shops_own_orders_join_a_tools_visitors_by_either_id(start, column, prefix):
     _, orders = exports.tables(USERS)
-    orders["User ID"] = orders["User ID"].str.replace("u", "c")
+    orders[column] = orders.pop("User ID").str.replace("u", prefix)
     result = start({"segment.jsonl": exports.segment(USERS), "orders.csv": orders})[2]["new_checkout"]
     assert result.units == EVEN
     assert means(result, "order_total") == list(SPEND)

@@ -16,7 +16,7 @@ from pipeline.commands.init.joining import Join
 from pipeline.commands.init.layout import Layout, has_failures
 from pipeline.commands.init.metrics import Candidate
 from pipeline.commands.init.ranking import draft_metrics
-from pipeline.commands.init.roles import Roles, best
+from pipeline.commands.init.roles import Roles, best, is_named_outcome
 from pipeline.config import limits
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs
@@ -142,13 +142,14 @@ class Drafter:
             )
         extent = self.extent(roles.name)
         pairs_ids = any(each.table and each.table.name == roles.name for each in self.layout.joins)
-        pairs_ids = pairs_ids or roles.name in own.inputs
+        pairs_ids = pairs_ids or roles.stem in own.inputs
         is_of_people = known.says(roles.stem, known.PEOPLE) or matched > 0.95 * units
         if extent.units == extent.rows and is_of_people and not roles.event:
             self.keys[roles.name].pop("time", None)
             self.described.append(roles)
             return self._columns(roles, named_only=True)
-        if pairs_ids and not (roles.event or (roles.time and known.rank(roles.stem, known.GOALS))):
+        is_of_outcomes = known.rank(roles.stem, known.GOALS) or any(map(is_named_outcome, roles.rest))
+        if pairs_ids and not (roles.event or (roles.time and is_of_outcomes)):
             # A pair of ids holds whenever it was recorded.
             self.keys[roles.name].pop("time", None)
             return []

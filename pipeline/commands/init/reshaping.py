@@ -3,64 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from pipeline import sql_rendering as statements
 from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import vocabulary as known
 from pipeline.commands.init.files import new_name
+from pipeline.commands.init.identity import IN_CONFIG, IN_PROFILE, Spelling, identity_of
 from pipeline.commands.init.profile import Column, Profile, measure
 from pipeline.commands.init.roles import SURE_VARIANT, Roles, roles
 from pipeline.config.values import fold
 
 _FOR_QUERIES = ("time_format", "timezone", "decimal")
 """The settings that a source with `sql` takes too."""
-
-
-@dataclass(frozen=True)
-class Spelling:
-    """A query is written once for the config, and once to ask it of the rows that were already read."""
-
-    is_for_config: bool
-
-    def table(self, source: Roles) -> str:
-        return statements.name(source.name) if self.is_for_config else source.profile.relation
-
-    def text(self, source: Roles, column: Column) -> str:
-        if not self.is_for_config:
-            return f"cast({statements.name(column.name)} as varchar)"
-        if column.name in source.profile.top_level:
-            return f"cast({column.sql} as varchar)"
-        # In a source's `sql`, a nested field has no name of its own.
-        holder, *keys = column.name.split(".")
-        pointer = "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
-        return f"json_extract_string({statements.name(holder)}, {statements.literal(pointer)})"
-
-
-IN_CONFIG, IN_PROFILE = Spelling(is_for_config=True), Spelling(is_for_config=False)
-
-
-@dataclass(frozen=True)
-class Identity:
-    """The fields that say whose a row is. `Tool` explains them."""
-
-    ids: Sequence[str]
-    anonymous: Sequence[str]
-    prefix: str | None = None
-
-    def shows_logins(self, profile: Profile) -> bool:
-        ids, anonymous = profile.holding(self.ids), profile.holding(self.anonymous)
-        return bool(ids and anonymous and ids[0] != anonymous[0])
-
-    def sql(self, source: Roles, spelling: Spelling) -> tuple[str, str]:
-        """A row's id from before login, and the id that it belongs to."""
-        anonymous = [spelling.text(source, column) for column in source.profile.holding(self.anonymous)]
-        texts = [f"nullif({spelling.text(source, column)}, '')" for column in source.profile.holding(self.ids)]
-        own = f"coalesce({', '.join(texts)})" if len(texts) > 1 else texts[0]
-        return next(
-            iter(anonymous), "null"
-        ), f"replace({own}, {statements.literal(self.prefix)}, '')" if self.prefix else own
 
 
 class Reshaper:
@@ -70,7 +26,7 @@ class Reshaper:
 
     def people(self, export: Roles, sources: Sequence[Roles]) -> Roles:
         """Events with one id for each person, by the logins that any of the sources shows."""
-        profile, identity = export.profile, _identity(export)
+        profile, identity = export.profile, identity_of(export, sources)
         if not identity:
             return export
         logins = [each for each in sources if identity.shows_logins(each.profile)]
@@ -81,15 +37,18 @@ class Reshaper:
         own, person = new_name("own_id", taken), new_name("resolved_id", taken)
 
         def query(spelling: Spelling) -> str:
-            pairs = [(spelling.table(each), *identity.sql(each, spelling)) for each in logins]
-            own_sql = identity.sql(export, spelling)[1]
+            pairs = [
+                (spelling.table(each), identity.anonymous_sql(each, spelling), identity.own_sql(each, spelling))
+                for each in logins
+            ]
+            own_sql = identity.own_sql(export, spelling)
             return written("people", relation=spelling.table(export), logins=pairs, own=own_sql, key=own, group=person)
 
         inputs: dict[str, Mapping[str, str]] = {}
         for each in (export, *logins):
             # As the `unit` of its file, an id such as 1234.5670 is not read as a number.
-            names = [c.name for c in each.profile.holding(identity.anonymous) if c.name in each.profile.top_level]
-            inputs |= _inputs(each, **({"unit": names[0]} if names else {}))
+            as_written = [c for c in each.profile.holding(identity.anonymous) if c.name in each.profile.top_level]
+            inputs |= _inputs(each, unit=next(iter(as_written), None))
         unit = Column(person, person, "text", profile.rows, max(column.distinct for column in ids), {})
         people = self._derived(export, "people", query, inputs, unit)
         return replace(people, ids=(unit, *ids), location={**people.location, "unit_name": "users"})
@@ -107,7 +66,7 @@ class Reshaper:
                 "grouped",
                 relation=spelling.table(exposures),
                 other_relation=spelling.table(members),
-                key=statements.name(exposures.unit.name),
+                key=spelling.text(exposures, exposures.unit),
                 other_key=spelling.text(members, members.unit),
                 other_group=spelling.text(members, group),
                 group=alias,
@@ -190,13 +149,9 @@ class Reshaper:
         units = replace(visits.units, name="units", sql="units")
         hits = Column("buyers", "buyers", "whole number", units.filled, units.distinct, {})
         profile = replace(visits.profile, name=self._new_name("counts"), columns=(*columns.values(), units, hits))
-        inputs = {
-            key: keys
-            for each in (orders, visits)
-            for key, keys in _inputs(
-                each, **({"time": each.time.name} if each.time and "day" in shared else {})
-            ).items()
-        }
+        inputs: dict[str, Mapping[str, str]] = {}
+        for each in (orders, visits):
+            inputs |= _inputs(each, time=each.time if "day" in shared else None)
         return replace(
             visits,
             profile=profile,
@@ -259,23 +214,14 @@ def without(source: Roles, names: Container[str]) -> Roles:
     return replace(source, ids=kept(source.ids), profile=replace(source.profile, columns=kept(source.profile.columns)))
 
 
-def _inputs(source: Roles, **keys: str) -> dict[str, Mapping[str, str]]:
+def _inputs(source: Roles, **columns: Column | None) -> dict[str, Mapping[str, str]]:
+    """The keys of a source that a query reads, and of those that it reads in turn."""
+    keys = {key: column.name for key, column in columns.items() if column}
     return {**source.inputs, source.name: {**source.location, **keys}}
 
 
 def _location(source: Roles, sql: str) -> dict[str, str]:
     return {"sql": sql} | {key: value for key, value in source.location.items() if key in _FOR_QUERIES}
-
-
-def _identity(source: Roles) -> Identity | None:
-    """As its tool says. Else events need one where neither the id from before login nor the other is in every row."""
-    if tool := source.profile.tool:
-        return Identity(tool.ids, tool.anonymous, tool.anonymous_prefix)
-    anonymous = [column for column in source.ids if known.rank(column.name, known.ANONYMOUS)][:1]
-    ids = [column for column in source.ids if known.rank(column.name, known.UNITS[:2])][:1] + anonymous
-    if source.event and len(ids) == 2 and all(column.filled < source.profile.rows for column in ids):
-        return Identity([column.name for column in ids], [anonymous[0].name])
-    return None
 
 
 def _words(source: Roles) -> list[str]:
