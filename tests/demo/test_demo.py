@@ -17,6 +17,7 @@ VERDICTS = {
     "button_colour": "inconclusive",
     "search": "invalid",
     "exit_popup": "keep_control",
+    "wish_list": "keep_running",
 }
 
 
@@ -32,9 +33,11 @@ def night(config):
     return pipeline.run(config, LAST_DAY, formats=["json"])
 
 
-def test_the_demo_shows_every_verdict_and_only_the_broken_experiment_has_trouble(night):
+def test_the_demo_shows_every_verdict_and_only_the_broken_test_and_the_novelty_have_trouble(night):
     assert {each.name: each.verdict for each in night.experiments} == VERDICTS
-    assert {each.name for each in night.experiments for check in each.health if check.status != "ok"} == {"search"}
+    trouble = {(each.name, check.check) for each in night.experiments for check in each.health if check.status != "ok"}
+    assert trouble == {("search", "sample_ratio"), ("wish_list", "wearing_off")}
+    assert 0.3 < night["free_shipping"].triggered_share < 0.6
 
 
 @pytest.mark.parametrize(

@@ -52,8 +52,7 @@ def wearing_off(context: CheckContext) -> Check | None:
         summary=f"the gain of {variant} wears off, from {first} in the first {noun} to {later} in {noun} "
         f"{course.worst + 1}",
         message=f"{seen}. The {noun}s added up are no longer shown to be better, so the gain may be novelty, and a win "
-        "is "
-        "held back. Let it run longer, or judge it by a longer window.",
+        "is held back. Let it run longer, or judge it by a longer window.",
     )
 
 
@@ -92,8 +91,7 @@ def untriggered(context: CheckContext) -> Check | None:
         p_value=p_value,
         summary=seen,
         message=f"{seen}, by {numbers.lift(plain(np.asarray(gaps.lift[challenger])))}. So the trigger misses some who "
-        "are "
-        "affected, and the overall lift leaves them out. Trigger on an earlier step, or remove “trigger”.",
+        "are affected, and the overall lift leaves them out. Trigger on an earlier step, or remove “trigger”.",
     )
 
 

@@ -13,6 +13,7 @@ class Dial(StrEnum):
     AMOUNT = "the amount of an order"
     LOAD_TIME = "the time that a page takes to load"
     RETURN = "the number of later visits"
+    SAVE = "the chance that a visit saves an item"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class DemoExperiment:
     """The day on which everyone went back to the control."""
     unlogged: float = 0.0
     """The share of the challenger's phones whose exposures are lost."""
+    fades_to: float | None = None
+    """What the lifts become once the novelty has worn off, which takes each visitor about a week."""
 
 
 EXPERIMENTS = {
@@ -52,4 +55,5 @@ EXPERIMENTS = {
     "button_colour": DemoExperiment(-30, -10, {"blue": 50, "green": 50}),
     "search": DemoExperiment(-11, 16, {"keyword": 50, "semantic": 50}, unlogged=0.15),
     "exit_popup": DemoExperiment(-41, -14, {"off": 50, "on": 50}, {"on": {Dial.RETURN: -0.12}}, closed=-19),
+    "wish_list": DemoExperiment(-34, 7, {"link": 50, "heart": 50}, {"heart": {Dial.SAVE: 0.4}}, fades_to=-0.2),
 }

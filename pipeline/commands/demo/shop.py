@@ -39,7 +39,7 @@ class _Visits:
 def simulate(last_day: date, visitors: int = 90_000, seed: int = 1) -> dict[str, pd.DataFrame]:
     """The shop's tables, by file name. Another `last_day` moves every time and changes nothing else."""
     # Unlike Generator, RandomState promises the same draws in every version of numpy.
-    random = RandomState(seed)
+    random, saving = RandomState(seed), RandomState([seed, 1])
     people = _people(random, visitors)
     visits = _visits(random, people)
     dials: Dials = defaultdict(lambda: np.ones(len(visits.visitor)))
@@ -47,9 +47,10 @@ def simulate(last_day: date, visitors: int = 90_000, seed: int = 1) -> dict[str,
     shown = []
     # In order of start, so that a visit that one experiment drove away is no exposure in a later one.
     for name, trial in sorted(EXPERIMENTS.items(), key=lambda item: item[1].start):
-        shown.append(_expose(random, trial, visits, happens, dials).assign(experiment=name))
+        draws = saving if any(Dial.SAVE in effects for effects in trial.effects.values()) else random
+        shown.append(_expose(draws, trial, visits, happens, dials).assign(experiment=name))
     exposures = pd.concat(shown).astype({"experiment": "category", "variant": "category"})
-    events, orders = _behave(random, people, visits, happens, dials)
+    events, orders = _behave(random, people, visits, happens, dials, saving.rand(len(happens)))
 
     def dated(rows: pd.DataFrame, time: str) -> pd.DataFrame:
         rows = rows[rows.second < _DAY].sort_values("second", kind="stable")
@@ -114,13 +115,17 @@ def _expose(random: RandomState, trial: DemoExperiment, visits: _Visits, happens
     arm = np.where(live, arm_of_visitor[visits.visitor], -1)
     is_entry = np.zeros_like(live)
     is_entry[entries] = True
+    entered_at = np.zeros(len(arm_of_visitor))
+    entered_at[visits.visitor[entries]] = visits.second[entries]
+    days_in = (visits.second - entered_at[visits.visitor]) / _DAY
 
     for place, variant in enumerate(trial.split):
         for dial, lift in trial.effects.get(variant, {}).items():
             if dial is Dial.RETURN:
                 happens &= (arm != place) | is_entry | (random.rand(len(arm)) < 1 + lift)
             else:
-                dials[dial][arm == place] *= 1 + lift
+                lasting = lift if trial.fades_to is None else trial.fades_to
+                dials[dial][arm == place] *= 1 + lasting + (lift - lasting) * np.exp(-days_in[arm == place] / 3)
 
     logged = is_entry | (enrolling & happens & (random.rand(len(arm)) < 0.1))
     logged &= ~((arm > 0) & visits.on_phone & (random.rand(len(arm_of_visitor)) < trial.unlogged)[visits.visitor])
@@ -133,7 +138,7 @@ def _draw(random: RandomState, weights: list[int], count: int) -> Indices:
 
 
 def _behave(
-    random: RandomState, people: pd.DataFrame, visits: _Visits, happens: Flags, dials: Dials
+    random: RandomState, people: pd.DataFrame, visits: _Visits, happens: Flags, dials: Dials, saves: NDArray[np.float64]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The events and the orders of the visits."""
     count = len(visits.visitor)
@@ -143,6 +148,7 @@ def _behave(
     steps = {
         "view": (happens, 1),
         "error": (happens & (random.rand(count) < 0.04), 20),
+        "save": (happens & (saves < 0.12 * dials[Dial.SAVE]), 40),
         "add_to_cart": (fills_cart, 90),
         "checkout": (fills_cart & (resolve < 0.65), 200),
     }
