@@ -45,12 +45,8 @@ class Project:
 
 @contextmanager
 def opened(project: Project) -> Iterator[Warehouse]:
-    # The printed SQL and the forecast take most of a small night's time, and no check reads them.
-    with (
-        TemporaryDirectory() as folder,
-        patch("pipeline.aggregation.batch._script", return_value=""),
-        patch("pipeline.analysis.experiment.forecast", return_value=None),
-    ):
+    # The forecast takes much of a small night's time, and no check reads it.
+    with TemporaryDirectory() as folder, patch("pipeline.analysis.experiment.forecast", return_value=None):
         sources = {}
         for name, keys in project.document["sources"].items():
             project.tables[name].to_parquet(Path(folder, f"{name}.parquet"), index=False)
