@@ -49,12 +49,11 @@ def by_day(
             day = (row_day - first).days
             counts[arm, day] += numbers
             by_age[arm, day, (row_day - entry_day).days] = numbers[_UNITS]
-    usual = _usual(by_age, entered)
-    usual[:, (last_counted - first).days + 1 :] = 0
+    usual = _usual(by_age, entered, (last_counted - first).days)
     return _tally(counts), tuple(map(tuple, usual.round(2).tolist()))
 
 
-def _usual(active: Floats, entered: Floats) -> Floats:
+def _usual(active: Floats, entered: Floats, last_counted: int) -> Floats:
     """[variant, day] from the units with a row [variant, day, days since entry] and those who entered [variant, day].
 
     Each variant has its own rate for each day since entry, since a variant may make events come sooner. Days that
@@ -73,17 +72,18 @@ def _usual(active: Floats, entered: Floats) -> Floats:
         )
         usual: Floats = (present * rates).sum(2)
         is_kept = ((active.sum(2) >= usual / 5) | (usual < 3))[..., None]
-    return usual if has_cohorts else _bridged(usual)
+    return usual if has_cohorts else _bridged(usual, last_counted)
 
 
-def _bridged(usual: Floats) -> Floats:
+def _bridged(usual: Floats, last_counted: int) -> Floats:
     """Where all entered at once, a day without rows has no rate. It takes the lower of those on either side of it.
 
-    The last rate carries on only once it has been seen for a week, since a campaign's rows may simply end.
+    The last rate carries on only once it has been seen for a week, since a campaign's rows may simply end. It stops
+    short of the last day that counts, of which a window may hold only a moment.
     """
     known = np.flatnonzero(usual.sum(0))
     for before, after in pairwise(known):
         usual[:, before + 1 : after] = usual[:, [before, after]].min(1, keepdims=True)
     if len(known) >= 7:
-        usual[:, known[-1] + 1 :] = usual[:, known[-7:]].min(1, keepdims=True)
+        usual[:, known[-1] + 1 : last_counted] = usual[:, known[-7:]].min(1, keepdims=True)
     return usual
