@@ -125,10 +125,10 @@ def _judge(past: Past, name: str, aggregates: Aggregates | Exception, faults: _F
         result = story.counted(analyse(past.config, name, aggregates, story.earlier), is_whole=not aggregates.broken)
     except Exception as error:
         return _without_new_numbers(past, name, error, faults)
-    if lost := [error for metric, error in aggregates.broken.items() if story.would_lose(metric)]:
+    if lost := [error for extra, error in aggregates.broken.items() if story.would_lose(extra)]:
         return _without_new_numbers(past, name, lost[0], faults)
-    for metric, cause in aggregates.broken.items():
-        faults(Fault.of(cause, "metric", f"{name} has no numbers for {metric} on {past.day}.", name))
+    for extra, cause in aggregates.broken.items():
+        faults(Fault.of(cause, "metric", f"{name} has no numbers for {extra} on {past.day}.", name))
     return result
 
 

@@ -96,12 +96,12 @@ class Story:
         """A result without numbers, with its history."""
         return replace(self._with_history(result), record=Record(changes=record.of(self._last).changes))
 
-    def would_lose(self, metric: str) -> bool:
-        """This is a rerun with the same settings, of a night that has numbers for the metric."""
+    def would_lose(self, name: str) -> bool:
+        """This is a rerun with the same settings, of a night that has numbers for this metric or segment."""
         stored = self._replaced
         if not (stored and self._can_stand_in(stored) and carrying.has_the_decision(stored, self._config)):
             return False
-        return any(row.metric == metric and not row.missing for row in stored.results)
+        return any(name in (row.metric, row.segment) and not row.missing for row in stored.results)
 
     def settled(self) -> ExperimentResult | None:
         """Stored numbers that can close it, or be its final result, now that its data cannot."""

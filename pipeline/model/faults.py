@@ -13,7 +13,7 @@ Cost = Literal["result", "rerun", "metric", "page", "template"]
 class Fault:
     cost: Cost
     """What was lost. result: the experiment has the verdict `error`. rerun: its stored numbers stay in place of new
-    ones. metric: one secondary metric. page: a page, or part of one. template: the project's own look."""
+    ones. metric: a secondary metric or a segment. page: all or part of one. template: the project's own look."""
     experiment: str | None = None
     summary: str
     """One sentence that says what was lost. It holds nothing private."""

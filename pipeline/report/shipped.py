@@ -35,13 +35,16 @@ def shipped(experiments: Iterable[ExperimentResult]) -> Shipped | None:
     kept = [each for each in experiments if verdicts.shipped(each)]
     if not kept:
         return None
-    claims = [claim for claim in map(outlook.claim, kept) if claim]
+    # A gain that comes only once is no part of a total for every month.
+    claims = [claim for claim in map(outlook.claim, kept) if claim and not claim.row.one_off]
     alike: dict[Hashable, list[Effect]] = defaultdict(list)
     for claim in sorted(claims, key=lambda claim: not outlook.is_money(claim.metric)):
         alike[_measure(claim)].append(claim)
     notes = [_TOTALS] if claims else []
     if uncounted := len(kept) - len(claims):
-        notes.append(f"Not counted: {numbers.count(uncounted, 'shipped experiment')} with no figure for a month.")
+        notes.append(
+            f"Not counted: {numbers.count(uncounted, 'shipped experiment')} with no figure that recurs each month."
+        )
     return Shipped(len(kept), [_total(each) for each in alike.values()], " ".join(notes))
 
 

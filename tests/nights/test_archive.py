@@ -1,6 +1,7 @@
 """reports/index.html, and the links between nights."""
 
 import re
+from dataclasses import replace
 from urllib.parse import unquote
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from pipeline.config import load
 from pipeline.history.store import open_store
 from pipeline.report.archive import archive
+from pipeline.report.shipped import shipped
 from tests.nights.shop import WINS, decision, march
 
 IN_MONEY = """
@@ -106,6 +108,14 @@ def test_what_was_shipped_is_totalled_in_money_long_after_it_closed(shop, in_mon
     [total] = view(shop).shipped.totals
     amount = float(re.search(r"€([\d,]+) a month", total.amount)[1].replace(",", ""))
     assert amount == pytest.approx(claimed, rel=0.01) and "2 experiments" in total.detail
+
+
+def test_a_gain_that_comes_only_once_is_left_out_of_the_monthly_total(shop, in_money):
+    in_money(one=("revenue", decision(11)))
+    closed = shop.run(11)["one"]
+    once = replace(closed, results=tuple(replace(row, one_off=True) for row in closed.results))
+    both = shipped([closed, once])
+    assert both.totals == shipped([closed]).totals and "Not counted: 1 shipped experiment" in both.note
 
 
 def test_a_holdout_is_set_beside_claims_that_have_left_the_config(shop, in_money):
