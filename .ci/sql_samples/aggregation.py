@@ -5,6 +5,7 @@ from datetime import date, datetime
 from types import SimpleNamespace
 
 from pipeline.aggregation.plan import make_plan
+from pipeline.aggregation.questions import Question
 from pipeline.aggregation.readers import open_readers
 from pipeline.aggregation.shards import Shard
 from pipeline.aggregation.variants import choose_arms, name_variants
@@ -20,12 +21,12 @@ _config = Config.model_validate(
         "sources": {
             "exposures": {"path": "exposures.csv", "unit": "visitor", "time": "ts"},
             "events": {"path": "events.csv", "unit": "account", "time": "ts", "key": "event_id"},
-            "accounts": {"path": "accounts.csv", "unit": "account"},
+            "accounts": {"path": "accounts.csv", "unit": "account", "time": "ts"},
             "logins": {"path": "logins.csv"},
         },
         "metrics": {
             "revenue": _EVENTS | {"kind": "sum", "value": "amount", "where": "paid", "cap": "99%", "lookback": "7d"},
-            "checkout": _EVENTS | {"kind": "funnel", "steps": ["viewed", "carted", "paid"]},
+            "checkout": _EVENTS | {"kind": "funnel", "steps": ["step = 'view'", "step = 'cart'", "step = 'pay'"]},
             "latency": _EVENTS | {"kind": "quantile", "value": "seconds", "q": 0.9},
         },
         "experiments": {
@@ -76,8 +77,14 @@ plan = make_plan(_config, ["test"], _as_of, _readers).knowing(
 )
 
 _readings = plan_readings(plan)
+_query = plan.experiments[0]
+_values = [_query.metrics["revenue"].values["value"]]
 
 SAMPLES = {
+    "questions": [Question(_query, [_query], {7: 2}, _as_of, _values, _values)],
+    "lengths": [0, 7],
+    "metrics": plan.metrics,
+    "name": next(iter(plan.attributes)),
     "readings": _readings,
     "scan": next(plan_scans(plan, _readings, [EntrySpan(date(2026, 3, 8), date(2026, 3, 8))])),
     "route": plan.metrics.sources[0].route,
@@ -91,7 +98,7 @@ SAMPLES = {
     "labels": ["country"],
     "plan": plan,
     "reader": _readers["events"],
-    "query": plan.experiments[0],
+    "query": _query,
     "metric": "revenue",
     "attribute": next(iter(plan.attributes.values())),
     "source": plan.metrics.sources[0],

@@ -36,7 +36,8 @@ spellings as (
 merged as (
     select
         *,
-        first_value(written) over (partition by experiment, segment, folded order by units desc, written asc) as spelling,
+        first_value(written) over (partition by experiment, segment, folded order by units desc, written asc)
+            as spelling,
         sum(units) over (partition by experiment, segment, folded) as holders,
         sum(units) over (partition by experiment, segment) as everyone
     from spellings

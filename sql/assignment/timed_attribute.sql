@@ -27,7 +27,7 @@ select
     unit_id as attribute_of,
     experiment as attribute_in,
 {% if attribute.when == "by exposure" %}
-    (max({'happened_at': happened_at, 'written': attribute_value})).written as attribute_value
+    (max({ 'happened_at': happened_at, 'written': attribute_value })).written as attribute_value
 {% else %}
     min(attribute_value) as attribute_value,
     min(greatest(happened_at, entered_at)) as triggered_at

@@ -2,7 +2,7 @@
 
 {# Filled in where the unit has no event, and held within the cap on either side. #}
 {% macro capped(value, total) %}
-{% set filled = "coalesce(%s, %s)" % (total, literal(value.without_events)) %}
+{% set filled = "coalesce(%s, %s)" % (total, value.without_events | literal) %}
 {% if value.cap %}
 greatest(least({{ filled }}, {{ value.cap.name }}.estimate), -{{ value.cap.name }}.estimate)
 {%- elif value.limit is not none %}

@@ -2,7 +2,14 @@
 -- Periods count from 0. One of 0 days stands for the metric's own window.
 {% import "macros.sql" as macros %}
 {% set day = "(24 * 3600 * 1e6)" %}
-with periods as (
+with lengths (period_days) as (
+    values
+{% for days in lengths %}
+    ({{ days }}){{ "," if not loop.last }}
+{% endfor %}
+),
+
+periods as (
     select
         *,
     {% if source.route.reader.table.time %}
@@ -14,7 +21,7 @@ with periods as (
         0 as period
     {% endif %}
     from step.metric_events_{{ source.name }}
-    cross join (values {% for days in lengths %}({{ days }}){{ ", " if not loop.last }}{% endfor %}) as lengths (period_days)
+    cross join lengths
 )
 
 select

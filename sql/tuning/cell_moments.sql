@@ -5,7 +5,7 @@
 {% import "metrics/unit_value.sql" as unit_value %}
 with unit_values as (
     select
-        cell, weight
+        cell, weight -- noqa: RF03
 {% for value in plan.metrics.values %}
         , {{ unit_value.of_total(value, value.total) }} as {{ value.name | name }}
 {% endfor %}
