@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import ExperimentResult
@@ -34,6 +34,11 @@ def measured(holdout: ExperimentResult) -> Outlook | None:
     return replace(total, label="Measured gain" if total.label == "Worth" else f"Measured {total.label.lower()}")
 
 
+def _months(shipped_for: timedelta, *, one_off: bool) -> float:
+    months = shipped_for.days / _DAYS_A_MONTH
+    return min(months, 1) if one_off else months
+
+
 def claimed(holdout: ExperimentResult, others: Iterable[ExperimentResult]) -> str | None:
     """The worth that was claimed in the same money, for the days since each was shipped and the share that got it."""
     effect, start, as_of = _totalled(holdout), holdout.start, holdout.as_of
@@ -46,7 +51,7 @@ def claimed(holdout: ExperimentResult, others: Iterable[ExperimentResult]) -> st
         if verdicts.shipped(each) and each.decision and start <= each.decision.on <= last
     ]
     amounts = [
-        (claim.row.per_month or 0) * (last - day).days / _DAYS_A_MONTH
+        (claim.row.per_month or 0) * _months(last - day, one_off=bool(claim.row.one_off))
         for each, day in shipped
         if (claim := outlook.claim(each))
         if (claim.metric.currency, claim.metric.better) == (effect.metric.currency, effect.metric.better)

@@ -138,7 +138,9 @@ def worth(experiment: ExperimentResult) -> Outlook | None:
     if claimed := claim(experiment):
         row = claimed.row
         amount, low, high = row.per_month or 0, row.per_month_low or 0, row.per_month_high or 0
-        return in_words(amount, low, high, claimed.metric, experiment.unit_name, "a month")
+        period = "in the first month" if row.one_off else "a month"
+        said = in_words(amount, low, high, claimed.metric, experiment.unit_name, period)
+        return replace(said, detail=f"{said.detail} Expect little after that.") if row.one_off else said
     ships = effects.shipping(experiment)
     if ships is None or ships.only_harmless or not speaking_for(ships, [ships]):
         return None

@@ -188,6 +188,12 @@ def test_words_give_the_direction_of_money_and_no_sign_does(better, amounts, sai
     assert said in str(entry(in_money(amounts, better)).outlook)
 
 
+def test_a_gain_that_will_not_recur_is_not_called_monthly():
+    result = in_money((41e3, 21e3, 62e3))
+    worth = entry(replace(result, results=(replace(result.results[0], one_off=True),))).outlook
+    assert worth.figure == "about €41,000 in the first month" and worth.detail.endswith("Expect little after that.")
+
+
 def test_a_rates_worth_counts_people_by_their_name(run):
     view = entry(run(RUNNING, old=100, new=125)["hero"])
     assert re.fullmatch(r"about 1,\d\d0 more shoppers a month", view.outlook.figure)

@@ -42,6 +42,10 @@ def test_an_adjusted_rate_keeps_its_counts_and_says_what_the_past_saved(extensio
     assert "Pearson’s chi-squared" in page and "Welch’s t-test, adjusted" in page
 
 
+def test_the_page_says_why_there_is_no_figure_for_a_month():
+    assert "Rate: It was a mailing." in text(with_row(per_month_missing="It was a mailing."))
+
+
 def test_a_mean_says_how_many_contribute():
     page = text(with_metric(with_row(contributors=812, control_contributors=790), kind="mean", value="stars"))
     assert "from 812 of 5,000 visitors" in page and "from 790 of 5,000 visitors" in page

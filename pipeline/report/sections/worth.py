@@ -6,6 +6,7 @@ from pipeline.report.blocks import Cell, Paragraph, Section, Table
 from pipeline.text import numbers, verdicts
 
 _TITLE = "If shipped"
+_ONE_OFF = "The effect lies in a unit’s first days, and new units are running out, so it will not recur."
 
 
 def section(experiment: ExperimentResult) -> Section:
@@ -21,7 +22,17 @@ def section(experiment: ExperimentResult) -> Section:
     if not rows:
         return Section("worth", _TITLE, [])
     table = Table(["Metric", "Measured", "Expected lift", "A month"][:width], "lrrr"[:width], rows, style="worth")
-    return Section("worth", _TITLE, [table, Paragraph(_assumptions(experiment), "note")])
+    notes = [*_limits(shown), _assumptions(experiment)]
+    return Section("worth", _TITLE, [table, *(Paragraph(note, "note") for note in notes)])
+
+
+def _limits(shown: list[effects.Effect]) -> list[str]:
+    """Why a metric has no figure for a month, or one that will not recur. Each cause is given once."""
+    titles: dict[str, list[str]] = {}
+    for effect in shown:
+        if cause := effect.row.per_month_missing or (_ONE_OFF if effect.row.one_off else None):
+            titles.setdefault(cause, []).append(effect.metric.title)
+    return [f"{numbers.listing(dict.fromkeys(names))}: {cause}" for cause, names in titles.items()]
 
 
 def _assumptions(experiment: ExperimentResult) -> str:
