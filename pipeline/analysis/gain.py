@@ -19,6 +19,7 @@ _UNSEEN = (
     "which was not measured for this metric."
 )
 _LONG_WINDOW = "New units are running out, and the window is longer than a month, so no month’s part of it is known."
+_CAPPED = "New units are running out, and a cap that fits the window would cut off much of a regular’s month."
 _MAILING = "Most units entered on one day and the effect did not go on, so there is no monthly total."
 
 # The prior for the later part: the effect ends, its lift lasts, or it does something else of about that size.
@@ -60,7 +61,8 @@ def monthly_gain(
     # The early part, and each cohort's age at the last day followed, in days since entry.
     opens = facts.after or 0.0
     closes = opens + (facts.window or WEEK)
-    ages = month.followed - month.cohort_days - (0 if aggregates.by_whole_days(facts.source) else 0.5)
+    ages: Floats = (month.followed - month.cohort_days).astype(np.float64)
+    ages -= 0 if aggregates.by_whole_days(facts.source) else 0.5
     has_later = (ages > closes) & (aggregated.by_day.n.sum(0) > 0) & (aggregated.to_date is not None)
 
     if month.runs_out:
@@ -68,6 +70,8 @@ def monthly_gain(
             return Gain.unknown(_COUNTS_ONCE)
         if closes > len(month.entries) + 1:
             return Gain.unknown(_LONG_WINDOW)
+        if facts.window and facts.cap and has_later.any():
+            return Gain.unknown(_CAPPED)
         # A value that covers about a month needs no later part.
         covered = closes if facts.window else month.followed
         if not has_later.any() and (abs(covered / len(month.entries) - 1) > 0.1 or (month.is_burst and not is_holdout)):

@@ -109,7 +109,8 @@ def test_a_metric_that_is_short_of_rows_is_given_no_worth(monkeypatch):
 def test_the_forecast_falls_where_new_people_run_out():
     regulars = Units(28_000, 28_000)
     regulars.day = np.tile(np.random.default_rng(0).geometric(0.25, 28_000) - 1, 2) % 14
-    assert running(0.1055, units=regulars).forecast.chance < running(0.1055).forecast.chance - 0.2
+    few, steady = running(0.1055, units=regulars).forecast, running(0.1055).forecast
+    assert few.chance < steady.chance - 0.1 and steady.likely_on < few.likely_on == END
 
 
 def test_a_narrow_win_is_shrunk_a_lot_and_its_range_reaches_nothing():
