@@ -1,4 +1,4 @@
-"""The days and segments of the benchmark, apart from its generator so that a peer imports nothing it does not use."""
+"""The days, segments and windows of the benchmark, apart from its generator so that a peer imports nothing it does not use."""
 
 from datetime import date, timedelta
 
@@ -7,3 +7,5 @@ DAYS = 42
 START, END = FIRST_DAY + timedelta(14), FIRST_DAY + timedelta(34)
 AS_OF = FIRST_DAY + timedelta(DAYS - 1)
 SEGMENTS = ("device", "country")
+WITHOUT_WINDOW = ("views", "carts", "errors", "orders", "takings")
+"""With mixed windows, these metrics count to the experiment's end. All others count for 7 days."""

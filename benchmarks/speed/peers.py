@@ -1,6 +1,6 @@
 """The benchmark's analysis as an analyst would write it with tea-tasting.
 
-Usage: python -m benchmarks.speed.peers {polars,duckdb,scan} FOLDER EXPERIMENTS
+Usage: python -m benchmarks.speed.peers {polars,duckdb,scan} FOLDER EXPERIMENTS {mixed,one} {parquet,jsonl.gz}
 """
 
 import json
@@ -13,55 +13,74 @@ from typing import Any
 from benchmarks.speed.calendar import END, SEGMENTS, START
 
 WINDOW, LOOKBACK = timedelta(7), timedelta(14)
+SOURCES = ("exposures", "events")
 
 UNITS = """
 with entries as (
     select user_id, min(ts) as entered, arg_min(variant, ts) as variant,
         arg_min(device, ts) as device, arg_min(country, ts) as country
-    from read_parquet($exposures)
+    from exposures
     where experiment = $experiment and ts >= $start and ts < $end + 1
     group by user_id
 ),
 totals as (
     select user_id,
-        count(*) filter (event = 'purchase' and ts >= entered) as orders,
-        sum(amount) filter (event = 'purchase' and ts >= entered) as revenue,
+        count(*) filter (event = 'purchase' and ts >= entered and ts < entered + interval 7 days) as early_orders,
+        sum(amount) filter (event = 'purchase' and ts >= entered and ts < entered + interval 7 days) as revenue,
+        count(*) filter (event = 'purchase' and ts >= entered and ts < {until}) as orders,
+        sum(amount) filter (event = 'purchase' and ts >= entered and ts < {until}) as takings,
         sum(amount) filter (event = 'purchase' and ts < entered) as revenue_before,
-        count(*) filter (event = 'view' and ts >= entered) as views,
+        count(*) filter (event = 'view' and ts >= entered and ts < {until}) as views,
         count(*) filter (event = 'view' and ts < entered) as views_before,
-        count(*) filter (event = 'cart' and ts >= entered) as carts,
-        count(*) filter (event = 'error' and ts >= entered) as errors
-    from read_parquet($events) join entries using (user_id)
+        count(*) filter (event = 'cart' and ts >= entered and ts < {until}) as carts,
+        count(*) filter (event = 'error' and ts >= entered and ts < {until}) as errors
+    from events join entries using (user_id)
     where event in ('view', 'cart', 'purchase', 'error')
-        and ts >= entered - interval 14 days and ts < entered + interval 7 days
+        and ts >= entered - interval 14 days and ts < greatest(entered + interval 7 days, {until})
     group by user_id
 )
-select variant, device, country, coalesce(columns('orders|revenue|views|carts|errors'), 0)::double,
-    (coalesce(orders, 0) > 0)::double as conversion
+select variant, device, country, coalesce(columns('orders|takings|revenue|views|carts|errors'), 0)::double,
+    (coalesce(early_orders, 0) > 0)::double as conversion
 from entries left join totals using (user_id)
 """
 
 
-def units_from_duckdb(folder: Path, experiments: list[str]) -> Iterator[Any]:
+def read(folder: Path, source: str, suffix: str) -> Any:
+    """The columns that the analysis needs, as a DuckDB relation."""
     import duckdb
 
     duckdb.execute("set enable_progress_bar = false")
-    files = {name: str(folder / name / "*.parquet") for name in ("exposures", "events")}
+    columns = "user_id, ts::timestamp as ts, event, amount" if source == "events" else "* replace (ts::timestamp as ts)"
+    return duckdb.sql(f"select {columns} from '{folder / source}/*.{suffix}'")
+
+
+def units_from_duckdb(folder: Path, experiments: list[str], mixed: bool, suffix: str) -> Iterator[Any]:
+    import duckdb
+
+    for source in SOURCES:
+        # Text is parsed once, for all experiments.
+        rows = read(folder, source, suffix)
+        (rows.create_view if suffix == "parquet" else rows.create)(source)
+    units = UNITS.format(until="$end + 1" if mixed else "entered + interval 7 days")
     for experiment in experiments:
-        yield duckdb.sql(UNITS, params=files | {"experiment": experiment, "start": START, "end": END}).pl()
+        yield duckdb.sql(units, params={"experiment": experiment, "start": START, "end": END}).pl()
 
 
-def units_from_polars(folder: Path, experiments: list[str]) -> Iterator[Any]:
+def units_from_polars(folder: Path, experiments: list[str], mixed: bool, suffix: str) -> Iterator[Any]:
     import polars as pl
 
+    exposures, events = (
+        pl.scan_parquet(folder / source / "*.parquet") if suffix == "parquet" else read(folder, source, suffix).pl().lazy()
+        for source in SOURCES
+    )
     kinds = ["view", "cart", "purchase", "error"]
-    events = pl.scan_parquet(folder / "events/*.parquet").filter(pl.col("event").is_in(kinds))
+    events = events.select("user_id", "ts", "event", "amount").filter(pl.col("event").is_in(kinds))
     events = events.with_columns(pl.col("event").cast(pl.Enum(kinds))).collect().lazy()
-    exposures = pl.scan_parquet(folder / "exposures/*.parquet")
     exposures = exposures.filter(pl.col("ts") >= START, pl.col("ts") < END + timedelta(1)).collect().lazy()
     ts, entered, amount = pl.col("ts"), pl.col("entered"), pl.col("amount")
     view, cart, purchase, error = (pl.col("event") == kind for kind in kinds)
-    after = ts >= entered
+    until = pl.lit(END + timedelta(1)).cast(pl.Datetime("us")) if mixed else entered + WINDOW
+    before, early, after = ts < entered, (ts >= entered) & (ts < entered + WINDOW), (ts >= entered) & (ts < until)
     for experiment in experiments:
         entries = (
             exposures.filter(pl.col("experiment") == experiment)
@@ -73,20 +92,22 @@ def units_from_polars(folder: Path, experiments: list[str]) -> Iterator[Any]:
         )
         totals = (
             events.join(entries.select("user_id", "entered"), on="user_id")
-            .filter(ts >= entered - LOOKBACK, ts < entered + WINDOW)
+            .filter(ts >= entered - LOOKBACK, ts < pl.max_horizontal(entered + WINDOW, until))
             .group_by("user_id")
             .agg(
                 orders=(purchase & after).sum(),
-                revenue=(amount * (purchase & after)).sum(),
-                revenue_before=(amount * (purchase & ~after)).sum(),
+                takings=(amount * (purchase & after)).sum(),
+                early_orders=(purchase & early).sum(),
+                revenue=(amount * (purchase & early)).sum(),
+                revenue_before=(amount * (purchase & before)).sum(),
                 views=(view & after).sum(),
-                views_before=(view & ~after).sum(),
+                views_before=(view & before).sum(),
                 carts=(cart & after).sum(),
                 errors=(error & after).sum(),
             )
         )
         units = entries.join(totals, on="user_id", how="left").drop("user_id", "entered").fill_null(0)
-        yield units.with_columns(conversion=(pl.col("orders") > 0).cast(pl.Float64)).collect(engine="streaming")
+        yield units.with_columns(conversion=(pl.col("early_orders") > 0).cast(pl.Float64)).collect(engine="streaming")
 
 
 def analyse(units: Any) -> Iterator[dict[str, Any]]:
@@ -96,7 +117,7 @@ def analyse(units: Any) -> Iterator[dict[str, Any]]:
         conversion=tt.Proportion("conversion", method="norm", correction=False),
         revenue=tt.Mean("revenue", "revenue_before"),
         views=tt.Mean("views", "views_before"),
-        order_value=tt.RatioOfMeans("revenue", "orders", use_t=False),
+        order_value=tt.RatioOfMeans("takings", "orders", use_t=False),
         carts=tt.Mean("carts"),
         errors=tt.Mean("errors"),
     )
@@ -123,6 +144,6 @@ if __name__ == "__main__":
         scan(folder)
     else:
         names = [f"test_{number}" for number in range(count)]
-        tables = {"polars": units_from_polars, "duckdb": units_from_duckdb}[peer](folder, names)
+        tables = {"polars": units_from_polars, "duckdb": units_from_duckdb}[peer](folder, names, sys.argv[4] == "mixed", sys.argv[5])
         found = [{"name": name, "results": list(analyse(units))} for name, units in zip(names, tables, strict=True)]
         (folder / f"{peer}.json").write_text(json.dumps({"experiments": found}))

@@ -40,5 +40,5 @@ def night(folder: Path, config: str, repeat: int = 1) -> Cost:
     return measure("-m", "pipeline", *call, repeat=repeat)
 
 
-def peer(name: str, folder: Path, experiments: int, repeat: int = 1) -> Cost:
-    return measure("-m", "benchmarks.speed.peers", name, folder, experiments, repeat=repeat)
+def peer(name: str, folder: Path, *arguments: object, repeat: int = 1) -> Cost:
+    return measure("-m", "benchmarks.speed.peers", name, folder, *arguments, repeat=repeat)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from datetime import date
 from multiprocessing import get_context
 from pathlib import Path
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.speed.calendar import DAYS, END, FIRST_DAY, SEGMENTS, START
+from benchmarks.speed.calendar import DAYS, END, FIRST_DAY, SEGMENTS, START, WITHOUT_WINDOW
 
 DAY = 86_400_000_000
 EVENTS = {"view": 0.70, "click": 0.15, "cart": 0.08, "purchase": 0.04, "error": 0.03}
@@ -20,7 +20,7 @@ METRICS = {
     "revenue": 'kind = "sum"\nvalue = "amount"\nwhere = "event = \'purchase\'"\nlookback = "14d"',
     "views": 'kind = "count"\nwhere = "event = \'view\'"\nlookback = "14d"',
     "carts": 'kind = "count"\nwhere = "event = \'cart\'"',
-    "errors": 'kind = "count"\nwhere = "event = \'error\'"\nbetter = "lower"',
+    "errors": 'kind = "count"\nwhere = "event = \'error\'"\nbetter = "lower"\nmargin = "10%"',
     "orders": 'kind = "count"\nwhere = "event = \'purchase\'"',
     "takings": 'kind = "sum"\nvalue = "amount"\nwhere = "event = \'purchase\'"',
     "order_value": 'kind = "ratio"\nnumerator = "takings"\ndenominator = "orders"',
@@ -29,7 +29,7 @@ METRICS = {
     "large_order": 'kind = "quantile"\nq = 0.9\nvalue = "amount"\nwhere = "event = \'purchase\'"',
     "slow_view": 'kind = "quantile"\nq = 0.9\nvalue = "load_ms"\nwhere = "event = \'view\'"',
 }
-SECONDARY = ("revenue", "views", "order_value", "carts", "errors")
+SECONDARY = ("revenue", "views", "order_value", "carts")
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,11 @@ class Workload:
     one_file: bool = False
     busiest_share: float = 0.0
     """The share of all events that one user makes."""
+    mixed_windows: bool = True
 
     def ready(self, root: Path) -> Path:
         """Its folder, written if need be."""
-        folder = root / "-".join(map(str, astuple(self)))
+        folder = root / "-".join(map(str, astuple(replace(self, mixed_windows=True))))
         if not (folder / "logins.parquet").exists():
             # A child's peak memory starts from its parent's, so the parent must stay small.
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
@@ -110,12 +111,15 @@ class Workload:
             for name in ("exposures", "events")
         )
         for name, keys in metrics.items():
-            text += f"[metrics.{name}]\n{keys}\n" + ("" if "ratio" in keys else 'source = "events"\nwindow = "7d"\n')
+            text += f"[metrics.{name}]\n{keys}\n"
+            if "ratio" not in keys:
+                text += 'source = "events"\n'
+                text += "" if self.mixed_windows and name in WITHOUT_WINDOW else 'window = "7d"\n'
         for number in range(self.experiments):
             text += (
                 f'[experiments.test_{number}]\nsource = "exposures"\nwhere = "experiment = \'test_{number}\'"\n'
                 f'variant = "variant"\ncontrol = "control"\nstart = {START}\nend = {END}\nprimary = "conversion"\n'
-                f"secondary = {list(secondary)}\nsegments = {list(SEGMENTS)}\n"
+                f"guardrails = ['errors']\nsecondary = {list(secondary)}\nsegments = {list(SEGMENTS)}\n"
             )
         return text
 
