@@ -56,7 +56,7 @@ def bucket(plan: Plan, engine: Engine, hashings: Mapping[str, Hashing]) -> dict[
     plan = enroll(replace(plan, may_sort_events=False), engine).plan
     # Every experiment's unit_metrics reads the totals, so they are stored.
     make(engine, (replace(step, stored=step.stored or step.name == "unit_totals") for step in steps.unit_totals(plan)))
-    return {query.name: _of_experiment(plan, query, engine, hashings[query.name]) for query in plan.experiments}
+    return {query.name: _of_experiment(plan, query, engine, hashings[query.name]) for query in plan.reported}
 
 
 def _of_experiment(plan: Plan, query: ExperimentQuery, engine: Engine, hashing: Hashing) -> dict[str, Buckets]:
