@@ -108,13 +108,14 @@ def _split(units: pd.DataFrame, random: Generator, keys: dict[str, Any]) -> tupl
 
 def _of_real_orders(units: pd.DataFrame, orders: pd.DataFrame, random: Generator, **keys: Any) -> Project:
     exposures, experiments = _split(units, random, keys)
-    rows = {"source": "orders"} | ({"window": "7d"} if random.random() < 0.5 else {})
+    windows = [{"source": "orders"} | each for each in ({"window": "7d"}, {}, {"after": "1d", "window": "2d"})]
+    revenue, count, bought = (windows[place] for place in random.permutation(3))
     document = {
         "sources": {name: {"unit": "user", "time": "ts"} for name in ("exposures", "orders")},
         "metrics": {
-            "revenue": rows | {"kind": "sum", "value": "amount"},
-            "orders": rows | {"kind": "count"},
-            "bought": rows | {"kind": "proportion"},
+            "revenue": revenue | {"kind": "sum", "value": "amount"},
+            "orders": count | {"kind": "count"},
+            "bought": bought | {"kind": "proportion"},
         },
         "experiments": experiments,
     }

@@ -53,6 +53,9 @@ class FilterVolume:
     """The metric itself, or a ratio's numerator or denominator."""
     step: int = 0
     source: str
+    counted_from: date = date.min
+    counted_through: date = date.max
+    """The days on which its rows can count. Other metrics of its source may have other windows."""
     matched: tuple[int, ...] = ()
     """[day] The source's rows that the filter matches, whoever they belong to."""
     matched_in_all: int = 0

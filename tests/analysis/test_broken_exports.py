@@ -243,3 +243,15 @@ def test_rows_that_come_after_every_window_has_closed_are_not_unmatched():
         return pd.concat([rows, rows.drop_duplicates("user").assign(day=0, ts=pd.Timestamp(START))])
 
     assert not findings(regulars(all_enter_at_once, days_of_entry=1, one_source=True, window="7d"))
+
+
+@pytest.mark.parametrize("strangers", [0, 3])
+def test_metrics_of_one_source_each_need_only_their_own_days(strangers):
+    project = simulate(Shop(visitors=12_000, days=14, strangers=strangers, **WIN), np.random.default_rng(5))
+    windows = {"until_end": {}, "short": {"window": "2h"}, "late": {"after": "3d", "window": "2d"}}
+    project.document["metrics"] |= {
+        name: {"source": "orders", "kind": "count"} | keys for name, keys in windows.items()
+    }
+    project.document["experiments"]["test"]["guardrails"] = list(windows)
+    results = read(replace(project, nights=project.nights[-6::5]))["test"]
+    assert [(result.verdict, findings(result)) for result in results] == [("ship", {})] * 2

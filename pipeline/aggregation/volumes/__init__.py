@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 from pipeline.aggregation import clock, steps
@@ -187,6 +187,8 @@ class _Counted:
             part=reading.part,
             step=reading.step,
             source=reading.reader.name,
+            counted_from=span.first + timedelta(reading.opens.days),
+            counted_through=last_counted,
             matched=matched,
             matched_in_all=sum(matched) or source.in_all(condition),
             by_day=by_day,

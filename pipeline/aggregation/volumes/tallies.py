@@ -50,6 +50,7 @@ def by_day(
             counts[arm, day] += numbers
             by_age[arm, day, (row_day - entry_day).days] = numbers[_UNITS]
     usual = _usual(by_age, entered, (last_counted - first).days)
+    usual[:, (last_counted - first).days + 1 :] = 0
     return _tally(counts), tuple(map(tuple, usual.round(2).tolist()))
 
 

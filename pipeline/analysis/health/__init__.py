@@ -11,7 +11,6 @@ from dataclasses import replace
 from pipeline.analysis.health import arms, assignment, days, effects, largest, questions, sources
 from pipeline.analysis.health.context import CheckContext
 from pipeline.analysis.health.gaps import find_gaps
-from pipeline.config.values import nearest
 from pipeline.model.results import Check
 
 __all__ = ["CHECKS", "CheckContext", "run_checks"]
@@ -69,6 +68,11 @@ def _overruled(finding: Check, context: CheckContext) -> Check:
 
 
 def _unknown_accept(context: CheckContext) -> Check | None:
+    if not context.experiment.accept:
+        return None
+    # The config's models are slow to import, and `compare` does without them.
+    from pipeline.config.values import nearest
+
     known = [*(check.__name__ for check in CHECKS), *(check.check for check in context.result.health)]
     known += _ACCEPTED_ELSEWHERE
     said = []

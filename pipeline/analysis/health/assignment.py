@@ -185,7 +185,7 @@ def entry_stopped(context: CheckContext) -> Check | None:
         return None
     days, source = volumes.days, volumes.sources[context.experiment.source]
     exposures, all_rows = np.array(volumes.exposures, float), np.array(source.rows, float)
-    missing = shortfall(days, exposures, [all_rows], counted_days(volumes, context.experiment.source))
+    missing = shortfall(days, exposures, [all_rows], counted_days(volumes, source))
     stopped = live_span(days, exposures).stop
     if not missing[stopped:].any():
         return None

@@ -84,7 +84,7 @@ def _rows_of_units_expected(context: CheckContext, volume: FilterVolume) -> floa
     def counted(each: FilterVolume) -> int:
         if not (each.matched and any(each.matched)):
             return each.matched_in_all
-        return int(np.dot(each.matched, counted_days(volumes, each.source)))
+        return int(np.dot(each.matched, counted_days(volumes, each)))
 
     return counted(volume) * min((float(np.sum(primary.total.rows)) + 1) / (counted(primary) + 1), 1)
 

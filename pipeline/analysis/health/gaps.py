@@ -9,7 +9,7 @@ import numpy as np
 
 from pipeline.analysis.health.rhythm import live_span, runs, shortfall
 from pipeline.model.aggregates import Floats
-from pipeline.model.volumes import FilterVolume, Grid, Volumes
+from pipeline.model.volumes import FilterVolume, Grid, SourceVolume, Volumes
 from pipeline.stats.arrays import Flags
 
 Cause = Literal["source", "filter", "ids", "values"]
@@ -36,9 +36,8 @@ def grid(counts: Grid, like: Grid) -> Floats:
     return np.array(counts, float) if counts else np.zeros(np.shape(like))
 
 
-def counted_days(volumes: Volumes, source: str) -> Flags:
-    """[day] Whether a source's rows can count for the experiment."""
-    counted = volumes.sources[source]
+def counted_days(volumes: Volumes, counted: SourceVolume | FilterVolume) -> Flags:
+    """[day] Whether the rows of a source, or of one filter, can count for the experiment."""
     return np.array([counted.counted_from <= day <= counted.counted_through for day in volumes.days])
 
 
@@ -50,7 +49,9 @@ def find_gaps(volumes: Volumes, exposures: str, sound: Volumes | None) -> list[G
 def _gaps(volumes: Volumes, volume: FilterVolume, exposures: str, sound: Volumes | None) -> Iterator[Gap]:
     days, source, tally = volumes.days, volumes.sources[volume.source], volume.by_day
     usual = np.sum(volume.usual, 0)
-    needed = counted_days(volumes, volume.source)
+    needed = counted_days(volumes, volume)
+    if not needed.any():
+        return
     visits = _witness(volumes, exposures)
     witnesses = [visits, usual] if usual.any() else [visits]
     all_rows, matched = np.array(source.rows, float), np.array(volume.matched, float)
@@ -111,7 +112,7 @@ def exposure_gaps(volumes: Volumes, exposures: str) -> dict[date, float]:
         return {}
     others = [_witness(volumes, name) for name in volumes.sources if name != exposures]
     days, rows = volumes.days, np.array(volumes.sources[exposures].rows, float)
-    needed = counted_days(volumes, exposures) & ~np.isnan(_witness(volumes, exposures))
+    needed = counted_days(volumes, volumes.sources[exposures]) & ~np.isnan(_witness(volumes, exposures))
     missing = shortfall(days, rows, others, needed)
     # Entry comes in waves, so only a day with next to no rows is a gap.
     gaps = (run for run in runs(missing > 50 * rows) if others or len(run) > _LONGEST_CLOSURE)

@@ -25,8 +25,7 @@ def figures(experiment: ExperimentResult) -> list[Figure]:
 
 
 def _figure(experiment: ExperimentResult, volumes: Volumes, volume: FilterVolume, name: str) -> Figure | None:
-    source = volumes.sources[volume.source]
-    shown = [place for place, day in enumerate(volumes.days) if source.counted_from <= day <= source.counted_through]
+    shown = [place for place, day in enumerate(volumes.days) if volume.counted_from <= day <= volume.counted_through]
     if len(shown) < 2:
         return None
     days = [volumes.first_day.toordinal() + place for place in shown]
