@@ -70,8 +70,12 @@ def _gaps(volumes: Volumes, volume: FilterVolume, exposures: str, sound: Volumes
     # Without a single row of a unit, nothing says which days matter more.
     weight = np.where(needed, np.maximum(usual, units + missing["ids"]) if usual[needed].any() else 1, 0)
     explained = np.zeros(len(days), bool)
+    # A source that shrinks once entry ends has lost nothing while the metric still gets its own rows.
+    has_its_rows = (units > 0) & (units >= usual / 2)
     for cause, lacking in missing.items():
         is_bad = (lacking > 0) & ~explained
+        if cause in ("source", "filter"):
+            is_bad &= ~has_its_rows
         explained |= is_bad
         if is_bad.any():
             lost = (weight if cause == "values" else np.maximum(weight - units, 0))[is_bad].sum()
