@@ -3,7 +3,7 @@
 from operator import itemgetter
 
 from pipeline.model.results import Check, ExperimentResult, Interaction
-from pipeline.report import effects, methods, schedule
+from pipeline.report import effects, methods, outlook, schedule
 from pipeline.report.effects import Effect
 from pipeline.text import numbers, verdicts
 
@@ -121,11 +121,13 @@ def trigger(experiment: ExperimentResult) -> str | None:
     if experiment.triggered_share is None or experiment.verdict == "invalid":
         return None
     said = f"{numbers.rough_share(experiment.triggered_share)} of {experiment.unit_name} reached the change"
-    lead = next((each for each in effects.leading(experiment) if each.row.role == "primary"), None)
-    if lead is None or lead.row.overall_lift is None:
+    leading = effects.leading(experiment)
+    spread = [each for each in effects.overall(experiment) if each.row.overall_lift is not None]
+    quoted = outlook.speaking_for(leading[0], spread) if leading else None
+    if quoted is None:
         return f"{said}, and only they are counted."
-    overall = f"about {numbers.lift(lead.row.overall_lift)} in {lead.metric.title} among all"
-    return f"{said}; {lead.lift} there; {overall}."
+    overall = numbers.lift(quoted.row.overall_lift)
+    return f"{said}. {quoted.metric.title}: {quoted.lift} among them, and about {overall} among all."
 
 
 def _best_pair(experiment: ExperimentResult, interaction: Interaction) -> str | None:

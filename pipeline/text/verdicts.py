@@ -58,14 +58,19 @@ def to_stop(experiment: ExperimentResult) -> list[str]:
     return [name for name in experiment.out if name not in experiment.stopped]
 
 
-def is_futile(experiment: ExperimentResult) -> bool:
-    """No gain is proven or likely to be, and stopping it would still save days of entry."""
-    forecast, end, as_of = experiment.forecast, experiment.end, experiment.as_of
+def _is_going_nowhere(experiment: ExperimentResult) -> bool:
+    """No gain is proven, and no call is likely."""
     if state(experiment) != "keep_running" or to_stop(experiment):
         return False
     if any(row.role == "primary" and row.segment is None and row.clears for row in experiment.results):
         return False
-    return bool(forecast and forecast.unlikely and end and as_of and as_of < end)
+    return bool(experiment.forecast and experiment.forecast.unlikely)
+
+
+def is_futile(experiment: ExperimentResult) -> bool:
+    """It is going nowhere, and stopping it would still save days of entry."""
+    end, as_of = experiment.end, experiment.as_of
+    return bool(_is_going_nowhere(experiment) and end and as_of and as_of < end)
 
 
 def headline(experiment: ExperimentResult) -> str:
@@ -102,6 +107,8 @@ def _running(experiment: ExperimentResult) -> str:
     rest = [name for name in challengers(experiment) if name not in experiment.out]
     if is_futile(experiment):
         return f"Consider stopping {variants(experiment, challengers(experiment))}, and keeping {control}"
+    if _is_going_nowhere(experiment) and experiment.end:
+        return f"Wait for the final result, and expect to keep {control}"
     if out:
         return f"Stop {variants(experiment, out)}, keep running {variants(experiment, rest)}"
     return f"Keep running {variants(experiment, rest)} against {control}" if rest else NAMES["keep_running"]

@@ -142,6 +142,11 @@ def test_the_advice_to_consider_stopping_is_news_once(run):
     assert not digest(night, {"hero": told(night["hero"])}).has_news
 
 
+def test_once_entry_has_ended_a_hopeless_test_is_not_told_to_keep_running(run):
+    result = replace(run(RUNNING, old=100, new=100)["hero"], end=DAY)
+    assert entry(result).headline == "Wait for the final result, and expect to keep Photo"
+
+
 def test_a_launch_that_only_does_no_harm_is_credited_with_no_gain(run):
     result = run(ENDED + '\nbreak_even = "-10%"', old=100, new=102)["hero"]
     view = entry(result)

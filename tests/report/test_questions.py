@@ -67,7 +67,9 @@ def test_each_kind_and_its_cap_are_described(fields, said):
 
 def test_a_trigger_gives_the_share_the_lift_there_and_the_lift_among_all():
     triggered = replace(with_row(overall_lift=0.1125), triggered_share=0.2)
-    assert entry(triggered).notes == ["20% of visitors reached the change; +30% there; about +11% in Rate among all."]
+    assert entry(triggered).notes == [
+        "20% of visitors reached the change. Rate: +30% among them, and about +11% among all."
+    ]
     assert "+11% among all visitors" in text(triggered)
 
 
