@@ -114,7 +114,7 @@ def test_the_demos_digest_has_no_analysts_word_and_one_bold_figure_an_entry(shop
     for article in re.findall(r"<article.*?</article>", (shop.folder / "index.html").read_text("utf-8"), re.S):
         bold = [Page(each).text for each in re.findall(r"<b\b.*?</b>", article)]
         assert len(bold) == 1 if "Ship " in article else len(bold) <= 1
-    assert re.fullmatch(r"about €[\d,]+ a month", entry(shop.night["checkout"]).outlook.figure)
+    assert re.fullmatch(r"about €[\d,]+ a month", entry(shop.night["free_shipping"]).outlook.figure)
 
 
 def test_an_arm_that_is_out_is_counted_and_is_news_once_and_is_dropped_once_stopped(run):
