@@ -82,6 +82,7 @@ _values = [_query.metrics["revenue"].values["value"]]
 
 SAMPLES = {
     "questions": [Question(_query, [_query], {7: 2}, _as_of, _values, _values)],
+    "assignments": "assignments",
     "lengths": [0, 7],
     "metrics": plan.metrics,
     "name": next(iter(plan.attributes)),

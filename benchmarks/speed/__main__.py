@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.speed import timing
 from benchmarks.speed.growth import grow
-from benchmarks.speed.race import race
+from benchmarks.speed.race import race, race_from_text
 from benchmarks.speed.workload import SECONDARY, Workload
 
 
@@ -28,8 +28,13 @@ def ratios(title: str, costs: Iterable[tuple[str, timing.Cost]]) -> None:
 def peers(root: Path) -> None:
     workload = Workload()
     folder = workload.ready(root)
-    costs = race(workload, folder, 2) | {"only scanning the files": timing.peer("scan", folder, 0, 2)}
+    costs = race(workload, folder, 2) | {"only scanning the files": timing.peer("scan", folder, 0, repeat=2)}
     ratios("20 million events, 10 experiments", costs.items())
+
+
+def text(root: Path) -> None:
+    workload = Workload()
+    ratios("the same as gzipped JSON Lines", race_from_text(workload, workload.ready(root)).items())
 
 
 def shapes(root: Path) -> None:
@@ -37,6 +42,7 @@ def shapes(root: Path) -> None:
     medium = Workload(events=5_000_000, users=250_000)
     for title, workload in {
         "5 million events, 250,000 users": medium,
+        "one window for all metrics": replace(medium, mixed_windows=False),
         "integer ids": replace(medium, text_ids=False),
         "one file": replace(medium, one_file=True),
         "one user with 1% of events": replace(medium, busiest_share=0.01),
@@ -72,7 +78,7 @@ def commands(root: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peers, shapes, growth, spill, commands)}
+    parts = {part.__name__: part for part in (peers, text, shapes, growth, spill, commands)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["peers"], help=f"any of: {', '.join(parts)} (default: peers)")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the generated data here for the next run")

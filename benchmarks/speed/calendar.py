@@ -1,4 +1,4 @@
-"""The days, segments and windows of the benchmark, apart from its generator so that a peer imports nothing it does not use."""
+"""The days, segments and windows of the benchmark, apart from its generator, which a peer need not import."""
 
 from datetime import date, timedelta
 

@@ -70,7 +70,9 @@ def units_from_polars(folder: Path, experiments: list[str], mixed: bool, suffix:
     import polars as pl
 
     exposures, events = (
-        pl.scan_parquet(folder / source / "*.parquet") if suffix == "parquet" else read(folder, source, suffix).pl().lazy()
+        pl.scan_parquet(folder / source / "*.parquet")
+        if suffix == "parquet"
+        else read(folder, source, suffix).pl().lazy()
         for source in SOURCES
     )
     kinds = ["view", "cart", "purchase", "error"]
@@ -144,6 +146,8 @@ if __name__ == "__main__":
         scan(folder)
     else:
         names = [f"test_{number}" for number in range(count)]
-        tables = {"polars": units_from_polars, "duckdb": units_from_duckdb}[peer](folder, names, sys.argv[4] == "mixed", sys.argv[5])
+        tables = {"polars": units_from_polars, "duckdb": units_from_duckdb}[peer](
+            folder, names, sys.argv[4] == "mixed", sys.argv[5]
+        )
         found = [{"name": name, "results": list(analyse(units))} for name, units in zip(names, tables, strict=True)]
         (folder / f"{peer}.json").write_text(json.dumps({"experiments": found}))

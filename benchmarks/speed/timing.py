@@ -1,6 +1,7 @@
 """Time a whole process."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -20,12 +21,15 @@ class Cost:
         return f"{self.wall:.2f} | {self.cpu:.1f} | {self.gigabytes:.2f}"
 
 
-def measure(*arguments: object, repeat: int = 1) -> Cost:
-    """The quickest of some runs of `python arguments`."""
+def measure(*arguments: object, repeat: int = 1, folder: Path | None = None) -> Cost:
+    """The quickest of some runs of `python arguments`. With `folder`, no report is there, and its cache is."""
     costs = []
+    environment = os.environ | ({"XDG_CACHE_HOME": str(folder / "cache")} if folder else {})
     for _ in range(repeat):
-        start = time.perf_counter()
-        with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+        if folder:
+            shutil.rmtree(folder / "reports", ignore_errors=True)
+        command, start = [sys.executable, *map(str, arguments)], time.perf_counter()
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment) as process:
             _, status, usage = os.wait4(process.pid, 0)
         if status:
             raise SystemExit(f"failed: {arguments}")
@@ -34,10 +38,15 @@ def measure(*arguments: object, repeat: int = 1) -> Cost:
     return min(costs, key=lambda cost: cost.wall)
 
 
+def forget(folder: Path) -> None:
+    """Make the next night in this folder a first night."""
+    shutil.rmtree(folder / "cache", ignore_errors=True)
+
+
 def night(folder: Path, config: str, repeat: int = 1) -> Cost:
     (folder / "abreport.toml").write_text(config)
     call = ["run", "--config", folder / "abreport.toml", "--as-of", AS_OF, "--format", "json"]
-    return measure("-m", "pipeline", *call, repeat=repeat)
+    return measure("-m", "pipeline", *call, repeat=repeat, folder=folder)
 
 
 def peer(name: str, folder: Path, *arguments: object, repeat: int = 1) -> Cost:

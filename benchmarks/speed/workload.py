@@ -1,6 +1,7 @@
 """The benchmark's seeded data, and the config that analyses it."""
 
-from collections.abc import Iterable
+import gzip
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import astuple, dataclass, replace
 from datetime import date
@@ -49,10 +50,15 @@ class Workload:
         """Its folder, written if need be."""
         folder = root / "-".join(map(str, astuple(replace(self, mixed_windows=True))))
         if not (folder / "logins.parquet").exists():
-            # A child's peak memory starts from its parent's, so the parent must stay small.
-            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                pool.submit(self.write, folder).result()
+            _apart(self.write, folder)
         return folder
+
+    @staticmethod
+    def as_text(folder: Path) -> Path:
+        """A folder with the same days as gzipped JSON Lines, written if need be."""
+        if not (folder / "text").exists():
+            _apart(_write_text, folder)
+        return folder / "text"
 
     def write(self, folder: Path) -> None:
         random = np.random.default_rng(7)
@@ -122,6 +128,22 @@ class Workload:
                 f"guardrails = ['errors']\nsecondary = {list(secondary)}\nsegments = {list(SEGMENTS)}\n"
             )
         return text
+
+
+def _apart(write: Callable[[Path], None], folder: Path) -> None:
+    # A child's peak memory starts from its parent's, so the parent must stay small.
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        pool.submit(write, folder).result()
+
+
+def _write_text(folder: Path) -> None:
+    for source in ("exposures", "events"):
+        (folder / "draft" / source).mkdir(parents=True, exist_ok=True)
+        for day in (folder / source).iterdir():
+            rows = pl.read_parquet(day).with_columns(pl.col("ts").dt.to_string("%Y-%m-%dT%H:%M:%S%.6fZ"))
+            text = gzip.compress(rows.write_ndjson().encode(), compresslevel=1)
+            (folder / "draft" / source / f"{day.stem}.jsonl.gz").write_bytes(text)
+    (folder / "draft").rename(folder / "text")
 
 
 def _times(first: date, microseconds: np.ndarray) -> np.ndarray:

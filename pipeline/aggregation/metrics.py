@@ -4,7 +4,7 @@ Whatever several metrics or experiments have in common is added up once, and nam
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import combinations_with_replacement, product
@@ -49,6 +49,11 @@ class Part:
     """It is given the standard covariates from each unit's past."""
 
     @property
+    def filter(self) -> Hashable:
+        """What picks its rows."""
+        return self.route, self.own_rows, self.metric.where, self.metric.steps
+
+    @property
     def window(self) -> Window:
         return Window(self.metric.after or _NO_TIME, self.metric.wait if self.metric.window else None)
 
@@ -89,7 +94,7 @@ class Rows:
 
 @dataclass(frozen=True)
 class FactSource:
-    """A source that metrics read. It is scanned once for all of them. Each mapping is by the name of a column."""
+    """A scan of a source, for all the metrics that share it. Each mapping is by the name of a column."""
 
     name: str
     route: Route
@@ -200,14 +205,11 @@ def plan_metrics(
 
     `purpose` tells the steps of a second plan from those of the first.
     """
-    by_route: dict[Route, list[Part]] = {}
-    for part in (part for parts in metrics.values() for part in parts):
-        by_route.setdefault(part.route, []).append(part)
     subjects = Names()
-    sources = {
-        route: _SourcePlanner(subjects.new(f"{route.reader.name} {purpose}"), parts, names, needs_no_join)
-        for route, parts in by_route.items()
-    }
+    sources: dict[Hashable, _SourcePlanner] = {}
+    for scan in _scans([part for parts in metrics.values() for part in parts], needs_no_join):
+        source = _SourcePlanner(subjects.new(f"{scan[0].route.reader.name} {purpose}"), scan, names, needs_no_join)
+        sources |= {part.filter: source for part in scan}
     planner = _Planner(sources, names)
     columns = {key: planner.add(parts) for key, parts in metrics.items()}
     primaries = {
@@ -221,6 +223,20 @@ def plan_metrics(
         ):
             planner.covary(pair)
     return planner.plan(), columns
+
+
+def _scans(parts: Sequence[Part], needs_no_join: bool) -> list[list[Part]]:
+    """The parts that share each scan. The scans that decide come first.
+
+    Metrics that decide ask much more of each row, such as a unit's past. Where a row is joined to several experiments,
+    it is cheaper to scan a source twice than to ask that of the rows that only secondary metrics read.
+    """
+    deciding = {part.filter for part in parts if part.role != "secondary"}
+    may_split = not needs_no_join and len({part.experiment for part in parts}) > 1
+    scans: dict[tuple[Route, bool], list[Part]] = {}
+    for part in sorted(parts, key=lambda part: may_split and part.filter not in deciding):
+        scans.setdefault((part.route, may_split and part.filter in deciding), []).append(part)
+    return list(scans.values())
 
 
 class _SourcePlanner:
@@ -316,7 +332,7 @@ def _subject(conditions: list[str]) -> str:
 
 
 class _Planner:
-    def __init__(self, sources: Mapping[Route, _SourcePlanner], names: Names) -> None:
+    def __init__(self, sources: Mapping[Hashable, _SourcePlanner], names: Names) -> None:
         self._sources, self._names = sources, names
         self._values: dict[UnitValue, UnitValue] = {}
         self._caps: dict[PercentileCap, PercentileCap] = {}
@@ -327,7 +343,7 @@ class _Planner:
     def add(self, parts: Sequence[Part]) -> MetricColumns:
         first, last_entry = parts[0], min(part.last_entry for part in parts)
         if first.metric.q is not None:
-            source = self._sources[first.route]
+            source = self._sources[first.filter]
             quantile = Quantile("", source.name, source.rows(first, first.window), first.metric.q, last_entry)
             return MetricColumns({}, self._shared(self._quantiles, quantile, first.name, "quantile"), last_entry)
         # A ratio takes a column from each of its two parts. A kind that is a ratio by itself gives both.
@@ -350,7 +366,7 @@ class _Planner:
                 DAYS_IN: days
             }
             any_past = UnitValue(
-                "", self._sources[first.route].row_count(first, Window(-_DISTANT, _NO_TIME), first.name)
+                "", self._sources[first.filter].row_count(first, Window(-_DISTANT, _NO_TIME), first.name)
             )
             tallies |= {
                 "units_with_past": self._any(any_past, f"{first.name} past"),
@@ -375,7 +391,7 @@ class _Planner:
 
     def _covariates(self, part: Part, column: Column, grows: bool) -> Iterator[UnitValue]:
         """The totals of a unit's last 28 and 91 days before entry, the roots of its rows, and whether it has any."""
-        source, kind = self._sources[part.route], KINDS[part.metric.kind]
+        source, kind = self._sources[part.filter], KINDS[part.metric.kind]
         stem = part.name if column == "value" else f"{part.name} {column}"
         for span in (_RECENT, _DISTANT):
             window, when = Window(-span, _NO_TIME), f"{length(span)} before"
@@ -388,7 +404,12 @@ class _Planner:
                     forms.append((total, "root", f"{stem} root"))
             for of, form, words in forms:
                 covariate = UnitValue(
-                    "", of, is_rate=form == "any" and not grows, is_covariate=True, form=form, grows=grows
+                    "",
+                    of,
+                    is_rate=form == "any" and not grows,
+                    is_covariate=True,
+                    form=form,
+                    grows=grows,
                 )
                 yield self._shared(self._values, covariate, words, when)
 
@@ -401,7 +422,7 @@ class _Planner:
 
     def plan(self) -> MetricPlan:
         return MetricPlan(
-            sources=tuple(source.source() for source in self._sources.values()),
+            sources=tuple(source.source() for source in dict.fromkeys(self._sources.values())),
             values=tuple(self._values.values()),
             covariances={name: pair for pair, name in self._covariances.items()},
             caps=tuple(self._caps.values()),
@@ -410,7 +431,7 @@ class _Planner:
         )
 
     def _value(self, part: Part, column: Column, window: Window) -> UnitValue:
-        source, kind, cap = self._sources[part.route], KINDS[part.metric.kind], part.metric.cap or Cap()
+        source, kind, cap = self._sources[part.filter], KINDS[part.metric.kind], part.metric.cap or Cap()
         stem = part.name if column == "value" else f"{part.name} {column}"
         name = {
             part.past: f"{stem} before",

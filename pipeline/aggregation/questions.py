@@ -1,9 +1,10 @@
 """A second look at each primary's rows alone: by time since entry, and by the variants of other experiments."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -66,16 +67,22 @@ def ask(plan: Plan, engine: Engine, censuses: Mapping[str, Census], shards: Sequ
     lengths = sorted(
         {length for each in questions for length in each.periods} | {0 for each in questions if each.others}
     )
-    files = ["period_moments", *(["overlap_units", "overlap_moments"] if 0 in lengths else [])]
     rows: dict[tuple[str, int], list[tuple[Any, ...]]] = defaultdict(list)
+    groups = {}
+    if 0 in lengths:
+        engine.make(steps.overlap_groups(plan, questions=questions))
+        listed = engine.rows("select distinct overlap_group, experiment, arm, phase from step.overlap_groups")
+        groups = {group: rest for group, *rest in listed}
     for shard in shards:
         for step in steps.primary_totals(plan, metrics, shard, questions=questions, lengths=lengths):
             engine.make(step)
-        for file in files:
-            for experiment, *row in engine.rows(
-                render(f"questions/{file}", plan=plan, questions=questions, shard=shard)
-            ):
-                rows[file, experiment].append(tuple(row))
+        for experiment, *row in engine.rows(render("questions/period_moments", questions=questions)):
+            rows["period_moments", experiment].append(tuple(row))
+        if groups:
+            engine.make(steps.overlap_members(plan, shard))
+            for file, own, other, numbers in _pairs(engine):
+                experiment, arm, phase = groups[own]
+                rows[file, experiment].append((arm, phase, *groups[other], *numbers))
     return {
         each.query.name: Answers(
             _periods(each, censuses[each.query.name], rows["period_moments", each.query.number]),
@@ -83,6 +90,14 @@ def ask(plan: Plan, engine: Engine, censuses: Mapping[str, Census], shards: Sequ
         )
         for each in questions
     }
+
+
+def _pairs(engine: Engine) -> Iterator[tuple[str, int, int, list[float]]]:
+    """The rows of both files about pairs of groups, each with a group that is asked about first."""
+    for first, second, *numbers in engine.rows(render("questions/overlap_units")):
+        yield from (("overlap_units", own, other, numbers) for own, other in permutations((first, second)) if own % 2)
+    for own, other, *numbers in engine.rows(render("questions/overlap_moments")):
+        yield "overlap_moments", own, other, numbers
 
 
 def _question(plan: Plan, query: ExperimentQuery, census: Census) -> Question | None:

@@ -72,17 +72,32 @@ def unit_metrics(plan: Plan, query: ExperimentQuery) -> Step:
 
 def primary_totals(plan: Plan, metrics: MetricPlan, shard: Shard, **values: Any) -> Iterator[Step]:
     """Add up the primaries' events again, by time since entry, after `unit_totals`."""
+    if shard != ALL_UNITS:
+        yield from _units_to_join(plan, shard)
     for source in metrics.sources:
-        windows = unit_windows(plan, source, shard)
-        events = _view("metrics/source_events", plan, source.name, source=source, shard=shard)
-        yield from (windows, events)
-        yield _view("metrics/metric_events", plan, source.name, source=source, windows=windows.name, events=events.name)
+        yield from _metric_events(plan, source, shard)
         yield _view("questions/period_totals", plan, source.name, source=source, **values)
     yield _table("questions/primary_values", plan, metrics=metrics, **values)
 
 
-def unit_windows(plan: Plan, source: FactSource, shard: Shard = ALL_UNITS) -> Step:
-    return _view("metrics/unit_windows", plan, source.name, source=source, shard=shard)
+def overlap_groups(plan: Plan, **values: Any) -> Step:
+    return _table("questions/overlap_groups", plan, **values)
+
+
+def overlap_members(plan: Plan, shard: Shard) -> Step:
+    """After `primary_totals` for the same shard."""
+    return _view("questions/overlap_members", plan, **_assignments(plan.sorts_events, shard))
+
+
+def unit_windows(plan: Plan, source: FactSource, shard: Shard = ALL_UNITS, *, is_sorted: bool = False) -> Step:
+    return _view("metrics/unit_windows", plan, source.name, source=source, **_assignments(is_sorted, shard))
+
+
+def _assignments(is_sorted: bool, shard: Shard) -> dict[str, Any]:
+    """The step that lists the units, and the shard to take of it. Sorted, it holds one shard already."""
+    if is_sorted:
+        return {"assignments": "sorted_assignments", "shard": ALL_UNITS}
+    return {"assignments": "assignments", "shard": shard}
 
 
 def _without_join(plan: Plan) -> Iterator[Step]:
@@ -91,19 +106,31 @@ def _without_join(plan: Plan) -> Iterator[Step]:
         yield _table("no_join/quantile_rows", plan, quantile.name, quantile=quantile)
 
 
-def _join(plan: Plan, shard: Shard) -> Iterator[Step]:
+def _units_to_join(plan: Plan, shard: Shard) -> Iterator[Step]:
     if plan.numbers_ids:
         yield _table("tuning/unit_keys", plan, shard=shard)
+    if plan.sorts_events:
+        yield _table("tuning/sorted_assignments", plan, shard=shard)
+
+
+def _metric_events(plan: Plan, source: FactSource, shard: Shard) -> Iterator[Step]:
+    # A link joins on the ids themselves.
+    windows = unit_windows(plan, source, shard, is_sorted=plan.sorts_events and not source.route.link)
+    events = _view("metrics/source_events", plan, source.name, source=source, shard=shard)
+    yield from (windows, events)
+    if plan.numbers_ids and source.route.link:
+        yield (windows := _view("tuning/numbered_windows", plan, source.name, source=source))
+    if plan.numbers_ids:
+        yield (events := _view("tuning/numbered_events", plan, source.name, source=source))
+    if plan.sorts_events:
+        yield (events := _view("tuning/sorted_events", plan, source.name, events=events.name))
+    yield _view("metrics/metric_events", plan, source.name, source=source, windows=windows.name, events=events.name)
+
+
+def _join(plan: Plan, shard: Shard) -> Iterator[Step]:
+    yield from _units_to_join(plan, shard)
     for source in plan.metrics.sources:
-        windows = unit_windows(plan, source, shard)
-        events = _view("metrics/source_events", plan, source.name, source=source, shard=shard)
-        yield from (windows, events)
-        if plan.numbers_ids:
-            yield (windows := _view("tuning/numbered_windows", plan, source.name, source=source))
-            yield (events := _view("tuning/numbered_events", plan, source.name, source=source))
-        if plan.sorts_events:
-            yield (events := _view("tuning/sorted_events", plan, source.name, events=events.name))
-        yield _view("metrics/metric_events", plan, source.name, source=source, windows=windows.name, events=events.name)
+        yield from _metric_events(plan, source, shard)
         if source.totals:
             yield _view("metrics/source_totals", plan, source.name, source=source)
     # A percentile cap reads the totals before the moments do, so they are worth keeping.

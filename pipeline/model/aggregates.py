@@ -61,15 +61,18 @@ class Moments:
         return type(self)(self.columns, self.n[index], self.mean[index], self.scatter[index])
 
     def __add__(self, other: Self) -> Self:
-        n, mean, scatter = (
-            np.stack(np.broadcast_arrays(getattr(self, part), getattr(other, part)))
-            for part in ("n", "mean", "scatter")
-        )
-        return type(self)(self.columns, n, mean, scatter).pool(0)
+        """What `pool` gives for two groups, in a fraction of its time."""
+        n, gap = self.n + other.n, other.mean - self.mean
+        share = (other.n / np.maximum(n, 1))[..., None]
+        mean = np.where(share > 0.5, other.mean - (1 - share) * gap, self.mean + share * gap)
+        between = (self.n[..., None] * share * gap)[..., :, None] * gap[..., None, :]
+        return type(self)(self.columns, n, mean, self.scatter + other.scatter + between)
 
     def pool(self, axis: int) -> Self:
         """The groups along one leading axis as one group (Chan, Golub and LeVeque 1979)."""
         axis %= self.n.ndim
+        if self.n.shape[axis] == 1:
+            return self[(slice(None),) * axis + (0,)]
         n = self.n.sum(axis, keepdims=True)
         # Measured from the largest group's mean, so that groups with one and the same value pool to no spread at all.
         anchor = np.take_along_axis(self.mean, self.n.argmax(axis, keepdims=True)[..., None], axis)

@@ -1,10 +1,12 @@
 """Whether the standard covariates from each unit's past are worth using, and whether the arms differ in them."""
 
+from itertools import groupby
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pipeline.model.aggregates import DAYS_IN, OUTCOMES, Floats, Moments
-from pipeline.stats.arrays import Flags, quiet
+from pipeline.stats.arrays import Flags, each, quiet
 from pipeline.stats.classical import z_test
 from pipeline.stats.effect import effect
 
@@ -36,12 +38,15 @@ def is_worthwhile(everyone: Moments, nonzero: ArrayLike, units_with_past: ArrayL
 
 def differences_before_entry(arms: Moments) -> tuple[Floats, Floats]:
     """[covariate, challenger] Each one's difference from the control, and its p-value. `arms` is [variant, phase]."""
-    gaps = [
-        effect(past[:1], past[1:], has_negatives=True)
+    pasts = (
+        arms.only(dict(zip(filter(None, covariate), OUTCOMES, strict=False)))
         for covariate in arms.covariates
         if covariate.column != DAYS_IN
-        for past in [arms.only(dict(zip(filter(None, covariate), OUTCOMES, strict=False)))]
-    ]
-    p_values = [z_test(gap.difference, gap.standard_error**2).p_value for gap in gaps]
-    shape = (len(gaps), len(arms.n) - 1)
-    return np.reshape([gap.difference for gap in gaps], shape), np.reshape(p_values, shape)
+    )
+    differences = p_values = np.empty((0, len(arms.n) - 1))
+    for _, alike in groupby(pasts, lambda past: past.columns):
+        stacked = each(lambda *arrays: np.stack(arrays), *alike)
+        gaps = effect(stacked[:, :1], stacked[:, 1:], has_negatives=True)
+        differences = np.concatenate([differences, gaps.difference])
+        p_values = np.concatenate([p_values, z_test(gaps.difference, gaps.standard_error**2).p_value])
+    return differences, p_values

@@ -29,6 +29,8 @@ def each(change: Callable[..., Any], value: Value, *others: Value) -> Value:
         return change(value, *others)  # type: ignore[no-any-return]
     if not (names := getattr(value, "__dataclass_fields__", None)):
         return value
+    if not others:
+        return type(value)(*[each(change, getattr(value, name)) for name in names])
     values = (value, *others)
     return type(value)(*[each(change, *[getattr(one, name) for one in values]) for name in names])
 

@@ -11,7 +11,7 @@ with units as (
         entered_at,
         {{ "cast(entry_day as timestamp)" if dated else "entered_at" }} as counts_from,
         {{ ends | per_experiment }} as counts_until
-    from step.assignments
+    from step.{{ assignments }}
     where experiment in ({{ source.experiments | literal }})
 ),
 

@@ -1,10 +1,15 @@
--- One row per pair of experiments, and variant and phase of each: the first one's primary, over the units with events.
+-- One row per pair of groups: the first one's primary, over the units with events that are in both.
 {% import "questions/macros.sql" as shared %}
+with own as (
+    select unit_id, overlap_group, numerator, denominator
+    from step.primary_values
+    inner join step.overlap_groups using (cell)
+    where period_days = 0 and overlap_group % 2 = 1
+)
+
 select
-    own.experiment, own.arm, own.phase,
-    other.experiment as other_experiment, other.arm as other_arm, other.phase as other_phase,
+    own.overlap_group as own_group, other.overlap_group as other_group,
 {{ shared.moments() }}
-from step.primary_values as own
-inner join step.assignments as other on own.unit_id = other.unit_id and own.experiment <> other.experiment
-where period_days = 0 and {{ shared.is_asked(plan, questions) }}
-group by own.experiment, own.arm, own.phase, other.experiment, other.arm, other.phase
+from own
+inner join step.overlap_members as other on own.unit_id = other.unit_id and own.overlap_group <> other.overlap_group
+group by own.overlap_group, other.overlap_group

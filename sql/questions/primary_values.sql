@@ -2,7 +2,7 @@
 {% import "macros.sql" as macros %}
 {% import "metrics/unit_value.sql" as unit_value %}
 select
-    unit_id, own.experiment, own.arm, own.phase, own.closed_windows, own.segment_day as entry_day, period_days, period
+    unit_id, cell, own.experiment, own.arm, own.phase, own.segment_day as entry_day, period_days, period
 {% for column in ("numerator", "denominator") %}
 {% set place = loop.index0 %}
     , cast(case

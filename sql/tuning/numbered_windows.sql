@@ -1,6 +1,6 @@
--- One row per row of unit_windows, which it stands for, with numbers in place of the ids.
+-- One row per row of unit_windows, which it stands for, with numbers in place of the ids that a link joins.
 select
-    {{ "linked" if source.route.link else "own" }}.unit_key as join_id,
+    linked.unit_key as join_id,
     own.unit_key as unit_id,
     windows.cell
 {% for name in source.edges.values() %}
@@ -8,8 +8,6 @@ select
 {% endfor %}
 from step.unit_windows_{{ source.name }} as windows
 inner join step.unit_keys as own on windows.unit_id = own.id
-{% if source.route.link %}
 inner join step.unit_keys as linked on windows.join_id = linked.id
-{% endif %}
 -- Sorted like the events, so that both sides of their join are read in order.
 order by join_id

@@ -1,11 +1,12 @@
 """Checks on what a result leaves open: whether its gain lasts, whether a trigger is complete, and other experiments."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from pipeline.analysis import facts
 from pipeline.analysis.health.context import CheckContext
 from pipeline.analysis.questions import WEEK, by_period
-from pipeline.config import Config
 from pipeline.model.aggregates import TRIGGERED, Aggregates
 from pipeline.model.results import Check, ExperimentResult, Interaction, InteractionCell
 from pipeline.stats import variation
@@ -16,6 +17,9 @@ from pipeline.stats.effect import effect, estimate
 from pipeline.stats.interaction import interaction_p_values
 from pipeline.stats.quantile import as_mean, clustered
 from pipeline.text import numbers
+
+if TYPE_CHECKING:
+    from pipeline.config import Config
 
 # A running experiment is read every night, and a sound one should hardly ever be warned.
 _RARELY = 0.001
@@ -95,7 +99,7 @@ def untriggered(context: CheckContext) -> Check | None:
     )
 
 
-def interactions(config: Config, result: ExperimentResult, aggregates: Aggregates) -> tuple[Interaction, ...]:
+def interactions(config: "Config", result: ExperimentResult, aggregates: Aggregates) -> tuple[Interaction, ...]:
     """Each other experiment on whose variant the primary's effect depends."""
     p_values = {name: interaction_p_values(overlap.moments) for name, overlap in aggregates.overlaps.items()}
     tests = sum(np.count_nonzero(~np.isnan(each)) for each in p_values.values())
