@@ -11,6 +11,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """No test, nor any command that one starts, uses the cache of whoever runs it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ABREPORT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("ABREPORT_CACHE_SIZE", raising=False)
+        yield
+
+
 @pytest.fixture(scope="session")
 def program():
     """Find a program that a test needs. Without it the test is skipped, except in CI."""

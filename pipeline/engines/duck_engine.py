@@ -1,7 +1,7 @@
 """The aggregation's steps, run in DuckDB."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from pipeline.engines import Step, joined
 from pipeline.engines.duck import Duck, connect, preamble
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs, Table
+from pipeline.sources.cache import Cache
 from pipeline.sources.opening import Sources
 from pipeline.sql_rendering import render
 
@@ -20,9 +21,9 @@ _FRESH_SCHEMA = ("drop schema if exists step cascade", "create schema step")
 
 
 class DuckEngine:
-    def __init__(self, config: Config, duck: Duck, copies: Path | None) -> None:
+    def __init__(self, config: Config, duck: Duck, copies: Path | None, cache: Cache | None) -> None:
         self._connection = duck.connection
-        self._sources = Sources(config, duck.connection, copies or duck.scratch / "copies")
+        self._sources = Sources(config, duck.connection, copies or duck.scratch / "copies", cache)
         self.preamble = joined(preamble(config))
         [(memory, self._threads)] = self.rows(render("checks/settings"))
         self.memory = float(memory)
@@ -72,5 +73,6 @@ def _create(step: Step) -> str:
 
 @contextmanager
 def start_duckdb(config: Config, copies: Path | None) -> Iterator[DuckEngine]:
-    with connect(config) as duck:
-        yield DuckEngine(config, duck, copies)
+    # A script that is to run later must read the user's own files.
+    with nullcontext() if copies else closing(Cache(config.folder)) as cache, connect(config) as duck:
+        yield DuckEngine(config, duck, copies, cache)

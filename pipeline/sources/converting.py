@@ -64,8 +64,19 @@ class Converter:
         formats = {reading: self._format(reading) if reading in to_read else None for reading in readings}
         if any(formats.values()) or (renamed and readings):
             return self._make(_cells(formats))
+        self._session.provide(self.rows)
         columns = {reading: self._column(reading[0].sql, reading[0], None) for reading in readings}
         return Typed(self.rows.relation, self.rows.setup, columns)
+
+    @contextmanager
+    def staged(self) -> Iterator[None]:
+        """For a look at every column, which takes many scans."""
+        rows = self.rows
+        self.rows = self._session.staged(rows)
+        try:
+            yield
+        finally:
+            self.rows = rows
 
     def earlier(self, readings: list[Reading]) -> Typed | None:
         return next((typed for typed in self._made if all(reading in typed.columns for reading in readings)), None)
@@ -122,14 +133,16 @@ class Converter:
     @contextmanager
     def _inferences(self, fields: Iterable[Field], limit: int | None) -> Iterator[list[FormatInference]]:
         fields = list(fields)
-        query = render("sources/sample", rows=self.rows, sample={"fields": fields, "limit": limit})
+        query = render(
+            "sources/sample", rows=self._session.head(self.rows, limit), sample={"fields": fields, "limit": limit}
+        )
         table, _ = self._session.create("table", "(sample)", query)
         whole = not limit or self._session.count(table) < limit
         yield [
             FormatInference(self._session, self.rows, field, table, f"cell_{i}", whole)
             for i, field in enumerate(fields)
         ]
-        self._session.connection.execute(f"drop table {table}")
+        self._session.drop(table)
 
     def _column(self, sql: str, field: Field, value_format: ValueFormat | None) -> Column:
         if not value_format:

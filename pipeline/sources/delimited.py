@@ -3,19 +3,21 @@
 import csv
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import islice
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from pipeline.config.source import Source
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
 from pipeline.sources.grid import HEAD_ROWS, MOST_COLUMNS, Grid, Row, find_header, is_total
 from pipeline.sources.session import Decimal, Rows, Session
-from pipeline.sources.stored_file import File, Part, folder_columns, for_reader
+from pipeline.sources.stored_file import File, Part, folder_columns
 from pipeline.sources.text import LONGEST_LINE, Text
+from pipeline.sources.text_files import TextFiles, TextPart
 from pipeline.sql_rendering import Names, render
 from pipeline.sql_rendering import name as quoted
 
@@ -47,51 +49,77 @@ class Readable:
     """A grid, and a file from which DuckDB can read it."""
 
     grid: Grid
-    path: Path
+    path: Callable[[], Path]
+    """A copy is made when it is first asked for."""
     layout: Layout
 
     @classmethod
     def copied(cls, session: Session, grid: Grid) -> "Readable":
-        path = session.copy_path(".csv", grid.file.partitions)
-        grid.write(path)
+        @cache
+        def path() -> Path:
+            grid.write(copy := session.copy_path(".csv", grid.file.partitions))
+            return copy
+
         return cls(grid, path, Layout(tuple(grid.header[1])))
 
 
-def read_delimited(session: Session, source: Source, files: list[File], origin: str, expected: frozenset[str]) -> Rows:
-    readables = [readable for file in files if (readable := _readable(session, source, file, expected))]
-    if not readables:
-        raise DataError(f"{files[0].shown} is empty. It needs at least a header.")
-    decimal = (
-        _decimal_of(readables[0].grid) if len({readable.grid.delimiter for readable in readables}) == 1 else "open"
+class _Survey(NamedTuple):
+    """How one file is written."""
+
+    encoding: str
+    delimiter: str
+    start: int
+    header: list[str]
+    way: Literal["gzip", "none", "copy"]
+    """Its compression as DuckDB is to read it, or that it needs a regular copy."""
+
+
+def read_delimited(files: TextFiles, source: Source, origin: str, expected: frozenset[str]) -> Rows:
+    utf8 = cache(lambda text: text.file.path if text.is_utf8 else text.copy(files.session, ".csv"))
+    surveys = files.learn(
+        "layout", lambda file: _survey(Text.of(files.local(file), source.encoding), source, expected, utf8)
     )
+    readables = {file: _readable(files, file, _Survey(*survey), utf8) for file, survey in surveys.items() if survey}
+    if not readables:
+        raise DataError(f"{files.files[0].shown} is empty. It needs at least a header.")
+    decimal: Decimal = "open"
+    if len({readable.grid.delimiter for readable in readables.values()}) == 1:
+        first = next(iter(readables))
+        decimal = files.learn("decimal", lambda file: _decimal_of(readables[file].grid), [first])[first]
 
     def from_copies() -> Rows:
-        copies = [Readable.copied(session, readable.grid) for readable in readables]
-        return replace(rows_of(session, origin, copies, regular=True), decimal=decimal)
+        copies = [Readable.copied(files.session, readable.grid) for readable in readables.values()]
+        return replace(rows_of(files, origin, copies, regular=True), decimal=decimal)
 
-    return replace(rows_of(session, origin, readables, regular=False), decimal=decimal, from_copies=from_copies)
+    rows = rows_of(files, origin, list(readables.values()), regular=False)
+    return replace(rows, decimal=decimal, from_copies=from_copies)
 
 
-def rows_of(session: Session, origin: str, files: list[Readable], regular: bool) -> Rows:
+def rows_of(files: TextFiles, origin: str, readables: list[Readable], regular: bool) -> Rows:
     """With `regular`, the files are known to have no blank rows."""
-    groups: dict[tuple[Layout, tuple[str, ...]], list[Readable]] = defaultdict(list)
-    for file in files:
-        groups[file.layout, file.grid.file.keys].append(file)
+    paths = {readable.grid.file: readable.path for readable in readables}
+    # A fault that copying finds is told now, and in the order of the files.
+    files.learn(f"can be copied, {regular=}", lambda file: bool(paths[file]()), list(paths))
+    groups: dict[tuple[Layout, tuple[str, ...]], list[File]] = defaultdict(list)
+    for readable in readables:
+        groups[readable.layout, readable.grid.file.keys].append(readable.grid.file)
     names: dict[str, str] = {}
     faults: dict[str, str] = {}
     parts = []
     for (layout, keys), group in groups.items():
-        columns = _columns(layout, group[0].grid.file, names, faults)
+        columns = _columns(layout, group[0], names, faults)
         columns |= {names.setdefault(fold(key), key): sql for key, sql in folder_columns(keys, columns).items()}
-        parts.append(Part(layout, [for_reader(file.path) for file in group], columns))
-    for part, group in zip(parts, groups.values(), strict=True):
-        faults |= {name: group[0].grid.file.lacks(name) for name in names.values() if name not in part.columns}
+        parts.append(TextPart(layout, group, columns))
+    for part in parts:
+        faults |= {name: part.files[0].lacks(name) for name in names.values() if name not in part.columns}
+
+    def select(parts: list[Part]) -> str:
+        return render("sources/delimited", parts=parts, regular=regular)
+
     return replace(
-        session.rows("text", render("sources/delimited", parts=parts, regular=regular), origin),
-        untyped=frozenset(names.values()),
-        parsed=True,
+        files.rows("text", origin, parts, select, lambda file: paths[file](), copied=regular),
         faults=faults,
-        locate=lambda path, value: next(filter(None, (file.grid.locate(path, value) for file in files)), None),
+        locate=lambda path, value: next(filter(None, (each.grid.locate(path, value) for each in readables)), None),
     )
 
 
@@ -120,8 +148,8 @@ def _columns(layout: Layout, file: File, names: dict[str, str], faults: dict[str
     return columns
 
 
-def _readable(session: Session, source: Source, file: File, expected: frozenset[str]) -> Readable | None:
-    text = Text.of(file, source.encoding)
+def _survey(text: Text, source: Source, expected: frozenset[str], utf8: Callable[[Text], Path]) -> _Survey | None:
+    file = text.file
     lines = list(islice(text.lines(), 2 * HEAD_ROWS))
     headers = {
         delimiter: candidate
@@ -132,16 +160,26 @@ def _readable(session: Session, source: Source, file: File, expected: frozenset[
         return None
     delimiter = max(headers, key=lambda delimiter: headers[delimiter][1])
     start, header = headers[delimiter][0]
-    grid = Grid(file, lambda: _rows(text.lines(), delimiter, file, start=start), (start, header), delimiter=delimiter)
+    survey = partial(_Survey, text.encoding, delimiter, start, header)
     if any(line.count('"') % 2 for line in lines[:start]):
         # DuckDB would count the lines above the first row in another way.
-        return Readable.copied(session, grid)
+        return survey("copy")
     if text.is_utf8 and text.gzipped:
-        return Readable(grid, file.path, Layout(tuple(header), delimiter, start - 1, "gzip"))
-    path = file.path if text.is_utf8 else text.copy(session, ".csv")
-    if any(is_total(cells) for _, cells in _rows(_last_lines(path), delimiter, file, strict=False)):
-        return Readable.copied(session, grid)
-    return Readable(grid, path, Layout(tuple(header), delimiter, start - 1))
+        return survey("gzip")
+    has_total = any(is_total(cells) for _, cells in _rows(_last_lines(utf8(text)), delimiter, file, strict=False))
+    return survey("copy" if has_total else "none")
+
+
+def _readable(files: TextFiles, file: File, survey: _Survey, utf8: Callable[[Text], Path]) -> Readable:
+    encoding, delimiter, start, header, way = survey
+
+    def text() -> Text:
+        return Text(files.local(file), encoding)
+
+    grid = Grid(file, lambda: _rows(text().lines(), delimiter, file, start=start), (start, header), delimiter=delimiter)
+    if way == "copy":
+        return Readable.copied(files.session, grid)
+    return Readable(grid, lambda: utf8(text()), Layout(tuple(header), delimiter, start - 1, way))
 
 
 def _last_lines(path: Path) -> list[str]:

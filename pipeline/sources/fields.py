@@ -97,7 +97,8 @@ def _keys(session: Session, rows: Rows, field: Field, limit: int | None) -> tupl
     else:
         ways = [True] if _pair_value(session, field) is not None else []
     for is_pairs in ways:
-        found = session.recall("keys", rows=rows, cell={"field": field, "limit": limit, "is_pairs": is_pairs})
+        cell = {"field": field, "limit": limit, "is_pairs": is_pairs}
+        found = session.recall("keys", rows=session.head(rows, limit), cell=cell)
         if keys := [key for (key,) in found if key is not None]:
             return keys, is_pairs
     return [], False

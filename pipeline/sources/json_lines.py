@@ -3,8 +3,9 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +15,20 @@ from pipeline.config.source import Source
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
 from pipeline.sources.grid import MOST_COLUMNS
-from pipeline.sources.session import Rows, Session, gist
-from pipeline.sources.stored_file import File, Part, folder_columns, for_reader
+from pipeline.sources.session import Rows, gist
+from pipeline.sources.stored_file import File, folder_columns, for_reader
 from pipeline.sources.text import Text
+from pipeline.sources.text_files import TextFiles, TextPart
 from pipeline.sql_rendering import name, render
 
 
-def read_json(session: Session, source: Source, files: list[File], origin: str) -> Rows:
-    texts = [Text.of(file, source.encoding) for file in files]
+def read_json(files: TextFiles, source: Source, origin: str) -> Rows:
+    encodings = files.learn("encoding", lambda file: Text.of(files.local(file), source.encoding).encoding)
+    reader = _Reader(files, origin, lambda file: Text(files.local(file), encodings[file]))
     try:
-        return _rows(session, origin, {_in_place(text) or text.copy(session, ".json"): text for text in texts})
+        return reader.rows(copied=False)
     except duckdb.InvalidInputException:
-        return _from_copies(session, origin, texts)
+        return reader.from_copies()
 
 
 def _in_place(text: Text) -> Path | None:
@@ -35,47 +38,63 @@ def _in_place(text: Text) -> Path | None:
     return text.file.path if plain else None
 
 
-def _from_copies(session: Session, origin: str, texts: list[Text]) -> Rows:
-    """Say which line is broken. If none is, it was the line endings that DuckDB could not read."""
-    for text in texts:
-        for _ in _objects(text):
-            pass
-    copies = {text.copy(session, ".json"): text for text in texts}
-    try:
-        return _rows(session, origin, copies)
-    except duckdb.InvalidInputException as error:
-        shown = next((text.file.shown for path, text in copies.items() if str(path) in str(error)), origin)
-        raise DataError.quoting(f"{shown} is not valid JSON", gist(error).rpartition('", ')[2]) from None
+class _Reader:
+    def __init__(self, files: TextFiles, origin: str, text_of: Callable[[File], Text]) -> None:
+        self._files, self._origin, self._text_of = files, origin, text_of
+        self._copies: dict[File, Path] = {}
 
+    def from_copies(self) -> Rows:
+        """Say which line is broken. If none is, it was the line endings that DuckDB could not read."""
+        self._files.learn("objects", lambda file: sum(1 for _ in _objects(self._text_of(file))))
+        try:
+            return self.rows(copied=True)
+        except duckdb.InvalidInputException as error:
+            shown = next((file.shown for file, path in self._copies.items() if str(path) in str(error)), self._origin)
+            raise DataError.quoting(f"{shown} is not valid JSON", gist(error).rpartition('", ')[2]) from None
 
-def _rows(session: Session, origin: str, texts: dict[Path, Text]) -> Rows:
-    keys: dict[Path, dict[str, str]] = defaultdict(dict)
-    names: dict[str, str] = {}
-    faults: dict[str, str] = {}
-    for filename, key, _ in session.fetch("json_keys", paths=[for_reader(path) for path in texts]):
-        column = names.setdefault(fold(key), key)
-        if (other := keys[Path(filename)].setdefault(column, key)) != key:
-            faults[column] = f"{texts[Path(filename)].file.shown} has both {other!r} and {key!r}. Spell them alike."
-    if not names:
-        raise DataError(f"{origin} holds no JSON object. It needs one for each row.")
-    if len(names) > MOST_COLUMNS:
-        raise DataError(f"{origin} has {len(names):,} keys, more than the limit of {MOST_COLUMNS:,}.")
-    groups: dict[tuple[tuple[tuple[str, str], ...], tuple[str, ...]], list[str]] = defaultdict(list)
-    for path, spelt_keys in keys.items():
-        groups[tuple(spelt_keys.items()), texts[path].file.keys].append(for_reader(path))
-    parts = []
-    for (spelt, folders), paths in groups.items():
-        columns = {column: name(key) for column, key in spelt if key}
-        parts.append(Part(tuple(key for _, key in spelt if key), paths, columns | folder_columns(folders, columns)))
-    rows = session.rows("json", render("sources/json", json_parts=parts), origin)
-    return replace(
-        rows,
-        untyped=frozenset(rows.columns),
-        parsed=True,
-        faults=faults,
-        locate=lambda path, value: next(filter(None, (_locate(text, path, value) for text in texts.values())), None),
-        from_copies=lambda: _from_copies(session, origin, list(texts.values())),
-    )
+    def rows(self, *, copied: bool) -> Rows:
+        path_of = partial(self._path, copied=copied)
+        found = self._files.learn_together(f"keys, {copied=}", lambda files: self._keys(list(map(path_of, files))))
+        names: dict[str, str] = {}
+        faults: dict[str, str] = {}
+        groups: dict[tuple[tuple[tuple[str, str], ...], tuple[str, ...]], list[File]] = defaultdict(list)
+        for file, keys in found.items():
+            spelt: dict[str, str] = {}
+            for key in keys:
+                column = names.setdefault(fold(key), key)
+                if (other := spelt.setdefault(column, key)) != key:
+                    faults[column] = f"{file.shown} has both {other!r} and {key!r}. Spell them alike."
+            if spelt:
+                groups[tuple(spelt.items()), file.keys].append(file)
+        if not names:
+            raise DataError(f"{self._origin} holds no JSON object. It needs one for each row.")
+        if len(names) > MOST_COLUMNS:
+            raise DataError(f"{self._origin} has {len(names):,} keys, more than the limit of {MOST_COLUMNS:,}.")
+        parts = []
+        for (pairs, folders), group in groups.items():
+            columns = {column: name(key) for column, key in pairs if key}
+            columns |= {names.setdefault(fold(key), key): sql for key, sql in folder_columns(folders, columns).items()}
+            parts.append(TextPart(tuple(key for _, key in pairs if key), group, columns))
+        rows = self._files.rows(
+            "json", self._origin, parts, lambda parts: render("sources/json", json_parts=parts), path_of, copied=copied
+        )
+        return replace(rows, faults=faults, locate=self._locate, from_copies=self.from_copies)
+
+    def _path(self, file: File, copied: bool) -> Path:
+        if not copied and (path := _in_place(self._text_of(file))):
+            return path
+        if file not in self._copies:
+            self._copies[file] = self._text_of(file).copy(self._files.session, ".json")
+        return self._copies[file]
+
+    def _keys(self, paths: list[Path]) -> list[list[str]]:
+        keys: dict[Path, list[str]] = defaultdict(list)
+        for filename, key, _ in self._files.session.fetch("json_keys", paths=list(map(for_reader, paths))):
+            keys[Path(filename)].append(key)
+        return [list(dict.fromkeys(keys[path])) for path in paths]
+
+    def _locate(self, path: tuple[str, ...], value: str) -> str | None:
+        return next(filter(None, (_locate(self._text_of(file), path, value) for file in self._files.files)), None)
 
 
 def _objects(text: Text) -> Iterator[tuple[int, Any]]:

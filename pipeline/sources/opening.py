@@ -1,7 +1,7 @@
 """Open a project's sources, each at most once."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,8 @@ from pipeline.config.values import fold
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs, Table
 from pipeline.sources.addresses import without_secrets
+from pipeline.sources.cache import Cache
+from pipeline.sources.cached_session import CachedSession
 from pipeline.sources.converting import Converter
 from pipeline.sources.databases import read_database
 from pipeline.sources.fields import is_named_in, matching, unknown
@@ -21,7 +23,7 @@ from pipeline.sources.files import Place
 from pipeline.sources.frames import read_frame
 from pipeline.sources.queries import query_of
 from pipeline.sources.reading import read_files
-from pipeline.sources.session import Rows, Session, explained
+from pipeline.sources.session import UNREADABLE, Rows, Session, explained
 from pipeline.sources.syntax import BadSyntax, tables_in
 from pipeline.sources.table_formats import read_delta, read_iceberg
 from pipeline.sources.tables import Extent, table_of
@@ -29,16 +31,19 @@ from pipeline.sources.usage import Usage, first_day_used, usage_of
 from pipeline.sources.value_formats import ValueFormats
 from pipeline.sql_rendering import render
 
-_UNREADABLE = (duckdb.InvalidInputException, duckdb.ConversionException)
-
 
 class Sources:
     _converter_class = Converter
 
-    def __init__(self, config: Config, connection: duckdb.DuckDBPyConnection, copies: Path) -> None:
-        """`copies` is the folder for copies of what DuckDB cannot read in place."""
-        self._config = config
-        self._session = Session(connection, copies)
+    def __init__(
+        self, config: Config, connection: duckdb.DuckDBPyConnection, copies: Path, cache: Cache | None = None
+    ) -> None:
+        """`copies` is the folder for copies of what DuckDB cannot read in place.
+
+        With a `cache`, a table's `setup` reads the cache and not the user's files.
+        """
+        self._config, self._cache = config, cache
+        self._session = (CachedSession if cache else Session)(connection, copies)
         self._opened: dict[str, Converter | DataError] = {}
         self._tables: dict[tuple[str, Needs, Extent], Table] = {}
         self._opening: list[str] = []
@@ -61,14 +66,29 @@ class Sources:
             with self._blaming(name):
                 self._widen(name, None if extent.every_column else needs)
                 since = first_day_used(self._config, name)
-                make = partial(table_of, self._session, self._config.sources[name], needs, extent, since=since)
+
+                def make(converter: Converter, verify: bool) -> Table:
+                    with converter.staged() if extent.reads_times else nullcontext():
+                        source = self._config.sources[name]
+                        return table_of(self._session, source, needs, extent, converter, since=since, verify=verify)
+
                 try:
-                    # Most files are regular, and their first rows show how all are written.
-                    table = make(self._converter(name), verify=False)
-                except _UNREADABLE:
-                    table = make(self._parseable(name), verify=True)
+                    table = self._typed(name, make)
+                except (duckdb.Error, OSError) as error:
+                    # The cache may be full. If the fault is in the files, it is met again, and told as ever.
+                    is_stopped = isinstance(error, duckdb.InterruptException)
+                    if is_stopped or not self._session.do_without_cache(self._converter(name).rows):
+                        raise
+                    table = self._typed(name, make)
             self._tables[name, needs, extent] = table
         return self._tables[name, needs, extent]
+
+    def _typed(self, name: str, make: Callable[..., Table]) -> Table:
+        try:
+            # Most files are regular, and their first rows show how all are written.
+            return make(self._converter(name), verify=False)
+        except UNREADABLE:
+            return make(self._parseable(name), verify=True)
 
     def _widen(self, name: str, needs: Needs | None) -> None:
         """Of a table, only the config's columns are fetched, until others are asked for. No `needs` asks for all."""
@@ -91,7 +111,7 @@ class Sources:
         if converter.rows.from_copies:
             try:
                 self._session.fetch("parses", rows=converter.rows)
-            except _UNREADABLE:
+            except UNREADABLE:
                 return self._load(name, converter.rows.from_copies)
         return converter
 
@@ -128,7 +148,13 @@ class Sources:
 
     def _read_path(self, name: str, source: Source, usage: Usage) -> Rows:
         place = Place.of(self._config.folder, str(source.path))
-        kind, files = place.find(source.format)
+        try:
+            kind, files = place.find(source.format)
+        except DataError:
+            if self._cache:
+                self._cache.forget(place.written)
+            raise
+        kept = self._cache.of(place.written, files if kind != "parquet" else []) if self._cache else None
         if kind in ("delta", "iceberg"):
             return (read_delta if kind == "delta" else read_iceberg)(self._session, place, usage, self._origin(name))
         variants = [each.variant for each in self._config.experiments.values() if each.source == name]
@@ -137,7 +163,7 @@ class Sources:
         # Without ids, nothing later could tell that rows are there twice.
         is_counts = any(self._config.sources[each].units for each in (name, *self._opening))
         once = not source.key and (is_counts or bool(variants and not source.unit))
-        return read_files(self._session, source, kind, files, self._origin(name), expected, once=once)
+        return read_files(self._session, source, kind, files, self._origin(name), expected, once=once, kept=kept)
 
     def _read_query(self, name: str, query: str) -> Rows:
         mentioned = [table.path[0] for table in tables_in(query) if len(table.path) == 1]

@@ -9,9 +9,11 @@ from typing import cast
 
 from pipeline.config.source import Format, Source
 from pipeline.model.errors import DataError
+from pipeline.sources.cache import SourceCache
 from pipeline.sources.parquet import read_parquet
 from pipeline.sources.session import Rows, Session
 from pipeline.sources.stored_file import File
+from pipeline.sources.text_files import TextFiles
 
 
 def read_files(
@@ -23,40 +25,50 @@ def read_files(
     expected: frozenset[str],
     *,
     once: bool,
+    kept: SourceCache | None = None,
 ) -> Rows:
     """`expected` are folded names by which a header is known. With `once`, two files may not hold the same bytes."""
     if source.sheet and kind != "xlsx":
         raise DataError(f"{origin} is not a workbook, so it has no sheet {source.sheet!r}.")
-    files = files[0].store.map(lambda file: file.for_duckdb(session, kind), files)
-    for store in {file.store for file in files}:
-        store.attach(session.connection)
+    # JSON has no header to look for.
+    settings = (source.encoding, source.delimiter, source.sheet, sorted(expected) if kind != "json" else None)
+    every = TextFiles(session, files, kind, kept, settings)
 
-    def rows_of(files: list[File]) -> Rows:
+    def rows_of(texts: TextFiles) -> Rows:
         # The other readers are imported late, so that typed input does not wait for their libraries.
         if kind == "parquet":
-            return read_parquet(session, source, files, origin)
+            readable = files[0].store.map(texts.local, texts.files)
+            for store in {file.store for file in readable}:
+                store.attach(session.connection)
+            return read_parquet(session, source, readable, origin)
         if kind == "json":
             from pipeline.sources.json_lines import read_json
 
-            return read_json(session, source, files, origin)
+            return read_json(texts, source, origin)
         if kind == "xlsx":
             from pipeline.sources.workbook import read_workbooks
 
-            return read_workbooks(session, source, files, origin, expected)
+            return read_workbooks(texts, source, origin, expected)
         from pipeline.sources.delimited import read_delimited
 
-        return read_delimited(session, source, files, origin, expected)
+        return read_delimited(texts, source, origin, expected)
+
+    def alone(file: File) -> Rows:
+        return rows_of(TextFiles(session, [every.local(file)], kind, None, settings))
 
     if once and len(files) > 1:
-        _refuse_twins(files, lambda file: session.count(rows_of([file]).relation))
-    return replace(rows_of(files), each_file=lambda: ((file.shown, rows_of([file])) for file in files))
+        _refuse_twins(every, lambda file: session.count(alone(file).relation))
+    return replace(rows_of(every), each_file=lambda: ((file.shown, alone(file)) for file in files))
 
 
-def _refuse_twins(files: list[File], count_rows: Callable[[File], int]) -> None:
-    twins: dict[tuple[tuple[str, ...], bytes], list[File]] = defaultdict(list)
-    for file in files:
-        with file.open() as stream:
-            twins[file.partitions, hashlib.file_digest(cast(BufferedReader, stream), "sha256").digest()].append(file)
+def _refuse_twins(files: TextFiles, count_rows: Callable[[File], int]) -> None:
+    def digest(file: File) -> str:
+        with files.local(file).open() as stream:
+            return hashlib.file_digest(cast(BufferedReader, stream), "sha256").hexdigest()
+
+    twins: dict[tuple[tuple[str, ...], str], list[File]] = defaultdict(list)
+    for file, its_digest in files.learn("digest", digest).items():
+        twins[file.partitions, its_digest].append(file)
     for first, *others in twins.values():
         if others and count_rows(first):
             raise DataError(

@@ -16,6 +16,9 @@ from pipeline.sql_rendering import name, render, slug
 _OUR_COLUMN = re.compile(r"column '([^']*)'")
 _OUR_FAULT = re.compile(r", which (is not a|cannot be added)|^A value no longer fits")
 
+UNREADABLE = (duckdb.InvalidInputException, duckdb.ConversionException)
+"""What DuckDB raises for text that it cannot parse, or a value that belies its column's format."""
+
 Locate = Callable[[tuple[str, ...], str], str | None]
 """From a column's path and one of its values to the file and line where that value first stands."""
 
@@ -87,6 +90,10 @@ def explained(error: duckdb.Error) -> DataError:
     return DataError(said, public="A row or a file cannot be read; the log of the run says which.")
 
 
+def view_stem(stem: str, origin: str) -> str:
+    return f"{slug(Path(origin).name)} ({stem})"
+
+
 class Session:
     def __init__(self, connection: duckdb.DuckDBPyConnection, copies: Path) -> None:
         self.connection = connection
@@ -108,8 +115,32 @@ class Session:
         """Make a view or table under a new name. Gives that name, quoted, and the statement."""
         relation = name(self._unique(stem))
         statement = f"create temp {kind} {relation} as\n{query.strip()}"
-        self.connection.execute(statement)
+        try:
+            self.connection.execute(statement)
+        except duckdb.Error:
+            # The name is free again, so that it does not show how many tries were needed.
+            self._named[stem.lower()] -= 1
+            raise
         return relation, statement
+
+    def drop(self, relation: str) -> None:
+        """Drop what was created as a table."""
+        self.connection.execute(f"drop table {relation}")
+
+    def head(self, rows: Rows, limit: int | None) -> Rows:
+        """Rows that start as `rows` do, for a query that reads no more than `limit`."""
+        return rows
+
+    def staged(self, rows: Rows) -> Rows:
+        """The same rows, for many queries of columns that may not be in use."""
+        return rows
+
+    def provide(self, rows: Rows) -> None:
+        """Let queries from outside this session read `rows`."""
+
+    def do_without_cache(self, rows: Rows) -> bool:
+        """Read `rows` from their files from now on. False if they were read so already."""
+        return False
 
     def _unique(self, stem: str) -> str:
         """Names differ from every CTE's by their brackets, and from each other by a number where they must."""
@@ -118,7 +149,7 @@ class Session:
 
     def rows(self, stem: str, query: str, origin: str, after: Iterable[str] = ()) -> Rows:
         """A query's rows as a view. `after` are the statements that it depends on."""
-        relation, statement = self.create("view", f"{slug(Path(origin).name)} ({stem})", query)
+        relation, statement = self.create("view", view_stem(stem, origin), query)
         return Rows(relation, self.columns(relation), (*dict.fromkeys(after), statement), origin)
 
     def columns(self, query: str) -> dict[str, str]:

@@ -57,7 +57,7 @@ class File:
     """Its path as a message gives it."""
     size: int = 0
     version: str = ""
-    """Its time of modification or its ETag, which changes when its bytes do."""
+    """Its ETag, in a store that gives one."""
     store: Store = LOCAL
     member: str | None = None
     """Its name within the ZIP archive at `path`."""

@@ -1,13 +1,16 @@
 """Where files lie: on this machine, or at a URL that fsspec opens with the store's usual credentials."""
 
+import hashlib
 import os
 import re
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
+from io import BufferedReader
 from pathlib import Path
 from shutil import copyfileobj
 from stat import S_ISDIR, S_ISREG
@@ -26,7 +29,6 @@ _EXTRAS = {
     **dict.fromkeys(("az", "abfs", "abfss"), "azure"),
     **dict.fromkeys(("http", "https"), "https"),
 }
-_VERSIONS = ("ETag", "etag", "LastModified", "last_modified", "mtime")
 _REQUESTS_AT_ONCE = 10
 
 Thing = TypeVar("Thing")
@@ -54,7 +56,7 @@ class Store:
             return Entry(path, "other") if path.is_symlink() else None
         if S_ISDIR(status.st_mode):
             return Entry(path, "folder")
-        return Entry(path, "file" if S_ISREG(status.st_mode) else "other", status.st_size, str(status.st_mtime_ns))
+        return Entry(path, "file" if S_ISREG(status.st_mode) else "other", status.st_size)
 
     def names(self, folder: Path) -> list[str]:
         return sorted(path.name for path in folder.iterdir())
@@ -69,6 +71,23 @@ class Store:
     def open(self, path: Path, *, whole: bool) -> IO[bytes]:
         """`whole` says that all of it will be read, and not only its start."""
         return path.open("rb")
+
+    def fingerprint(self, path: Path, version: str = "") -> tuple[str, bool]:
+        """Text that is another once the file's bytes are, and whether that holds for a change at this very moment.
+
+        `version` is that of its `Entry`, if that is still current.
+        """
+        if os.name != "posix":
+            return self._digest(path), True
+        # A program can put back the time of modification, but not the time of change.
+        status = path.stat()
+        clock_tick = 0.05 if status.st_ctime_ns % 10**7 else 2
+        is_settled = time.time() - status.st_ctime > clock_tick
+        return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}", is_settled
+
+    def _digest(self, path: Path) -> str:
+        with self.open(path, whole=True) as stream:
+            return hashlib.file_digest(cast(BufferedReader, stream), "sha256").hexdigest()
 
     def map(self, work: Callable[[Thing], Result], things: list[Thing]) -> list[Result]:
         """Do something for each of many files."""
@@ -153,6 +172,10 @@ class ObjectStore(Store):
     def open(self, path: Path, *, whole: bool) -> IO[bytes]:
         return cast(IO[bytes], self._files.open(path.as_posix(), "rb", block_size=2**23 if whole else 2**13))
 
+    def fingerprint(self, path: Path, version: str = "") -> tuple[str, bool]:
+        with self.blaming(self._url.shown):
+            return version or _entry(path, self._files.info(path.as_posix())).version or self._digest(path), True
+
     def map(self, work: Callable[[Thing], Result], things: list[Thing]) -> list[Result]:
         with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
             return list(pool.map(work, things))
@@ -199,8 +222,11 @@ class WebFile(ObjectStore):
     def open(self, path: Path, *, whole: bool) -> IO[bytes]:
         return path.open("rb")
 
+    def fingerprint(self, path: Path, version: str = "") -> tuple[str, bool]:
+        return self._digest(path), True
+
 
 def _entry(path: Path, info: dict[str, Any]) -> Entry:
     if info["type"] == "directory":
         return Entry(path, "folder")
-    return Entry(path, "file", info["size"], next((str(info[key]) for key in _VERSIONS if info.get(key)), ""))
+    return Entry(path, "file", info["size"], str(info.get("ETag") or info.get("etag") or ""))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
@@ -12,13 +13,20 @@ from pipeline.sources.delimited import Readable, rows_of
 from pipeline.sources.fields import matching
 from pipeline.sources.formulas import unworked_formulas
 from pipeline.sources.grid import HEAD_ROWS, Grid, Row, find_header
-from pipeline.sources.session import Rows, Session
+from pipeline.sources.session import Rows
 from pipeline.sources.stored_file import File
+from pipeline.sources.text_files import TextFiles
 
 
-def read_workbooks(session: Session, source: Source, files: list[File], origin: str, expected: frozenset[str]) -> Rows:
-    copies = [Readable.copied(session, _grid(file, source.sheet, expected)) for file in files]
-    return rows_of(session, origin, copies, regular=True)
+def read_workbooks(files: TextFiles, source: Source, origin: str, expected: frozenset[str]) -> Rows:
+    opened = cache(lambda file: _grid(files.local(file), source.sheet, expected))
+
+    def unopened(file: File, start: int, header: list[str], line: str) -> Grid:
+        return Grid(file, lambda: opened(file).rows(), (start, header), line)
+
+    heads = files.learn("header", lambda file: [*opened(file).header, opened(file).line])
+    copies = [Readable.copied(files.session, unopened(file, *head)) for file, head in heads.items()]
+    return rows_of(files, origin, copies, regular=True)
 
 
 def visible_sheets(book: CalamineWorkbook) -> list[str]:

@@ -10,7 +10,6 @@ import zipfile
 import pytest
 
 from pipeline.model.errors import DataError
-from pipeline.sources.files import find_files
 from pipeline.sources.stored_file import zstd
 
 TEXTS = {"csv": "id,n\n{0},1\n", "json": '{{"id": {0}, "n": 1}}\n'}
@@ -110,13 +109,6 @@ def test_format_settles_what_bytes_and_names_leave_open(read):
         "1",
         "2",
     ]
-
-
-def test_a_file_has_its_size_and_version_at_hand(tmp_path):
-    (tmp_path / "a.csv").write_text("id\n1\n")
-    os.utime(tmp_path / "a.csv", ns=(0, 123_000))
-    kind, [file] = find_files(tmp_path, "*.csv")
-    assert (kind, file.size, file.version) == ("csv", 5, "123000")
 
 
 def test_counts_that_were_downloaded_twice_are_refused(read):

@@ -22,6 +22,8 @@ form = Sample(
     name="id", mark=".", codes=True, whole=True, formats=Formats.of(["%Y%z"]), zone="UTC", largest=9, fault=""
 )
 key = "day"
+most = 10
+numbered = True
 named = {"all events": ("events", ["an email"])}
 parts = [Sample(layout=layout, paths=["events.csv"], columns={"an id": "c0", "an amount": "c1"})]
 json_parts = [Sample(layout=["amount"], paths=["events.jsonl"], columns={"an amount": "amount"})]
