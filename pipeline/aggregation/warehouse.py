@@ -1,6 +1,5 @@
 """Aggregates for many experiments at once, with one experiment's broken data kept from the others."""
 
-import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
@@ -25,7 +24,6 @@ Progress = Callable[[str], None]
 Outcomes = dict[str, Aggregates | DataError]
 
 _FINER = 5
-_BUG = "A bug in abreport kept its numbers from being worked out. The log has the detail."
 
 
 class Warehouse:
@@ -145,6 +143,4 @@ class _Night:
                 too_large = error
             except DataError as error:
                 return error
-            except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError):
-                return DataError(f"This is a bug in abreport. Please report it.\n{traceback.format_exc()}", public=_BUG)
         return too_large

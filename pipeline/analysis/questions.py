@@ -78,5 +78,8 @@ def _overall_lift(metric: Measured, challenger: int, exposed: Aggregates, share:
     if KINDS[metric.facts.kind].estimand != "mean":
         return None
     control, _ = estimate(without_covariates(exposed.metrics[metric.facts.name].overall.moments[0, 0].pool(0)))
+    if not metric.effect.has_negatives:
+        # A late trigger's window holds rows that one from exposure misses, and no part is larger than the whole.
+        control = np.maximum(control, share * metric.effect.control_mean[OVERALL][challenger])
     lift: float | None = plain(np.asarray(share * metric.effect.difference[OVERALL][challenger] / np.abs(control)))
     return lift

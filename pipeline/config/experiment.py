@@ -95,7 +95,7 @@ class Experiment(Section):
     secondary: Texts = ()
     """Metrics that are reported and decide nothing."""
     segments: Annotated[Texts, Field(max_length=limits.SEGMENTS)] = ()
-    """Columns of its source, or `source.column` of a source with one row a unit."""
+    """Columns of its source, or `source.column` of another source."""
     break_even: Percent = 0.0
     """The smallest gain worth shipping."""
     min_days: Annotated[int, Field(ge=0, le=limits.DAYS), BeforeValidator(as_text)] = 7

@@ -93,7 +93,8 @@ def tables(key=(), heading=""):
 
 @pytest.mark.parametrize(("heading", "keys"), dict(tables()).items(), ids=dict(tables()))
 def test_the_reference_explains_every_key_and_no_other(heading, keys):
-    rows = sections("config")[heading].rpartition("| key |")[2]
+    (text,) = (text for headings, text in sections("config").items() if heading in headings.split(", "))
+    rows = text.rpartition("| key |")[2]
     assert set(re.findall(r"^\| `(\w+)` \|", rows, re.M)) == keys
 
 

@@ -55,5 +55,5 @@ EXPERIMENTS = {
     "button_colour": DemoExperiment(-30, -10, {"blue": 50, "green": 50}),
     "search": DemoExperiment(-11, 16, {"keyword": 50, "semantic": 50}, unlogged=0.15),
     "exit_popup": DemoExperiment(-41, -14, {"off": 50, "on": 50}, {"on": {Dial.RETURN: -0.12}}, closed=-19),
-    "wish_list": DemoExperiment(-34, 7, {"link": 50, "heart": 50}, {"heart": {Dial.SAVE: 0.4}}, fades_to=-0.2),
+    "wish_list": DemoExperiment(-34, 7, {"link": 50, "heart": 50}, {"heart": {Dial.SAVE: 0.3}}, fades_to=-0.3),
 }
