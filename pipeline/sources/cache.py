@@ -172,14 +172,14 @@ class Cache:
         self._project = project.resolve()
         self._root = Path(os.environ.get(FOLDER_VARIABLE) or user_cache_path("abreport", appauthor=False))
         self._root = Path(os.path.expanduser(self._root)).absolute()  # noqa: PTH111 (Path's own fails without a home)
-        self._size = _size_limit()
+        self.size = _size_limit()
         self._open: dict[Path, SourceCache] = {}
         self._locks = ExitStack()
 
     def of(self, path: str, files: list[File]) -> SourceCache | None:
         """None if the files are too small to gain by it, or the folder is in use, not ours alone or not writable."""
         folder = self._folder(path)
-        if not self._size or sum(file.size for file in files) < SMALLEST_SOURCE:
+        if not self.size or sum(file.size for file in files) < SMALLEST_SOURCE:
             self.forget(path)
             return None
         with suppress(OSError, DataError, NotImplementedError):
@@ -195,7 +195,7 @@ class Cache:
         return None
 
     def forget(self, path: str) -> None:
-        if self._size:
+        if self.size:
             _remove(self._folder(path))
 
     def _folder(self, path: str) -> Path:
@@ -203,14 +203,14 @@ class Cache:
 
     def close(self) -> None:
         """Save this run's folders, and then keep as many others as fit, by how lately they were used."""
-        room = self._size
+        room = self.size
         with self._locks:
             for source in self._open.values():
                 with suppress(OSError):
                     source.save(room)
                     room -= _bytes_in(source.folder)
         with suppress(OSError):
-            others = {folder: folder.stat().st_mtime for folder in self._root.glob(_FOLDERS) if self._size}
+            others = {folder: folder.stat().st_mtime for folder in self._root.glob(_FOLDERS) if self.size}
             for folder in sorted(others.keys() - self._open.keys(), key=lambda folder: -others[folder]):
                 with suppress(OSError):
                     if time.time() - others[folder] > _UNUSED_SECONDS or (size := _bytes_in(folder)) > room:

@@ -73,6 +73,7 @@ class CachedSession(Session):
         self._deferred: dict[str, Callable[[], str]] = {}
         """The queries of the views that are made only if they are needed, since they need every file."""
         self._staged: dict[str, str] = {}
+        self._narrowed: set[str] = set()
         [(threads, self._zone)] = super().fetch("settings")
         self._at_once = min(threads, _MOST_AT_ONCE)
 
@@ -85,6 +86,27 @@ class CachedSession(Session):
         if rows.relation in self._deferred:
             self.connection.execute(f"create temp view {rows.relation} as\n{self._deferred[rows.relation]()}")
             del self._deferred[rows.relation]
+
+    def mirror(self, rows: Rows, columns: list[str], batches: list[Batch]) -> None:
+        """Have a view of typed files read these columns from the cache, if they come back from it as they are."""
+        try:
+            kept = self._kept_as_parquet(batches, "batch", "select * from batch")
+            query = render("sources/chosen", columns=columns, query=_all_of(kept, numbered=False, by_name=True))
+            if self.columns(query) != {column: rows.columns[column] for column in columns}:
+                return
+        except duckdb.InterruptException:
+            raise
+        except (duckdb.Error, OSError):
+            batches[0].cache.forget(lambda kept: kept.answer == _FAILED)
+            return
+        self.connection.execute(f"create or replace temp view {rows.relation} as\n{query}")
+        if len(columns) < len(rows.columns):
+            self._narrowed.add(rows.relation)
+
+    def widen(self, rows: Rows) -> None:
+        if rows.relation in self._narrowed:
+            self._narrowed.remove(rows.relation)
+            self.connection.execute(f"drop view {rows.relation}; {rows.setup[-1]}")
 
     def do_without_cache(self, rows: Rows) -> bool:
         if not (batches := self._batches.pop(rows.relation, None)):
@@ -134,6 +156,12 @@ class CachedSession(Session):
         return self._select(self._batches[read], read, stem, query)
 
     def _select(self, batches: list[Batch], read: str, stem: str, query: str) -> tuple[str, str]:
+        selected = self._kept_as_parquet(batches, read, query)
+        relation, statement = super().create("view", stem, _all_of(selected, numbered=False))
+        self._batches[relation] = selected
+        return relation, statement
+
+    def _kept_as_parquet(self, batches: list[Batch], read: str, query: str) -> list[Batch]:
         def write(cursor: duckdb.DuckDBPyConnection, batch: Batch) -> Kept:
             def copy_to(path: Path) -> int:
                 copying = f"copy ({select}) to {literal(path)} (format parquet, use_tmp_file false)"
@@ -145,12 +173,10 @@ class CachedSession(Session):
         selected = []
         for batch, kept in zip(batches, self._ask(batches, read, query, write), strict=True):
             path = for_reader(batch.cache.folder / str(kept.parquet))
-            numbered = partial(render, "sources/kept", paths=[path], numbered=True)
+            numbered = partial(render, "sources/kept", paths=[path], numbered=True, by_name=False)
             history = _question(batch, read, query)
             selected.append(replace(batch, history=history, query=numbered, parquet=path, rows=kept.answer))
-        relation, statement = super().create("view", stem, _all_of(selected, numbered=False))
-        self._batches[relation] = selected
-        return relation, statement
+        return selected
 
     def drop(self, relation: str) -> None:
         self._batches.pop(relation, None)
@@ -233,8 +259,8 @@ def _of(rows: str, read: str, query: str) -> str:
     return query.replace(f"from {read}", f"from (\n{rows}\n)")
 
 
-def _all_of(batches: list[Batch], numbered: bool = True) -> str:
-    return render("sources/kept", paths=[batch.parquet for batch in batches], numbered=numbered)
+def _all_of(batches: list[Batch], numbered: bool = True, by_name: bool = False) -> str:
+    return render("sources/kept", paths=[batch.parquet for batch in batches], numbered=numbered, by_name=by_name)
 
 
 class _Incomplete(Exception):

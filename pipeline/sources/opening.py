@@ -24,6 +24,8 @@ from pipeline.sources.frames import read_frame
 from pipeline.sources.queries import query_of
 from pipeline.sources.reading import read_files
 from pipeline.sources.session import UNREADABLE, Rows, Session, explained
+from pipeline.sources.stored_file import File
+from pipeline.sources.stores import LOCAL
 from pipeline.sources.syntax import BadSyntax, tables_in
 from pipeline.sources.table_formats import read_delta, read_iceberg
 from pipeline.sources.tables import Extent, table_of
@@ -96,8 +98,10 @@ class Sources:
         if needs and all(asked <= used for asked in vars(needs).values()):
             return
         self._in_full.add(name)
-        if isinstance(opened := self._opened.get(name), Converter) and opened.rows.unfetched:
-            del self._opened[name]
+        if isinstance(opened := self._opened.get(name), Converter):
+            self._session.widen(opened.rows)
+            if opened.rows.unfetched:
+                del self._opened[name]
 
     def _converter(self, name: str) -> Converter:
         opened = self._opened.get(name) or self._load(name, partial(self._read, name))
@@ -154,7 +158,9 @@ class Sources:
             if self._cache:
                 self._cache.forget(place.written)
             raise
-        kept = self._cache.of(place.written, files if kind != "parquet" else []) if self._cache else None
+        # Of Parquet in a store, a run fetches only the days that it needs, and the cache would fetch them all.
+        gains = kind != "parquet" or (place.store is not LOCAL and self._config.experiments and self._fits(files))
+        kept = self._cache.of(place.written, files if gains else []) if self._cache else None
         if kind in ("delta", "iceberg"):
             return (read_delta if kind == "delta" else read_iceberg)(self._session, place, usage, self._origin(name))
         variants = [each.variant for each in self._config.experiments.values() if each.source == name]
@@ -163,7 +169,12 @@ class Sources:
         # Without ids, nothing later could tell that rows are there twice.
         is_counts = any(self._config.sources[each].units for each in (name, *self._opening))
         once = not source.key and (is_counts or bool(variants and not source.unit))
-        return read_files(self._session, source, kind, files, self._origin(name), expected, once=once, kept=kept)
+        return read_files(
+            self._session, source, kind, files, self._origin(name), expected, once=once, kept=kept, usage=usage
+        )
+
+    def _fits(self, files: list[File]) -> bool:
+        return bool(self._cache and sum(file.size for file in files) <= self._cache.size)
 
     def _read_query(self, name: str, query: str) -> Rows:
         mentioned = [table.path[0] for table in tables_in(query) if len(table.path) == 1]

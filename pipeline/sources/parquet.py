@@ -3,17 +3,25 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
+from itertools import groupby
 
 from pipeline.config.source import Source
+from pipeline.sources.cache import SourceCache, digest
+from pipeline.sources.cached_session import Batch, CachedSession, in_batches
 from pipeline.sources.column_types import is_number, is_whole
 from pipeline.sources.session import Rows, Session, expression
 from pipeline.sources.stored_file import File, Part, folder_columns, for_reader
+from pipeline.sources.usage import Usage
 from pipeline.sql_rendering import name, render
 
 Schema = dict[tuple[str, ...], str]
 """The type of each column and nested field, by its path in lower case."""
+
+Forms = tuple[tuple[str, str], ...]
+"""The columns of a file that are not taken as DuckDB reads them, and what is made of each."""
 
 _INSTANT, _LOCAL = "times with a zone", "times without a zone"
 _KINDS = {
@@ -27,12 +35,20 @@ _ALIKE = ({"whole numbers", "text"}, {"whole numbers", "numbers", "yes or no"})
 """Kinds that one column can hold with no value changed."""
 
 
-def read_parquet(session: Session, source: Source, files: list[File], origin: str) -> Rows:
+def read_parquet(
+    session: Session,
+    source: Source,
+    files: list[File],
+    origin: str,
+    kept: SourceCache | None = None,
+    usage: Usage | None = None,
+) -> Rows:
+    """With `kept`, the columns of `usage` are read from there, since a night scans them several times."""
     schemas = schemas_of(session, files)
     # INT96 names no zone. Spark, Hive 3 and Athena write UTC in it; a source's `timezone` says otherwise.
     int96 = "TIMESTAMP" if source.timezone else "TIMESTAMPTZ"
     mixed, empty = _conflicts(session, schemas, int96)
-    groups: dict[tuple[tuple[str, str], ...], list[str]] = defaultdict(list)
+    groups: dict[Forms, list[File]] = defaultdict(list)
     for file, schema in schemas.items():
         forms = {
             path[0]: "null" if (file, path) in empty else "utc" if kind == "INT96" else "microseconds"
@@ -40,13 +56,31 @@ def read_parquet(session: Session, source: Source, files: list[File], origin: st
             if len(path) == 1
             and ((file, path) in empty or kind == "TIMESTAMPTZ_NS" or (kind == "INT96" and not source.timezone))
         }
-        groups[tuple(forms.items())].append(for_reader(file.address))
-    parts = [
-        Part(None, paths, {column: _as(form, column) for column, form in forms}) for forms, paths in groups.items()
-    ]
+        groups[tuple(forms.items())].append(file)
     keys = dict.fromkeys(key for file in files for key in file.keys)
     folders = folder_columns(keys, {path[0] for schema in schemas.values() for path in schema})
-    rows = session.rows("parquet", render("sources/parquet", parquet_parts=parts, folders=folders), origin)
+
+    def query(groups: Mapping[Forms, list[File]]) -> str:
+        parts = [
+            Part(None, [for_reader(file.address) for file in group], {key: _as(form, key) for key, form in forms})
+            for forms, group in groups.items()
+        ]
+        return render("sources/parquet", parquet_parts=parts, folders=folders)
+
+    def batches(kept: SourceCache, columns: list[str]) -> Iterator[Batch]:
+        """A batch's files agree in their schema, so that each value is kept in the type that it has."""
+        for forms, group in groups.items():
+            for schema, alike in groupby(group, schemas.__getitem__):
+                own = [column for column in columns if (column.lower(),) in schema or column in folders]
+                own = [column for column in own if (column.lower(), "null") not in forms]
+                for batch in in_batches(list(alike)):
+                    select = partial(render, "sources/chosen", columns=own, query=query({forms: batch}))
+                    yield Batch(kept, batch, kept.group(batch), digest(select()), select)
+
+    rows = session.rows("parquet", query(groups), origin)
+    if kept and usage and isinstance(session, CachedSession):
+        columns = usage.columns(rows.columns)
+        session.mirror(rows, columns, list(batches(kept, columns)))
     return replace(
         rows,
         untyped=frozenset(folders),

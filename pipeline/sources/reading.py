@@ -14,6 +14,7 @@ from pipeline.sources.parquet import read_parquet
 from pipeline.sources.session import Rows, Session
 from pipeline.sources.stored_file import File
 from pipeline.sources.text_files import TextFiles
+from pipeline.sources.usage import Usage
 
 
 def read_files(
@@ -25,7 +26,8 @@ def read_files(
     expected: frozenset[str],
     *,
     once: bool,
-    kept: SourceCache | None = None,
+    kept: SourceCache | None,
+    usage: Usage,
 ) -> Rows:
     """`expected` are folded names by which a header is known. With `once`, two files may not hold the same bytes."""
     if source.sheet and kind != "xlsx":
@@ -40,7 +42,8 @@ def read_files(
             readable = files[0].store.map(texts.local, texts.files)
             for store in {file.store for file in readable}:
                 store.attach(session.connection)
-            return read_parquet(session, source, readable, origin)
+            is_in_place = readable == files
+            return read_parquet(session, source, readable, origin, texts.cache if is_in_place else None, usage)
         if kind == "json":
             from pipeline.sources.json_lines import read_json
 

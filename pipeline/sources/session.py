@@ -138,6 +138,9 @@ class Session:
     def provide(self, rows: Rows) -> None:
         """Let queries from outside this session read `rows`."""
 
+    def widen(self, rows: Rows) -> None:
+        """Let queries read all columns of `rows`, and not only those in use."""
+
     def do_without_cache(self, rows: Rows) -> bool:
         """Read `rows` from their files from now on. False if they were read so already."""
         return False

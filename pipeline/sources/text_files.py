@@ -27,7 +27,7 @@ class TextFiles:
         self, session: Session, files: list[File], kind: Format, kept: SourceCache | None, settings: object
     ) -> None:
         """`settings` is all that decides how a file is read, but for its own bytes."""
-        self.session, self.files, self._cache, self._settings = session, files, kept, (kind, settings)
+        self.session, self.files, self.cache, self._settings = session, files, kept, (kind, settings)
         self.local = cache(lambda file: file.for_duckdb(session, kind))
         """The file itself, or a copy of it that DuckDB can read."""
 
@@ -42,7 +42,7 @@ class TextFiles:
             files[0].store.map(self.local, files)
             return dict(zip(files, answers(files), strict=True))
 
-        files, store = files or self.files, self._cache
+        files, store = files or self.files, self.cache
         if not store:
             return read(files)
         question = digest(self._settings, question)
@@ -69,7 +69,7 @@ class TextFiles:
         def query(parts: Sequence[TextPart]) -> str:
             return select([Part(p.layout, [for_reader(path_of(file)) for file in p.files], p.columns) for p in parts])
 
-        if not (self._cache and isinstance(self.session, CachedSession)):
+        if not (self.cache and isinstance(self.session, CachedSession)):
             rows = self.session.rows(stem, query(parts), origin)
             return replace(rows, untyped=frozenset(rows.columns), parsed=True)
         empty = {column: "cast(null as varchar)" for part in parts for column in part.columns}
@@ -78,7 +78,7 @@ class TextFiles:
             own = TextPart(part.layout, files, {**empty, **part.columns})
             return Batch(store, files, store.group(files), digest(self._settings, copied), cache(lambda: query([own])))
 
-        store = self._cache
+        store = self.cache
         batches = [batch(part, files) for part in parts for files in in_batches(part.files)]
         relation = self.session.defer(stem, origin, batches, lambda: query(parts))
         return Rows(relation, dict.fromkeys(empty, "VARCHAR"), (), origin, untyped=frozenset(empty), parsed=True)

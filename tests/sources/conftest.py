@@ -2,6 +2,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from pipeline.sources import cache, cached_session, converting, fields
+from tests.sources.nights import Project
 from tests.sources.reader import Reader
 
 
@@ -10,3 +12,13 @@ def read(tmp_path):
     """Write files, and open them as the source `rows`, whose keys are given. `others` are further sources."""
     with ExitStack() as stack:
         yield lambda files=None, **keys: Reader(stack, tmp_path, files or {}, **keys)
+
+
+@pytest.fixture
+def shop(tmp_path, monkeypatch):
+    """A project whose tiny files are kept one by one, and sampled, as large ones are."""
+    monkeypatch.setattr(cache, "SMALLEST_SOURCE", 1)
+    monkeypatch.setattr(cached_session, "BATCH_BYTES", 1)
+    for module in (converting, fields):
+        monkeypatch.setattr(module, "SAMPLE_ROWS", 20)
+    return Project(tmp_path, monkeypatch)

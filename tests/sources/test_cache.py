@@ -1,9 +1,7 @@
 """The cache saves time and does nothing else. Each test holds a night with it equal to one without."""
 
 import errno
-import gzip
 import json
-import lzma
 import os
 import random
 import shutil
@@ -11,7 +9,6 @@ import signal
 import subprocess
 import sys
 import time
-from collections import Counter
 
 import duckdb
 import pytest
@@ -19,113 +16,16 @@ import pytest
 import pipeline
 from pipeline.config import load
 from pipeline.engines import start
-from pipeline.model.errors import ConfigError, DataError
+from pipeline.model.errors import ConfigError
 from pipeline.model.table import Needs
-from pipeline.sources import cache, cached_session, converting, fields
-from pipeline.sources.stored_file import File
-
-CONFIG = """
-[sources.events]
-path = "events"
-unit = "id"
-time = "ts"
-[metrics.spend]
-source = "events"
-kind = "sum"
-value = "amount"
-where = "event = 'buy'"
-[experiments.test]
-source = "events"
-variant = "arm"
-control = "old"
-start = 2026-03-01
-primary = "spend"
-"""
-NEEDS = Needs(labels=frozenset(["arm"]), numbers=frozenset(["amount"]), conditions=frozenset(["event = 'buy'"]))
-
-
-class Project:
-    def __init__(self, folder, monkeypatch):
-        self.folder, self._monkeypatch = folder, monkeypatch
-        self.config, self.cache, self.needs = folder / "abreport.toml", folder / "cache [1]", NEEDS
-        self.config.write_text(CONFIG)
-        (folder / "events").mkdir()
-        monkeypatch.setenv("ABREPORT_CACHE_DIR", str(self.cache))
-        self.opened = Counter()
-        """How often each file was fetched or looked into."""
-        for_duckdb = File.for_duckdb
-        monkeypatch.setattr(File, "for_duckdb", lambda f, *a: self.opened.update([f.path.name]) or for_duckdb(f, *a))
-
-    def write(self, name, rows, delimiter=","):
-        if ".csv" in name:
-            lines = [delimiter.join(rows[0]), *(delimiter.join(map(str, row.values())) for row in rows)]
-        else:
-            lines = [json.dumps({key: value for key, value in row.items() if value != ""}) for row in rows]
-        data = "".join(f"{line}\n" for line in lines).encode()
-        pack = {"gz": gzip.compress, "xz": lzma.compress}.get(name.rpartition(".")[2], bytes)
-        (path := self.folder / "events" / name).parent.mkdir(exist_ok=True)
-        path.write_bytes(pack(data))
-
-    def days(self, *days, suffix="jsonl.gz"):
-        for day in days:
-            self.write(f"{day:02}.{suffix}", rows_of(day))
-
-    def night(self):
-        """All that the aggregation can see of the source, or its error."""
-        # A file that was changed a moment ago is not kept.
-        time.sleep(0.06)
-        self.opened.clear()
-        try:
-            with start(load(self.config)) as engine:
-                table = engine.open("events", self.needs)
-                rows = engine.rows(f"select cast(columns(*) as varchar) from {table.relation}")
-                return {**vars(table), "setup": None, "rows": rows}
-        except DataError as error:
-            return str(error), error.public
-
-    def night_without_cache(self):
-        with self._monkeypatch.context() as patch:
-            patch.setenv("ABREPORT_CACHE_SIZE", "0")
-            return self.night()
-
-    def kept(self):
-        return sorted(self.cache.glob("*/*.parquet"))
-
-    def kept_ids(self):
-        paths = [str(shutil.copy(path, self.folder / path.name)) for path in self.kept()]
-        query = "select distinct id from read_parquet(?, union_by_name = true) where id is not null"
-        return {id for (id,) in duckdb.connect().execute(query, [paths]).fetchall()}
-
-
-def rows_of(day, count=30, **changes):
-    return [
-        {
-            "id": day * 100 + i,
-            "ts": f"2026-03-{day:02} 10:{i % 60:02}:00",
-            "arm": ("old", "new")[i % 2],
-            "event": ("buy", "view", "buy")[i % 3],
-            "amount": i + 0.5,
-            "email": f"{i}@example.com",
-        }
-        | changes
-        for i in range(count)
-    ]
-
-
-@pytest.fixture
-def shop(tmp_path, monkeypatch):
-    """A project whose tiny files are kept one by one, and sampled, as large ones are."""
-    monkeypatch.setattr(cache, "SMALLEST_SOURCE", 1)
-    monkeypatch.setattr(cached_session, "BATCH_BYTES", 1)
-    for module in (converting, fields):
-        monkeypatch.setattr(module, "SAMPLE_ROWS", 20)
-    return Project(tmp_path, monkeypatch)
+from pipeline.sources import cache, cached_session
+from tests.sources.nights import NEEDS, Project, rows_of
 
 
 def random_file(chance, suffix, usual):
     """Mostly written like the others, and sometimes in a way that changes how they all are read, or is an error."""
-    day, rows = chance.choice([2, 3, 4, 5, 6, 7, 13]), []
-    oddity = chance.choice([None] * 4 + ["id", "fraction", "order", "extra", "empty", "time", "bad", "case", "lacks"])
+    day, rows = chance.choice([2, 3, 5, 12, 13, 14]), []
+    oddity = chance.choice(["id", "fraction", "fraction", "order", "extra", "empty", "time", "bad", "case", "lacks"])
     for i in range(chance.randint(1, 30)):
         amount = chance.choice([chance.randint(1, 90), chance.randint(1, 90), usual["amount"]])
         ts = usual["time"].format(day=day, minute=i + 1)
@@ -145,11 +45,11 @@ def random_file(chance, suffix, usual):
             rows = [row | {"amount": ""} for row in rows]
         case "time":
             odd["ts"] = odd["ts"].removesuffix(":00")
-        case "bad" if chance.random() < 0.5:
+        case "bad" if chance.random() < 0.3:
             odd["amount"] = "lots"
         case "case" if chance.random() < 0.3:
             odd["event"] = "Buy"
-        case "lacks":
+        case "lacks" if "json" in suffix or chance.random() < 0.3:
             rows = [{key: row[key] for key in row if key != "arm"} for row in rows]
     return rows
 
@@ -161,7 +61,7 @@ def test_nights_equal_those_without_a_cache_as_files_come_change_and_go(shop, mo
     monkeypatch.setattr(cached_session, "BATCH_BYTES", chance.choice([1, 1, 1500]))
     usual = {
         "time": chance.choice(["2026-03-{day:02}T10:{minute:02}:00", "03/{day:02}/2026 10:{minute:02}:00"]),
-        "amount": chance.choice([7, "1,250"]),
+        "amount": chance.choice([7, 7, "1,250"]),
         "fraction": chance.choice(["2,5", "2.5"]),
     }
     if "json" in suffix:

@@ -26,6 +26,7 @@ from pipeline.engines import start
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs
 from pipeline.sources.files import find_files
+from tests.sources.nights import CONFIG, NEEDS, rows_of
 from tests.sources.test_folders import zipped
 
 SECRET = "hunter2hunter2"
@@ -80,6 +81,42 @@ def test_text_and_archives_in_a_bucket_are_read_and_new_objects_seen(read, put, 
     assert read(path="s3://lake/logs", unit="id").units() == ["1", "2", "3"]
     _, [file] = find_files(tmp_path, "s3://lake/logs/3")
     assert (file.size, file.version) == (9, stored["ETag"])
+
+
+@pytest.mark.parametrize("suffix", ["jsonl.gz", "parquet"])
+def test_objects_are_fetched_once_and_again_when_they_change(shop, put, monkeypatch, suffix):
+    shop.config.write_text(CONFIG.replace('path = "events"', f'path = "s3://lake/{suffix}/"'))
+
+    def upload(day, **changes):
+        rows = rows_of(day, **changes)
+        if suffix == "parquet":
+            rows = [row | {"ts": datetime.fromisoformat(row["ts"])} for row in rows]
+            pq.write_table(pa.Table.from_pylist(rows), saved := io.BytesIO())
+        body = saved.getvalue() if suffix == "parquet" else gzip.compress("\n".join(map(json.dumps, rows)).encode())
+        put({f"{suffix}/day={day}/rows.{suffix}": body})
+
+    def night():
+        with start(load(shop.config)) as engine:
+            table = engine.open("events", NEEDS)
+            query = f"select {table.unit.sql}, {table.time.sql}, arm, event, amount from {table.relation}"
+            return table.relation, table.columns, engine.rows(query), engine.describe("events").columns
+
+    upload(1)
+    upload(2, amount=3)
+    night()
+    for changes in ({"amount": 4}, {"amount": None, "id": "guest"}):
+        before = set(shop.kept())
+        upload(2, **changes)
+        with_cache = night()
+        assert len(set(shop.kept()) - before) == 1 or (suffix != "parquet" and "id" in changes)
+        assert not any(b"example.com" in path.read_bytes() for path in shop.kept())
+        with monkeypatch.context() as patch:
+            patch.setenv("ABREPORT_CACHE_SIZE", "0")
+            assert night() == with_cache
+    with start(load(shop.config)) as engine:
+        table = engine.open("events", NEEDS)
+        put({f"{suffix}/day={day}/rows.{suffix}": b"no longer read" for day in (1, 2)})
+        assert engine.rows(f"select max(amount) from {table.relation}") == [(29.5,)]
 
 
 @pytest.mark.parametrize("path", ["s3://lake/none.parquet", "s3://lake/none/*.csv", "s3://no-bucket/a"])
