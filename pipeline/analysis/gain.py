@@ -30,6 +30,7 @@ _FLAT = 1e4
 _NOTHING = 1e-5
 
 _ONE_OFF = 1 / 3
+_NEAR_THE_CAP = 0.4
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def monthly_gain(
             return Gain.unknown(_COUNTS_ONCE)
         if closes > len(month.entries) + 1:
             return Gain.unknown(_LONG_WINDOW)
-        if facts.window and facts.cap and has_later.any():
+        if facts.window and has_later.any() and _cap_cuts_off(aggregated, facts.cap):
             return Gain.unknown(_CAPPED)
         # A value that covers about a month needs no later part.
         covered = closes if facts.window else month.followed
@@ -80,7 +81,9 @@ def monthly_gain(
     own = Cohorts(month, aggregated.by_day, aggregates.phase_of_day)
     per_month = MONTH / len(month.entries)
     if not has_later.any():
-        scale = early_volume(own, np.ones(len(ages), bool), opens, closes) / own.measured_volume()
+        # Without a window, the youngest units have only begun to gather their value.
+        complete = (ages >= min(closes, ages[0] / 2)) | bool(facts.window)
+        scale = early_volume(own, complete, opens, closes) / own.measured_volume()
         return Gain(summary(beliefs) * compared.standard_error * scale * per_month)
 
     # Without a window, the later part lies within the metric's own value. With one, it comes on top.
@@ -106,6 +109,16 @@ def monthly_gain(
     if month.is_burst:
         return Gain(np.where(one_off, np.nan, amount), missing=_MAILING)
     return Gain(amount, one_off)
+
+
+def _cap_cuts_off(metric: MetricAggregates, cap: float | None) -> bool:
+    """Whether the window's cap holds back much of the totals to date, and not only a few outliers."""
+    if not (cap and metric.to_date):
+        return False
+    totals = metric.to_date.only({"to_date": "value"}).pool(0).pool(0)
+    # The mean of the units' totals, each weighted by its own size: where the bulk of the metric lies.
+    mean, variance = abs(totals.mean[0]), totals.scatter[0, 0] / totals.n
+    return bool(mean**2 + variance > _NEAR_THE_CAP * cap * mean)
 
 
 def _part(metric: MetricAggregates, has_later: Flags, of_own: float, of_later: float) -> Moments:

@@ -87,6 +87,13 @@ def test_no_month_is_claimed_where_it_cannot_be_known():
     assert mailing.per_month is None and "on one day" in mailing.per_month_missing
 
 
+def test_a_cap_takes_away_the_month_only_where_it_cuts_off_regulars():
+    metrics = {"loose": REVENUE | {"cap": 900}, "tight": REVENUE | {"cap": "99%"}}
+    loose, tight = analyse(shop(regulars(), 0.2, 28), 21, metrics).results
+    assert loose.per_month == pytest.approx(4000 * 0.2 * 30 * BASKET * LIFT, rel=0.06)
+    assert tight.per_month is None and "cap" in tight.per_month_missing
+
+
 @pytest.mark.parametrize(("window", "days"), [(None, 90), ("7d", 90), ("90d", 1)])
 def test_a_holdout_is_given_the_measured_gain_of_an_average_month(window, days):
     events = shop(newcomers(1, 300), 0.1, 91)
