@@ -4,12 +4,17 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from functools import cache
+from importlib.util import cache_from_source
 from itertools import chain, count
+from pathlib import Path
 from typing import Any, TypeVar
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+import jinja2
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
+from jinja2.bccache import Bucket
 
 _TIME_UNITS = ("days", "hours", "minutes", "seconds", "microseconds")
 _LONGEST_SLUG = 40
@@ -101,6 +106,18 @@ FUNCTIONS = {"quoted": name, "literal": literal}
 """The same, for `{% set %}` statements, in which sqlfluff knows no filter of ours."""
 
 
+class _Compiled(FileSystemBytecodeCache):
+    """Keeps the compiled files beside Python's own, where that folder can be written."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
 @cache
 def _templates() -> Environment:
     templates = Environment(
@@ -109,6 +126,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        bytecode_cache=_Compiled(str(Path(cache_from_source(__file__)).parent), f"sql-%s.jinja-{jinja2.__version__}"),
         # Each file is filled in a few times at most, so folding its constants costs more than it saves.
         optimized=False,
     )

@@ -24,7 +24,7 @@ class Cost:
 def measure(*arguments: object, repeat: int = 1, folder: Path | None = None) -> Cost:
     """The quickest of some runs of `python arguments`. With `folder`, no report is there, and its cache is."""
     costs = []
-    environment = os.environ | ({"XDG_CACHE_HOME": str(folder / "cache")} if folder else {})
+    environment = os.environ | ({"ABREPORT_CACHE_DIR": str(folder / "cache")} if folder else {})
     for _ in range(repeat):
         if folder:
             shutil.rmtree(folder / "reports", ignore_errors=True)
