@@ -23,7 +23,7 @@ def _print_forecasts(runs: int) -> None:
     _line("experiment", "forecasts", "under 10%", "10–30%", "30–60%", "over 60%", "a win", "before / by the date")
     for name, trial in TRIALS.items():
         said, said_win, called, won, *timing = np.hstack(
-            [forecasts(trial, runs // _BATCHES, seed) for seed in range(_BATCHES)]
+            [forecasts(trial, runs // 2 // _BATCHES, seed) for seed in range(_BATCHES)]
         )
         bands = (np.digitize(said, _BANDS) == band for band in range(1, len(_BANDS)))
         pairs = [*((said[band], called[band]) for band in bands), (said_win, won), [t[called > 0] for t in timing]]
