@@ -147,6 +147,8 @@ class UnitValue:
     without_events: float = 0.0
     limit: float | None = None
     cap: PercentileCap | None = None
+    cap_days: float | None = None
+    """The cap fits a window of so many days, and grows with each further one that the unit has been in."""
 
 
 @dataclass(frozen=True)
@@ -188,6 +190,11 @@ class MetricPlan:
 
     def largest_of(self, value: UnitValue, shown: UnitValue | None = None) -> str:
         return next(name for name, pair in self.largest.items() if pair == (value, shown or value))
+
+    @property
+    def reads_cells(self) -> bool:
+        """A unit's value depends on its experiment's cap, or on its days in it."""
+        return bool(self.caps) or any(value.form == "days" or value.cap_days for value in self.values)
 
     @property
     def amounts(self) -> list[UnitValue]:
@@ -444,14 +451,16 @@ class _Planner:
             percentile = self._shared(
                 self._caps, PercentileCap("", outcome, cap.percentile, part.last_entry), stem, "cap"
             )
+        window_days = (part.metric.window or _NO_TIME) / timedelta(days=1)
         value = UnitValue(
             name="",
             total=source.total(part, window, column, name),
             is_rate=kind.is_rate,
             is_whole=kind.is_whole and not part.metric.cap,
-            without_events=kind.without_events((part.metric.window or _NO_TIME) / timedelta(days=1)),
+            without_events=kind.without_events(window_days),
             limit=cap.limit,
             cap=percentile,
+            cap_days=window_days if part.metric.cap and part.metric.window and window.until is None else None,
         )
         return self._shared(self._values, value, name)
 

@@ -3,10 +3,10 @@
 {# Filled in where the unit has no event, and held within the cap on either side. #}
 {% macro capped(value, total) %}
 {% set filled = "coalesce(%s, %s)" % (total, value.without_events | literal) %}
-{% if value.cap %}
-greatest(least({{ filled }}, {{ value.cap.name }}.estimate), -{{ value.cap.name }}.estimate)
-{%- elif value.limit is not none %}
-greatest(least({{ filled }}, {{ value.limit | literal }}), -{{ value.limit | literal }})
+{% if value.cap or value.limit is not none %}
+{% set cap = value.cap.name ~ ".estimate" if value.cap else value.limit | literal %}
+{% set most = "%s * greatest(days_in / %s, 1)" % (cap, value.cap_days | literal) if value.cap_days else cap %}
+greatest(least({{ filled }}, {{ most }}), -{{ most }})
 {%- else %}
 {{ filled }}
 {%- endif %}

@@ -10,7 +10,7 @@ with unit_values as (
         , {{ unit_value.of_total(value, value.total) }} as {{ value.name | name }}
 {% endfor %}
     from step.unit_totals
-{% if plan.metrics.caps or plan.metrics.values | selectattr("form", "equalto", "days") | list %}
+{% if plan.metrics.reads_cells %}
     inner join step.cells as cells using (cell)
     {{ macros.join_caps(plan, "cells.experiment") | trim | indent }}
 {% endif %}

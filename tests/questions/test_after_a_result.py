@@ -182,3 +182,12 @@ def test_without_an_interaction_or_a_wearing_off_neither_is_found_in_one_experim
         course = wearing_off(effect(weeks[0], weeks[1]), lower_is_better=False)
         worn += course.starts_with_a_gain and course.p_value < 0.01
     assert max(interacting, worn) <= 6
+
+
+def test_a_trigger_after_the_first_window_has_no_larger_lift_among_all_than_among_its_own(tmp_path):
+    entered = people(np.random.default_rng(5), 2000, 3)
+    late = entered.head(500).assign(ts=lambda rows: rows.ts + days(8), event="pricing")
+    bought = late.assign(event="buy", amount=np.where(late.variant == "new", 39.0, 30.0))
+    rows = pd.concat([entered.assign(event="buy", amount=1.0), late, bought])
+    row = night(tmp_path, entered, rows, SPEND, TRIGGER, "2026-03-21")["test"].results[0]
+    assert (row.lift, row.overall_lift) == pytest.approx((0.3, 0.3))

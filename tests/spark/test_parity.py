@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.aggregation.shop import make_shop
+from tests.questions.visitors import night, people, visits
 from tests.spark.engines import assert_same_results
 
 pytestmark = pytest.mark.spark
@@ -15,6 +16,28 @@ def test_every_metric_kind_and_feature_gives_the_same_results(address, tmp_path)
     assert len({row["metric"] for row in ramp["results"] if row["lift"]}) >= 10
     assert all(ramp["excluded"].values())
     assert other["results"]
+
+
+def test_triggers_later_segments_weeks_and_interactions_give_the_same_results(address, tmp_path):
+    random = np.random.default_rng(1)
+    entered = people(random, 1500, 13)
+    rows = visits(random, entered, 0.2, -30, 25)
+    rows = rows.assign(event=random.choice(["view", "pricing"], len(rows)), plan=random.choice(["a", "b"], len(rows)))
+    exposures = entered.assign(other=random.permutation(entered.variant))
+    keys = """end = 2026-03-14
+        trigger = { source = "events", where = "event = 'pricing'" }
+        segments = ["events.plan"]
+        [experiments.other]
+        source = "exposures"
+        variant = "other"
+        control = "old"
+        primary = "main"
+        end = 2026-03-14
+    """
+    night(tmp_path, exposures, rows, 'kind = "count", window = "7d", cap = 3', keys, "2026-03-21")
+    triggered, _ = assert_same_results(tmp_path / "abreport.toml", address, "2026-03-21")
+    assert triggered["triggered_share"] < 1 and triggered["results"][0]["by_week"]
+    assert "interaction" in {check["check"] for check in triggered["health"]}
 
 
 def test_counts_and_one_row_a_unit_give_the_same_results(address, project, tmp_path):
