@@ -1,6 +1,6 @@
 """What runs the SQL."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -38,6 +38,9 @@ class Engine(Protocol):
 
     def describe(self, source: str, fields: Sequence[str] = (), *, leaves: bool = True) -> "Table":
         """The source with all its columns; those nested `fields` that it has; and with `leaves`, every nested field."""
+
+    def first_columns(self, source: str, rows: int) -> Mapping[str, str]:
+        """The columns and types that `describe` would give, going by so many rows."""
 
     def make(self, step: Step) -> None: ...
 

@@ -1,6 +1,6 @@
 """The aggregation's steps, run in DuckDB."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,9 @@ class DuckEngine:
 
     def describe(self, source: str, fields: Sequence[str] = (), *, leaves: bool = True) -> Table:
         return self._sources.describe(source, fields, leaves=leaves)
+
+    def first_columns(self, source: str, rows: int) -> Mapping[str, str]:
+        return self._sources.first_columns(source, rows)
 
     def make(self, step: Step) -> None:
         # Threads add up in an order of their own, which moves the last digits from run to run. Small data can do

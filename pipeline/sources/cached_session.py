@@ -136,6 +136,12 @@ class CachedSession(Session):
         self._batches[relation] = [replace(leading[0], files=files, group=group, query=query)]
         return replace(rows, relation=relation)
 
+    def first_rows(self, rows: Rows, limit: int) -> str:
+        if rows.relation not in self._batches:
+            return super().first_rows(rows, limit)
+        [head] = self._batches[self.head(rows, limit).relation]
+        return super().create("table", "(first rows)", f"select * from ({head.query()}) limit {limit}")[0]
+
     def staged(self, rows: Rows) -> Rows:
         """Parsed once into the run's own folder, so that the cache gets no column that is not in use."""
         if rows.relation not in self._batches:

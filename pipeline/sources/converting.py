@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
@@ -67,6 +67,13 @@ class Converter:
         self._session.provide(self.rows)
         columns = {reading: self._column(reading[0].sql, reading[0], None) for reading in readings}
         return Typed(self.rows.relation, self.rows.setup, columns)
+
+    def of_first_rows(self, limit: int) -> "Converter":
+        """It keeps the formats that are known, since only later rows may have settled them."""
+        rows = replace(self.rows, relation=self._session.first_rows(self.rows, limit), parsed=False)
+        converter = type(self)(self._session, rows, self._formats, f"{self._source} (first rows)")
+        converter._inferred = dict(self._inferred)
+        return converter
 
     @contextmanager
     def staged(self) -> Iterator[None]:

@@ -1,6 +1,6 @@
 """Open a project's sources, each at most once."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -59,6 +59,11 @@ class Sources:
         """Every column typed on all its values; a column `a.b` for those `fields` that exist, and with `leaves` all."""
         return self._table(name, Needs(), Extent(True, reads_times=True, leaves=leaves, fields=tuple(fields)))
 
+    def first_columns(self, name: str, rows: int) -> Mapping[str, str]:
+        """The columns and types of `describe` as its first rows show them, but the source's own keys as all rows do."""
+        self.open(name, Needs())
+        return self._table(name, Needs(), Extent(True, reads_times=True, leaves=True, first_rows=rows)).columns
+
     def explain(self, error: duckdb.Error) -> DataError:
         """For a fault that shows only when a query reads a source."""
         return explained(error)
@@ -70,6 +75,8 @@ class Sources:
                 since = first_day_used(self._config, name)
 
                 def make(converter: Converter, verify: bool) -> Table:
+                    if extent.first_rows:
+                        converter = converter.of_first_rows(extent.first_rows)
                     with converter.staged() if extent.reads_times else nullcontext():
                         source = self._config.sources[name]
                         return table_of(self._session, source, needs, extent, converter, since=since, verify=verify)

@@ -131,6 +131,10 @@ class Session:
         """Rows that start as `rows` do, for a query that reads no more than `limit`."""
         return rows
 
+    def first_rows(self, rows: Rows, limit: int) -> str:
+        """A table of them, with every column."""
+        return self.create("table", "(first rows)", f"select * from {rows.relation} limit {limit}")[0]
+
     def staged(self, rows: Rows) -> Rows:
         """The same rows, for many queries of columns that may not be in use."""
         return rows

@@ -123,6 +123,8 @@ class Extent:
     """Each nested field is a column."""
     fields: tuple[str, ...] = ()
     """These nested fields are columns, where they exist."""
+    first_rows: int | None = None
+    """It has only this many rows, and the columns and types that those show."""
 
 
 _QUOTE_NAMES = 'A name that has spaces or is a keyword needs double quotes, as in "group".'
@@ -170,7 +172,7 @@ def table_of(
                 compared = {"relation": table.relation, "column": typed.columns[reading].sql, "texts": mention.equals}
                 for (value,) in session.fetch("other_case", compared=compared):
                     raise _other_case(rows, reading[0], sql, value)
-    if not (table.time and source.time):
+    if not (table.time and source.time) or extent.first_rows:
         return table
     reading = named[_path(source.time), "time"]
     zones = (source.timezone or converter.zone, converter.zone)

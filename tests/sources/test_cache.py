@@ -118,6 +118,17 @@ def test_a_look_at_every_column_is_the_same_and_keeps_none(shop, monkeypatch):
     assert described() == (columns, rows)
 
 
+@pytest.mark.parametrize("size", ["0", "1GB"])
+def test_columns_are_listed_from_the_first_rows_though_later_ones_settle_the_dates(shop, monkeypatch, size):
+    monkeypatch.setenv("ABREPORT_CACHE_SIZE", size)
+    shop.write("1.jsonl", rows_of(1, ts="03/02/2026 10:00", props={"a": 1}))
+    shop.write("2.jsonl", rows_of(2, ts="03/13/2026 10:00", props={"b": 1}))
+    with start(load(shop.config)) as engine:
+        columns = engine.first_columns("events", 25)
+        assert columns == {name: kind for name, kind in engine.describe("events").columns.items() if name != "props.b"}
+    assert (columns["ts"], columns["props.a"]) == ("TIMESTAMP", "BIGINT")
+
+
 def test_a_column_with_no_value_has_the_same_type(shop):
     shop.needs = Needs(conditions=frozenset(["email > 3"]), values=frozenset(["amount"]))
     shop.write("1.csv", rows_of(1, amount="", email=""))

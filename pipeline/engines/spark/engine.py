@@ -1,6 +1,6 @@
 """The `Engine` protocol on a Spark session."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -74,6 +74,9 @@ class SparkEngine:
 
     def describe(self, source: str, fields: Sequence[str] = (), *, leaves: bool = True) -> Table:
         return self._sources.describe(source, fields, leaves=leaves)
+
+    def first_columns(self, source: str, rows: int) -> Mapping[str, str]:
+        return self.describe(source).columns
 
     def make(self, step: Step) -> None:
         try:
