@@ -19,7 +19,6 @@ _UNSEEN = (
     "which was not measured for this metric."
 )
 _LONG_WINDOW = "New units are running out, and the window is longer than a month, so no month’s part of it is known."
-_CAPPED = "New units are running out, and a cap that fits the window would cut off much of a regular’s month."
 _MAILING = "Most units entered on one day and the effect did not go on, so there is no monthly total."
 
 # The prior for the later part: the effect ends, its lift lasts, or it does something else of about that size.
@@ -71,8 +70,6 @@ def monthly_gain(
             return Gain.unknown(_COUNTS_ONCE)
         if closes > len(month.entries) + 1:
             return Gain.unknown(_LONG_WINDOW)
-        if facts.window and has_later.any() and _cap_cuts_off(aggregated, facts.cap):
-            return Gain.unknown(_CAPPED)
         # A value that covers about a month needs no later part.
         covered = closes if facts.window else month.followed
         if not has_later.any() and (abs(covered / len(month.entries) - 1) > 0.1 or (month.is_burst and not is_holdout)):
@@ -109,16 +106,6 @@ def monthly_gain(
     if month.is_burst:
         return Gain(np.where(one_off, np.nan, amount), missing=_MAILING)
     return Gain(amount, one_off)
-
-
-def _cap_cuts_off(metric: MetricAggregates, cap: float | None) -> bool:
-    """Whether the window's cap holds back much of the totals to date, and not only a few outliers."""
-    if not (cap and metric.to_date):
-        return False
-    totals = metric.to_date.only({"to_date": "value"}).pool(0).pool(0)
-    # The mean of the units' totals, each weighted by its own size: where the bulk of the metric lies.
-    mean, variance = abs(totals.mean[0]), totals.scatter[0, 0] / totals.n
-    return bool(mean**2 + variance > _NEAR_THE_CAP * cap * mean)
 
 
 def _part(metric: MetricAggregates, has_later: Flags, of_own: float, of_later: float) -> Moments:

@@ -35,6 +35,7 @@ _STYLES = {"warning": "yellow", "error": "red"}
 
 
 _MOST_COLUMNS = 40
+_ROWS_FOR_COLUMNS = 50_000
 
 
 class Finding(NamedTuple):
@@ -83,14 +84,19 @@ def _until_fault(findings: Iterator[Finding]) -> list[Finding]:
 
 
 def _source(inspector: Inspector, name: str) -> Iterator[Finding]:
-    table, source = inspector.engine.describe(name), inspector.config.sources[name]
+    table, source = inspector.engine.open(name, Needs()), inspector.config.sources[name]
     extent = inspector.extent(name)
     units = f" of {count(extent.units, 'unit')}" if source.unit or source.units else ""
     span = f", from {extent.first_day} to {extent.last_day}" if extent.first_day else ""
     yield Finding("fact" if extent.rows else "warning", f"{table.origin} has {count(extent.rows, 'row')}{units}{span}.")
-    columns = [f"{column} ({kind_of(kind)})" for column, kind in table.columns.items()]
+    if extent.rows > _ROWS_FOR_COLUMNS:
+        heading = f"Columns in its first {count(_ROWS_FOR_COLUMNS, 'row')}"
+        types = inspector.engine.first_columns(name, _ROWS_FOR_COLUMNS)
+    else:
+        heading, types = "Columns", inspector.engine.describe(name).columns
+    columns = [f"{column} ({kind_of(kind)})" for column, kind in types.items()]
     more = f" and {len(columns) - _MOST_COLUMNS} more" if len(columns) > _MOST_COLUMNS else ""
-    yield Finding("fact", f"Columns: {', '.join(columns[:_MOST_COLUMNS])}{more}")
+    yield Finding("fact", f"{heading}: {', '.join(columns[:_MOST_COLUMNS])}{more}")
     yield from _without_id(inspector, name, extent.rows)
     yield from _negative_costs(inspector, name)
     conditions = _conditions(inspector.config, name)

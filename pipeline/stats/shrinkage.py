@@ -148,7 +148,8 @@ def follow(leader: Belief, leader_z: Floats, z: Floats, correlation: Floats, lin
     with_evidence = shared * ((slope - rho) * spread)[..., None] + alone * own[..., None]
     centre = both(mean, slope * mean) + with_evidence * (surprise / variance)[..., None]
     covariance = outer(shared) + outer(alone) - outer(with_evidence) / variance[..., None, None]
-    logs = (np.log(weight * share) - (surprise**2 / variance + np.log(variance)) / 2).reshape(*z.shape, -1)
+    logs = np.log(weight * share) - (surprise**2 / variance + np.log(variance)) / 2
+    logs = logs.reshape(*z.shape, logs.shape[-2] * logs.shape[-1])
     weight = np.exp(logs - logs.max(-1, keepdims=True))
     return Pair(
         weight / weight.sum(-1, keepdims=True),

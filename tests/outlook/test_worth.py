@@ -87,11 +87,11 @@ def test_no_month_is_claimed_where_it_cannot_be_known():
     assert mailing.per_month is None and "on one day" in mailing.per_month_missing
 
 
-def test_a_cap_takes_away_the_month_only_where_it_cuts_off_regulars():
+def test_a_windows_cap_does_not_cut_off_a_regulars_month():
     metrics = {"loose": REVENUE | {"cap": 900}, "tight": REVENUE | {"cap": "99%"}}
     loose, tight = analyse(shop(regulars(), 0.2, 28), 21, metrics).results
     assert loose.per_month == pytest.approx(4000 * 0.2 * 30 * BASKET * LIFT, rel=0.06)
-    assert tight.per_month is None and "cap" in tight.per_month_missing
+    assert tight.per_month == pytest.approx(loose.per_month, rel=0.15)
 
 
 @pytest.mark.parametrize(("window", "days"), [(None, 90), ("7d", 90), ("90d", 1)])

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pipeline.analysis import facts
 from pipeline.analysis.health.context import CheckContext
 from pipeline.analysis.questions import WEEK, by_period
 from pipeline.model.aggregates import TRIGGERED, Aggregates
@@ -101,6 +100,9 @@ def untriggered(context: CheckContext) -> Check | None:
 
 def interactions(config: "Config", result: ExperimentResult, aggregates: Aggregates) -> tuple[Interaction, ...]:
     """Each other experiment on whose variant the primary's effect depends."""
+    # Imported late, so that `compare` does not wait for the config's libraries.
+    from pipeline.analysis import facts
+
     p_values = {name: interaction_p_values(overlap.moments) for name, overlap in aggregates.overlaps.items()}
     tests = sum(np.count_nonzero(~np.isnan(each)) for each in p_values.values())
     shown = []
