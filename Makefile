@@ -9,7 +9,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock --editable
 
 .DEFAULT_GOAL := help
-.PHONY: help demo report email test test-spark lint calibration bench picture schema lock
+.PHONY: help demo report email test test-spark lint calibration faults bench picture schema lock
 
 help:  ## List the targets; ARGS="..." passes options on
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -39,6 +39,9 @@ lint: $(VENV)/.with-dev $(VENV)/.with-spark  ## Check style, types, layers and S
 
 calibration: $(VENV)/.installed  ## Simulate how often the verdicts are wrong
 	$(BIN)/python -m benchmarks.calibration $(ARGS)
+
+faults: $(VENV)/.installed  ## Measure the health checks on broken and on sound data
+	$(BIN)/python -m benchmarks.faults $(ARGS)
 
 bench: $(VENV)/.with-bench  ## Time a large night against other tools
 	$(BIN)/python -m benchmarks.speed $(ARGS)

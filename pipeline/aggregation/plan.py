@@ -9,7 +9,8 @@ from typing import Any, Literal, Self
 
 from pipeline.aggregation import clock
 from pipeline.aggregation.companions import Exposed, Neighbour
-from pipeline.aggregation.metrics import FactSource, MetricColumns, MetricPlan, Part, Quantile, plan_metrics
+from pipeline.aggregation.metric_planner import plan_metrics
+from pipeline.aggregation.metrics import FactSource, MetricColumns, MetricPlan, Part, Quantile
 from pipeline.aggregation.readers import Reader, Route, exclusions
 from pipeline.aggregation.variants import Arms, VariantCodes
 from pipeline.config import Config, Experiment, Metric

@@ -12,7 +12,8 @@ import numpy as np
 from pipeline.aggregation import steps
 from pipeline.aggregation.census import Census
 from pipeline.aggregation.companions import Exposed, may_interact
-from pipeline.aggregation.metrics import Part, UnitValue, plan_metrics
+from pipeline.aggregation.metric_planner import plan_metrics
+from pipeline.aggregation.metrics import Part, UnitValue
 from pipeline.aggregation.plan import OWN_COLUMNS, ExperimentQuery, Plan
 from pipeline.aggregation.shards import Shard
 from pipeline.config import limits

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, timedelta
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,6 +20,8 @@ Column = str
 OUTCOMES = ("value", "denominator")
 TRIGGERED = "triggered"
 """The one segment of all exposed units, and its value for those that met the trigger."""
+RECENT_PAST, DISTANT_PAST = timedelta(days=28), timedelta(days=91)
+"""The spans before entry that the standard covariates cover."""
 DAYS_IN = "days_in"
 """The last of the standard covariates: the days from a unit's entry to the experiment's last day."""
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from pipeline.config import Config
+from pipeline.model.aggregates import DISTANT_PAST
 from pipeline.sources.fields import is_named_in, matching
 
-PAST = timedelta(days=91)
-"""How far before entry the default adjustment reads."""
 _ZONES_APART = timedelta(days=2)
 
 
@@ -50,7 +49,7 @@ def first_day_used(config: Config, name: str) -> date | None:
         if name in (experiment.source, experiment.trigger and experiment.trigger.source, *(p.source for p in parts)):
             if not experiment.start:
                 return None
-            reach = max([PAST, *(part.lookback_length or PAST for part in parts)]) + _ZONES_APART
+            reach = max([DISTANT_PAST, *(part.lookback_length or DISTANT_PAST for part in parts)]) + _ZONES_APART
             days.append(date.fromordinal(max(experiment.start.toordinal() - reach.days, 1)))
     return min(days, default=None)
 

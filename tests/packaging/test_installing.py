@@ -66,7 +66,9 @@ def test_a_clone_without_links_fails_at_install_with_the_cure(tmp_path):
 
 
 def names(requirements):
-    return {re.match(r"[\w.-]+", requirement)[0].lower().replace("_", "-") for requirement in requirements}
+    return {
+        re.match(r"[\w.-]+", requirement)[0].lower().replace("_", "-").replace(".", "-") for requirement in requirements
+    }
 
 
 def test_the_dependencies_are_the_libraries_that_the_code_imports():

@@ -1,0 +1,295 @@
+"""From metrics to their plan. What several have in common is added up once, and named after the first that asks."""
+
+import re
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from itertools import combinations_with_replacement, product
+from typing import Any, TypeVar
+
+from pipeline.aggregation.metrics import (
+    NO_TIME,
+    FactSource,
+    MetricColumns,
+    MetricPlan,
+    Part,
+    PercentileCap,
+    Quantile,
+    Rows,
+    UnitValue,
+    Window,
+)
+from pipeline.aggregation.readers import Route
+from pipeline.config import Cap
+from pipeline.model.aggregates import DAYS_IN, DISTANT_PAST, OUTCOMES, RECENT_PAST, Column
+from pipeline.model.kinds import KINDS
+from pipeline.sql_rendering import Names, fragment, length
+
+_EQUALS_TEXT = re.compile(r"\s*(\w+)\s*=\s*'([^']*[^\W\d][^']*)'\s*")
+
+Shared = TypeVar("Shared", UnitValue, PercentileCap, Quantile)
+
+
+def plan_metrics(
+    metrics: Mapping[tuple[int, str], Sequence[Part]], names: Names, *, needs_no_join: bool, purpose: str = ""
+) -> tuple[MetricPlan, dict[tuple[int, str], MetricColumns]]:
+    """From the parts of each (experiment, metric): all that must be added up, and where each metric is in that.
+
+    `purpose` tells the steps of a second plan from those of the first.
+    """
+    subjects = Names()
+    sources: dict[Hashable, _SourcePlanner] = {}
+    for scan in _scans([part for parts in metrics.values() for part in parts], needs_no_join):
+        source = _SourcePlanner(subjects.new(f"{scan[0].route.reader.name} {purpose}"), scan, names, needs_no_join)
+        sources |= {part.filter: source for part in scan}
+    planner = _Planner(sources, names)
+    columns = {key: planner.add(parts) for key, parts in metrics.items()}
+    primaries = {
+        experiment: columns[experiment, name]
+        for (experiment, name), parts in metrics.items()
+        if parts[0].role == "primary"
+    }
+    for (experiment, _), metric in columns.items():
+        for pair in product(
+            metric.outcomes.values(), primaries[experiment].outcomes.values() if experiment in primaries else ()
+        ):
+            planner.covary(pair)
+    return planner.plan(), columns
+
+
+def _scans(parts: Sequence[Part], needs_no_join: bool) -> list[list[Part]]:
+    """The parts that share each scan. The scans that decide come first.
+
+    Metrics that decide ask much more of each row, such as a unit's past. Where a row is joined to several experiments,
+    it is cheaper to scan a source twice than to ask that of the rows that only secondary metrics read.
+    """
+    deciding = {part.filter for part in parts if part.role != "secondary"}
+    may_split = not needs_no_join and len({part.experiment for part in parts}) > 1
+    scans: dict[tuple[Route, bool], list[Part]] = {}
+    for part in sorted(parts, key=lambda part: may_split and part.filter not in deciding):
+        scans.setdefault((part.route, may_split and part.filter in deciding), []).append(part)
+    return list(scans.values())
+
+
+class _SourcePlanner:
+    def __init__(self, name: str, parts: Sequence[Part], names: Names, needs_no_join: bool) -> None:
+        self._route, self._names, self._needs_no_join = parts[0].route, names, needs_no_join
+        self.name = name
+        self._experiments = tuple(dict.fromkeys(part.experiment for part in parts))
+        windows = [window for part in parts for window in part.windows]
+        ends = sorted(window.until for window in windows if window.until is not None)
+        self._since = min(window.since for window in windows)
+        self._untils: tuple[timedelta | None, ...] = (*ends[-1:], *([None] if len(ends) < len(windows) else []))
+        self._has_times = bool(self._route.reader.table.time) and not needs_no_join
+        self._reads_every_row = False
+        self._filters: dict[str, str] = {}
+        self._values: dict[str, str] = {}
+        self._window_names = Names()
+        self._windows: dict[Window, str] = {}
+        self._totals: dict[str, str] = {}
+
+    def rows(self, part: Part, window: Window) -> Rows:
+        metric, table = part.metric, self._route.reader.table
+        filters = [[text for text in (part.own_rows, metric.where, step) if text] for step in metric.steps or [""]]
+        in_window = self._in_window(window)
+        steps = tuple(" and ".join(filter(None, (self._filter(texts), in_window))) or "true" for texts in filters)
+        value = None
+        if metric.value:
+            is_number = KINDS[metric.kind].value_type == "numbers"
+            sql = f"cast({table.numbers[metric.value]} as double)" if is_number else table.values[metric.value]
+            if filters[0]:
+                # A user's expression need make no sense in the rows that the filter leaves out.
+                sql = f"case when {self._condition(filters[0])} then {sql} end"
+            value = self._names.once(self._values, sql, _subject(filters[0]) or self.name, metric.value)
+        return Rows(steps, value, "happened_at" if self._has_times else "0", _are_disjoint(metric.steps))
+
+    def total(self, part: Part, window: Window, column: Column, name: str) -> str:
+        macro = f"{column}_of_row" if self._needs_no_join else column
+        sql = fragment(f"kinds/{part.metric.kind}", macro, self.rows(part, window))
+        return self._names.once(self._totals, sql, name, "total")
+
+    def row_count(self, part: Part, window: Window, name: str) -> str:
+        """Of a funnel, the rows of its last step."""
+        rows = self.rows(part, window)
+        sql = fragment("kinds/count", "value", replace(rows, steps=rows.steps[-1:]))
+        return self._names.once(self._totals, sql, name, "total")
+
+    def source(self) -> FactSource:
+        return FactSource(
+            name=self.name,
+            route=self._route,
+            experiments=self._experiments,
+            since=self._since,
+            untils=self._untils,
+            filters={name: sql for sql, name in self._filters.items()},
+            reads_every_row=self._reads_every_row,
+            values={name: sql for sql, name in self._values.items()},
+            windows={name: window for window, name in self._windows.items()},
+            totals={name: sql for sql, name in self._totals.items()},
+        )
+
+    def _condition(self, texts: list[str]) -> str:
+        return " and ".join(self._route.reader.table.conditions[text] for text in texts)
+
+    def _filter(self, texts: list[str]) -> str | None:
+        if not texts:
+            self._reads_every_row = True
+            return None
+        return self._names.once(self._filters, self._condition(texts), "is", _subject(texts))
+
+    def _in_window(self, window: Window) -> str | None:
+        """None where the join to the units has already held every row to this window."""
+        if not self._has_times or (window.since, (window.until,)) == (self._since, self._untils):
+            return None
+        if window.until is None:
+            words = "until the end"
+        elif window.since < NO_TIME:
+            words = f"in {length(-window.since)} before"
+        elif window.since:
+            words = f"from {length(window.since)} to {length(window.until)}"
+        else:
+            words = f"within {length(window.until)}"
+        return self._window_names.once(self._windows, window, words)
+
+
+def _are_disjoint(steps: Sequence[str]) -> bool:
+    """Whether no row can match two steps, because each holds one and the same column equal to a word of its own."""
+    matches = [match for step in steps if (match := _EQUALS_TEXT.fullmatch(step))]
+    return len({match[1] for match in matches}) <= 1 and len({match[2].lower() for match in matches}) == len(steps)
+
+
+def _subject(conditions: list[str]) -> str:
+    """What conditions are about: "purchase" for event = 'purchase', and else their own words."""
+    return " ".join(re.sub(r"^\s*(is_|\w+\s*=\s*(?='[^']*'\s*$))", "", text) for text in conditions)
+
+
+class _Planner:
+    def __init__(self, sources: Mapping[Hashable, _SourcePlanner], names: Names) -> None:
+        self._sources, self._names = sources, names
+        self._values: dict[UnitValue, UnitValue] = {}
+        self._caps: dict[PercentileCap, PercentileCap] = {}
+        self._quantiles: dict[Quantile, Quantile] = {}
+        self._largest: dict[tuple[UnitValue, UnitValue], str] = {}
+        self._covariances: dict[tuple[UnitValue, UnitValue], str] = {}
+
+    def add(self, parts: Sequence[Part]) -> MetricColumns:
+        first, last_entry = parts[0], min(part.last_entry for part in parts)
+        if first.metric.q is not None:
+            source = self._sources[first.filter]
+            quantile = Quantile("", source.name, source.rows(first, first.window), first.metric.q, last_entry)
+            return MetricColumns({}, self._shared(self._quantiles, quantile, first.name, "quantile"), last_entry)
+        # A ratio takes a column from each of its two parts. A kind that is a ratio by itself gives both.
+        if len(parts) == 1 and KINDS[first.metric.kind].estimand == "ratio":
+            sides = [(column, first, column) for column in OUTCOMES]
+        else:
+            sides = [(column, part, "value") for column, part in zip(OUTCOMES, parts, strict=False)]
+        values = {column: self._value(part, macro, part.window) for column, part, macro in sides}
+        values |= {
+            f"{column}_before": self._value(part, macro, part.past) for column, part, macro in sides if part.past
+        }
+        tallies = {}
+        if KINDS[first.metric.kind].estimand == "ratio":
+            tallies["contributors"] = self._any(values["denominator"])
+        if first.is_adjusted:
+            grows = not all(part.metric.window for part in parts)
+            covariates = [value for column, part, macro in sides for value in self._covariates(part, macro, grows)]
+            days = self._shared(self._values, UnitValue("", "0", is_covariate=True, form="days"), "days in experiment")
+            values |= {f"past_{place}": value for place, value in enumerate(dict.fromkeys(covariates))} | {
+                DAYS_IN: days
+            }
+            any_past = UnitValue(
+                "", self._sources[first.filter].row_count(first, Window(-DISTANT_PAST, NO_TIME), first.name)
+            )
+            tallies |= {
+                "units_with_past": self._any(any_past, f"{first.name} past"),
+                "nonzero": self._any(values["value"]),
+            }
+        for pair in combinations_with_replacement(values.values(), 2):
+            self.covary(pair)
+        to_date = self._value(first, "value", first.to_date) if first.to_date else None
+        for value in (*values.values(), to_date) if to_date else ():
+            self.covary((to_date or value, value))
+        columns = MetricColumns(values, None, last_entry, tallies, to_date, decides=first.role != "secondary")
+        for shown in columns.outcomes.values() if columns.decides else ():
+            self._names.once(self._largest, (values["value"], shown), "largest", shown.name)
+        return columns
+
+    def covary(self, pair: tuple[UnitValue, UnitValue]) -> None:
+        left, right = sorted(pair, key=lambda value: value.name)
+        if left != right:
+            self._names.once(self._covariances, (left, right), "cov", left.name, right.name)
+        elif not left.is_rate:
+            self._names.once(self._covariances, (left, left), "var", left.name)
+
+    def _covariates(self, part: Part, column: Column, grows: bool) -> Iterator[UnitValue]:
+        """The totals of a unit's last 28 and 91 days before entry, the roots of its rows, and whether it has any."""
+        source, kind = self._sources[part.filter], KINDS[part.metric.kind]
+        stem = part.name if column == "value" else f"{part.name} {column}"
+        for span in (RECENT_PAST, DISTANT_PAST):
+            window, when = Window(-span, NO_TIME), f"{length(span)} before"
+            rows = source.row_count(part, window, f"{stem} rows {when}")
+            total = rows if kind.past == "rows" else source.total(part, window, column, f"{stem} {when}")
+            forms: list[tuple[str, Any, str]] = [(total, "plain", stem), (rows, "root", f"{stem} root of rows")]
+            if span == DISTANT_PAST:
+                forms.append((rows, "any", f"{stem} any"))
+                if kind.past == "own" and not kind.is_whole and column == "value":
+                    forms.append((total, "root", f"{stem} root"))
+            for of, form, words in forms:
+                covariate = UnitValue(
+                    "",
+                    of,
+                    is_rate=form == "any" and not grows,
+                    is_covariate=True,
+                    form=form,
+                    grows=grows,
+                )
+                yield self._shared(self._values, covariate, words, when)
+
+    def _any(self, value: UnitValue, name: str = "") -> UnitValue:
+        if value.is_rate:
+            return value
+        # A unit whose total is its value without events, such as the whole window of a time_to, counts as having none.
+        flag = UnitValue("", value.total, is_rate=True, is_covariate=True, form="any")
+        return self._shared(self._values, flag, "any", name or value.name)
+
+    def plan(self) -> MetricPlan:
+        return MetricPlan(
+            sources=tuple(source.source() for source in dict.fromkeys(self._sources.values())),
+            values=tuple(self._values.values()),
+            covariances={name: pair for pair, name in self._covariances.items()},
+            caps=tuple(self._caps.values()),
+            quantiles=tuple(self._quantiles.values()),
+            largest={name: pair for pair, name in self._largest.items()},
+        )
+
+    def _value(self, part: Part, column: Column, window: Window) -> UnitValue:
+        source, kind, cap = self._sources[part.filter], KINDS[part.metric.kind], part.metric.cap or Cap()
+        stem = part.name if column == "value" else f"{part.name} {column}"
+        name = {
+            part.past: f"{stem} before",
+            part.to_date: f"{stem} {'to date' if part.metric.window else 'first week'}",
+        }.get(window, stem)
+        percentile = None
+        if cap.percentile:
+            # A unit's past is held to the same cap as its outcome.
+            outcome = source.total(part, part.window, column, stem)
+            percentile = self._shared(
+                self._caps, PercentileCap("", outcome, cap.percentile, part.last_entry), stem, "cap"
+            )
+        window_days = (part.metric.window or NO_TIME) / timedelta(days=1)
+        value = UnitValue(
+            name="",
+            total=source.total(part, window, column, name),
+            is_rate=kind.is_rate,
+            is_whole=kind.is_whole and not part.metric.cap,
+            without_events=kind.without_events(window_days),
+            limit=cap.limit,
+            cap=percentile,
+            cap_days=window_days if part.metric.cap and part.metric.window and window.until is None else None,
+        )
+        return self._shared(self._values, value, name)
+
+    def _shared(self, known: dict[Shared, Shared], unnamed: Shared, *words: str) -> Shared:
+        if unnamed not in known:
+            known[unnamed] = replace(unnamed, name=self._names.new(*words))
+        return known[unnamed]
