@@ -1,14 +1,16 @@
 -- No rows: a unit's total as a metric, or the adjustment for its past, takes it.
 
+{% macro most(value) %}
+{{ value.cap.name ~ ".estimate" if value.cap else value.limit | literal }}
+{%- if value.cap_days %} * greatest(days_in / {{ value.cap_days | literal }}, 1){% endif %}
+{% endmacro %}
+
 {# Filled in where the unit has no event, and held within the cap on either side. #}
 {% macro capped(value, total) %}
-{% set filled = "coalesce(%s, %s)" % (total, value.without_events | literal) %}
 {% if value.cap or value.limit is not none %}
-{% set cap = value.cap.name ~ ".estimate" if value.cap else value.limit | literal %}
-{% set most = "%s * greatest(days_in / %s, 1)" % (cap, value.cap_days | literal) if value.cap_days else cap %}
-greatest(least({{ filled }}, {{ most }}), -{{ most }})
+greatest(least(coalesce({{ total }}, {{ value.without_events | literal }}), {{ most(value) }}), -{{ most(value) }})
 {%- else %}
-{{ filled }}
+coalesce({{ total }}, {{ value.without_events | literal }})
 {%- endif %}
 {% endmacro %}
 
