@@ -13,6 +13,7 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 
 from benchmarks.calibration.settings import MIN_DAYS
+from pipeline.analysis.health.effects import DRIFTING
 from pipeline.analysis.replay import Series, read_nightly
 from pipeline.analysis.rule import Calendar, DecisionRule
 from pipeline.model.aggregates import Floats, Moments
@@ -107,7 +108,9 @@ def replay(found: list[Course]) -> None:
         rule = DecisionRule(calendar=Calendar.of(end=days[-1], min_days=MIN_DAYS, keeps_growing=True))
         series = Series(each(lambda array: array[:, None, None], course.effect))
         called = read_nightly(rule, days, series).ruling.called[:, 0]
-        fades = [variation.fading(take(course.effect, np.s_[: night + 1])).p_value < 0.01 for night in range(len(z))]
+        fades = [
+            variation.fading(take(course.effect, np.s_[: night + 1])).p_value < DRIFTING for night in range(len(z))
+        ]
         errors = course.effect.standard_error / course.effect.control_mean
         jumps = np.r_[False, variation.jump(course.effect.lift, errors) < variation.JUMPED]
         warned = list(zip(fades, jumps, strict=True))

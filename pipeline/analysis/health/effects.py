@@ -9,7 +9,8 @@ from pipeline.model.results import Check, ExperimentResult, Row
 from pipeline.stats import variation
 from pipeline.text import numbers, verdicts
 
-_DRIFTING = 0.01
+DRIFTING = 0.001
+"""The check is read every night. At 0.01, one sound experiment in eleven would be warned within four weeks."""
 _TOO_GOOD = 0.5
 
 
@@ -42,7 +43,7 @@ def entry_cohorts(context: CheckContext) -> Check | None:
         return None
     challenger = int(np.nanargmin(drift.p_value))
     p_value = min(float(drift.p_value[challenger]) * tested, 1.0)
-    if p_value >= _DRIFTING:
+    if p_value >= DRIFTING:
         return Check(
             check="entry_cohorts", status="ok", p_value=p_value, message="Early and late entrants show the same effect."
         )
