@@ -1,7 +1,7 @@
 """Further populations that a pass works out beside the experiments themselves, each as an experiment of its own."""
 
 from collections.abc import Collection, Sequence
-from datetime import date, timedelta
+from datetime import date
 from typing import Any
 
 from pipeline.config import Config, Experiment
@@ -58,5 +58,5 @@ def _as(kind: type[Experiment], experiment: Experiment, **changes: Any) -> Exper
 
 def _last_day(experiment: Experiment, day: date | None) -> date | None:
     """That day, unless a decision closed the experiment before it."""
-    closed = experiment.decision.on - timedelta(1) if experiment.decision else None
+    closed = experiment.decision.last_day if experiment.decision else None
     return min(filter(None, (day, closed)), default=None)

@@ -89,14 +89,12 @@ class _SourcePlanner:
         self._totals: dict[str, str] = {}
 
     def rows(self, part: Part, window: Window) -> Rows:
-        metric, table = part.metric, self._route.reader.table
-        filters = [[text for text in (part.own_rows, metric.where, step) if text] for step in metric.steps or [""]]
+        metric = part.metric
+        filters = [part.conditions(step) for step in metric.steps or [""]]
         in_window = self._in_window(window)
         steps = tuple(" and ".join(filter(None, (self._filter(texts), in_window))) or "true" for texts in filters)
         value = None
-        if metric.value:
-            is_number = KINDS[metric.kind].value_type == "numbers"
-            sql = f"cast({table.numbers[metric.value]} as double)" if is_number else table.values[metric.value]
+        if metric.value and (sql := part.value):
             if filters[0]:
                 # A user's expression need make no sense in the rows that the filter leaves out.
                 sql = f"case when {self._condition(filters[0])} then {sql} end"

@@ -46,6 +46,19 @@ class Part:
         """What picks its rows."""
         return self.route, self.own_rows, self.metric.where, self.metric.steps
 
+    def conditions(self, *steps: str) -> list[str]:
+        """What a row must meet, with these steps of a funnel, as the config spells it."""
+        return [text for text in (self.own_rows, self.metric.where, *steps) if text]
+
+    @property
+    def value(self) -> str | None:
+        """SQL for a row's value."""
+        table, written = self.route.reader.table, self.metric.value
+        if not written:
+            return None
+        is_number = KINDS[self.metric.kind].value_type == "numbers"
+        return f"cast({table.numbers[written]} as double)" if is_number else table.values[written]
+
     @property
     def window(self) -> Window:
         return Window(self.metric.after or NO_TIME, self.metric.wait if self.metric.window else None)

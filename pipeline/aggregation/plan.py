@@ -84,7 +84,12 @@ class ExperimentQuery:
     phases: tuple[tuple[date, date], ...]
     """Each phase's first day, and the day after its last."""
     metrics: Mapping[str, MetricColumns] = field(default_factory=dict)
-    primary_parts: Sequence[Part] = ()
+    parts: Mapping[str, Sequence[Part]] = field(default_factory=dict)
+    """By metric."""
+
+    @property
+    def primary_parts(self) -> Sequence[Part]:
+        return self.parts[self.experiment.primary]
 
     @property
     def is_companion(self) -> bool:
@@ -324,7 +329,7 @@ class _Planner:
                 replace(
                     query,
                     metrics={metric: columns[query.number, metric] for metric in query.experiment.roles},
-                    primary_parts=parts.get((query.number, query.experiment.primary), ()),
+                    parts={metric: parts[query.number, metric] for metric in query.experiment.roles},
                 )
                 for query in queries
             ),
@@ -406,8 +411,7 @@ class _Planner:
         )
 
     def _parts(self, query: ExperimentQuery, metric: str) -> list[Part]:
-        experiment, defined = query.experiment, self._config.metrics[metric]
-        names = [name for name in (defined.numerator, defined.denominator) if name] or [metric]
+        experiment, names = query.experiment, self._config.part_names(metric)
         parts = []
         for name, part in zip(names, self._config.parts(metric), strict=True):
             route = self._route(experiment.source, part.source or experiment.source)

@@ -24,6 +24,9 @@ from pipeline.sql_rendering import Names, render
 
 WEEK = 7
 
+PairRows = defaultdict[tuple[str, int, int], list[tuple[Any, ...]]]
+"""By file, experiment and other experiment."""
+
 
 @dataclass(frozen=True)
 class Question:
@@ -68,7 +71,8 @@ def ask(plan: Plan, engine: Engine, censuses: Mapping[str, Census], shards: Sequ
     lengths = sorted(
         {length for each in questions for length in each.periods} | {0 for each in questions if each.others}
     )
-    rows: dict[tuple[str, int], list[tuple[Any, ...]]] = defaultdict(list)
+    by_period: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
+    by_pair: PairRows = defaultdict(list)
     groups = {}
     if 0 in lengths:
         engine.make(steps.overlap_groups(plan, questions=questions))
@@ -78,16 +82,16 @@ def ask(plan: Plan, engine: Engine, censuses: Mapping[str, Census], shards: Sequ
         for step in steps.primary_totals(plan, metrics, shard, questions=questions, lengths=lengths):
             engine.make(step)
         for experiment, *row in engine.rows(render("questions/period_moments", questions=questions)):
-            rows["period_moments", experiment].append(tuple(row))
+            by_period[experiment].append(tuple(row))
         if groups:
             engine.make(steps.overlap_members(plan, shard))
             for file, own, other, numbers in _pairs(engine):
-                experiment, arm, phase = groups[own]
-                rows[file, experiment].append((arm, phase, *groups[other], *numbers))
+                (experiment, arm, phase), (neighbour, other_arm, other_phase) = groups[own], groups[other]
+                by_pair[file, experiment, neighbour].append((arm, phase, other_arm, other_phase, numbers))
     return {
         each.query.name: Answers(
-            _periods(each, censuses[each.query.name], rows["period_moments", each.query.number]),
-            _overlaps(plan, each, rows["overlap_units", each.query.number], rows["overlap_moments", each.query.number]),
+            _periods(each, censuses[each.query.name], by_period[each.query.number]),
+            _overlaps(plan, each, by_pair),
         )
         for each in questions
     }
@@ -145,9 +149,7 @@ def _periods(question: Question, census: Census, rows: Iterable[tuple[Any, ...]]
     return periods
 
 
-def _overlaps(
-    plan: Plan, question: Question, counted: Sequence[tuple[Any, ...]], rows: Sequence[tuple[Any, ...]]
-) -> dict[str, Overlap]:
+def _overlaps(plan: Plan, question: Question, rows: PairRows) -> dict[str, Overlap]:
     query, overlaps = question.query, {}
     for other in question.others:
         codes, phases = plan.profile.arms[other.name].codes, len(other.phases)
@@ -155,10 +157,9 @@ def _overlaps(
         shared, active = (
             [
                 ((arm, other_arm, phase * phases + other_phase), numbers)
-                for arm, phase, number, other_arm, other_phase, *numbers in each
-                if number == other.number
+                for arm, phase, other_arm, other_phase, numbers in rows[file, query.number, other.number]
             ]
-            for each in (counted, rows)
+            for file in ("overlap_units", "overlap_moments")
         )
         for at, (count,) in shared:
             units[at] += count

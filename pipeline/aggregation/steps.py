@@ -34,8 +34,8 @@ def entries(plan: Plan, shards: Sequence[Shard] = (ALL_UNITS,)) -> Iterator[Step
     if plan.needs_no_join:
         yield _view("no_join/entries", plan)
     else:
+        timed = {name: attribute for name, attribute in plan.attributes.items() if attribute.when != "ever"}
         for shard in shards:
-            timed = {name: attribute for name, attribute in plan.attributes.items() if attribute.when != "ever"}
             yield replace(_view("tuning/first_exposures", plan, shard=shard), stored=bool(timed))
             for name, attribute in timed.items():
                 yield _view("assignment/timed_attribute", plan, name, name=name, attribute=attribute)

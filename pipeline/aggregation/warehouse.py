@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -55,7 +55,7 @@ class Warehouse:
         batches: dict[tuple[date, str | None], list[str]] = defaultdict(list)
         for name in names:
             experiment = self.config.experiments[name]
-            last_day = min(as_of, experiment.decision.on - timedelta(1)) if experiment.decision else as_of
+            last_day = min(as_of, experiment.decision.last_day) if experiment.decision else as_of
             batches[last_day, experiment.source if needs_no_join(self.config, name) else None].append(name)
         outcomes: dict[str, Aggregates | DataError] = {}
         for (last_day, _), batch in batches.items():

@@ -6,7 +6,7 @@ from datetime import date
 from pipeline.analysis import facts, freezing, health
 from pipeline.analysis.adjusting import settle_adjustment
 from pipeline.analysis.forecasting import forecast
-from pipeline.analysis.health.questions import interactions
+from pipeline.analysis.interactions import interactions
 from pipeline.analysis.measuring import measure
 from pipeline.analysis.questions import answer
 from pipeline.analysis.readings import running_effects

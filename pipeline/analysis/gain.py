@@ -29,7 +29,6 @@ _FLAT = 1e4
 _NOTHING = 1e-5
 
 _ONE_OFF = 1 / 3
-_NEAR_THE_CAP = 0.4
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """[experiments.NAME]: who entered, and what decides."""
 
-from datetime import date
+from datetime import date, timedelta
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
@@ -50,6 +50,11 @@ class Decision(Section):
     """The variant that was kept."""
     note: str | None = None
     """Why, for the archive."""
+
+    @property
+    def last_day(self) -> date:
+        """The last day whose data counts."""
+        return self.on - timedelta(days=1)
 
 
 class Trigger(Section):

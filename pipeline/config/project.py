@@ -107,6 +107,11 @@ class Config(Section):
         config._folder = folder
         return config
 
+    def part_names(self, metric: str) -> list[str]:
+        """The names of its `parts`."""
+        defined = self.metrics[metric]
+        return [name for name in (defined.numerator, defined.denominator) if name] or [metric]
+
     def parts(self, metric: str) -> tuple[Metric, ...]:
         """The metrics that read rows on behalf of this one: a ratio's numerator and denominator, else itself.
 

@@ -19,7 +19,7 @@ def is_past_its_grace(result: ExperimentResult, day: date) -> bool:
 def last_day(config: Config, name: str, day: date) -> date:
     """The last day whose data counts on this night."""
     decision = config.experiments[name].decision
-    return decision.on - timedelta(days=1) if decision else day
+    return decision.last_day if decision else day
 
 
 def has_the_decision(result: ExperimentResult, config: Config) -> bool:

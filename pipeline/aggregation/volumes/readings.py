@@ -8,10 +8,8 @@ from itertools import count
 from pipeline.aggregation import clock
 from pipeline.aggregation.metrics import FactSource
 from pipeline.aggregation.plan import ExperimentQuery, Plan
-from pipeline.aggregation.readers import Reader, Route
-from pipeline.config import Metric
+from pipeline.aggregation.readers import Reader
 from pipeline.model.aggregates import OUTCOMES
-from pipeline.model.kinds import KINDS
 from pipeline.model.volumes import without_strays
 
 _DAYS_BEFORE, _DAYS_AFTER = timedelta(days=28), timedelta(days=7)
@@ -113,24 +111,23 @@ def plan_readings(plan: Plan) -> list[Reading]:
 
 
 def _readings(plan: Plan, query: ExperimentQuery, metric: str, numbers: Iterator[int]) -> Iterator[Reading]:
-    defined = plan.config.metrics[metric]
-    names = [name for name in (defined.numerator, defined.denominator) if name] or [metric]
-    for name, part, column in zip(names, plan.config.parts(metric), OUTCOMES, strict=False):
-        source = _source(plan, query, part.source or query.experiment.source)
+    for part, column in zip(query.parts[metric], OUTCOMES, strict=False):
+        reader, funnel = part.route.reader, part.metric.steps
         value = query.metrics[metric].values.get(column)
         # In one row a unit, a funnel has no steps in time: it is one condition.
-        steps = [[step] for step in part.steps] if part.steps and not plan.needs_no_join else [list(part.steps)]
-        for step, conditions in enumerate(steps):
+        steps = [[step] for step in funnel] if funnel and not plan.needs_no_join else [list(funnel)]
+        for step, texts in enumerate(steps):
+            condition = " and ".join(reader.table.conditions[text] for text in part.conditions(*texts))
             yield Reading(
                 number=next(numbers),
                 experiment=query.number,
                 metric=metric,
-                part=name,
+                part=part.name,
                 step=step,
-                source=source,
-                filter=_filter(plan, query, part, source.route, conditions),
-                opens=part.after or timedelta(),
-                closes=part.wait if part.window else None,
+                source=_source(plan, query, reader.name),
+                filter=Filter(condition or "true", part.value),
+                opens=part.window.since,
+                closes=part.window.until,
                 total=value.total if value else None,
             )
 
@@ -141,18 +138,6 @@ def _source(plan: Plan, query: ExperimentQuery, name: str) -> FactSource:
         for source in plan.metrics.sources
         if source.route.reader.name == name and query.number in source.experiments
     )
-
-
-def _filter(plan: Plan, query: ExperimentQuery, metric: Metric, route: Route, steps: list[str]) -> Filter:
-    table = route.reader.table
-    is_own = route.reader is query.reader and not (table.time or plan.needs_no_join)
-    texts = [text for text in (query.experiment.where if is_own else None, metric.where, *steps) if text]
-    value = None
-    if metric.value and KINDS[metric.kind].value_type == "numbers":
-        value = f"cast({table.numbers[metric.value]} as double)"
-    elif metric.value:
-        value = table.values[metric.value]
-    return Filter(" and ".join(table.conditions[text] for text in texts) or "true", value)
 
 
 def plan_scans(plan: Plan, readings: list[Reading], spans: list[EntrySpan]) -> Iterator[Scan]:

@@ -18,7 +18,7 @@ def imbalance(context: CheckContext) -> Check | None:
     strongest = adjusting.imbalance(context.aggregates)
     if strongest is None:
         return None
-    metric_title = next(metric.facts.title for metric in context.metrics if metric.facts.name == strongest.metric)
+    metric_title = context.metric(strongest.metric).facts.title
     p_value, variant, difference = strongest.p_value, context.titles[strongest.challenger + 1], strongest.difference
     if p_value >= adjusting.IMBALANCED:
         return Check(check="imbalance", status="ok", p_value=p_value, message="The groups were alike before entry.")

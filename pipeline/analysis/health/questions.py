@@ -1,28 +1,21 @@
 """Checks on what a result leaves open: whether its gain lasts, whether a trigger is complete, and other experiments."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from pipeline.analysis.health.context import CheckContext
 from pipeline.analysis.questions import WEEK, by_period
-from pipeline.model.aggregates import TRIGGERED, Aggregates
-from pipeline.model.results import Check, ExperimentResult, Interaction, InteractionCell
+from pipeline.model.aggregates import TRIGGERED
+from pipeline.model.results import Check
 from pipeline.stats import variation
 from pipeline.stats.adjustment import without_covariates
 from pipeline.stats.arrays import plain, take
 from pipeline.stats.classical import z_test
-from pipeline.stats.effect import effect, estimate
-from pipeline.stats.interaction import interaction_p_values
+from pipeline.stats.effect import effect
 from pipeline.stats.quantile import as_mean, clustered
 from pipeline.text import numbers
 
-if TYPE_CHECKING:
-    from pipeline.config import Config
-
 # A running experiment is read every night, and a sound one should hardly ever be warned.
 _RARELY = 0.001
-_INTERACTS = 0.002
 _WORSE = 0.01
 
 
@@ -96,32 +89,6 @@ def untriggered(context: CheckContext) -> Check | None:
         message=f"{seen}, by {numbers.lift(plain(np.asarray(gaps.lift[challenger])))}. So the trigger misses some who "
         "are affected, and the overall lift leaves them out. Trigger on an earlier step, or remove “trigger”.",
     )
-
-
-def interactions(config: "Config", result: ExperimentResult, aggregates: Aggregates) -> tuple[Interaction, ...]:
-    """Each other experiment on whose variant the primary's effect depends."""
-    # Imported late, so that `compare` does not wait for the config's libraries.
-    from pipeline.analysis import facts
-
-    p_values = {name: interaction_p_values(overlap.moments) for name, overlap in aggregates.overlaps.items()}
-    tests = sum(np.count_nonzero(~np.isnan(each)) for each in p_values.values())
-    shown = []
-    for name, overlap in aggregates.overlaps.items():
-        p_value = float(np.fmin.reduce(p_values[name], axis=None, initial=np.nan)) * tests
-        if p_value < _INTERACTS:
-            other, groups = config.experiments[name], overlap.moments.pool(-1)
-            other_titles, means = facts.titles(other, overlap.variants), plain(estimate(groups)[0])
-            cells = tuple(
-                InteractionCell(
-                    variant=result.titles[aggregates.variants[arm]],
-                    other_variant=other_titles[overlap.variants[other_arm]],
-                    units=int(groups.n[arm, other_arm]),
-                    mean=means[arm][other_arm],
-                )
-                for arm, other_arm in np.ndindex(groups.n.shape)
-            )
-            shown.append(Interaction(other=name, other_title=other.title or name, p_value=p_value, cells=cells))
-    return tuple(shown)
 
 
 def interaction(context: CheckContext) -> Check | None:

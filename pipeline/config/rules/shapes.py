@@ -61,7 +61,7 @@ def _metric(config: Config, name: str, metric_name: str) -> Iterator[Fault]:
             ("metrics", metric_name, "prior"),
             f"{name} has `phases`, where the posterior is normal and takes no prior; give it a metric without one",
         )
-    part_names = [part for part in (metric.numerator, metric.denominator) if part] or [metric_name]
+    part_names = config.part_names(metric_name)
     for part_name, part in zip(part_names, config.parts(metric_name), strict=True):
         assert part.source
         if unjoinable := [*_join(config, name, part.source, ("metrics", part_name, "source"))]:
