@@ -26,22 +26,26 @@ _BUYING, _BASKET, _SPREAD = 0.15, 50.0, 0.8
 class Shop:
     """A unit enters at its first visit. The challenger changes the chance that a visit ends in an order."""
 
-    returning: bool
-    """The same customers visit every fifth day on average. Otherwise new ones keep coming, and few come back."""
-    lasts: bool = True
-    """Otherwise the effect ends with each unit's first week."""
+    returning: float
+    """The share of units that are regulars. The rest are new visitors, who keep coming."""
+    lasts: float = 1
+    """The share of the lift that is left after each unit's first week."""
     primary: str = "revenue"
     days: int = 28
     units: int = 16_000
-    """The customers, or the new visitors of the whole test."""
-    windowed: bool = True
+    """The regulars, and the new visitors of the whole test."""
+    window: int = _WEEK
+    """In days, or 0 for none."""
     adjusted: bool = False
     ramp: bool = False
     """From 90/10 to 50/50 on day 8."""
-
-    @property
-    def wait(self) -> int:
-        return _WEEK if self.windowed else 0
+    regulars_visits: float = 0.2
+    newcomers_visits: float = 0.02
+    """The mean visits a day after the first."""
+    trigger: float = 1
+    """The chance that a visit meets the change. A unit enters at the first that does."""
+    spread: float = 1
+    """The size of true lifts, as a multiple of what the prior expects."""
 
     @property
     def phase_of_day(self) -> Counts:
@@ -53,11 +57,13 @@ class Shop:
 
     def population(self, chance: np.random.Generator, days: int) -> tuple[Floats, Floats]:
         """The visits a day and the time of entry, of those who come within so many days."""
-        if not self.returning:
-            units = round(self.units * days / self.days)
-            return chance.gamma(0.5, 0.04, units), chance.uniform(0, days, units)
-        visits = chance.gamma(1.5, 0.2 / 1.5, self.units)
-        entry = chance.exponential(1 / visits)
+        regulars = chance.gamma(1.5, self.regulars_visits / 1.5, round(self.units * self.returning))
+        newcomers = round(self.units * (1 - self.returning) * days / self.days)
+        visits = np.r_[regulars, chance.gamma(0.5, self.newcomers_visits / 0.5, newcomers)]
+        entry = np.r_[chance.exponential(1 / regulars), chance.uniform(0, days, newcomers)]
+        if self.trigger < 1:
+            missed = chance.random(len(entry)) > self.trigger
+            entry[missed] += chance.exponential(1 / (visits[missed] * self.trigger))
         return visits[entry < days], entry[entry < days]
 
     def monthly_revenue(self) -> float:
@@ -65,11 +71,12 @@ class Shop:
         chance, totals = np.random.default_rng(0), []
         for _ in range(20):
             visits, entry = self.population(chance, _MONTH)
-            totals.append((1 + visits * np.minimum(_MONTH - entry, _MONTH if self.lasts else _WEEK)).sum())
+            early = np.minimum(_MONTH - entry, _WEEK)
+            totals.append((1 + visits * (early + self.lasts * (_MONTH - entry - early))).sum())
         return float(np.mean(totals)) * _BUYING * _BASKET
 
     def config(self) -> Config:
-        rows: dict[str, Any] = {"source": "rows", "window": "7d" if self.windowed else None}
+        rows: dict[str, Any] = {"source": "rows", "window": f"{self.window}d" if self.window else None}
         rows["lookback"] = f"{_PAST}d" if self.adjusted else False
         metrics = {"bought": {"kind": "proportion"}, "revenue": {"kind": "sum", "value": "amount", "currency": "EUR"}}
         experiment = {
@@ -93,20 +100,21 @@ class Shop:
 
 
 SHOPS = {
-    "new": Shop(returning=False),
-    "new, first week only": Shop(returning=False, lasts=False),
-    "new, conversion decides": Shop(returning=False, primary="bought"),
-    "new, 14 days": Shop(returning=False, days=14),
-    "new, no window": Shop(returning=False, windowed=False),
-    "returning": Shop(returning=True),
-    "returning, first week only": Shop(returning=True, lasts=False),
-    "returning, conversion decides": Shop(returning=True, primary="bought"),
-    "returning, 14 days": Shop(returning=True, days=14),
-    "returning, 14 days, first week only": Shop(returning=True, days=14, lasts=False),
-    "returning, 63 days": Shop(returning=True, days=63),
-    "returning, no window": Shop(returning=True, windowed=False),
-    "returning, adjusted": Shop(returning=True, adjusted=True),
-    "returning, ramp": Shop(returning=True, ramp=True),
+    "new": Shop(returning=0),
+    "new, first week only": Shop(returning=0, lasts=0),
+    "new, conversion decides": Shop(returning=0, primary="bought"),
+    "new, 14 days": Shop(returning=0, days=14),
+    "new, no window": Shop(returning=0, window=0),
+    "returning": Shop(returning=1),
+    "returning, first week only": Shop(returning=1, lasts=0),
+    "returning, conversion decides": Shop(returning=1, primary="bought"),
+    "returning, 14 days": Shop(returning=1, days=14),
+    "returning, 14 days, first week only": Shop(returning=1, days=14, lasts=0),
+    "returning, 63 days": Shop(returning=1, days=63),
+    "returning, no window": Shop(returning=1, window=0),
+    "returning, no window, first week only": Shop(returning=1, window=0, lasts=0),
+    "returning, adjusted": Shop(returning=1, adjusted=True),
+    "returning, ramp": Shop(returning=1, ramp=True),
 }
 
 
@@ -116,7 +124,7 @@ class Run:
     def __init__(self, shop: Shop, seed: int, lift: float | None = None) -> None:
         chance, self.shop = np.random.default_rng(seed), shop
         size = chance.choice([0, *DEFAULT_PRIOR.taus], p=DEFAULT_PRIOR.shares)
-        self.lift = float(min(np.exp(chance.normal(0, size)), 3) - 1) if lift is None else lift
+        self.lift = float(min(np.exp(chance.normal(0, size * shop.spread)), 3) - 1) if lift is None else lift
         visits, entry = shop.population(chance, shop.days)
         self.day = entry.astype(int)
         self.variant = (chance.random(len(entry)) < shop.weights[1, shop.phase_of_day[self.day]]).astype(int)
@@ -124,10 +132,11 @@ class Run:
         def orders(chances: Floats) -> Counts:
             return np.repeat(np.arange(len(entry)), chance.poisson(chances))
 
-        changed, rest = 1 + self.lift * self.variant, np.maximum(shop.days - entry - _WEEK, 0)
+        changed = 1 + self.lift * self.variant
+        rest = np.maximum(np.maximum(shop.days - entry, shop.window) - _WEEK, 0)
         at_entry = np.flatnonzero(chance.random(len(entry)) < _BUYING * changed)
         early = orders(visits * _WEEK * _BUYING * changed)
-        later = orders(visits * rest * _BUYING * (changed if shop.lasts else 1))
+        later = orders(visits * rest * _BUYING * (1 + shop.lasts * (changed - 1)))
         self.buyer = np.r_[at_entry, early, later]
         self.age = np.r_[0.0 * at_entry, chance.uniform(0, _WEEK, len(early)), _WEEK + chance.uniform(0, rest[later])]
         self.time = entry[self.buyer] + self.age
@@ -139,7 +148,7 @@ class Run:
         return revenue if metric == "revenue" else (revenue > 0).astype(float)
 
     def _columns(self, metric: str, night: int) -> dict[str, Floats]:
-        counted = self.age < _WEEK if self.shop.windowed else self.time < min(night, self.shop.days)
+        counted = self.age < self.shop.window if self.shop.window else self.time < min(night, self.shop.days)
         return {"value": self._values(metric, counted)} | ({} if self.past is None else {"value_before": self.past})
 
     def _by_day(self, columns: dict[str, Floats]) -> Moments:
@@ -153,7 +162,7 @@ class Run:
         return each(lambda array: array.reshape(2, self.shop.days, *array.shape[1:]), moments)
 
     def _closed(self, by_day: Moments, nights: Any, also: Any = True) -> Moments:
-        kept = (np.arange(self.shop.days) < nights - self.shop.wait) & also
+        kept = (np.arange(self.shop.days) < nights - self.shop.window) & also
         return Moments(
             by_day.columns, by_day.n * kept, by_day.mean * kept[..., None], by_day.scatter * kept[..., None, None]
         )
@@ -164,21 +173,32 @@ class Run:
 
     def nightly(self) -> Moments:
         """[night, variant, phase] The primary."""
-        nights = np.arange(1, self.shop.days + self.shop.wait + 1)
-        if self.shop.windowed:
+        nights = np.arange(1, self.shop.days + self.shop.window + 1)
+        if self.shop.window:
             return self._by_phase(self._by_day(self._columns(self.shop.primary, 0)), nights.reshape(-1, 1, 1, 1))
-        each_night = (self._by_phase(self._by_day(self._columns(self.shop.primary, night)), night) for night in nights)
-        return each(lambda *arrays: np.stack(arrays), *each_night)
+        # Each order adds to its arm's total, and to the total of squares, on its own night.
+        assert self.shop.primary == "revenue" and not (self.shop.adjusted or self.shop.ramp)
+        order = np.lexsort((self.time, self.buyer))
+        buyer, amount, night = self.buyer[order], self.amount[order], self.time[order].astype(int)
+        earlier = amount.cumsum() - amount
+        earlier -= earlier[np.searchsorted(buyer, buyer)]
 
-    def result(self, night: int) -> ExperimentResult:
+        def to_date(day: Counts, variant: Counts, values: Floats) -> Floats:
+            daily = np.bincount(2 * day + variant, values, 2 * len(nights))[: 2 * len(nights)]
+            return daily.reshape(-1, 2, 1).cumsum(0, float)
+
+        n = to_date(self.day, self.variant, np.ones(len(self.day)))
+        total, squares = (to_date(night, self.variant[buyer], x) for x in (amount, amount * (amount + 2 * earlier)))
+        return Moments(("value",), n, (total / n)[..., None], (squares - total**2 / n)[..., None, None])
+
+    def aggregates(self, night: int) -> Aggregates:
         shop, seen, metrics = self.shop, min(night, self.shop.days), {}
-        config = shop.config()
-        for name in config.experiments["shop"].roles:
+        for name in dict.fromkeys([shop.primary, "revenue"]):
             columns = self._columns(name, night)
             by_day = self._by_day(columns)
             other_span = {
-                "to_date" if shop.windowed else "first_week": self._values(
-                    name, (self.time < seen) & (shop.windowed | (self.age < _WEEK))
+                "to_date" if shop.window else "first_week": self._values(
+                    name, (self.time < seen) & (bool(shop.window) | (self.age < _WEEK))
                 )
             }
             beside = {"value": columns["value"], "primary_value": self._columns(shop.primary, night)["value"]}
@@ -188,7 +208,7 @@ class Run:
                 to_date=self._closed(self._by_day(columns | other_span), night)[:, :seen],
                 with_primary=None if name == shop.primary else self._closed(self._by_day(beside), night).pool(1),
             )
-        aggregates = Aggregates(
+        return Aggregates(
             as_of=START + timedelta(night - 1),
             variants=("a", "b"),
             weights=shop.weights,
@@ -197,13 +217,15 @@ class Run:
             entered=by_day.n[:, :seen].astype(int),
             metrics=metrics,
         )
-        return analyse(config, "shop", aggregates)
+
+    def result(self, night: int) -> ExperimentResult:
+        return analyse(self.shop.config(), "shop", self.aggregates(night))
 
 
 def first_wins(shop: Shop, seeds: range) -> dict[int, int]:
     """For each run that is won, the night of its first win."""
     arms = each(lambda *arrays: np.stack(arrays, 1), *(Run(shop, seed).nightly() for seed in seeds))
-    calendar = Calendar.of(end=shop.days, min_days=MIN_DAYS, waits=[shop.wait], keeps_growing=not shop.windowed)
+    calendar = Calendar.of(end=shop.days, min_days=MIN_DAYS, waits=[shop.window], keeps_growing=not shop.window)
     nights, effects = np.arange(1, len(arms.n) + 1), effect(arms[:, :, :1], arms[:, :, 1:])
     won = read_nightly(DecisionRule(calendar=calendar), nights, Series(effects), {}).ruling.winner >= 0
     return {seed: int(nights[won[:, run].argmax()]) for run, seed in enumerate(seeds) if won[:, run].any()}
