@@ -8,8 +8,8 @@ from functools import cache
 from pipeline.delivery.writer import Writer, dated
 from pipeline.history.store import Store
 from pipeline.model.faults import Fault
+from pipeline.model.names import page_name
 from pipeline.model.results import Check, ExperimentResult, Night
-from pipeline.report.names import page_name
 from pipeline.text import numbers, verdicts
 
 _NIGHTS_BACK = 7

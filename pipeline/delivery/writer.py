@@ -46,8 +46,8 @@ class Writer:
         """An experiment's page, made to stand alone: the stored one links to files that a reader does not have."""
         from pipeline.report.pages import experiment_files
 
-        night = self._store.night(day)
-        files = experiment_files(night[name], ("html",), self._config, self.note) if night else {}
+        result = self._store.result(day, name)
+        files = experiment_files(result, ("html",), self._config, self.note) if result else {}
         return next(iter(files.values()), None)
 
 

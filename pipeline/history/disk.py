@@ -5,12 +5,14 @@ import os
 import shutil
 import sys
 from collections.abc import Container, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pipeline.model.errors import AbreportError
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+_SYNCED_AT_ONCE = 16
 
 
 class Busy(AbreportError):
@@ -28,10 +30,11 @@ class Disk:
     def put_file(self, path: Path, content: bytes, *, private: bool = False) -> None:
         """Only its owner can read a `private` file, from its first byte on."""
         with _explained(path):
+            self._new.mkdir(exist_ok=True)
             if private:
-                self._new.mkdir(exist_ok=True)
                 (self._new / path.name).touch(0o600, exist_ok=False)
-            _write(self._new / path.name, content)
+            (self._new / path.name).write_bytes(content)
+            _sync(self._new / path.name)
             path.parent.mkdir(parents=True, exist_ok=True)
             self.rename(self._new / path.name, path)
 
@@ -48,8 +51,7 @@ class Disk:
         """Write a folder. Of what it held before, all stays but the `outdated` files and those that are replaced."""
         folder, new = self.root / name, self._new / name
         with _explained(folder):
-            for path, content in files.items():
-                _write(new / path, content)
+            _write({new / path: content for path, content in files.items()})
             if folder.exists():
                 _keep(folder, new, outdated)
                 shutil.copymode(folder, new)
@@ -108,11 +110,18 @@ def _explained(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("wb") as file:
-        file.write(content)
-        file.flush()
+def _write(files: Mapping[Path, bytes]) -> None:
+    """All are written before any is synced, so that thousands of small files share their waits for the disk."""
+    for folder in {path.parent for path in files}:
+        folder.mkdir(parents=True, exist_ok=True)
+    for path, content in files.items():
+        path.write_bytes(content)
+    with ThreadPoolExecutor(_SYNCED_AT_ONCE) as pool:
+        list(pool.map(_sync, files))
+
+
+def _sync(path: Path) -> None:
+    with path.open("r+b", buffering=0) as file:
         os.fsync(file.fileno())
 
 

@@ -1,15 +1,14 @@
 """A night's outline: a small index beside results.json, so that a year of history is searched without opening it.
 
-Its first line is the Outline. Each further line is one experiment, made light, in the same order.
+Its first line is the Outline, and its second lists the files that the run wrote. One without `starts` has that list in
+its first line, and then a line for each experiment, made light.
 """
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
-
-from pydantic_core import to_json
 
 from pipeline.model import results_json
 from pipeline.model.changes import Record
@@ -33,9 +32,9 @@ class Mark(NamedTuple):
 class Outline:
     size: int
     """Of results.json. Where that has another size, it was changed or damaged, and the outline is not believed."""
-    files: list[str]
-    """What the run wrote. Anything else in the folder is the user's."""
     experiments: dict[str, Mark]
+    starts: list[int] = field(default_factory=list)
+    """The offset in results.json at which each experiment starts."""
 
 
 def light(experiment: ExperimentResult) -> ExperimentResult:
@@ -56,36 +55,42 @@ def light(experiment: ExperimentResult) -> ExperimentResult:
     )
 
 
-def of(night: Night, size: int = 0, files: Iterable[str] = ()) -> Outline:
+def of(night: Night, size: int = 0, starts: Iterable[int] = ()) -> Outline:
     marks = {
         each.name: Mark(
             each.verdict, each.winner, each.decision is not None, each.carried, each.out, each.definition_changed
         )
         for each in night.experiments
     }
-    return Outline(size, sorted(files), marks)
+    return Outline(size, marks, list(starts))
 
 
-def dump(night: Night, size: int, files: Iterable[str]) -> bytes:
-    return b"".join(map(json_line, [of(night, size, files), *map(light, night.experiments)]))
-
-
-def json_line(value: object) -> bytes:
-    """JSON without indents, which would be a fifth of a night's results."""
-    return to_json(value, inf_nan_mode="null") + b"\n"
+def dump(outline: Outline, files: Iterable[str]) -> bytes:
+    return b"".join(results_json.compact(line) + b"\n" for line in (outline, sorted(files)))
 
 
 def read(folder: Path) -> Outline | None:
     try:
         with (folder / FILE).open("rb") as file:
-            stored = Outline(**json.loads(file.readline()))
-        return replace(stored, experiments={name: Mark(*mark) for name, mark in stored.experiments.items()})
-    except (OSError, ValueError, TypeError, AttributeError):
+            head = json.loads(file.readline())
+        marks = {name: Mark(*mark) for name, mark in head["experiments"].items()}
+        return Outline(head["size"], marks, head.get("starts", []))
+    except (OSError, ValueError, TypeError, AttributeError, KeyError):
         return None
 
 
+def files(folder: Path) -> set[str]:
+    """What the run wrote. Anything else in the folder is the user's."""
+    try:
+        with (folder / FILE).open("rb") as file:
+            head = json.loads(file.readline())
+            return set(head["files"] if "files" in head else json.loads(file.readline()))
+    except (OSError, ValueError, TypeError):
+        return set()
+
+
 def experiments(folder: Path, names: set[str]) -> tuple[ExperimentResult, ...] | None:
-    """The light copies of these experiments. None if they cannot be read."""
+    """The light copies of these experiments, from an outline without `starts`. None if they cannot be read."""
     try:
         # Split as bytes, since text would also be split at a line separator within a title.
         head, *lines = map(bytes.decode, (folder / FILE).read_bytes().splitlines())

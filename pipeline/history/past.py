@@ -52,8 +52,10 @@ class Past:
     @cached_property
     def removed(self) -> list[ExperimentResult]:
         """The experiments of the night before that are no longer in the config."""
-        before = self._store.night(self.previous) if self.previous else None
-        return [each for each in before.experiments if each.name not in self.stories] if before else []
+        if self.previous is None:
+            return []
+        names = [name for name in self._store.names(self.previous) if name not in self.stories]
+        return [result for name in names if (result := self._store.result(self.previous, name))]
 
     def _claims_for_holdouts(self) -> dict[str, ExperimentResult]:
         """A holdout is set beside all that was closed since it began, so those stay when they leave the config."""

@@ -11,14 +11,12 @@ from functools import lru_cache
 from pathlib import Path
 
 from pipeline.config import Config
-from pipeline.history import outline
+from pipeline.history import outline, results_file
 from pipeline.history.disk import Disk, hold
 from pipeline.model import results_json
 from pipeline.model.errors import DataError
 from pipeline.model.faults import Fault
 from pipeline.model.results import FORMAT, ExperimentResult, Night, Verdict
-
-RESULTS = "results.json"
 
 Dated = tuple[date, ExperimentResult]
 """A result, and the night that holds it."""
@@ -46,6 +44,7 @@ class Store:
         self.days = dated_folders(disk.root)
         self._outlines: dict[date, outline.Outline | None] = {}
         self._damaged: set[date] = set()
+        self._results: dict[tuple[date, str], ExperimentResult | None] = {}
         self.night = lru_cache(maxsize=8)(self._night)
 
     def folder(self, day: date) -> Path:
@@ -53,18 +52,16 @@ class Store:
 
     def read(self, day: date) -> Night:
         """A stored night, or a DataError that says what is wrong with it."""
-        path = self.folder(day) / RESULTS
+        path = self.folder(day) / results_file.FILE
         mend = f"Restore it, or make it anew with `abreport run --as-of {day}`."
         try:
-            text = path.read_bytes()
+            with suppress(ValueError):
+                if _is_of(night := results_file.read(self.folder(day)), day):
+                    return night
         except OSError as error:
             raise DataError(f"Cannot read {path}: {error.strerror}. {mend}") from None
-        with suppress(ValueError):
-            night = results_json.parse(text)
-            if night.format <= FORMAT and night.as_of == day:
-                return night
-        with suppress(ValueError, TypeError, KeyError):
-            if (stored_format := json.loads(text)["format"]) > FORMAT:
+        with suppress(OSError, ValueError, TypeError, KeyError):
+            if (stored_format := json.loads(path.read_bytes())["format"]) > FORMAT:
                 raise DataError(
                     f"{path} has format {stored_format}, and this release reads up to {FORMAT}. Upgrade abreport."
                 )
@@ -82,12 +79,33 @@ class Store:
 
     def _outline(self, day: date) -> outline.Outline | None:
         if day not in self._outlines:
-            index, path = outline.read(self.folder(day)), self.folder(day) / RESULTS
+            index, path = outline.read(self.folder(day)), self.folder(day) / results_file.FILE
             if not (index and _size(path) == index.size):
                 night = self.night(day)
                 index = outline.of(night) if night else None
             self._outlines[day] = index
         return None if day in self._damaged else self._outlines[day]
+
+    def names(self, day: date) -> list[str]:
+        """The experiments of a stored night."""
+        index = self._outline(day)
+        return list(index.experiments) if index else []
+
+    def result(self, day: date, name: str) -> ExperimentResult | None:
+        """One experiment of a stored night. Where the outline allows it, the others are not read."""
+        if (day, name) not in self._results:
+            night = self._night_of_one(day, name) or self.night(day)
+            self._results[day, name] = next((e for e in night.experiments if e.name == name), None) if night else None
+        return self._results[day, name]
+
+    def _night_of_one(self, day: date, name: str) -> Night | None:
+        index = self._outline(day)
+        if index and index.starts:
+            with suppress(OSError, ValueError, TypeError, IndexError):
+                night = results_file.read_one(self.folder(day), index.starts, list(index.experiments).index(name))
+                if _is_of(night, day) and night.experiments[0].name == name:
+                    return night
+        return None
 
     def earlier(
         self, name: str, day: date, *, errors: bool = True, carried: bool = True, invalid: bool = True
@@ -97,9 +115,9 @@ class Store:
         for before in reversed(self.days):
             if before < day and (index := self._outline(before)) and name in index.experiments:
                 mark = index.experiments[name]
-                if allowed.get(mark.verdict, True) and (carried or not mark.carried) and (night := self.night(before)):
-                    with suppress(KeyError):
-                        return before, night[name]
+                is_allowed = allowed.get(mark.verdict, True) and (carried or not mark.carried)
+                if is_allowed and (result := self.result(before, name)):
+                    return before, result
         return None
 
     def series(self, names: set[str], day: date) -> dict[str, list[Dated]]:
@@ -150,30 +168,35 @@ class Store:
 
     def _last_report(self, latest: ExperimentResult, day: date, mark: outline.Mark) -> ExperimentResult:
         """A light copy without a record lacks the metrics in money, which the total of what was shipped needs."""
-        if latest.decision and not latest.record and (night := self.night(day)):
-            numbers = outline.light(night[latest.name])
+        if latest.decision and not latest.record and (whole := self.result(day, latest.name)):
+            numbers = outline.light(whole)
             latest = replace(latest, results=numbers.results, metrics=numbers.metrics)
         return replace(latest, carried=False, definition_changed=mark.definition_changed)
 
     def _light(self, day: date, index: outline.Outline, names: set[str]) -> dict[str, ExperimentResult]:
         if not names:
             return {}
-        experiments = outline.experiments(self.folder(day), names) if index.size else None
+        experiments = outline.experiments(self.folder(day), names) if index.size and not index.starts else None
         if experiments is None:
-            night = self.night(day)
-            experiments = tuple(outline.light(e) for e in night.experiments if e.name in names) if night else ()
+            experiments = tuple(outline.light(whole) for name in names if (whole := self.result(day, name)))
         return {experiment.name: experiment for experiment in experiments}
 
     def save(self, night: Night, pages: Mapping[str, bytes]) -> None:
         day = night.as_of
-        files = {**pages, RESULTS: outline.json_line(night)}
-        files[outline.FILE] = outline.dump(night, len(files[RESULTS]), files)
-        before = outline.read(self.folder(day))
-        self.disk.put_folder(day.isoformat(), files, before.files if before else ())
+        stored, starts = results_file.dump(night)
+        index, files = outline.of(night, len(stored[results_file.FILE]), starts), {**pages, **stored}
+        files[outline.FILE] = outline.dump(index, files)
+        self.disk.put_folder(day.isoformat(), files, outline.files(self.folder(day)))
         self.days = sorted({*self.days, day})
-        self._outlines.pop(day, None)
+        self._outlines[day] = index
         self._damaged.discard(day)
         self.night.cache_clear()
+        # The next night and the archive ask for these, and need not read them back.
+        self._results = {(day, each.name): each for each in night.experiments}
+
+
+def _is_of(night: Night, day: date) -> bool:
+    return night.format <= FORMAT and night.as_of == day
 
 
 def _bare(latest: ExperimentResult, day: date, mark: outline.Mark) -> ExperimentResult:

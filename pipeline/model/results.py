@@ -247,6 +247,8 @@ class Check:
     """The metrics that it found to be short of rows, from which no worth is claimed."""
     bad_days: tuple[date, ...] = ()
     """The days to mark in the chart of rows."""
+    worn_off: tuple[str, ...] = ()
+    """For `wearing_off`: the challengers whose gain has worn off, which the next night remembers."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -384,6 +386,7 @@ class ExperimentResult(Displayable):
     """Those that the `interaction` check found."""
     volumes: Volumes | None = None
     sql: str = ""
+    """A night stores it as a file of its own, which results.json names as `sql_file`."""
 
     def to_frame(self) -> "pd.DataFrame":
         """The rows of results.csv."""
@@ -407,8 +410,9 @@ class Night(Displayable):
         return _frame(self.experiments)
 
 
-_NESTED = {"observed", "expected", "posterior", "control_posterior", "lift_curve", "readings", "by_week", "by_day"}
-_FIELDS = [field for field in fields(Row) if field.name not in _NESTED]
+NESTED = {"observed", "expected", "posterior", "control_posterior", "lift_curve", "readings", "by_week", "by_day"}
+"""The fields of a row that are no single value. Only overall rows fill them."""
+_FIELDS = [field for field in fields(Row) if field.name not in NESTED]
 COLUMNS = ("as_of", "experiment", "verdict", "winner", "control", *(field.name for field in _FIELDS))
 
 

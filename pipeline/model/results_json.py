@@ -13,6 +13,11 @@ def dump(result: object) -> bytes:
     return to_json(result, indent=1, inf_nan_mode="null") + b"\n"
 
 
+def compact(result: object) -> bytes:
+    """Without indents, which would be a fifth of a night's results."""
+    return to_json(result, inf_nan_mode="null")
+
+
 @cache
 def _reader() -> TypeAdapter[Night]:
     return TypeAdapter(Night)

@@ -15,6 +15,8 @@ class Paragraph:
     text: str
     style: str = ""
     """Either "note", for small print, or "callout", for what must not be missed."""
+    href: str = ""
+    """The file that its text links to."""
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 
+from pipeline.model.names import page_name
 from pipeline.model.results import ExperimentResult, Night, Verdict
 from pipeline.report import effects, holdout, outlook, remarks, schedule
-from pipeline.report.names import page_name
 from pipeline.report.told import Told, change, correction
 from pipeline.text import verdicts
 

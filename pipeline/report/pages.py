@@ -7,6 +7,7 @@ from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from pipeline.model.faults import Fault
+from pipeline.model.names import page_name
 from pipeline.model.results import ExperimentResult, Night
 from pipeline.report import abridging
 from pipeline.report.archive import archive
@@ -15,7 +16,6 @@ from pipeline.report.csv_file import csv_bytes
 from pipeline.report.digest import Entry, digest, entry, reported
 from pipeline.report.environment import Templates
 from pipeline.report.isolation import presentable
-from pipeline.report.names import page_name
 from pipeline.report.sections import decision, sections
 from pipeline.report.surroundings import Links, Surroundings
 
@@ -107,7 +107,7 @@ def _guarded_page(
         return _page(templates, view, parts, links, night.as_of if night else None)
 
     with _costing(f"The page of {experiment.name} is cut short.", on_fault, experiment.name):
-        return page(sections(experiment))
+        return page(sections(experiment, stands_alone=not any(links.values())))
     with _costing(f"{experiment.name} has no page.", on_fault, experiment.name):
         return page([decision.section(experiment), Section("fault", "Not shown", [Paragraph(_CUT_SHORT, "callout")])])
     return {}

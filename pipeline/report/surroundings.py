@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
+from pipeline.model.names import page_name
 from pipeline.model.results import ExperimentResult
-from pipeline.report.names import page_name
 from pipeline.report.told import Told, told
 
 

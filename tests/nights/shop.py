@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 from pathlib import Path
 
-from pipeline.model import results_json
+from pipeline.history import results_file
 
 EXPERIMENT = """
 [sources.{name}]
@@ -89,7 +89,7 @@ class Shop:
         return self.reports / str(march(day))
 
     def stored(self, day):
-        return results_json.parse((self.night(day) / "results.json").read_bytes())
+        return results_file.read(self.night(day))
 
 
 def contents(folder):

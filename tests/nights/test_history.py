@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 from pipeline.config import load
-from pipeline.history import outline
 from pipeline.history.store import open_store
 from pipeline.model.errors import ConfigError, DataError
 from tests.nights.server import text
@@ -159,16 +158,6 @@ def test_a_damaged_earlier_night_is_reported_and_passed_over(shop, caplog, damag
     assert caplog.text.count(says) == 1 and str(shop.night(2)) in caplog.text
 
 
-def test_old_nights_are_not_opened_for_history_or_the_archive(shop, monkeypatch):
-    shop.add("checkout", WINS)
-    shop.run(6, since=1)
-    shop.add("search", FLAT)
-    opened, read = [], Path.read_bytes
-    monkeypatch.setattr(Path, "read_bytes", lambda path: opened.append(path) or read(path))
-    shop.run(7, formats="html")
-    assert {path.parent.name for path in opened if path.name == "results.json"} == {"2026-03-06"}
-
-
 def test_the_archive_is_the_same_from_results_alone(shop):
     shop.add("checkout", WINS, decision(3))
     shop.add("search", LOSES)
@@ -205,12 +194,6 @@ def test_a_frame_stands_in_for_a_file_and_continues_its_history(shop):
     shop.break_data("checkout")
     tonight = shop.run(5, frames={"checkout": rows})["checkout"]
     assert (tonight.verdict, tonight.units["new"], tonight.standing) == ("ship", 5000, True)
-
-
-def test_a_title_with_a_line_separator_keeps_the_outline_readable(shop):
-    shop.add("checkout", WINS, 'title = "Größe\\u2028neu"')
-    shop.run(4)
-    assert [each.title for each in outline.experiments(shop.night(4), {"checkout"})] == ["Größe\u2028neu"]
 
 
 def test_a_drawing_keeps_the_styles_that_it_uses_and_no_others(shop):

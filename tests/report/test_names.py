@@ -11,9 +11,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import pipeline
+from pipeline.model.names import page_name
 from pipeline.model.results import COLUMNS
 from pipeline.report.csv_file import csv_bytes
-from pipeline.report.names import page_name
 from pipeline.report.pages import experiment_files
 from pipeline.report.text import markdown
 from tests.report import samples

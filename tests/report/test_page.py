@@ -52,10 +52,17 @@ def test_the_decision_comes_first_and_the_working_below_it(shop, extension):
         "Who was left out",
         "The share of units with a row in orders, within 7 days of entry",
         "Beta(1, 1)",
-        " ".join(checkout.sql.split())[:200],
+        "sql/checkout.sql",
     ]
     places = [text.index(words) for words in order]
     assert places == sorted(places)
+
+
+@BOTH
+def test_a_page_that_stands_alone_holds_its_sql(shop, extension):
+    checkout = shop.night["checkout"]
+    page = experiment_files(checkout, [extension])[f"checkout.{extension}"]
+    assert " ".join(checkout.sql.split()) in Page(from_markdown(page) if extension == "md" else page).text
 
 
 @BOTH

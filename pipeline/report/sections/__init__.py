@@ -16,10 +16,11 @@ from pipeline.report.sections import (
     worth,
 )
 
-_ORDER = (decision, metrics, interactions, worth, charts, working, segments, health, changes, definitions, sql)
+_ORDER = (decision, metrics, interactions, worth, charts, working, segments, health, changes, definitions)
 
 
-def sections(experiment: ExperimentResult) -> list[Section]:
+def sections(experiment: ExperimentResult, *, stands_alone: bool = True) -> list[Section]:
     """The decision, and each other section that has something to show."""
     first, *rest = (module.section(experiment) for module in _ORDER)
+    rest.append(sql.section(experiment, stands_alone=stands_alone))
     return [first, *(section for section in rest if section.blocks)]

@@ -1,9 +1,16 @@
-"""The SQL behind the numbers, folded away."""
+"""The SQL behind the numbers: folded away, or a link where the night's folder has it."""
 
+from pipeline.model.names import sql_file
 from pipeline.model.results import ExperimentResult
-from pipeline.report.blocks import Code, Folded, Section
+from pipeline.report.blocks import Code, Folded, Paragraph, Section
+
+_LABEL = "The queries behind these numbers"
 
 
-def section(experiment: ExperimentResult) -> Section:
-    folded = Folded("The queries behind these numbers", [Code(experiment.sql, "sql")])
-    return Section("sql", "SQL", [folded] if experiment.sql else [])
+def section(experiment: ExperimentResult, *, stands_alone: bool) -> Section:
+    if not experiment.sql:
+        return Section("sql", "SQL", [])
+    if stands_alone:
+        return Section("sql", "SQL", [Folded(_LABEL, [Code(experiment.sql, "sql")])])
+    path = sql_file(experiment)
+    return Section("sql", "SQL", [Paragraph(f"{_LABEL}: {path}", href=path)])

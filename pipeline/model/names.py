@@ -18,3 +18,8 @@ def page_name(experiment: ExperimentResult) -> str:
     readable = "-".join(re.findall(r"[a-z0-9_]+", name.lower()))[:60] or "experiment"
     # No plain name holds a "~", so none can meet one of these.
     return f"{readable}~{hashlib.sha256(name.encode(errors='backslashreplace')).hexdigest()[:10]}"
+
+
+def sql_file(experiment: ExperimentResult) -> str:
+    """Where a night's folder has an experiment's SQL."""
+    return f"sql/{page_name(experiment)}.sql"
