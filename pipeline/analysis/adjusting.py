@@ -1,11 +1,14 @@
 """Which metrics are adjusted for each unit's past tonight."""
 
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.model.aggregates import Aggregates, MetricAggregates, Segment
+from pipeline.model.aggregates import Aggregates, Floats, MetricAggregates, Moments, Segment
 from pipeline.stats.adjustment import differences_before_entry, is_worthwhile, without_covariates
+from pipeline.stats.arrays import in_stacks, stacked
 
 IMBALANCED = 0.001
 
@@ -21,40 +24,67 @@ class Imbalance:
     difference: float
 
 
-def imbalance(aggregates: Aggregates) -> Imbalance | None:
-    tests = []
-    for name, metric in aggregates.metrics.items():
-        differences, p_values = differences_before_entry(metric.unused_past or metric.overall.moments[:, 0])
-        tests += [
-            Imbalance(float(p_values[at]), name, int(at[1]), float(differences[at]))
-            for at in zip(*np.nonzero(~np.isnan(p_values)), strict=True)
-        ]
-    if not tests:
-        return None
-    strongest = min(tests, key=lambda test: test.p_value)
-    return replace(strongest, p_value=min(strongest.p_value * len(tests), 1.0))
+class Settled(NamedTuple):
+    aggregates: Aggregates
+    """Without the standard covariates, wherever those would not help or cannot be trusted."""
+    imbalance: Imbalance | None
+
+
+def settle_adjustments(experiments: Mapping[str, Aggregates]) -> dict[str, Settled]:
+    """Where the arms differ before entry, the past may hold outcomes, and adjusting would take away the effect."""
+    metrics = {(name, metric): each for name, one in experiments.items() for metric, each in one.metrics.items()}
+    offered = {key: metric for key, metric in metrics.items() if has_standard_covariates(metric)}
+    helps = in_stacks(_helps, offered, lambda metric: _shape(metric.overall.moments))
+    arms = {key: metric.unused_past or metric.overall.moments[:, 0] for key, metric in metrics.items()}
+    before_entry = in_stacks(_before_entry, {key: each for key, each in arms.items() if each.covariates}, _shape)
+
+    def settled(name: str, aggregates: Aggregates) -> Settled:
+        keys = {metric: (name, metric) for metric in aggregates.metrics}
+        imbalance = _strongest({metric: before_entry[key] for metric, key in keys.items() if key in before_entry})
+        is_trusted = imbalance is None or imbalance.p_value >= IMBALANCED
+        plain = {
+            metric: _plain(offered[key])
+            for metric, key in keys.items()
+            if key in offered and not (helps[key] and is_trusted)
+        }
+        return Settled(replace(aggregates, metrics={**aggregates.metrics, **plain}), imbalance)
+
+    return {name: settled(name, aggregates) for name, aggregates in experiments.items()}
 
 
 def settle_adjustment(aggregates: Aggregates) -> Aggregates:
-    """The aggregates without the standard covariates, wherever those would not help or cannot be trusted.
-
-    Where the arms differ before entry, the past may hold outcomes, and adjusting for it would take away the effect.
-    """
-    offered = {name: metric for name, metric in aggregates.metrics.items() if has_standard_covariates(metric)}
-    useful = {name for name, metric in offered.items() if _helps(metric)}
-    if useful and (difference := imbalance(aggregates)) and difference.p_value < IMBALANCED:
-        useful.clear()
-    plain = {name: _plain(metric) for name, metric in offered.items() if name not in useful}
-    return replace(aggregates, metrics={**aggregates.metrics, **plain})
+    return settle_adjustments({"": aggregates})[""].aggregates
 
 
 def has_standard_covariates(metric: MetricAggregates) -> bool:
     return metric.units_with_past is not None and metric.unused_past is None
 
 
-def _helps(metric: MetricAggregates) -> bool:
-    assert metric.nonzero is not None and metric.units_with_past is not None
-    return bool(is_worthwhile(metric.overall.moments[:, 0].pool(0), metric.nonzero.sum(), metric.units_with_past.sum()))
+def _shape(moments: Moments) -> Hashable:
+    return moments.columns, moments.n.shape
+
+
+def _helps(metrics: Sequence[MetricAggregates]) -> list[bool]:
+    everyone = stacked([metric.overall.moments for metric in metrics])[:, :, 0].pool(1)
+    nonzero, with_past = np.array([(metric.nonzero, metric.units_with_past) for metric in metrics]).sum(-1).T
+    return list(is_worthwhile(everyone, nonzero, with_past))
+
+
+def _before_entry(arms: Sequence[Moments]) -> list[tuple[Floats, Floats]]:
+    return list(zip(*differences_before_entry(stacked(arms)), strict=True))
+
+
+def _strongest(before_entry: Mapping[str, tuple[Floats, Floats]]) -> Imbalance | None:
+    """From each metric's differences and p-values, as [covariate, challenger]."""
+    tests = [
+        Imbalance(float(p_values[at]), metric, int(at[1]), float(differences[at]))
+        for metric, (differences, p_values) in before_entry.items()
+        for at in zip(*np.nonzero(~np.isnan(p_values)), strict=True)
+    ]
+    if not tests:
+        return None
+    strongest = min(tests, key=lambda test: test.p_value)
+    return replace(strongest, p_value=min(strongest.p_value * len(tests), 1.0))
 
 
 def _plain(metric: MetricAggregates) -> MetricAggregates:

@@ -1,16 +1,18 @@
 """One experiment on one night."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from datetime import date
 
 from pipeline.analysis import facts, freezing, health
-from pipeline.analysis.adjusting import settle_adjustment
+from pipeline.analysis.adjusting import Imbalance, settle_adjustments
+from pipeline.analysis.comparing import Subject
 from pipeline.analysis.forecasting import forecast
 from pipeline.analysis.interactions import interactions
-from pipeline.analysis.measuring import measure
+from pipeline.analysis.measuring import Measured, measure_all
 from pipeline.analysis.questions import answer
 from pipeline.analysis.readings import running_effects
-from pipeline.analysis.schedule import schedule
+from pipeline.analysis.schedule import Schedule, schedule
 from pipeline.analysis.tabulating import tabulate
 from pipeline.analysis.verdict import conclude, holding_checks, judge
 from pipeline.analysis.worth import appraise
@@ -21,19 +23,47 @@ from pipeline.model.errors import AbreportError
 from pipeline.model.results import ExperimentResult
 
 
-def analyse(config: Config, name: str, aggregates: Aggregates, earlier: Earlier = FIRST_NIGHT) -> ExperimentResult:
-    config = config.without(name, aggregates.broken)
-    experiment, aggregates = config.experiments[name], settle_adjustment(aggregates)
-    timing = schedule(config, name, aggregates, earlier)
-    metrics = [
-        measure(
-            facts.metric(config, metric, role),
-            aggregates.metrics[metric],
-            timing,
-            own_prior=config.metrics[metric].prior,
-        )
-        for metric, role in experiment.roles.items()
-    ]
+@dataclass(frozen=True)
+class Measurements:
+    """One experiment's numbers, before anything is concluded from them."""
+
+    config: Config
+    """Without the metrics and segments that could not be read."""
+    aggregates: Aggregates
+    """With the covariates that are used."""
+    imbalance: Imbalance | None
+    timing: Schedule
+    metrics: list[Measured]
+
+
+def measure_experiments(
+    config: Config, aggregates: Mapping[str, Aggregates], earlier: Mapping[str, Earlier]
+) -> dict[str, Measurements]:
+    """Many experiments take far less time together than one by one, and each gets the same numbers."""
+    experiments, subjects = {}, {}
+    for name, (settled, imbalance) in settle_adjustments(aggregates).items():
+        readable = config.without(name, settled.broken) if settled.broken else config
+        timing = schedule(readable, name, settled, earlier[name])
+        experiments[name] = Measurements(readable, settled, imbalance, timing, [])
+        for metric, role in readable.experiments[name].roles.items():
+            described, prior = facts.metric(config, metric, role), config.metrics[metric].prior
+            subjects[name, metric] = Subject(described, settled.metrics[metric], timing, prior)
+    for (name, _), measured in measure_all(subjects).items():
+        experiments[name].metrics.append(measured)
+    return experiments
+
+
+def analyse(
+    config: Config,
+    name: str,
+    aggregates: Aggregates,
+    earlier: Earlier = FIRST_NIGHT,
+    measured: Measurements | None = None,
+) -> ExperimentResult:
+    """`measured` is what `measure_experiments` gave for these arguments, if it has been asked."""
+    measured = measured or measure_experiments(config, {name: aggregates}, {name: earlier})[name]
+    config, aggregates, timing, metrics = measured.config, measured.aggregates, measured.timing, measured.metrics
+    experiment = config.experiments[name]
     running = running_effects(metrics[0], aggregates, timing, earlier.thresholds)
     entered = aggregates.entered.sum(1)
     planned = aggregates.weights[:, aggregates.phase_of_day] @ aggregates.entered.sum(0)
@@ -58,7 +88,7 @@ def analyse(config: Config, name: str, aggregates: Aggregates, earlier: Earlier 
     if ruling.called or timing.finished:
         result = replace(result, interactions=interactions(config, result, aggregates))
     checks = health.run_checks(
-        health.CheckContext(config, result, aggregates, timing, metrics, running, ruling, earlier)
+        health.CheckContext(config, result, aggregates, timing, metrics, running, ruling, earlier, measured.imbalance)
     )
     if changed := freezing.plan_changed(timing.plan, experiment, timing.first_day):
         checks = (*checks, changed)

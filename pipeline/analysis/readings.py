@@ -96,7 +96,7 @@ def lift_curves(primary: Measured) -> list[tuple[tuple[float, float], ...]]:
     """For each challenger, the chance that the lift is above x, from nearly certain to nearly impossible."""
     overall = np.s_[:, :1]
     control, challenger = (take(arm, overall) for arm in primary.arms)
-    baseline = np.abs(primary.effect.control_mean[overall] if primary.adjusted else control.mean)
+    baseline = np.abs(primary.effect.control_mean[overall] if primary.method.adjusted else control.mean)
 
     def reach(share: float) -> Floats:
         other = control.quantile(1 - share)
@@ -106,7 +106,8 @@ def lift_curves(primary: Measured) -> list[tuple[tuple[float, float], ...]]:
 
     low, high = reach(0.02), reach(0.98)
     low = low if primary.effect.has_negatives else np.maximum(low, -1)
-    marks = np.unique([0.0, primary.break_even_lift])
+    break_even = primary.method.break_even or 0.0
+    marks = np.unique([0.0, -break_even if primary.lower_is_better else break_even])
     lifts = np.column_stack([low + (high - low) * np.linspace(0, 1, _CURVE_POINTS), np.tile(marks, (len(low), 1))])
     lifts = np.where(np.isfinite(primary.effect.lift[overall] + low + high), np.sort(lifts), np.nan)
     pair = each(lambda array: array[overall] if array.ndim else array, primary.pair)

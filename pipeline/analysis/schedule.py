@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from pipeline.analysis.rule import NO_CALL, DecisionRule, Standing
 from pipeline.model.aggregates import Aggregates, SourceSpan
 from pipeline.model.earlier import FIRST_NIGHT, Earlier
 from pipeline.model.frozen_plan import FrozenPlan
+from pipeline.model.results import Role
 from pipeline.model.volumes import without_strays
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
 
@@ -62,6 +64,11 @@ class Schedule:
     def waits_for(self, metric: str | None) -> tuple[Stale, ...]:
         """The stale sources that hold a win or a forecast back."""
         return () if self.accepts_stale else self.stale.get(metric, ())
+
+    @cached_property
+    def thresholds(self) -> dict[Role, float]:
+        """Tonight's, where no call stands."""
+        return {role: float(self.rule.threshold(self.night, role)) for role in get_args(Role)}
 
     @property
     def finished(self) -> bool:

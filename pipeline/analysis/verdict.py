@@ -108,7 +108,7 @@ def _pick(result: ExperimentResult, primary: Measured, ruling: Ruling, in_play: 
         return None
     gains = np.where(in_play & (chances > 0.5 + 1e-9), primary.position.gain[OVERALL], -np.inf)
     chosen = 1 + int(ruling.winner if ruling.winner >= 0 else gains.argmax() if gains.max() > -np.inf else -1)
-    if len(chances) > 1:
+    if primary.best:
         chance, loss = plain(np.array([1 - primary.best.chance[chosen], primary.best.expected_loss[chosen]]))
     elif (row := result.results[0]).posterior_odds is None:
         chance = loss = None

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pipeline.model.aggregates import DAYS_IN, OUTCOMES, Floats, Moments
-from pipeline.stats.arrays import Flags, each, quiet
+from pipeline.stats.arrays import Flags, quiet, stacked
 from pipeline.stats.classical import z_test
 from pipeline.stats.effect import effect
 
@@ -37,16 +37,19 @@ def is_worthwhile(everyone: Moments, nonzero: ArrayLike, units_with_past: ArrayL
 
 
 def differences_before_entry(arms: Moments) -> tuple[Floats, Floats]:
-    """[covariate, challenger] Each one's difference from the control, and its p-value. `arms` is [variant, phase]."""
+    """[metric, covariate, challenger] The differences from the control, and their p-values.
+
+    `arms` is [metric, variant, phase].
+    """
     pasts = (
         arms.only(dict(zip(filter(None, covariate), OUTCOMES, strict=False)))
         for covariate in arms.covariates
         if covariate.column != DAYS_IN
     )
-    differences = p_values = np.empty((0, len(arms.n) - 1))
+    differences = p_values = np.empty((0, len(arms.n), arms.n.shape[1] - 1))
     for _, alike in groupby(pasts, lambda past: past.columns):
-        stacked = each(lambda *arrays: np.stack(arrays), *alike)
-        gaps = effect(stacked[:, :1], stacked[:, 1:], has_negatives=True)
+        together = stacked(list(alike))
+        gaps = effect(together[:, :, :1], together[:, :, 1:], has_negatives=True)
         differences = np.concatenate([differences, gaps.difference])
         p_values = np.concatenate([p_values, z_test(gaps.difference, gaps.standard_error**2).p_value])
-    return differences, p_values
+    return differences.swapaxes(0, 1), p_values.swapaxes(0, 1)

@@ -1,6 +1,8 @@
 """Small tools for frozen values whose fields are arrays."""
 
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,9 +11,13 @@ from numpy.typing import NDArray
 Flags = NDArray[np.bool_]
 
 Value = TypeVar("Value")
+Key = TypeVar("Key")
+Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ARRAYS = (np.ndarray, np.generic)
+_FULL_STACK = 2000
+"""A larger stack would take more memory, and save no more time."""
 
 LARGEST = 1e300
 """Bayes factors and odds stop here, so that they stay numbers in JSON."""
@@ -29,14 +35,39 @@ def each(change: Callable[..., Any], value: Value, *others: Value) -> Value:
         return change(value, *others)  # type: ignore[no-any-return]
     if not (names := getattr(value, "__dataclass_fields__", None)):
         return value
-    if not others:
-        return type(value)(*[each(change, getattr(value, name)) for name in names])
-    values = (value, *others)
-    return type(value)(*[each(change, *[getattr(one, name) for one in values]) for name in names])
+    if others:
+        values = (value, *others)
+        return type(value)(*[each(change, *[getattr(one, name) for one in values]) for name in names])
+    parts = [getattr(value, name) for name in names]
+    return type(value)(*[change(part) if isinstance(part, _ARRAYS) else each(change, part) for part in parts])
 
 
 def take(value: Value, index: Any) -> Value:
-    return each(lambda array: array[index], value)
+    return each(itemgetter(index), value)
+
+
+def stacked(values: Sequence[Value]) -> Value:
+    """Values of one shape as one, along a new first axis."""
+    return each(lambda *arrays: np.array(arrays), *values)
+
+
+def in_stacks(
+    work: Callable[[list[Value]], Iterable[Result]],
+    items: Mapping[Key, Value],
+    likeness: Callable[[Value], Hashable],
+    size: Callable[[Value], int] = lambda item: 1,
+) -> dict[Key, Result]:
+    """The result for each item, where `work` takes a list of items of the same likeness and gives a result for each."""
+    stacks: dict[Hashable, list[Key]] = defaultdict(list)
+    filled: Counter[Hashable] = Counter()
+    for key, item in items.items():
+        alike = likeness(item)
+        stacks[alike, filled[alike] // _FULL_STACK].append(key)
+        filled[alike] += size(item)
+    results: dict[Key, Result] = {}
+    for keys in stacks.values():
+        results.update(zip(keys, work([items[key] for key in keys]), strict=True))
+    return {key: results[key] for key in items}
 
 
 def choose(condition: Flags, value: Value, other: Value) -> Value:

@@ -78,11 +78,14 @@ def critical_z(threshold: ArrayLike, s: Floats, prior: LiftPrior = DEFAULT_PRIOR
     target, s = np.broadcast_arrays(np.log(threshold), s)
     mixture = _Mixture(s, prior)
     z: Floats = np.sqrt(2 * (target - np.log(mixture.weight.sum(0))).clip(1) / mixture.largest_k)
+    moving = np.ones(z.shape, bool)
     for _ in range(50):
         value, slope = mixture.at(z)
-        step = (value - target) / slope
+        # Each stops on its own, so that no digit depends on what else is in the array.
+        step = np.where(moving, (value - target) / slope, 0)
         z = z - step
-        if not (np.abs(step) > 1e-7 * z).any():
+        moving = np.abs(step) > 1e-7 * z
+        if not moving.any():
             break
     if prior.weights == DEFAULT_PRIOR.weights:
         return z

@@ -1,6 +1,6 @@
 """Conjugate priors and their posteriors."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -38,22 +38,22 @@ def _proper(a: Floats, b: Floats) -> Beta:
 class NormalGammaPrior:
     """The precision is Gamma(a, rate b), and the mean is normal about m with p times that precision."""
 
-    m: float
+    m: float | Floats
     p: float
     a: float
-    b: float
+    b: float | Floats
 
     @classmethod
     def weak(cls, everyone: Moments) -> Self:
         """Worth a thousandth of a unit for the mean and one unit for the variance, in the data's own scale."""
         column = everyone.columns.index("value")
-        variance = float(everyone.scatter[column, column]) / max(float(everyone.n) - 1, 1)
-        mean = float(everyone.mean[column])
-        return cls(mean, 0.001, 0.5, variance / 2 if variance > (1e-12 * mean) ** 2 else 0.0)
+        variance = everyone.scatter[..., column, column] / np.maximum(everyone.n - 1, 1)
+        mean = everyone.mean[..., column]
+        return cls(mean, 0.001, 0.5, np.where(variance > (1e-12 * mean) ** 2, variance / 2, 0.0))
 
     def marginal(self) -> Student:
         """Of the mean. NaN if the prior is improper."""
-        return _student(*np.array(astuple(self), float)[:, None])
+        return _student(*np.broadcast_arrays(np.atleast_1d(self.m), self.p, self.a, self.b))
 
     @quiet
     def update(self, group: Moments) -> Student:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from pipeline.analysis.adjusting import Imbalance
 from pipeline.analysis.health.gaps import Gap
 from pipeline.analysis.measuring import Measured
 from pipeline.analysis.readings import Running
@@ -30,6 +31,7 @@ class CheckContext:
     running: Running | None
     ruling: Ruling
     earlier: Earlier = FIRST_NIGHT
+    imbalance: Imbalance | None = None
     gaps: Sequence[Gap] = ()
     """`run_checks` finds them once, for the several checks that speak of them."""
 

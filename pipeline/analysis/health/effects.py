@@ -15,7 +15,7 @@ _TOO_GOOD = 0.5
 
 
 def imbalance(context: CheckContext) -> Check | None:
-    strongest = adjusting.imbalance(context.aggregates)
+    strongest = context.imbalance
     if strongest is None:
         return None
     metric_title = context.metric(strongest.metric).facts.title
