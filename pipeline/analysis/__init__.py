@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pipeline.analysis.experiment import analyse, failed, measure_experiments
+    from pipeline.analysis.experiment import Measurements, analyse, failed, measure_experiments
 
-__all__ = ["analyse", "failed", "measure_experiments"]
+__all__ = ["Measurements", "analyse", "failed", "measure_experiments"]
 
 
 def __getattr__(name: str) -> Any:
