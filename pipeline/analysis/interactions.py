@@ -1,12 +1,14 @@
 """The other experiments on whose variants a primary's effect depends."""
 
+import math
+
 import numpy as np
 
 from pipeline.analysis import facts
 from pipeline.config import Config
-from pipeline.model.aggregates import Aggregates
+from pipeline.model.aggregates import Aggregates, Moments
 from pipeline.model.results import ExperimentResult, Interaction, InteractionCell
-from pipeline.stats.arrays import plain
+from pipeline.stats.arrays import in_stacks, plain, stacked
 from pipeline.stats.effect import estimate
 from pipeline.stats.interaction import interaction_p_values
 
@@ -15,11 +17,12 @@ _INTERACTS = 0.002
 
 def interactions(config: Config, result: ExperimentResult, aggregates: Aggregates) -> tuple[Interaction, ...]:
     """Each other experiment on whose variant the primary's effect depends."""
-    p_values = {name: interaction_p_values(overlap.moments) for name, overlap in aggregates.overlaps.items()}
-    tests = sum(np.count_nonzero(~np.isnan(each)) for each in p_values.values())
+    cells_by_other = {name: overlap.moments for name, overlap in aggregates.overlaps.items()}
+    p_values = in_stacks(_known_p_values, cells_by_other, lambda cells: cells.n.shape)
+    tests = sum(map(len, p_values.values()))
     shown = []
     for name, overlap in aggregates.overlaps.items():
-        p_value = float(np.fmin.reduce(p_values[name], axis=None, initial=np.nan)) * tests
+        p_value = min(p_values[name], default=math.nan) * tests
         if p_value < _INTERACTS:
             other, groups = config.experiments[name], overlap.moments.pool(-1)
             other_titles, means = facts.titles(other, overlap.variants), plain(estimate(groups)[0])
@@ -34,3 +37,8 @@ def interactions(config: Config, result: ExperimentResult, aggregates: Aggregate
             )
             shown.append(Interaction(other=name, other_title=other.title or name, p_value=p_value, cells=cells))
     return tuple(shown)
+
+
+def _known_p_values(overlaps: list[Moments]) -> list[list[float]]:
+    p_values = interaction_p_values(stacked(overlaps)).reshape(len(overlaps), -1).tolist()
+    return [[p_value for p_value in of_overlap if not math.isnan(p_value)] for of_overlap in p_values]

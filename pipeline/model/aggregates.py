@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -33,6 +34,14 @@ class Covariate(NamedTuple):
     denominator: Column | None = None
 
 
+@lru_cache(maxsize=64)
+def _covariates(columns: tuple[Column, ...]) -> tuple[Covariate, ...]:
+    """Each column that is no outcome. `denominator_before` is the denominator of `value_before`."""
+    denominators = {"value_before": "denominator_before"} if "denominator_before" in columns else {}
+    others = (column for column in columns if column not in (*OUTCOMES, *denominators.values()))
+    return tuple(Covariate(column, denominators.get(column)) for column in others)
+
+
 @dataclass(frozen=True)
 class Moments:
     """Groups of units, as arrays with any leading axes. An empty group has n, mean and scatter 0."""
@@ -46,11 +55,8 @@ class Moments:
     """[..., column, column] sums of products about the mean: (n - 1) times the sample covariance"""
 
     @property
-    def covariates(self) -> list[Covariate]:
-        """Each column that is no outcome. `denominator_before` is the denominator of `value_before`."""
-        denominators = {"value_before": "denominator_before"} if "denominator_before" in self.columns else {}
-        others = (column for column in self.columns if column not in (*OUTCOMES, *denominators.values()))
-        return [Covariate(column, denominators.get(column)) for column in others]
+    def covariates(self) -> tuple[Covariate, ...]:
+        return _covariates(self.columns)
 
     def only(self, columns: Mapping[Column, Column]) -> Self:
         """Some of the columns, each under a new name."""

@@ -6,7 +6,7 @@ Every `[day]` runs over `Volumes.days`, and is empty for a source without times.
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import date
 from itertools import accumulate
 
 Grid = tuple[tuple[int, ...], ...]
@@ -104,7 +104,7 @@ class Volumes:
 
     @property
     def days(self) -> list[date]:
-        return [self.first_day + timedelta(day) for day in range((self.last_day - self.first_day).days + 1)]
+        return list(map(date.fromordinal, range(self.first_day.toordinal(), self.last_day.toordinal() + 1)))
 
 
 @dataclass(frozen=True)
@@ -161,10 +161,12 @@ def _last_before_strays(days: Sequence[int], rows: Sequence[int], middle: int) -
     few, beyond = max(_STRAY_SHARE * sum(rows), 1), sum(rows[middle:])
     for place in range(middle, len(days) - 1):
         beyond -= rows[place]
+        if beyond > few:
+            continue
         week = bisect_left(days, days[place] - 6)
         pace = min(rows[place], sum(rows[week : place + 1]) / min(7, days[place] - days[0] + 1))
         gap = days[place + 1] - days[place]
         # More than a few rows that follow closely are a slow start or a quiet weekend.
-        if beyond <= min(few, _STRAY_SHARE * pace * gap) and (beyond <= _FEW_ROWS or gap > 7):
+        if beyond <= _STRAY_SHARE * pace * gap and (beyond <= _FEW_ROWS or gap > 7):
             return place
     return len(days) - 1

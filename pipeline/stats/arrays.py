@@ -74,6 +74,10 @@ def choose(condition: Flags, value: Value, other: Value) -> Value:
     return each(lambda first, second: np.where(condition, first, second), value, other)
 
 
+def finite_or(array: NDArray[np.float64], otherwise: float) -> NDArray[np.float64]:
+    return np.where(np.isfinite(array), array, otherwise)
+
+
 def plain(array: NDArray[Any]) -> Any:
     """Nested lists of Python's own values, with None for what is not finite, and no negative zero."""
     if array.dtype.kind != "f":

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.model.aggregates import Column, Floats, Moments
-from pipeline.stats.arrays import Flags, choose, each, quiet
+from pipeline.stats.arrays import Flags, choose, each, finite_or, quiet
 
 # Below these relative sizes, a variance or a difference is what floating-point sums left behind.
 _VARIANCE_NOISE = 1e-13
@@ -130,10 +130,10 @@ def cuped_theta(control: Moments, challenger: Moments) -> Floats:
     """
     everyone, covariates = (control + challenger).pool(-1), control.covariates
     outcome = linearise(everyone).gradient[..., None, :]
-    past = np.stack([linearise(everyone, *covariate).gradient for covariate in covariates], -2)
-    group = each(lambda array: np.expand_dims(array, everyone.n.ndim), everyone)
+    pasts = [linearise(everyone, *covariate) for covariate in covariates]
+    past, level = np.stack([one.gradient for one in pasts], -2), np.stack([one.value for one in pasts], -1)
+    group = everyone[(slice(None),) * everyone.n.ndim + (None,)]
     variances = covariance(group, past, past)
-    level = np.stack([linearise(everyone, *covariate).value for covariate in covariates], -1)
     variances = np.where(variances > (_VALUE_NOISE * level) ** 2, variances, np.nan)
     theta = covariance(group, outcome, past) / variances
     if len(covariates) > 1:
@@ -143,7 +143,7 @@ def cuped_theta(control: Moments, challenger: Moments) -> Floats:
         standard = np.where(varies[..., None], past / scale[..., None], 0)
         correlations = standard @ everyone.scatter @ standard.swapaxes(-1, -2)
         # A slight ridge gives the pseudo-inverse's answer where covariates repeat each other, and is far quicker.
-        correlations = np.nan_to_num(correlations / (everyone.n - 1)[..., None, None], posinf=0, neginf=0)
+        correlations = finite_or(correlations / (everyone.n - 1)[..., None, None], 0)
         correlations += _RIDGE * np.eye(len(covariates))
         theta = np.linalg.solve(correlations, np.where(varies, theta * scale, 0)[..., None])[..., 0] / scale
         theta = np.where(everyone.n[..., None] >= _UNITS_A_COVARIATE * len(covariates), theta, 0)
@@ -159,13 +159,14 @@ def _arm(group: Moments, both: Moments, theta: Floats | None) -> _Arm:
     mean, gradient = raw.value, raw.gradient
     for slope, covariate in zip(np.moveaxis(theta, -1, 0), group.covariates, strict=True):
         past = linearise(group, *covariate)
-        mean = mean - slope * np.nan_to_num(past.value - linearise(both, *covariate).value)
-        gradient = gradient - slope[..., None] * np.nan_to_num(past.gradient)
+        mean = mean - slope * finite_or(past.value - linearise(both, *covariate).value, 0)
+        gradient = gradient - slope[..., None] * finite_or(past.gradient, 0)
     return _Arm(mean, covariance(group, gradient, gradient), raw_variance, covariance(group, gradient, raw.gradient))
 
 
 def _over_phases(values: Floats, used: Flags) -> Floats:
-    return np.einsum("...i->...", np.where(used, values, 0))  # type: ignore[no-any-return]
+    terms = np.where(used, values, 0)
+    return terms[..., 0] if terms.shape[-1] == 1 else np.einsum("...i->...", terms)
 
 
 @quiet

@@ -1,10 +1,11 @@
 """How fast first entries fall off, as the people who return are used up."""
 
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
 
-from pipeline.model.aggregates import Floats
+from pipeline.model.aggregates import Counts, Floats
 
 _WEEK = 7
 _MOST_DAYS = 63
@@ -18,31 +19,32 @@ _SCALE, _SHAPE, _NEWCOMERS = np.array(
 ).T[..., None]
 
 # Standard deviations of the log of a day's entries: for the day itself, its day of the week, and a lasting step.
-_NOISES = list(product((0.01, 0.04, 0.1, 0.25), (0.02, 0.15), (0, 0.05)))
+_DAILY, _WEEKLY, _STEP = np.array(list(product((0.01, 0.04, 0.1, 0.25), (0.02, 0.15), (0, 0.05)))).T[..., None, None]
 _WEEKEND = 0.6
 """The same for what Saturdays and Sundays share."""
 
 
-def _curves(days: Floats) -> Floats:
-    """[curve, day] The first is steady."""
+@lru_cache(maxsize=16)
+def _curves(first: int, stop: int) -> Floats:
+    """[curve, day] The first is steady. Experiments of one age share them, so they must not be written to."""
+    days = np.arange(first, stop)
     regulars = (1 + (days + 0.5) / (_SCALE * _SHAPE)) ** -_SHAPE
     return np.vstack([np.ones(len(days)), np.maximum(_NEWCOMERS + (1 - _NEWCOMERS) * regulars, 1e-200)])
 
 
-def _log_likelihoods(days: Floats, entered: Floats, first_weekday: int) -> Floats:
+def _log_likelihoods(days: Counts, entered: Floats, first_weekday: int) -> Floats:
     """[curve] Whatever the level of traffic, and averaged over how much it may vary for other reasons."""
-    misfits = np.log(entered + 0.5) - np.log(_curves(days))
+    misfits = np.log(entered + 0.5) - np.log(_curves(int(days[0]), int(days[-1]) + 1)[:, days - days[0]])
     same_weekday, shared_past = days[:, None] % _WEEK == days % _WEEK, np.minimum.outer(days, days)
     is_weekend = (days + first_weekday) % _WEEK >= 5
     always = np.diag(1 / (entered + 0.5)) + _WEEKEND**2 * np.outer(is_weekend, is_weekend)
-    logs = []
-    for daily, weekly, step in _NOISES:
-        covariance = always + daily**2 * np.eye(len(days)) + weekly**2 * same_weekday + step**2 * shared_past
-        # Changes from one day to the next do not depend on the level.
-        factor = np.linalg.cholesky(np.diff(np.diff(covariance, axis=0), axis=1))
-        standard = np.diff(misfits) @ np.linalg.inv(factor).T
-        logs.append(-(standard**2).sum(1) / 2 - np.log(factor.diagonal()).sum())
-    return np.asarray(np.logaddexp.reduce(logs))
+    covariances = always + _DAILY**2 * np.eye(len(days)) + _WEEKLY**2 * same_weekday + _STEP**2 * shared_past
+    # Changes from one day to the next do not depend on the level.
+    factors = np.linalg.cholesky(np.diff(np.diff(covariances, axis=1), axis=2))
+    standard = np.linalg.inv(factors) @ np.diff(misfits).T  # [noise, change, curve]
+    logs = -np.einsum("ndc,ndc->nc", standard, standard) / 2 - np.log(factors.diagonal(0, 1, 2)).sum(1, keepdims=True)
+    largest = logs.max(0)
+    return np.asarray(largest + np.log(np.exp(logs - largest).sum(0)))
 
 
 def coming_entries(entered: Floats, first_weekday: int, ahead: int) -> Floats:
@@ -51,17 +53,16 @@ def coming_entries(entered: Floats, first_weekday: int, ahead: int) -> Floats:
     They go on from the last week's level, along the posterior's median curve.
     """
     seen = len(entered)
-    days = np.arange(seen, dtype=float)
+    days = np.arange(seen)
     # A day without entries between others is a closed shop or a lost export, and a launch may come late in its day.
     telling = ((entered > 0) | (days > np.flatnonzero(entered).max(initial=0))) & (days >= seen - _MOST_DAYS)
     telling[0] &= seen == 1 or entered[0] >= entered[1]
-    last_week = days[-_WEEK:]
     if telling.sum() < 3 or ahead < 1:
         return np.full(max(ahead, 0), entered[-_WEEK:].mean())
     logs = _log_likelihoods(days[telling], entered[telling], first_weekday)
     logs[0] += np.log(_STEADY / (1 - _STEADY) * (len(logs) - 1))
     weights = np.exp(logs - logs.max())
-    levels = _curves(last_week).sum(1)
-    order = np.argsort(_curves(seen + np.arange(4.0 * _WEEK)).sum(1) / levels)
+    levels = _curves(max(seen - _WEEK, 0), seen).sum(1)
+    order = np.argsort(_curves(seen, seen + 4 * _WEEK).sum(1) / levels)
     median = order[np.searchsorted(weights[order].cumsum(), weights.sum() / 2)]
-    return np.asarray(entered[-_WEEK:].sum() * _curves(seen + np.arange(float(ahead)))[median] / levels[median])
+    return np.asarray(entered[-_WEEK:].sum() * _curves(seen, seen + ahead)[median] / levels[median])

@@ -12,22 +12,23 @@ _LEAST_UNITS = 30
 
 @quiet
 def interaction_p_values(cells: Moments) -> Floats:
-    """[challenger, other challenger] From [variant, other variant, stratum], a test of each 2×2 table.
+    """[..., challenger, other challenger] From [..., variant, other variant, stratum], a test of each 2×2 table.
 
     Two effects that multiply do not add, and two that add do not multiply. So both the difference of differences and
     the ratio of ratios must show an interaction, and the larger of their p-values is given.
     """
-    rows, columns = (np.arange(1, size) for size in cells.n.shape[:2])
+    rows, columns = (np.arange(1, size) for size in cells.n.shape[-3:-1])
     corners = np.stack(np.broadcast_arrays(0 * rows[:, None], 0, rows[:, None], rows[:, None]), -1)
     others = np.stack(np.broadcast_arrays(0 * columns, columns, 0, columns), -1)
-    table = cells[corners, others[None]]  # [challenger, other challenger, corner, stratum]
-    used = (table.n >= _LEAST_UNITS).all(2, keepdims=True)
+    leading = (slice(None),) * (cells.n.ndim - 3)
+    table = cells[*leading, corners, others[None]]  # [..., challenger, other challenger, corner, stratum]
+    used = (table.n >= _LEAST_UNITS).all(-2, keepdims=True)
     means, own = estimate(table)
-    together = table.pool(2)
+    together = table.pool(-2)
     gradient = linearise(together).gradient
     # A small cell that has missed the rare large values understates its own variance.
-    variances = np.fmax(own, covariance(together, gradient, gradient)[:, :, None] / table.n)
-    weights = np.where(used, 1 / (1 / table.n).sum(2, keepdims=True), 0)
+    variances = np.fmax(own, covariance(together, gradient, gradient)[..., None, :] / table.n)
+    weights = np.where(used, 1 / (1 / table.n).sum(-2, keepdims=True), 0)
     weights /= weights.sum(-1, keepdims=True)
     mean, variance = (np.where(used, each, 0).sum(-1) for each in (weights * means, weights**2 * variances))
     signs = np.array([1, -1, -1, 1])

@@ -53,11 +53,12 @@ def run_checks(context: CheckContext) -> tuple[Check, ...]:
     if volumes := context.aggregates.volumes:
         sound = context.earlier.sound.volumes if context.earlier.sound else None
         context = replace(context, gaps=find_gaps(volumes, context.experiment.source, sound))
+    findings: list[Check] = []
+    context = replace(context, findings=findings)
     for check in (*CHECKS, _unknown_accept):
         if finding := check(context):
-            health = (*context.result.health, _overruled(finding, context))
-            context = replace(context, result=replace(context.result, health=health))
-    return context.result.health
+            findings.append(_overruled(finding, context))
+    return tuple(findings)
 
 
 def _overruled(finding: Check, context: CheckContext) -> Check:
@@ -73,7 +74,7 @@ def _unknown_accept(context: CheckContext) -> Check | None:
     # The config's models are slow to import, and `compare` does without them.
     from pipeline.config.values import nearest
 
-    known = [*(check.__name__ for check in CHECKS), *(check.check for check in context.result.health)]
+    known = [*(check.__name__ for check in CHECKS), *(check.check for check in context.findings)]
     known += _ACCEPTED_ELSEWHERE
     said = []
     for name in (name for name in context.experiment.accept if name not in known):

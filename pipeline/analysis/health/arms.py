@@ -15,7 +15,7 @@ from pipeline.analysis.rule import Call
 from pipeline.model.aggregates import Floats
 from pipeline.model.results import Check
 from pipeline.model.volumes import FilterVolume, Grid, Tally
-from pipeline.stats.arrays import quiet
+from pipeline.stats.arrays import finite_or, quiet
 from pipeline.text import numbers
 
 _COMMONER = 2
@@ -182,10 +182,14 @@ def _could_decide(context: CheckContext, fault: Fault, adds_rows: bool) -> bool:
     return bool(metric.position.below[challenger, 0]) or (ruling.call == Call.ship and metric is context.metrics[0])
 
 
+def _total(counts: Grid) -> int:
+    return sum(map(sum, counts))
+
+
 def _with_value(tally: Tally, volume: FilterVolume) -> tuple[Floats, Floats]:
     """[variant, place] Units and rows. Where most values are empty, empty means that nothing happened."""
     units, rows = np.array(tally.units, float), np.array(tally.rows, float)
-    if 2 * np.sum(volume.total.empty) > np.sum(volume.total.rows):
+    if 2 * _total(volume.total.empty) > _total(volume.total.rows):
         return units - grid(tally.units_empty, tally.units), rows - grid(tally.empty, tally.rows)
     return units, rows
 
@@ -199,7 +203,7 @@ def _lost(context: CheckContext, volume: FilterVolume, arm: int, other: int) -> 
         entered = _entered_lately(context, volume)[pair]
         spans = _Spans(units.sum(0) + usual.sum(0) > 0)
         repeats = spans.repeats(volume)
-        inside = [spans.sums(counts) for counts in (units, usual, entered)]
+        inside = spans.sums(np.array([units, usual, entered]))
         outside = [counts.sum(1, keepdims=True) - part for counts, part in zip((units, usual), inside, strict=False)]
         chances, expected = _short(inside[0] / repeats, outside[0] / repeats, inside[1], outside[1], inside[2])
         if chances.min(initial=1) < UNLIKELY:
@@ -223,8 +227,8 @@ def _lost(context: CheckContext, volume: FilterVolume, arm: int, other: int) -> 
         # A challenger that logs none of a guardrail's rows has no other days to be held against.
         units, rows = (counts[pair, 0] for counts in _with_value(volume.total, volume))
         entered = context.aggregates.entered.sum(1)[pair]
-        chance = float(chance_of_so_few(0, entered[0], units[1], entered[1] - units[1]))
-        if not units[0] and chance < UNLIKELY and not context.metric(volume.metric).position.below[arm - 1, 0]:
+        chance = 1.0 if units[0] else float(chance_of_so_few(0, entered[0], units[1], entered[1] - units[1]))
+        if chance < UNLIKELY and not context.metric(volume.metric).position.below[arm - 1, 0]:
             yield Fault(volume, arm, other, chance, 0, rows[1] * entered[0] / entered[1])
 
 
@@ -235,13 +239,16 @@ def _short(units: Floats, rest: Floats, usual: Floats, usual_rest: Floats, enter
     Each argument is [variant, place]. `rest` is for all other places, and `usual` allows for a ramp or a variant that
     makes events come sooner. The chance is 1 unless the variant has under a fifth of what is expected.
     """
-    tilt = np.nan_to_num(usual[0] / usual[1] * usual_rest[1] / usual_rest[0], nan=1, posinf=1)
+    tilt = finite_or(usual[0] / usual[1] * usual_rest[1] / usual_rest[0], 1)
     ratio = rest[0] / rest[1] * tilt
-    # Scaling the other variant's counts down, never up, takes out the tilt and claims no more evidence than there is.
-    chances = chance_of_so_few(units[0], rest[0], units[1] * np.minimum(tilt, 1), rest[1] / np.maximum(tilt, 1))
     # A variant that is only level with the other here, and far ahead elsewhere, has lost nothing.
     is_behind = ~(units[0] / entered[0] >= units[1] / entered[1] / 2)
-    return np.where((units[0] < SHORT * ratio * units[1]) & is_behind, chances, 1), ratio
+    is_short = (units[0] < SHORT * ratio * units[1]) & is_behind
+    if not is_short.any():
+        return np.ones(len(ratio)), ratio
+    # Scaling the other variant's counts down, never up, takes out the tilt and claims no more evidence than there is.
+    chances = chance_of_so_few(units[0], rest[0], units[1] * np.minimum(tilt, 1), rest[1] / np.maximum(tilt, 1))
+    return np.where(is_short, chances, 1), ratio
 
 
 class _Spans:
@@ -249,17 +256,19 @@ class _Spans:
 
     def __init__(self, counts: np.ndarray) -> None:
         self._days = np.flatnonzero(counts)
-        self._first, self._after = np.triu_indices(len(self._days) + 1, 1)
+        edges = np.arange(len(self._days) + 1)
+        self._first, self._after = np.nonzero(edges[:, None] < edges)
 
     def sums(self, by_day: Floats) -> Floats:
-        running = np.pad(by_day[:, self._days].cumsum(1), ((0, 0), (1, 0)))
-        return np.asarray(running[:, self._after] - running[:, self._first])
+        """[..., day] to [..., run]"""
+        running = np.zeros((*by_day.shape[:-1], len(self._days) + 1))
+        running[..., 1:] = by_day[..., self._days].cumsum(-1)
+        return np.asarray(running.take(self._after, -1) - running.take(self._first, -1))
 
     def repeats(self, volume: FilterVolume) -> Floats:
         """On how many of each run's days one unit is counted, at most on average. They are one piece of evidence."""
-        return np.asarray(
-            np.minimum(self._after - self._first, np.sum(volume.by_day.units) / np.sum(volume.total.units))
-        )
+        days_a_unit = _total(volume.by_day.units) / np.float64(_total(volume.total.units))
+        return np.asarray(np.minimum(self._after - self._first, days_a_unit))
 
     def places(self, span: int) -> list[int]:
         return list(self._days[self._first[span] : self._after[span]])
@@ -270,7 +279,7 @@ def _entered_lately(context: CheckContext, volume: FilterVolume) -> Floats:
     aggregates, part = context.aggregates, context.config.metrics[volume.part]
     assert aggregates.volumes
     entry_days = np.array([day.toordinal() for day in aggregates.days if day])
-    age = np.array([day.toordinal() for day in aggregates.volumes.days]) - entry_days[:, None]
+    age = aggregates.volumes.first_day.toordinal() + np.arange(len(volume.usual[0])) - entry_days[:, None]
     longest = part.wait.days + 1 if part.window else np.inf if context.result.shape == "events" else 0
     return np.asarray(aggregates.entered @ ((age >= 0) & (age <= longest)), float)
 
@@ -319,7 +328,7 @@ def _commoner(
     if volume.by_day.rows:
         table = counts(volume.by_day)
         spans = _Spans(table[0].sum(0) > 0)
-        sums = np.array([spans.sums(each) for each in table])
+        sums = spans.sums(table)
         sums[2:] /= spans.repeats(volume)
         for at, chance, seen, expected in test(sums):
             days = tuple(context.aggregates.volumes.days[place] for place in spans.places(at))

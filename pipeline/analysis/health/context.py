@@ -12,7 +12,7 @@ from pipeline.analysis.rule import Ruling
 from pipeline.analysis.schedule import Schedule, keeps_growing
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.earlier import FIRST_NIGHT, Earlier
-from pipeline.model.results import ExperimentResult
+from pipeline.model.results import Check, ExperimentResult
 from pipeline.model.volumes import FilterVolume
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class CheckContext:
     config: "Config"
     result: ExperimentResult
-    """With its rows and the checks so far, and no verdict yet."""
+    """With its rows, and no checks or verdict yet."""
     aggregates: Aggregates
     timing: Schedule
     metrics: Sequence[Measured]
@@ -34,11 +34,13 @@ class CheckContext:
     imbalance: Imbalance | None = None
     gaps: Sequence[Gap] = ()
     """`run_checks` finds them once, for the several checks that speak of them."""
+    findings: Sequence[Check] = ()
+    """Of the checks before this one."""
 
     @property
     def is_invalid(self) -> bool:
         """A check before this one has failed, so there is no effect left to doubt."""
-        return any(check.status == "fail" for check in self.result.health)
+        return any(check.status == "fail" for check in self.findings)
 
     @property
     def experiment(self) -> "Experiment":

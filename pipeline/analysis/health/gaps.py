@@ -38,7 +38,8 @@ def grid(counts: Grid, like: Grid) -> Floats:
 
 def counted_days(volumes: Volumes, counted: SourceVolume | FilterVolume) -> Flags:
     """[day] Whether the rows of a source, or of one filter, can count for the experiment."""
-    return np.array([counted.counted_from <= day <= counted.counted_through for day in volumes.days])
+    days = np.arange(volumes.first_day.toordinal(), volumes.last_day.toordinal() + 1)
+    return (days >= counted.counted_from.toordinal()) & (days <= counted.counted_through.toordinal())
 
 
 def find_gaps(volumes: Volumes, exposures: str, sound: Volumes | None) -> list[Gap]:
@@ -93,6 +94,8 @@ def _witness(volumes: Volumes, source: str) -> Floats:
 
 def _holidays(volumes: Volumes, source: str, is_short: Flags, visits: Floats) -> list[int]:
     """Single days on which no exposures say whether the shop was open, and no other source shows that it was."""
+    if not is_short.any():
+        return []
     others = [np.array(each.rows) for name, each in volumes.sources.items() if name != source and any(each.rows)]
     single = [run[0] for run in runs(is_short) if len(run) == 1 and np.isnan(visits[run[0]])]
     return [day for day in single if not any(rows[day] > np.median(rows[rows > 0]) / 2 for rows in others)]

@@ -42,9 +42,10 @@ def shortfall(days: Sequence[date], rows: Floats, witnesses: Sequence[Floats], n
     A witness is another series that the rows may follow, such as the exposures, and is NaN where it says nothing.
     A day is short only if neither the days before it nor any witness would explain it.
     """
+    missing = np.zeros(len(rows))
+    if not _has_a_dip(rows, needed):
+        return missing
     span = live_span(days, rows)
-    if span.start == span.stop:
-        return np.zeros(len(rows))
     drivers = np.array([np.ones(len(rows)), *witnesses])
     expected, is_short = _follow(rows, drivers, range(span.start, len(rows)), SHORT)
     # The first days have none before them, and are held against those after them.
@@ -53,8 +54,9 @@ def shortfall(days: Sequence[date], rows: Floats, witnesses: Sequence[Floats], n
         backwards = range(min(span.stop, head + _REMEMBERED) - 1, int(needed.argmax()) - 1, -1)
         from_later, was_short = _follow(rows, drivers, backwards, _NEARLY_NONE)
         expected[:head], is_short[:head] = from_later[:head], was_short[:head]
+    if not (is_short & needed).any():
+        return missing
     shape = _steadiness(rows[~is_short], expected[~is_short])
-    missing = np.zeros(len(rows))
     for run in runs(is_short & needed):
         if len(run) < 7:
             run = [place for place in run if not _is_quiet_weekday(days, rows, place, span)]
@@ -64,24 +66,37 @@ def shortfall(days: Sequence[date], rows: Floats, witnesses: Sequence[Floats], n
     return missing
 
 
+def _has_a_dip(rows: Floats, needed: Flags) -> bool:
+    """Without one no needed day can be short, since `_follow` never expects more than the most of the recent days."""
+    rows_so_far = rows[: np.flatnonzero(needed).max(initial=-1) + 1]
+    for back in range(1, _RECENT + 1):
+        if ((rows_so_far[:-back] >= _QUIET) & (rows_so_far[back:] < SHORT * rows_so_far[:-back])).any():
+            return True
+    # The first days are held against later ones.
+    return bool((rows[needed] < _NEARLY_NONE * rows.max(initial=0)).any())
+
+
 def _follow(rows: Floats, drivers: Floats, places: range, short: float) -> tuple[Floats, Flags]:
     """What each day would have, by the days that came before it in this order and were not short themselves."""
     expected, is_short = np.full(len(rows), np.nan), np.zeros(len(rows), bool)
     rates: list[list[float]] = [[] for _ in drivers]
+    # Python's own floats are several times as quick as numpy's, taken one at a time.
+    counts, levels_by_day = rows.tolist(), drivers.T.tolist()
     for place in places:
-        levels = drivers[:, place].tolist()
+        levels = list(zip(levels_by_day[place], rates, strict=True))
         if len(rates[0]) >= _FEWEST_DAYS:
-            expected[place] = min(
+            expected[place] = usual = min(
                 level * min(median_low(known[-_REMEMBERED:]), max(known[-_RECENT:])) if level else 0
-                for level, known in zip(levels, rates, strict=True)
+                for level, known in levels
                 if level == 0 or (known and level > 0)
             )
             limit = short if len(rates[0]) >= _RECENT else _NEARLY_NONE
-            is_short[place] = expected[place] >= _QUIET and rows[place] < limit * expected[place]
-        if not is_short[place]:
-            for level, known in zip(levels, rates, strict=True):
-                if level > 0:
-                    known.append(rows[place] / level)
+            if usual >= _QUIET and counts[place] < limit * usual:
+                is_short[place] = True
+                continue
+        for level, known in levels:
+            if level > 0:
+                known.append(counts[place] / level)
     return expected, is_short
 
 
