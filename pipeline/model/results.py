@@ -7,6 +7,7 @@ opening, so a new field needs a default, and any other change needs a new FORMAT
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from datetime import date
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pipeline import __version__
@@ -414,6 +415,7 @@ NESTED = {"observed", "expected", "posterior", "control_posterior", "lift_curve"
 """The fields of a row that are no single value. Only overall rows fill them."""
 _FIELDS = [field for field in fields(Row) if field.name not in NESTED]
 COLUMNS = ("as_of", "experiment", "verdict", "winner", "control", *(field.name for field in _FIELDS))
+_flat_values = attrgetter(*(field.name for field in _FIELDS))
 
 
 def records(experiments: Iterable[ExperimentResult]) -> Iterator[tuple[Any, ...]]:
@@ -421,7 +423,7 @@ def records(experiments: Iterable[ExperimentResult]) -> Iterator[tuple[Any, ...]
     for experiment in experiments:
         head = (experiment.as_of, experiment.name, experiment.verdict, experiment.winner, experiment.control)
         for row in experiment.results:
-            yield (*head, *(getattr(row, field.name) for field in _FIELDS))
+            yield head + _flat_values(row)
 
 
 def _frame(experiments: Iterable[ExperimentResult]) -> "pd.DataFrame":

@@ -1,6 +1,6 @@
 """What a section of a page is made of. Each kind has a macro of its name in templates/parts/blocks.html and .md."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import ClassVar, Literal
@@ -56,6 +56,10 @@ class Table:
     title: str = ""
     style: str = ""
     """Names the layout of a table that is too wide for a phone."""
+
+    def by_column(self, row: Sequence[Cell]) -> Iterator[tuple[Cell, str, str]]:
+        """Each cell, with its column's name and letter."""
+        return zip(row, self.columns, self.align, strict=True)
 
     @property
     def columns_with_files(self) -> list[int]:

@@ -118,7 +118,7 @@ class Effect:
         """What names it where it stands alone."""
         return self.metric.title + (f", {self.variant}" if self.has_other_challengers else "")
 
-    @property
+    @cached_property
     def mark(self) -> float:
         """The lift that the interval must clear: break-even, or a guardrail's margin."""
         if self.row.lift is None or self.row.segment is not None:
@@ -131,7 +131,7 @@ class Effect:
         name = "limit" if self.accepts_a_loss else "break-even"
         return f"{name} {numbers.percent(self.mark, signed=True)}" if self.mark else ""
 
-    @property
+    @cached_property
     def lift(self) -> str:
         """The lift or, where the control's mean is 0, the difference."""
         row = self.row
@@ -140,7 +140,7 @@ class Effect:
             return numbers.value(row.difference, self.metric, *ends, change=True, signed=True)
         return numbers.lift(row.lift, row.lift_low, row.lift_high, bar=self.mark)
 
-    @property
+    @cached_property
     def interval(self) -> str:
         row = self.row
         if self.extent is None:
@@ -199,7 +199,7 @@ class Effect:
     def _judged(self) -> bool:
         return self.experiment.verdict not in ("invalid", None) and self.row.segment is None
 
-    @property
+    @cached_property
     def extent(self) -> bars.Interval | None:
         """None where the data says nothing of how far the estimate may be off."""
         row = self.row

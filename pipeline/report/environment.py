@@ -2,11 +2,13 @@
 
 import traceback
 from collections.abc import Callable
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jinja2
+from jinja2.bccache import Bucket
 from jinja2.runtime import Context
 from markupsafe import Markup
 
@@ -26,7 +28,37 @@ def _as_text(context: Context, value: Any) -> Any:
     """Every value that a template prints is escaped for that template's format."""
     if isinstance(value, Markup) or not isinstance(value, str):
         return "" if value is None else value
-    return Markup(text.markdown(value)) if str(context.name).endswith(".md") else text.in_order(value)
+    return _as_markdown(value) if str(context.name).endswith(".md") else text.in_order(value)
+
+
+@lru_cache(maxsize=4096)
+def _as_markdown(words: str) -> Markup:
+    return Markup(text.markdown(words))
+
+
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """In Jinja's own temporary folder, which is private to the user. Compiling takes longer than ten pages do.
+
+    Jinja compiles a template again when its text changes, and this does when the settings below may have.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(pattern=f"abreport-{__version__}-{jinja2.__version__}-{Path(__file__).stat().st_mtime_ns}-%s")
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(Exception):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+def _compiled_templates() -> _CompiledTemplates | None:
+    try:
+        return _CompiledTemplates()
+    except (OSError, RuntimeError):
+        return None
 
 
 class _OwnTemplates(jinja2.FileSystemLoader):
@@ -67,6 +99,7 @@ class Templates:
             lstrip_blocks=True,
             keep_trailing_newline=True,
             auto_reload=False,
+            bytecode_cache=_compiled_templates(),
         )
         jinja.globals.update(theme=self.theme, numbers=numbers, verdicts=verdicts, version=__version__)
         jinja.filters.update(fenced=text.fenced, one_line=text.one_line, unbroken=text.unbroken)

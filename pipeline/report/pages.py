@@ -1,6 +1,5 @@
 """The files of a report, by their paths within its folder."""
 
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
@@ -17,6 +16,7 @@ from pipeline.report.digest import Entry, digest, entry, reported
 from pipeline.report.environment import Templates
 from pipeline.report.isolation import presentable
 from pipeline.report.sections import decision, sections
+from pipeline.report.styles import with_used_styles
 from pipeline.report.surroundings import Links, Surroundings
 
 if TYPE_CHECKING:
@@ -118,7 +118,11 @@ def _extensions(formats: Collection[str]) -> list[str]:
 
 
 def _file(templates: Templates, name: str, /, **values: Any) -> bytes:
-    return templates.render(name, **values).encode()
+    text = templates.render(name, **values)
+    # A project's own templates may hold any CSS, and scripts that set classes.
+    if not (name.endswith(".md") or templates.theme.templates):
+        text = with_used_styles(text)
+    return text.encode()
 
 
 def _page(
@@ -132,23 +136,15 @@ def _page(
         }
         if all(len(page) < _LARGEST_PAGE for page in files.values()):
             break
-    if "md" in links:
-        blocks = flattened([block for section in parts for block in section.blocks])
-        cells = [cell for block in blocks if isinstance(block, Table) for row in block.rows for cell in row]
-        bars = {cell.bar_name: cell.bar for cell in cells if cell.bar_name}
-        bars |= {f"lead-{number}": effect.bar for number, effect in enumerate(view.effects, start=1)}
-        drawings = {name: _file(templates, "bar.svg", bar=bar) for name, bar in bars.items() if bar}
-        drawings |= {
-            each.name: _file(templates, "chart.svg", figure=each) for each in blocks if isinstance(each, Figure)
-        }
-        files |= {
-            f"charts/{view.page}/{name}.svg": _without_unused_styles(drawing) for name, drawing in drawings.items()
-        }
-    return files
+    return files | _drawings(templates, view, parts) if "md" in links else files
 
 
-def _without_unused_styles(drawing: bytes) -> bytes:
-    """Each file carries the styles of every kind of drawing, which are most of a small one."""
-    classes = set(b" ".join(re.findall(rb'class="([^"]*)"', drawing)).split())
-    rules = re.compile(rb"^\.drawing \.(\w+) \{[^}]*\}\n", re.MULTILINE)
-    return rules.sub(lambda rule: rule[0] if rule[1] in classes else b"", drawing)
+def _drawings(templates: Templates, view: Entry, parts: list[Section]) -> dict[str, bytes]:
+    """Markdown has no drawings of its own, so it shows these files."""
+    blocks = flattened([block for section in parts for block in section.blocks])
+    cells = [cell for block in blocks if isinstance(block, Table) for row in block.rows for cell in row]
+    bars = {cell.bar_name: cell.bar for cell in cells if cell.bar_name}
+    bars |= {f"lead-{number}": effect.bar for number, effect in enumerate(view.effects, start=1)}
+    drawings = {name: _file(templates, "bar.svg", bar=bar) for name, bar in bars.items() if bar}
+    drawings |= {each.name: _file(templates, "chart.svg", figure=each) for each in blocks if isinstance(each, Figure)}
+    return {f"charts/{view.page}/{name}.svg": drawing for name, drawing in drawings.items()}

@@ -17,6 +17,8 @@ _AFTER_RIGHT_TO_LEFT = re.compile("(?<=[\u0590-\u08ff])(?=[:,] [^\u0590-\u08ff])
 
 def in_order(text: str) -> str:
     """Printable text that reads from left to right around its names."""
+    if text.isascii() and text.isprintable():
+        return text
     return _AFTER_RIGHT_TO_LEFT.sub("\u200e", printable(text))
 
 

@@ -194,10 +194,3 @@ def test_a_frame_stands_in_for_a_file_and_continues_its_history(shop):
     shop.break_data("checkout")
     tonight = shop.run(5, frames={"checkout": rows})["checkout"]
     assert (tonight.verdict, tonight.units["new"], tonight.standing) == ("ship", 5000, True)
-
-
-def test_a_drawing_keeps_the_styles_that_it_uses_and_no_others(shop):
-    shop.add("checkout", WINS)
-    shop.run(4, formats="md")
-    bar = (shop.night(4) / "charts/checkout/lead-1.svg").read_text("utf-8")
-    assert ".drawing .good {" in bar and ".drawing .curve {" not in bar

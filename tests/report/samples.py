@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from html.parser import HTMLParser
 
 import numpy as np
@@ -97,3 +98,8 @@ def from_markdown(text):
 def read(path):
     content = path.read_bytes()
     return Page(from_markdown(content) if path.suffix == ".md" else content)
+
+
+def places(outline):
+    """The corners of an SVG path that is a start and then steps."""
+    return np.array(re.findall(r"-?\d*\.?\d+", outline), float).reshape(-1, 2).cumsum(0)

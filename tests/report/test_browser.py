@@ -5,7 +5,8 @@ import re
 import pytest
 
 import pipeline
-from pipeline.report.pages import experiment_files
+from pipeline.config import load
+from pipeline.report.pages import archive_page, experiment_files, night_files
 
 sync_api = pytest.importorskip("playwright.sync_api")
 axe = pytest.importorskip("axe_playwright_python.sync_playwright")
@@ -27,13 +28,19 @@ COLLIDING_LABELS = """() => [...document.querySelectorAll('svg.drawing')].flatMa
         .map(([second]) => first + ' / ' + second));
 })"""
 COVERED_LINES = """() => [...document.querySelectorAll('figure svg.drawing')].flatMap(drawing => {
-    const points = [...drawing.querySelectorAll('path.curve, line.mark, line.zero, line.span')].flatMap(line =>
+    const points = [...drawing.querySelectorAll('path.curve, line.mark, .zero, line.span')].flatMap(line =>
         Array.from({length: 201}, (_, step) =>
             line.getPointAtLength(line.getTotalLength() * step / 200).matrixTransform(line.getScreenCTM())));
     return [...drawing.querySelectorAll('text')].filter(text => {
         const box = text.getBoundingClientRect();
         return points.some(({x, y}) => x > box.left && x < box.right && y > box.top + 2 && y < box.bottom - 2);
     }).map(text => text.textContent);
+})"""
+COMPUTED_STYLES = """() => [...document.querySelectorAll('body, body *, svg, svg *')].map(each => {
+    const style = getComputedStyle(each);
+    return ['color', 'background-color', 'fill', 'stroke', 'stroke-width', 'stroke-dasharray', 'opacity', 'font',
+        'text-anchor', 'text-align', 'border', 'border-left', 'border-top', 'display', 'break-inside']
+        .map(name => style.getPropertyValue(name)).join() + JSON.stringify(each.getBoundingClientRect());
 })"""
 SMALLEST_LABEL = "Math.min(99, ...[...document.querySelectorAll('text')].map(t => t.getBoundingClientRect().height))"
 
@@ -90,6 +97,27 @@ def test_axe_finds_no_violation(page, shop, awkward, width, scheme):
         page.evaluate(UNFOLD)
         found = axe.Axe().run(page)
         assert not found.violations_count, f"{path.name}: {found.generate_report()}"
+
+
+@pytest.mark.parametrize(("width", "scheme", "media"), [(375, "dark", "screen"), (1440, "light", "print")])
+def test_a_page_looks_the_same_as_with_all_the_styles(page, shop, project, tmp_path, width, scheme, media):
+    own_templates = load(project('[report]\ntemplates = "mine"', {"mine/unused.txt": ""}))
+    slim, whole = (
+        night_files(shop.night, ["html", "md"], config) | {"archive.html": archive_page([shop.night], config)}
+        for config in (None, own_templates)
+    )
+    page.set_viewport_size({"width": width, "height": 800})
+    page.emulate_media(color_scheme=scheme, media=media)
+    drawings = [f"charts/checkout/{name}.svg" for name in ("lead-1", "densities", "evidence-1")]
+    for name in ("index.html", "archive.html", "checkout.html", "search.html", *drawings):
+        looks = []
+        for number, files in enumerate((slim, whole)):
+            path = tmp_path / f"{number}-{name.rpartition('/')[2]}"
+            path.write_bytes(files[name])
+            page.goto(path.as_uri())
+            page.evaluate(UNFOLD)
+            looks.append(page.evaluate(COMPUTED_STYLES))
+        assert len(slim[name]) < len(whole[name]) and looks[0] == looks[1], name
 
 
 def test_the_page_is_dark_on_a_dark_screen_and_light_on_paper(page, shop):

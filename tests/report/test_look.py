@@ -1,5 +1,7 @@
 import base64
+import tempfile
 
+import jinja2
 import pytest
 
 import pipeline
@@ -29,7 +31,7 @@ def test_the_logo_is_part_of_the_page(render):
 def test_the_colour_reaches_pages_and_charts_and_is_lightened_for_the_dark(render):
     files = render('colour = "#008"')
     for name in ("compare.html", "charts/compare/densities.svg"):
-        assert "--accent: #000088" in files[name] and "--accent: #7070ff" in files[name]
+        assert "--accent:#000088" in files[name] and "--accent:#7070ff" in files[name]
 
 
 def test_a_template_can_be_replaced_extended_or_given_to_one_section(render):
@@ -43,6 +45,24 @@ def test_a_template_can_be_replaced_extended_or_given_to_one_section(render):
     )
     assert "Ask the data team" in files["compare.html"] and "h1 { color: teal }" in files["compare.html"]
     assert "No charts for *b against a*" in files["compare.md"] and "densities.svg" not in files["compare.md"]
+
+
+def test_an_edited_template_is_compiled_again(render):
+    for words in ("First", "Later"):
+        assert render('templates = "mine"', {"mine/experiment.md": words})["compare.md"] == words
+
+
+def test_templates_are_compiled_once_and_a_cache_that_fails_costs_only_time(render, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    pages = render("")
+    with monkeypatch.context() as patch:
+        patch.delattr(jinja2.Environment, "compile")
+        assert render("") == pages
+    for path in tmp_path.glob("*/abreport-*"):
+        path.write_bytes(path.read_bytes()[:30])
+    assert render("") == pages
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
+    assert render("") == pages
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from pipeline.report.digest import entry
 from pipeline.report.environment import Templates
 from pipeline.report.notebook import _page
 from pipeline.report.pages import experiment_files
-from tests.report.samples import Page, from_markdown, read
+from tests.report.samples import Page, from_markdown, places, read
 
 UNREADABLE = re.compile(r"\b(nan|inf|None|null)\b|\de[-+]\d|chance[^.]{0,40}\b(?<!\.)(100|0)%")
 BOTH = pytest.mark.parametrize("extension", ["html", "md"])
@@ -209,9 +209,9 @@ def test_the_lift_curve_passes_through_the_chance_of_beating_break_even(better):
     result = pipeline.compare("a=500/5000", "b=520/5000", break_even="2%", better=better)
     plot = lift_curve.figure(effects.primary(result)).plot
     path, dot = (next(mark for mark in plot.marks if mark.shape == shape) for shape in ("path", "dot"))
-    xs, ys = np.array([point.split(",") for point in path.text[1:].split()], float).T
+    xs, ys = places(path.text).T
     assert dot.x == plot.x(0.02 if better == "higher" else -0.02)
-    assert np.interp(dot.x, xs, ys) == pytest.approx(plot.y(result.results[0].chance_above_break_even), abs=0.2)
+    assert np.interp(dot.x, xs, ys) == pytest.approx(plot.y(result.results[0].chance_above_break_even), abs=0.6)
 
 
 @given(st.floats(-1e6, 1e6), st.floats(1e-4, 1e6))

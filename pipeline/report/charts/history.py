@@ -85,7 +85,7 @@ def evidence_figure(effect: Effect, index: int, suffix: str) -> Figure | None:
         if shade and -near > floor:
             plot.add("band", f"shade{shade}", 0, plot.y(-near), 100, plot.y(-far))
             names.append((f"{label} for no difference", (max(-far, floor) - near) / 2))
-    plot.y_axis(sorted({y for edge in edges for y in (edge, -edge) if y >= floor}), _written, "none")
+    plot.y_axis(sorted({y for edge in edges for y in (edge, -edge) if y >= floor}), _written, grid=False)
     plot.level(0, "zero")
     plot.path(line, f"curve solid series{index}")
     plot.dot(*line[-1], f"series{index}")

@@ -16,6 +16,10 @@ _CHARACTER = 2.8
 """Its width on a phone, in percent, with some to spare."""
 _HALF_TEXT = 7
 _LONGEST_NAME = 24
+_PIXELS_PER_PERCENT = 6
+"""Across the widest chart."""
+_UNSEEN_PIXELS = 0.25
+_RULES = ("grid", "axis", "zero")
 _KEPT_HEAD = 8
 """The characters kept from the start of a name whose middle is cut."""
 
@@ -49,8 +53,15 @@ class Plot:
     def bottom(self) -> float:
         return self.top + self.depth
 
+    @property
+    def rules(self) -> dict[str, str]:
+        """By style, the lines of the grid and the axes as one path, which is far shorter than a line each."""
+        lines = [mark for mark in self.marks if mark.shape == "line"]
+        ends = {style: [((m.x, m.y), (m.x2, m.y2)) for m in lines if m.style == style] for style in _RULES}
+        return {style: _outline(strokes) for style, strokes in ends.items() if strokes}
+
     def x(self, value: float) -> float:
-        return round(100 * _part(value, *self.x_range), 2)
+        return round(100 * _part(value, *self.x_range), 1)
 
     def y(self, value: float) -> float:
         return round(self.bottom - self.depth * _part(value, *self.y_range), 1)
@@ -58,7 +69,7 @@ class Plot:
     def add(self, shape: str, style: str, x: float, y: float, x2: float = 0, y2: float = 0, text: str = "") -> None:
         self.marks.append(Mark(shape, style, x, y, x2, y2, text))
         self.height = max(self.height, y + 8, y2 + 8)
-        if shape == "line" and style not in ("none", "grid"):
+        if shape == "line" and style != "grid":
             self._strokes.append(((x, y), (x2, y2)))
 
     def label(self, text: str, x: float, y: float, style: str = "", ends: Point | None = None) -> None:
@@ -66,7 +77,7 @@ class Plot:
         room = len(text) - 2
         start, end = ends or (x, x)
         anchor, x = ("start", start) if x < room else ("end", end) if x > 100 - room else ("middle", x)
-        self.add("text", f"{style} {anchor}", x, y, text=text)
+        self.add("text", f"{style} {anchor}".strip(), x, y, text=text)
 
     def label_in_the_clear(self, text: str, y: float) -> None:
         """Text at a height, in the first place from the left where it covers no line on a phone, if there is one."""
@@ -78,8 +89,8 @@ class Plot:
                 return
 
     def path(self, points: Sequence[Point], style: str) -> None:
-        places = [(self.x(x), self.y(y)) for x, y in points]
-        self.add("path", style, 0, 0, text="M" + " ".join(f"{x:g},{y:g}" for x, y in places))
+        places = _corners([(self.x(x), self.y(y)) for x, y in points])
+        self.add("path", style, 0, 0, text=_outline([places]))
         if "curve" in style.split():
             self._strokes += pairwise(places)
 
@@ -111,9 +122,10 @@ class Plot:
                 break
         self.x_axis(labels, title)
 
-    def y_axis(self, values: Iterable[float], write: Callable[[float], str], style: str = "grid") -> None:
+    def y_axis(self, values: Iterable[float], write: Callable[[float], str], *, grid: bool = True) -> None:
         for value in values:
-            self.level(value, style)
+            if grid:
+                self.level(value, "grid")
             self.add("text", "end gutter", 0, self.y(value) + 4, text=write(value))
 
     def key(self, name: str, style: str) -> None:
@@ -123,6 +135,32 @@ class Plot:
 
 def _part(value: float, low: float, high: float) -> float:
     return min(max((value - low) / (high - low), 0), 1) if high > low else 0.5
+
+
+def _corners(places: Sequence[Point]) -> list[Point]:
+    """The places of a line, without those that lie too close to a straight stroke between the rest to be seen."""
+    kept, start = [places[0]], 0
+    for end in range(2, len(places)):
+        if not all(_lies_on(place, places[start], places[end]) for place in places[start + 1 : end]):
+            start = end - 1
+            kept.append(places[start])
+    return [*kept, places[-1]]
+
+
+def _lies_on(place: Point, start: Point, end: Point) -> bool:
+    across, down = _PIXELS_PER_PERCENT * (end[0] - start[0]), end[1] - start[1]
+    x, y = _PIXELS_PER_PERCENT * (place[0] - start[0]), place[1] - start[1]
+    is_between = 0 <= x * across + y * down <= across * across + down * down
+    return is_between and abs(x * down - y * across) < _UNSEEN_PIXELS * math.hypot(across, down)
+
+
+def _outline(strokes: Iterable[Sequence[Point]]) -> str:
+    """SVG path data. Steps from place to place have fewer digits than the places."""
+    parts = []
+    for places in strokes:
+        steps = " ".join(f"{round(x2 - x, 1):g} {round(y2 - y, 1):g}" for (x, y), (x2, y2) in pairwise(places))
+        parts.append(f"M{places[0][0]:g} {places[0][1]:g}l{steps}")
+    return "".join(parts).replace(" -", "-").replace(" 0.", " .").replace("-0.", "-.")
 
 
 def _crosses(stroke: tuple[Point, Point], box: tuple[Point, Point]) -> bool:
