@@ -92,7 +92,6 @@ class Config(Section):
     report: ReportSettings = Field(default_factory=ReportSettings)
     """How pages look."""
     engine: Engine = Field(default_factory=Engine)
-    """What runs the SQL."""
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
 

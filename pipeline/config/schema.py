@@ -1,12 +1,26 @@
 """The JSON Schema of abreport.toml, with which editors complete and check it."""
 
+import ast
+import inspect
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from pipeline.config.project import Config
+
+
+def descriptions(table: type) -> dict[str, str]:
+    """The docstring of each key. pydantic's `use_attribute_docstrings` would read them at the start of every run."""
+    (definition,) = ast.parse(inspect.getsource(table)).body
+    described = {}
+    for statements in pairwise(ast.iter_child_nodes(definition)):
+        match statements:
+            case ast.AnnAssign(ast.Name(key)), ast.Expr(ast.Constant(str(docstring))):
+                described[key] = inspect.cleandoc(docstring)
+    return described
 
 
 class _ForToml(GenerateJsonSchema):
@@ -18,6 +32,12 @@ class _ForToml(GenerateJsonSchema):
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
         has_default = schema.get("default") not in (None, ())
         return super().default_schema(schema) if has_default else self.generate_inner(schema["schema"])
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        table = super().model_schema(schema)
+        for key, description in descriptions(schema["cls"]).items():
+            table["properties"][schema["cls"].model_fields[key].alias or key]["description"] = description
+        return table
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False

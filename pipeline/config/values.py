@@ -27,11 +27,9 @@ _NUMBER = r"\d+(?:\.\d+|,\d\d?)?|\.\d+"
 
 
 class Section(BaseModel):
-    """A table of the config. An unknown key is an error."""
+    """A table of the config. An unknown key is an error, and a key's docstring describes it to users."""
 
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
 def fold(name: str) -> str:

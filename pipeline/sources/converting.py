@@ -9,8 +9,8 @@ from pipeline.model.errors import DataError
 from pipeline.sources.column_types import Column, is_number
 from pipeline.sources.fields import SAMPLE_ROWS, Field
 from pipeline.sources.inference import Ambiguous, FormatInference
+from pipeline.sources.mentions import Use
 from pipeline.sources.session import Rows, Session
-from pipeline.sources.syntax import Use
 from pipeline.sources.value_formats import CandidateFormats, ValueFormat, ValueFormats
 from pipeline.sql_rendering import name, render
 

@@ -125,7 +125,7 @@ class Place:
             if (real := self.store.real(entry.path)) not in entries or real == entry.path:
                 entries[real] = entry
         if checks_tables:
-            self._refuse_tables([entry.path for entry in entries.values()])
+            self._refuse_tables({real.parent for real in entries})
         return [
             File(entry.path, self.shown(entry.path), entry.size, entry.version, self.store)
             for entry in sorted(entries.values(), key=lambda entry: entry.path)
@@ -166,9 +166,9 @@ class Place:
             entries = [entry for name in wanted if (entry := self.store.entry(folder / name))]
         return [entry for entry in entries if wants_markers or not is_marker(entry.path.name, entry.kind == "file")]
 
-    def _refuse_tables(self, paths: list[Path]) -> None:
+    def _refuse_tables(self, parents: set[Path]) -> None:
         """Among a table's files are those that it has replaced, so to read them all would count rows twice."""
-        for folder in sorted({folder for path in paths for folder in self.store.real(path).parents if folder.name}):
+        for folder in sorted({folder for parent in parents for folder in (parent, *parent.parents) if folder.name}):
             kind = None
             with suppress(PermissionError):
                 kind = table_in(folder, self.store)

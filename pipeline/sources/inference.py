@@ -5,8 +5,8 @@ from functools import cache
 
 from pipeline.model.errors import DataError
 from pipeline.sources.fields import Field
+from pipeline.sources.mentions import Use
 from pipeline.sources.session import Rows, Session
-from pipeline.sources.syntax import Use
 from pipeline.sources.value_formats import CandidateFormats, ValueFormat, ValueFormats
 from pipeline.sql_rendering import render
 

@@ -21,12 +21,12 @@ from pipeline.sources.databases import read_database
 from pipeline.sources.fields import is_named_in, matching, unknown
 from pipeline.sources.files import Place
 from pipeline.sources.frames import read_frame
+from pipeline.sources.mentions import BadSyntax
 from pipeline.sources.queries import query_of
 from pipeline.sources.reading import read_files
 from pipeline.sources.session import UNREADABLE, Rows, Session, explained
 from pipeline.sources.stored_file import File
 from pipeline.sources.stores import LOCAL
-from pipeline.sources.syntax import BadSyntax, tables_in
 from pipeline.sources.table_formats import read_delta, read_iceberg
 from pipeline.sources.tables import Extent, table_of
 from pipeline.sources.usage import Usage, first_day_used, usage_of
@@ -184,6 +184,8 @@ class Sources:
         return bool(self._cache and sum(file.size for file in files) <= self._cache.size)
 
     def _read_query(self, name: str, query: str) -> Rows:
+        from pipeline.sources.syntax import tables_in
+
         mentioned = [table.path[0] for table in tables_in(query) if len(table.path) == 1]
         named = {other: self._for_query(other) for other in self._config.sources if matching(other, mentioned)}
         own_sql = query

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
 
 from pipeline.config.source import Source
@@ -147,6 +147,7 @@ def _agree(kinds: Collection[str]) -> bool:
     return len(kinds) < 2 or any(set(kinds) <= alike for alike in _ALIKE)
 
 
+@cache
 def _kind(sql_type: str) -> str:
     if is_number(sql_type):
         return "whole numbers" if is_whole(sql_type) else "numbers"

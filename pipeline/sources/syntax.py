@@ -1,9 +1,8 @@
 """Users' SQL as sqlglot parses it: which columns and tables it names, where, and what it takes each column for."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+from collections.abc import Iterator
+from typing import ClassVar
 
 import duckdb
 import sqlglot
@@ -13,10 +12,7 @@ from sqlglot.errors import SqlglotError
 from sqlglot.parsers.duckdb import DuckDBParser
 
 from pipeline.config.values import fold
-
-Use = Literal["id", "label", "text", "code", "answer", "number", "count", "flag", "time", "measure", "any"]
-"""`code` is text that is compared with digits, and `answer` with 'yes' or 'no'. A `measure` is a number or a time.
-`any` is left to the column's values."""
+from pipeline.sources.mentions import BadSyntax, Mention, Use
 
 _SELECT = "select "
 
@@ -63,23 +59,6 @@ class _AsWritten(DuckDB):
         return path
 
 
-class BadSyntax(Exception):
-    """The SQL does not parse, or is not the one expression or query that was asked for."""
-
-
-@dataclass(frozen=True)
-class Mention:
-    """A name in users' SQL."""
-
-    path: tuple[str, ...]
-    start: int
-    end: int
-    """Offsets into the SQL."""
-    use: Use = "any"
-    equals: tuple[str, ...] = ()
-    """The texts that it is tested to be equal to, or not to be."""
-
-
 def columns_in(sql: str, use: Use) -> list[Mention]:
     """The columns in an expression whose own value is taken for `use`."""
     query = _parse(_SELECT + sql)
@@ -105,13 +84,6 @@ def tables_in(sql: str) -> list[Mention]:
         if table.parts and (table.db or fold(table.name) not in _defined_for(table))
         for start in [table.parts[0].meta["start"]]
     ]
-
-
-def spliced(sql: str, changes: Iterable[tuple[int, int, str]]) -> str:
-    """The SQL with new text between each start and end."""
-    for start, end, new in sorted({change[0]: change for change in changes}.values(), reverse=True):
-        sql = sql[:start] + new + sql[end:]
-    return sql
 
 
 def _parse(sql: str) -> exp.Expr:

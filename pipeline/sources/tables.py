@@ -15,9 +15,9 @@ from pipeline.sources import fields
 from pipeline.sources.column_types import Column
 from pipeline.sources.converting import Converter, Reading, needs_reading
 from pipeline.sources.fields import Field, UnknownColumn
+from pipeline.sources.mentions import BadSyntax, Mention, Use, spliced
 from pipeline.sources.midnights import Midnights
 from pipeline.sources.session import Rows, Session, explained
-from pipeline.sources.syntax import BadSyntax, Mention, Use, columns_in, spliced
 from pipeline.sql_rendering import expression, name, render
 
 Named = tuple[tuple[str, ...], Use]
@@ -192,6 +192,8 @@ def _mentions(rows: Rows, sql: str, use: Use) -> list[Mention]:
     if fields.matching(sql, rows.columns):
         # A column's name alone needs no quotes, whatever is in it.
         return [Mention((sql,), 0, len(sql), use)]
+    from pipeline.sources.syntax import columns_in
+
     try:
         return columns_in(sql, use)
     except BadSyntax as error:

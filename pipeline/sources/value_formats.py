@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from pipeline.config.source import Source
 from pipeline.sources.fields import Field
+from pipeline.sources.mentions import Use
 from pipeline.sources.session import Decimal, expression
-from pipeline.sources.syntax import Use
 from pipeline.sources.time_formats import Formats, Order, formats_for, order_of
 
 EMPTY_WORDS = ("", "null", "na", "n/a", "#n/a", "#nv", "nan", "nat", "none", "nil", "<na>", "(null)", "\\n", "-", "–")

@@ -6,6 +6,7 @@ from datetime import timedelta
 from pipeline.config.faults import Fault
 from pipeline.config.metric import Metric
 from pipeline.config.project import Config
+from pipeline.config.schema import descriptions
 from pipeline.model.kinds import KINDS, ROW_KEYS
 
 
@@ -21,11 +22,11 @@ def faults(config: Config) -> Iterator[Fault]:
 
 
 def _keys(metric: Metric) -> Iterator[tuple[str, str]]:
-    for key, field in Metric.model_fields.items():
+    for key in Metric.model_fields:
         kinds = [kind.name for kind in KINDS.values() if key in kind.required + kind.optional]
         if getattr(metric, key) in (None, ()) or getattr(metric, key) is False:
             if key in KINDS[metric.kind].required:
-                yield key, f"a {metric.kind} needs this key; add it. {field.description}"
+                yield key, f"a {metric.kind} needs this key; add it. {descriptions(Metric)[key]}"
         elif kinds and metric.kind not in kinds:
             if "numerator" in KINDS[metric.kind].required and key in ("source", "cap", *ROW_KEYS):
                 yield key, "a ratio reads no rows itself; set this on its numerator and denominator"
