@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, groupby
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ BATCH_BYTES = 1_000_000
 _MOST_AT_ONCE = 8
 _MOST_EXAMPLES = 500
 _ALL_NINES = str.maketrans("012345678", "9" * 9)
+_MICROSECONDS_A_DAY = 86_400 * 10**6
 _FAILED = "failed"
 _FIRST_ROW = ("first_values", "first_decider", "first_misfit", "first_difference", "other_case")
 """Queries for the first row of some kind."""
@@ -90,7 +91,7 @@ class CachedSession(Session):
     def mirror(self, rows: Rows, columns: list[str], batches: list[Batch]) -> None:
         """Have a view of typed files read these columns from the cache, if they come back from it as they are."""
         try:
-            kept = self._kept_as_parquet(batches, "batch", "select * from batch")
+            kept = self._kept_as_parquet(batches, "batch", "select * from batch", is_typed=False)
             query = render("sources/chosen", columns=columns, query=_all_of(kept, numbered=False, by_name=True))
             if self.columns(query) != {column: rows.columns[column] for column in columns}:
                 return
@@ -152,25 +153,25 @@ class CachedSession(Session):
             passing = self._batches[rows.relation][0].cache.for_this_run(folder)
             batches = [replace(batch, cache=passing) for batch in self._batches[rows.relation]]
             query = f"select * from {rows.relation}"
-            self._staged[rows.relation], _ = self._select(batches, rows.relation, "(text)", query)
+            self._staged[rows.relation], _ = self._select(batches, rows.relation, "(text)", query, is_typed=False)
         return replace(rows, relation=self._staged[rows.relation])
 
     def create(self, kind: str, stem: str, query: str) -> tuple[str, str]:
         """A table that is selected row by row from batches is a view of their Parquet files."""
         if kind != "table" or not (read := self._read_by(query)):
             return super().create(kind, stem, query)
-        return self._select(self._batches[read], read, stem, query)
+        return self._select(self._batches[read], read, stem, query, is_typed=True)
 
-    def _select(self, batches: list[Batch], read: str, stem: str, query: str) -> tuple[str, str]:
-        selected = self._kept_as_parquet(batches, read, query)
+    def _select(self, batches: list[Batch], read: str, stem: str, query: str, *, is_typed: bool) -> tuple[str, str]:
+        selected = self._kept_as_parquet(batches, read, query, is_typed=is_typed)
         relation, statement = super().create("view", stem, _all_of(selected, numbered=False))
         self._batches[relation] = selected
         return relation, statement
 
-    def _kept_as_parquet(self, batches: list[Batch], read: str, query: str) -> list[Batch]:
+    def _kept_as_parquet(self, batches: list[Batch], read: str, query: str, *, is_typed: bool) -> list[Batch]:
         def write(cursor: duckdb.DuckDBPyConnection, batch: Batch) -> Kept:
             def copy_to(path: Path) -> int:
-                copying = f"copy ({select}) to {literal(path)} (format parquet, use_tmp_file false)"
+                copying = render("sources/keep", query=select, paths=[path], is_typed=is_typed)
                 return int(cursor.execute(copying).fetchall()[0][0])
 
             select = _of(batch.query(), read, query)
@@ -283,9 +284,16 @@ def _examples(answers: list[Answer]) -> list[tuple[Any, ...]]:
     return counts.most_common(_MOST_EXAMPLES)
 
 
+def _midnights(answers: list[Answer]) -> list[tuple[Any, ...]]:
+    days = groupby(sorted(row for answer in answers for row in answer), lambda row: row[0] // _MICROSECONDS_A_DAY)
+    columns_by_day = (zip(*rows, strict=True) for _, rows in days)
+    return [(min(first_times), *map(sum, counts)) for first_times, *counts in columns_by_day]
+
+
 _MERGES: dict[str, Callable[[list[Answer]], list[tuple[Any, ...]]]] = {
     "examples": _examples,
     "keys": lambda answers: sorted({(key,) for answer in answers for (key,) in answer if key is not None}),
+    "midnights": _midnights,
     "misfits": lambda answers: [tuple(map(any, zip(*(answer[0] for answer in answers), strict=True)))],
     "parses": lambda answers: [],
 }

@@ -5,30 +5,31 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import duckdb
 
 from pipeline.config.source import Source
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
+from pipeline.sources.fields import matching
 from pipeline.sources.grid import MOST_COLUMNS
 from pipeline.sources.session import Rows, gist
-from pipeline.sources.stored_file import File, folder_columns, for_reader
+from pipeline.sources.stored_file import File, Part, folder_columns, for_reader
 from pipeline.sources.text import Text
 from pipeline.sources.text_files import TextFiles, TextPart
 from pipeline.sql_rendering import name, render
 
+_FIRST_OBJECTS, _BYTES_AN_OBJECT = 256, 20_000
+"""A file's keys are taken from this many objects, or from one for so many of its bytes if that is more."""
+
 
 def read_json(files: TextFiles, source: Source, origin: str) -> Rows:
-    encodings = files.learn("encoding", lambda file: Text.of(files.local(file), source.encoding).encoding)
-    reader = _Reader(files, origin, lambda file: Text(files.local(file), encodings[file]))
-    try:
-        return reader.rows(copied=False)
-    except duckdb.InvalidInputException:
-        return reader.from_copies()
+    return _Reader(files, origin, source.encoding).by_first_keys()
 
 
 def _in_place(text: Text) -> Path | None:
@@ -39,26 +40,56 @@ def _in_place(text: Text) -> Path | None:
 
 
 class _Reader:
-    def __init__(self, files: TextFiles, origin: str, text_of: Callable[[File], Text]) -> None:
-        self._files, self._origin, self._text_of = files, origin, text_of
+    def __init__(self, files: TextFiles, origin: str, encoding: str | None) -> None:
+        self._files, self._origin, self._encoding = files, origin, encoding
+        self._text_of = cache(self._detected)
         self._copies: dict[File, Path] = {}
+
+    def by_first_keys(self) -> Rows:
+        """To list every object's keys costs more than to read the values, and the first objects mostly have all."""
+        first_keys = self._files.learn("first keys", lambda file: _first_keys(self._as_stated(file)))
+        every = list(dict.fromkeys(key for keys in first_keys.values() for key in keys))
+        if not all(first_keys.values()) or len(set(map(fold, every))) < len(every):
+            return self.by_every_key()
+        keys = {
+            file: [key for key in every if key in own or not matching(key, map(unquote, file.keys))]
+            for file, own in first_keys.items()
+        }
+        rows = self._rows(keys, lambda file: _in_place(self._as_stated(file)) or self._copy(file), any_case=True)
+        return replace(rows, with_every_key=self.by_every_key)
+
+    def by_every_key(self) -> Rows:
+        try:
+            return self._surveyed(lambda file: _in_place(self._text_of(file)) or self._copy(file), copied=False)
+        except duckdb.InvalidInputException:
+            return self.from_copies()
 
     def from_copies(self) -> Rows:
         """Say which line is broken. If none is, it was the line endings that DuckDB could not read."""
         self._files.learn("objects", lambda file: sum(1 for _ in _objects(self._text_of(file))))
         try:
-            return self.rows(copied=True)
+            return self._surveyed(self._copy, copied=True)
         except duckdb.InvalidInputException as error:
             shown = next((file.shown for file, path in self._copies.items() if str(path) in str(error)), self._origin)
             raise DataError.quoting(f"{shown} is not valid JSON", gist(error).rpartition('", ')[2]) from None
 
-    def rows(self, *, copied: bool) -> Rows:
-        path_of = partial(self._path, copied=copied)
-        found = self._files.learn_together(f"keys, {copied=}", lambda files: self._keys(list(map(path_of, files))))
+    def _surveyed(self, path_of: Callable[[File], Path], *, copied: bool) -> Rows:
+        keys = self._files.learn_together(f"keys, {copied=}", lambda files: self._keys(list(map(path_of, files))))
+        return self._rows(keys, path_of, copied=copied)
+
+    def _rows(
+        self,
+        keys_of: dict[File, list[str]],
+        path_of: Callable[[File], Path],
+        *,
+        copied: bool = False,
+        any_case: bool = False,
+    ) -> Rows:
+        """With `any_case`, a key is also found where a later object spells it in another letter case."""
         names: dict[str, str] = {}
         faults: dict[str, str] = {}
         groups: dict[tuple[tuple[tuple[str, str], ...], tuple[str, ...]], list[File]] = defaultdict(list)
-        for file, keys in found.items():
+        for file, keys in keys_of.items():
             spelt: dict[str, str] = {}
             for key in keys:
                 column = names.setdefault(fold(key), key)
@@ -75,14 +106,23 @@ class _Reader:
             columns = {column: name(key) for column, key in pairs if key}
             columns |= {names.setdefault(fold(key), key): sql for key, sql in folder_columns(folders, columns).items()}
             parts.append(TextPart(tuple(key for _, key in pairs if key), group, columns))
-        rows = self._files.rows(
-            "json", self._origin, parts, lambda parts: render("sources/json", json_parts=parts), path_of, copied=copied
-        )
+
+        def select(parts: list[Part]) -> str:
+            return render("sources/json", json_parts=parts, any_case=any_case)
+
+        rows = self._files.rows("json", self._origin, parts, select, path_of, copied=copied)
         return replace(rows, faults=faults, locate=self._locate, from_copies=self.from_copies)
 
-    def _path(self, file: File, copied: bool) -> Path:
-        if not copied and (path := _in_place(self._text_of(file))):
-            return path
+    def _as_stated(self, file: File) -> Text:
+        """JSON is UTF-8 unless the source says otherwise. DuckDB refuses a file that is not, which is then copied."""
+        return Text.of(self._files.local(file), self._encoding or "utf-8")
+
+    def _detected(self, file: File) -> Text:
+        local = self._files.local
+        learnt = self._files.learn("encoding", lambda file: Text.of(local(file), self._encoding).encoding, [file])
+        return Text(local(file), learnt[file])
+
+    def _copy(self, file: File) -> Path:
         if file not in self._copies:
             self._copies[file] = self._text_of(file).copy(self._files.session, ".json")
         return self._copies[file]
@@ -95,6 +135,15 @@ class _Reader:
 
     def _locate(self, path: tuple[str, ...], value: str) -> str | None:
         return next(filter(None, (_locate(self._text_of(file), path, value) for file in self._files.files)), None)
+
+
+def _first_keys(text: Text) -> list[str]:
+    """Empty unless the file starts with one object a line."""
+    objects = islice(_objects(text), max(_FIRST_OBJECTS, text.file.size // _BYTES_AN_OBJECT))
+    try:
+        return list(dict.fromkeys(key for _, parsed in objects for key in parsed))
+    except DataError:
+        return []
 
 
 def _objects(text: Text) -> Iterator[tuple[int, Any]]:

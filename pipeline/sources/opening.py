@@ -18,7 +18,7 @@ from pipeline.sources.cache import Cache
 from pipeline.sources.cached_session import CachedSession
 from pipeline.sources.converting import Converter
 from pipeline.sources.databases import read_database
-from pipeline.sources.fields import is_named_in, matching, unknown
+from pipeline.sources.fields import UnknownColumn, is_named_in, matching, unknown
 from pipeline.sources.files import Place
 from pipeline.sources.frames import read_frame
 from pipeline.sources.mentions import BadSyntax
@@ -72,6 +72,8 @@ class Sources:
         if (name, needs, extent) not in self._tables:
             with self._blaming(name):
                 self._widen(name, None if extent.every_column else needs)
+                if not extent.first_rows and (extent.every_column or not self._used(name)):
+                    self._learn_every_key(name)
                 since = first_day_used(self._config, name)
 
                 def make(converter: Converter, verify: bool) -> Table:
@@ -94,14 +96,28 @@ class Sources:
 
     def _typed(self, name: str, make: Callable[..., Table]) -> Table:
         try:
-            # Most files are regular, and their first rows show how all are written.
+            # Most files are regular, and their first rows show which keys they have and how all are written.
             return make(self._converter(name), verify=False)
+        except UnknownColumn:
+            if not self._learn_every_key(name):
+                raise
+            return self._typed(name, make)
         except UNREADABLE:
             return make(self._parseable(name), verify=True)
 
+    def _learn_every_key(self, name: str) -> bool:
+        """False if the source's columns were all known already."""
+        rows = self._converter(name).rows
+        if read := rows.with_every_key:
+            self._load(name, lambda: replace(read(), each_file=rows.each_file))
+        return bool(read)
+
+    def _used(self, name: str) -> frozenset[str]:
+        return usage_of(self._config, name, every_column=False).texts or frozenset()
+
     def _widen(self, name: str, needs: Needs | None) -> None:
         """Of a table, only the config's columns are fetched, until others are asked for. No `needs` asks for all."""
-        used = usage_of(self._config, name, every_column=False).texts or frozenset()
+        used = self._used(name)
         if needs and all(asked <= used for asked in vars(needs).values()):
             return
         self._in_full.add(name)
@@ -220,6 +236,7 @@ class Sources:
         for experiment in self._config.experiments.values():
             names += [experiment.variant, *(segment.rpartition(".")[2] for segment in experiment.segments)]
         self._widen(name, None)
+        self._learn_every_key(name)
         as_written = frozenset(column for column in self._converter(name).rows.untyped if matching(column, names))
         return self._table(name, Needs(ids=as_written), Extent(every_column=True))
 

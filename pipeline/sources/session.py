@@ -55,6 +55,8 @@ class Rows:
     locate: Locate = lambda path, value: None
     from_copies: Callable[[], "Rows"] | None = None
     """What to try when DuckDB cannot read them: gives the same rows from a regular copy, or says what is wrong."""
+    with_every_key: Callable[[], "Rows"] | None = None
+    """Where its columns are the keys that its files' first objects have: gives the rows with those of all objects."""
 
     def place(self, path: tuple[str, ...], value: str) -> str:
         """Where a value stands, as exactly as can be told."""

@@ -197,7 +197,8 @@ def _mentions(rows: Rows, sql: str, use: Use) -> list[Mention]:
     try:
         return columns_in(sql, use)
     except BadSyntax as error:
-        raise DataError(f"{rows.origin}: `{sql}` is not valid SQL: {error}. {_QUOTE_NAMES}") from None
+        # It may be the name of a column that the rows do not show yet.
+        raise UnknownColumn(f"{rows.origin}: `{sql}` is not valid SQL: {error}. {_QUOTE_NAMES}") from None
 
 
 def _reading(session: Session, rows: Rows, source: Source, column: Named, asker: str) -> Reading:
@@ -205,7 +206,7 @@ def _reading(session: Session, rows: Rows, source: Source, column: Named, asker:
     try:
         field = fields.find(session, rows, path)
     except UnknownColumn as error:
-        raise DataError(str(error), public=error.public).within(f"{rows.origin}, for {asker}") from None
+        raise error.within(f"{rows.origin}, for {asker}") from None
     is_time = use in ("any", "measure") and source.time and fields.matching(source.time, [field.name])
     return field, "time" if is_time else use
 

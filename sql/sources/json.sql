@@ -8,6 +8,7 @@ select
 from read_json(
     [{{ part.paths | literal }}],
     format = 'auto', records = true, hive_partitioning = false, filename = 'abreport_file',
+    case_insensitive_keys = {{ any_case | literal }},
     columns = { {% for key in part.layout %}{{ key | literal }}: 'varchar'{{ ", " if not loop.last }}{% endfor %} }
 )
 {% endfor %}

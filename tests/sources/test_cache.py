@@ -311,3 +311,43 @@ def test_results_and_the_printed_sql_show_nothing_of_the_cache(shop, monkeypatch
     assert first == second == experiments("without")
     shutil.rmtree(shop.cache)
     assert "01.jsonl.gz" in text and duckdb.connect().execute(text).fetchall()
+
+
+@pytest.mark.parametrize("key", ["amount", "Order Value"])
+def test_a_key_that_first_comes_late_in_a_file_is_found(shop, key):
+    shop.needs = Needs(numbers=frozenset([key]))
+    shop.write("1.jsonl", [*rows_of(1, 300, amount=""), *rows_of(1, 1, **{"amount": "", key: 7})])
+    night = shop.night()
+    assert [row[-1] for row in night["rows"]] == [None] * 300 + ["7"]
+    assert night == shop.night() == shop.night_without_cache()
+
+
+def test_a_key_is_read_in_every_file_and_in_any_letter_case_that_it_later_has(shop):
+    shop.needs = Needs(numbers=frozenset(["amount"]))
+    shop.write("1.jsonl", [*rows_of(1, 300, amount=""), *rows_of(1, 1, amount=5)])
+    shop.write("2.jsonl", [*rows_of(2, 300, amount=1), *rows_of(2, 1, amount="", Amount=7)])
+    night = shop.night()
+    assert sum(int(row[-1] or 0) for row in night["rows"]) == 312
+    assert night == shop.night_without_cache()
+
+
+def test_a_late_object_with_two_spellings_of_a_key_in_use_is_refused(shop):
+    shop.write("1.jsonl", [*rows_of(1, 300), *rows_of(1, 1, EMAIL="a@example.com")])
+    assert len(shop.night()["rows"]) == 301
+    shop.write("2.jsonl", [*rows_of(2, 300), *rows_of(2, 1, Amount=7)])
+    assert "2.jsonl has both" in shop.night()[0]
+
+
+def test_windows_text_far_into_a_json_file_is_read(shop):
+    lines = [json.dumps(row, ensure_ascii=False) for row in (*rows_of(1, 300), *rows_of(1, 1, arm="Köln"))]
+    (shop.folder / "events/1.jsonl").write_bytes("\n".join(lines).encode("cp1252"))
+    assert "Köln" in shop.night()["rows"][-1]
+
+
+def test_a_day_of_midnights_is_judged_on_all_of_its_files(shop):
+    shop.days(1, 3)
+    shop.write("2a.jsonl", rows_of(2, 3, ts="2026-03-02 00:00:00"))
+    shop.write("2b.jsonl", rows_of(2, 3, ts="2026-03-02 00:00:00"))
+    assert "6 rows of 2026-03-02, in events/2a.jsonl, events/2b.jsonl" in shop.night()[0]
+    shop.write("2c.jsonl", rows_of(2))
+    assert len(shop.night()["rows"]) == 96
