@@ -1,9 +1,9 @@
 """From the rows that SQL returns to each metric's arrays."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from pipeline.aggregation.census import Census
 from pipeline.aggregation.metrics import MetricColumns, Quantile, UnitValue
 from pipeline.aggregation.plan import ExperimentQuery, Plan
 from pipeline.model.aggregates import OUTCOMES, Column, Floats, MetricAggregates, Moments, QuantileBounds, Segment
+from pipeline.model.stacks import in_stacks
 
 Rows = Sequence[tuple[Any, ...]]
 
@@ -29,30 +30,53 @@ class Returned:
 
 
 def collect(plan: Plan, query: ExperimentQuery, census: Census, returned: Returned) -> dict[str, MetricAggregates]:
-    names = list(query.segments)
-    everyone, *segments = (_SegmentRows(plan, query, census, returned, number) for number in range(len(names) + 1))
-    metrics = {}
-    for name, columns in query.metrics.items():
-        by_day = everyone.moments(columns)
-        # For all units together, the middle axis holds days. Each belongs to one phase, so pooling loses nothing.
-        overall = by_day.pool(1)[:, None]
-        metrics[name] = MetricAggregates(
-            overall=Segment((None,), overall, everyone.bounds(columns)),
-            by_day=by_day.pool(2),
-            segments={
-                segment: Segment(tuple(rows.places), rows.moments(columns), rows.bounds(columns))
-                for segment, rows in zip(names, segments, strict=True)
-            },
-            has_negatives=everyone.has_negatives(columns),
-            cap=_cap(columns, returned) if plan.config.metrics[name].cap else None,
-            largest=everyone.largest(columns) if columns.decides else None,
-            to_date=everyone.to_date(columns),
-            with_primary=None
-            if query.is_companion
-            else everyone.beside(columns, query.metrics[query.experiment.primary]),
-            **everyone.tallies(columns),
-        )
-    return metrics
+    numbers = _number_places(plan)
+    everyone, *segments = (
+        _SegmentRows(plan, query, census, returned, segment, numbers) for segment in range(len(query.segments) + 1)
+    )
+    primary = None if query.is_companion else query.metrics[query.experiment.primary]
+
+    def likeness(name: str) -> Hashable:
+        columns = query.metrics[name]
+        return tuple(columns.values), columns.quantile, columns.last_entry, columns.to_date is None, columns is primary
+
+    def collect_alike(names: list[str]) -> Iterator[MetricAggregates]:
+        stack = [query.metrics[name] for name in names]
+        by_phase = everyone.moments(stack)
+        # For all units together, the place of the values holds days. Each is in one phase, so pooling loses nothing.
+        overall, by_day = by_phase.pool(2)[:, :, None], by_phase.pool(3)
+        by_segment = [rows.moments(stack) for rows in segments]
+        to_date, with_primary = everyone.to_date(stack), primary and everyone.beside(stack, primary)
+        for at, (name, columns) in enumerate(zip(names, stack, strict=True)):
+            yield MetricAggregates(
+                overall=Segment((None,), overall[at], everyone.bounds(columns)),
+                by_day=by_day[at],
+                segments={
+                    segment: Segment(tuple(rows.places), moments[at], rows.bounds(columns))
+                    for segment, rows, moments in zip(query.segments, segments, by_segment, strict=True)
+                },
+                has_negatives=everyone.has_negatives(columns),
+                cap=_cap(columns, returned) if plan.config.metrics[name].cap else None,
+                largest=everyone.largest(columns) if columns.decides else None,
+                to_date=to_date[at] if to_date else None,
+                with_primary=with_primary[at] if with_primary else None,
+                **everyone.tallies(columns),
+            )
+
+    return in_stacks(collect_alike, {name: name for name in query.metrics}, likeness)
+
+
+def _number_places(plan: Plan) -> dict[Hashable, int]:
+    """Where each number stands among those of a row of metrics/moments.sql."""
+    metrics = plan.metrics
+    keys = [
+        "n",
+        *(("mean", value.name) for value in metrics.values),
+        *(frozenset((left.name, right.name)) for left, right in metrics.covariances.values()),
+        *(("lowest", value.name) for value in metrics.amounts),
+        *metrics.largest,
+    ]
+    return {key: at for at, key in enumerate(keys)}
 
 
 def _cap(columns: MetricColumns, returned: Returned) -> float | None:
@@ -63,29 +87,32 @@ def _cap(columns: MetricColumns, returned: Returned) -> float | None:
 class _SegmentRows:
     """The rows of one segment, laid out as [variant, segment value, phase, closed windows, number].
 
-    Segment 0 is all units together, and has days of entry in place of values.
+    Segment 0 is all units together, and has days of entry in place of values. A `stack` is of metrics with the same
+    columns and the same last entry, and its moments have them along a first axis.
     """
 
-    def __init__(self, plan: Plan, query: ExperimentQuery, census: Census, returned: Returned, segment: int) -> None:
-        self._plan, self._returned, self._segment = plan, returned, segment
+    def __init__(
+        self,
+        plan: Plan,
+        query: ExperimentQuery,
+        census: Census,
+        returned: Returned,
+        segment: int,
+        numbers: Mapping[Hashable, int],
+    ) -> None:
+        self._plan, self._returned, self._segment, self._numbers = plan, returned, segment, numbers
         along: Sequence[Any] = self._segment_values() if segment else census.days or [None]
         self.places = {value: at for at, value in enumerate(along)}
         self._shape = (len(census.entered), len(self.places), len(query.phases), len(plan.deadlines) + 1)
-        metrics = plan.metrics
-        keys = [
-            "n",
-            *(("mean", value.name) for value in metrics.values),
-            *(frozenset((left.name, right.name)) for left, right in metrics.covariances.values()),
-            *(("lowest", value.name) for value in metrics.amounts),
-            *metrics.largest,
-        ]
-        numbers = self._lay_out(returned.moments, len(keys))
-        self._numbers: dict[object, Floats] = {key: numbers[..., at] for at, key in enumerate(keys)}
+        self._table = self._lay_out(returned.moments, max(numbers.values()) + 1)
 
-    def moments(self, columns: MetricColumns) -> Moments:
-        window_closed = np.s_[:, :, :, self._plan.closed_windows(columns.last_entry) :]
-        moments = self._of_ranks(columns.quantile) if columns.quantile else self._of_values(columns.values)
-        return moments[window_closed].pool(3)
+    def moments(self, stack: Sequence[MetricColumns]) -> Moments:
+        """[metric, variant, segment value, phase]"""
+        first = stack[0]
+        if first.quantile:
+            ranks = self._of_ranks(first.quantile)[:, :, :, self._plan.closed_windows(first.last_entry) :]
+            return ranks.pool(3)[None][[0] * len(stack)]
+        return self._of_values([columns.values for columns in stack], first.last_entry)
 
     def bounds(self, columns: MetricColumns) -> QuantileBounds | None:
         if columns.quantile is None:
@@ -103,34 +130,37 @@ class _SegmentRows:
         if columns.quantile:
             return any(lowest < 0 for *_, lowest in self._returned.quantile_bounds[columns.quantile.name])
         amounts = (value for column, value in columns.values.items() if column in OUTCOMES and not value.is_whole)
-        return any((self._numbers["lowest", value.name] < 0).any() for value in amounts)
+        return any((self._number(("lowest", value.name)) < 0).any() for value in amounts)
 
     def largest(self, columns: MetricColumns) -> Floats:
         outcomes = list(columns.outcomes.values())
         names = [self._plan.metrics.largest_of(outcomes[0], shown) for shown in outcomes]
-        candidates = np.stack([self._closed(self._numbers[name], columns) for name in names], -1)
+        candidates = np.stack([self._closed(self._number(name), columns) for name in names], -1)
         return np.asarray(candidates[np.arange(len(candidates)), np.abs(candidates[..., 0]).argmax(1)])
 
-    def to_date(self, columns: MetricColumns) -> Moments | None:
-        if columns.to_date is None:
-            return None
-        name = "first_week" if columns.last_entry == self._plan.as_of_end else "to_date"
-        moments = self._of_values({**columns.values, name: columns.to_date})
-        return moments[:, :, :, self._plan.closed_windows(columns.last_entry) :].pool(3).pool(2)
+    def to_date(self, stack: Sequence[MetricColumns]) -> Moments | None:
+        last_entry = stack[0].last_entry
+        name = "first_week" if last_entry == self._plan.as_of_end else "to_date"
+        values = [{**columns.values, name: columns.to_date} for columns in stack if columns.to_date]
+        return self._of_values(values, last_entry).pool(3) if values else None
 
-    def beside(self, columns: MetricColumns, primary: MetricColumns) -> Moments | None:
-        if columns is primary or columns.quantile or primary.quantile:
+    def beside(self, stack: Sequence[MetricColumns], primary: MetricColumns) -> Moments | None:
+        first = stack[0]
+        if first is primary or first.quantile or primary.quantile:
             return None
-        values = columns.outcomes | {f"primary_{column}": value for column, value in primary.outcomes.items()}
-        both_closed = self._plan.closed_windows(min(columns.last_entry, primary.last_entry))
-        return self._of_values(values)[:, :, :, both_closed:].pool(3).pool(2).pool(1)
+        primarys = {f"primary_{column}": value for column, value in primary.outcomes.items()}
+        values = [columns.outcomes | primarys for columns in stack]
+        return self._of_values(values, min(first.last_entry, primary.last_entry)).pool(3).pool(2)
 
     def tallies(self, columns: MetricColumns) -> dict[str, Any]:
         if columns.quantile:
             with_rows = self._lay_out(self._returned.quantile_moments[columns.quantile.name], 6)[..., 0]
             return {"contributors": self._closed(with_rows, columns).sum(1)}
-        counts = {what: self._numbers["n"] * self._numbers["mean", flag.name] for what, flag in columns.tallies.items()}
+        counts = {what: self._number("n") * self._number(("mean", flag.name)) for what, flag in columns.tallies.items()}
         return {what: np.rint(self._closed(units, columns).sum(1)) for what, units in counts.items()}
+
+    def _number(self, key: Hashable) -> Floats:
+        return self._table[..., self._numbers[key]]
 
     def _closed(self, numbers: Floats, columns: MetricColumns) -> Floats:
         """[variant, group] Those of the groups whose window has closed."""
@@ -138,31 +168,37 @@ class _SegmentRows:
 
     def _segment_values(self) -> list[str]:
         units: Counter[str] = Counter()
-        for _, segment, value, _, _, _, n, *_ in self._returned.moments:
+        for row in self._returned.moments:
+            _, segment, value, _, _, _, n = row[:7]
             if segment == self._segment:
                 units[value] += n
         return sorted(units, key=lambda value: (value == _OTHER, -units[value], value))
 
     def _lay_out(self, rows: Rows, width: int) -> Floats:
         table = np.zeros((*self._shape, width))
-        for arm, segment, value, phase, day, closed_windows, *numbers in rows:
+        for row in rows:
+            arm, segment, value, phase, day, closed_windows = row[:6]
             if segment == self._segment:
-                table[arm, self.places[value if segment else day], phase, closed_windows] = numbers
+                table[arm, self.places[value if segment else day], phase, closed_windows] = row[6:]
         return table
 
-    def _of_values(self, values: Mapping[Column, UnitValue]) -> Moments:
-        names = [value.name for value in values.values()]
-        n, mean = self._numbers["n"], np.stack([self._numbers["mean", name] for name in names], -1)
-        scatter = np.zeros((*mean.shape, len(names)))
-        for (row, left), (column, right) in product(enumerate(names), repeat=2):
-            pair = self._numbers.get(frozenset((left, right)))
-            # SQL leaves out the variance of a rate, which follows from its mean.
-            scatter[..., row, column] = n * mean[..., row] * (1 - mean[..., row]) if pair is None else pair
-        return Moments(tuple(values), n, mean, scatter)
+    def _of_values(self, stack: Sequence[Mapping[Column, UnitValue]], last_entry: datetime) -> Moments:
+        """[metric, variant, segment value, phase] Of the units that entered by `last_entry`."""
+        names = [[value.name for value in values.values()] for values in stack]
+        means = [[self._numbers["mean", name] for name in own] for own in names]
+        pairs = np.array(
+            [[[self._numbers.get(frozenset((left, right)), -1) for right in own] for left in own] for own in names]
+        )
+        table = self._table[..., self._plan.closed_windows(last_entry) :, :]
+        n, mean = table[..., [self._numbers["n"]] * len(stack)], table[..., means]
+        # SQL leaves out the variance of a rate, which follows from its mean.
+        scatter = np.where(pairs < 0, (n[..., None] * mean * (1 - mean))[..., None], table[..., pairs])
+        metric_first = (array.transpose(4, 0, 1, 2, 3, *range(5, array.ndim)) for array in (n, mean, scatter))
+        return Moments(tuple(stack[0]), *metric_first).pool(4)
 
     def _of_ranks(self, quantile: Quantile) -> Moments:
         numbers = self._lay_out(self._returned.quantile_moments[quantile.name], 6)
         scatter = numbers[..., [[3, 4], [4, 5]]]
         with_rows = Moments(OUTCOMES, numbers[..., 0], numbers[..., 1:3], scatter)
-        without_rows = self._numbers["n"] - with_rows.n
+        without_rows = self._number("n") - with_rows.n
         return with_rows + Moments(OUTCOMES, without_rows, 0 * with_rows.mean, 0 * scatter)

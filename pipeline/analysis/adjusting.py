@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.model.aggregates import Aggregates, Floats, MetricAggregates, Moments, Segment
+from pipeline.model.stacks import in_stacks
 from pipeline.stats.adjustment import differences_before_entry, is_worthwhile, without_covariates
-from pipeline.stats.arrays import in_stacks, stacked
+from pipeline.stats.arrays import stacked
 
 IMBALANCED = 0.001
 

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from pipeline.analysis.comparing import Method, Stack
 from pipeline.model.aggregates import Floats
 from pipeline.model.results import Distribution, MetricFacts
+from pipeline.model.stacks import in_stacks
 from pipeline.stats import classical
-from pipeline.stats.arrays import LARGEST, Flags, each, in_stacks, plain, quiet, take
+from pipeline.stats.arrays import LARGEST, Flags, each, plain, quiet, take
 from pipeline.stats.comparison import PosteriorComparison, compare_posteriors, independent
 from pipeline.stats.distributions import Beta, Student
 from pipeline.stats.labels import label

@@ -1,7 +1,7 @@
 """Metrics compared with the control, as arrays [challenger, place].
 
-A place is all units together, or one value of a segment. A numpy call costs about as much for a thousand places as for
-one, so metrics that are analysed alike are stacked: their places are laid end to end, whatever their experiment.
+A place is all units together, or one value of a segment. Metrics that are analysed alike are stacked, whatever their
+experiment: their places are laid end to end, and take the statistics at once.
 """
 
 from collections.abc import Hashable, Sequence

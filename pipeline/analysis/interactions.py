@@ -8,7 +8,8 @@ from pipeline.analysis import facts
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates, Moments
 from pipeline.model.results import ExperimentResult, Interaction, InteractionCell
-from pipeline.stats.arrays import in_stacks, plain, stacked
+from pipeline.model.stacks import in_stacks
+from pipeline.stats.arrays import plain, stacked
 from pipeline.stats.effect import estimate
 from pipeline.stats.interaction import interaction_p_values
 

@@ -10,7 +10,8 @@ from pipeline.analysis.comparing import Comparisons, Prior, Subject, compare
 from pipeline.analysis.schedule import Schedule
 from pipeline.model.aggregates import DAYS_IN, MetricAggregates
 from pipeline.model.results import Distribution, MetricFacts
-from pipeline.stats.arrays import Key, in_stacks, take
+from pipeline.model.stacks import Key, in_stacks
+from pipeline.stats.arrays import take
 from pipeline.stats.best import Best
 from pipeline.stats.posterior import BetaPrior
 

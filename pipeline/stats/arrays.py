@@ -1,7 +1,6 @@
 """Small tools for frozen values whose fields are arrays."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any, TypeVar
 
@@ -11,13 +10,9 @@ from numpy.typing import NDArray
 Flags = NDArray[np.bool_]
 
 Value = TypeVar("Value")
-Key = TypeVar("Key")
-Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ARRAYS = (np.ndarray, np.generic)
-_FULL_STACK = 2000
-"""A larger stack would take more memory, and save no more time."""
 
 LARGEST = 1e300
 """Bayes factors and odds stop here, so that they stay numbers in JSON."""
@@ -49,25 +44,6 @@ def take(value: Value, index: Any) -> Value:
 def stacked(values: Sequence[Value]) -> Value:
     """Values of one shape as one, along a new first axis."""
     return each(lambda *arrays: np.array(arrays), *values)
-
-
-def in_stacks(
-    work: Callable[[list[Value]], Iterable[Result]],
-    items: Mapping[Key, Value],
-    likeness: Callable[[Value], Hashable],
-    size: Callable[[Value], int] = lambda item: 1,
-) -> dict[Key, Result]:
-    """The result for each item, where `work` takes a list of items of the same likeness and gives a result for each."""
-    stacks: dict[Hashable, list[Key]] = defaultdict(list)
-    filled: Counter[Hashable] = Counter()
-    for key, item in items.items():
-        alike = likeness(item)
-        stacks[alike, filled[alike] // _FULL_STACK].append(key)
-        filled[alike] += size(item)
-    results: dict[Key, Result] = {}
-    for keys in stacks.values():
-        results.update(zip(keys, work([items[key] for key in keys]), strict=True))
-    return {key: results[key] for key in items}
 
 
 def choose(condition: Flags, value: Value, other: Value) -> Value:

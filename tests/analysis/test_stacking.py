@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from pipeline import analysis
+from pipeline.model import stacks
 from pipeline.model.earlier import Earlier
 from pipeline.model.results import ExperimentResult
-from pipeline.stats import arrays
 from tests.analysis.building import Units, config, march
 
 SETTINGS = {
@@ -65,7 +65,7 @@ def _roughly(value):
 def test_experiments_measured_together_get_the_results_of_each_metric_alone(seed, monkeypatch):
     project, aggregates, earlier = random_night(seed, 15)
     measured = analysis.measure_experiments(project, aggregates, earlier)
-    monkeypatch.setattr(arrays, "_FULL_STACK", 1)
+    monkeypatch.setattr(stacks, "_FULL_STACK", 1)
     for name, own in aggregates.items():
         together = analysis.analyse(project, name, own, earlier[name], measured[name])
         alone = analysis.analyse(project, name, own, earlier[name])

@@ -1,0 +1,31 @@
+"""A numpy call costs about as much for a thousand numbers as for one, so work on alike items is done in stacks."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import TypeVar
+
+Key = TypeVar("Key")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_FULL_STACK = 2000
+"""A larger stack would take more memory, and save no more time."""
+
+
+def in_stacks(
+    work: Callable[[list[Item]], Iterable[Result]],
+    items: Mapping[Key, Item],
+    likeness: Callable[[Item], Hashable],
+    size: Callable[[Item], int] = lambda item: 1,
+) -> dict[Key, Result]:
+    """The result for each item, where `work` takes a list of items of the same likeness and gives a result for each."""
+    stacks: dict[Hashable, list[Key]] = defaultdict(list)
+    filled: Counter[Hashable] = Counter()
+    for key, item in items.items():
+        alike = likeness(item)
+        stacks[alike, filled[alike] // _FULL_STACK].append(key)
+        filled[alike] += size(item)
+    results: dict[Key, Result] = {}
+    for keys in stacks.values():
+        results.update(zip(keys, work([items[key] for key in keys]), strict=True))
+    return {key: results[key] for key in items}
