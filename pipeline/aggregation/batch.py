@@ -1,7 +1,7 @@
 """One pass over the data for a set of experiments."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,13 +9,14 @@ from pipeline.aggregation import freshness, questions, steps
 from pipeline.aggregation.census import Census, Group, take_census, units_by_code
 from pipeline.aggregation.collect import Returned, collect
 from pipeline.aggregation.companions import exposed_name
+from pipeline.aggregation.numbering import NumberedEvents, prepare_join
 from pipeline.aggregation.plan import ExperimentQuery, Plan
 from pipeline.aggregation.readers import measured_sources
 from pipeline.aggregation.refusals import refuse_impossible_rows
 from pipeline.aggregation.shards import ALL_UNITS, Shard, shards
 from pipeline.aggregation.variants import MOST_SPELLINGS, choose_arms, name_variants
 from pipeline.aggregation.volumes import count_volumes
-from pipeline.engines import Engine, Step, joined
+from pipeline.engines import Engine, joined, make
 from pipeline.model.aggregates import Aggregates, MetricAggregates, SourceSpan
 from pipeline.sql_rendering import literal, render
 
@@ -29,18 +30,20 @@ class Enrollment:
     shards: tuple[Shard, ...]
 
 
-def aggregate(plan: Plan, engine: Engine, progress: Callable[[str], None], finer: int = 1) -> dict[str, Aggregates]:
-    """`finer` multiplies the shards that the number of exposures calls for."""
+def aggregate(
+    plan: Plan, engine: Engine, progress: Callable[[str], None], finer: int = 1, ahead: NumberedEvents | None = None
+) -> dict[str, Aggregates]:
+    """`finer` multiplies the shards that the number of exposures calls for. `ahead` may spare the scans of events."""
     progress("Finding who entered")
     enrollment = enroll(plan, engine, finer)
-    plan = enrollment.plan
     progress("Adding up events")
-    metrics = _measure(enrollment, engine)
+    plan = prepare_join(enrollment.plan, engine, enrollment.shards, finer, ahead)
+    metrics = _measure(plan, enrollment.censuses, engine)
     measured = {source for query in plan.experiments for source in measured_sources(plan.config, query.name)}
     spans = {name: freshness.span(plan, engine, reader) for name, reader in plan.readers.items() if name in measured}
     unmatched = _unmatched(enrollment, engine, metrics)
     volumes = count_volumes(plan, engine, enrollment.shards, enrollment.censuses)
-    answers = questions.ask(plan, engine, enrollment.censuses, enrollment.shards)
+    answers = questions.ask(plan, engine, enrollment.censuses)
     by_name = {}
     for query in plan.experiments:
         sources = {
@@ -77,12 +80,8 @@ def enroll(plan: Plan, engine: Engine, finer: int | None = None) -> Enrollment:
         days={name: census.days for name, census in censuses.items()},
         units={name: int(census.entered.sum()) for name, census in censuses.items()},
     )
+    make(engine, steps.assignments(plan))
     return Enrollment(plan, censuses, parts)
-
-
-def make(engine: Engine, made: Iterable[Step]) -> None:
-    for step in made:
-        engine.make(step)
 
 
 def rows_by_experiment(engine: Engine, select: str) -> dict[int, list[tuple[Any, ...]]]:
@@ -112,9 +111,8 @@ def _name_variants(plan: Plan, engine: Engine) -> tuple[Plan, int]:
     return plan.knowing(variants=variants, code_range=code_range), sum(weight for _, weight, _ in every)
 
 
-def _measure(enrollment: Enrollment, engine: Engine) -> dict[str, dict[str, MetricAggregates]]:
-    plan = enrollment.plan
-    make(engine, [*steps.unit_totals(plan, enrollment.shards), *steps.moments(plan)])
+def _measure(plan: Plan, censuses: Mapping[str, Census], engine: Engine) -> dict[str, dict[str, MetricAggregates]]:
+    make(engine, steps.moments(plan))
 
     def read(step: str, columns: str = "*") -> dict[int, list[tuple[Any, ...]]]:
         return rows_by_experiment(engine, f"select {columns} from step.{step}")
@@ -126,9 +124,7 @@ def _measure(enrollment: Enrollment, engine: Engine) -> dict[str, dict[str, Metr
     metrics = {}
     for query in plan.experiments:
         own = ({name: rows[query.number] for name, rows in part.items()} for part in (caps, bounds, ranks))
-        metrics[query.name] = collect(
-            plan, query, enrollment.censuses[query.name], Returned(moments[query.number], *own)
-        )
+        metrics[query.name] = collect(plan, query, censuses[query.name], Returned(moments[query.number], *own))
     return metrics
 
 
@@ -189,7 +185,13 @@ def _script(plan: Plan, query: ExperimentQuery, engine: Engine) -> dict[str, Any
     """The same steps for one experiment alone, as far as each unit's values and each metric's mean."""
     plan = plan.only(query.name)
     (query,) = plan.experiments
-    made = [*steps.exposures(plan), *steps.entries(plan), *steps.unit_totals(plan), steps.unit_metrics(plan, query)]
+    made = [
+        *steps.exposures(plan),
+        *steps.entries(plan),
+        *steps.assignments(plan),
+        *steps.plain_totals(plan),
+        steps.unit_metrics(plan, query),
+    ]
     means = render("metrics/means", plan=plan, query=query)
     sql = engine.script(made, [means])
     for reader in plan.readers.values():

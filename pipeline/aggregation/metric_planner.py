@@ -8,6 +8,7 @@ from itertools import combinations_with_replacement, product
 from typing import Any, TypeVar
 
 from pipeline.aggregation.metrics import (
+    ALL_ROWS,
     NO_TIME,
     FactSource,
     MetricColumns,
@@ -31,15 +32,21 @@ Shared = TypeVar("Shared", UnitValue, PercentileCap, Quantile)
 
 
 def plan_metrics(
-    metrics: Mapping[tuple[int, str], Sequence[Part]], names: Names, *, needs_no_join: bool, purpose: str = ""
+    metrics: Mapping[tuple[int, str], Sequence[Part]],
+    names: Names,
+    *,
+    needs_no_join: bool,
+    splits: bool = False,
+    purpose: str = "",
 ) -> tuple[MetricPlan, dict[tuple[int, str], MetricColumns]]:
     """From the parts of each (experiment, metric): all that must be added up, and where each metric is in that.
 
-    `purpose` tells the steps of a second plan from those of the first.
+    With `splits`, the rows of the deciding metrics get scans of their own. `purpose` tells the steps of a second plan
+    from those of the first.
     """
     subjects = Names()
     sources: dict[Hashable, _SourcePlanner] = {}
-    for scan in _scans([part for parts in metrics.values() for part in parts], needs_no_join):
+    for scan in _scans([part for parts in metrics.values() for part in parts], splits and not needs_no_join):
         source = _SourcePlanner(subjects.new(f"{scan[0].route.reader.name} {purpose}"), scan, names, needs_no_join)
         sources |= {part.filter: source for part in scan}
     planner = _Planner(sources, names)
@@ -57,17 +64,16 @@ def plan_metrics(
     return planner.plan(), columns
 
 
-def _scans(parts: Sequence[Part], needs_no_join: bool) -> list[list[Part]]:
+def _scans(parts: Sequence[Part], splits: bool) -> list[list[Part]]:
     """The parts that share each scan. The scans that decide come first.
 
-    Metrics that decide ask much more of each row, such as a unit's past. Where a row is joined to several experiments,
-    it is cheaper to scan a source twice than to ask that of the rows that only secondary metrics read.
+    Metrics that decide ask much more of each row, such as a unit's past. It is cheaper to scan a source twice
+    than to ask that of the rows that only secondary metrics read.
     """
     deciding = {part.filter for part in parts if part.role != "secondary"}
-    may_split = not needs_no_join and len({part.experiment for part in parts}) > 1
     scans: dict[tuple[Route, bool], list[Part]] = {}
-    for part in sorted(parts, key=lambda part: may_split and part.filter not in deciding):
-        scans.setdefault((part.route, may_split and part.filter in deciding), []).append(part)
+    for part in sorted(parts, key=lambda part: splits and part.filter not in deciding):
+        scans.setdefault((part.route, splits and part.filter in deciding), []).append(part)
     return list(scans.values())
 
 
@@ -81,6 +87,7 @@ class _SourcePlanner:
         self._since = min(window.since for window in windows)
         self._untils: tuple[timedelta | None, ...] = (*ends[-1:], *([None] if len(ends) < len(windows) else []))
         self._has_times = bool(self._route.reader.table.time) and not needs_no_join
+        self._decides = any(part.role != "secondary" for part in parts)
         self._reads_every_row = False
         self._filters: dict[str, str] = {}
         self._values: dict[str, str] = {}
@@ -90,15 +97,14 @@ class _SourcePlanner:
 
     def rows(self, part: Part, window: Window) -> Rows:
         metric = part.metric
-        filters = [part.conditions(step) for step in metric.steps or [""]]
         in_window = self._in_window(window)
-        steps = tuple(" and ".join(filter(None, (self._filter(texts), in_window))) or "true" for texts in filters)
+        steps = tuple(
+            " and ".join(filter(None, (self._filter(part, step), in_window))) or ALL_ROWS
+            for step in metric.steps or [""]
+        )
         value = None
         if metric.value and (sql := part.value):
-            if filters[0]:
-                # A user's expression need make no sense in the rows that the filter leaves out.
-                sql = f"case when {self._condition(filters[0])} then {sql} end"
-            value = self._names.once(self._values, sql, _subject(filters[0]) or self.name, metric.value)
+            value = self._names.once(self._values, sql, _subject(part.conditions()) or self.name, metric.value)
         return Rows(steps, value, "happened_at" if self._has_times else "0", _are_disjoint(metric.steps))
 
     def total(self, part: Part, window: Window, column: Column, name: str) -> str:
@@ -124,16 +130,14 @@ class _SourcePlanner:
             values={name: sql for sql, name in self._values.items()},
             windows={name: window for window, name in self._windows.items()},
             totals={name: sql for sql, name in self._totals.items()},
+            decides=self._decides,
         )
 
-    def _condition(self, texts: list[str]) -> str:
-        return " and ".join(self._route.reader.table.conditions[text] for text in texts)
-
-    def _filter(self, texts: list[str]) -> str | None:
-        if not texts:
+    def _filter(self, part: Part, step: str) -> str | None:
+        if not (texts := part.conditions(step)):
             self._reads_every_row = True
             return None
-        return self._names.once(self._filters, self._condition(texts), "is", _subject(texts))
+        return self._names.once(self._filters, part.condition(step), "is", _subject(texts))
 
     def _in_window(self, window: Window) -> str | None:
         """None where the join to the units has already held every row to this window."""

@@ -13,6 +13,7 @@ from pipeline.model.results import Role
 from pipeline.sql_rendering import length, slug
 
 NO_TIME = timedelta()
+ALL_ROWS = "true"
 
 
 class Window(NamedTuple):
@@ -50,6 +51,10 @@ class Part:
         """What a row must meet, with these steps of a funnel, as the config spells it."""
         return [text for text in (self.own_rows, self.metric.where, *steps) if text]
 
+    def condition(self, *steps: str) -> str:
+        """The same as SQL."""
+        return " and ".join(self.route.reader.table.conditions[text] for text in self.conditions(*steps)) or ALL_ROWS
+
     @property
     def value(self) -> str | None:
         """SQL for a row's value."""
@@ -57,7 +62,9 @@ class Part:
         if not written:
             return None
         is_number = KINDS[self.metric.kind].value_type == "numbers"
-        return f"cast({table.numbers[written]} as double)" if is_number else table.values[written]
+        sql = f"cast({table.numbers[written]} as double)" if is_number else table.values[written]
+        # A user's expression need make no sense in the rows that the filter leaves out.
+        return f"case when {self.condition()} then {sql} end" if self.conditions() else sql
 
     @property
     def window(self) -> Window:
@@ -116,6 +123,17 @@ class FactSource:
     """Those that are narrower than all together."""
     totals: Mapping[str, str]
     """What is added up for each unit."""
+    decides: bool
+    """A primary or a guardrail is among its metrics."""
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """All that is read of a row but its id and time."""
+        return {**self.filters, **self.values}
+
+    def column(self, sql: str) -> str:
+        """The column that holds this filter or value."""
+        return ALL_ROWS if sql == ALL_ROWS else next(name for name, own in self.columns.items() if own == sql)
 
     @property
     def edges(self) -> dict[timedelta | None, str]:
@@ -125,6 +143,23 @@ class FactSource:
             if offset:
                 edges[offset] = f"entry_{'plus' if offset > NO_TIME else 'minus'}_{slug(length(abs(offset)))}"
         return edges
+
+
+@dataclass(frozen=True)
+class StoredScan:
+    """The rows that a scan gave, from which a narrower one can take its own."""
+
+    relation: str
+    source: FactSource
+
+    def holds(self, source: FactSource) -> bool:
+        own = self.source
+        return (
+            (own.route.reader.name, own.route.way) == (source.route.reader.name, source.route.way)
+            and set(source.filters.values()) <= set(own.filters.values())
+            and set(source.values.values()) <= set(own.values.values())
+            and (own.reads_every_row or not source.reads_every_row)
+        )
 
 
 @dataclass(frozen=True)

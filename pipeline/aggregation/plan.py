@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 from pipeline.aggregation import clock
 from pipeline.aggregation.companions import Exposed, Neighbour
 from pipeline.aggregation.metric_planner import plan_metrics
-from pipeline.aggregation.metrics import FactSource, MetricColumns, MetricPlan, Part, Quantile
+from pipeline.aggregation.metrics import NO_TIME, FactSource, MetricColumns, MetricPlan, Part, Quantile, StoredScan
 from pipeline.aggregation.readers import Reader, Route, exclusions
 from pipeline.aggregation.variants import Arms, VariantCodes
 from pipeline.config import Config, Experiment, Metric
@@ -19,7 +19,6 @@ from pipeline.model.aggregates import TRIGGERED, Column
 from pipeline.sql_rendering import Names
 
 BITS_IN_WORD = 62
-UNITS_IN_CACHE = 250_000
 
 OWN_COLUMNS = (
     *("unit_id", "join_id", "cell", "weight", "experiment", "variant", "arm", "phase", "entered_at", "entry_day"),
@@ -130,6 +129,28 @@ class SegmentColumn:
 
 
 @dataclass(frozen=True)
+class Link:
+    """A link through which some experiments' metrics find their rows."""
+
+    name: str
+    route: Route
+    experiments: tuple[int, ...]
+
+    @property
+    def step(self) -> str:
+        return f"linked_units_{self.name}"
+
+
+@dataclass(frozen=True)
+class Numbered:
+    """What the later steps read where ids have been given numbers."""
+
+    scans: Mapping[str, StoredScan]
+    """By the name of the scan that each stands for."""
+    key_ranges: tuple[range, ...]
+
+
+@dataclass(frozen=True)
 class Plan:
     config: Config
     as_of: date
@@ -143,17 +164,14 @@ class Plan:
     segments: tuple[SegmentColumn, ...]
     metrics: MetricPlan
     profile: ExposureProfile = ExposureProfile()
-    may_sort_events: bool = True
-    """False where unit_metrics is to be read, which needs the units' own ids."""
+    numbered: Numbered | None = None
 
     def knowing(self, **facts: Any) -> Self:
         """The plan with more of its profile filled in."""
         return replace(self, profile=replace(self.profile, **facts))
 
     def only(self, name: str) -> "Plan":
-        return replace(
-            make_plan(self.config, [name], self.as_of, self.readers), profile=self.profile, may_sort_events=False
-        )
+        return replace(make_plan(self.config, [name], self.as_of, self.readers, splits=False), profile=self.profile)
 
     @property
     def reported(self) -> list[ExperimentQuery]:
@@ -256,7 +274,43 @@ class Plan:
         first, last = (datetime(day.year, day.month, day.day) for day in (min(days), max(days)))
         closes_at = max(query.closes_at for query in queries)
         end = max(closes_at if until is None else last + clock.DAY + until for until in source.untils)
-        return clock.moved(first, source.since - clock.DAY), min(end + clock.DAY, self.as_of_end)
+        since = source.since
+        if source.decides:
+            # A primary is also read by week, from each unit's entry until the last window closes.
+            waits = (self.config.wait(query.experiment.primary) for query in queries)
+            since, end = min(since, NO_TIME), max(end, closes_at + max(waits) + clock.DAY)
+        return clock.moved(first, since - clock.DAY), min(end + clock.DAY, self.as_of_end)
+
+    @cached_property
+    def links(self) -> list[Link]:
+        by_way: dict[tuple[str, ...], list[FactSource]] = {}
+        for source in self.metrics.sources:
+            by_way.setdefault(source.route.way, []).append(source)
+        names = Names()
+        return [
+            Link(
+                names.new(way[0]), own[0].route, tuple(sorted({number for each in own for number in each.experiments}))
+            )
+            for way, own in by_way.items()
+            if way
+        ]
+
+    @property
+    def key_ranges(self) -> tuple[range | None, ...]:
+        """The parts in which units are joined to their events."""
+        return self.numbered.key_ranges if self.numbered else (None,)
+
+    def joined(self, step: str) -> str:
+        """The step that stands for this one in the join of events to units."""
+        return f"{step}_in_range" if self.numbered else step
+
+    def events_of(self, source: FactSource) -> str:
+        return self.joined(f"source_events_{source.name}")
+
+    def units_of(self, source: FactSource) -> str:
+        return self.joined(
+            next((link.step for link in self.links if link.route.way == source.route.way), "assignments")
+        )
 
     def last_needed(self, reader: Reader) -> date:
         """The last day on which any of the experiments could expect rows of a source."""
@@ -280,21 +334,6 @@ class Plan:
         """A time and a code do not fit in 64 bits together."""
         return (self.as_of_end - self.origin) // clock.MICROSECOND * max(self.profile.code_range, 64) >= 2**62
 
-    @property
-    def sorts_events(self) -> bool:
-        """Sorting events by unit pays where units outgrow the processor's cache and each event is joined to several.
-
-        On Spark it would only add a shuffle.
-        """
-        if self.needs_no_join or self.config.engine.spark or not self.may_sort_events or len(self.experiments) == 1:
-            return False
-        return sum(self.profile.units[query.name] for query in self.experiments) > UNITS_IN_CACHE
-
-    @property
-    def numbers_ids(self) -> bool:
-        """Text ids are swapped for numbers before they are sorted."""
-        return self.sorts_events and not self.whole_ids
-
 
 def needs_no_join(config: Config, name: str) -> bool:
     """Each row holds all that is known of its units: counts, or one row a unit."""
@@ -303,8 +342,11 @@ def needs_no_join(config: Config, name: str) -> bool:
     return config.shape(name) == "counts" or (config.shape(name) == "units" and not (source.key and source.unit))
 
 
-def make_plan(config: Config, names: Sequence[str], as_of: date, readers: Mapping[str, Reader]) -> Plan:
-    return _Planner(config, as_of, readers, needs_no_join(config, names[0])).plan(names)
+def make_plan(
+    config: Config, names: Sequence[str], as_of: date, readers: Mapping[str, Reader], *, splits: bool = True
+) -> Plan:
+    """With `splits`, the rows of the deciding metrics are scanned apart. Without, the SQL is shorter."""
+    return _Planner(config, as_of, readers, needs_no_join(config, names[0])).plan(names, splits)
 
 
 class _Planner:
@@ -315,12 +357,12 @@ class _Planner:
         self._labels: dict[tuple[Reader, str], str] = {}
         self._attributes: dict[UnitAttribute, str] = {}
 
-    def plan(self, names: Sequence[str]) -> Plan:
+    def plan(self, names: Sequence[str], splits: bool) -> Plan:
         queries = [self._query(number, name) for number, name in enumerate(names)]
         parts = {
             (query.number, metric): self._parts(query, metric) for query in queries for metric in query.experiment.roles
         }
-        metrics, columns = plan_metrics(parts, self._names, needs_no_join=self._needs_no_join)
+        metrics, columns = plan_metrics(parts, self._names, needs_no_join=self._needs_no_join, splits=splits)
         return Plan(
             config=self._config,
             as_of=self._as_of,

@@ -15,9 +15,8 @@ from pipeline.aggregation.companions import Exposed, may_interact
 from pipeline.aggregation.metric_planner import plan_metrics
 from pipeline.aggregation.metrics import Part, UnitValue
 from pipeline.aggregation.plan import OWN_COLUMNS, ExperimentQuery, Plan
-from pipeline.aggregation.shards import Shard
 from pipeline.config import limits
-from pipeline.engines import Engine
+from pipeline.engines import Engine, make
 from pipeline.model.aggregates import OUTCOMES, Floats, Moments, Overlap
 from pipeline.model.kinds import KINDS
 from pipeline.sql_rendering import Names, render
@@ -50,8 +49,8 @@ class Answers:
     overlaps: dict[str, Overlap] = field(default_factory=dict)
 
 
-def ask(plan: Plan, engine: Engine, censuses: Mapping[str, Census], shards: Sequence[Shard]) -> dict[str, Answers]:
-    """By experiment. The steps through `unit_totals` have been made."""
+def ask(plan: Plan, engine: Engine, censuses: Mapping[str, Census]) -> dict[str, Answers]:
+    """By experiment. The steps through `moments` have been made."""
     asked = (_question(plan, query, censuses[query.name]) for query in plan.reported if not plan.needs_no_join)
     questions = [question for question in asked if question]
     if not questions:
@@ -78,13 +77,13 @@ def ask(plan: Plan, engine: Engine, censuses: Mapping[str, Census], shards: Sequ
         engine.make(steps.overlap_groups(plan, questions=questions))
         listed = engine.rows("select distinct overlap_group, experiment, arm, phase from step.overlap_groups")
         groups = {group: rest for group, *rest in listed}
-    for shard in shards:
-        for step in steps.primary_totals(plan, metrics, shard, questions=questions, lengths=lengths):
-            engine.make(step)
+    for key_range in plan.key_ranges:
+        make(engine, steps.in_range(plan, key_range))
+        make(engine, steps.primary_totals(plan, metrics, questions=questions, lengths=lengths))
         for experiment, *row in engine.rows(render("questions/period_moments", questions=questions)):
             by_period[experiment].append(tuple(row))
         if groups:
-            engine.make(steps.overlap_members(plan, shard))
+            engine.make(steps.overlap_members(plan))
             for file, own, other, numbers in _pairs(engine):
                 (experiment, arm, phase), (neighbour, other_arm, other_phase) = groups[own], groups[other]
                 by_pair[file, experiment, neighbour].append((arm, phase, other_arm, other_phase, numbers))
@@ -172,13 +171,13 @@ def _overlaps(plan: Plan, question: Question, rows: PairRows) -> dict[str, Overl
 def _moments(
     units: Floats, active: Iterable[tuple[tuple[int, ...], list[float]]], values: Sequence[UnitValue]
 ) -> Moments:
-    """From each group's units, and the moments of those with events, of which every shard gives a row."""
-    width, by_shard = len(values), [np.zeros((*units.shape, 6))]
+    """From each group's units, and the moments of those with events, of which every range gives a row."""
+    width, by_range = len(values), [np.zeros((*units.shape, 6))]
     for at, numbers in active:
-        if by_shard[-1][at][0]:
-            by_shard.append(np.zeros_like(by_shard[0]))
-        by_shard[-1][at] = numbers
-    table = np.stack(by_shard)
+        if by_range[-1][at][0]:
+            by_range.append(np.zeros_like(by_range[0]))
+        by_range[-1][at] = numbers
+    table = np.stack(by_range)
     scatter = table[..., :1, None] * table[..., [[3, 4], [4, 5]]]
     with_events = Moments(
         OUTCOMES[:width], table[..., 0], table[..., 1 : 1 + width], scatter[..., :width, :width]

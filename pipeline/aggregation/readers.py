@@ -59,6 +59,10 @@ class Reader:
         local = clock.in_zone(instant, self.zone)
         return local.date() if self.dated else local.replace(tzinfo=None)
 
+    def as_happened(self, instant: datetime) -> datetime:
+        """An instant as `happened_at` has it, which for a date is its midnight on the clock."""
+        return clock.midnight(self.bound(instant)) if self.dated else instant
+
     def to_instant(self, since: datetime) -> clock.Shift:
         """What turns its times into instants, from `since` on."""
         named = self.table.time and self.table.time.kind == "instant"
@@ -73,6 +77,11 @@ class Route:
     link: Reader | None = None
     ids: tuple[str, ...] = ()
     """The link's columns: the unit's id, then this source's."""
+
+    @property
+    def way(self) -> tuple[str, ...]:
+        """Its link's name and columns. Empty where the source has the units' own ids."""
+        return (self.link.name, *self.ids) if self.link else ()
 
 
 def open_readers(config: Config, engine: Engine, names: Sequence[str], as_of: date) -> dict[str, Reader]:

@@ -1,18 +1,17 @@
-"""Units in several shards, worked out one after another.
-
-DuckDB spills well up to a few times its memory, and fails far beyond. Each shard costs a further scan of the sources.
-"""
+"""Units in several parts, worked out in turn. DuckDB spills well up to a few times its memory, and no further."""
 
 import math
 from dataclasses import dataclass
 
 # An exposure takes about 100 bytes while entries are found, and a step can be about three times as large as memory.
 _BYTES_AN_EXPOSURE = 100 / 3
+# The join to events must not spill at all, which would undo their order.
+_BYTES_A_UNIT, _BYTES_A_TOTAL = 100, 16
 
 
 @dataclass(frozen=True)
 class Shard:
-    """The units whose id's hash leaves `number` when it is divided by `of`."""
+    """The units whose id's hash leaves `number` when it is divided by `of`. Each scans the sources again."""
 
     number: int = 0
     of: int = 1
@@ -26,3 +25,8 @@ def shards(exposures: int, memory: float, finer: int) -> tuple[Shard, ...]:
     # An odd count leaves the low bits of the hash, by which DuckDB places rows, evenly spread within a shard.
     count = (math.ceil(exposures * _BYTES_AN_EXPOSURE / memory) | 1) * finer
     return tuple(Shard(number, count) for number in range(count))
+
+
+def range_count(units: int, totals: int, memory: float, finer: int) -> int:
+    """Into how many ranges of their keys so many units must be cut, each unit with so many totals."""
+    return max(math.ceil(units * (_BYTES_A_UNIT + _BYTES_A_TOTAL * totals) / memory), 1) * finer

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pipeline.aggregation.metrics import FactSource, MetricPlan
+from pipeline.aggregation.metrics import FactSource, MetricPlan, StoredScan
 from pipeline.aggregation.plan import ExperimentQuery, Plan
 from pipeline.aggregation.shards import ALL_UNITS, Shard
 from pipeline.engines import Step
@@ -39,43 +39,95 @@ def entries(plan: Plan, shards: Sequence[Shard] = (ALL_UNITS,)) -> Iterator[Step
             yield replace(_view("tuning/first_exposures", plan, shard=shard), stored=bool(timed))
             for name, attribute in timed.items():
                 yield _view("assignment/timed_attribute", plan, name, name=name, attribute=attribute)
-            yield _gathered(shard, "assignment/entries", plan)
+            yield replace(_table("assignment/entries", plan), adds=shard.number > 0)
     yield _table("assignment/cells", plan)
 
 
-def unit_totals(plan: Plan, shards: Sequence[Shard] = (ALL_UNITS,)) -> Iterator[Step]:
-    """Add up each unit's events, and find the caps and quantiles."""
-    metrics = plan.metrics
+def assignments(plan: Plan) -> Iterator[Step]:
+    """List the units that count, and the ids that lead to them."""
     yield _table("assignment/cell_segments", plan)
     yield _view("assignment/assignments", plan)
-    yield from _without_join(plan) if plan.needs_no_join else (step for shard in shards for step in _join(plan, shard))
-    for cap in metrics.caps:
+    for link in plan.links:
+        yield _view("metrics/linked_units", plan, link.name, link=link)
+
+
+def source_events(plan: Plan) -> Iterator[Step]:
+    """Scan the sources. The rows of the deciding metrics are read again, for the volumes and the questions."""
+    for source in () if plan.needs_no_join else plan.metrics.sources:
+        yield replace(_view("metrics/source_events", plan, source.name, source=source), stored=source.decides)
+
+
+def in_range(plan: Plan, key_range: range | None) -> Iterator[Step]:
+    """Narrow both sides of the join to a range of the units, for the stages below. Only numbered units have ranges."""
+    if plan.numbered:
+        for rows in ("assignments", *(link.step for link in plan.links)):
+            select = render("tuning/units_in_range", rows=f"numbered_{rows}", key_range=key_range)
+            yield Step(plan.joined(rows), select, stored=False)
+        for source in plan.metrics.sources:
+            yield _stored_events(plan, source, plan.numbered.scans[source.name], key_range)
+
+
+def unit_totals(plan: Plan, *, adds: bool = False) -> Iterator[Step]:
+    """Add up each unit's events. With `adds`, the rows of an earlier range stay."""
+    if plan.needs_no_join:
+        yield _view("no_join/unit_totals", plan)
+    else:
+        for source in plan.metrics.sources:
+            yield from _metric_events(plan, source)
+            if source.totals:
+                yield _view("metrics/source_totals", plan, source.name, source=source)
+        # A percentile cap reads the totals before the moments do, so they are worth keeping.
+        totals = _view("metrics/unit_totals", plan)
+        yield replace(totals, stored=True, adds=adds) if plan.metrics.caps else totals
+    for quantile in plan.metrics.quantiles:
+        file = "no_join/quantile_rows" if plan.needs_no_join else "metrics/quantile_rows"
+        yield replace(_table(file, plan, quantile.name, quantile=quantile), adds=adds)
+
+
+def percentiles(plan: Plan) -> Iterator[Step]:
+    """Find the caps and the quantiles."""
+    for cap in plan.metrics.caps:
         yield _view("metrics/cap_amounts", plan, cap.name, cap=cap)
         yield _table("tuning/percentiles", plan, cap.name, rows=f"cap_amounts_{cap.name}", q=cap.percentile)
-    for quantile in metrics.quantiles:
+    for quantile in plan.metrics.quantiles:
         yield _view("metrics/quantile_amounts", plan, quantile.name, quantile=quantile)
         yield _table("tuning/percentiles", plan, quantile.name, rows=f"quantile_amounts_{quantile.name}", q=quantile.q)
 
 
 def moments(plan: Plan) -> Iterator[Step]:
-    """The steps whose rows go to Python."""
-    yield _table("tuning/cell_moments", plan)
+    """From the events to the steps whose rows go to Python."""
+    cell_moments = _table("tuning/cell_moments", plan)
+    for number, key_range in enumerate(plan.key_ranges):
+        yield from in_range(plan, key_range)
+        yield from unit_totals(plan, adds=number > 0)
+        if not plan.metrics.caps:
+            yield replace(cell_moments, adds=number > 0)
+    yield from percentiles(plan)
+    if plan.metrics.caps:
+        yield cell_moments
     yield _view("metrics/moments", plan)
     for quantile in plan.metrics.quantiles:
         yield _view("metrics/quantile_moments", plan, quantile.name, quantile=quantile)
 
 
+def plain_totals(plan: Plan) -> Iterator[Step]:
+    """From the assignments to all that `unit_metrics` reads, with the units' own ids."""
+    yield from (replace(step, stored=False) for step in source_events(plan))
+    yield from unit_totals(plan)
+    yield from percentiles(plan)
+
+
 def unit_metrics(plan: Plan, query: ExperimentQuery) -> Step:
-    """One experiment's units with a column a metric, after `unit_totals`. The plan must not sort its events."""
+    """One experiment's units with a column a metric."""
     return _table("no_join/unit_metrics" if plan.needs_no_join else "metrics/unit_metrics", plan, query=query)
 
 
-def primary_totals(plan: Plan, metrics: MetricPlan, shard: Shard, **values: Any) -> Iterator[Step]:
-    """Add up the primaries' events again, by time since entry, after `unit_totals`."""
-    if shard != ALL_UNITS:
-        yield from _units_to_join(plan, shard)
+def primary_totals(plan: Plan, metrics: MetricPlan, **values: Any) -> Iterator[Step]:
+    """Add up the primaries' events again, by time since entry."""
+    scans = [StoredScan(f"step.{plan.events_of(each)}", each) for each in plan.metrics.sources if each.decides]
     for source in metrics.sources:
-        yield from _metric_events(plan, source, shard)
+        yield _stored_events(plan, source, next(scan for scan in scans if scan.holds(source)), None)
+        yield from _metric_events(plan, source)
         yield _view("questions/period_totals", plan, source.name, source=source, **values)
     yield _table("questions/primary_values", plan, metrics=metrics, **values)
 
@@ -84,60 +136,22 @@ def overlap_groups(plan: Plan, **values: Any) -> Step:
     return _table("questions/overlap_groups", plan, **values)
 
 
-def overlap_members(plan: Plan, shard: Shard) -> Step:
-    """After `primary_totals` for the same shard."""
-    return _view("questions/overlap_members", plan, **_assignments(plan.sorts_events, shard))
+def overlap_members(plan: Plan) -> Step:
+    return _view("questions/overlap_members", plan)
 
 
-def unit_windows(plan: Plan, source: FactSource, shard: Shard = ALL_UNITS, *, is_sorted: bool = False) -> Step:
-    return _view("metrics/unit_windows", plan, source.name, source=source, **_assignments(is_sorted, shard))
+def unit_windows(plan: Plan, source: FactSource) -> Step:
+    return _view("metrics/unit_windows", plan, source.name, source=source)
 
 
-def _assignments(is_sorted: bool, shard: Shard) -> dict[str, Any]:
-    """The step that lists the units, and the shard to take of it. Sorted, it holds one shard already."""
-    if is_sorted:
-        return {"assignments": "sorted_assignments", "shard": ALL_UNITS}
-    return {"assignments": "assignments", "shard": shard}
+def _stored_events(plan: Plan, source: FactSource, scan: StoredScan, key_range: range | None) -> Step:
+    select = render("tuning/stored_events", plan=plan, source=source, scan=scan, key_range=key_range)
+    return Step(plan.events_of(source), select, stored=False)
 
 
-def _without_join(plan: Plan) -> Iterator[Step]:
-    yield _view("no_join/unit_totals", plan)
-    for quantile in plan.metrics.quantiles:
-        yield _table("no_join/quantile_rows", plan, quantile.name, quantile=quantile)
-
-
-def _units_to_join(plan: Plan, shard: Shard) -> Iterator[Step]:
-    if plan.numbers_ids:
-        yield _table("tuning/unit_keys", plan, shard=shard)
-    if plan.sorts_events:
-        yield _table("tuning/sorted_assignments", plan, shard=shard)
-
-
-def _metric_events(plan: Plan, source: FactSource, shard: Shard) -> Iterator[Step]:
-    # A link joins on the ids themselves.
-    windows = unit_windows(plan, source, shard, is_sorted=plan.sorts_events and not source.route.link)
-    events = _view("metrics/source_events", plan, source.name, source=source, shard=shard)
-    yield from (windows, events)
-    if plan.numbers_ids and source.route.link:
-        yield (windows := _view("tuning/numbered_windows", plan, source.name, source=source))
-    if plan.numbers_ids:
-        yield (events := _view("tuning/numbered_events", plan, source.name, source=source))
-    if plan.sorts_events:
-        yield (events := _view("tuning/sorted_events", plan, source.name, events=events.name))
-    yield _view("metrics/metric_events", plan, source.name, source=source, windows=windows.name, events=events.name)
-
-
-def _join(plan: Plan, shard: Shard) -> Iterator[Step]:
-    yield from _units_to_join(plan, shard)
-    for source in plan.metrics.sources:
-        yield from _metric_events(plan, source, shard)
-        if source.totals:
-            yield _view("metrics/source_totals", plan, source.name, source=source)
-    # A percentile cap reads the totals before the moments do, so they are worth keeping.
-    totals = _gathered(shard, "metrics/unit_totals", plan)
-    yield totals if plan.metrics.caps or shard != ALL_UNITS else replace(totals, stored=False)
-    for quantile in plan.metrics.quantiles:
-        yield _gathered(shard, "metrics/quantile_rows", plan, quantile.name, quantile=quantile)
+def _metric_events(plan: Plan, source: FactSource) -> Iterator[Step]:
+    yield unit_windows(plan, source)
+    yield _view("metrics/metric_events", plan, source.name, source=source)
 
 
 def _table(file: str, plan: Plan, subject: str = "", /, **values: Any) -> Step:
@@ -147,8 +161,3 @@ def _table(file: str, plan: Plan, subject: str = "", /, **values: Any) -> Step:
 
 def _view(file: str, plan: Plan, subject: str = "", /, **values: Any) -> Step:
     return replace(_table(file, plan, subject, **values), stored=False)
-
-
-def _gathered(shard: Shard, file: str, plan: Plan, subject: str = "", **values: Any) -> Step:
-    """A table to which each shard adds its rows."""
-    return replace(_table(file, plan, subject, **values), adds=shard.number > 0)

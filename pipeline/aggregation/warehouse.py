@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Self
 
 from pipeline import engines
-from pipeline.aggregation.batch import aggregate
+from pipeline.aggregation.batch import aggregate, enroll
 from pipeline.aggregation.companions import may_interact, with_companions
+from pipeline.aggregation.numbering import NumberedEvents, number_events
 from pipeline.aggregation.plan import Plan, make_plan, needs_no_join
 from pipeline.aggregation.readers import open_readers
 from pipeline.config import Config
@@ -32,6 +33,7 @@ class Warehouse:
     def __init__(self, config: Config, copies: Path | None = None) -> None:
         self.config, self._copies = config, copies
         self._open = ExitStack()
+        self.ahead: NumberedEvents | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -42,6 +44,21 @@ class Warehouse:
     @cached_property
     def engine(self) -> engines.Engine:
         return self._open.enter_context(engines.start(self.config, self._copies))
+
+    def look_ahead(self, names: Iterable[str], last_night: date) -> None:
+        """Scan and number the events once, for these experiments' nights up to the last.
+
+        It changes no result. If it fails, each night does its own work, and meets the fault if it is that night's.
+        """
+        names = [name for name in names if not needs_no_join(self.config, name)]
+        if not names:
+            return
+        config, planned = with_companions(self.config, names, _neighbours(self.config, names))
+        with suppress(DataError):
+            plan = self.plan(planned, last_night, config)
+            if self.engine.is_large:
+                enrollment = enroll(plan, self.engine, finer=1)
+                self.ahead = number_events(enrollment.plan, self.engine, enrollment.shards, kept=True)
 
     def aggregate(
         self, names: Iterable[str], as_of: date, progress: Progress = lambda step: None
@@ -69,6 +86,16 @@ class Warehouse:
         return make_plan(config, names, as_of, open_readers(config, self.engine, names, as_of))
 
 
+def _neighbours(config: Config, names: Sequence[str]) -> list[str]:
+    """The other experiments that may interact with one of these."""
+    return [
+        other
+        for other in config.experiments
+        if other not in names and not (needs_no_join(config, other) or needs_no_join(config, names[0]))
+        if any(may_interact(config, name, other) for name in names)
+    ]
+
+
 class _Night:
     """One pass for a batch of experiments or, where that fails, as many as it takes to leave out only the faults."""
 
@@ -79,13 +106,7 @@ class _Night:
 
     def outcomes(self, names: list[str]) -> Outcomes:
         config = self._config
-        neighbours = [
-            other
-            for other in config.experiments
-            if other not in names and not (needs_no_join(config, other) or needs_no_join(config, names[0]))
-            if any(may_interact(config, name, other) for name in names)
-        ]
-        together = self._try(config, names, neighbours)
+        together = self._try(config, names, _neighbours(config, names))
         if not isinstance(together, DataError):
             return dict(together)
         outcomes = self._apart(names)
@@ -138,7 +159,7 @@ class _Night:
             self._progress("Reading sources")
             try:
                 plan = self._warehouse.plan(planned, self._as_of, config)
-                return aggregate(plan, self._warehouse.engine, self._progress, finer)
+                return aggregate(plan, self._warehouse.engine, self._progress, finer, self._warehouse.ahead)
             except TooLargeError as error:
                 too_large = error
             except DataError as error:

@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from pipeline.aggregation import steps
-from pipeline.aggregation.batch import enroll, make
+from pipeline.aggregation.batch import enroll
 from pipeline.aggregation.plan import ExperimentQuery, Plan
-from pipeline.engines import Engine, Step
+from pipeline.engines import Engine, Step, make
 from pipeline.model.aggregates import OUTCOMES, Column, Floats, Moments
 from pipeline.sql_rendering import render
 
@@ -53,9 +53,9 @@ class Buckets:
 
 def bucket(plan: Plan, engine: Engine, hashings: Mapping[str, Hashing]) -> dict[str, dict[str, Buckets]]:
     """By experiment and metric."""
-    plan = enroll(replace(plan, may_sort_events=False), engine).plan
+    plan = enroll(plan, engine).plan
     # Every experiment's unit_metrics reads the totals, so they are stored.
-    make(engine, (replace(step, stored=step.stored or step.name == "unit_totals") for step in steps.unit_totals(plan)))
+    make(engine, (replace(step, stored=step.stored or step.name == "unit_totals") for step in steps.plain_totals(plan)))
     return {query.name: _of_experiment(plan, query, engine, hashings[query.name]) for query in plan.reported}
 
 

@@ -25,6 +25,8 @@ log = logging.getLogger("abreport")
 
 
 FORMATS = ("json", "csv", "html", "md")
+_FEW_NIGHTS = 2
+"""So few nights gain nothing by sharing their work."""
 
 
 def read_config(config: str | Path | Config) -> Config:
@@ -60,6 +62,9 @@ def run(
         for day in nights:
             step, faults = _dated(progress, day), _Faults(on_fault)
             past = Past(store, config, day, only)
+            if day == nights[0] and len(nights) > _FEW_NIGHTS:
+                step("Reading events for all nights")
+                warehouse.look_ahead(past.due, nights[-1])
             aggregates = _aggregate(warehouse, past.due, day, step)
             step("Weighing the evidence")
             night = past.night({name: _judge(past, name, aggregates[name], faults) for name in past.due})

@@ -1,6 +1,6 @@
 """What runs the SQL."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from pipeline.config import Config
     from pipeline.model.table import Needs, Table
 
+KEPT = "kept"
+"""The schema of the steps that `clear` leaves. Only an engine that `is_large` is given any."""
+
 
 @dataclass(frozen=True)
 class Step:
@@ -24,6 +27,13 @@ class Step:
     """False for a view, which is worked out wherever it is read."""
     adds: bool = False
     """Its rows go into the table of that name, which an earlier shard has made."""
+    schema: str = "step"
+    joins_as_written: bool = False
+    """The right side of each outer join is the one that is held in memory, whatever the engine guesses of its size."""
+
+    @property
+    def relation(self) -> str:
+        return f"{self.schema}.{self.name}"
 
 
 class Engine(Protocol):
@@ -33,6 +43,8 @@ class Engine(Protocol):
     """What must run before a script. It holds `engine.setup`, which may hold secrets, so no report shows it."""
     memory: float
     """The bytes that one query should keep within. Infinite where the engine shares out work by itself."""
+    is_large: bool
+    """A source that was opened since `clear` has so many rows that nights should share the work on them."""
 
     def open(self, source: str, needs: "Needs") -> "Table": ...
 
@@ -51,6 +63,11 @@ class Engine(Protocol):
 
     def script(self, steps: list[Step], selects: list[str]) -> str:
         """The same work as text, which runs once the sources are there."""
+
+
+def make(engine: Engine, steps: Iterable[Step]) -> None:
+    for step in steps:
+        engine.make(step)
 
 
 def joined(statements: list[str]) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import duckdb
 
 from pipeline.config import Config
-from pipeline.engines import Step, joined
+from pipeline.engines import KEPT, Step, joined
 from pipeline.engines.duck import Duck, connect, preamble
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs, Table
@@ -27,14 +27,14 @@ class DuckEngine:
         self.preamble = joined(preamble(config))
         [(memory, self._threads)] = self.rows(render("checks/settings"))
         self.memory = float(memory)
-        self._is_large = False
+        self.is_large = False
         self._origins: list[str] = []
         self.clear()
 
     def open(self, source: str, needs: Needs) -> Table:
         table = self._sources.open(source, needs)
         self._origins.append(table.origin)
-        self._is_large = self._is_large or self.rows(render("checks/is_large", rows=table.relation, most=_SMALL))[0][0]
+        self.is_large = self.is_large or self.rows(render("checks/is_large", rows=table.relation, most=_SMALL))[0][0]
         return table
 
     def describe(self, source: str, fields: Sequence[str] = (), *, leaves: bool = True) -> Table:
@@ -46,9 +46,19 @@ class DuckEngine:
     def make(self, step: Step) -> None:
         # Threads add up in an order of their own, which moves the last digits from run to run. Small data can do
         # without them, and then gives the same bytes every time.
-        if not self._is_large:
+        if not self.is_large:
             self.rows("set threads = 1")
-        self.rows(_create(step))
+        with self._as_written() if step.joins_as_written else nullcontext():
+            self.rows(_create(step))
+
+    @contextmanager
+    def _as_written(self) -> Iterator[None]:
+        # DuckDB guesses that each filter keeps a fifth of the rows, and so takes filtered events for the smaller side.
+        self.rows("set disabled_optimizers = 'build_side_probe_side'")
+        try:
+            yield
+        finally:
+            self.rows("reset disabled_optimizers")
 
     def rows(self, select: str) -> list[tuple[Any, ...]]:
         try:
@@ -61,8 +71,8 @@ class DuckEngine:
             raise self._sources.explain(error) from None
 
     def clear(self) -> None:
-        self._is_large, self._origins = False, []
-        self.rows(";".join([*_FRESH_SCHEMA, f"set threads = {self._threads}"]))
+        self.is_large, self._origins = False, []
+        self.rows(";".join([*_FRESH_SCHEMA, f"create schema if not exists {KEPT}", f"set threads = {self._threads}"]))
 
     def script(self, steps: list[Step], selects: list[str]) -> str:
         return joined([*_FRESH_SCHEMA, *map(_create, steps), *selects])
@@ -70,8 +80,8 @@ class DuckEngine:
 
 def _create(step: Step) -> str:
     if step.adds:
-        return f"insert into step.{step.name}\n{step.select}"
-    return f"create or replace {'table' if step.stored else 'view'} step.{step.name} as\n{step.select}"
+        return f"insert into {step.relation}\n{step.select}"
+    return f"create or replace {'table' if step.stored else 'view'} {step.relation} as\n{step.select}"
 
 
 @contextmanager

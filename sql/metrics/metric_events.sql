@@ -7,8 +7,8 @@ select
     {% set closes = ["happened_at < " ~ source.edges[window.until]] if (window.until,) != source.untils else [] %}
     , {{ (opens + closes) | join(" and ") }} as {{ name }}
 {% endfor %}
-from step.{{ events }} as events
-inner join step.{{ windows }} as windows
+from step.{{ plan.events_of(source) }} as events
+inner join step.unit_windows_{{ source.name }} as windows
     on events.join_id = windows.join_id
 {% if source.route.reader.table.time %}
         and happened_at >= {{ source.edges[source.since] }}

@@ -23,7 +23,7 @@ with with_idle_units as (
         , {{ unit_value.without_events(shown) }} as {{ column }}
 {% endfor %}
     from step.cells as cells
-    left join step.cell_moments as active using (cell)
+    left join (select cell, sum(n) as n from step.cell_moments group by cell) as active using (cell)
     where cells.units > coalesce(active.n, 0)
 ),
 

@@ -1,6 +1,5 @@
 -- One row per event that some metric's filter matches, on the days that any window can reach.
 {% import "macros.sql" as macros %}
-{% import "tuning/shards.sql" as shards %}
 {% set reader = source.route.reader %}
 {% set time = reader.table.time %}
 {% set since, until = plan.reach(source) %}
@@ -10,7 +9,7 @@ with events as (
 {% if time %}
         , {{ macros.as_written(reader) if reader.dated else macros.instant(reader, since) }} as happened_at
 {% endif %}
-{% for name, sql in source.filters.items() | list + source.values.items() | list %}
+{% for name, sql in source.columns.items() %}
         , {{ sql }} as {{ name }}
 {% endfor %}
     from {{ reader.relation }}
@@ -20,6 +19,4 @@ with events as (
 )
 
 select * from events
-where
-    ({{ "true" if source.reads_every_row else source.filters | join(" or ") }})
-    {{- shards.in_shard(shard, "join_id") if not source.route.link }}
+where {{ "true" if source.reads_every_row else source.filters | join(" or ") }}

@@ -14,7 +14,7 @@ select
 {% for name, attribute in plan.attributes.items() %}
     , {{ "exposures." ~ name if attribute.is_in_exposure else "coalesce(%s.attribute_value, '')" % name }} as {{ name }}
 {% endfor %}
-{% for name in source.filters | list + source.values | list %}
+{% for name in source.columns %}
     , exposures.{{ name }}
 {% endfor %}
 from {{ assignment.coded_exposures(plan) -}}

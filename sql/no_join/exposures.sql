@@ -4,7 +4,6 @@
 {% set source = plan.metrics.sources[0] %}
 select
 {{ assignment.exposure_columns(plan, source.route.reader) -}}
-{{ macros.columns(source.filters) -}}
-{{ macros.columns(source.values) -}}
+{{ macros.columns(source.columns) -}}
 from {{ source.route.reader.relation }}
 where {{ assignment.is_exposure(plan, source.route.reader) }}

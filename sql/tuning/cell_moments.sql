@@ -1,4 +1,4 @@
--- One row per cell, over its units that have events: how many, each value's mean, and the variances and covariances.
+-- One row per cell (and range), over its units with events: how many, each value's mean, and the (co)variances.
 -- With moments, it stands for avg() and covar_pop() over unit_metrics, grouped once for each segment. It reads each
 -- unit once, and never the units without events.
 {% import "macros.sql" as macros %}

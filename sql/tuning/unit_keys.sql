@@ -1,25 +1,21 @@
--- One row per id of a unit, or that a link may lead from: a number to stand for it, and its first and last entry.
--- Stands for the text ids themselves, which are slow to sort and to join.
+-- One row per id of a unit, or that a link may lead from, with a number that stands for it.
+-- Units that entered with the same variant and segments are numbered together, so that few cells are in use at a time.
 {% import "macros.sql" as macros %}
 {% import "tuning/shards.sql" as shards %}
-{% set links = plan.metrics.sources | map(attribute="route") | selectattr("link") | list %}
 with ids as (
-    select unit_id as id, entered_at from step.entries
-    where true{{ shards.in_shard(shard, "unit_id") if not links }}
-{% for route in links %}
+    select unit_id as id, exposure_code from step.entries
+{% for link in plan.links %}
     union all
-    select linked_id, null as entered_at from (
-{{ macros.links(plan, route) }}
+    select linked_id, null as exposure_code from (
+{{ macros.links(plan, link.route) }}
     ) as links
     where {{ macros.is_id(plan, "linked_id") }}
 {% endfor %}
-),
-
-spans as (
-    select id, min(entered_at) as first_entered_at, max(entered_at) as last_entered_at
-    from ids
-    group by id
 )
 
-select *, cast(row_number() over () * {{ shard.of }} + {{ shard.number }} as integer) as unit_key
-from spans
+select
+    id,
+    cast(row_number() over (order by min(exposure_code)) * {{ shard.of }} + {{ shard.number }} as integer) as unit_key
+from ids
+{{ shards.where_in_shard(shard, "id") }}
+group by id

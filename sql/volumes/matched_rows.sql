@@ -3,37 +3,25 @@
 -- where count(distinct unit_id) would have to be worked out for each experiment, day and segment.
 {% import "macros.sql" as macros %}
 {% import "volumes/macros.sql" as volumes %}
-{% import "tuning/shards.sql" as shards %}
 {% set reader = scan.source.route.reader %}
 {% set time = reader.table.time %}
 {% set by_id = "over (partition by filter_number, id_hash order by happened_at, value_hash)" %}
 with events as (
     select
-        {{ macros.id(plan, reader.table.unit) }} as join_id,
-{% if time %}
-        {{ macros.as_written(reader) if reader.dated else macros.instant(reader, scan.since) }} as happened_at
-{% else %}
-        {{ scan.since | literal }} as happened_at
-{% endif %}
+        join_id,
+        {{ "happened_at" if time else literal(scan.since) ~ " as happened_at" }}
 {% for filter in scan.filters %}
-        , {{ filter.condition }} as meets_{{ loop.index0 }}
+        , {{ scan.source.column(filter.condition) }} as meets_{{ loop.index0 }}
     {% if filter.value %}
-        , case when {{ filter.condition }} then {{ filter.value }} end as value_{{ loop.index0 }}
+        , {{ scan.source.column(filter.value) }} as value_{{ loop.index0 }}
     {% endif %}
 {% endfor %}
-    from {{ reader.relation }}
+    from step.{{ plan.events_of(scan.source) }}
 {% if time %}
     where
-        {{ time.sql }} >= {{ reader.bound(scan.since) | literal }}
-        and {{ time.sql }} < {{ reader.bound(scan.until) | literal }}
+        happened_at >= {{ reader.as_happened(scan.since) | literal }}
+        and happened_at < {{ reader.as_happened(scan.until) | literal }}
 {% endif %}
-),
-
-wanted as (
-    select * from events
-    where
-        ({% for _ in scan.filters %}meets_{{ loop.index0 }}{{ " or " if not loop.last }}{% endfor %})
-        and {{ macros.is_id(plan, "join_id") }}{{ shards.in_shard(shard, "join_id") if not scan.source.route.link }}
 ),
 
 filters (filter_number) as (
@@ -55,7 +43,7 @@ matched as (
     {% endif %}
 {% endfor %}
         end as value_hash
-    from wanted
+    from events
     cross join filters
     where
         case filter_number

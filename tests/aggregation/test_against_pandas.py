@@ -173,7 +173,7 @@ def night(request, tmp_path_factory):
     seed, text_ids, units_in_cache, memory = request.param
     shop = make_shop(seed, text_ids)
     config = load(shop.write(tmp_path_factory.mktemp("shop")))
-    with Warehouse(config) as warehouse, patch("pipeline.aggregation.plan.UNITS_IN_CACHE", units_in_cache):
+    with Warehouse(config) as warehouse, patch("pipeline.aggregation.numbering.UNITS_IN_CACHE", units_in_cache):
         warehouse.engine.memory = memory
         return shop, warehouse.aggregate(config.experiments, AS_OF)
 

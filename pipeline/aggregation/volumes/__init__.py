@@ -1,23 +1,23 @@
 """The table of volumes, for the primary and the guardrails."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
+from itertools import product
 from typing import Any
 
 from pipeline.aggregation import clock, steps
 from pipeline.aggregation.census import Census
+from pipeline.aggregation.metrics import ALL_ROWS
 from pipeline.aggregation.plan import ExperimentQuery, Plan
 from pipeline.aggregation.readers import Reader
 from pipeline.aggregation.shards import Shard
 from pipeline.aggregation.volumes import tallies
 from pipeline.aggregation.volumes.readings import EntrySpan, Reading, plan_readings, plan_scans
-from pipeline.engines import Engine, Step
+from pipeline.engines import Engine, Step, make
 from pipeline.model.volumes import FilterVolume, LinkVolume, SourceVolume, Tally, Volumes
 from pipeline.sql_rendering import render
-
-_ALL_ROWS = "true"
 
 
 def count_volumes(
@@ -35,7 +35,7 @@ def count_volumes(
     counted = _Counted(
         plan,
         _count_sources(plan, engine, readings, spans),
-        *_count_units(plan, engine, shards, readings, spans),
+        *_count_units(plan, engine, readings, spans),
         _count_links(plan, engine, shards, readings),
     )
     return {
@@ -49,7 +49,7 @@ class _SourceDays:
 
     def __init__(self, plan: Plan, engine: Engine, reader: Reader, conditions: list[str], first: date) -> None:
         self._engine, self._reader = engine, reader
-        self._conditions = [_ALL_ROWS, *(each for each in dict.fromkeys(conditions) if each != _ALL_ROWS)]
+        self._conditions = [ALL_ROWS, *(each for each in dict.fromkeys(conditions) if each != ALL_ROWS)]
         self._days: dict[date, list[int]] = {}
         self._in_all: tuple[int, ...] | None = None
         if reader.table.time:
@@ -61,7 +61,7 @@ class _SourceDays:
         select = render("volumes/source_days", reader=self._reader, conditions=self._conditions[1:], **values)
         return self._engine.rows(select)
 
-    def on(self, days: list[date], condition: str = _ALL_ROWS) -> tuple[int, ...]:
+    def on(self, days: list[date], condition: str = ALL_ROWS) -> tuple[int, ...]:
         column = self._conditions.index(condition)
         return tuple(self._days[day][column] if day in self._days else 0 for day in days if self._reader.table.time)
 
@@ -89,35 +89,30 @@ def _count_sources(
 
 
 def _count_units(
-    plan: Plan, engine: Engine, shards: tuple[Shard, ...], readings: list[Reading], spans: list[EntrySpan]
+    plan: Plan, engine: Engine, readings: list[Reading], spans: list[EntrySpan]
 ) -> tuple[Mapping[int, tallies.Rows], Mapping[int, tallies.Rows]]:
     """By reading, the rows of by_day.sql and of by_segment.sql."""
-    made = []
-    if plan.needs_no_join:
-        if with_total := [reading for reading in readings if reading.total]:
-            made.append(Step("cell_volumes", render("volumes/cell_volumes_of_rows", plan=plan, readings=with_total)))
-    else:
-        for scan in plan_scans(plan, readings, spans):
-            values = {
-                "plan": plan,
-                "scan": scan,
-                "to_wall": clock.to_wall(plan.config.timezone, scan.since, scan.until),
-            }
-            for shard in shards:
-                matched_rows = render("volumes/matched_rows", shard=shard, **values)
-                made += [
-                    steps.unit_windows(plan, scan.source, shard),
-                    Step(f"matched_rows_{scan.source.name}", matched_rows, stored=False),
-                    Step("cell_volumes", render("volumes/cell_volumes", **values), adds=bool(made)),
-                ]
-    for step in made:
-        engine.make(step)
+    made = list(_cell_volumes(plan, readings, spans))
+    make(engine, made)
     by_day: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
     by_segment: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
     for file, by_reading in (("by_day", by_day), ("by_segment", by_segment)) if made else ():
         for row in engine.rows(render(f"volumes/{file}")):
             by_reading[row[0]].append(row[1:])
     return by_day, by_segment
+
+
+def _cell_volumes(plan: Plan, readings: list[Reading], spans: list[EntrySpan]) -> Iterator[Step]:
+    if plan.needs_no_join:
+        if with_total := [reading for reading in readings if reading.total]:
+            yield Step("cell_volumes", render("volumes/cell_volumes_of_rows", plan=plan, readings=with_total))
+        return
+    for number, (key_range, scan) in enumerate(product(plan.key_ranges, plan_scans(plan, readings, spans))):
+        values = {"plan": plan, "scan": scan, "to_wall": clock.to_wall(plan.config.timezone, scan.since, scan.until)}
+        yield from steps.in_range(plan, key_range)
+        yield steps.unit_windows(plan, scan.source)
+        yield Step(f"matched_rows_{scan.source.name}", render("volumes/matched_rows", **values), stored=False)
+        yield Step("cell_volumes", render("volumes/cell_volumes", **values), adds=number > 0)
 
 
 def _count_links(

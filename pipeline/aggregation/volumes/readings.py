@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 from itertools import count
 
 from pipeline.aggregation import clock
-from pipeline.aggregation.metrics import FactSource
+from pipeline.aggregation.metrics import ALL_ROWS, FactSource
 from pipeline.aggregation.plan import ExperimentQuery, Plan
 from pipeline.aggregation.readers import Reader
 from pipeline.model.aggregates import OUTCOMES
@@ -55,7 +55,7 @@ class Reading:
     @property
     def may_be_empty(self) -> bool:
         """A null total means an empty value, and not a row that the filter leaves out."""
-        return self.filter.value is not None and self.filter.condition == "true"
+        return self.filter.value is not None and self.filter.condition == ALL_ROWS
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,6 @@ def _readings(plan: Plan, query: ExperimentQuery, metric: str, numbers: Iterator
         # In one row a unit, a funnel has no steps in time: it is one condition.
         steps = [[step] for step in funnel] if funnel and not plan.needs_no_join else [list(funnel)]
         for step, texts in enumerate(steps):
-            condition = " and ".join(reader.table.conditions[text] for text in part.conditions(*texts))
             yield Reading(
                 number=next(numbers),
                 experiment=query.number,
@@ -125,7 +124,7 @@ def _readings(plan: Plan, query: ExperimentQuery, metric: str, numbers: Iterator
                 part=part.name,
                 step=step,
                 source=_source(plan, query, reader.name),
-                filter=Filter(condition or "true", part.value),
+                filter=Filter(part.condition(*texts), part.value),
                 opens=part.window.since,
                 closes=part.window.until,
                 total=value.total if value else None,

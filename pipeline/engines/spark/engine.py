@@ -54,6 +54,7 @@ class SparkEngine:
         self._sources = SparkSources(config, duck, session)
         self.preamble = joined(preamble(config))
         self.memory = float("inf")
+        self.is_large = False
         self._steps: list[str] = []
         for statement in preamble(config):
             try:

@@ -1,0 +1,26 @@
+-- One row per row of source_events, which it stands for. It takes them from an earlier scan, and not from the source.
+{% import "tuning/shards.sql" as shards %}
+{% set reader = source.route.reader %}
+{% set since, until = plan.reach(source) %}
+with events as (
+    select
+        join_id
+{% if reader.table.time %}
+        , happened_at
+{% endif %}
+{% for name, sql in source.columns.items() %}
+        , {{ scan.source.column(sql) }} as {{ name }}
+{% endfor %}
+    from {{ scan.relation }}
+)
+
+select * from events
+where
+    ({{ "true" if source.reads_every_row else source.filters | join(" or ") }})
+{% if reader.table.time %}
+    and happened_at >= {{ reader.as_happened(since) | literal }}
+    and happened_at < {{ reader.as_happened(until) | literal }}
+{% endif %}
+{% if not source.route.link %}
+    and {{ shards.in_range(key_range, "join_id") }}
+{% endif %}
