@@ -1,14 +1,16 @@
-"""python -m benchmarks.statistics: the CPU time that `analyse` takes for 10,000 result rows, segments included."""
+"""python -m benchmarks.statistics: the CPU time that a night's analysis takes for 10,000 result rows."""
 
+import gc
 import time
 from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
 
-from pipeline.analysis import analyse
+from pipeline.analysis import analyse, measure_experiments
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates, MetricAggregates, Moments, QuantileBounds, Segment
+from pipeline.model.earlier import FIRST_NIGHT
 
 ROWS = 10_000
 DAYS = 28
@@ -54,55 +56,76 @@ def _slices(chance: np.random.Generator, name: str, values: tuple[str | None, ..
     )
 
 
-def _aggregates(chance: np.random.Generator, variants: int, units: int, segments: int) -> Aggregates:
+def _metric_names(copies: int) -> dict[str, str]:
+    """Each metric's name, and which of METRICS it is a copy of."""
+    return {f"{name}{copy or ''}": name for copy in range(copies) for name in METRICS}
+
+
+def _aggregates(chance: np.random.Generator, variants: int, units: int, segments: int, copies: int) -> Aggregates:
     entered = chance.poisson(units / variants / DAYS, (variants, DAYS))
     shares = 1 / np.arange(1, VALUES + 1) / np.log(2 * VALUES)
     metrics = {}
-    for name in METRICS:
+    for metric, name in _metric_names(copies).items():
         by_day = _moments(chance, name, entered)
         sizes = chance.poisson(units / variants * shares, (segments, variants, VALUES))[..., None]
         values = tuple(map(str, range(VALUES)))
         cut = {f"s{i}": _slices(chance, name, values, _moments(chance, name, n)) for i, n in enumerate(sizes)}
-        metrics[name] = MetricAggregates(_slices(chance, name, (None,), by_day.pool(1)[:, None, None]), by_day, cut)
+        metrics[metric] = MetricAggregates(_slices(chance, name, (None,), by_day.pool(1)[:, None, None]), by_day, cut)
     days = tuple(START + timedelta(days=day) for day in range(DAYS))
     names, weights = tuple("abcd"[:variants]), np.full((variants, 1), 1 / variants)
     return Aggregates(days[-1], names, weights, days, np.zeros(DAYS, int), entered, metrics)
 
 
-def _config(break_even: str) -> Config:
-    experiment = {"source": "events", "variant": "variant", "control": "a", "break_even": break_even}
-    experiment |= {"primary": "conversion", "guardrails": ["errors", "load"], "secondary": list(METRICS)[2:6]}
+def _config(break_even: str, experiments: list[str], copies: int) -> Config:
+    names, guardrails = _metric_names(copies), ["errors", "load"]
+    secondary = [metric for metric in names if metric not in ("conversion", *guardrails)]
+    experiment: dict[str, Any] = {"source": "events", "variant": "variant", "control": "a", "break_even": break_even}
+    experiment |= {"primary": "conversion", "guardrails": guardrails, "secondary": secondary}
     return Config.model_validate(
         {
             "sources": {"events": {"path": "events.parquet", "unit": "id", "time": "at"}},
-            "metrics": {name: {"source": "events"} | keys for name, keys in METRICS.items()},
-            "experiments": {"test": experiment},
+            "metrics": {metric: {"source": "events"} | METRICS[name] for metric, name in names.items()},
+            "experiments": dict.fromkeys(experiments, experiment),
         }
     )
 
 
+def _night(
+    variants: int, units: int, segments: int, break_even: str, copies: int
+) -> tuple[Config, dict[str, Aggregates]]:
+    chance, each = np.random.default_rng(0), (variants - 1) * len(METRICS) * copies * (1 + segments * VALUES)
+    names = [f"test_{number}" for number in range(-(-ROWS // each))]
+    night = {name: _aggregates(chance, variants, units, segments, copies) for name in names}
+    return _config(break_even, names, copies), night
+
+
+def _count_rows(config: Config, night: dict[str, Aggregates]) -> int:
+    measured = measure_experiments(config, night, dict.fromkeys(night, FIRST_NIGHT))
+    return sum(len(analyse(config, name, night[name], FIRST_NIGHT, measured[name]).results) for name in night)
+
+
 def main() -> None:
-    chance = np.random.default_rng(0)
-    print(
-        "| variants | units | segments | break-even | experiments | rows | CPU seconds |", "| --: " * 7 + "|", sep="\n"
-    )
-    for variants, units, segments, break_even in (
-        (2, 400_000, 2, "0%"),
-        (3, 400_000, 2, "0%"),
-        (3, 400_000, 2, "1%"),
-        (3, 20_000, 2, "1%"),
-        (3, 100_000_000, 2, "1%"),
-        (2, 400_000, 0, "0%"),
+    # As the command line sets it.
+    gc.set_threshold(200_000)
+    print("| variants | units | segments | break-even | metrics | experiments | rows | CPU seconds |")
+    print("| --: " * 8 + "|")
+    for variants, units, segments, break_even, copies in (
+        (2, 400_000, 2, "0%", 1),
+        (3, 400_000, 2, "0%", 1),
+        (3, 400_000, 2, "1%", 1),
+        (3, 20_000, 2, "1%", 1),
+        (3, 100_000_000, 2, "1%", 1),
+        (2, 400_000, 0, "0%", 1),
+        (2, 400_000, 0, "0%", 7),
+        (3, 400_000, 0, "0%", 7),
+        (2, 400_000, 0, "0%", 70),
     ):
-        config, rows = _config(break_even), 0
-        each = (variants - 1) * len(METRICS) * (1 + segments * VALUES)
-        # Without segments, 10,000 rows would be 1,400 experiments. A hundred show the cost of each.
-        night = [_aggregates(chance, variants, units, segments) for _ in range(min(-(-ROWS // each), 100))]
+        config, night = _night(variants, units, segments, break_even, copies)
         started = time.process_time()
-        for aggregates in night:
-            rows += len(analyse(config, "test", aggregates).results)
+        rows = _count_rows(config, night)
         seconds = time.process_time() - started
-        print(f"| {variants} | {units:,} | {segments} | {break_even} | {len(night)} | {rows:,} | {seconds:.2f} |")
+        shape = f"{variants} | {units:,} | {segments} | {break_even} | {len(METRICS) * copies} | {len(night):,}"
+        print(f"| {shape} | {rows:,} | {seconds:.2f} |")
 
 
 if __name__ == "__main__":

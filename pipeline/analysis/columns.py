@@ -1,5 +1,6 @@
 """The fields of a stack's rows, each as an array [challenger, place], and each metric's part of them."""
 
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -45,7 +46,9 @@ def tables(stack: Stack) -> Iterator[Table]:
         return
     columns = _arms(stack) | _headline(stack) | _bayesian(stack) | _classical(stack)
     whole = (array if array.shape == shape else np.full(shape, array) for array in columns.values())
-    fields, rows = tuple(columns), zip(*(plain(array.T.ravel()) for array in whole), strict=True)
+    rows = zip(*(plain(array.T.ravel()) for array in whole), strict=True)
+    # As keywords, interned names are matched to a row's fields several times as quickly.
+    fields = tuple(map(sys.intern, columns))
     details = _details(stack)
     overall = (dict(zip(details, values, strict=True)) for values in zip(*details.values(), strict=True))
     for subject, start, segments in zip(stack.subjects, stack.starts, _segment_p_values(stack), strict=True):

@@ -1,5 +1,6 @@
 """One experiment on one night."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date
@@ -11,7 +12,7 @@ from pipeline.analysis.forecasting import forecast
 from pipeline.analysis.interactions import interactions
 from pipeline.analysis.measuring import Measured, measure_all
 from pipeline.analysis.questions import answer
-from pipeline.analysis.readings import running_effects
+from pipeline.analysis.readings import Running, running_effects, running_totals
 from pipeline.analysis.schedule import Schedule, schedule
 from pipeline.analysis.tabulating import tabulate
 from pipeline.analysis.verdict import conclude, holding_checks, judge
@@ -34,23 +35,36 @@ class Measurements:
     imbalance: Imbalance | None
     timing: Schedule
     metrics: list[Measured]
+    """The primary is first."""
+    running: Running | None
 
 
 def measure_experiments(
     config: Config, aggregates: Mapping[str, Aggregates], earlier: Mapping[str, Earlier]
 ) -> dict[str, Measurements]:
     """Many experiments take far less time together than one by one, and each gets the same numbers."""
-    experiments, subjects = {}, {}
-    for name, (settled, imbalance) in settle_adjustments(aggregates).items():
-        readable = config.without(name, settled.broken) if settled.broken else config
-        timing = schedule(readable, name, settled, earlier[name])
-        experiments[name] = Measurements(readable, settled, imbalance, timing, [])
-        for metric, role in readable.experiments[name].roles.items():
+    settled, configs, timings, subjects = settle_adjustments(aggregates), {}, {}, {}
+    for name, (own, _) in settled.items():
+        configs[name] = config.without(name, own.broken) if own.broken else config
+        timings[name] = timing = schedule(configs[name], name, own, earlier[name])
+        for metric, role in configs[name].experiments[name].roles.items():
             described, prior = facts.metric(config, metric, role), config.metrics[metric].prior
-            subjects[name, metric] = Subject(described, settled.metrics[metric], timing, prior)
+            subjects[name, metric] = Subject(described, own.metrics[metric], timing, prior)
+
+    metrics = defaultdict(list)
     for (name, _), measured in measure_all(subjects).items():
-        experiments[name].metrics.append(measured)
-    return experiments
+        metrics[name].append(measured)
+    running = running_effects(
+        {
+            name: totals
+            for name, (own, _) in settled.items()
+            if (totals := running_totals(metrics[name][0], own, timings[name], earlier[name].thresholds))
+        }
+    )
+    return {
+        name: Measurements(configs[name], own, imbalance, timings[name], metrics[name], running.get(name))
+        for name, (own, imbalance) in settled.items()
+    }
 
 
 def analyse(
@@ -63,8 +77,7 @@ def analyse(
     """`measured` is what `measure_experiments` gave for these arguments, if it has been asked."""
     measured = measured or measure_experiments(config, {name: aggregates}, {name: earlier})[name]
     config, aggregates, timing, metrics = measured.config, measured.aggregates, measured.timing, measured.metrics
-    experiment = config.experiments[name]
-    running = running_effects(metrics[0], aggregates, timing, earlier.thresholds)
+    experiment, running = config.experiments[name], measured.running
     entered = aggregates.entered.sum(1)
     planned = aggregates.weights[:, aggregates.phase_of_day] @ aggregates.entered.sum(0)
     shares = planned / planned.sum() if planned.any() else aggregates.weights[:, 0]

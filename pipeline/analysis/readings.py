@@ -1,6 +1,6 @@
 """The primary's curves: the evidence as units came in, and the chance of each lift."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -8,12 +8,13 @@ import numpy as np
 
 from pipeline.analysis.measuring import OVERALL, Measured
 from pipeline.analysis.schedule import Schedule
-from pipeline.model.aggregates import Aggregates, Floats
+from pipeline.model.aggregates import Aggregates, Floats, Moments
 from pipeline.model.results import Reading
+from pipeline.model.stacks import Key, in_stacks
 from pipeline.stats.arrays import each, plain, quiet, take
 from pipeline.stats.comparison import compare_posteriors
 from pipeline.stats.effect import Effect, effect
-from pipeline.stats.evidence import sequential_test
+from pipeline.stats.evidence import Evidence, sequential_test
 from pipeline.stats.quantile import as_mean
 from pipeline.stats.running import accumulate
 
@@ -22,21 +23,30 @@ _CURVE_POINTS = 41
 
 
 @dataclass(frozen=True)
-class Running:
+class Totals:
     """The primary among the units that had entered by each day, as they are known tonight."""
 
+    primary: Measured
     days: list[date]
     units: Floats
     """[challenger, day] of both arms"""
-    effect: Effect
-    """[challenger, day]"""
+    moments: Moments
+    """[variant, day, phase]"""
     thresholds: Floats
     """[challenger, day] of the night on which that day's window closed, and last tonight's"""
 
 
-def running_effects(
-    primary: Measured, aggregates: Aggregates, timing: Schedule, stored: Mapping[date, float] = {}
-) -> Running | None:
+@dataclass(frozen=True)
+class Running:
+    totals: Totals
+    effect: Effect
+    """[challenger, day]"""
+    evidence: Evidence
+
+
+def running_totals(
+    primary: Measured, aggregates: Aggregates, timing: Schedule, stored: Mapping[date, float]
+) -> Totals | None:
     """None for data without times, and until a unit has completed its window.
 
     `stored` has the thresholds that earlier nights used, by day of entry.
@@ -50,34 +60,54 @@ def running_effects(
     units = by_day.n.cumsum(1)
     if primary.quantile:
         by_day = as_mean(take(primary.quantile, np.s_[:, 0, phases]), by_day)
-    totals = accumulate(by_day, phases)
-    effects = effect(totals[:1], totals[1:], has_negatives=primary.effect.has_negatives)
-    # A quantile's running values are approximate, and the last must be the one that the verdict rests on.
-    effects = each(lambda series, whole: np.column_stack([series[:, :-1], whole[:, 0]]), effects, primary.effect)
     planned = timing.rule.threshold([day.toordinal() + timing.rule.calendar.waits[0] for day in days])
     thresholds = np.tile([stored.get(day, then) for day, then in zip(days, planned, strict=True)], (len(units) - 1, 1))
     thresholds[:, -1] = primary.threshold[OVERALL]
-    return Running(days, units[:1] + units[1:], effects, thresholds)
+    return Totals(primary, days, units[:1] + units[1:], accumulate(by_day, phases), thresholds)
 
 
-def readings(primary: Measured, running: Running) -> list[tuple[Reading, ...]]:
+def running_effects(experiments: Mapping[Key, Totals]) -> dict[Key, Running]:
+    def likeness(totals: Totals) -> Hashable:
+        method, (variants, _, phases) = totals.primary.method, totals.moments.n.shape
+        return totals.moments.columns, variants, phases, method.has_negatives, method.headline_prior
+
+    return in_stacks(_compare_alike, experiments, likeness, lambda totals: len(totals.days))
+
+
+def _compare_alike(stack: Sequence[Totals]) -> Iterator[Running]:
+    method, ends = stack[0].primary.method, np.cumsum([len(totals.days) for totals in stack])
+
+    def ending_tonight(series: Floats, *tonights: Floats) -> Floats:
+        series = series.copy()
+        series[:, ends - 1] = np.column_stack([tonight[OVERALL] for tonight in tonights])
+        return series
+
+    arms = each(lambda *arrays: np.concatenate(arrays, 1), *(totals.moments for totals in stack))
+    effects = effect(arms[:1], arms[1:], has_negatives=method.has_negatives)
+    # A quantile's running values are approximate, and the last must be the one that the verdict rests on.
+    effects = each(ending_tonight, effects, *(totals.primary.effect for totals in stack))
+    evidence = sequential_test(effects, np.hstack([totals.thresholds for totals in stack]), method.headline_prior)
+    for totals, end in zip(stack, ends, strict=True):
+        own = np.s_[:, end - len(totals.days) : end]
+        yield Running(totals, take(effects, own), take(evidence, own))
+
+
+def readings(running: Running) -> list[tuple[Reading, ...]]:
     """For each challenger."""
-    shown = np.unique(np.linspace(0, len(running.days) - 1, _MOST_READINGS).round().astype(int))
-    shown_effects = take(running.effect, np.s_[:, shown])
-    thresholds = running.thresholds[:, shown]
-    evidence = sequential_test(shown_effects, thresholds, primary.headline_prior)
+    totals, evidence = running.totals, running.evidence
+    shown = np.unique(np.linspace(0, len(totals.days) - 1, _MOST_READINGS).round().astype(int))
     numbers = (
-        running.units[:, shown].astype(int),
-        shown_effects.lift,
+        totals.units.astype(int),
+        running.effect.lift,
         evidence.lift_low,
         evidence.lift_high,
         evidence.bayes_factor,
-        thresholds,
+        totals.thresholds,
     )
     return [
         tuple(
             Reading(
-                day=running.days[day],
+                day=totals.days[day],
                 units=units,
                 lift=lift,
                 lift_low=low,
@@ -87,7 +117,7 @@ def readings(primary: Measured, running: Running) -> list[tuple[Reading, ...]]:
             )
             for day, units, lift, low, high, factor, bar in zip(shown, *series, strict=True)
         )
-        for series in zip(*map(plain, numbers), strict=True)
+        for series in zip(*(plain(array[:, shown]) for array in numbers), strict=True)
     ]
 
 

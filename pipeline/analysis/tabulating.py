@@ -65,7 +65,7 @@ def _details(metric: Measured, running: Running | None) -> list[dict[str, Any]]:
     details = metric.table.details
     if metric.facts.role != "primary":
         return details
-    series = readings(metric, running) if running else [()] * len(details)
+    series = readings(running) if running else [()] * len(details)
     return [
         fields | {"lift_curve": curve, "readings": by_day}
         for fields, curve, by_day in zip(details, lift_curves(metric), series, strict=True)

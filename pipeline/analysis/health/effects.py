@@ -55,7 +55,7 @@ def entry_cohorts(context: CheckContext) -> Check | None:
         early, overall = (numbers.value(float(each), primary, change=True, signed=True) for each in differences)
     said = (
         f"The effect of {context.titles[challenger + 1]} on {primary.title} depends on the day of entry: "
-        f"{early} among units that entered by {numbers.day(running.days[looks[0]])}, and {overall} among all. "
+        f"{early} among units that entered by {numbers.day(running.totals.days[looks[0]])}, and {overall} among all. "
         "The lasting effect may differ from the one reported. Look for a change in traffic or in the variant, and let "
         "it run longer if you can."
     )
