@@ -5,10 +5,10 @@ its first line, and then a line for each experiment, made light.
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pipeline.model import results_json
 from pipeline.model.changes import Record
@@ -24,7 +24,7 @@ class Mark(NamedTuple):
     winner: str | None
     closed: bool
     carried: bool
-    out: Sequence[str] = ()
+    out: tuple[str, ...] = ()
     definition_changed: bool = False
 
 
@@ -73,10 +73,15 @@ def read(folder: Path) -> Outline | None:
     try:
         with (folder / FILE).open("rb") as file:
             head = json.loads(file.readline())
-        marks = {name: Mark(*mark) for name, mark in head["experiments"].items()}
+        marks = {name: _mark(*mark) for name, mark in head["experiments"].items()}
         return Outline(head["size"], marks, head.get("starts", []))
     except (OSError, ValueError, TypeError, AttributeError, KeyError):
         return None
+
+
+def _mark(*fields: Any) -> Mark:
+    mark = Mark(*fields)
+    return mark._replace(out=tuple(mark.out))
 
 
 def files(folder: Path) -> set[str]:

@@ -154,11 +154,20 @@ class Store:
         latest: dict[str, ExperimentResult] = {}
         placed: set[str] = set()
         nights = []
+        bare: dict[object, ExperimentResult] = {}
+
+        def earlier_report(name: str, day: date, mark: outline.Mark) -> ExperimentResult:
+            """Most nights say what another did, and share its object."""
+            early_day = day if day < (latest[name].start or date.min) else None
+            if (key := (name, mark, early_day)) not in bare:
+                bare[key] = _bare(latest[name], mark, early_day)
+            return bare[key]
+
         for day in reversed(self.days):
             if index := self._outline(day):
                 latest |= self._light(day, index, index.experiments.keys() - latest.keys())
                 experiments = [
-                    _bare(latest[name], day, mark) if name in placed else self._last_report(latest[name], day, mark)
+                    earlier_report(name, day, mark) if name in placed else self._last_report(latest[name], day, mark)
                     for name, mark in index.experiments.items()
                     if name in latest and not mark.carried
                 ]
@@ -199,16 +208,17 @@ def _is_of(night: Night, day: date) -> bool:
     return night.format <= FORMAT and night.as_of == day
 
 
-def _bare(latest: ExperimentResult, day: date, mark: outline.Mark) -> ExperimentResult:
+def _bare(latest: ExperimentResult, mark: outline.Mark, early_day: date | None) -> ExperimentResult:
+    """`early_day` is the night, if that came before its start. No other night's date changes what is said of it."""
     return ExperimentResult(
         name=latest.name,
         title=latest.title,
         verdict=mark.verdict,
         winner=mark.winner,
-        out=tuple(mark.out),
+        out=mark.out,
         definition_changed=mark.definition_changed,
         reason="",
-        as_of=day,
+        as_of=early_day,
         start=latest.start,
         control=latest.control,
         titles=latest.titles,

@@ -159,8 +159,7 @@ class Story:
         """Trouble that came only after the finish may pass, so it is not made final."""
         sound = self.earlier.sound
         broke_late = result.verdict == "invalid" and sound is not None and sound.finished
-        jumped = any(check.check == "jump" and check.status != "ok" for check in result.health)
-        return carrying.is_past_its_grace(result, self._last_day) and not (broke_late or jumped)
+        return carrying.is_past_its_grace(result, self._last_day) and not (broke_late or result.jumped)
 
     def _losses(self, result: ExperimentResult) -> Iterator[str]:
         # A late decision cuts the data short of the last sound night's, so the night of that cut is a witness too.
