@@ -389,6 +389,11 @@ class ExperimentResult(Displayable):
     sql: str = ""
     """A night stores it as a file of its own, which results.json names as `sql_file`."""
 
+    @property
+    def jumped(self) -> bool:
+        """The `jump` check warned of tonight's lift."""
+        return any(check.check == "jump" and check.status != "ok" for check in self.health)
+
     def to_frame(self) -> "pd.DataFrame":
         """The rows of results.csv."""
 

@@ -19,6 +19,7 @@ _BARS = (
 _GROUPS: dict[str, tuple[str, ...]] = {
     "Needs a decision": ("ship", "keep_control", "inconclusive"),
     "Needs repair": ("invalid", "error"),
+    "Running, but unlikely to be settled": ("futile",),
     "Running": ("keep_running",),
     "Holdouts": ("holdout",),
     "Not started": ("upcoming",),
@@ -171,11 +172,9 @@ def digest(
     experiments = reported(night)
     if earlier is None:
         earlier = {each.name: _night_before(each) for each in experiments if each.previous_verdict}
-    entries = sorted(
-        (entry(each, night.experiments) for each in experiments),
-        key=lambda each: (verdicts.ORDER.index(each.verdict or "error"), not verdicts.is_futile(each.experiment)),
-    )
-    groups = [Group(title, [each for each in entries if each.tone in members]) for title, members in _GROUPS.items()]
+    entries = [entry(each, night.experiments) for each in experiments]
+    entries.sort(key=lambda each: verdicts.ORDER.index(each.verdict or "error"))
+    groups = [Group(title, [each for each in entries if _kind(each) in kinds]) for title, kinds in _GROUPS.items()]
     corrections = [
         Change(each, text)
         for each in entries
@@ -200,6 +199,10 @@ def digest(
         gone=left,
         corrections=corrections,
     )
+
+
+def _kind(view: Entry) -> str:
+    return "futile" if verdicts.is_futile(view.experiment) else view.tone
 
 
 def _night_before(experiment: ExperimentResult) -> Told:

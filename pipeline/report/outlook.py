@@ -140,6 +140,9 @@ def worth(experiment: ExperimentResult) -> Outlook | None:
         amount, low, high = row.per_month or 0, row.per_month_low or 0, row.per_month_high or 0
         period = "in the first month" if row.one_off else "a month"
         said = in_words(amount, low, high, claimed.metric, experiment.unit_name, period)
+        if said.label == "Cost" and claimed.is_gain and low < 0 < high:
+            # What was measured is a gain. The loss is only the middle of a wide guess at the days after it.
+            return replace(said, label="Worth", figure="not yet clear")
         return replace(said, detail=f"{said.detail} Expect little after that.") if row.one_off else said
     ships = effects.shipping(experiment)
     if ships is None or ships.only_harmless or not speaking_for(ships, [ships]):

@@ -16,7 +16,10 @@ def with_used_styles(page: str) -> str:
     head, _, rest = page.partition("<style>")
     css, _, body = rest.partition("</style>")
     classes = frozenset(" ".join(set(_CLASS_ATTRIBUTE.findall(head + body))).split())
-    return f"{head}<style>{_for_classes(css, classes)}</style>{body}"
+    css = _for_classes(css, classes)
+    if head.startswith("<svg"):
+        css = css.replace(".drawing ", "")
+    return f"{head}<style>{css}</style>{body}"
 
 
 @lru_cache(maxsize=256)

@@ -142,6 +142,21 @@ def test_the_advice_to_consider_stopping_is_news_once(run):
     assert not digest(night, {"hero": told(night["hero"])}).has_news
 
 
+def test_the_advice_to_consider_stopping_is_not_buried_among_those_that_run_on(run):
+    night = run(RUNNING, old=100, new=100)
+    view = digest(replace(night, experiments=(replace(night["hero"], name="hopeful", forecast=None), night["hero"])))
+    groups = [(group.title, [each.page for each in group.entries]) for group in view.groups]
+    assert groups == [("Running, but unlikely to be settled", ["hero"]), ("Running", ["hopeful"])]
+
+
+def test_a_measured_gain_whose_month_may_go_either_way_is_not_called_a_cost(run):
+    result = run(ENDED, old=100, new=125)["hero"]
+    row = replace(result.results[0], per_month=-30.0, per_month_low=-220.0, per_month_high=150.0)
+    said = outlook.worth(replace(result, results=(row,)))
+    assert str(said) == "Worth: not yet clear in Conversion (plausibly from 220 fewer to 150 more)."
+    assert outlook.worth(replace(result, results=(replace(row, difference=-0.001),))).label == "Cost"
+
+
 def test_once_entry_has_ended_a_hopeless_test_is_not_told_to_keep_running(run):
     result = replace(run(RUNNING, old=100, new=100)["hero"], end=DAY)
     assert entry(result).headline == "Wait for the final result, and expect to keep Photo"
@@ -186,7 +201,8 @@ def in_money(amounts, better="higher", **fields):
         ("higher", (41e3, 21e3, 62e3), "Worth: about €41,000 a month in Takings (plausibly €21,000 to €62,000)."),
         ("lower", (-41e3, -62e3, -21e3), "Saving: about €41,000 a month in Takings (plausibly €21,000 to €62,000)."),
         ("lower", (-41e3, -82e3, 2e3), "(plausibly from a saving of €82,000 to a cost of €2,000)."),
-        ("higher", (-3e3, -22e3, 15e3), "Cost: about €3,000 a month in Takings (plausibly from a loss of €22,000 to a"),
+        ("higher", (-3e3, -22e3, 15e3), "Worth: not yet clear in Takings (plausibly from a loss of €22,000 to a gain"),
+        ("higher", (-41e3, -62e3, -21e3), "Cost: about €41,000 a month in Takings (plausibly €21,000 to €62,000)."),
     ],
 )
 def test_words_give_the_direction_of_money_and_no_sign_does(better, amounts, said):

@@ -101,10 +101,11 @@ def test_axe_finds_no_violation(page, shop, awkward, width, scheme):
 
 @pytest.mark.parametrize(("width", "scheme", "media"), [(375, "dark", "screen"), (1440, "light", "print")])
 def test_a_page_looks_the_same_as_with_all_the_styles(page, shop, project, tmp_path, width, scheme, media):
-    own_templates = load(project('[report]\ntemplates = "mine"', {"mine/unused.txt": ""}))
+    keys = ('colour = "#3b5bdb"', 'templates = "mine"')
+    configs = [load(project(f"[report]\n{key}", {"mine/unused.txt": ""})) for key in keys]
     slim, whole = (
         night_files(shop.night, ["html", "md"], config) | {"archive.html": archive_page([shop.night], config)}
-        for config in (None, own_templates)
+        for config in configs
     )
     page.set_viewport_size({"width": width, "height": 800})
     page.emulate_media(color_scheme=scheme, media=media)

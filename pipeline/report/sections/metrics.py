@@ -78,7 +78,7 @@ def _traffic_saved(experiment: ExperimentResult, shown: list[Effect]) -> str:
     """The traffic that a given precision takes goes with the variance, so the same share of both is saved."""
     removed: dict[str, list[float]] = {}
     for effect in shown:
-        if (share := effect.row.variance_removed) and share > 0:
+        if (share := effect.row.variance_removed) and share >= 0.005:
             removed.setdefault(effect.metric.title, []).append(share)
     if not removed:
         return ""
