@@ -7,12 +7,15 @@ import numpy as np
 
 from benchmarks.calibration.simulation import simulate
 from benchmarks.outlook.checks import BETS, advice, betting_on, entrants, forecasts, winners
-from benchmarks.outlook.shops import SHOPS, worths
+from benchmarks.outlook.shops import SHOPS, over_truth, worths
 from benchmarks.outlook.trials import TRIALS
+from pipeline.model.aggregates import Floats
 from pipeline.stats.evidence import DEFAULT_PRIOR
 
 _BANDS = (0, 0.1, 0.3, 0.6, 1.01)
 _BATCHES = 10
+_FIRST_SEED = 100_000
+"""Of the shops. The tests take lower ones."""
 
 
 def _line(*cells: object) -> None:
@@ -58,15 +61,28 @@ def _print_winners(runs: int) -> None:
 
 
 def _print_worths(runs: int) -> None:
+    def cells(measured: Floats, said: Floats, true: Floats) -> tuple[str, str]:
+        """Of the winners with a claim, and of their smaller half."""
+        given = np.isfinite(said)
+        smaller = given & (measured < np.median(measured[given]))
+        whole, half = (over_truth(said[among], true[among]) for among in (given, smaller))
+        return f"{whole[0]:.2f}", "{:.2f} ± {:.2f}".format(*half)
+
     _line("shop", "winners", "revenue lift", "smaller half", "worth", "smaller half", "covered", "no worth")
+    waiting = {}
     for name, shop in SHOPS.items():
-        winners = worths(shop, runs // 3)
-        measured, true_lift, lift, true_worth, worth, low, high = winners[:, np.isfinite(winners).all(0)]
-        halves = np.s_[:], measured < np.median(measured)
-        pairs = (lift, true_lift), (worth, true_worth)
-        ratios = (f"{said[half].mean() / true[half].mean():.2f}" for said, true in pairs for half in halves)
-        covered = np.mean((low <= true_worth) & (true_worth <= high))
-        _line(name, winners.shape[1], *ratios, f"{covered:.0%}", f"{1 - len(worth) / winners.shape[1]:.0%}")
+        won = worths(shop, range(_FIRST_SEED, _FIRST_SEED + runs))
+        given = np.isfinite(won.worth)
+        ratios = *cells(won.measured, won.lift, won.true_lift), *cells(won.measured, won.worth, won.true_worth)
+        covered = ((won.low <= won.true_worth) & (won.true_worth <= won.high))[given].mean()
+        _line(name, f"{len(given):,}", *ratios, f"{covered:.0%}", f"{1 - given.mean():.0%}")
+        if given.mean() < 0.9:
+            waiting[name] = won
+    print()
+    _line("shop", "first worth", "smaller half", "mean wait, nights", "never")
+    for name, won in waiting.items():
+        wait, never = won.nights_waited[np.isnan(won.worth)].mean(), np.isnan(won.first_worth).mean()
+        _line(name, *cells(won.measured, won.first_worth, won.true_worth), f"{wait:.1f}", f"{never:.0%}")
 
 
 def _print_priors(runs: int) -> None:

@@ -13,7 +13,7 @@ from pipeline.stats.arrays import take
 from pipeline.stats.effect import effect
 from pipeline.stats.entry import coming_entries
 from pipeline.stats.evidence import LiftPrior
-from pipeline.stats.shrinkage import belief_in, expected
+from pipeline.stats.shrinkage import belief_in, lifts_given, summary
 
 
 def forecasts(trial: Trial, runs: int, seed: int = 0) -> Floats:
@@ -42,8 +42,8 @@ def winners(trial: Trial, runs: int, seed: int = 0) -> Floats:
     night = (ruling.winner >= 0).argmax(0)[run]
     at = night, run, ruling.winner[night, run]
     won = take(effects, at)
-    shrunk = expected(won, belief_in(won))
-    return np.array([drawn.lifts[at[1:]], effects.lift[at], shrunk.lift, shrunk.lift_low, shrunk.lift_high])
+    expected = lifts_given(won, summary(belief_in(won)) * won.standard_error)
+    return np.array([drawn.lifts[at[1:]], effects.lift[at], *expected])
 
 
 def advice(lift: float, runs: int, seed: int = 0) -> tuple[float, float, float]:

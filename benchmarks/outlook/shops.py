@@ -115,6 +115,19 @@ SHOPS = {
     "returning, no window, first week only": Shop(returning=1, window=0, lasts=0),
     "returning, adjusted": Shop(returning=1, adjusted=True),
     "returning, ramp": Shop(returning=1, ramp=True),
+    "returning, every 15th day, 21 days": Shop(returning=1, regulars_visits=1 / 15, days=21),
+    "returning, every 2nd day, 14 days, first week only": Shop(returning=1, regulars_visits=0.5, days=14, lasts=0),
+    "returning, 3-day window, 14 days": Shop(returning=1, window=3, days=14),
+    "returning, 14-day window, first week only": Shop(returning=1, window=14, lasts=0),
+    "returning, half of the lift lasts": Shop(returning=1, lasts=0.5),
+    "half returning": Shop(returning=0.5),
+    "new, every 10th day": Shop(returning=0, newcomers_visits=0.1),
+    "new, every 10th day, no window": Shop(returning=0, newcomers_visits=0.1, window=0),
+    "returning, lifts half as large": Shop(returning=1, spread=0.5),
+    "returning, lifts twice as large, first week only": Shop(returning=1, spread=2, lasts=0),
+    "returning, trigger": Shop(returning=1, trigger=0.3),
+    "returning, trigger, first week only": Shop(returning=1, trigger=0.3, lasts=0),
+    "new, every 10th day, trigger": Shop(returning=0, newcomers_visits=0.1, trigger=0.3),
 }
 
 
@@ -191,6 +204,14 @@ class Run:
         total, squares = (to_date(night, self.variant[buyer], x) for x in (amount, amount * (amount + 2 * earlier)))
         return Moments(("value",), n, (total / n)[..., None], (squares - total**2 / n)[..., None, None])
 
+    def _by_day_since_entry(self, days: int) -> Moments:
+        """[variant, day since entry, phase] The primary, among the units that have completed that day."""
+        daily = []
+        for day in range(days):
+            by_day = self._by_day({"value": self._values(self.shop.primary, self.age.astype(int) == day)})
+            daily.append(self._by_phase(by_day, days - day + self.shop.window))
+        return each(lambda *arrays: np.stack(arrays, 1), *daily)
+
     def aggregates(self, night: int) -> Aggregates:
         shop, seen, metrics = self.shop, min(night, self.shop.days), {}
         for name in dict.fromkeys([shop.primary, "revenue"]):
@@ -216,6 +237,7 @@ class Run:
             phase_of_day=shop.phase_of_day[:seen],
             entered=by_day.n[:, :seen].astype(int),
             metrics=metrics,
+            periods={1: self._by_day_since_entry(night - 1)} if _WEEK <= night <= 2 * _WEEK and not shop.window else {},
         )
 
     def result(self, night: int) -> ExperimentResult:
@@ -231,13 +253,40 @@ def first_wins(shop: Shop, seeds: range) -> dict[int, int]:
     return {seed: int(nights[won[:, run].argmax()]) for run, seed in enumerate(seeds) if won[:, run].any()}
 
 
-def worths(shop: Shop, runs: int, batch: int = 250) -> Floats:
-    """[(measured primary, true lift, expected lift, true worth, worth, low, high), winner] Of revenue."""
+@dataclass(frozen=True)
+class Winners:
+    """[winner] On the night of the first win. All but `measured` are of revenue."""
+
+    measured: Floats
+    """The primary's lift."""
+    true_lift: Floats
+    lift: Floats
+    true_worth: Floats
+    worth: Floats
+    """NaN where none is claimed."""
+    low: Floats
+    high: Floats
+    first_worth: Floats
+    """On that night, or else on the first later one that has any."""
+    nights_waited: Floats
+
+
+def worths(shop: Shop, seeds: range, batch: int = 250) -> Winners:
     monthly, winners = shop.monthly_revenue(), []
-    for first in range(0, runs, batch):
-        for seed, night in first_wins(shop, range(first, min(first + batch, runs))).items():
+    for first in range(0, len(seeds), batch):
+        for seed, night in first_wins(shop, seeds[first : first + batch]).items():
             run = Run(shop, seed)
             primary, revenue = (rows := run.result(night).results)[0], rows[-1]
-            claimed = revenue.per_month, revenue.per_month_low, revenue.per_month_high
-            winners.append((primary.lift, run.lift, revenue.expected_lift, run.lift * monthly, *claimed))
-    return np.array(winners, float).T
+            first_worth, waited = revenue.per_month, 0
+            while first_worth is None and night + waited < shop.days + shop.window:
+                waited += 1
+                first_worth = run.result(night + waited).results[-1].per_month
+            claimed = revenue.per_month, revenue.per_month_low, revenue.per_month_high, first_worth
+            winners.append((primary.lift, run.lift, revenue.expected_lift, run.lift * monthly, *claimed, waited))
+    return Winners(*np.array(winners, float).T)
+
+
+def over_truth(said: Floats, true: Floats) -> tuple[float, float]:
+    """The mean claim over the mean truth, and its standard error."""
+    ratio = said.sum() / true.sum()
+    return float(ratio), float(np.linalg.norm(said - ratio * true) / abs(true.sum()))

@@ -1,15 +1,15 @@
 """What one metric would gain in a month, or why that cannot be known."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from pipeline.analysis.measuring import OVERALL, Measured
-from pipeline.analysis.month import MONTH, WEEK, Cohorts, Month, early_volume, later_volumes
+from pipeline.analysis.month import MONTH, Cohorts, Month, Parts, early_volume, later_volumes
 from pipeline.model.aggregates import Aggregates, Floats, MetricAggregates, Moments
 from pipeline.model.kinds import KINDS
-from pipeline.model.results import ExperimentResult
-from pipeline.stats.arrays import Flags, quiet, take
+from pipeline.model.results import ExperimentResult, MetricFacts
+from pipeline.stats.arrays import Flags, each, quiet, take
 from pipeline.stats.effect import Effect, effect
 from pipeline.stats.shrinkage import Belief, Link, Pair, follow, summary
 
@@ -20,13 +20,19 @@ _UNSEEN = (
 )
 _LONG_WINDOW = "New units are running out, and the window is longer than a month, so no month’s part of it is known."
 _MAILING = "Most units entered on one day and the effect did not go on, so there is no monthly total."
+_BARELY_SEEN = (
+    "Units keep coming back, so a month’s total depends on whether the effect lasts, "
+    "and too little of their later days has been seen to tell."
+)
 
-# The prior for the later part: the effect ends, its lift lasts, or it does something else of about that size.
-_SHARES = np.array([0.4, 0.4, 0.2])
-_LASTS = np.array([0, 1, 0.5])
-_OWN = np.array([0, 0, 1])
 _FLAT = 1e4
 _NOTHING = 1e-5
+_NARROW_WIN = 3
+"""In standard errors."""
+_LEAST_DAYS = 2
+"""Of the later part. With fewer, only the first entrants have reached it, and they are the heaviest users."""
+_MINOR = 0.35
+"""A later part of up to this share of the early one may be guessed at: half of it is then 15% of the whole."""
 
 _ONE_OFF = 1 / 3
 
@@ -45,70 +51,104 @@ class Gain:
         return cls(np.full((3, 1), np.nan), missing=why)
 
 
+@dataclass(frozen=True)
+class Difference:
+    """One metric's own, over all units. Few metrics need more of it than the summary."""
+
+    effects: Effect
+    beliefs: Belief
+    """[metric, challenger]"""
+    metric: int
+    summary: Floats
+    """[(mean, low, high), challenger] Of the belief, in the metric's units."""
+
+    @cached_property
+    def effect(self) -> Effect:
+        return take(self.effects, self.metric)
+
+    @property
+    def belief(self) -> Belief:
+        return take(self.beliefs, self.metric)
+
+
 @quiet
 def monthly_gain(
-    result: ExperimentResult, aggregates: Aggregates, month: Month, metric: Measured, beliefs: Belief
+    result: ExperimentResult, aggregates: Aggregates, month: Month, facts: MetricFacts, difference: Difference
 ) -> Gain:
-    """`beliefs` are those in the metric's own difference."""
-    facts, aggregated = metric.facts, aggregates.metrics[metric.facts.name]
-    compared, is_holdout = take(metric.effect, OVERALL), result.holdout
     if result.shape == "counts":
         # Each day's row is complete in itself, and nobody is followed.
         units = MONTH * aggregates.entered.sum() / (month.cohort_days[-1] + 1)
-        return Gain.unknown(_MAILING) if month.is_burst else Gain(summary(beliefs) * compared.standard_error * units)
+        return Gain.unknown(_MAILING) if month.is_burst else Gain(difference.summary * units)
 
-    # The early part, and each cohort's age at the last day followed, in days since entry.
-    opens = facts.after or 0.0
-    closes = opens + (facts.window or WEEK)
-    ages: Floats = (month.followed - month.cohort_days).astype(np.float64)
-    ages -= 0 if aggregates.by_whole_days(facts.source) else 0.5
-    has_later = (ages > closes) & (aggregated.by_day.n.sum(0) > 0) & (aggregated.to_date is not None)
-
+    parts = Parts.of(aggregates, month, facts)
     if month.runs_out:
         if KINDS[facts.kind].is_rate:
             return Gain.unknown(_COUNTS_ONCE)
-        if closes > len(month.entries) + 1:
+        if parts.closes > len(month.entries) + 1:
             return Gain.unknown(_LONG_WINDOW)
+    if parts.has_later.any():
+        return _with_later_part(parts, difference, result.holdout)
+    if month.runs_out:
         # A value that covers about a month needs no later part.
-        covered = closes if facts.window else month.followed
-        if not has_later.any() and (abs(covered / len(month.entries) - 1) > 0.1 or (month.is_burst and not is_holdout)):
-            return Gain.unknown(_UNSEEN)
+        covered = parts.closes if facts.window else month.followed
+        if abs(covered / len(month.entries) - 1) > 0.1 or (month.is_burst and not result.holdout):
+            return Gain.unknown(_UNSEEN if parts.later_share is None else _BARELY_SEEN)
+    if parts.later_share is not None and not result.holdout:
+        return Gain(_guessed(difference.summary * parts.early_alone(), parts.later_share), missing=_BARELY_SEEN)
+    return Gain(difference.summary * parts.early_alone() * MONTH / len(month.entries))
 
-    own = Cohorts(month, aggregated.by_day, aggregates.phase_of_day)
-    per_month = MONTH / len(month.entries)
-    if not has_later.any():
-        # Without a window, the youngest units have only begun to gather their value.
-        complete = (ages >= min(closes, ages[0] / 2)) | bool(facts.window)
-        scale = early_volume(own, complete, opens, closes) / own.measured_volume()
-        return Gain(summary(beliefs) * compared.standard_error * scale * per_month)
 
+def _with_later_part(parts: Parts, difference: Difference, is_holdout: bool) -> Gain:
+    own, month, by_day = parts.own, parts.month, parts.metric.by_day
     # Without a window, the later part lies within the metric's own value. With one, it comes on top.
-    within = 0.0 if facts.window else 1.0
-    early = replace(own, moments=_part(aggregated, has_later, 1, -within))
-    later = replace(own, moments=_part(aggregated, has_later, 0, 1))
-    both = replace(own, moments=_part(aggregated, has_later, 1, 1))
-    complete = has_later | bool(facts.window)
-    of_early = early_volume(early, complete, opens, closes) / early.measured_volume()
-    of_later, of_later_next = (volume / later.measured_volume() for volume in later_volumes(later, ages, closes))
-    pair, later_error = _beliefs_in_both(compared, beliefs, own, later, both, shrunk=not is_holdout)
+    within = 0.0 if parts.has_window else 1.0
+    later_and_sum = _later_and_sum(parts.metric, parts.has_later)
+    later_means = later_and_sum.mean[0, ..., 0]
+    early = Cohorts.of(month, by_day.n, by_day.mean[..., 0] - within * later_means)
+    later = Cohorts.of(month, by_day.n, later_means)
+    in_early = early_volume(early, parts.has_later | parts.has_window, parts.opens, parts.closes)
+    in_later, in_next_month = later_volumes(later, parts.ages, parts.closes)
+    of_early, of_later = in_early / early.measured_volume, in_later / later.measured_volume
+    size = later.measured_volume / own.measured_volume
+    pair, later_error = _beliefs_in_both(difference, later_and_sum, month, size, shrunk=not is_holdout)
+    error = difference.effect.standard_error
 
     def gained(of_early: Floats, of_later: Floats) -> Belief:
-        return pair.combined(
-            of_early * compared.standard_error, np.nan_to_num(of_later - within * of_early) * later_error
-        )
+        return pair.combined(of_early * error, np.nan_to_num(of_later - within * of_early) * later_error)
 
     amount = summary(gained(of_early, of_later))
-    if is_holdout or not month.runs_out:
-        return Gain(amount * per_month)
+    if is_holdout:
+        return Gain(amount * MONTH / len(month.entries))
+
+    # The later part is barely seen while its standard error is over half of what a lasting win would be worth.
+    win = np.maximum(np.abs(difference.effect.difference), _NARROW_WIN * error)
+    barely_seen = of_later * later_error > win * (in_early + in_later) / own.measured_volume / 2
+    barely_seen |= parts.ages[0] < parts.closes + _LEAST_DAYS
+    if barely_seen.any():
+        share = parts.later_share
+        if share is None:
+            share = in_later / in_early if later_error.any() else 0
+        amount = np.where(barely_seen, _guessed(difference.summary * parts.early_alone(), share), amount)
+    if not month.runs_out:
+        return Gain(amount, missing=_BARELY_SEEN)
     still_new = month.newcomers / month.entries.mean()
-    one_off = gained(of_early * still_new, of_later_next + of_later * still_new).mean / amount[0] < _ONE_OFF
-    if month.is_burst:
+    next_month = gained(of_early * still_new, in_next_month / later.measured_volume + of_later * still_new)
+    one_off = next_month.mean / amount[0] < _ONE_OFF
+    if month.is_burst and one_off.any():
         return Gain(np.where(one_off, np.nan, amount), missing=_MAILING)
-    return Gain(amount, one_off)
+    return Gain(amount, one_off, _BARELY_SEEN)
 
 
-def _part(metric: MetricAggregates, has_later: Flags, of_own: float, of_later: float) -> Moments:
-    """[variant, cohort] A weighted sum of the metric's value and its later part, beside the covariates in use.
+def _guessed(early: Floats, later_share: float) -> Floats:
+    """Where the later part is minor, half of the lift is taken to last, and the range holds both none and all of it."""
+    if later_share > _MINOR:
+        return np.full(early.shape, np.nan)
+    lasting = early * (1 + np.nan_to_num(later_share))
+    return np.array([(early[0] + lasting[0]) / 2, np.minimum(early[1], lasting[1]), np.maximum(early[2], lasting[2])])
+
+
+def _later_and_sum(metric: MetricAggregates, has_later: Flags) -> Moments:
+    """[2, variant, cohort] The later part, and the metric's value plus that part, beside the covariates in use.
 
     The later part is 0 for a cohort that has not reached it.
     """
@@ -116,31 +156,36 @@ def _part(metric: MetricAggregates, has_later: Flags, of_own: float, of_later: f
     columns, kept = metric.to_date.columns, metric.by_day.columns
     column = dict(zip(columns, np.eye(len(columns)), strict=True))
     later = column["to_date"] - column["value"] if "to_date" in column else column["value"] - column["first_week"]
-    weights = np.tile([column[name] for name in kept], (len(has_later), 1, 1))
-    weights[:, kept.index("value")] = of_own * column["value"] + of_later * has_later[:, None] * later
-    scatter = weights @ metric.to_date.scatter @ weights.swapaxes(1, 2)
-    return Moments(kept, metric.to_date.n, (weights @ metric.to_date.mean[..., None])[..., 0], scatter)
+    weights = np.tile([column[name] for name in kept], (2, 1, len(has_later), 1, 1))
+    weights[..., kept.index("value"), :] = has_later[:, None] * later
+    weights[1, ..., kept.index("value"), :] += column["value"]
+    scatter = weights @ metric.to_date.scatter @ weights.swapaxes(-1, -2)
+    n = np.stack([metric.to_date.n] * 2)
+    return Moments(kept, n, (weights @ metric.to_date.mean[..., None])[..., 0], scatter)
 
 
 def _beliefs_in_both(
-    compared: Effect, beliefs: Belief, own: Cohorts, later: Cohorts, both: Cohorts, *, shrunk: bool
+    difference: Difference, later_and_sum: Moments, month: Month, size: Floats, *, shrunk: bool
 ) -> tuple[Pair, Floats]:
     """In the metric's own difference and in that of its later part, whose standard error is given too.
 
-    `both` is their sum, whose variance gives their covariance.
+    The variance of their sum gives their covariance. `size` is the later part's volume over the metric's own.
     """
-    afterwards, together = (effect(arms[:1], arms[1:], has_negatives=True) for arms in (later.by_phase, both.by_phase))
-    variance, later_variance = compared.pooled.difference, afterwards.pooled.difference
-    correlation = (together.pooled.difference - variance - later_variance) / (2 * np.sqrt(variance * later_variance))
+    phases = [later_and_sum[:, :, cohorts].pool(2) for cohorts in month.in_phase.T]
+    arms = each(lambda *arrays: np.stack(arrays, 2), *phases)
+    both, compared = effect(arms[:, :1], arms[:, 1:], has_negatives=True), difference.effect
+    variance, (later_variance, of_sum) = compared.pooled.difference, both.pooled.difference
+    correlation = (of_sum - variance - later_variance) / (2 * np.sqrt(variance * later_variance))
     # Where nothing happens later, what rounding leaves of that part must not be scaled up.
-    happens = afterwards.standard_error > _NOTHING * compared.standard_error
-    error = np.where(happens, afterwards.standard_error, 0)
-    z, size = compared.difference / compared.standard_error, later.measured_volume() / own.measured_volume()
+    happens = both.standard_error[0] > _NOTHING * compared.standard_error
+    error = np.where(happens, both.standard_error[0], 0)
+    z = compared.difference / compared.standard_error
     scale = np.where(happens, compared.standard_error / error, 0)
     if shrunk:
-        own_spread = np.maximum(np.abs(z), 1) * np.maximum(size, 1) * scale
-        link = Link(_SHARES, (size * scale)[:, None] * _LASTS, own_spread[:, None] * _OWN)
+        # So wide that the data decide: the lift may last or end, and later days may take back all of the early gain.
+        spread = np.maximum(np.abs(z), 1) * np.maximum(size, 1) * scale
+        link = Link(np.ones(1), (size * scale / 2)[:, None], spread[:, None])
     else:
         link = Link(np.ones(1), np.zeros(1), np.full(1, _FLAT))
-    later_z, correlation = (np.where(happens, each, 0) for each in (afterwards.difference / error, correlation))
-    return follow(beliefs, z, later_z, correlation, link), error
+    later_z, correlation = (np.where(happens, array, 0) for array in (both.difference[0] / error, correlation))
+    return follow(difference.belief, z, later_z, correlation, link), error

@@ -7,13 +7,14 @@ with the first. What each part gained in the experiment is scaled by how much of
 import math
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 
 import numpy as np
 
 from pipeline.analysis.traffic import daily_entries
-from pipeline.model.aggregates import Aggregates, Counts, Floats, Moments
-from pipeline.model.results import ExperimentResult
-from pipeline.stats.arrays import Flags, each, quiet
+from pipeline.model.aggregates import Aggregates, Counts, Floats, MetricAggregates, Moments
+from pipeline.model.results import ExperimentResult, MetricFacts
+from pipeline.stats.arrays import Flags, quiet
 
 MONTH = 30
 WEEK = 7
@@ -34,17 +35,24 @@ class Month:
     """[day] The units that enter, in all variants. A holdout's has all of its days, which are then averaged."""
     cohort_days: Counts
     """[cohort] The experiment's own days of entry."""
+    in_phase: Flags
+    """[cohort, phase]"""
     followed: int
     """The days through `end` or tonight."""
     is_burst: bool
     """Most units entered on one day, as with a mailing."""
 
-    @property
+    @cached_property
     def newcomers(self) -> float:
         """The units a day that still enter at its end."""
         return float(self.entries[-WEEK:].mean())
 
-    @property
+    @cached_property
+    def ages_at_end(self) -> Floats:
+        """[day] How long its entrants have been in when the month ends."""
+        return np.arange(len(self.entries) - 0.5, 0, -1, dtype=np.float64)
+
+    @cached_property
     def runs_out(self) -> bool:
         """Most of its units are regulars, who would not be new in the month after."""
         return bool(self.newcomers < _RUNNING_OUT * self.entries.mean())
@@ -75,7 +83,8 @@ def month_of(experiment: ExperimentResult, aggregates: Aggregates) -> Month | No
         rate = entered[cohort_days >= span - recent].sum() / recent
         if rate > max(entries.mean(), entered.sum() / span) and not experiment.holdout:
             entries = np.full(days, rate)
-    return Month(entries, cohort_days, followed, is_burst=bool(2 * entered.max() > entered.sum()))
+    in_phase = aggregates.phase_of_day[:, None] == np.unique(aggregates.phase_of_day)
+    return Month(entries, cohort_days, in_phase, followed, is_burst=bool(2 * entered.max() > entered.sum()))
 
 
 @dataclass(frozen=True)
@@ -83,35 +92,24 @@ class Cohorts:
     """One part of a metric's value, by day of entry."""
 
     month: Month
-    moments: Moments
-    """[variant, cohort] The part is their `value`."""
-    phase_of_day: Counts
+    units: Floats
+    """[cohort]"""
+    sizes: Floats
+    """[cohort] How much of the part a unit has. Those who come first are the heavier users."""
+    measured_volume: Floats
+    """[challenger] A unit's size, with phases weighted as the comparison weights them."""
 
-    @property
-    def by_phase(self) -> Moments:
-        """[variant, phase]"""
-        in_phase = self.phase_of_day == np.unique(self.phase_of_day)[:, None]
-        phases = [self.moments[:, cohorts].pool(1) for cohorts in in_phase]
-        return each(lambda *arrays: np.stack(arrays, 1), *phases)
-
-    @property
-    def _units(self) -> Floats:
-        return np.asarray(self.moments.n.sum(0))
-
-    @property
-    def _sizes(self) -> Floats:
-        """[cohort] How much of the part a unit has. Those who come first are the heavier users."""
-        sizes = np.abs(self.moments.pool(0).mean[..., 0])
-        return sizes if sizes.any() else np.ones(len(sizes))
-
+    @classmethod
     @quiet
-    def measured_volume(self) -> Floats:
-        """[challenger] A unit's size, with phases weighted as the comparison weights them."""
-        in_phase = self.phase_of_day[:, None] == np.unique(self.phase_of_day)
-        n = self.moments.n @ in_phase
-        weights = np.nan_to_num(n[:1] * n[1:] / (n[:1] + n[1:]))
-        sizes = np.nan_to_num((self._units * self._sizes) @ in_phase / n.sum(0))
-        return np.asarray(weights @ sizes / weights.sum(1))
+    def of(cls, month: Month, n: Floats, means: Floats) -> "Cohorts":
+        """Both are [variant, cohort]."""
+        units = n.sum(0)
+        sizes = np.abs((n * means).sum(0)) / np.maximum(units, 1)
+        sizes = sizes if sizes.any() else np.ones(len(sizes))
+        by_phase = n @ month.in_phase
+        weights = by_phase[:1] * by_phase[1:] / np.maximum(by_phase[:1] + by_phase[1:], 1)
+        phase_sizes = (units * sizes) @ month.in_phase / np.maximum(by_phase.sum(0), 1)
+        return cls(month, units, sizes, weights @ phase_sizes / weights.sum(1))
 
     @quiet
     def rates(self, time_seen: Floats) -> Floats:
@@ -119,17 +117,18 @@ class Cohorts:
 
         Days that were not seen take after the last week that was. Where regulars run out, they go on getting lighter.
         """
-        days, time = self.month.cohort_days, self._units * time_seen
+        days, time = self.month.cohort_days, self.units * time_seen
         seen = time > 0
         if not seen.any():
             return np.full(len(self.month.entries), np.nan)
-        power = self._best_power(seen, time * (days + _SETTLING) ** _LIGHTER[:, None], _LIGHTER)
-        power = power if self.month.runs_out else 0.0
+        power = 0.0
+        if self.month.runs_out:
+            power = self._best_power(seen, time * (days + _SETTLING) ** _LIGHTER[:, None], _LIGHTER)
         latest = seen & (days > days[seen].max() - WEEK)
-        level = (self._units * self._sizes)[latest].sum() / (time * (days + _SETTLING) ** power)[latest].sum()
+        level = (self.units * self.sizes)[latest].sum() / (time * (days + _SETTLING) ** power)[latest].sum()
         rates = level * (np.arange(len(self.month.entries)) + _SETTLING) ** power
         known = seen & (days < len(rates))
-        rates[days[known]] = (self._sizes / time_seen)[known]
+        rates[days[known]] = (self.sizes / time_seen)[known]
         return np.asarray(rates)
 
     def power_of_age(self, ages: Floats, since: float) -> float:
@@ -139,12 +138,12 @@ class Cohorts:
         """
         if self.month.runs_out:
             return 1.0
-        return self._best_power(ages > since, self._units * time_after(since, ages, _BUILDING[:, None]), _BUILDING)
+        return self._best_power(ages > since, self.units * time_after(since, ages, _BUILDING[:, None]), _BUILDING)
 
     @quiet
     def _best_power(self, seen: Flags, shapes: Floats, powers: Floats) -> float:
         """The power whose shape, [power, cohort], gives the older half of the units their share. Else the first."""
-        units, totals = self._units * seen, self._units * self._sizes * seen
+        units, totals = self.units * seen, self.units * self.sizes * seen
         older = units.cumsum() - units / 2 < units.sum() / 2
         if not (totals[older].any() and totals[~older].any()):
             return float(powers[0])
@@ -164,18 +163,68 @@ def early_volume(early: Cohorts, complete: Flags, opens: float, closes: float) -
     A window may reach past the month's end. For newcomers, the month before would have made up for that.
     """
     month = early.month
-    ages = len(month.entries) - 0.5 - np.arange(len(month.entries))
-    inside = np.clip((ages - opens) / (closes - opens), 0, 1)
-    regulars = np.maximum(month.entries - month.newcomers, 0) if month.runs_out else 0
-    return float(((month.entries - regulars * (1 - inside)) * early.rates(complete.astype(float))).sum())
+    entries = month.entries
+    if month.runs_out:
+        inside = np.clip((month.ages_at_end - opens) / (closes - opens), 0, 1)
+        entries = entries - np.maximum(entries - month.newcomers, 0) * (1 - inside)
+    return float(entries @ early.rates(complete.astype(float)))
 
 
 def later_volumes(later: Cohorts, ages: Floats, since: float) -> tuple[float, float]:
     """How much of the later part the month holds, and how much its units add in as many days after it."""
     days = len(later.month.entries)
-    power, at_end = later.power_of_age(ages, since), days - 0.5 - np.arange(days)
+    power = later.power_of_age(ages, since)
     # A part that dies away soon is like the window: what the month's last newcomers lack, the month before made up for.
-    at_end += since * np.clip(-power / 2, 0, 4)
+    at_end = later.month.ages_at_end + since * np.clip(-power / 2, 0, 4)
     per_day = later.month.entries * later.rates(time_after(since, ages, power))
     first, both = (float(per_day @ time_after(since, at_end + more, power)) for more in (0, days))
     return first, both - first
+
+
+@dataclass(frozen=True)
+class Parts:
+    """Where one metric's early part ends, and who has been followed past it. Times are in days since entry."""
+
+    month: Month
+    metric: MetricAggregates
+    has_window: bool
+    opens: float
+    closes: float
+    ages: Floats
+    """[cohort] At the last day followed."""
+    has_later: Flags
+    """[cohort] Its later part is measured."""
+    later_share: float | None
+    """Without a window, in the first two weeks: the month's later part over its early one, going by the primary."""
+
+    @classmethod
+    def of(cls, aggregates: Aggregates, month: Month, facts: MetricFacts) -> "Parts":
+        metric, opens = aggregates.metrics[facts.name], facts.after or 0.0
+        closes = opens + (facts.window or WEEK)
+        ages: Floats = (month.followed - month.cohort_days).astype(np.float64)
+        ages -= 0 if aggregates.by_whole_days(facts.source) else 0.5
+        has_later = (ages > closes) & metric.by_day.n.any(0) & (metric.to_date is not None)
+        daily = aggregates.periods.get(1) if metric.to_date and not facts.window else None
+        share = _later_share(month, daily) if daily else None
+        return cls(month, metric, bool(facts.window), opens, closes, ages, has_later, share)
+
+    @cached_property
+    def own(self) -> Cohorts:
+        """The metric's own value."""
+        return Cohorts.of(self.month, self.metric.by_day.n, self.metric.by_day.mean[..., 0])
+
+    def early_alone(self) -> Floats:
+        """[challenger] The month's early part over a measured unit's value, where the later part is left out."""
+        # Without a window, the youngest units have only begun to gather their value.
+        complete = (self.ages >= min(self.closes, self.ages[0] / 2)) | self.has_window
+        return early_volume(self.own, complete, self.opens, self.closes) / self.own.measured_volume
+
+
+@quiet
+def _later_share(month: Month, by_day_since_entry: Moments) -> float:
+    """The month's later part over its first weeks, if units went on as in the last two days that were measured."""
+    units = by_day_since_entry.n.sum((0, 2))
+    totals = np.abs((by_day_since_entry.n * by_day_since_entry.mean[..., 0]).sum((0, 2)))
+    rate = totals[-2:].sum() / units[-2:].sum()
+    first_week = (totals / units)[:WEEK].sum() + rate * max(WEEK - len(units), 0)
+    return float(rate * (month.entries @ time_after(WEEK, month.ages_at_end)) / month.entries.sum() / first_week)

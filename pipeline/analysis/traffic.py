@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from pipeline.config import Experiment
 
 _POWERS = np.linspace(0, 2, 21)
+_AHEAD = 91
+"""The least days that are projected, so that one projection serves for most lengths."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,15 @@ def daily_entries(aggregates: Aggregates, seen_through: date, days: int) -> Floa
     assert first
     places = [(day - first).days for day in aggregates.days if day]
     seen = np.bincount(places, aggregates.entered.sum(0), (seen_through - first).days + 1).astype(float)
-    return np.asarray(np.r_[seen, coming_entries(seen, first.weekday(), days - len(seen))][:days])
+    if days <= len(seen):
+        return seen[:days]
+    return np.concatenate([seen, _coming(tuple(seen), first.weekday(), max(days - len(seen), _AHEAD))])[:days]
+
+
+@lru_cache(maxsize=1)
+def _coming(seen: tuple[float, ...], first_weekday: int, ahead: int) -> Floats:
+    """The forecast and the worth ask for the same projection, one after the other."""
+    return coming_entries(np.array(seen), first_weekday, ahead)
 
 
 def project(experiment: "Experiment", aggregates: Aggregates, end: date) -> Traffic:

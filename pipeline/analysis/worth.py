@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from pipeline.analysis.gain import Gain, monthly_gain
+from pipeline.analysis.gain import Difference, Gain, monthly_gain
 from pipeline.analysis.measuring import OVERALL, Measured
 from pipeline.analysis.month import MONTH, month_of
-from pipeline.model.aggregates import Aggregates, Moments
+from pipeline.model.aggregates import Aggregates, Floats, Moments
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import ExperimentResult
-from pipeline.stats.arrays import choose, plain, quiet, take
-from pipeline.stats.effect import covariance, linearise
-from pipeline.stats.shrinkage import Belief, belief_beside, belief_in, expected
+from pipeline.stats.arrays import choose, each, plain, quiet, take
+from pipeline.stats.effect import Effect, covariance, linearise
+from pipeline.stats.shrinkage import Belief, belief_beside, lifts_given, summary
 
-_ENDS = ("", "_low", "_high")
+_LIFTS = ("expected_lift", "expected_lift_low", "expected_lift_high")
+_AMOUNTS = ("per_month", "per_month_low", "per_month_high")
 _SHORT = "Some of its rows are missing, so no worth is claimed from it."
 _TOO_SOON = "A month’s total needs a week of the experiment’s traffic."
 
@@ -28,54 +28,64 @@ def appraise(result: ExperimentResult, metrics: Sequence[Measured], aggregates: 
     short = {name for check in result.health for name in check.short_metrics}
     month = month_of(result, aggregates) if aggregates else None
 
-    def gain(metric: Measured, beliefs: Belief) -> Gain:
-        if not (aggregates and aggregates.days[0] and KINDS[metric.facts.kind].adds_up):
+    # All metrics are shrunk at once, as arrays [metric, challenger].
+    effects = each(lambda *arrays: np.array([array[OVERALL] for array in arrays]), *(one.effect for one in metrics))
+    beliefs = _beliefs(effects, metrics, None if metrics[0].facts.name in short else aggregates, result.holdout)
+    differences = summary(beliefs) * effects.standard_error
+    floors = np.array([[-np.inf if metric.effect.has_negatives else -1] for metric in metrics])
+    lifts = plain(np.moveaxis(np.maximum(lifts_given(effects, differences), floors), 0, -1))
+
+    def gain(at: int) -> Gain:
+        facts = metrics[at].facts
+        if not (aggregates and aggregates.days[0] and KINDS[facts.kind].adds_up):
             return Gain.unknown()
-        return monthly_gain(result, aggregates, month, metric, beliefs) if month else Gain.unknown(_TOO_SOON)
+        if month is None:
+            return Gain.unknown(_TOO_SOON)
+        return monthly_gain(result, aggregates, month, facts, Difference(effects, beliefs, at, differences[:, at]))
 
-    worth: list[dict[str, Any]] = []
-    for metric in metrics:
-        if metric.facts.name in short:
-            worth += [{"per_month_missing": _SHORT}] * len(metric.effect.difference)
-            continue
-        beside = aggregates.metrics[metric.facts.name].with_primary if aggregates else None
-        beliefs = _beliefs(metric, metrics[0], None if metrics[0].facts.name in short else beside, result.holdout)
-        worth += _fields(metric, beliefs, gain(metric, beliefs))
     # Overall rows come first, by metric and then by challenger.
-    rows = [replace(row, **fields) for row, fields in zip(result.results, worth, strict=False)]
+    rows, challengers = list(result.results), effects.difference.shape[1]
+    for at, metric in enumerate(metrics):
+        is_short = metric.facts.name in short
+        gained = Gain.unknown(_SHORT) if is_short else gain(at)
+        amounts = plain(gained.amount.T + np.zeros((challengers, 1)))
+        one_off = (gained.one_off | np.zeros(challengers, bool)).tolist()
+        for challenger, (amount, once) in enumerate(zip(amounts, one_off, strict=True)):
+            fields = dict(zip(_AMOUNTS, amount, strict=True))
+            fields |= {"per_month_missing": gained.missing} if amount[0] is None else {"one_off": once}
+            if not is_short:
+                fields.update(zip(_LIFTS, lifts[at][challenger], strict=True))
+            place = at * challengers + challenger
+            rows[place] = replace(rows[place], **fields)
     monthly_units = float(MONTH * month.entries.mean()) if month else None
-    return replace(result, results=(*rows, *result.results[len(rows) :]), monthly_units=monthly_units)
-
-
-def _fields(metric: Measured, beliefs: Belief, gain: Gain) -> list[dict[str, Any]]:
-    """For each challenger's row."""
-    shrunk = expected(take(metric.effect, OVERALL), beliefs)
-    lifts = np.array([shrunk.lift, shrunk.lift_low, shrunk.lift_high])
-    amounts, one_off = np.broadcast_to(gain.amount, lifts.shape), np.broadcast_to(gain.one_off, shrunk.lift.shape)
-    return [
-        {f"expected_lift{end}": each for end, each in zip(_ENDS, lift, strict=True)}
-        | {f"per_month{end}": each for end, each in zip(_ENDS, amount, strict=True)}
-        | ({"per_month_missing": gain.missing} if amount[0] is None else {"one_off": once})
-        for lift, amount, once in zip(plain(lifts.T), plain(amounts.T), plain(one_off), strict=True)
-    ]
+    return replace(result, results=tuple(rows), monthly_units=monthly_units)
 
 
 @quiet
-def _beliefs(metric: Measured, primary: Measured, beside: Moments | None, is_holdout: bool) -> Belief:
-    """[challenger] A holdout was not picked for being high, so it has no luck to allow for."""
-    compared, leading = take(metric.effect, OVERALL), take(primary.effect, OVERALL)
+def _beliefs(effects: Effect, metrics: Sequence[Measured], aggregates: Aggregates | None, is_holdout: bool) -> Belief:
+    """[metric, challenger] A holdout was not picked for being high, so it has no luck to allow for."""
     if is_holdout:
-        return Belief.as_measured(compared.difference / compared.standard_error)
-    if beside is None:
-        return belief_in(compared, metric.headline_prior)
-    both = beside[:1] + beside[1:]
-    own, primarys = linearise(both).gradient, linearise(both, "primary_value", "primary_denominator").gradient
-    shared, variance = covariance(both, own, primarys), covariance(both, primarys, primarys)
-    slope, of_units = shared / variance, np.abs(shared) / np.sqrt(variance * covariance(both, own, own))
+        return Belief.as_measured(effects.difference / effects.standard_error)
+    beside = [aggregates.metrics[metric.facts.name].with_primary if aggregates else None for metric in metrics]
+    slope, of_units, shared_units = np.full((3, *effects.difference.shape), np.nan)
+    for columns in {moments.columns for moments in beside if moments}:
+        alike = {at: moments for at, moments in enumerate(beside) if moments and moments.columns == columns}
+        arms = each(lambda *arrays: np.array(arrays), *alike.values())
+        both, places = arms[:, :1] + arms[:, 1:], list(alike)
+        (slope[places], of_units[places]), shared_units[places] = _on_the_primary(both), both.n
     # The estimates share less of their noise than units do where one is adjusted, or has units that the other lacks.
-    overlap = both.n / (metric.groups.n[:1, 0] + metric.groups.n[1:, 0])
-    correlation = np.clip(slope * leading.standard_error / compared.standard_error * overlap, -of_units, of_units)
+    units, errors = np.array([metric.groups.n[:, 0] for metric in metrics]), effects.standard_error
+    overlap = shared_units / (units[:, :1] + units[:, 1:])
+    correlation = np.clip(slope * errors[0] / errors * overlap, -of_units, of_units)
     # A primary without a result has nothing to pass on. Any effect will do in its place, at a slope of 0.
-    related = np.isfinite(correlation) & (leading.standard_error > 0)
+    related = np.isfinite(correlation) & (errors[0] > 0)
     slope, correlation = np.where(related, slope, 0), np.where(related, correlation, 0)
-    return belief_beside(compared, choose(related, leading, compared), slope, correlation, metric.headline_prior)
+    leading = choose(related, take(effects, 0), effects)
+    return belief_beside(effects, leading, slope, correlation, metrics[0].headline_prior)
+
+
+def _on_the_primary(units: Moments) -> tuple[Floats, Floats]:
+    """A metric's slope on the primary among units, and the size of their correlation."""
+    own, primarys = linearise(units).gradient, linearise(units, "primary_value", "primary_denominator").gradient
+    shared, variance = covariance(units, own, primarys), covariance(units, primarys, primarys)
+    return shared / variance, np.abs(shared) / np.sqrt(variance * covariance(units, own, own))

@@ -12,7 +12,7 @@ from pipeline.stats.effect import Effect
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior, relative_error
 
 _TAILS = (0.025, 0.975)
-_HALVINGS = 32
+_HALVINGS = 18
 _NARROWEST = 1e-9
 _MOST_CORRELATION = 1 - 1e-9
 
@@ -51,7 +51,10 @@ class Belief:
             middle = (low + high) / 2
             short = real_below(middle) < target
             low, high = np.where(short, middle, low), np.where(short, high, middle)
-        return np.where((share > negative) & (target <= negative), 0, (low + high) / 2)
+        # Across what is left, the distribution is as good as straight.
+        at_low, at_high = real_below(low), real_below(high)
+        within = np.clip((target - at_low) / np.maximum(at_high - at_low, 1e-300), 0, 1)
+        return np.where((share > negative) & (target <= negative), 0, low + within * (high - low))
 
     def points(self, shares: Floats) -> Floats:
         """[point] Of one mixture: evenly spread shares become values that are spread as it is."""
@@ -87,18 +90,6 @@ class Pair:
         weights = np.stack(np.broadcast_arrays(of_leader, of_follower), -1)[..., None, :]
         variance = np.einsum("...i,...ij,...j", weights, self.covariance, weights)
         return Belief(self.weight, (weights * self.centre).sum(-1), np.sqrt(np.maximum(variance, 0)))
-
-
-@dataclass(frozen=True)
-class Expected:
-    """Posterior means, and the ends of the central 95%."""
-
-    difference: Floats
-    difference_low: Floats
-    difference_high: Floats
-    lift: Floats
-    lift_low: Floats
-    lift_high: Floats
 
 
 def _ratios(s: Floats, prior: LiftPrior) -> Floats:
@@ -188,13 +179,12 @@ def baseline_given(effect: Effect, difference: Floats) -> Floats:
 
 
 @quiet
-def expected(effect: Effect, beliefs: Belief) -> Expected:
-    differences = summary(beliefs) * effect.standard_error
+def lifts_given(effect: Effect, differences: Floats) -> Floats:
+    """[(mean, low, high), ...] The lifts that these true differences would be. They may pass -100%."""
     # A difference that leaves nothing of the baseline is an unbounded lift.
     sizes = np.maximum(np.sign(effect.control_mean) * baseline_given(effect, differences), 0)
     lifts = differences / sizes
     # Where the baseline could change sign, the lift no longer rises with the difference, and has no meaning.
     apart = differences[1:] - differences[0]
     rises = ((apart == 0) | (np.sign(apart) * (lifts[1:] - lifts[0]) > 1e-9 * np.abs(lifts[0]))).all(0)
-    lifts = np.where(np.isnan(effect.lift) | ~rises, np.nan, lifts)
-    return Expected(*differences, *(lifts if effect.has_negatives else np.maximum(lifts, -1)))
+    return np.where(np.isnan(effect.lift) | ~rises, np.nan, lifts)

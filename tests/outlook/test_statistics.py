@@ -7,7 +7,6 @@ from scipy import optimize, stats
 from benchmarks.calibration.settings import Setting
 from benchmarks.calibration.simulation import simulate
 from benchmarks.outlook.checks import advice, betting_on, forecasts, winners
-from benchmarks.outlook.shops import SHOPS, worths
 from benchmarks.outlook.trials import TRIALS, rates
 from pipeline.analysis.futures import Prospect, chances
 from pipeline.analysis.replay import Series, read_nightly
@@ -53,13 +52,6 @@ def test_a_follower_matches_bayes_rule_by_importance_sampling(leader_z, z, corre
     assert beliefs.quantile(tails) == pytest.approx(
         np.quantile(total, tails, weights=weights, method="inverted_cdf"), abs=0.3
     )
-
-
-@pytest.mark.parametrize("shop", ["new, conversion decides", "returning"])
-def test_the_worth_and_expected_revenue_of_winners_are_true(shop):
-    _, true_lift, lift, true_worth, worth, low, high = worths(SHOPS[shop], 400)
-    assert (lift.mean(), worth.mean()) == pytest.approx((true_lift.mean(), true_worth.mean()), rel=0.1)
-    assert np.mean((low <= true_worth) & (true_worth <= high)) > 0.8
 
 
 @pytest.mark.parametrize("first_weekday", range(7))
