@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from pipeline.config import Config
-from pipeline.engines import Engine, start
+from pipeline.config import Config, Metric
+from pipeline.engines import Engine, Step, start
+from pipeline.model.kinds import KINDS
 from pipeline.model.table import Needs
 from pipeline.sql_rendering import render
 
@@ -15,40 +16,74 @@ from pipeline.sql_rendering import render
 @dataclass(frozen=True)
 class Extent:
     rows: int
-    units: int
     first_day: date | None
     last_day: date | None
 
 
 class Inspector:
+    """It keeps steps in its engine, so that engine must not be cleared between its questions."""
+
     def __init__(self, config: Config, engine: Engine) -> None:
         self.config, self.engine = config, engine
+        self._id_steps: dict[tuple[str, tuple[str | None, ...]], str] = {}
 
     def ask(self, file: str, **values: Any) -> list[tuple[Any, ...]]:
         return self.engine.rows(render(f"inspect/{file}", asked=values))
 
     def extent(self, source: str) -> Extent:
-        ((rows, units, first_day, last_day),) = self.ask("extent", table=self.engine.open(source, Needs()))
-        return Extent(rows, int(units or 0), first_day, last_day)
+        return Extent(*self.ask("extent", table=self.engine.open(source, Needs()))[0])
+
+    def units(self, source: str) -> tuple[int, int]:
+        """How many units a source has, and how many of its rows have no id."""
+        table = self.engine.open(source, Needs())
+        ((units, without_id),) = self.ask("units", table=table, relation=table.unit and self._ids(source))
+        return int(units or 0), int(without_id or 0)
 
     def matching(self, source: str, conditions: Iterable[str]) -> dict[str, int]:
         """How many rows meet each condition."""
         table = self.engine.open(source, Needs(conditions=frozenset(conditions)))
         return dict(zip(table.conditions, self.ask("matching", table=table)[0], strict=True))
 
+    def filled(self, source: str, metrics: Sequence[Metric]) -> list[int]:
+        """For each metric, how many of its rows have a `value`."""
+        values = [(KINDS[metric.kind].value_type, str(metric.value)) for metric in metrics]
+        needs = Needs(
+            conditions=frozenset(metric.where for metric in metrics if metric.where),
+            **{use: frozenset(sql for its_use, sql in values if its_use == use) for use, _ in values},
+        )
+        table = self.engine.open(source, needs)
+        amounts = [
+            (table.conditions[metric.where] if metric.where else "true", getattr(table, use)[sql])
+            for metric, (use, sql) in zip(metrics, values, strict=True)
+        ]
+        return list(self.ask("filled", table=table, amounts=amounts)[0])
+
     def shared_ids(self, exposures: str, other: str, wheres: Sequence[str | None] = (None,)) -> list[tuple[int, int]]:
         """For each `where`, the exposed units, and how many of them the other source knows, through a link if any."""
-        table = self.engine.open(exposures, Needs(conditions=frozenset(filter(None, wheres))))
         link = self.config.link(exposures, other)
+        pairs = link and self.engine.open(link.source, Needs(ids=frozenset(link.ids)))
+        ids = [self.engine.open(source, Needs()).unit for source in (exposures, other)]
         (counts,) = self.ask(
             "shared_ids",
-            table=table,
-            conditions=[table.conditions[where] if where else "true" for where in wheres],
-            other=self.engine.open(other, Needs()),
-            link=link and self.engine.open(link.source, Needs(ids=frozenset(link.ids))),
+            relation=self._ids(exposures, tuple(wheres)),
+            conditions=wheres,
+            other_relation=self._ids(other),
+            link=pairs,
             ids=link and link.ids,
+            is_caseless=any(id and id.caseless for id in (*ids, *(pairs.ids.values() if pairs else ()))),
         )
         return list(zip(counts[::2], counts[1::2], strict=True))
+
+    def _ids(self, source: str, wheres: tuple[str | None, ...] = ()) -> str:
+        """The step with a row for each of a source's ids, which takes long to make and serves several questions."""
+        for (its_source, its_wheres), step in self._id_steps.items():
+            if its_source == source and wheres in ((), its_wheres):
+                return step
+        table = self.engine.open(source, Needs(conditions=frozenset(filter(None, wheres))))
+        asked = {"table": table, "conditions": [table.conditions[where] if where else "true" for where in wheres]}
+        name = f"inspected_ids_{len(self._id_steps) + 1}"
+        self.engine.make(Step(name, render("inspect/ids", asked=asked)))
+        return self._id_steps.setdefault((source, wheres), f"step.{name}")
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -12,11 +13,11 @@ from scipy.special import ndtri
 
 from pipeline.aggregation import Warehouse
 from pipeline.aggregation.inspection import Inspector, kind_of
-from pipeline.aggregation.readers import measured_sources
+from pipeline.aggregation.readers import exclusions, measured_sources, open_readers
 from pipeline.analysis import analyse
 from pipeline.analysis.schedule import decision_rule
 from pipeline.analysis.traffic import project
-from pipeline.config import Config, load
+from pipeline.config import Config, Metric, load
 from pipeline.config.days import day
 from pipeline.config.faults import toml_key, toml_value
 from pipeline.config.values import fold
@@ -52,25 +53,43 @@ def check(
     theme(config)
     sections: dict[str, list[Finding]] = {}
     running = [name for name, experiment in config.experiments.items() if not experiment.decision]
-    with Warehouse(config) as warehouse:
+    counted = _without_secondary_metrics(config)
+    with Warehouse(counted) as warehouse:
         inspector = Inspector(config, warehouse.engine)
+        progress("Reading sources")
+        # Opened as a night opens them, text is parsed once for all that follows, and the night finds it in the cache.
+        with suppress(DataError):
+            open_readers(config, inspector.engine, running, as_of)
         aggregates = warehouse.aggregate(running, as_of, progress)
         inspector.engine.clear()
+        progress("Matching ids")
+        matches = _matches(inspector, [name for name in running if not isinstance(aggregates[name], DataError)])
         for name in config.sources:
             progress(f"Reading {name}")
             sections[f"Source {name}"] = _until_fault(_source(inspector, name))
-        progress("Matching ids")
-        matches = _matches(inspector, [name for name in running if not isinstance(aggregates[name], DataError)])
     for name, experiment in config.experiments.items():
         if experiment.decision:
             findings = [Finding("fact", f"Closed on {experiment.decision.on}.")]
         elif isinstance(units := aggregates[name], DataError):
             findings = [Finding("error", str(units))]
         else:
-            result = analyse(config, name, units)
-            findings = [*_variants(result), *matches[name], *_troubles(result), *_guardrails(config, result, units)]
+            result = analyse(counted, name, units)
+            findings = [*_variants(result), *matches[name], *_troubles(config, result)]
+            findings += [*_guardrails(counted, result, units)]
         sections[f"Experiment {name}"] = findings
     return sections
+
+
+def _without_secondary_metrics(config: Config) -> Config:
+    """They decide nothing, so `_source` holds them against their rows, which costs far less than to count them.
+
+    One stays if no metric that decides reads its source, so that the health checks see that source.
+    """
+    for name, experiment in config.experiments.items():
+        sources = {metric: {part.source for part in config.parts(metric)} for metric in experiment.roles}
+        read = set().union(*(sources[metric] for metric in (experiment.primary, *experiment.guardrails)))
+        config = config.without(name, [metric for metric in experiment.secondary if sources[metric] <= read])
+    return config
 
 
 def _until_fault(findings: Iterator[Finding]) -> list[Finding]:
@@ -85,64 +104,69 @@ def _until_fault(findings: Iterator[Finding]) -> list[Finding]:
 
 def _source(inspector: Inspector, name: str) -> Iterator[Finding]:
     table, source = inspector.engine.open(name, Needs()), inspector.config.sources[name]
-    extent = inspector.extent(name)
-    units = f" of {count(extent.units, 'unit')}" if source.unit or source.units else ""
+    extent, (unit_count, without_id) = inspector.extent(name), inspector.units(name)
+    units = f" of {count(unit_count, 'unit')}" if source.unit or source.units else ""
     span = f", from {extent.first_day} to {extent.last_day}" if extent.first_day else ""
     yield Finding("fact" if extent.rows else "warning", f"{table.origin} has {count(extent.rows, 'row')}{units}{span}.")
     if extent.rows > _ROWS_FOR_COLUMNS:
-        heading = f"Columns in its first {count(_ROWS_FOR_COLUMNS, 'row')}"
+        heading = "Columns in its first rows"
         types = inspector.engine.first_columns(name, _ROWS_FOR_COLUMNS)
     else:
         heading, types = "Columns", inspector.engine.describe(name).columns
     columns = [f"{column} ({kind_of(kind)})" for column, kind in types.items()]
     more = f" and {len(columns) - _MOST_COLUMNS} more" if len(columns) > _MOST_COLUMNS else ""
     yield Finding("fact", f"{heading}: {', '.join(columns[:_MOST_COLUMNS])}{more}")
-    yield from _without_id(inspector, name, extent.rows)
-    yield from _negative_costs(inspector, name)
+    if without_id:
+        share = numbers.share(without_id / extent.rows)
+        text = f"{count(without_id, 'row')} ({share}) without a {source.unit} will not count."
+        yield Finding("warning" if without_id * 100 >= extent.rows else "fact", text)
     conditions = _conditions(inspector.config, name)
     for condition, rows in inspector.matching(name, conditions).items() if conditions else ():
         if not rows:
             keys = listing(conditions[condition])
             yield Finding("warning", f"No row matches {toml_value(condition)} ({keys}). Spell it as the data does.")
+    yield from _values(inspector, name)
 
 
-def _without_id(inspector: Inspector, name: str, rows: int) -> Iterator[Finding]:
-    source = inspector.config.sources[name]
-    if source.unit:
-        [(without,)] = inspector.engine.rows(
-            render("checks/rows_without_id", table=inspector.engine.open(name, Needs()))
-        )
-        if without:
-            text = f"{count(without, 'row')} ({numbers.share(without / rows)}) without a {source.unit} will not count."
-            yield Finding("warning" if without * 100 >= rows else "fact", text)
+def _values(inspector: Inspector, source: str) -> Iterator[Finding]:
+    """Each metric's `value`, worked out on all the rows that it picks."""
+    metrics = {name: each for name, each in inspector.config.metrics.items() if each.source == source and each.value}
+    filled: dict[str, int] = {}
+    with suppress(DataError):
+        filled = dict(zip(metrics, inspector.filled(source, [*metrics.values()]), strict=True)) if metrics else {}
+    for name, metric in metrics.items():
+        key = toml_key(("metrics", name))
+        try:
+            if not (filled[name] if filled else inspector.filled(source, [metric])[0]):
+                yield Finding("warning", f"No row of {key} has a value for {toml_value(metric.value)}.")
+        except DataError as error:
+            yield Finding("warning", f"The values of {key} cannot be read. {error}")
+        else:
+            yield from _negative_costs(inspector, name, metric)
 
 
-def _negative_costs(inspector: Inspector, source: str) -> Iterator[Finding]:
+def _negative_costs(inspector: Inspector, name: str, metric: Metric) -> Iterator[Finding]:
     """Refunds that are booked as negative amounts fall as they get worse."""
-    for name, metric in inspector.config.metrics.items():
-        if metric.source == source and metric.kind == "sum" and metric.better == "lower" and metric.value:
-            needs = Needs(numbers=frozenset([metric.value]), conditions=frozenset(filter(None, [metric.where])))
-            table = inspector.engine.open(source, needs)
-            where = table.conditions[metric.where] if metric.where else "true"
-            select = render("checks/signs", table=table, amount=table.numbers[metric.value], where=where)
-            [(lowest, highest)] = inspector.engine.rows(select)
-            if lowest is not None and lowest < 0 and highest <= 0:
-                negated = toml_value(f"-({metric.value})")
-                yield Finding(
-                    "warning",
-                    f"The values of {toml_key(('metrics', name))} are all negative and lower is better, so more of "
-                    f"them would count as a gain. Unless that is meant, set value = {negated}.",
-                )
+    if metric.kind == "sum" and metric.better == "lower" and metric.source and metric.value:
+        needs = Needs(numbers=frozenset([metric.value]), conditions=frozenset(filter(None, [metric.where])))
+        table = inspector.engine.open(metric.source, needs)
+        where = table.conditions[metric.where] if metric.where else "true"
+        select = render("checks/signs", table=table, amount=table.numbers[metric.value], where=where)
+        [(lowest, highest)] = inspector.engine.rows(select)
+        if lowest is not None and lowest < 0 and highest <= 0:
+            yield Finding(
+                "warning",
+                f"The values of {toml_key(('metrics', name))} are all negative and lower is better, so more of them "
+                f"would count as a gain. Unless that is meant, set value = {toml_value(f'-({metric.value})')}.",
+            )
 
 
 def _conditions(config: Config, source: str) -> dict[str, list[str]]:
     """The SQL that picks rows of a source, with the keys that hold it."""
     keys: dict[str, list[str]] = defaultdict(list)
-    for kind, tables in (("exclude", config.exclude), ("metrics", config.metrics), ("experiments", config.experiments)):
-        for name, table in tables.items() if isinstance(tables, dict) else enumerate(tables):
-            if table.source == source and not getattr(table, "decision", None):
-                for condition in filter(None, (table.where, *getattr(table, "steps", ()))):
-                    keys[condition].append(toml_key((kind, name)))
+    for key, its_source, condition in config.conditions():
+        if its_source == source and not (key[0] == "experiments" and config.experiments[str(key[1])].decision):
+            keys[condition].append(toml_key(key))
     return keys
 
 
@@ -152,7 +176,8 @@ def _matches(inspector: Inspector, names: list[str]) -> dict[str, list[Finding]]
     readers: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name in names:
         segments = [config.segment(name, segment)[0] for segment in config.experiments[name].segments]
-        own, *others = dict.fromkeys([*measured_sources(config, name), *segments])
+        excluding = [rule.source for rule in exclusions(config, config.experiments[name].source)]
+        own, *others = dict.fromkeys([*measured_sources(config, name), *segments, *excluding])
         for other in others:
             readers[own, other].append(name)
     by_experiment: dict[str, list[Finding]] = defaultdict(list)
@@ -192,9 +217,10 @@ def _variants(result: ExperimentResult) -> Iterator[Finding]:
         yield Finding("fact", f"Left out: {', '.join(left_out)}")
 
 
-def _troubles(result: ExperimentResult) -> Iterator[Finding]:
+def _troubles(config: Config, result: ExperimentResult) -> Iterator[Finding]:
     if not any(result.units.values()):
-        yield Finding("warning", f"No unit has entered by {result.as_of}. Look at `where`, `start` and `end`.")
+        keys = "`where`, `trigger`" if config.experiments[result.name].trigger else "`where`"
+        yield Finding("warning", f"No unit has entered by {result.as_of}. Look at {keys}, `start` and `end`.")
     if not result.end:
         yield Finding("warning", "It has no `end`, so it never finishes. Add the planned last day of entry.")
     for each in result.health:

@@ -1,7 +1,7 @@
 """The whole of abreport.toml."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -105,6 +105,20 @@ class Config(Section):
         config = self.model_copy()
         config._folder = folder
         return config
+
+    def conditions(self) -> Iterator[tuple[tuple[str | int, ...], str, str]]:
+        """All SQL that picks rows: the key of the table that holds it, its source, and the SQL."""
+        for number, rule in enumerate(self.exclude):
+            if rule.where:
+                yield ("exclude", number), rule.source, rule.where
+        for name, metric in self.metrics.items():
+            for sql in filter(None, (metric.where, *metric.steps)):
+                yield ("metrics", name), metric.source or "", sql
+        for name, experiment in self.experiments.items():
+            if experiment.where:
+                yield ("experiments", name), experiment.source, experiment.where
+            if (trigger := experiment.trigger) and trigger.where:
+                yield ("experiments", name, "trigger"), trigger.source, trigger.where
 
     def part_names(self, metric: str) -> list[str]:
         """The names of its `parts`."""

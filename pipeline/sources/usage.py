@@ -57,15 +57,11 @@ def first_day_used(config: Config, name: str) -> date | None:
 def _texts(config: Config, name: str) -> Iterator[str | None]:
     source = config.sources[name]
     yield from (source.unit, source.time, source.key, source.units)
-    for metric in config.metrics.values():
-        if metric.source == name:
-            yield from (metric.where, metric.value, *metric.steps)
+    yield from (sql for _, its_source, sql in config.conditions() if its_source == name)
+    yield from (metric.value for metric in config.metrics.values() if metric.source == name)
     for title, experiment in config.experiments.items():
         if experiment.source == name:
-            yield from (experiment.variant, experiment.where)
-        if experiment.trigger and experiment.trigger.source == name:
-            yield experiment.trigger.where
+            yield experiment.variant
         segments = (config.segment(title, segment) for segment in experiment.segments)
         yield from (column for holder, column in segments if holder == name)
-    yield from (rule.where for rule in config.exclude if rule.source == name)
     yield from (column for link in config.links if link.source == name for column in link.ids)

@@ -94,3 +94,29 @@ def test_the_shell_completes_commands_and_options(abreport, typed, offered):
 def test_check_warns_of_ids_and_signs_that_would_mislead(project, changes, events, says):
     config = changed(ENDED, changes) if changes else ENDED
     assert says in found(project(config, FILES | {"events.csv": events}), "warning")
+
+
+@pytest.mark.parametrize(
+    ("changes", "says"),
+    [
+        (
+            'experiments.test.trigger = { source = "events", where = "event = \'cart\'" }',
+            ["No row matches \"event = 'cart'\" (experiments.test.trigger)", "Look at `where`, `trigger`"],
+        ),
+        ('exclude = [{ source = "staff" }]', ["staff has rows for 0 of its 4 exposed ids. Compare"]),
+        ('metrics.spend.value = "event"', ["metrics.spend cannot be read", "line 2: column 'event' has 'Buy'"]),
+        ('metrics.spend.value = "1 / (amount - 4)"', ["metrics.spend cannot be read", "cannot be added up"]),
+        ("metrics.spend.where = \"event = 'view'\"", ['No row of metrics.spend has a value for "amount"']),
+    ],
+)
+def test_check_looks_at_triggers_exclusions_and_secondary_metrics(project, changes, says):
+    config = changed(ENDED, f'sources.staff = {{ path = "staff.csv", unit = "user", time = "ts" }}; {changes}')
+    path = project(config, FILES | {"staff.csv": "user,ts\nU1,2026-03-04"})
+    warnings = found(path, "warning")
+    assert [each for each in says if each not in warnings] == [] and found(path, "error") == ""
+
+
+def test_the_health_checks_see_a_source_that_only_a_secondary_metric_reads(project):
+    orders = 'sources.orders = { path = "orders.csv", unit = "user", time = "ts" }; metrics.spend.source = "orders"'
+    path = project(changed(ENDED, orders), FILES | {"orders.csv": "user,ts,amount\n1,2026-03-04,2\n1,,3"})
+    assert "The time is empty in 1 row of the source “orders”" in found(path, "warning")

@@ -140,11 +140,10 @@ class Drafter:
             self.draft.doubts["sources", roles.name, "unit"].append(
                 f"{roles.unit.name} is taken to be the same id as {column.name} in {other.name}."
             )
-        extent = self.extent(roles.name)
         pairs_ids = any(each.table and each.table.name == roles.name for each in self.layout.joins)
         pairs_ids = pairs_ids or roles.stem in own.inputs
         is_of_people = known.says(roles.stem, known.PEOPLE) or matched > 0.95 * units
-        if extent.units == extent.rows and is_of_people and not roles.event:
+        if is_of_people and not roles.event and self.typed.units(roles.name)[0] == self.extent(roles.name).rows:
             self.keys[roles.name].pop("time", None)
             self.described.append(roles)
             return self._columns(roles, named_only=True)

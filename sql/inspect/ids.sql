@@ -1,0 +1,10 @@
+-- One row per id of a source, and perhaps some without one: its rows, and whether any meets each condition.
+{% import "inspect/phrases.sql" as phrases %}
+select
+    {{ phrases.id(asked.table.unit) }} as id,
+{% for condition in asked.conditions %}
+    bool_or({{ condition }}) as meets_{{ loop.index }},
+{% endfor %}
+    count(*) as all_rows
+from {{ asked.table.relation }}
+group by {{ asked.table.unit.sql }}
