@@ -97,9 +97,11 @@ def _number_units(
         return None
     for link in plan.links:
         make(engine, _numbered(plan, link.step, ["join_id", "unit_id"], _OF_A_UNIT, events.keys, shards))
+    rows = {name: engine.rows(f"select count(*) from {scan.relation}")[0][0] for name, scan in scans.items()}
+    sparse = frozenset(name for name in scans if rows[name] < units)
     count = range_count(units, sum(len(source.totals) for source in plan.metrics.sources), engine.memory, finer)
     edges = dict.fromkeys((last_key + 1) * number // count for number in range(count + 1))
-    return replace(plan, numbered=Numbered(scans, tuple(range(*pair) for pair in pairwise(edges))))
+    return replace(plan, numbered=Numbered(scans, sparse, tuple(range(*pair) for pair in pairwise(edges))))
 
 
 def _numbered(

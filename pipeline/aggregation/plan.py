@@ -147,6 +147,8 @@ class Numbered:
 
     scans: Mapping[str, StoredScan]
     """By the name of the scan that each stands for."""
+    sparse: frozenset[str]
+    """The names of those that have fewer rows than there are units."""
     key_ranges: tuple[range, ...]
 
 

@@ -78,10 +78,10 @@ def unit_totals(plan: Plan, *, adds: bool = False) -> Iterator[Step]:
                 yield _view("metrics/source_totals", plan, source.name, source=source)
         # A percentile cap reads the totals before the moments do, so they are worth keeping.
         totals = _view("metrics/unit_totals", plan)
-        yield replace(totals, stored=True, adds=adds) if plan.metrics.caps else totals
+        yield replace(totals, stored=True, adds=adds, joins_as_written=True) if plan.metrics.caps else totals
     for quantile in plan.metrics.quantiles:
         file = "no_join/quantile_rows" if plan.needs_no_join else "metrics/quantile_rows"
-        yield replace(_table(file, plan, quantile.name, quantile=quantile), adds=adds)
+        yield replace(_table(file, plan, quantile.name, quantile=quantile), adds=adds, joins_as_written=True)
 
 
 def percentiles(plan: Plan) -> Iterator[Step]:
@@ -96,7 +96,7 @@ def percentiles(plan: Plan) -> Iterator[Step]:
 
 def moments(plan: Plan) -> Iterator[Step]:
     """From the events to the steps whose rows go to Python."""
-    cell_moments = _table("tuning/cell_moments", plan)
+    cell_moments = replace(_table("tuning/cell_moments", plan), joins_as_written=True)
     for number, key_range in enumerate(plan.key_ranges):
         yield from in_range(plan, key_range)
         yield from unit_totals(plan, adds=number > 0)

@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import Any
 
 from pipeline.aggregation import Warehouse
-from pipeline.analysis import analyse, failed
+from pipeline.analysis import Measurements, analyse, failed, measure_experiments
 from pipeline.config import Config, load
 from pipeline.config.days import days
 from pipeline.config.faults import require
@@ -67,7 +68,10 @@ def run(
                 warehouse.look_ahead(past.due, nights[-1])
             aggregates = _aggregate(warehouse, past.due, day, step)
             step("Weighing the evidence")
-            night = past.night({name: _judge(past, name, aggregates[name], faults) for name in past.due})
+            measured = _measure(past, aggregates)
+            night = past.night(
+                {name: _judge(past, name, aggregates[name], measured.get(name), faults) for name in past.due}
+            )
             step("Writing the reports")
             others = [fault for fault in store.faults(day) if only and fault.experiment not in (None, *only)]
             store.save(night, _pages(store, past, night, formats, faults))
@@ -122,12 +126,24 @@ def _aggregate(
     return {**_aggregate(warehouse, names[:half], day, step), **_aggregate(warehouse, names[half:], day, step)}
 
 
-def _judge(past: Past, name: str, aggregates: Aggregates | Exception, faults: _Faults) -> ExperimentResult:
+def _measure(past: Past, aggregates: Mapping[str, Aggregates | Exception]) -> Mapping[str, Measurements]:
+    """All experiments together. After a fault each is measured alone, which shows whose fault it is."""
+    counted = {name: each for name in past.due if isinstance(each := aggregates[name], Aggregates)}
+    with suppress(Exception):
+        return measure_experiments(past.config, counted, {name: past.stories[name].earlier for name in counted})
+    return {}
+
+
+def _judge(
+    past: Past, name: str, aggregates: Aggregates | Exception, measured: Measurements | None, faults: _Faults
+) -> ExperimentResult:
     if isinstance(aggregates, Exception):
         return _without_new_numbers(past, name, aggregates, faults)
     story = past.stories[name]
     try:
-        result = story.counted(analyse(past.config, name, aggregates, story.earlier), is_whole=not aggregates.broken)
+        result = story.counted(
+            analyse(past.config, name, aggregates, story.earlier, measured), is_whole=not aggregates.broken
+        )
     except Exception as error:
         return _without_new_numbers(past, name, error, faults)
     if lost := [error for extra, error in aggregates.broken.items() if story.would_lose(extra)]:

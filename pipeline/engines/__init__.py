@@ -29,7 +29,7 @@ class Step:
     """Its rows go into the table of that name, which an earlier shard has made."""
     schema: str = "step"
     joins_as_written: bool = False
-    """The right side of each outer join is the one that is held in memory, whatever the engine guesses of its size."""
+    """The right side of each join is the one that is held in memory, whatever the engine guesses of its size."""
 
     @property
     def relation(self) -> str:

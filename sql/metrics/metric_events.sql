@@ -7,8 +7,14 @@ select
     {% set closes = ["happened_at < " ~ source.edges[window.until]] if (window.until,) != source.untils else [] %}
     , {{ (opens + closes) | join(" and ") }} as {{ name }}
 {% endfor %}
+{# The side that is named last is held in memory. #}
+{% if plan.numbered and source.name in plan.numbered.sparse %}
+from step.unit_windows_{{ source.name }} as windows
+inner join step.{{ plan.events_of(source) }} as events
+{% else %}
 from step.{{ plan.events_of(source) }} as events
 inner join step.unit_windows_{{ source.name }} as windows
+{% endif %}
     on events.join_id = windows.join_id
 {% if source.route.reader.table.time %}
         and happened_at >= {{ source.edges[source.since] }}

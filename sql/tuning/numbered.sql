@@ -13,7 +13,7 @@ with looked_up as (
         written.* exclude ({{ ids | join(", ") }})
     from step.{{ rows }} as written
 {% for id in ids %}
-    left join (
+    inner join (
         select * from {{ keys }} {{ shards.where_in_shard(shard, sharded % "id") if loop.first }}
     ) as {{ id }}_keys on {{ joined % ("written." ~ id) }} = {{ joined % (id ~ "_keys.id") }}
 {% endfor %}

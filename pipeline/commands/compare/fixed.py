@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline.analysis import reasons
-from pipeline.analysis.columns import Columns, credible, odds
+from pipeline.analysis.columns import Columns, credible, distributions, odds
 from pipeline.analysis.measuring import Measured
-from pipeline.analysis.tabulating import distributions
 from pipeline.model.results import ExperimentResult, Row
 from pipeline.stats.arrays import plain, take
 from pipeline.stats.classical import binomial_test, t_test
