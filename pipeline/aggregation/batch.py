@@ -149,7 +149,7 @@ def _aggregates(
         switched=census.switched,
         carried_over=census.carried_over,
         sources=sources,
-        dates_only=query.reader.dated and (not query.trigger or plan.attributes[query.trigger].route.reader.dated),
+        dates_only=all(reader.dated for reader in plan.entry_readers(query)),
     )
 
 

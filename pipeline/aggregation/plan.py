@@ -318,7 +318,11 @@ class Plan:
         """The last day on which any of the experiments could expect rows of a source."""
         if any(source.route.reader is reader for source in self.metrics.sources):
             return self.as_of
-        return max(query.last_day for query in self.experiments if query.reader is reader)
+        return max(query.last_day for query in self.experiments if reader in self.entry_readers(query))
+
+    def entry_readers(self, query: ExperimentQuery) -> list[Reader]:
+        """The sources that say when a unit enters: its exposures', and any trigger's."""
+        return [query.reader, *([self.attributes[query.trigger].route.reader] if query.trigger else [])]
 
     # The rest is read by sql/tuning/ alone.
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 # An exposure takes about 100 bytes while entries are found, and a step can be about three times as large as memory.
 _BYTES_AN_EXPOSURE = 100 / 3
 # The join to events must not spill at all, which would undo their order.
-_BYTES_A_UNIT, _BYTES_A_TOTAL = 100, 16
+_BYTES_A_UNIT, _BYTES_A_TOTAL = 100, 24
 
 
 @dataclass(frozen=True)

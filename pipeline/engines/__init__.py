@@ -43,8 +43,10 @@ class Engine(Protocol):
     """What must run before a script. It holds `engine.setup`, which may hold secrets, so no report shows it."""
     memory: float
     """The bytes that one query should keep within. Infinite where the engine shares out work by itself."""
-    is_large: bool
-    """A source that was opened since `clear` has so many rows that nights should share the work on them."""
+
+    @property
+    def is_large(self) -> bool:
+        """A source that was opened since `clear` has so many rows that nights should share the work on them."""
 
     def open(self, source: str, needs: "Needs") -> "Table": ...
 

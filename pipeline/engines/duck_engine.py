@@ -27,15 +27,23 @@ class DuckEngine:
         self.preamble = joined(preamble(config))
         [(memory, self._threads)] = self.rows(render("checks/settings"))
         self.memory = float(memory)
-        self.is_large = False
-        self._origins: list[str] = []
+        self._tables: list[Table] = []
+        self._is_large: dict[str, bool] = {}
         self.clear()
 
     def open(self, source: str, needs: Needs) -> Table:
         table = self._sources.open(source, needs)
-        self._origins.append(table.origin)
-        self.is_large = self.is_large or self.rows(render("checks/is_large", rows=table.relation, most=_SMALL))[0][0]
+        self._tables.append(table)
         return table
+
+    @property
+    def is_large(self) -> bool:
+        return any(self._has_many_rows(table.relation) for table in self._tables)
+
+    def _has_many_rows(self, relation: str) -> bool:
+        if relation not in self._is_large:
+            [(self._is_large[relation],)] = self.rows(render("checks/is_large", rows=relation, most=_SMALL))
+        return self._is_large[relation]
 
     def describe(self, source: str, fields: Sequence[str] = (), *, leaves: bool = True) -> Table:
         return self._sources.describe(source, fields, leaves=leaves)
@@ -64,14 +72,14 @@ class DuckEngine:
         try:
             return self._connection.execute(select).fetchall()
         except (duckdb.ConversionException, duckdb.OutOfRangeException) as error:
-            fault = f"A `where` or `value` fails on a row of {' or '.join(self._origins)}"
+            fault = f"A `where` or `value` fails on a row of {' or '.join(table.origin for table in self._tables)}"
             fix = "Mend the row, or leave it out with `where`."
             raise DataError(f"{fault}: {self._sources.explain(error)}. {fix}", public=f"{fault}. {fix}") from None
         except duckdb.Error as error:
             raise self._sources.explain(error) from None
 
     def clear(self) -> None:
-        self.is_large, self._origins = False, []
+        self._tables = []
         self.rows(";".join([*_FRESH_SCHEMA, f"create schema if not exists {KEPT}", f"set threads = {self._threads}"]))
 
     def script(self, steps: list[Step], selects: list[str]) -> str:

@@ -27,16 +27,20 @@ with with_idle_units as (
     where cells.units > coalesce(active.n, 0)
 ),
 
+pools as (
+    select *, dense_rank() over (order by {{ keys }}) as pool from step.cell_segments
+),
+
 -- Cells are pooled as distances from one of their means, so that a large mean does not swamp a small variance.
-anchored as (
+anchors as (
     select
-        *
+        pool
 {% for value in metrics.values %}
-        , min(mean_{{ value.name }}) over same_group as anchor_{{ value.name }}
+        , min(mean_{{ value.name }}) as anchor_{{ value.name }}
 {% endfor %}
     from with_idle_units
-    inner join step.cell_segments using (cell)
-    window same_group as (partition by {{ keys }})
+    inner join pools using (cell)
+    group by pool
 ),
 
 centred as (
@@ -45,7 +49,9 @@ centred as (
 {% for value in metrics.values %}
         , mean_{{ value.name }} - anchor_{{ value.name }} as away_{{ value.name }}
 {% endfor %}
-    from anchored
+    from with_idle_units
+    inner join pools using (cell)
+    inner join anchors using (pool)
 )
 
 select
