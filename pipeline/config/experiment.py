@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from pipeline.config import limits
 from pipeline.config.values import Day, Name, Percent, Section, Text, Texts, as_list, as_text, fold, or_percent
-from pipeline.model.results import Role
+from pipeline.model.results import Closure, Role
 
 
 def _not_negative(weight: float) -> float:
@@ -123,6 +123,12 @@ class Experiment(Section):
         roles.update(dict.fromkeys(self.guardrails, "guardrail"))
         roles.update(dict.fromkeys(self.secondary, "secondary"))
         return roles
+
+    @property
+    def closure(self) -> Closure | None:
+        """Its decision, as a result holds it."""
+        decision = self.decision
+        return Closure(on=decision.on, variant=decision.variant, note=decision.note) if decision else None
 
     @property
     def weighted(self) -> list[str]:
