@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.analysis.comparing import Method, Stack
+from pipeline.analysis.curves import lift_curves
 from pipeline.model.aggregates import Floats
 from pipeline.model.results import Distribution, MetricFacts
 from pipeline.model.stacks import in_stacks
@@ -184,6 +185,7 @@ def _details(stack: Stack) -> dict[str, list[Any]]:
 
     control, challenger = (distributions(each(overall, arm)) for arm in stack.arms)
     details: dict[str, list[Any]] = {"control_posterior": control, "posterior": challenger}
+    details["lift_curve"] = lift_curves(stack)
     if stack.groups.covariates:
         removed = 1 - stack.effect.pooled.difference / stack.effect.unadjusted
         details["variance_removed"] = plain(overall(np.maximum(removed, 0)))

@@ -1,4 +1,4 @@
-"""The primary's curves: the evidence as units came in, and the chance of each lift."""
+"""The primary's evidence as units came in."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,15 +11,13 @@ from pipeline.analysis.schedule import Schedule
 from pipeline.model.aggregates import Aggregates, Floats, Moments
 from pipeline.model.results import Reading
 from pipeline.model.stacks import Key, in_stacks
-from pipeline.stats.arrays import each, plain, quiet, take
-from pipeline.stats.comparison import compare_posteriors
+from pipeline.stats.arrays import each, plain, take
 from pipeline.stats.effect import Effect, effect
 from pipeline.stats.evidence import Evidence, sequential_test
 from pipeline.stats.quantile import as_mean
 from pipeline.stats.running import accumulate
 
 _MOST_READINGS = 120
-_CURVE_POINTS = 41
 
 
 @dataclass(frozen=True)
@@ -118,30 +116,4 @@ def readings(running: Running) -> list[tuple[Reading, ...]]:
             for day, units, lift, low, high, factor, bar in zip(shown, *series, strict=True)
         )
         for series in zip(*(plain(array[:, shown]) for array in numbers), strict=True)
-    ]
-
-
-@quiet
-def lift_curves(primary: Measured) -> list[tuple[tuple[float, float], ...]]:
-    """For each challenger, the chance that the lift is above x, from nearly certain to nearly impossible."""
-    overall = np.s_[:, :1]
-    control, challenger = (take(arm, overall) for arm in primary.arms)
-    baseline = np.abs(primary.effect.control_mean[overall] if primary.method.adjusted else control.mean)
-
-    def reach(share: float) -> Floats:
-        other = control.quantile(1 - share)
-        # A control that may be near 0 has no largest lift, and the curve must stop somewhere.
-        size = np.maximum(baseline + np.sign(control.mean) * (other - control.mean), baseline / 3)
-        return (challenger.quantile(share) - other) / size
-
-    low, high = reach(0.02), reach(0.98)
-    low = low if primary.effect.has_negatives else np.maximum(low, -1)
-    break_even = primary.method.break_even or 0.0
-    marks = np.unique([0.0, -break_even if primary.lower_is_better else break_even])
-    lifts = np.column_stack([low + (high - low) * np.linspace(0, 1, _CURVE_POINTS), np.tile(marks, (len(low), 1))])
-    lifts = np.where(np.isfinite(primary.effect.lift[overall] + low + high), np.sort(lifts), np.nan)
-    pair = each(lambda array: array[overall] if array.ndim else array, primary.pair)
-    return [
-        tuple((x, chance) for x, chance in zip(xs, chances, strict=True) if chance is not None)
-        for xs, chances in zip(plain(lifts), plain(compare_posteriors(pair, lifts).above), strict=True)
     ]

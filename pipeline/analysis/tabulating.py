@@ -10,7 +10,7 @@ import numpy as np
 from pipeline.analysis import reasons
 from pipeline.analysis.columns import distributions
 from pipeline.analysis.measuring import Measured
-from pipeline.analysis.readings import Running, lift_curves, readings
+from pipeline.analysis.readings import Running, readings
 from pipeline.model.results import ExperimentResult, Row, SegmentTest
 from pipeline.stats.arrays import plain
 from pipeline.stats.classical import holm
@@ -63,13 +63,9 @@ def _rows(
 def _details(metric: Measured, running: Running | None) -> list[dict[str, Any]]:
     """What only overall rows carry, for each challenger."""
     details = metric.table.details
-    if metric.facts.role != "primary":
-        return details
-    series = readings(running) if running else [()] * len(details)
-    return [
-        fields | {"lift_curve": curve, "readings": by_day}
-        for fields, curve, by_day in zip(details, lift_curves(metric), series, strict=True)
-    ]
+    if running and metric.facts.role == "primary":
+        return [fields | {"readings": by_day} for fields, by_day in zip(details, readings(running), strict=True)]
+    return details
 
 
 def _segment_tests(metrics: Sequence[Measured], challengers: Sequence[str]) -> tuple[SegmentTest, ...]:

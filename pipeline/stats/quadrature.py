@@ -19,6 +19,8 @@ Integrand = Callable[[Counts, Floats], Floats]
 _ONE_PEAK_RULES = ((0.5, 14, 4.0), (0.25, 40, 4.0), (0.125, 96, 2.0))
 _AGREEMENT = 3e-7
 _NEGLIGIBLE = 1e-10
+_ROWS_AT_ONCE = 200
+"""So few that an integrand's arrays stay in the processor's cache."""
 
 
 @quiet
@@ -31,22 +33,35 @@ def integrate(
     `marks` [row, mark] are all the other places where it may have a peak, a step or a kink.
     """
     rows = np.flatnonzero(one_peak & np.isfinite(centre + width))
-    total = None
-    for step, points, stretch in _ONE_PEAK_RULES:
-        u = np.arange(-points, points + 1) * step / stretch
-        terms = integrand(rows, centre[rows, None] + width[rows, None] * stretch * np.sinh(u))
-        terms = terms * (width[rows, None] * step * np.cosh(u))
-        fine, coarse, ends = terms.sum(-1), 2 * terms[..., ::2].sum(-1), np.abs(terms[..., [0, -1]]).sum(-1)
-        good = (_small(fine - coarse, _AGREEMENT, fine, floor) & _small(ends, _NEGLIGIBLE, fine, floor)).all(0)
-        total = np.full((len(terms), len(centre)), np.nan) if total is None else total
-        total[:, rows[good]] = fine[:, good]
-        if not len(rows := rows[~good]):
-            break
-    assert total is not None
+    quick = np.hstack([_around_peak(integrand, some, centre[some], width[some], floor) for some in _batches(rows)])
+    total = np.full((len(quick), len(centre)), np.nan)
+    total[:, rows] = quick
     rows = np.flatnonzero(np.isnan(total[0]) & np.isfinite(centre + width))
     edges = np.sort(np.column_stack([centre, np.where(np.isfinite(marks), marks, centre[:, None])]), 1)
-    for some in np.array_split(rows, len(rows) // 200 + 1) if len(rows) else ():
+    for some in _batches(rows) if len(rows) else ():
         total[:, some] = _piecewise(integrand, some, edges[some], width[some], floor)
+    return total
+
+
+def _batches(rows: Counts) -> list[Counts]:
+    """At least one, which may be empty."""
+    return [rows[start : start + _ROWS_AT_ONCE] for start in range(0, max(len(rows), 1), _ROWS_AT_ONCE)]
+
+
+def _around_peak(integrand: Integrand, rows: Counts, centre: Floats, width: Floats, floor: float) -> Floats:
+    """Ever finer rules about the centre. NaN where none converges."""
+    total, pending = None, np.arange(len(rows))
+    for step, points, stretch in _ONE_PEAK_RULES:
+        u = np.arange(-points, points + 1) * step / stretch
+        terms = integrand(rows[pending], centre[pending, None] + width[pending, None] * stretch * np.sinh(u))
+        terms = terms * (width[pending, None] * step * np.cosh(u))
+        fine, coarse, ends = terms.sum(-1), 2 * terms[..., ::2].sum(-1), np.abs(terms[..., [0, -1]]).sum(-1)
+        good = (_small(fine - coarse, _AGREEMENT, fine, floor) & _small(ends, _NEGLIGIBLE, fine, floor)).all(0)
+        total = np.full((len(terms), len(rows)), np.nan) if total is None else total
+        total[:, pending[good]] = fine[:, good]
+        if not len(pending := pending[~good]):
+            break
+    assert total is not None
     return total
 
 
