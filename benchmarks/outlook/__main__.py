@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmarks.calibration.simulation import simulate
 from benchmarks.outlook.checks import BETS, advice, betting_on, entrants, forecasts, winners
+from benchmarks.outlook.novelty import COURSES, holds
 from benchmarks.outlook.shops import SHOPS, over_truth, worths
 from benchmarks.outlook.trials import TRIALS
 from pipeline.model.aggregates import Floats
@@ -85,6 +86,14 @@ def _print_worths(runs: int) -> None:
         _line(name, *cells(won.measured, won.first_worth, won.true_worth), f"{wait:.1f}", f"{never:.0%}")
 
 
+def _print_novelty(runs: int) -> None:
+    _line("effect", "ever held", "held at the end", "let go again", "without the memory")
+    for name, course in COURSES.items():
+        held, alone = holds(course, runs // 6)
+        let_go = ((nights[:-1] & ~nights[1:]).any(0) for nights in (held, alone))
+        _line(name, *(f"{share.mean():.1%}" for share in (held.any(0), held[-1], *let_go)))
+
+
 def _print_priors(runs: int) -> None:
     _line("metric", "split", "units", "bet", "false winners, %", "default", "found, %", "default")
     for setting, size in BETS:
@@ -103,6 +112,7 @@ def main() -> None:
         "advice": _print_advice,
         "winners": _print_winners,
         "worths": _print_worths,
+        "novelty": _print_novelty,
         "priors": _print_priors,
     }
     parser = argparse.ArgumentParser(description=__doc__)

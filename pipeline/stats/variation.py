@@ -77,6 +77,11 @@ def jump(lifts: Floats, errors: Floats) -> Floats:
     return np.where(steady, 2 * ndtr(-np.abs(np.diff(lifts)) / np.sqrt(variance)), 1)
 
 
+_WORSE = 0.01
+LOOK_AHEAD = 21
+"""The days for which a gain that wore off must be able to bear its latest loss, before it counts again."""
+
+
 @dataclass(frozen=True)
 class Course:
     """How an effect goes on after the first period since entry."""
@@ -89,19 +94,37 @@ class Course:
     """The first period is proven better."""
     adds_up_to_a_gain: bool
     """The periods' differences together are proven better, their errors taken as independent."""
+    stays_ahead: bool
+    """They would still be a gain if the latest period went on for `LOOK_AHEAD` days, at its interval's worse end."""
+
+    @property
+    def turns_worse(self) -> bool:
+        return self.starts_with_a_gain and self.p_value < _WORSE
+
+    def has_worn_off(self, *, before: bool) -> bool:
+        """`before` is the answer of the night before.
+
+        While a loss goes on, the sum is proven a gain again whenever its periods grow more precise, until the next one
+        is added. So that alone does not undo the finding.
+        """
+        if before:
+            return not (self.adds_up_to_a_gain and self.stays_ahead)
+        return self.turns_worse and not self.adds_up_to_a_gain
 
 
 @quiet
-def wearing_off(periods: Effect, *, lower_is_better: bool) -> Course:
-    """From one challenger's effect in each period since entry."""
+def wearing_off(periods: Effect, *, lower_is_better: bool, days: int = 7) -> Course:
+    """From one challenger's effect in each period since entry, which is so many days long."""
     gain, error = periods.difference * (-1 if lower_is_better else 1), periods.standard_error
     known = error > 0
     z = np.where(known, gain / error, np.inf)
     worst = 1 + int(z[1:].argmin())
     p_value = min(float(ndtr(z[worst])) * max(int(known[1:].sum()), 1), 1.0)
+    total, latest = gain[known].sum(), np.flatnonzero(np.isfinite(error)).max(initial=0)
     return Course(
         worst,
         p_value,
         bool(known[0] and z[0] > Z_95),
-        bool(gain[known].sum() > Z_95 * np.sqrt((error[known] ** 2).sum())),
+        bool(total > Z_95 * np.sqrt((error[known] ** 2).sum())),
+        bool(total + LOOK_AHEAD / days * (gain[latest] - Z_95 * error[latest]) > 0),
     )

@@ -8,20 +8,22 @@ import pandas as pd
 import pytest
 
 import pipeline
+from benchmarks.outlook.shops import SHOPS, worths
+from tests.questions.visitors import night
 
 START = pd.Timestamp("2026-03-01")
 BASKET, LIFT = 50.0, 0.3
 REVENUE = {"value": "amount", "where": "amount > 0", "currency": "EUR", "window": "7d"}
 
 
-def shop(entry, daily, days, lasts=True):
+def shop(entry, daily, days, lasts=True, lift=LIFT):
     """Each unit orders at entry, and then at its daily rate. The challenger's orders are larger."""
     chance = np.random.default_rng(0)
     repeat = np.repeat(np.arange(len(entry)), chance.poisson(daily * np.maximum(days - entry, 0)))
     unit, time = np.r_[np.arange(len(entry)), repeat], np.r_[entry, chance.uniform(entry[repeat], days)]
     amount, reached = chance.gamma(9, BASKET / 9, len(unit)), (time - entry[unit] < 7) | lasts
     old = pd.DataFrame({"id": unit, "at": START + pd.to_timedelta(np.floor(time * 86400), "s"), "amount": amount})
-    new = old.assign(id=unit + len(entry), amount=amount * (1 + LIFT * reached))
+    new = old.assign(id=unit + len(entry), amount=amount * (1 + lift * reached))
     return pd.concat([old.assign(group="old"), new.assign(group="new")])[np.r_[time, time] < days]
 
 
@@ -55,6 +57,61 @@ def test_new_visitors_gain_what_a_months_newcomers_would(days, daily, lasts):
     orders = 1 + daily * (15.8 if lasts else 7)
     assert result.results[0].per_month == pytest.approx(6000 * orders * BASKET * LIFT, rel=0.1)
     assert result.monthly_units == pytest.approx(6000, rel=0.05) and not result.results[0].one_off
+
+
+def test_a_narrow_win_is_not_pulled_between_an_effect_that_lasts_and_one_that_ends():
+    ends, lasts = (analyse(shop(regulars(), 0.2, 14, lasts, lift=0.06), 14).results[0] for lasts in (False, True))
+    assert 2.5 < ends.difference / ends.standard_error < 3.5
+    assert ends.per_month == pytest.approx(4000 * (1 + 0.2 * 7) * BASKET * ends.expected_lift, rel=0.15)
+    # Later days that bear the lift out take back some of its shrinkage.
+    assert lasts.expected_lift < lasts.per_month / (4000 * 0.2 * 30 * BASKET) < lasts.lift
+
+
+@pytest.mark.parametrize("lasts", [True, False])
+def test_regulars_get_a_worth_once_their_later_days_are_seen(lasts):
+    def read(days):
+        return analyse(shop(regulars(), 0.2, days, lasts), days, {"revenue": REVENUE | {"window": None}}).results[0]
+
+    assert all(row.per_month is None and "too little" in row.per_month_missing for row in map(read, (7, 8)))
+    orders = 0.2 * 30 if lasts else 1 + 0.2 * 7
+    assert read(10).per_month == pytest.approx(4000 * orders * BASKET * LIFT, rel=0.15)
+
+
+def test_after_one_week_the_later_part_is_guessed_only_where_it_is_minor():
+    def read(daily):
+        return analyse(shop(newcomers(7, 1000), daily, 7), 7, {"revenue": REVENUE | {"window": None}}).results[0]
+
+    seldom, often = read(0.02), read(0.1)
+    ends, lasts = (60_000 * (1 + 0.02 * days) * BASKET * LIFT for days in (6.2, 15))
+    assert seldom.per_month_low < ends < seldom.per_month < lasts < seldom.per_month_high
+    assert often.per_month is None and "too little" in often.per_month_missing
+
+
+@pytest.mark.parametrize("lasts", [True, False])
+def test_with_a_trigger_the_worth_is_that_of_those_who_meet_the_change(tmp_path, lasts):
+    exposed = regulars()
+    delay = np.random.default_rng(3).exponential(3, 600)
+    triggered = exposed[:600] + delay
+    orders = shop(triggered, 0.2, 30, lasts).assign(ts=lambda rows: rows["at"], event="buy")
+    orders["id"] += np.where(orders.group == "new", 2000 - 600, 0)
+    people = pd.DataFrame({"id": np.arange(4000), "variant": np.repeat(["old", "new"], 2000)})
+    people["ts"] = START + pd.to_timedelta(np.floor(np.tile(exposed, 2) * 86400), "s")
+    # Everyone also orders on exposure, before the change can matter.
+    events = pd.concat([orders, people.assign(amount=BASKET, event="first")])[["id", "ts", "amount", "event"]]
+    keys = """end = 2026-03-21\ntrigger = { source = "events", where = "event = 'buy'" }\n"""
+    result = night(tmp_path, people, events, 'kind = "sum", value = "amount", window = "7d"', keys, "2026-03-28")[
+        "test"
+    ]
+    totals = orders.groupby("group").amount.sum()
+    assert result.triggered_share < 0.3
+    assert result.results[0].per_month == pytest.approx(2 * (totals["new"] - totals["old"]), rel=0.1)
+
+
+@pytest.mark.parametrize("name", ["new, conversion decides", "returning, 14 days", "returning, trigger"])
+def test_the_worth_and_expected_revenue_of_winners_are_true(name):
+    won = worths(SHOPS[name], range(400))
+    assert (won.lift.mean(), won.worth.mean()) == pytest.approx((won.true_lift.mean(), won.true_worth.mean()), rel=0.1)
+    assert np.mean((won.low <= won.true_worth) & (won.true_worth <= won.high)) > 0.8
 
 
 def test_traffic_that_was_ramped_up_counts_at_its_later_rate():

@@ -1,9 +1,11 @@
 """Checks on what a result leaves open: whether its gain lasts, whether a trigger is complete, and other experiments."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pipeline.analysis.health.context import CheckContext
-from pipeline.analysis.questions import WEEK, by_period
+from pipeline.analysis.questions import WEEK, ByPeriod, by_period
 from pipeline.model.aggregates import TRIGGERED
 from pipeline.model.results import Check
 from pipeline.stats import variation
@@ -16,39 +18,68 @@ from pipeline.text import numbers
 
 # A running experiment is read every night, and a sound one should hardly ever be warned.
 _RARELY = 0.001
-_WORSE = 0.01
 
 
 def wearing_off(context: CheckContext) -> Check | None:
-    """For the challenger that would ship, or else the one that leads."""
-    primary = context.metrics[0]
-    periods = by_period(context.aggregates, primary, 1) or by_period(context.aggregates, primary, WEEK)
+    """It speaks of the challenger that would ship, or else the one that leads, and remembers each one that wore off."""
+    primary, challengers = context.metrics[0], context.aggregates.variants[1:]
+    sound = context.earlier.sound
+    before = {name for check in (sound.health if sound else ()) for name in check.worn_off}
     gains = primary.position.gain[:, 0]
-    if context.is_invalid or periods is None or periods.units.shape[1] < 2 or not (gains > 0).any():
+    if context.is_invalid or not (before or (gains > 0).any()):
         return None
-    challenger = int(context.ruling.winner if context.ruling.winner >= 0 else np.nanargmax(gains))
-    effects = take(periods.effect, challenger)
-    course = variation.wearing_off(effects, lower_is_better=primary.lower_is_better)
+    periods = by_period(context.aggregates, primary, 1) or by_period(context.aggregates, primary, WEEK)
+    if periods is None or periods.units.shape[1] < 2:
+        return None
+    courses = {
+        name: variation.wearing_off(
+            take(periods.effect, at), lower_is_better=primary.lower_is_better, days=periods.days
+        )
+        for at, name in enumerate(challengers)
+    }
+    worn_off = tuple(name for name, course in courses.items() if course.has_worn_off(before=name in before))
+    if not (gains > 0).any():
+        return Check(check="wearing_off", status="ok", message="No variant has a gain left to lose.", worn_off=worn_off)
+    leader = int(context.ruling.winner if context.ruling.winner >= 0 else np.nanargmax(gains))
+    name = challengers[leader]
+    return replace(_course(context, periods, leader, courses[name], is_held=name in worn_off), worn_off=worn_off)
+
+
+def _course(
+    context: CheckContext, periods: ByPeriod, challenger: int, course: variation.Course, *, is_held: bool
+) -> Check:
     noun, variant = "week" if periods.days == WEEK else "day", context.titles[challenger + 1]
-    if not (course.starts_with_a_gain and course.p_value < _WORSE):
+    if not (is_held or course.turns_worse):
         return Check(check="wearing_off", status="ok", message=f"No later {noun} since entry is shown to be worse.")
-    first, later = (numbers.lift(plain(np.asarray(effects.lift[at]))) for at in (0, course.worst))
+    first, later = (numbers.lift(plain(np.asarray(periods.effect.lift[challenger, at]))) for at in (0, course.worst))
     seen = (
-        f"{variant} moves {primary.facts.title} by {first} in the first {noun} after entry, and by {later} in "
-        f"{noun} {course.worst + 1}"
+        f"{variant} moves {context.metrics[0].facts.title} by {first} in the first {noun} after entry, and by {later} "
+        f"in {noun} {course.worst + 1}"
     )
-    if course.adds_up_to_a_gain:
+    if not is_held:
         said = f"{seen}. The {noun}s added up are still better, as they are when something only happens sooner."
         return Check(check="wearing_off", status="ok", p_value=course.p_value, message=said)
+    if course.turns_worse:
+        summary = (
+            f"the gain of {variant} wears off, from {first} in the first {noun} to {later} in {noun} {course.worst + 1}"
+        )
+    else:
+        summary = f"the gain of {variant} was seen to wear off, and is not yet shown to last"
+    if course.has_worn_off(before=False):
+        why = f"The {noun}s added up are no longer shown to be better"
+    else:
+        why = (
+            f"An earlier night showed that the gain wears off, and it is not shown to outlast {variation.LOOK_AHEAD} "
+            f"more days like the latest {noun}"
+        )
     return Check(
         check="wearing_off",
         status="warn",
         p_value=course.p_value,
         holds_win=True,
-        summary=f"the gain of {variant} wears off, from {first} in the first {noun} to {later} in {noun} "
-        f"{course.worst + 1}",
-        message=f"{seen}. The {noun}s added up are no longer shown to be better, so the gain may be novelty, and a win "
-        "is held back. Let it run longer, or judge it by a longer window.",
+        summary=summary,
+        message=f"{seen}. {why}, so the gain may be novelty, and a win is held back. Let it run longer, or judge it by "
+        "a longer window.",
     )
 
 
