@@ -3,10 +3,10 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from datetime import date, datetime, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import cache_from_source
 from itertools import chain, count
 from pathlib import Path
@@ -75,6 +75,7 @@ def per_experiment(choices: Iterable[str]) -> str:
     return f"case experiment {' '.join(f'when {number} then {sql}' for number, sql in enumerate(choices))} end"
 
 
+@cache
 def slug(text: str) -> str:
     """Any text as lower-case ASCII words joined by underscores, which is safe in a name and in a comment."""
     letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
@@ -140,6 +141,7 @@ def render(file: str, /, **values: Any) -> str:
     return _templates().get_template(f"{file}.sql").render(values)
 
 
-def fragment(file: str, macro: str, /, *arguments: Any) -> str:
+@lru_cache(maxsize=4096)
+def fragment(file: str, macro: str, /, *arguments: Hashable) -> str:
     """What one macro of sql/`file`.sql gives, on one line."""
     return " ".join(getattr(_templates().get_template(f"{file}.sql").module, macro)(*arguments).split())

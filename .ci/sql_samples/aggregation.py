@@ -5,7 +5,7 @@ from datetime import date, datetime
 from types import SimpleNamespace
 
 from pipeline.aggregation.plan import make_plan
-from pipeline.aggregation.questions import Question
+from pipeline.aggregation.questions.question import Question
 from pipeline.aggregation.readers import open_readers
 from pipeline.aggregation.shards import Shard
 from pipeline.aggregation.variants import choose_arms, name_variants

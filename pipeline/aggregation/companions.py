@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from pipeline.config import Config, Experiment
 from pipeline.config.values import fold
@@ -41,15 +41,27 @@ def with_companions(config: Config, names: Sequence[str], neighbours: Collection
     return config.model_copy(update={"experiments": config.experiments | added}), [*names, *added]
 
 
-def may_interact(config: Config, name: str, other: str) -> bool:
-    """Whether two experiments have the same kind of id, and ran at the same time."""
-    experiments = [config.experiments[name], config.experiments[other]]
-    sources = [config.sources[experiment.source] for experiment in experiments]
-    ids = {fold(source.unit or "") for source in sources}
-    if name == other or len(ids) != 1 or "" in ids or any(source.units for source in sources):
-        return False
-    ends = [_last_day(each, each.end and each.end + config.wait(each.primary)) for each in experiments]
-    return max(each.start or date.min for each in experiments) <= min(end or date.max for end in ends)
+def interacting(config: Config, names: Sequence[str], others: Collection[str]) -> dict[str, list[str]]:
+    """For each experiment, those of the others that have the same kind of id, and ran at the same time."""
+    runs = {name: _Run.of(config, name) for name in (*names, *others)}
+    return {name: [other for other in others if other != name and runs[name].meets(runs[other])] for name in names}
+
+
+class _Run(NamedTuple):
+    id: str
+    """Empty where its units cannot be told apart."""
+    first: date
+    last: date
+
+    @classmethod
+    def of(cls, config: Config, name: str) -> Self:
+        experiment = config.experiments[name]
+        source = config.sources[experiment.source]
+        last = _last_day(experiment, experiment.end and experiment.end + config.wait(experiment.primary))
+        return cls("" if source.units else fold(source.unit or ""), experiment.start or date.min, last or date.max)
+
+    def meets(self, other: Self) -> bool:
+        return self.id == other.id != "" and max(self.first, other.first) <= min(self.last, other.last)
 
 
 def _as(kind: type[Experiment], experiment: Experiment, **changes: Any) -> Experiment:

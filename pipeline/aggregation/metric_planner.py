@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from functools import cache
 from itertools import combinations_with_replacement, product
 from typing import Any, TypeVar
 
@@ -50,7 +51,9 @@ def plan_metrics(
         source = _SourcePlanner(subjects.new(f"{scan[0].route.reader.name} {purpose}"), scan, names, needs_no_join)
         sources |= {part.filter: source for part in scan}
     planner = _Planner(sources, names)
-    columns = {key: planner.add(parts) for key, parts in metrics.items()}
+    # A metric that is the same in many experiments is planned once.
+    add = cache(planner.add)
+    columns = {key: add(tuple(replace(part, experiment=0) for part in parts)) for key, parts in metrics.items()}
     primaries = {
         experiment: columns[experiment, name]
         for (experiment, name), parts in metrics.items()

@@ -11,7 +11,7 @@ from typing import Self
 
 from pipeline import engines
 from pipeline.aggregation.batch import aggregate, enroll
-from pipeline.aggregation.companions import may_interact, with_companions
+from pipeline.aggregation.companions import interacting, with_companions
 from pipeline.aggregation.numbering import NumberedEvents, number_events
 from pipeline.aggregation.plan import Plan, make_plan, needs_no_join
 from pipeline.aggregation.readers import open_readers
@@ -88,12 +88,9 @@ class Warehouse:
 
 def _neighbours(config: Config, names: Sequence[str]) -> list[str]:
     """The other experiments that may interact with one of these."""
-    return [
-        other
-        for other in config.experiments
-        if other not in names and not (needs_no_join(config, other) or needs_no_join(config, names[0]))
-        if any(may_interact(config, name, other) for name in names)
-    ]
+    others = [other for other in config.experiments if other not in names and not needs_no_join(config, other)]
+    met = {other for each in interacting(config, names, others).values() for other in each}
+    return [other for other in others if other in met and not needs_no_join(config, names[0])]
 
 
 class _Night:

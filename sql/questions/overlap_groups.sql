@@ -1,9 +1,13 @@
--- One row per cell whose units count, with one small number for its experiment, variant and phase.
--- The number is odd where the units count for a primary that may interact with another experiment.
+-- One row per cell whose units count: twice the number of its group, which is its experiment, variant and phase.
+-- One is added where the units count for a primary that may interact with another experiment.
+{% set groups = [] %}
+{% for query in plan.experiments %}
+{% set _ = groups.append("%d + arm * %d + phase" % (first_group[query.number], query.phases | length)) %}
+{% endfor %}
 select
-    cell, experiment, arm, phase,
+    cell,
     cast(
-        2 * dense_rank() over (order by experiment, arm, phase) + case experiment
+        2 * ({{ groups | per_experiment }}) + case experiment
 {% for question in questions if question.others %}
 {% set primary = question.query.metrics[question.query.experiment.primary] %}
             when {{ question.query.number }}

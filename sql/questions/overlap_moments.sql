@@ -8,8 +8,8 @@ with own as (
 )
 
 select
-    own.overlap_group as own_group, other.overlap_group as other_group,
+    own.overlap_group // 2 as own_group, other.overlap_group // 2 as other_group,
 {{ shared.moments() }}
 from own
 inner join step.overlap_members as other on own.unit_id = other.unit_id and own.overlap_group <> other.overlap_group
-group by own.overlap_group, other.overlap_group
+group by 1, 2
