@@ -1,6 +1,7 @@
 """[sources.NAME]: where rows come from."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -65,6 +66,7 @@ class Source(Section):
     """A text file's encoding, such as "cp1250". Default: UTF-8, UTF-16 or Windows Western, as its bytes show."""
 
     _held: Frame | None = PrivateAttr(None)
+    _sample: frozenset[str] = PrivateAttr(frozenset())
 
     @property
     def held(self) -> Frame | None:
@@ -74,6 +76,16 @@ class Source(Section):
     def holding(self, frame: Any) -> Self:
         source = self.model_copy()
         source._held = Frame(frame)
+        return source
+
+    @property
+    def sample(self) -> frozenset[str]:
+        """The only files of its `path` that are read, named as messages name them. Empty if all are."""
+        return self._sample
+
+    def sampled(self, files: Iterable[str]) -> Self:
+        source = self.model_copy()
+        source._sample = frozenset(files)
         return source
 
     @field_validator("encoding")

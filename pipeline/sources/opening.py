@@ -184,6 +184,7 @@ class Sources:
         # Of Parquet in a store, a run fetches only the days that it needs, and the cache would fetch them all.
         gains = kind != "parquet" or (place.store is not LOCAL and self._config.experiments and self._fits(files))
         kept = self._cache.of(place.written, files if gains else []) if self._cache else None
+        files = [file for file in files if not source.sample or file.shown in source.sample]
         if kind in ("delta", "iceberg"):
             return (read_delta if kind == "delta" else read_iceberg)(self._session, place, usage, self._origin(name))
         variants = [each.variant for each in self._config.experiments.values() if each.source == name]

@@ -21,5 +21,6 @@ count(*)
 
 {# A column of any type as text. A whole number reads the same whether or not it was saved as 7.0. #}
 {% macro text(column) %}
-nullif(regexp_replace(cast({{ quoted(column) }} as varchar), '\.0$', ''), '')
+{% set written = "cast(%s as varchar)" % quoted(column) %}
+nullif(case when ends_with({{ written }}, '.0') then left({{ written }}, -2) else {{ written }} end, '')
 {%- endmacro %}

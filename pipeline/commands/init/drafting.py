@@ -1,6 +1,5 @@
 """Put the guesses together into a config, and say which of them could make a result wrong."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
 from functools import cache
@@ -16,7 +15,9 @@ from pipeline.commands.init.joining import Join
 from pipeline.commands.init.layout import Layout, has_failures
 from pipeline.commands.init.metrics import Candidate
 from pipeline.commands.init.ranking import draft_metrics
+from pipeline.commands.init.repeats import repeated_key
 from pipeline.commands.init.roles import Roles, best, is_named_outcome
+from pipeline.commands.init.sampling import on_all_rows
 from pipeline.config import limits
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs
@@ -29,11 +30,10 @@ class Drafter:
         draft: Draft,
         layout: Layout,
         keys: dict[str, dict[str, Any]],
-        events: Mapping[str, list[Candidate]],
         typed: Inspector,
     ) -> None:
-        """`typed` has the sources with the `keys` that were guessed. `events` are metrics, by source."""
-        self.draft, self.layout, self.keys, self.events, self.typed = draft, layout, keys, events, typed
+        """`typed` has the sources with the `keys` that were guessed."""
+        self.draft, self.layout, self.keys, self.typed = draft, layout, keys, typed
         self.extent = cache(typed.extent)
         self.timed: set[str] = set()
         """The sources whose rows are events, so that their metrics take a window."""
@@ -45,14 +45,24 @@ class Drafter:
         for roles in self.layout.unjoined:
             reason = f"{roles.name} is left out, since no id joins it to {self.layout.exposures.name}."
             self.draft.doubts[()].append(" ".join([reason, *roles.doubts]))
+        self.layout.exposures = self._on_all_rows(self.layout.exposures)
+        self.layout.joins = [replace(join, source=self._on_all_rows(join.source)) for join in self.layout.joins]
         self._experiments(self.layout.exposures, self.layout.joins)
         for roles in self.layout.apart:
             try:
-                self._experiments(roles, [])
+                self._experiments(self._on_all_rows(roles), [])
             except DataError as error:
+                if roles.profile.is_sample:
+                    raise
                 self.draft.tables.pop(("sources", roles.name), None)
                 self.draft.doubts[()].append(f"{roles.name} is left out: {error}")
         return self._last_day()
+
+    def _on_all_rows(self, roles: Roles) -> Roles:
+        roles = on_all_rows(self.typed, roles)
+        if key := repeated_key(self.typed, roles):
+            self.keys[roles.name]["key"] = key
+        return roles
 
     def _last_day(self) -> date | None:
         used = [roles.name for roles in self.layout.sources if ("sources", roles.name) in self.draft.tables]
@@ -158,7 +168,7 @@ class Drafter:
             self.draft.doubts["sources", roles.name].append(
                 f"Without times here and in {own.name}, all of a unit's rows count, also any from before the test."
             )
-        return self.events[roles.name] if roles.event else metrics.of_rows(roles)
+        return [*metrics.of_events(self.typed, roles)] if roles.event else metrics.of_rows(roles)
 
     def _own_metrics(self, own: Roles, tests: list[Test], *, alone: bool) -> list[Candidate]:
         key, repeats = ("sources", own.name), sum(test.repeats for test in tests)
@@ -181,7 +191,7 @@ class Drafter:
         elif (len(own.ids) > 1 and not own.profile.tool) or known.says(own.unit.name, r"^(session ?)?id$"):
             others = f"; there is also {listing(column.name for column in own.ids[1:])}" if len(own.ids) > 1 else ""
             self.draft.doubts[*key, "unit"].append(f"{own.unit.name} must be the id that was randomised{others}.")
-        if events := self.events.get(own.name):
+        if own.event and (events := [*metrics.of_events(self.typed, own)]):
             self.timed.add(own.name)
             return events
         candidates = self._columns(own, named_only=not alone)

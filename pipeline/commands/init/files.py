@@ -11,9 +11,10 @@ from pathlib import Path
 from python_calamine import CalamineError, CalamineWorkbook
 
 from pipeline.commands.init.vocabulary import ARMS, words
-from pipeline.config.source import is_url
+from pipeline.config.source import Format, is_url
 from pipeline.model.errors import ConfigError, DataError
 from pipeline.sources.files import find_files, is_marker, table_in
+from pipeline.sources.stored_file import File
 from pipeline.sources.workbook import visible_sheets
 
 _DATABASE = r"\.(duckdb|ddb|db|sqlite3?)$|^(?!(s3a?|gcs|gs|az|abfss?|https?)://)[\w+]{2,}://"
@@ -30,6 +31,7 @@ class Place:
     """The user named it, and not just the folder or workbook that it is in."""
     is_loose: bool = False
     """Several files were taken together on no better ground than a short number in their names."""
+    files: Sequence[File] = ()
 
 
 def places(paths: Sequence[Path | str], folder: Path) -> dict[str, Place]:
@@ -45,12 +47,13 @@ def places(paths: Sequence[Path | str], folder: Path) -> dict[str, Place]:
         entries.append((written, [*whole.parts], named, is_loose))
     located: dict[str, Place] = {}
     for written, parts, named, is_loose in entries:
-        sheets = _sheets(folder, written)
+        kind, files = _files(folder, written)
+        sheets = _sheets(files[0]) if kind == "xlsx" else []
         stem = next(filter(None, (re.sub(_NO_NAME, "", part).strip("_-# ") for part in reversed(parts))), "")
         for sheet in sheets:
             located[new_name(sheet, located)] = Place({"path": written, "sheet": sheet}, named=False)
         if not sheets:
-            located[new_name(stem, located)] = Place({"path": written}, named, is_loose)
+            located[new_name(stem, located)] = Place({"path": written}, named, is_loose, files)
     return located
 
 
@@ -93,14 +96,18 @@ def _series(path: Path | str) -> str:
     return re.sub(rf"(?<==)[^/\\]+|(?<=part-)[^./\\]+|{nameless}|{_RANDOM}|{_SERIAL}", "*", glob.escape(str(path)))
 
 
-def _sheets(folder: Path, path: str) -> list[str]:
-    """A workbook's sheets, where it has several."""
+def _files(folder: Path, path: str) -> tuple[Format | None, list[File]]:
     try:
-        kind, files = find_files(folder, path)
-        if kind != "xlsx":
-            return []
-        with files[0].open() as stream, CalamineWorkbook.from_filelike(stream) as book:
+        return find_files(folder, path)
+    except DataError:
+        return None, []  # Reading it as a source says what is wrong.
+
+
+def _sheets(workbook: File) -> list[str]:
+    """Its sheets, where it has several."""
+    try:
+        with workbook.open() as stream, CalamineWorkbook.from_filelike(stream) as book:
             sheets = visible_sheets(book)
     except (CalamineError, DataError):
-        return []  # Reading it as a source says what is wrong.
+        return []
     return sheets if len(sheets) > 1 else []

@@ -6,9 +6,9 @@ from typing import Any
 from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import vocabulary as known
 from pipeline.commands.init.joining import Join, joins
-from pipeline.commands.init.profile import Column
+from pipeline.commands.init.profile import Column, NeedsAllRows
 from pipeline.commands.init.reshaping import Reshaper, overlap
-from pipeline.commands.init.roles import Roles, best, is_named_outcome
+from pipeline.commands.init.roles import SURE_VARIANT, Roles, is_named_outcome
 from pipeline.commands.init.units import Grouping, grouping, with_unit, without_cut_ids
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
@@ -40,6 +40,9 @@ def arrange(inspector: Inspector, sources: list[Roles], *, unit: str | None, var
     sources = [each if each.id_named(unit or "") else reshaper.people(each, sources) for each in sources]
     sources = [with_unit(inspector, each, sources) for each in sources]
     exposures = _exposures(inspector, sources, variant)
+    if any(each.profile.is_sample for each in sources) and not variant and exposures.variant_score < SURE_VARIANT:
+        # The true column of variants may be filled only on other days.
+        raise NeedsAllRows
     rest = [each for each in sources if each is not exposures]
     if counted := _orders_among(exposures, rest):
         return Layout(reshaper.buyers(counted, exposures), unjoined=[each for each in rest if each is not counted])
@@ -103,6 +106,8 @@ def _arms(roles: Roles) -> set[str]:
 
 
 def _size(roles: Roles) -> int:
+    if roles.profile.is_sample:
+        raise NeedsAllRows
     return roles.unit.distinct if roles.unit else roles.profile.rows
 
 
@@ -186,18 +191,3 @@ def _link(reshaper: Reshaper, layout: Layout) -> None:
             source, keys = reshaper.pairs(join.table, columns, names)
             layout.renamings[source] = keys
         layout.links.append({"source": source, "ids": names})
-
-
-def repeated_key(inspector: Inspector, roles: Roles) -> str | None:
-    """A column of row ids, if some rows repeat and agree on all that is counted. An order's several lines do not."""
-    profile = roles.profile
-    # A tool may deliver any event twice, though it has not yet.
-    told = profile.holding(profile.tool.key) if profile.tool else []
-    columns = (column for column in profile.columns if column != roles.unit and column.distinct > profile.rows / 2)
-    key = told[0] if told else best(columns, lambda column: known.rank(column.name, known.KEYS))
-    if not (key and roles.unit):
-        return None
-    amounts = [column for column in roles.rest if column.is_number and (not told or is_named_outcome(column))]
-    names = [column.name for column in (key, roles.unit, roles.event, roles.variant, *amounts) if column]
-    ((filled, keys, rows),) = inspector.ask("repeats", relation=profile.relation, key_columns=[key.name], columns=names)
-    return key.name if keys == rows and (told or filled > keys) else None

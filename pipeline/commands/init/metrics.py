@@ -102,10 +102,10 @@ def of_events(inspector: Inspector, roles: Roles) -> Iterator[Candidate]:
         column for column in _measurable(roles) if column.is_number and not column.is_flag and is_named_outcome(column)
     ]
     columns = [*amounts, *([roles.variant] if roles.variant else [])]
-    names = [column.name for column in columns]
+    is_text = {column.name: column == roles.variant for column in columns}
     kinds = [
         kind[:-1]
-        for kind in inspector.ask("events", relation=roles.profile.relation, key=roles.event.name, columns=names)
+        for kind in inspector.ask("events", relation=roles.profile.relation, key=roles.event.name, columns=is_text)
     ]
     if roles.variant:
         kinds = [kind for kind in _without_exposures(kinds) if kind[0] != roles.exposure]

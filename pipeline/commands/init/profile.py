@@ -16,6 +16,10 @@ _FEW_VALUES = limits.EXPERIMENTS
 _NUMBERS = ("whole number", "number")
 
 
+class NeedsAllRows(Exception):
+    """Some files of a source are too little to go by."""
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
@@ -70,6 +74,15 @@ class Profile:
     top_level: frozenset[str]
     """The columns that are no nested fields."""
     tool: Tool | None = None
+    is_sample: bool = False
+    """It has the rows of only some of its files."""
+
+    @property
+    def whole_relation(self) -> str:
+        """For a question that a sample would answer wrongly."""
+        if self.is_sample:
+            raise NeedsAllRows
+        return self.relation
 
     def holding(self, fields: Sequence[str]) -> list[Column]:
         """The columns for some fields of its tool."""
@@ -89,15 +102,15 @@ def profile(inspector: Inspector, name: str, named: Sequence[str]) -> Profile:
         if tool and present(tool.variant, table.columns):
             break
     measured = measure(inspector, name, table.origin, table.relation, top_level)
-    return replace(measured, tool=tool if tool and tool.fits([column.name for column in measured.columns]) else None)
+    tool = tool if tool and tool.fits([column.name for column in measured.columns]) else None
+    return replace(measured, tool=tool, is_sample=bool(inspector.config.sources[name].sample))
 
 
 def measure(inspector: Inspector, name: str, origin: str, relation: str, top_level: frozenset[str]) -> Profile:
     kinds = {column: kind_of(kind) for column, kind, *_ in inspector.ask("types", relation=relation)}
     parents = {column.rpartition(".")[0] for column in kinds}
     kinds = {c: kind for c, kind in kinds.items() if kind not in ("nested", "list") and c not in parents}
-    numeric = {column: kind in _NUMBERS for column, kind in kinds.items()}
-    ((*profiles, rows),) = inspector.ask("columns", relation=relation, columns=numeric)
+    ((*profiles, rows),) = inspector.ask("columns", relation=relation, columns=kinds)
     if not rows:
         raise DataError(f"{origin} has no rows.")
     facts = dict(zip(kinds, profiles, strict=True))

@@ -105,6 +105,7 @@ class Reshaper:
         )
         origin = " with ".join(dict.fromkeys(part.profile.origin for part in parts.values()))
         profile = measure(self._inspector, name, origin, f"({relation})", first.profile.top_level | {column})
+        profile = replace(profile, is_sample=any(part.profile.is_sample for part in parts.values()))
         united = roles(profile, _location(first, sql), unit=unit, variant=column)
         inputs = {key: keys for part in parts.values() for key, keys in _inputs(part).items()}
         is_sure = any(known.says(label, known.CONTROLS[0]) for label in parts)
@@ -203,7 +204,7 @@ def written(file: str, **values: Any) -> str:
 
 def overlap(inspector: Inspector, profile: Profile, column: Column, other: Profile, other_column: Column) -> float:
     """The share of a column's values that another has too."""
-    relations = {"relation": profile.relation, "other_relation": other.relation}
+    relations = {"relation": profile.whole_relation, "other_relation": other.whole_relation}
     return float(inspector.ask("overlap", key=column.name, other_key=other_column.name, **relations)[0][0])
 
 

@@ -49,7 +49,7 @@ def with_unit(inspector: Inspector, source: Roles, sources: Sequence[Roles]) -> 
     for column in sorted(source.possible_ids, key=lambda column: column.name not in elsewhere):
         keys = [each.name for each in (column, source.experiment) if each]
         ((filled, ids, pairs),) = inspector.ask(
-            "repeats", relation=source.profile.relation, key_columns=keys, columns=[*keys, source.variant.name]
+            "repeats", relation=source.profile.whole_relation, key_columns=keys, columns=[*keys, source.variant.name]
         )
         # An event may lack a variant, so its unit can have two values.
         conflicts = pairs - ids - (ids if source.variant.filled < source.profile.rows else 0)
@@ -69,13 +69,23 @@ def grouping(inspector: Inspector, exposures: Roles, joined: Sequence[Roles]) ->
     candidates.sort(key=lambda each: not known.says(each[1].name, known.GROUPS))
     for members, group in sorted(candidates[:_MOST_GROUPINGS], key=lambda each: each[1].distinct):
         assert members.unit
+        ids = [group.name, members.unit.name]
+        ((_, groups, pairs),) = inspector.ask(
+            "repeats",
+            relation=members.profile.relation,
+            key_columns=ids[:1],
+            columns=ids,
+        )
+        if groups == pairs:
+            # No group has two members, so this is only another id for the same units.
+            continue
         experiments = inspector.ask(
             "groups",
-            relation=exposures.profile.relation,
+            relation=exposures.profile.whole_relation,
             experiment=exposures.experiment and exposures.experiment.name,
             variant=exposures.variant.name,
             key=exposures.unit.name,
-            other_relation=members.profile.relation,
+            other_relation=members.profile.whole_relation,
             other_key=members.unit.name,
             group=group.name,
         )
