@@ -7,6 +7,7 @@ its first line, and then a line for each experiment, made light.
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -73,15 +74,19 @@ def read(folder: Path) -> Outline | None:
     try:
         with (folder / FILE).open("rb") as file:
             head = json.loads(file.readline())
-        marks = {name: _mark(*mark) for name, mark in head["experiments"].items()}
+        marks = {
+            name: _mark(*[tuple(each) if isinstance(each, list) else each for each in fields])
+            for name, fields in head["experiments"].items()
+        }
         return Outline(head["size"], marks, head.get("starts", []))
     except (OSError, ValueError, TypeError, AttributeError, KeyError):
         return None
 
 
+@lru_cache(maxsize=1024)
 def _mark(*fields: Any) -> Mark:
-    mark = Mark(*fields)
-    return mark._replace(out=tuple(mark.out))
+    """A year of nights has few that differ, and a copy of each would keep the garbage collector busy."""
+    return Mark(*fields)
 
 
 def files(folder: Path) -> set[str]:
