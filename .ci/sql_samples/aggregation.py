@@ -4,6 +4,7 @@ from collections import Counter
 from datetime import date, datetime
 from types import SimpleNamespace
 
+from pipeline.aggregation.metrics import StoredScan
 from pipeline.aggregation.plan import make_plan
 from pipeline.aggregation.questions.question import Question
 from pipeline.aggregation.readers import open_readers
@@ -82,7 +83,13 @@ _values = [_query.metrics["revenue"].values["value"]]
 
 SAMPLES = {
     "questions": [Question(_query, [_query], {7: 2}, _as_of, _values, _values)],
-    "assignments": "assignments",
+    "first_group": [0, 2],
+    "link": plan.links[0],
+    "ids": ["join_id", "unit_id"],
+    "columns": ["cell"],
+    "keys": "step.unit_keys",
+    "key_range": range(1000),
+    "stored": StoredScan("step.numbered_events", plan.metrics.sources[0]),
     "lengths": [0, 7],
     "metrics": plan.metrics,
     "name": next(iter(plan.attributes)),
@@ -105,8 +112,6 @@ SAMPLES = {
     "source": plan.metrics.sources[0],
     "cap": plan.metrics.caps[0],
     "quantile": plan.metrics.quantiles[0],
-    "events": "source_events",
-    "windows": "unit_windows",
     "to_wall": plan.to_wall,
     "since": plan.origin,
     "last_day_begins": plan.as_of_end,

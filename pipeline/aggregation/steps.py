@@ -145,7 +145,7 @@ def unit_windows(plan: Plan, source: FactSource) -> Step:
 
 
 def _stored_events(plan: Plan, source: FactSource, scan: StoredScan, key_range: range | None) -> Step:
-    select = render("tuning/stored_events", plan=plan, source=source, scan=scan, key_range=key_range)
+    select = render("tuning/stored_events", plan=plan, source=source, stored=scan, key_range=key_range)
     return Step(plan.events_of(source), select, stored=False)
 
 

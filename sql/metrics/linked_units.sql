@@ -1,4 +1,4 @@
--- One row per experiment and id that a link leads to a unit. An id with several units goes to the one that entered first.
+-- One row per experiment and id that a link leads to a unit. Of several units, the first to enter gets it.
 {% import "macros.sql" as macros %}
 with links as (
 {{ macros.links(plan, link.route) }}

@@ -3,8 +3,13 @@
 {% import "metrics/unit_value.sql" as unit_value %}
 {% set metrics = plan.metrics %}
 {% set keys = "experiment, arm, segment, segment_value, phase, segment_day, closed_windows" %}
+with active as (
+    select cell, sum(n) as n from step.cell_moments
+    group by cell
+),
+
 -- A unit without events was never joined or added up. It is put back here.
-with with_idle_units as (
+with_idle_units as (
     select * from step.cell_moments
     union all
     select
@@ -23,7 +28,7 @@ with with_idle_units as (
         , {{ unit_value.without_events(shown) }} as {{ column }}
 {% endfor %}
     from step.cells as cells
-    left join (select cell, sum(n) as n from step.cell_moments group by cell) as active using (cell)
+    left join active using (cell)
     where cells.units > coalesce(active.n, 0)
 ),
 

@@ -5,7 +5,12 @@
 {% set joined = "%s" if plan.whole_ids else "hash(%s)" %}
 {# Whole numbers of two types may be equal and yet differ in their hashes. #}
 {% set sharded = "cast(%s as double)" if plan.whole_ids else "%s" %}
-with looked_up as (
+with shard_keys as (
+    select * from {{ keys }}
+    {{ shards.where_in_shard(shard, sharded % "id") }}
+),
+
+looked_up as (
     select
 {% for id in ids %}
         case when written.{{ id }} = {{ id }}_keys.id then {{ id }}_keys.unit_key end as {{ id }},
@@ -13,9 +18,8 @@ with looked_up as (
         written.* exclude ({{ ids | join(", ") }})
     from step.{{ rows }} as written
 {% for id in ids %}
-    inner join (
-        select * from {{ keys }} {{ shards.where_in_shard(shard, sharded % "id") if loop.first }}
-    ) as {{ id }}_keys on {{ joined % ("written." ~ id) }} = {{ joined % (id ~ "_keys.id") }}
+    inner join {{ "shard_keys" if loop.first else keys }} as {{ id }}_keys
+        on {{ joined % ("written." ~ id) }} = {{ joined % (id ~ "_keys.id") }}
 {% endfor %}
     {{ shards.where_in_shard(shard, sharded % ("written." ~ ids[0])) }}
 )

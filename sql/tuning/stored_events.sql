@@ -9,9 +9,9 @@ with events as (
         , happened_at
 {% endif %}
 {% for name, sql in source.columns.items() %}
-        , {{ scan.source.column(sql) }} as {{ name }}
+        , {{ stored.source.column(sql) }} as {{ name }}
 {% endfor %}
-    from {{ scan.relation }}
+    from {{ stored.relation }}
 )
 
 select * from events
