@@ -64,7 +64,7 @@ class Subject:
     def parts(self) -> list[Segment]:
         return [self.aggregates.overall, *self.aggregates.segments.values()]
 
-    @property
+    @cached_property
     def places(self) -> int:
         return sum(len(part.values) for part in self.parts)
 

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from pipeline.config import Config, Experiment, Metric, Source
 from pipeline.config.values import fold
 from pipeline.model.kinds import KINDS
-from pipeline.model.results import Closure, ExperimentResult, MetricFacts, Role
+from pipeline.model.results import ExperimentResult, MetricFacts, Role
 
 _UNIT_WORDS = [
     "visitor",
@@ -28,7 +28,6 @@ _UNIT_WORDS = [
 
 def experiment(config: Config, name: str, as_of: date) -> ExperimentResult:
     defined = config.experiments[name]
-    decision = defined.decision
     return ExperimentResult(
         name=name,
         title=defined.title or name,
@@ -39,7 +38,7 @@ def experiment(config: Config, name: str, as_of: date) -> ExperimentResult:
         as_of=as_of,
         start=defined.start,
         end=defined.end,
-        decision=Closure(on=decision.on, variant=decision.variant, note=decision.note) if decision else None,
+        decision=defined.closure,
         shape=config.shape(name),
         stopped=tuple(defined.stopped(as_of)),
         holdout=defined.holdout,

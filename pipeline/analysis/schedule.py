@@ -125,8 +125,7 @@ def _standing(aggregates: Aggregates, earlier: Earlier) -> Standing:
     last = earlier.comparable
     if last is None or last.verdict not in ("ship", "keep_control"):
         return NO_CALL
-    jumped = any(check.check == "jump" and check.status != "ok" for check in last.health)
-    if jumped and not (last.standing and last.previous_verdict == last.verdict):
+    if last.jumped and not (last.standing and last.previous_verdict == last.verdict):
         return NO_CALL
     challengers = aggregates.variants[1:]
     if last.verdict == "ship":
@@ -144,7 +143,7 @@ def _standing(aggregates: Aggregates, earlier: Earlier) -> Standing:
 def _is_cohort(config: "Config", name: str, aggregates: Aggregates) -> bool:
     daily = aggregates.entered.sum(0)
     on_one_day = daily.any() and daily.max() >= _COHORT_SHARE * daily.sum()
-    return config.shape(name) == "events" and bool(on_one_day or config.experiments[name].holdout)
+    return bool(on_one_day or config.experiments[name].holdout) and config.shape(name) == "events"
 
 
 def lift_prior(config: "Config", name: str) -> LiftPrior:
@@ -217,16 +216,14 @@ def nights_to_wait(config: "Config", metric: str, aggregates: Aggregates) -> int
 
 def keeps_growing(config: "Config", experiment: str, metric: str) -> bool:
     """Without a window, units that already count go on gathering events."""
-    return config.shape(experiment) == "events" and any(
-        not part.window and config.sources[part.source or ""].time for part in config.parts(metric)
-    )
+    is_open = any(not part.window and config.sources[part.source or ""].time for part in config.parts(metric))
+    return is_open and config.shape(experiment) == "events"
 
 
 def is_replaced(config: "Config", experiment: str, metric: str) -> bool:
     """Without a window, a unit's latest value can be another on every night."""
-    return keeps_growing(config, experiment, metric) and any(
-        part.kind == "last" and not part.window for part in config.parts(metric)
-    )
+    is_latest = any(part.kind == "last" and not part.window for part in config.parts(metric))
+    return is_latest and keeps_growing(config, experiment, metric)
 
 
 def _stale(config: "Config", aggregates: Aggregates, needs: Mapping[str, date]) -> tuple[Stale, ...]:

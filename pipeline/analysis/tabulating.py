@@ -8,14 +8,11 @@ from typing import Any
 import numpy as np
 
 from pipeline.analysis import reasons
-from pipeline.analysis.columns import distributions
 from pipeline.analysis.measuring import Measured
 from pipeline.analysis.readings import Running, readings
 from pipeline.model.results import ExperimentResult, Row, SegmentTest
 from pipeline.stats.arrays import plain
 from pipeline.stats.classical import holm
-
-__all__ = ["distributions", "tabulate"]
 
 
 def tabulate(result: ExperimentResult, metrics: Sequence[Measured], running: Running | None = None) -> ExperimentResult:

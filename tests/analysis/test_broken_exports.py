@@ -13,6 +13,7 @@ from scipy.stats import fisher_exact
 
 from benchmarks.faults.reading import DATA_CHECKS, read
 from benchmarks.faults.shops import START, Shop, simulate
+from pipeline.analysis.health import rhythm
 from pipeline.analysis.health.rhythm import shortfall
 from pipeline.analysis.health.shares import chance_of_so_few
 from pipeline.report.blocks import Figure, Table, flattened
@@ -228,6 +229,18 @@ def test_gaps_are_found_in_a_single_cohort_and_in_a_single_source(rows_of, days_
 def test_rows_that_do_not_come_daily_are_not_missing(rows, short):
     days = [START + timedelta(day) for day in range(28)]
     assert np.flatnonzero(shortfall(days, np.array(rows, float), [], np.ones(28, bool))).tolist() == short
+
+
+def test_passing_over_a_series_without_a_dip_hides_no_short_day(monkeypatch):
+    random, days, series = np.random.default_rng(0), [START + timedelta(day) for day in range(30)], []
+    for _ in range(500):
+        level = 10 ** random.uniform(0, 4) * np.exp(random.normal(0, random.choice([0, 0.3]), 30).cumsum())
+        level[(dip := random.integers(30)) : dip + random.integers(6)] *= random.choice([0, 0.01, 0.15, 0.3])
+        first, last = np.sort(random.integers(0, 31, 2))
+        series.append((random.poisson(level) * 1.0, [], np.isin(np.arange(30), range(first, last))))
+    screened = np.array([shortfall(days, *each) for each in series])
+    monkeypatch.setattr(rhythm, "_has_a_dip", lambda rows, needed: True)
+    assert screened.any(1).sum() > 50 and (screened == [shortfall(days, *each) for each in series]).all()
 
 
 def test_the_table_stays_small_with_many_rows_from_1970_and_years_later():

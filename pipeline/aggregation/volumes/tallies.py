@@ -44,11 +44,14 @@ def by_day(
     for day, units in zip(census.days, census.entered.T, strict=False):
         if 0 <= (day - first).days < days:
             entered[:, (day - first).days] = units
-    for arm, entry_day, row_day, *numbers in rows:
-        if first <= entry_day <= row_day and (row_day - first).days < days:
-            day = (row_day - first).days
-            counts[arm, day] += numbers
-            by_age[arm, day, (row_day - entry_day).days] = numbers[_UNITS]
+    start = first.toordinal()
+    table = np.array(
+        [(row[0], row[1].toordinal() - start, row[2].toordinal() - start, *row[3:]) for row in rows], np.int64
+    ).reshape(-1, 3 + len(_COLUMNS))
+    arm, entry_day, row_day = table[:, :3].T
+    shown = (entry_day >= 0) & (entry_day <= row_day) & (row_day < days)
+    np.add.at(counts, (arm[shown], row_day[shown]), table[shown, 3:])
+    by_age[arm[shown], row_day[shown], (row_day - entry_day)[shown]] = table[shown, 3 + _UNITS]
     usual = _usual(by_age, entered, (last_counted - first).days)
     usual[:, (last_counted - first).days + 1 :] = 0
     return _tally(counts), tuple(map(tuple, usual.round(2).tolist()))

@@ -82,7 +82,7 @@ def no_events(context: CheckContext) -> Check:
     empty = [
         metric.facts.name
         for metric in context.metrics
-        if metric.groups.n[OVERALL].sum() >= _ENOUGH_UNITS and metric.eventless[OVERALL].all() and metric.eventless.size
+        if metric.eventless.size and metric.eventless[OVERALL].all() and metric.groups.n[OVERALL].sum() >= _ENOUGH_UNITS
         if not blamed & {part.source for part in context.config.parts(metric.facts.name)}
     ]
     if empty:
