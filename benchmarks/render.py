@@ -24,6 +24,8 @@ LIMIT = 0.4
 """Seconds an experiment."""
 
 WORKLOAD = Workload(events=200_000, users=10_000, experiments=200, enrolled=0.1)
+DIFFERING = 20
+"""The experiments of the config in which each has its own source and metrics."""
 KINDS = ("json", "csv", "sql", "html", "md", "svg")
 
 OWN_TABLES = """
@@ -67,7 +69,7 @@ def configs() -> dict[str, str]:
     alike = WORKLOAD.config()
     own = (
         OWN_TABLES.format(n=n, window=2 + n % 6, largest=500 + n, start=START, end=END - timedelta(n % 7))
-        for n in range(WORKLOAD.experiments)
+        for n in range(DIFFERING)
     )
     return {
         "6 metrics, 2 segments": alike,
@@ -78,15 +80,15 @@ def configs() -> dict[str, str]:
 
 def sizes(folder: Path) -> None:
     WORKLOAD.write(folder)
-    print(f"MB of {WORKLOAD.experiments} experiments, each with | {' | '.join(KINDS)} | all")
+    print(f"KB an experiment, each with | {' | '.join(KINDS)} | all")
     for number, (name, config) in enumerate(configs().items()):
         (folder / "abreport.toml").write_text(config, encoding="utf-8")
-        pipeline.run(folder / "abreport.toml", AS_OF, out=(out := folder / f"reports-{number}"))
+        night = pipeline.run(folder / "abreport.toml", AS_OF, out=(out := folder / f"reports-{number}"))
         written: Counter[str] = Counter()
         for path in filter(Path.is_file, out.rglob("*")):
             written[path.suffix[1:]] += path.stat().st_size
         cells = [*(written[kind] for kind in KINDS), written.total()]
-        print(name, *(f"{size / 1e6:.1f}" for size in cells), sep=" | ")
+        print(name, *(f"{size / 1000 / len(night.experiments):.0f}" for size in cells), sep=" | ")
 
 
 def write(night: Night, root: Path) -> tuple[float, float, float]:

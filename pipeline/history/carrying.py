@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from pipeline.config import Config
-from pipeline.model.results import Closure, ExperimentResult, MetricFacts
+from pipeline.model.results import ExperimentResult, MetricFacts
 
 GRACE = timedelta(days=7)
 """How long after its finish an experiment is still queried, for rows that come late."""
@@ -36,7 +36,6 @@ def covers(result: ExperimentResult, day: date) -> bool:
 def relabelled(result: ExperimentResult, config: Config) -> ExperimentResult:
     """The same numbers, under the words and the decision that the config has now."""
     experiment = config.experiments[result.name]
-    decision = experiment.decision
 
     def retitled(metric: MetricFacts) -> MetricFacts:
         defined = config.metrics.get(metric.name)
@@ -50,7 +49,7 @@ def relabelled(result: ExperimentResult, config: Config) -> ExperimentResult:
         hypothesis=experiment.hypothesis,
         unit_name=config.sources[experiment.source].unit_name or result.unit_name,
         metrics=tuple(map(retitled, result.metrics)),
-        decision=Closure(on=decision.on, variant=decision.variant, note=decision.note) if decision else None,
+        decision=experiment.closure,
     )
 
 

@@ -158,9 +158,9 @@ class Store:
 
         def earlier_report(name: str, day: date, mark: outline.Mark) -> ExperimentResult:
             """Most nights say what another did, and share its object."""
-            early_day = day if day < (latest[name].start or date.min) else None
-            if (key := (name, mark, early_day)) not in bare:
-                bare[key] = _bare(latest[name], mark, early_day)
+            is_upcoming = day < (latest[name].start or date.min)
+            if (key := (name, mark, is_upcoming)) not in bare:
+                bare[key] = _bare(latest[name], mark, is_upcoming=is_upcoming)
             return bare[key]
 
         for day in reversed(self.days):
@@ -208,8 +208,8 @@ def _is_of(night: Night, day: date) -> bool:
     return night.format <= FORMAT and night.as_of == day
 
 
-def _bare(latest: ExperimentResult, mark: outline.Mark, early_day: date | None) -> ExperimentResult:
-    """`early_day` is the night, if that came before its start. No other night's date changes what is said of it."""
+def _bare(latest: ExperimentResult, mark: outline.Mark, *, is_upcoming: bool) -> ExperimentResult:
+    """Of its night's date, only whether that came before its start is kept."""
     return ExperimentResult(
         name=latest.name,
         title=latest.title,
@@ -218,7 +218,7 @@ def _bare(latest: ExperimentResult, mark: outline.Mark, early_day: date | None) 
         out=mark.out,
         definition_changed=mark.definition_changed,
         reason="",
-        as_of=early_day,
+        as_of=date.min if is_upcoming else None,
         start=latest.start,
         control=latest.control,
         titles=latest.titles,
