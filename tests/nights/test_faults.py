@@ -102,11 +102,11 @@ def test_a_bug_in_one_page_leaves_every_number_and_the_other_pages(shop, monkeyp
     ],
 )
 def test_a_broken_template_gives_the_built_in_pages(shop, name, text):
-    shop.run(9, formats="html,md", out=shop.folder / "plain")
     (shop.folder / "mine/parts").mkdir(parents=True)
-    (shop.folder / "mine" / name).write_bytes(text)
     shop.mail = '[report]\ntemplates = "mine"'
     shop.save()
+    shop.run(9, formats="html,md", out=shop.folder / "plain")
+    (shop.folder / "mine" / name).write_bytes(text)
     shop.run(9, formats="html,md")
     assert contents(shop.night(9)) == contents(shop.folder / "plain" / str(march(9)))
     assert {fault.cost for fault in shop.faults} == {"template"} and "mine" in shop.faults[0].detail

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from pipeline.delivery.email.cells import cells
 from pipeline.report import bars
+from pipeline.report.pages import experiment_files
 from tests.nights.server import edit_night, text
 from tests.nights.shop import FLAT, LOSES, WINS, march
 
@@ -258,8 +259,7 @@ def test_with_base_url_the_mail_links_to_pages_that_exist(shop, serve):
 def test_pages_are_attached_up_to_the_stated_size_with_decisions_first(shop, serve):
     shop.add("search", FLAT)
     shop.add("checkout", LOSES)
-    shop.run(5, formats="html")
-    page = (shop.night(5) / "checkout.html").read_bytes()
+    page = experiment_files(shop.run(5)["checkout"], ["html"])["checkout.html"]
     server = serve(attach_mb=round(len(page) * 1.2 / 1e6, 3))
     shop.send(5)
     [message] = server.inbox("board")
