@@ -20,6 +20,8 @@ day = True
 experiment = "experiment"
 variant = "variant"
 conditions = ["experiment = 'checkout'", "true"]
+amounts = [("true", "amount")]
+is_caseless = False
 ids = ("visitor_id", "user_id")
 table = other = link = Table(
     relation=relation,

@@ -127,7 +127,7 @@ def _with_later_part(parts: Parts, difference: Difference, is_holdout: bool) -> 
     if barely_seen.any():
         share = parts.later_share
         if share is None:
-            share = in_later / in_early if later_error.any() else 0
+            share = float(np.divide(in_later, in_early)) if later_error.any() else 0
         amount = np.where(barely_seen, _guessed(difference.summary * parts.early_alone(), share), amount)
     if not month.runs_out:
         return Gain(amount, missing=_BARELY_SEEN)

@@ -4,7 +4,7 @@
 -- A dictionary is kept for labels, and given up early for ids.
 copy (
 {{ query }}
-) to {{ paths | literal }} (
+) to {{ paths | literal }} (  -- noqa: PRS
     format parquet, parquet_version 'v2', compression {{ "'uncompressed'" if is_typed else "'lz4'" }},
     dictionary_size_limit 4096, write_bloom_filter false, use_tmp_file false
 )

@@ -302,10 +302,11 @@ def test_results_and_the_printed_sql_show_nothing_of_the_cache(shop, monkeypatch
 
     def experiments(out):
         pipeline.run(shop.config, "2026-03-20", out=shop.folder / out, formats="json")
-        return json.loads((shop.folder / out / "2026-03-20/results.json").read_text())["experiments"]
+        night = shop.folder / out / "2026-03-20"
+        return json.loads((night / "results.json").read_text())["experiments"], (night / "sql/test.sql").read_text()
 
     first, second = experiments("first"), experiments("second")
-    assert shop.kept() and "events (typed)" in json.dumps(first)
+    assert shop.kept() and "events (typed)" in first[1]
     text, _ = script("test", shop.config, "2026-03-20")
     monkeypatch.setenv("ABREPORT_CACHE_SIZE", "0")
     assert first == second == experiments("without")

@@ -11,6 +11,7 @@ field = Sample(sql="amount", type="VARCHAR")
 value_format = Sample(read=lambda text: f"trim({text})", fits="is not null", means="a number", empty_words=("", "na"))
 layout = Sample(header=("id", "amount"), names=['"id"', '"amount"'], width=2, skip=0, delimiter=",", compression="none")
 
+any_case = is_typed = True
 by_name = False
 catalog = "warehouse"
 cell = Sample(field=field, sql="props", limit=10, pointers=["/amount"], value_format=value_format, alias="an amount")
