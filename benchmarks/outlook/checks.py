@@ -13,7 +13,7 @@ from pipeline.stats.arrays import take
 from pipeline.stats.effect import effect
 from pipeline.stats.entry import coming_entries
 from pipeline.stats.evidence import LiftPrior
-from pipeline.stats.shrinkage import belief_in, lifts_given, summary
+from pipeline.stats.shrinkage import belief_in, lifts_given, over_the_same_phases, summary
 
 
 def forecasts(trial: Trial, runs: int, seed: int = 0) -> Floats:
@@ -42,7 +42,9 @@ def winners(trial: Trial, runs: int, seed: int = 0) -> Floats:
     night = (ruling.winner >= 0).argmax(0)[run]
     at = night, run, ruling.winner[night, run]
     won = take(effects, at)
-    expected = lifts_given(won, summary(belief_in(won)) * won.standard_error)
+    expected = lifts_given(
+        over_the_same_phases(won) if trial.ramp else won, summary(belief_in(won)) * won.standard_error
+    )
     return np.array([drawn.lifts[at[1:]], effects.lift[at], *expected])
 
 

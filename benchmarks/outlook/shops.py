@@ -139,7 +139,7 @@ class Run:
         size = chance.choice([0, *DEFAULT_PRIOR.taus], p=DEFAULT_PRIOR.shares)
         self.lift = float(min(np.exp(chance.normal(0, size * shop.spread)), 3) - 1) if lift is None else lift
         visits, entry = shop.population(chance, shop.days)
-        self.day = entry.astype(int)
+        self.visits, self.entry, self.day = visits, entry, entry.astype(int)
         self.variant = (chance.random(len(entry)) < shop.weights[1, shop.phase_of_day[self.day]]).astype(int)
 
         def orders(chances: Floats) -> Counts:
@@ -155,6 +155,15 @@ class Run:
         self.time = entry[self.buyer] + self.age
         self.amount = _BASKET * chance.lognormal(-(_SPREAD**2) / 2, _SPREAD, len(self.buyer))
         self.past = chance.poisson(visits * _PAST * _BUYING).astype(float) if shop.adjusted else None
+
+    def true_lift(self, night: int) -> float:
+        """In revenue, as that night measures it: days after a unit's first week have only the lift that lasts."""
+        shop = self.shop
+        counted = self.day < night - shop.window
+        days = shop.window or min(night, shop.days) - self.entry
+        early = (1 + self.visits * np.minimum(days, _WEEK))[counted].sum()
+        later = (self.visits * np.maximum(days - _WEEK, 0))[counted].sum()
+        return float(self.lift * (early + shop.lasts * later) / (early + later))
 
     def _values(self, metric: str, counted: Any) -> Floats:
         revenue = np.bincount(self.buyer, self.amount * counted, len(self.day)).astype(float)
@@ -282,7 +291,8 @@ def worths(shop: Shop, seeds: range, batch: int = 250) -> Winners:
                 waited += 1
                 first_worth = run.result(night + waited).results[-1].per_month
             claimed = revenue.per_month, revenue.per_month_low, revenue.per_month_high, first_worth
-            winners.append((primary.lift, run.lift, revenue.expected_lift, run.lift * monthly, *claimed, waited))
+            lifts = primary.lift, run.true_lift(night), revenue.expected_lift
+            winners.append((*lifts, run.lift * monthly, *claimed, waited))
     return Winners(*np.array(winners, float).T)
 
 

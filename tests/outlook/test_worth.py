@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import pipeline
-from benchmarks.outlook.shops import SHOPS, worths
+from benchmarks.outlook.shops import SHOPS, Run, worths
 from tests.questions.visitors import night
 
 START = pd.Timestamp("2026-03-01")
@@ -117,6 +117,12 @@ def test_the_worth_and_expected_revenue_of_winners_are_true(name):
 def test_traffic_that_was_ramped_up_counts_at_its_later_rate():
     entry = np.r_[newcomers(14, 10), 14 + newcomers(21)]
     assert analyse(shop(entry, 0, 35), 28).monthly_units == pytest.approx(6000, rel=0.05)
+
+
+def test_after_a_ramp_the_expected_lift_is_not_diluted_by_the_heavy_users_who_came_first():
+    rows = [Run(SHOPS["returning, ramp"], seed, lift=0.5).result(35).results[0] for seed in range(20)]
+    assert np.mean([row.lift for row in rows]) < 0.46
+    assert np.mean([row.expected_lift for row in rows]) == pytest.approx(0.5, abs=0.025)
 
 
 def test_orders_that_only_come_sooner_are_worth_nothing():

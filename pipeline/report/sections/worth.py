@@ -41,6 +41,8 @@ def _assumptions(experiment: ExperimentResult) -> str:
         f"the {numbers.percent(experiment.no_effect)} of changes that are taken to do nothing, so its 95% range can "
         "reach 0 even beside a win. For the risk on a guardrail, go by its measured interval."
     )
+    if any(abs(row.expected_lift or 0) > abs(row.lift or 0) for row in experiment.results):
+        said += " It can lie above the measured lift for a metric that moves with the primary, or after a ramp."
     if not any(row.per_month is not None for row in experiment.results):
         return said
     return (
