@@ -77,7 +77,8 @@ def number_events(plan: Plan, engine: Engine, shards: Sequence[Shard], *, kept: 
         engine.make(replace(keys, adds=shard.number > 0))
     scans = []
     for source, events in zip(plan.metrics.sources, steps.source_events(plan), strict=True):
-        engine.make(replace(events, stored=False))
+        # Each shard reads them again. The deciding metrics' rows are mostly few enough to be worth storing for that.
+        engine.make(replace(events, stored=source.decides and len(shards) > 1))
         columns = [*(["happened_at"] if source.route.reader.table.time else []), *source.columns]
         for step in _numbered(plan, events.name, ["join_id"], columns, keys.relation, shards):
             engine.make(step := replace(step, schema=schema))

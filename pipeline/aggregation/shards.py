@@ -1,17 +1,19 @@
 """Units in several parts, worked out in turn. DuckDB spills well up to a few times its memory, and no further."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 # An exposure takes about 100 bytes while entries are found, and a step can be about three times as large as memory.
 _BYTES_AN_EXPOSURE = 100 / 3
+_SMALLER = 5
 # The join to events must not spill at all, which would undo their order.
 _BYTES_A_UNIT, _BYTES_A_TOTAL = 100, 24
 
 
 @dataclass(frozen=True)
 class Shard:
-    """The units whose id's hash leaves `number` when it is divided by `of`. Each scans the sources again."""
+    """The units whose id's hash leaves `number` when it is divided by `of`."""
 
     number: int = 0
     of: int = 1
@@ -25,6 +27,11 @@ def shards(exposures: int, memory: float, finer: int) -> tuple[Shard, ...]:
     # An odd count leaves the low bits of the hash, by which DuckDB places rows, evenly spread within a shard.
     count = (math.ceil(exposures * _BYTES_AN_EXPOSURE / memory) | 1) * finer
     return tuple(Shard(number, count) for number in range(count))
+
+
+def small_shards(shards: Sequence[Shard]) -> tuple[Shard, ...]:
+    """So many in their place that none spills."""
+    return tuple(Shard(number, len(shards) * _SMALLER) for number in range(len(shards) * _SMALLER))
 
 
 def range_count(units: int, totals: int, memory: float, finer: int) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 
 from pipeline.aggregation.metrics import FactSource, MetricPlan, StoredScan
 from pipeline.aggregation.plan import ExperimentQuery, Plan
-from pipeline.aggregation.shards import ALL_UNITS, Shard
+from pipeline.aggregation.shards import ALL_UNITS, Shard, small_shards
 from pipeline.engines import Step
 from pipeline.sql_rendering import render
 
@@ -35,8 +35,12 @@ def entries(plan: Plan, shards: Sequence[Shard] = (ALL_UNITS,)) -> Iterator[Step
         yield _view("no_join/entries", plan)
     else:
         timed = {name: attribute for name, attribute in plan.attributes.items() if attribute.when != "ever"}
+        # Filed, shards need no scans of their own and can be small. A timed attribute would scan its source for each.
+        are_filed = len(shards) > 1 and not (timed or plan.whole_ids)
+        shards = small_shards(shards) if are_filed else shards
+        yield replace(_view("tuning/coded_exposures", plan), files=len(shards) if are_filed else 0)
         for shard in shards:
-            yield replace(_view("tuning/first_exposures", plan, shard=shard), stored=bool(timed))
+            yield replace(_view("tuning/first_exposures", plan, shard=shard, are_filed=are_filed), stored=bool(timed))
             for name, attribute in timed.items():
                 yield _view("assignment/timed_attribute", plan, name, name=name, attribute=attribute)
             yield replace(_table("assignment/entries", plan), adds=shard.number > 0)

@@ -30,6 +30,8 @@ class Step:
     schema: str = "step"
     joins_as_written: bool = False
     """The right side of each join is the one that is held in memory, whatever the engine guesses of its size."""
+    files: int = 0
+    """It is stored in so many files by its `unit_id`, which must be text, and gains their number as `shard`."""
 
     @property
     def relation(self) -> str:

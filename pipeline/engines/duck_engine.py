@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,8 @@ from pipeline.model.errors import DataError
 from pipeline.model.table import Needs, Table
 from pipeline.sources.cache import Cache
 from pipeline.sources.opening import Sources
-from pipeline.sql_rendering import render
+from pipeline.sources.stored_file import for_reader
+from pipeline.sql_rendering import literal, render
 
 _SMALL = 1_000_000
 _FRESH_SCHEMA = ("drop schema if exists step cascade", "create schema step")
@@ -22,7 +24,7 @@ _FRESH_SCHEMA = ("drop schema if exists step cascade", "create schema step")
 
 class DuckEngine:
     def __init__(self, config: Config, duck: Duck, copies: Path | None, cache: Cache | None) -> None:
-        self._connection = duck.connection
+        self._connection, self._scratch = duck.connection, duck.scratch
         self._sources = Sources(config, duck.connection, copies or duck.scratch / "copies", cache)
         self.preamble = joined(preamble(config))
         [(memory, self._threads)] = self.rows(render("checks/settings"))
@@ -56,8 +58,19 @@ class DuckEngine:
         # without them, and then gives the same bytes every time.
         if not self.is_large:
             self.rows("set threads = 1")
+        if step.files:
+            step = self._filed(step)
         with self._as_written() if step.joins_as_written else nullcontext():
             self.rows(_create(step))
+
+    def _filed(self, step: Step) -> Step:
+        """Write its files, and give the view of them."""
+        folder = self._scratch / step.relation
+        [(written,)] = self.rows(render("tuning/filed", step=step, folder=folder))
+        if not written:
+            return replace(step, select=f"select *, 0 as shard from (\n{step.select}\n) limit 0")
+        files = literal(for_reader(folder) + "/*/*.parquet")
+        return replace(step, select=f"from read_parquet({files}, hive_partitioning = true)", stored=False)
 
     @contextmanager
     def _as_written(self) -> Iterator[None]:

@@ -3,32 +3,13 @@
 --     group by unit_id, experiment
 -- A time and a code are packed into one integer, so that the first exposure is a plain minimum, with no ties.
 -- `tied_variant` is the last variant seen at that same moment. If it is another, the unit saw two at once.
-{% import "macros.sql" as macros %}
-{% import "assignment/macros.sql" as assignment %}
 {% import "tuning/shards.sql" as shards %}
 {% set origin = "epoch_us(%s)" % literal(plan.origin) %}
 {% set codes = plan.profile.code_range %}
 {% macro in_span(sql) %}
 {{ "case when is_in_span then %s end" % sql if plan.has_earlier_exposures else sql }}
 {%- endmacro %}
-with coded as (
-    select
-        exposures.unit_id,
-        cast(codes.experiment as smallint) as experiment,
-        codes.exposure_code,
-        codes.tie_rank,
-        cast(codes.variant_bit as bigint) as variant_bit,
-        {{ assignment.exposed_at(plan) }} >= codes.opens_at as is_in_span,
-        -- How long before every start a row came does not matter, and could overflow the packed numbers.
-        cast(
-            greatest(epoch_us({{ assignment.exposed_at(plan) }}) - {{ origin }}, -1)
-            as {{ "decimal(38, 0)" if plan.needs_int128 else "bigint" }}
-        ) as microseconds_in
-    from {{ assignment.coded_exposures(plan) | trim | indent }}
-    where {{ macros.is_id(plan, "exposures.unit_id") }}{{ shards.in_shard(shard, "exposures.unit_id") }}
-),
-
-packed as (
+with packed as (
     select
         unit_id,
         experiment,
@@ -37,7 +18,8 @@ packed as (
         bit_or({{ in_span("variant_bit") }}) as variants_seen,
         {{ "bit_or(case when not is_in_span then variant_bit end)" if plan.has_earlier_exposures else "0" }}
             as variants_seen_before
-    from coded
+    from step.coded_exposures
+    {{ shards.where_shard_is(shard) if are_filed else shards.where_in_shard(shard, "unit_id") }}
     group by unit_id, experiment
 )
 

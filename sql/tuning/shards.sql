@@ -9,6 +9,11 @@
 {{ "where true" ~ in_shard(shard, id) if shard.of > 1 }}
 {%- endmacro %}
 
+{# For a step that is stored in a file for each shard, and so is not read again for the others. #}
+{% macro where_shard_is(shard) %}
+where shard = {{ shard.number }}
+{%- endmacro %}
+
 {% macro in_range(key_range, key) %}
 {{ "%s >= %d and %s < %d" % (key, key_range.start, key, key_range.stop) if key_range else "true" }}
 {%- endmacro %}

@@ -95,6 +95,20 @@ def test_shards_and_ranges_change_nothing(plain):
     assert_same(found, expected[-1:])
 
 
+@pytest.mark.parametrize("has_ids", [True, False])
+def test_exposures_that_are_filed_by_shard_give_the_same_nights(tmp_path, monkeypatch, has_ids):
+    monkeypatch.setattr("tempfile.tempdir", str(temporary := tmp_path / "temporary [1]"))
+    temporary.mkdir()
+    shop = make_shop(8)
+    shop.exposures["visitor"] = shop.exposures.visitor.where(np.full(len(shop.exposures), has_ids), "")
+    config = project(tmp_path, shop)
+    only = config.model_copy(update={"experiments": {"open": config.experiments["open"]}})
+    (expected, _), (found, made) = (nights(only, NIGHTS[1:], memory=memory) for memory in (1e9, 20_000))
+    assert made.count("entries") > 2 * made.count("unit_keys") > 4
+    assert expected[-1]["open"].entered.any() == has_ids
+    assert_same(found, expected)
+
+
 def test_a_night_with_other_units_than_were_numbered_does_its_own_work(tmp_path):
     exposures = pd.DataFrame({"id": range(200), "variant": ["a", "b"] * 100, "ts": pd.Timestamp(LAST - timedelta(9))})
     exposures.to_parquet(tmp_path / "rows.parquet")

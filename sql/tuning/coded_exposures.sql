@@ -1,0 +1,18 @@
+-- One row per exposure and experiment that it counts for, with small numbers in place of its time and its labels.
+{% import "macros.sql" as macros %}
+{% import "assignment/macros.sql" as assignment %}
+{% set origin = "epoch_us(%s)" % literal(plan.origin) %}
+select
+    exposures.unit_id,
+    cast(codes.experiment as smallint) as experiment,
+    codes.exposure_code,
+    codes.tie_rank,
+    cast(codes.variant_bit as bigint) as variant_bit,
+    {{ assignment.exposed_at(plan) }} >= codes.opens_at as is_in_span,
+    -- How long before every start a row came does not matter, and could overflow the packed numbers.
+    cast(
+        greatest(epoch_us({{ assignment.exposed_at(plan) }}) - {{ origin }}, -1)
+        as {{ "decimal(38, 0)" if plan.needs_int128 else "bigint" }}
+    ) as microseconds_in
+from {{ assignment.coded_exposures(plan) | trim }}
+where {{ macros.is_id(plan, "exposures.unit_id") }}
