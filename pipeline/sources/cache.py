@@ -28,10 +28,11 @@ from pydantic import ByteSize, TypeAdapter, ValidationError
 
 from pipeline.model.errors import ConfigError, DataError
 from pipeline.sources.stored_file import File
+from pipeline.sources.stores import LOCAL
 
 FOLDER_VARIABLE, SIZE_VARIABLE = "ABREPORT_CACHE_DIR", "ABREPORT_CACHE_SIZE"
 SMALLEST_SOURCE = 1_000_000
-"""In bytes as stored. Less is parsed sooner than it is looked up."""
+"""In bytes as stored. On this machine, less is parsed sooner than it is looked up."""
 _USUAL_SIZE = 10 * 10**9
 _LEFT_FREE = 500 * 10**6
 """The bytes of its disk that the cache leaves for reports and spilled work."""
@@ -179,7 +180,8 @@ class Cache:
     def of(self, path: str, files: list[File]) -> SourceCache | None:
         """None if the files are too small to gain by it, or the folder is in use, not ours alone or not writable."""
         folder = self._folder(path)
-        if not self.size or sum(file.size for file in files) < SMALLEST_SOURCE:
+        is_remote = any(file.store is not LOCAL for file in files)
+        if not (self.size and (is_remote or sum(file.size for file in files) >= SMALLEST_SOURCE)):
             self.forget(path)
             return None
         with suppress(OSError, DataError, NotImplementedError):

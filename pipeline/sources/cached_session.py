@@ -89,20 +89,26 @@ class CachedSession(Session):
             del self._deferred[rows.relation]
 
     def mirror(self, rows: Rows, columns: list[str], batches: list[Batch]) -> None:
-        """Have a view of typed files read these columns from the cache, if they come back from it as they are."""
+        """Have a view of typed files read these columns from the cache, if they come back from it as they are.
+
+        Otherwise it is made anew by its `setup`.
+        """
+        self._narrowed.add(rows.relation)
         try:
             kept = self._kept_as_parquet(batches, "batch", "select * from batch", is_typed=False)
             query = render("sources/chosen", columns=columns, query=_all_of(kept, numbered=False, by_name=True))
-            if self.columns(query) != {column: rows.columns[column] for column in columns}:
-                return
+            is_faithful = self.columns(query) == {column: rows.columns[column] for column in columns}
         except duckdb.InterruptException:
             raise
         except (duckdb.Error, OSError):
             batches[0].cache.forget(lambda kept: kept.answer == _FAILED)
+            is_faithful = False
+        if not is_faithful:
+            self.widen(rows)
             return
         self.connection.execute(f"create or replace temp view {rows.relation} as\n{query}")
-        if len(columns) < len(rows.columns):
-            self._narrowed.add(rows.relation)
+        if len(columns) == len(rows.columns):
+            self._narrowed.remove(rows.relation)
 
     def widen(self, rows: Rows) -> None:
         if rows.relation in self._narrowed:

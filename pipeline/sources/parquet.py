@@ -12,8 +12,9 @@ from pipeline.config.source import Source
 from pipeline.sources.cache import SourceCache, digest
 from pipeline.sources.cached_session import Batch, CachedSession, in_batches
 from pipeline.sources.column_types import is_number, is_whole
-from pipeline.sources.session import Rows, Session, expression
+from pipeline.sources.session import Rows, Session, creation, expression
 from pipeline.sources.stored_file import File, Part, folder_columns, for_reader
+from pipeline.sources.text_files import TextFiles
 from pipeline.sources.usage import Usage
 from pipeline.sql_rendering import name, render
 
@@ -42,9 +43,10 @@ def read_parquet(
     origin: str,
     kept: SourceCache | None = None,
     usage: Usage | None = None,
+    schemas: dict[File, Schema] | None = None,
 ) -> Rows:
     """With `kept`, the columns of `usage` are read from there, since a night scans them several times."""
-    schemas = schemas_of(session, files)
+    schemas = schemas or schemas_of(session, files)
     # INT96 names no zone. Spark, Hive 3 and Athena write UTC in it; a source's `timezone` says otherwise.
     int96 = "TIMESTAMP" if source.timezone else "TIMESTAMPTZ"
     mixed, empty = _conflicts(session, schemas, int96)
@@ -77,10 +79,15 @@ def read_parquet(
                     select = partial(render, "sources/chosen", columns=own, query=query({forms: batch}))
                     yield Batch(kept, batch, kept.group(batch), digest(select()), select)
 
-    rows = session.rows("parquet", query(groups), origin)
     if kept and usage and isinstance(session, CachedSession):
+        # DuckDB opens every file of a view, with several requests each. One file of each schema shows the columns.
+        samples = {forms: _first_of_each_schema(group, schemas) for forms, group in groups.items()}
+        rows = session.rows("parquet", query(samples), origin)
+        rows = replace(rows, setup=(creation("view", rows.relation, query(groups)),))
         columns = usage.columns(rows.columns)
         session.mirror(rows, columns, list(batches(kept, columns)))
+    else:
+        rows = session.rows("parquet", query(groups), origin)
     return replace(
         rows,
         untyped=frozenset(folders),
@@ -102,6 +109,23 @@ def schemas_of(session: Session, files: list[File]) -> dict[File, Schema]:
         if path:
             schemas[by_address[address]][path] = "nested" if children else kind
     return schemas
+
+
+def kept_schemas(files: TextFiles) -> dict[File, Schema]:
+    """Only the files that the cache does not know are opened."""
+
+    def read(new: list[File]) -> list[list[tuple[tuple[str, ...], str]]]:
+        return [list(schema.items()) for schema in schemas_of(files.session, new).values()]
+
+    learnt = files.learn_together("schema", read)
+    return {file: {tuple(path): kind for path, kind in fields} for file, fields in learnt.items()}
+
+
+def _first_of_each_schema(files: list[File], schemas: dict[File, Schema]) -> list[File]:
+    first: dict[object, File] = {}
+    for file in files:
+        first.setdefault(tuple(schemas[file].items()), file)
+    return list(first.values())
 
 
 def missing_columns(schemas: dict[File, Schema], columns: Collection[str], folders: Collection[str]) -> dict[str, str]:

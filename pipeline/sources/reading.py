@@ -10,7 +10,7 @@ from typing import cast
 from pipeline.config.source import Format, Source
 from pipeline.model.errors import DataError
 from pipeline.sources.cache import SourceCache
-from pipeline.sources.parquet import read_parquet
+from pipeline.sources.parquet import kept_schemas, read_parquet
 from pipeline.sources.session import Rows, Session
 from pipeline.sources.stored_file import File
 from pipeline.sources.text_files import TextFiles
@@ -42,8 +42,9 @@ def read_files(
             readable = files[0].store.map(texts.local, texts.files)
             for store in {file.store for file in readable}:
                 store.attach(session.connection)
-            is_in_place = readable == files
-            return read_parquet(session, source, readable, origin, texts.cache if is_in_place else None, usage)
+            if texts.cache and readable == files:
+                return read_parquet(session, source, files, origin, texts.cache, usage, kept_schemas(texts))
+            return read_parquet(session, source, readable, origin)
         if kind == "json":
             from pipeline.sources.json_lines import read_json
 

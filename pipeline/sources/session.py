@@ -92,6 +92,10 @@ def explained(error: duckdb.Error) -> DataError:
     return DataError(said, public="A row or a file cannot be read; the log of the run says which.")
 
 
+def creation(kind: str, relation: str, query: str) -> str:
+    return f"create temp {kind} {relation} as\n{query.strip()}"
+
+
 def view_stem(stem: str, origin: str) -> str:
     return f"{slug(Path(origin).name)} ({stem})"
 
@@ -116,7 +120,7 @@ class Session:
     def create(self, kind: str, stem: str, query: str) -> tuple[str, str]:
         """Make a view or table under a new name. Gives that name, quoted, and the statement."""
         relation = name(self._unique(stem))
-        statement = f"create temp {kind} {relation} as\n{query.strip()}"
+        statement = creation(kind, relation, query)
         try:
             self.connection.execute(statement)
         except duckdb.Error:

@@ -20,6 +20,7 @@ from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.typedef import Record
 from pyroaring import BitMap64
+from s3fs import S3FileSystem
 
 from pipeline.config import load
 from pipeline.engines import start
@@ -117,6 +118,30 @@ def test_objects_are_fetched_once_and_again_when_they_change(shop, put, monkeypa
         table = engine.open("events", NEEDS)
         put({f"{suffix}/day={day}/rows.{suffix}": b"no longer read" for day in (1, 2)})
         assert engine.rows(f"select max(amount) from {table.relation}") == [(29.5,)]
+
+
+@pytest.mark.parametrize("disk", ["with room", "full"])
+def test_a_later_night_opens_no_more_objects_for_there_being_many(shop, put, monkeypatch, disk):
+    shop.config.write_text(CONFIG.replace('path = "events"', 'path = "s3://lake/many/"'))
+    monkeypatch.setattr("pipeline.sources.cache.SMALLEST_SOURCE", 10**6)
+    monkeypatch.setattr("pipeline.sources.cache._LEFT_FREE", 10**18 if disk == "full" else 0)
+    days = {day: [row | {"ts": datetime.fromisoformat(row["ts"])} for row in rows_of(day)] for day in range(1, 9)}
+    for day, rows in days.items():
+        pq.write_table(pa.Table.from_pylist(rows), saved := io.BytesIO())
+        put({f"many/{day}.parquet": saved.getvalue()})
+    opened, open_object = set(), S3FileSystem._open
+    monkeypatch.setattr(
+        S3FileSystem, "_open", lambda files, path, *more, **keys: opened.add(path) or open_object(files, path, **keys)
+    )
+
+    for _ in range(2):
+        opened.clear()
+        with start(load(shop.config)) as engine:
+            counts = [engine.rows(f"select count(*) from {engine.open('events', NEEDS).relation}")]
+            for_the_night = len(opened)
+            counts.append(engine.rows(f"select count(*) from {engine.describe('events').relation}"))
+        assert counts == [[(sum(map(len, days.values())),)]] * 2
+    assert for_the_night == (len(days) if disk == "full" else 1)
 
 
 @pytest.mark.parametrize("path", ["s3://lake/none.parquet", "s3://lake/none/*.csv", "s3://no-bucket/a"])
