@@ -129,8 +129,12 @@ def _source(inspector: Inspector, name: str) -> Iterator[Finding]:
 
 
 def _values(inspector: Inspector, source: str) -> Iterator[Finding]:
-    """Each metric's `value`, worked out on all the rows that it picks."""
-    metrics = {name: each for name, each in inspector.config.metrics.items() if each.source == source and each.value}
+    """Each metric's `value`, worked out on all the rows that it picks. One that is not in use is not worth a parse."""
+    config = inspector.config
+    running = (experiment for experiment in config.experiments.values() if not experiment.decision)
+    parts = (part for experiment in running for metric in experiment.roles for part in config.parts(metric))
+    used = {(source, part.value) for part in parts if part.source == source and part.value}
+    metrics = {name: each for name, each in config.metrics.items() if (each.source, each.value) in used}
     filled: dict[str, int] = {}
     with suppress(DataError):
         filled = dict(zip(metrics, inspector.filled(source, [*metrics.values()]), strict=True)) if metrics else {}

@@ -41,7 +41,7 @@ def _read(session: Session, source: Source, address: str, folder: Path, usage: U
     with path.open("rb") as stream:
         start = stream.read(16)
     if start == b"SQLite format 3\0":
-        return stream_sqlite(session, source, path, origin)
+        return stream_sqlite(session, source, path, usage, origin)
     if start[8:12] != b"DUCK":
         raise DataError(f"{address} is neither a DuckDB nor a SQLite database. For other files, use `path`.")
     catalog, attach = _attach(session, path, address)

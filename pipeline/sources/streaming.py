@@ -48,16 +48,18 @@ def stream_postgres(session: Session, source: Source, address: str, usage: Usage
     )
 
 
-def stream_sqlite(session: Session, source: Source, path: Path, origin: str) -> Rows:
+def stream_sqlite(session: Session, source: Source, path: Path, usage: Usage, origin: str) -> Rows:
     """A SQLite column can hold values of any type, so all are taken as text and typed like those of a CSV."""
     with _cursor("adbc_driver_sqlite", "sqlite", f"{path.as_uri()}?mode=ro") as cursor:
         query = _query(cursor, source, "sqlite_tables")
         columns = [field.name for field in _fields(cursor, query)]
+        used = usage.columns(columns) if source.table else columns
         cursor.adbc_statement.set_options(**{"adbc.sqlite.query.batch_rows": str(ROWS_A_BATCH)})
-        rows = _copy(session, cursor, render("sources/sqlite", query=query, columns=columns), origin)
+        rows = _copy(session, cursor, render("sources/sqlite", query=query, columns=used), origin)
     # The driver gives the columns of an empty table as integers.
     rows = session.rows("text", render("sources/as_text", rows=rows), origin, rows.setup)
-    return replace(rows, untyped=frozenset(rows.columns), parsed=True)
+    unfetched = tuple(column for column in columns if column not in used)
+    return replace(rows, untyped=frozenset(rows.columns), parsed=True, unfetched=unfetched)
 
 
 def copy_batches(session: Session, schema: Any, batches: Iterable[Any], origin: str) -> Rows:

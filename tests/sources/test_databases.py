@@ -116,6 +116,19 @@ def test_sqlite_columns_are_typed_on_all_their_values(read, tmp_path):
         read(database="app #1.db", sql="select amuont from events").open()
 
 
+def test_of_a_sqlite_table_only_the_columns_in_use_are_fetched(tmp_path, project):
+    with closing(sqlite3.connect(tmp_path / "app.db")) as connection:
+        connection.executescript(
+            """create view orders as select 'a' as email, '2026-03-02 10:00' as ts, 5 as total, 'paid' as status,
+            abs(-9223372036854775807 - 1) as unused"""
+        )
+    with start(load(project(SHOP.format(database="app.db", orders="orders")))) as engine:
+        table = engine.open("orders", Needs(numbers=frozenset(["total"])))
+        assert engine.rows(f"select {table.numbers['total']} from {table.relation}") == [(5,)]
+        with pytest.raises(DataError, match="integer overflow"):
+            engine.open("orders", Needs(numbers=frozenset(["unused"])))
+
+
 def test_sqlites_julian_days_are_times(read, tmp_path):
     with closing(sqlite3.connect(tmp_path / "app.db")) as connection, connection:
         connection.execute("create table events as select julianday('2026-03-02 10:00:01.25') as ts")
