@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benchmarks.speed import timing
 from benchmarks.speed.growth import grow
+from benchmarks.speed.onboarding import first_steps
 from benchmarks.speed.race import race, race_from_text
 from benchmarks.speed.workload import SECONDARY, Workload
 
@@ -71,6 +72,16 @@ def spill(root: Path) -> None:
     ratios("with a quantile metric", costs())
 
 
+def onboarding(root: Path) -> None:
+    workload = Workload()
+    parquet = workload.ready(root)
+    for title, folder, suffix in (
+        ("Parquet", parquet, ".parquet"),
+        ("JSON Lines", workload.as_text(parquet), ".jsonl.gz"),
+    ):
+        ratios(f"from {title}, with an empty cache", first_steps(folder, workload.config().replace(".parquet", suffix)))
+
+
 def commands(root: Path) -> None:
     table("command", "wall s")
     for call in (["--help"], ["compare", "a=2/42", "b=11/85"], ["compare", "a=30~5/1000", "b=31~5/1000"]):
@@ -78,7 +89,7 @@ def commands(root: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peers, text, shapes, growth, spill, commands)}
+    parts = {part.__name__: part for part in (peers, text, shapes, growth, spill, onboarding, commands)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["peers"], help=f"any of: {', '.join(parts)} (default: peers)")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the generated data here for the next run")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.speed import timing
+from benchmarks.speed.calendar import START
 from benchmarks.speed.workload import METRICS, SECONDARY, Workload
 
 BASE = Workload(events=2_000_000, users=100_000)
@@ -39,3 +40,4 @@ def grow(root: Path) -> Iterator[tuple[str, timing.Cost]]:
         "one experiment": replace(BASE, experiments=1).config(),
     }.items():
         yield title, timing.night(plain, config)
+    yield "28 nights, by `--since`", timing.night(plain, BASE.config(), options=("--since", START))

@@ -43,9 +43,9 @@ def forget(folder: Path) -> None:
     shutil.rmtree(folder / "cache", ignore_errors=True)
 
 
-def night(folder: Path, config: str, repeat: int = 1) -> Cost:
+def night(folder: Path, config: str, repeat: int = 1, options: tuple[object, ...] = ()) -> Cost:
     (folder / "abreport.toml").write_text(config)
-    call = ["run", "--config", folder / "abreport.toml", "--as-of", AS_OF, "--format", "json"]
+    call = ["run", "--config", folder / "abreport.toml", "--as-of", AS_OF, "--format", "json", *options]
     return measure("-m", "pipeline", *call, repeat=repeat, folder=folder)
 
 

@@ -1,0 +1,1 @@
+"""What each feature costs, beside a plain night on the same rows."""
