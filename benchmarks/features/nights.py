@@ -83,9 +83,7 @@ def databases(workload: Workload, folder: Path) -> Timings:
 
 def onboarding(workload: Workload, folder: Path) -> Timings:
     """These are held against a first `run` of the speed benchmark's whole config."""
-    forms = ("Parquet", folder, ".parquet"), ("JSON Lines", workload.as_text(folder), ".jsonl.gz")
-    for title, place, suffix in forms:
-        (_, first_run), *others = first_steps(place, workload.config().replace(".parquet", suffix))
+    for title, ((_, first_run), *others) in first_steps(workload, folder):
         for name, cost in others:
             yield f"{name} on {title}, against a first `run`", cost, first_run
 

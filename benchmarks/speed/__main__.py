@@ -74,12 +74,8 @@ def spill(root: Path) -> None:
 
 def onboarding(root: Path) -> None:
     workload = Workload()
-    parquet = workload.ready(root)
-    for title, folder, suffix in (
-        ("Parquet", parquet, ".parquet"),
-        ("JSON Lines", workload.as_text(parquet), ".jsonl.gz"),
-    ):
-        ratios(f"from {title}, with an empty cache", first_steps(folder, workload.config().replace(".parquet", suffix)))
+    for form, costs in first_steps(workload, workload.ready(root)):
+        ratios(f"from {form}, with an empty cache", costs)
 
 
 def commands(root: Path) -> None:

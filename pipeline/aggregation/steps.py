@@ -35,7 +35,8 @@ def entries(plan: Plan, shards: Sequence[Shard] = (ALL_UNITS,)) -> Iterator[Step
         yield _view("no_join/entries", plan)
     else:
         timed = {name: attribute for name, attribute in plan.attributes.items() if attribute.when != "ever"}
-        # Filed, shards need no scans of their own and can be small. A timed attribute would scan its source for each.
+        # Filed, shards need no scans of their own and can be small. But a timed attribute would scan its source for
+        # each, and the largest whole ids would not come back from Parquet as they are.
         are_filed = len(shards) > 1 and not (timed or plan.whole_ids)
         shards = small_shards(shards) if are_filed else shards
         yield replace(_view("tuning/coded_exposures", plan), files=len(shards) if are_filed else 0)

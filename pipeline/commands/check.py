@@ -133,8 +133,8 @@ def _values(inspector: Inspector, source: str) -> Iterator[Finding]:
     config = inspector.config
     running = (experiment for experiment in config.experiments.values() if not experiment.decision)
     parts = (part for experiment in running for metric in experiment.roles for part in config.parts(metric))
-    used = {(source, part.value) for part in parts if part.source == source and part.value}
-    metrics = {name: each for name, each in config.metrics.items() if (each.source, each.value) in used}
+    used = {part.value for part in parts if part.source == source and part.value}
+    metrics = {name: each for name, each in config.metrics.items() if each.source == source and each.value in used}
     filled: dict[str, int] = {}
     with suppress(DataError):
         filled = dict(zip(metrics, inspector.filled(source, [*metrics.values()]), strict=True)) if metrics else {}

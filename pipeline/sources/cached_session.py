@@ -17,7 +17,7 @@ from typing import Any
 import duckdb
 
 from pipeline.sources.cache import Kept, SourceCache, digest
-from pipeline.sources.session import UNREADABLE, Rows, Session, view_stem
+from pipeline.sources.session import UNREADABLE, Rows, Session, creation, view_stem
 from pipeline.sources.stored_file import File, for_reader
 from pipeline.sql_rendering import literal, name, render
 
@@ -85,7 +85,7 @@ class CachedSession(Session):
 
     def provide(self, rows: Rows) -> None:
         if rows.relation in self._deferred:
-            self.connection.execute(f"create temp view {rows.relation} as\n{self._deferred[rows.relation]()}")
+            self.connection.execute(creation("view", rows.relation, self._deferred[rows.relation]()))
             del self._deferred[rows.relation]
 
     def mirror(self, rows: Rows, columns: list[str], batches: list[Batch]) -> None:

@@ -27,6 +27,8 @@ def read_database(session: Session, source: Source, folder: Path, usage: Usage, 
 
 
 def _read(session: Session, source: Source, address: str, folder: Path, usage: Usage, origin: str) -> Rows:
+    # A source's own `sql` is fetched whole, so that it need not be sent again for another column.
+    usage = usage if source.table else Usage()
     if re.match(r"postgres(ql)?://", address):
         return stream_postgres(session, source, address, usage, origin)
     # SQLAlchemy would make the file if it were missing, and look for it from the current folder.

@@ -36,17 +36,14 @@ _ALIKE = ({"whole numbers", "text"}, {"whole numbers", "numbers", "yes or no"})
 """Kinds that one column can hold with no value changed."""
 
 
-def read_parquet(
-    session: Session,
-    source: Source,
-    files: list[File],
-    origin: str,
-    kept: SourceCache | None = None,
-    usage: Usage | None = None,
-    schemas: dict[File, Schema] | None = None,
-) -> Rows:
-    """With `kept`, the columns of `usage` are read from there, since a night scans them several times."""
-    schemas = schemas or schemas_of(session, files)
+def read_parquet(stored: TextFiles, source: Source, origin: str, usage: Usage) -> Rows:
+    """With a cache, the columns of `usage` are read from there, since a night scans them several times."""
+    session, files = stored.session, stored.files[0].store.map(stored.local, stored.files)
+    for store in {file.store for file in files}:
+        store.attach(session.connection)
+    # The cache knows the files as they are stored, and not their copies.
+    kept = stored.cache if files == stored.files else None
+    schemas = _kept_schemas(stored) if kept else schemas_of(session, files)
     # INT96 names no zone. Spark, Hive 3 and Athena write UTC in it; a source's `timezone` says otherwise.
     int96 = "TIMESTAMP" if source.timezone else "TIMESTAMPTZ"
     mixed, empty = _conflicts(session, schemas, int96)
@@ -79,7 +76,7 @@ def read_parquet(
                     select = partial(render, "sources/chosen", columns=own, query=query({forms: batch}))
                     yield Batch(kept, batch, kept.group(batch), digest(select()), select)
 
-    if kept and usage and isinstance(session, CachedSession):
+    if kept and isinstance(session, CachedSession):
         # DuckDB opens every file of a view, with several requests each. One file of each schema shows the columns.
         samples = {forms: _first_of_each_schema(group, schemas) for forms, group in groups.items()}
         rows = session.rows("parquet", query(samples), origin)
@@ -111,7 +108,7 @@ def schemas_of(session: Session, files: list[File]) -> dict[File, Schema]:
     return schemas
 
 
-def kept_schemas(files: TextFiles) -> dict[File, Schema]:
+def _kept_schemas(files: TextFiles) -> dict[File, Schema]:
     """Only the files that the cache does not know are opened."""
 
     def read(new: list[File]) -> list[list[tuple[tuple[str, ...], str]]]:

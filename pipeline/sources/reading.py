@@ -10,7 +10,7 @@ from typing import cast
 from pipeline.config.source import Format, Source
 from pipeline.model.errors import DataError
 from pipeline.sources.cache import SourceCache
-from pipeline.sources.parquet import kept_schemas, read_parquet
+from pipeline.sources.parquet import read_parquet
 from pipeline.sources.session import Rows, Session
 from pipeline.sources.stored_file import File
 from pipeline.sources.text_files import TextFiles
@@ -39,12 +39,7 @@ def read_files(
     def rows_of(texts: TextFiles) -> Rows:
         # The other readers are imported late, so that typed input does not wait for their libraries.
         if kind == "parquet":
-            readable = files[0].store.map(texts.local, texts.files)
-            for store in {file.store for file in readable}:
-                store.attach(session.connection)
-            if texts.cache and readable == files:
-                return read_parquet(session, source, files, origin, texts.cache, usage, kept_schemas(texts))
-            return read_parquet(session, source, readable, origin)
+            return read_parquet(texts, source, origin, usage)
         if kind == "json":
             from pipeline.sources.json_lines import read_json
 

@@ -30,7 +30,6 @@ def stream_postgres(session: Session, source: Source, address: str, usage: Usage
         cursor.execute(render("sources/postgres_types", query=query, columns=[field.name for field in fields]))
         # A type from an extension is named with its schema, where that is not on the search path.
         kinds = {field.name: kind.rpartition(".")[2] for field, kind in zip(fields, cursor.fetchone(), strict=True)}
-        usage = usage if source.table else Usage()
         used = usage.columns(kinds)
         casts = {
             field.name: _POSTGRES_CASTS.get(kinds[field.name], "::text" if _is_foreign(field) else "")
@@ -53,7 +52,7 @@ def stream_sqlite(session: Session, source: Source, path: Path, usage: Usage, or
     with _cursor("adbc_driver_sqlite", "sqlite", f"{path.as_uri()}?mode=ro") as cursor:
         query = _query(cursor, source, "sqlite_tables")
         columns = [field.name for field in _fields(cursor, query)]
-        used = usage.columns(columns) if source.table else columns
+        used = usage.columns(columns)
         cursor.adbc_statement.set_options(**{"adbc.sqlite.query.batch_rows": str(ROWS_A_BATCH)})
         rows = _copy(session, cursor, render("sources/sqlite", query=query, columns=used), origin)
     # The driver gives the columns of an empty table as integers.

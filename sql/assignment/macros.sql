@@ -39,6 +39,11 @@ inner join step.exposure_codes as codes
 {% endfor %}
 {% endmacro %}
 
+{# The microsecond from which times are counted while they are packed. #}
+{% macro origin(plan) %}
+epoch_us({{ plan.origin | literal }})
+{%- endmacro %}
+
 {# The columns of a cell that follow from the time of entry. #}
 {% macro entry_day_and_closed_windows(plan, time) %}
 {{ macros.day(macros.shifted(time, plan.to_wall)) }} as entry_day,

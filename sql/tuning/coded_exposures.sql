@@ -1,7 +1,6 @@
 -- One row per exposure and experiment that it counts for, with small numbers in place of its time and its labels.
 {% import "macros.sql" as macros %}
 {% import "assignment/macros.sql" as assignment %}
-{% set origin = "epoch_us(%s)" % literal(plan.origin) %}
 select
     exposures.unit_id,
     cast(codes.experiment as smallint) as experiment,
@@ -11,7 +10,7 @@ select
     {{ assignment.exposed_at(plan) }} >= codes.opens_at as is_in_span,
     -- How long before every start a row came does not matter, and could overflow the packed numbers.
     cast(
-        greatest(epoch_us({{ assignment.exposed_at(plan) }}) - {{ origin }}, -1)
+        greatest(epoch_us({{ assignment.exposed_at(plan) }}) - {{ assignment.origin(plan) }}, -1)
         as {{ "decimal(38, 0)" if plan.needs_int128 else "bigint" }}
     ) as microseconds_in
 from {{ assignment.coded_exposures(plan) | trim }}

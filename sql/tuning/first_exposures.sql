@@ -3,8 +3,8 @@
 --     group by unit_id, experiment
 -- A time and a code are packed into one integer, so that the first exposure is a plain minimum, with no ties.
 -- `tied_variant` is the last variant seen at that same moment. If it is another, the unit saw two at once.
+{% import "assignment/macros.sql" as assignment %}
 {% import "tuning/shards.sql" as shards %}
-{% set origin = "epoch_us(%s)" % literal(plan.origin) %}
 {% set codes = plan.profile.code_range %}
 {% macro in_span(sql) %}
 {{ "case when is_in_span then %s end" % sql if plan.has_earlier_exposures else sql }}
@@ -26,7 +26,7 @@ with packed as (
 select
     unit_id,
     experiment,
-    make_timestamp({{ origin }} + cast(
+    make_timestamp({{ assignment.origin(plan) }} + cast(
         cast(first_time_and_tie - first_time_and_tie % 64 as {{ "hugeint" if plan.needs_int128 else "bigint" }}) // 64
         as bigint
     )) as entered_at,
