@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 import pandas as pd
 
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from pipeline.analysis import analyse
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates
@@ -44,7 +44,7 @@ class Project:
 
 
 @contextmanager
-def opened(project: Project) -> Iterator[Warehouse]:
+def opened(project: Project) -> Iterator[Aggregator]:
     # The forecast takes much of a small night's time, and no check reads it.
     with TemporaryDirectory() as folder, patch("pipeline.analysis.experiment.forecast", return_value=None):
         sources = {}
@@ -52,12 +52,12 @@ def opened(project: Project) -> Iterator[Warehouse]:
             project.tables[name].to_parquet(Path(folder, f"{name}.parquet"), index=False)
             sources[name] = keys | {"path": f"{name}.parquet"}
         config = Config.model_validate(project.document | {"sources": sources}).at(Path(folder))
-        with Warehouse(config) as warehouse:
-            yield warehouse
+        with Aggregator(config) as aggregator:
+            yield aggregator
 
 
-def aggregates(warehouse: Warehouse, night: date) -> Iterable[tuple[str, Aggregates]]:
-    for name, outcome in warehouse.aggregate(warehouse.config.experiments, night).items():
+def aggregates(aggregator: Aggregator, night: date) -> Iterable[tuple[str, Aggregates]]:
+    for name, outcome in aggregator.aggregate(aggregator.config.experiments, night).items():
         if isinstance(outcome, DataError):
             raise outcome
         yield name, outcome
@@ -66,21 +66,21 @@ def aggregates(warehouse: Warehouse, night: date) -> Iterable[tuple[str, Aggrega
 def read(project: Project) -> dict[str, list[ExperimentResult]]:
     """Each experiment's results, each night seeing those before it."""
     results: dict[str, list[ExperimentResult]] = {name: [] for name in project.document["experiments"]}
-    with opened(project) as warehouse:
+    with opened(project) as aggregator:
         for night in project.nights:
-            for name, tonight in aggregates(warehouse, night):
+            for name, tonight in aggregates(aggregator, night):
                 last = results[name][-1] if results[name] else None
                 sound = next((each for each in reversed(results[name]) if each.verdict != "invalid"), None)
                 earlier = Earlier(last=last, comparable=last, sound=sound)
-                results[name].append(analyse(warehouse.config, name, tonight, earlier))
+                results[name].append(analyse(aggregator.config, name, tonight, earlier))
     return results
 
 
 def with_and_without_checks(project: Project) -> tuple[ExperimentResult, ExperimentResult]:
     """The one experiment on the project's last night, and the same with every check of the data overruled."""
-    with opened(project) as warehouse:
-        [(name, tonight)] = aggregates(warehouse, project.nights[-1])
-    config = warehouse.config
+    with opened(project) as aggregator:
+        [(name, tonight)] = aggregates(aggregator, project.nights[-1])
+    config = aggregator.config
     overruled = config.experiments[name].model_copy(update={"accept": dict.fromkeys(DATA_CHECKS, "unchecked")})
     unchecked = config.model_copy(update={"experiments": {name: overruled}})
     return analyse(config, name, tonight), analyse(unchecked, name, tonight)

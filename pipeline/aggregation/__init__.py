@@ -1,5 +1,5 @@
 """From sources to aggregates: plans what the files in sql/ must do for a set of experiments, and runs them."""
 
-from pipeline.aggregation.warehouse import Warehouse
+from pipeline.aggregation.aggregator import Aggregator
 
-__all__ = ["Warehouse"]
+__all__ = ["Aggregator"]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import date
 from pathlib import Path
 
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from pipeline.aggregation.plan import needs_no_join
 from pipeline.audit.buckets import bucket
 from pipeline.audit.experiment import AuditedExperiment
@@ -34,14 +34,14 @@ def audit(
     runs, seed = whole(runs, "--runs", 20, 100_000), whole(seed, "--seed", 0, 10**9)
     project = _chosen(load(Path(config)), name)
     last_day = day(as_of, project)
-    with Warehouse(project) as warehouse:
-        aggregated = warehouse.aggregate(project.experiments, last_day, progress)
+    with Aggregator(project) as aggregator:
+        aggregated = aggregator.aggregate(project.experiments, last_day, progress)
         under_audit = [
             AuditedExperiment(project, at, each, runs, seed)
             for at, each in aggregated.items()
             if isinstance(each, Aggregates)
         ]
-        _replay(warehouse, under_audit, progress)
+        _replay(aggregator, under_audit, progress)
     progress("Trying caps and lookbacks")
     left = variance_left(project, [audited.name for audited in under_audit], last_day)
     metrics = []
@@ -64,9 +64,9 @@ def _chosen(config: Config, name: str | None) -> Config:
     return config.model_copy(update={"experiments": experiments})
 
 
-def _replay(warehouse: Warehouse, under_audit: Sequence[AuditedExperiment], progress: Callable[[str], None]) -> None:
+def _replay(aggregator: Aggregator, under_audit: Sequence[AuditedExperiment], progress: Callable[[str], None]) -> None:
     """Work each night out from the raw rows, since values without a window, caps and links all change with it."""
-    config, engine = warehouse.config, warehouse.engine
+    config, engine = aggregator.config, aggregator.engine
     passes: dict[tuple[date, str], dict[str, AuditedExperiment]] = defaultdict(dict)
     for audited in under_audit:
         for night in audited.nights:
@@ -74,5 +74,5 @@ def _replay(warehouse: Warehouse, under_audit: Sequence[AuditedExperiment], prog
     for (night, _), together in sorted(passes.items()):
         progress(f"Replaying the night of {night}")
         hashings = {name: each.hashing for name, each in together.items()}
-        for name, buckets in bucket(warehouse.plan(list(together), night), engine, hashings).items():
+        for name, buckets in bucket(aggregator.plan(list(together), night), engine, hashings).items():
             together[name].keep(night, buckets)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from pipeline.analysis.baseline import baseline, measuring
 from pipeline.config import Cap, Config, Metric
 from pipeline.config.rules import metrics, shapes
@@ -28,8 +28,8 @@ def variance_left(config: Config, names: Sequence[str], as_of: date) -> dict[tup
     }
     wider = config.model_copy(update={"metrics": config.metrics | changed, "experiments": experiments})
     left: dict[tuple[str, str], dict[str, float]] = {}
-    with Warehouse(wider) as warehouse:
-        for name, aggregates in warehouse.aggregate(experiments, as_of).items():
+    with Aggregator(wider) as aggregator:
+        for name, aggregates in aggregator.aggregate(experiments, as_of).items():
             # A lookback reads older rows, and a fault among those is none of the experiment's.
             if not isinstance(aggregates, Aggregates):
                 continue

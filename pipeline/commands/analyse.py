@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from pipeline import analysis
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from pipeline.aggregation.inspection import Inspector, kind_of
 from pipeline.config import Config
 from pipeline.config.days import day
@@ -60,8 +60,8 @@ def analyse(
     source = {"frame": True} | {key: keys.pop(key) for key in _SOURCE_KEYS if key in keys}
     document: dict[str, Any] = {"timezone": timezone, "sources": {_SOURCE: source}}
     config = _config(document, frame)
-    with Warehouse(config) as warehouse:
-        inspector = Inspector(config, warehouse.engine)
+    with Aggregator(config) as aggregator:
+        inspector = Inspector(config, aggregator.engine)
         extent = inspector.extent(_SOURCE)
         if not extent.rows:
             raise DataError("The frame has no rows.")
@@ -74,8 +74,8 @@ def analyse(
     if not running:
         config = _finished(config, extent.first_day, last_day)
 
-    with Warehouse(config) as warehouse:
-        aggregates = warehouse.aggregate([_EXPERIMENT], last_day)[_EXPERIMENT]
+    with Aggregator(config) as aggregator:
+        aggregates = aggregator.aggregate([_EXPERIMENT], last_day)[_EXPERIMENT]
     if isinstance(aggregates, DataError):
         raise aggregates
     for error in aggregates.broken.values():

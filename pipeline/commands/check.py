@@ -11,7 +11,7 @@ import numpy as np
 from rich.text import Text
 from scipy.special import ndtri
 
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from pipeline.aggregation.inspection import Inspector, kind_of
 from pipeline.aggregation.readers import exclusions, measured_sources, open_readers
 from pipeline.analysis import analyse
@@ -54,13 +54,13 @@ def check(
     sections: dict[str, list[Finding]] = {}
     running = [name for name, experiment in config.experiments.items() if not experiment.decision]
     counted = _without_secondary_metrics(config)
-    with Warehouse(counted) as warehouse:
-        inspector = Inspector(config, warehouse.engine)
+    with Aggregator(counted) as aggregator:
+        inspector = Inspector(config, aggregator.engine)
         progress("Reading sources")
         # Opened as a night opens them, text is parsed once for all that follows, and the night finds it in the cache.
         with suppress(DataError):
             open_readers(config, inspector.engine, running, as_of)
-        aggregates = warehouse.aggregate(running, as_of, progress)
+        aggregates = aggregator.aggregate(running, as_of, progress)
         inspector.engine.clear()
         progress("Matching ids")
         matches = _matches(inspector, [name for name in running if not isinstance(aggregates[name], DataError)])

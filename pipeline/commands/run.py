@@ -8,7 +8,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from pipeline.analysis import Measurements, analyse, failed, measure_experiments
 from pipeline.config import Config, load
 from pipeline.config.days import days
@@ -59,14 +59,14 @@ def run(
     config = with_frames(read_config(config), frames or {})
     nights, only, formats = days(since, as_of, config), _chosen(only, config), _parse_formats(formats)
     _check_theme(formats, config)
-    with open_store(config, out) as store, Warehouse(config) as warehouse:
+    with open_store(config, out) as store, Aggregator(config) as aggregator:
         for day in nights:
             step, faults = _dated(progress, day), _Faults(on_fault)
             past = Past(store, config, day, only)
             if day == nights[0] and len(nights) > _FEW_NIGHTS:
                 step("Reading events for all nights")
-                warehouse.look_ahead(past.due, nights[-1])
-            aggregates = _aggregate(warehouse, past.due, day, step)
+                aggregator.look_ahead(past.due, nights[-1])
+            aggregates = _aggregate(aggregator, past.due, day, step)
             step("Weighing the evidence")
             measured = _measure(past, aggregates)
             night = past.night(
@@ -110,11 +110,11 @@ class _Faults:
 
 
 def _aggregate(
-    warehouse: Warehouse, names: list[str], day: date, step: Callable[[str], None]
+    aggregator: Aggregator, names: list[str], day: date, step: Callable[[str], None]
 ) -> Mapping[str, Aggregates | Exception]:
-    """The warehouse keeps bad data to the experiments that read it. This does the same for a bug."""
+    """The aggregator keeps bad data to the experiments that read it. This does the same for a bug."""
     try:
-        return warehouse.aggregate(names, day, step) if names else {}
+        return aggregator.aggregate(names, day, step) if names else {}
     except Exception as error:
         # DuckDB turns Ctrl-C into an error of its own.
         is_interrupt = isinstance(error.__cause__ or error.__context__, KeyboardInterrupt)
@@ -123,7 +123,7 @@ def _aggregate(
         if not (half := len(names) // 2):
             # A driver's message may quote a login or a key, so only where it was raised is told.
             return {names[0]: bug(error, with_message=False)}
-    return {**_aggregate(warehouse, names[:half], day, step), **_aggregate(warehouse, names[half:], day, step)}
+    return {**_aggregate(aggregator, names[:half], day, step), **_aggregate(aggregator, names[half:], day, step)}
 
 
 def _measure(past: Past, aggregates: Mapping[str, Aggregates | Exception]) -> Mapping[str, Measurements]:

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from pipeline.config import load
 from pipeline.config.days import day
 from pipeline.config.faults import require
@@ -16,8 +16,8 @@ def script(name: str, config: Path, as_of: str | None) -> tuple[str, Path | None
     require("experiment", name, project.experiments)
     copies = project.folder / ".abreport-copies"
     shutil.rmtree(copies, ignore_errors=True)
-    with Warehouse(project, copies) as warehouse:
-        aggregates = warehouse.aggregate([name], day(as_of, project))[name]
+    with Aggregator(project, copies) as aggregator:
+        aggregates = aggregator.aggregate([name], day(as_of, project))[name]
         if isinstance(aggregates, DataError):
             raise aggregates
-        return warehouse.engine.preamble + aggregates.setup + aggregates.sql, copies if copies.exists() else None
+        return aggregator.engine.preamble + aggregates.setup + aggregates.sql, copies if copies.exists() else None

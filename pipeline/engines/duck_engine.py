@@ -14,8 +14,8 @@ from pipeline.engines.duck import Duck, connect, preamble
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs, Table
 from pipeline.sources.cache import Cache
+from pipeline.sources.locations.stored_file import for_reader
 from pipeline.sources.opening import Sources
-from pipeline.sources.stored_file import for_reader
 from pipeline.sql_rendering import literal, render
 
 _SMALL = 1_000_000

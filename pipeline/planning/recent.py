@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from pipeline.analysis.baseline import Baseline, baseline, measuring
 from pipeline.analysis.schedule import is_replaced, lift_prior
 from pipeline.analysis.traffic import project
@@ -54,8 +54,8 @@ def recent(config: Config, name: str, metric: str | None, as_of: date, progress:
         trial = measuring(config, lender, primary, guardrails)
         if (planned and config.experiments[lender].source != planned.source) or any(shapes.faults(trial)):
             continue
-        with Warehouse(trial) as warehouse:
-            aggregates = warehouse.aggregate([lender], as_of, progress)[lender]
+        with Aggregator(trial) as aggregator:
+            aggregates = aggregator.aggregate([lender], as_of, progress)[lender]
         if isinstance(aggregates, DataError):
             raise aggregates
         if all(each.by_day.n[0].sum() >= _LEAST_UNITS for each in aggregates.metrics.values()):

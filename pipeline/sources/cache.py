@@ -27,8 +27,8 @@ from platformdirs import user_cache_path
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
 from pipeline.model.errors import ConfigError, DataError
-from pipeline.sources.stored_file import File
-from pipeline.sources.stores import LOCAL
+from pipeline.sources.locations.stored_file import File
+from pipeline.sources.locations.stores import LOCAL
 
 FOLDER_VARIABLE, SIZE_VARIABLE = "ABREPORT_CACHE_DIR", "ABREPORT_CACHE_SIZE"
 SMALLEST_SOURCE = 1_000_000

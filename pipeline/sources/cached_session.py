@@ -17,8 +17,8 @@ from typing import Any
 import duckdb
 
 from pipeline.sources.cache import Kept, SourceCache, digest
+from pipeline.sources.locations.stored_file import File, for_reader
 from pipeline.sources.session import UNREADABLE, Rows, Session, creation, view_stem
-from pipeline.sources.stored_file import File, for_reader
 from pipeline.sql_rendering import literal, name, render
 
 BATCH_BYTES = 1_000_000

@@ -13,24 +13,24 @@ from pipeline.config.source import Source, is_url
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs, Table
-from pipeline.sources.addresses import without_secrets
 from pipeline.sources.cache import Cache
 from pipeline.sources.cached_session import CachedSession
-from pipeline.sources.converting import Converter
-from pipeline.sources.databases import read_database
-from pipeline.sources.fields import UnknownColumn, is_named_in, matching, unknown
-from pipeline.sources.files import Place
-from pipeline.sources.frames import read_frame
-from pipeline.sources.mentions import BadSyntax
-from pipeline.sources.queries import query_of
-from pipeline.sources.reading import read_files
+from pipeline.sources.formats.reading import read_files
+from pipeline.sources.locations.addresses import without_secrets
+from pipeline.sources.locations.databases import read_database
+from pipeline.sources.locations.files import Place
+from pipeline.sources.locations.frames import read_frame
+from pipeline.sources.locations.lakes import read_delta, read_iceberg
+from pipeline.sources.locations.queries import query_of
+from pipeline.sources.locations.stored_file import File
+from pipeline.sources.locations.stores import LOCAL
 from pipeline.sources.session import UNREADABLE, Rows, Session, explained
-from pipeline.sources.stored_file import File
-from pipeline.sources.stores import LOCAL
-from pipeline.sources.table_formats import read_delta, read_iceberg
-from pipeline.sources.tables import Extent, table_of
+from pipeline.sources.typing.converting import Converter
+from pipeline.sources.typing.fields import UnknownColumn, is_named_in, matching, unknown
+from pipeline.sources.typing.mentions import BadSyntax
+from pipeline.sources.typing.tables import Extent, table_of
+from pipeline.sources.typing.value_formats import ValueFormats
 from pipeline.sources.usage import Usage, first_day_used, usage_of
-from pipeline.sources.value_formats import ValueFormats
 from pipeline.sql_rendering import render
 
 
@@ -201,7 +201,7 @@ class Sources:
         return bool(self._cache and sum(file.size for file in files) <= self._cache.size)
 
     def _read_query(self, name: str, query: str) -> Rows:
-        from pipeline.sources.syntax import tables_in
+        from pipeline.sources.typing.syntax import tables_in
 
         mentioned = [table.path[0] for table in tables_in(query) if len(table.path) == 1]
         named = {other: self._for_query(other) for other in self._config.sources if matching(other, mentioned)}

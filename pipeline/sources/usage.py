@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from pipeline.config import Config
 from pipeline.model.aggregates import DISTANT_PAST
-from pipeline.sources.fields import is_named_in, matching
+from pipeline.sources.typing.fields import is_named_in, matching
 
 _ZONES_APART = timedelta(days=2)
 

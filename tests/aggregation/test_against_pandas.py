@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import pipeline
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from pipeline.config import load
 from pipeline.model.results_json import dump
 from tests.aggregation.shop import ZONE, make_shop
@@ -173,9 +173,9 @@ def night(request, tmp_path_factory):
     seed, text_ids, units_in_cache, memory = request.param
     shop = make_shop(seed, text_ids)
     config = load(shop.write(tmp_path_factory.mktemp("shop")))
-    with Warehouse(config) as warehouse, patch("pipeline.aggregation.numbering.UNITS_IN_CACHE", units_in_cache):
-        warehouse.engine.memory = memory
-        return shop, warehouse.aggregate(config.experiments, AS_OF)
+    with Aggregator(config) as aggregator, patch("pipeline.aggregation.numbering.UNITS_IN_CACHE", units_in_cache):
+        aggregator.engine.memory = memory
+        return shop, aggregator.aggregate(config.experiments, AS_OF)
 
 
 @pytest.fixture(scope="module", params=["ramp", "open"])

@@ -7,7 +7,7 @@ from datetime import date
 import duckdb
 import pytest
 
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from pipeline.config import load
 from pipeline.engines.duck import scratch
 
@@ -40,8 +40,8 @@ def test_work_larger_than_memory_spills_and_leaves_nothing(project, tmp_path, te
     rows = "select 'visitor-number-' || i % 1000000 as id, timestamp '2026-03-02' as ts, i % 2 as variant, i as amount"
     for name, count in (("exposures", 1_000_000), ("events", 2_000_000)):
         duckdb.execute(f"copy ({rows} from range({count}) as numbers (i)) to '{tmp_path / name}.parquet'")
-    with Warehouse(load(project(CONFIG))) as warehouse:
-        found = warehouse.aggregate(["test"], date(2026, 3, 31))["test"]
+    with Aggregator(load(project(CONFIG))) as aggregator:
+        found = aggregator.aggregate(["test"], date(2026, 3, 31))["test"]
         assert list(temporary.glob("*/spill"))
     assert found.metrics["spend"].overall.moments.mean[..., 0].ravel().tolist() == [1_999_998, 2_000_000]
     assert found.metrics["median"].overall.bounds.estimate.ravel().tolist() == [999_999, 1_000_000]

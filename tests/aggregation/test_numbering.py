@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from pipeline.config import load
 from pipeline.model.errors import DataError
 from tests.aggregation.shop import make_shop
@@ -41,13 +41,13 @@ def project(folder, shop):
 def nights(config, days, *, ahead=None, memory=1e9, names=None):
     """Each night's aggregates, and the names of the tables that the nights made."""
     made = []
-    with Warehouse(config) as warehouse:
-        warehouse.engine.memory = memory
+    with Aggregator(config) as aggregator:
+        aggregator.engine.memory = memory
         if ahead:
-            warehouse.look_ahead(ahead, LAST)
-        make = warehouse.engine.make
-        warehouse.engine.make = lambda step: (step.stored and made.append(step.name), make(step))
-        return [warehouse.aggregate(names or config.experiments, day) for day in days], made
+            aggregator.look_ahead(ahead, LAST)
+        make = aggregator.engine.make
+        aggregator.engine.make = lambda step: (step.stored and made.append(step.name), make(step))
+        return [aggregator.aggregate(names or config.experiments, day) for day in days], made
 
 
 def scans_events(made):
@@ -120,11 +120,11 @@ def test_a_night_with_other_units_than_were_numbered_does_its_own_work(tmp_path)
         f"experiments.all = {{ {experiment.format('>= 0')} }}\n"
     )
     config = load(tmp_path / "abreport.toml")
-    with Warehouse(config.model_copy(update={"experiments": {"few": config.experiments["few"]}})) as warehouse:
-        warehouse.look_ahead(["few"], LAST)
-        assert warehouse.ahead
-        warehouse.config = config
-        seen = warehouse.aggregate(["all"], LAST)["all"].metrics["seen"].by_day
+    with Aggregator(config.model_copy(update={"experiments": {"few": config.experiments["few"]}})) as aggregator:
+        aggregator.look_ahead(["few"], LAST)
+        assert aggregator.ahead
+        aggregator.config = config
+        seen = aggregator.aggregate(["all"], LAST)["all"].metrics["seen"].by_day
     assert (seen.n.sum(), seen.mean[..., 0].min()) == (200, 1)
 
 

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from pipeline.config import load
 
 EXPERIMENTS = """
@@ -18,8 +18,8 @@ two = { source = "rows", where = "test = 2", variant = "variant", control = "a",
 def aggregate(project):
     def run(config, **files):
         loaded = load(project(config + EXPERIMENTS, {f"{name}.csv": text for name, text in files.items()}))
-        with Warehouse(loaded) as warehouse:
-            return warehouse.aggregate(loaded.experiments, date(2026, 3, 31)).values()
+        with Aggregator(loaded) as aggregator:
+            return aggregator.aggregate(loaded.experiments, date(2026, 3, 31)).values()
 
     return run
 

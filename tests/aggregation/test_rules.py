@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.aggregation import Warehouse, clock
+from pipeline.aggregation import Aggregator, clock
 from pipeline.config import load
 from pipeline.model.errors import DataError
 
@@ -51,8 +51,8 @@ def rows_config(more="", source=""):
 def aggregate(project):
     def run(config, as_of=date(2026, 3, 31), **files):
         loaded = load(project(config, {f"{name}.csv": text for name, text in files.items()}))
-        with Warehouse(loaded) as warehouse:
-            found = warehouse.aggregate(loaded.experiments, as_of)
+        with Aggregator(loaded) as aggregator:
+            found = aggregator.aggregate(loaded.experiments, as_of)
         return found if len(found) > 1 else found["test"]
 
     return run

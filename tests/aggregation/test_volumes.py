@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from pipeline.config import load
 from pipeline.model.volumes import FilterVolume, SourceVolume, Tally, Volumes, lost_days, without_strays
 from tests.aggregation.shop import ZONE, make_shop
@@ -28,9 +28,9 @@ def night(request, tmp_path_factory):
     experiments = {name: each.model_copy(update={"secondary": ()}) for name, each in config.experiments.items()}
     experiments["ramp"] = experiments["ramp"].model_copy(update={"guardrails": tuple(GUARDRAILS)})
     sources = config.sources | {"events": config.sources["events"].model_copy(update={"key": None})}
-    with Warehouse(config.model_copy(update={"experiments": experiments, "sources": sources})) as warehouse:
-        warehouse.engine.memory = memory
-        return shop, ByHand(shop, "ramp"), warehouse.aggregate(experiments, AS_OF)["ramp"].volumes
+    with Aggregator(config.model_copy(update={"experiments": experiments, "sources": sources})) as aggregator:
+        aggregator.engine.memory = memory
+        return shop, ByHand(shop, "ramp"), aggregator.aggregate(experiments, AS_OF)["ramp"].volumes
 
 
 def of(volumes, metric):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import ks_2samp
 
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from pipeline.audit.buckets import Hashing, bucket
 from pipeline.audit.rerandomizing import BucketRerandomizer
 from pipeline.config import load
@@ -17,15 +17,15 @@ from tests.audit.visitors import entries, experiment, first_days, purchases, wri
 UNEVEN = np.array([[0.9], [0.1]])
 
 
-def bucketed(warehouse, names, night, hashing):
-    return bucket(warehouse.plan(names, night), warehouse.engine, dict.fromkeys(names, hashing))
+def bucketed(aggregator, names, night, hashing):
+    return bucket(aggregator.plan(names, night), aggregator.engine, dict.fromkeys(names, hashing))
 
 
 @pytest.mark.parametrize("night", [date(2026, 3, 31), date(2026, 4, 3)])
 def test_on_any_night_each_deals_buckets_add_up_to_the_control_that_the_report_shows(tmp_path, night):
-    with Warehouse(load(make_shop(1).write(tmp_path))) as warehouse:
-        shown = warehouse.aggregate(["ramp", "open"], night)
-        dealt = bucketed(warehouse, list(shown), night, Hashing(0, 20, 2, 0.5))
+    with Aggregator(load(make_shop(1).write(tmp_path))) as aggregator:
+        shown = aggregator.aggregate(["ramp", "open"], night)
+        dealt = bucketed(aggregator, list(shown), night, Hashing(0, 20, 2, 0.5))
     for name, aggregates in shown.items():
         for metric, found in aggregates.metrics.items():
             control, buckets = found.overall.moments[0, 0], dealt[name][metric]
@@ -50,8 +50,8 @@ def shop(tmp_path_factory):
     tied = { source = "events", kind = "quantile", q = 0.5, value = "floor(ln(amount))", window = "1d" }
     """ + experiment(primary='"spend"', secondary='["large", "tied"]')
     hashing = Hashing.of(3000, UNEVEN, 4000, 0)
-    with Warehouse(load(write(tmp_path_factory.mktemp("shop"), config, exposures, events))) as warehouse:
-        buckets = bucketed(warehouse, ["test"], date(2026, 3, 20), hashing)["test"]
+    with Aggregator(load(write(tmp_path_factory.mktemp("shop"), config, exposures, events))) as aggregator:
+        buckets = bucketed(aggregator, ["test"], date(2026, 3, 20), hashing)["test"]
 
     def deal(metric, q=None):
         return BucketRerandomizer([buckets[metric]], hashing.deals, UNEVEN, q)(np.random.default_rng(0), 4000)[0]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from pipeline.commands import run as command
 from pipeline.config import load
 from pipeline.history.store import open_store
@@ -67,7 +67,7 @@ def test_a_fault_in_one_experiment_leaves_the_other_and_only_the_log_has_its_det
 
 def test_a_bug_in_reading_one_experiment_leaves_the_other_and_logs_no_secret(shop, monkeypatch, caplog):
     secret = "hunter2hunter2"
-    fail_for_search(monkeypatch, Warehouse, "aggregate", KeyError(secret))
+    fail_for_search(monkeypatch, Aggregator, "aggregate", KeyError(secret))
     assert [each.verdict for each in shop.run(9, formats="html").experiments] == ["ship", "error"]
     assert "KeyError" in caplog.text and secret not in caplog.text + published(shop, 9) + str(stored_faults(shop, 9))
 
@@ -75,7 +75,7 @@ def test_a_bug_in_reading_one_experiment_leaves_the_other_and_logs_no_secret(sho
 def test_ctrl_c_in_a_query_is_not_taken_for_a_bug(shop, monkeypatch):
     error = RuntimeError("Query interrupted")
     error.__cause__ = KeyboardInterrupt()
-    fail_for_search(monkeypatch, Warehouse, "aggregate", error)
+    fail_for_search(monkeypatch, Aggregator, "aggregate", error)
     with pytest.raises(RuntimeError):
         shop.run(9)
     assert not shop.night(9).exists()
@@ -127,7 +127,7 @@ def test_a_broken_template_is_status_1_and_the_digest_is_still_mailed(shop, serv
 def test_a_broken_secondary_metric_is_a_fault_and_never_replaces_its_stored_numbers(shop, monkeypatch):
     shop.mail = '[metrics.extra]\nsource = "search"\nkind = "proportion"\nvalue = "clicks"'
     shop.set("search", 'secondary = ["extra"]')
-    whole, aggregate = shop.run(34)["search"], Warehouse.aggregate
+    whole, aggregate = shop.run(34)["search"], Aggregator.aggregate
 
     def without_extra(*args):
         outcomes = aggregate(*args)
@@ -135,7 +135,7 @@ def test_a_broken_secondary_metric_is_a_fault_and_never_replaces_its_stored_numb
         broken = {"extra": DataError(f"{PRIVATE} is no number.", public="A cell is no number.")}
         return outcomes | {"search": replace(outcomes["search"], metrics=metrics, broken=broken)}
 
-    monkeypatch.setattr(Warehouse, "aggregate", without_extra)
+    monkeypatch.setattr(Aggregator, "aggregate", without_extra)
     assert shop.run(34)["search"] == whole and [fault.cost for fault in shop.faults] == ["rerun"]
     tonight = shop.run(35, formats="html")["search"]
     assert (tonight.verdict, tonight.final, [fault.cost for fault in shop.faults]) == ("ship", False, ["metric"])

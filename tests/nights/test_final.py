@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from tests.nights.shop import FADES, LOSES, STORED, WINS, decision, march
 
 FINAL = 35
@@ -16,9 +16,9 @@ FINAL = 35
 @pytest.fixture
 def queried(monkeypatch):
     """The names of the experiments whose data is read."""
-    names, aggregate = [], Warehouse.aggregate
+    names, aggregate = [], Aggregator.aggregate
     monkeypatch.setattr(
-        Warehouse, "aggregate", lambda self, due, *rest: names.extend(due) or aggregate(self, due, *rest)
+        Aggregator, "aggregate", lambda self, due, *rest: names.extend(due) or aggregate(self, due, *rest)
     )
     return names
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from pipeline.commands.init import init, sampling
-from pipeline.sources.stored_file import File
+from pipeline.sources.locations.stored_file import File
 
 DAYS, A_DAY = 4, 120
 

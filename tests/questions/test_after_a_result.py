@@ -6,7 +6,7 @@ import pytest
 import statsmodels.formula.api as smf
 from scipy.special import ndtri
 
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from pipeline.config import load
 from pipeline.model.aggregates import Moments
 from pipeline.model.errors import ConfigError
@@ -148,9 +148,9 @@ def test_shards_give_the_same_weeks_and_tables(tmp_path):
     night(tmp_path, exposures, rows, COUNT, COUPON, "2026-03-21")
     answers = []
     for memory in (1e12, 700_000):
-        with Warehouse(load(tmp_path / "abreport.toml")) as warehouse:
-            warehouse.engine.memory = memory
-            test = warehouse.aggregate(["test", "coupon"], pd.Timestamp("2026-03-21").date())["test"]
+        with Aggregator(load(tmp_path / "abreport.toml")) as aggregator:
+            aggregator.engine.memory = memory
+            test = aggregator.aggregate(["test", "coupon"], pd.Timestamp("2026-03-21").date())["test"]
         answers.append([test.periods[7], test.overlaps["coupon"].moments])
     for whole, sharded in zip(*answers, strict=True):
         for part in ("n", "mean", "scatter"):

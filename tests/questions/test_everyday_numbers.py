@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from pipeline.config import load
 from tests.questions.visitors import START, days, finding, night, people, visits
 
@@ -159,7 +159,7 @@ def test_a_windows_cap_grows_with_the_days_that_a_total_to_date_covers(tmp_path)
     entered = people(np.random.default_rng(3), 40, 1)
     rows = pd.concat(entered.assign(ts=entered.ts + days(day), event="buy", amount=50.0) for day in range(13))
     night(tmp_path, entered, rows, 'kind = "sum", value = "amount", window = "2d", cap = 30', END, "2026-03-21")
-    with Warehouse(load(tmp_path / "abreport.toml")) as warehouse:
-        to_date = warehouse.aggregate(["test"], date(2026, 3, 21))["test"].metrics["main"].to_date
+    with Aggregator(load(tmp_path / "abreport.toml")) as aggregator:
+        to_date = aggregator.aggregate(["test"], date(2026, 3, 21))["test"].metrics["main"].to_date
     means = dict(zip(to_date.columns, to_date.mean[0, 0], strict=True))
     assert (means["value"], means["to_date"]) == pytest.approx((30, 30 * 13.5 / 2))

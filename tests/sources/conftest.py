@@ -2,7 +2,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from pipeline.sources import cache, cached_session, converting, fields
+from pipeline.sources import cache, cached_session
+from pipeline.sources.typing import converting, fields
 from tests.sources.nights import Project
 from tests.sources.reader import Reader
 

@@ -13,7 +13,7 @@ from pipeline.config import load
 from pipeline.engines import start
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs
-from pipeline.sources.stored_file import File
+from pipeline.sources.locations.stored_file import File
 
 CONFIG = """
 [sources.events]

@@ -16,7 +16,7 @@ import duckdb
 import pytest
 from adbc_driver_postgresql import dbapi
 
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from pipeline.config import load
 from pipeline.config.experiment import Experiment
 from pipeline.engines import start
@@ -219,8 +219,8 @@ def test_postgres_money_padding_and_letter_case_keep_their_meaning(read, postgre
     assert through_sql.numbers("total") == [1234.56, 2, 3]
     assert read(database=postgres, table="people").where("variant = 'old'") == [True, False]
     config = load(project(SHOP.format(database=postgres, orders="orders")))
-    with Warehouse(config) as warehouse:
-        aggregates = warehouse.aggregate(["test"], date(2026, 3, 5))["test"]
+    with Aggregator(config) as aggregator:
+        aggregates = aggregator.aggregate(["test"], date(2026, 3, 5))["test"]
     assert list(aggregates.metrics["spend"].overall.moments.mean[..., 0].ravel()) == [1234.56, 2]
 
 

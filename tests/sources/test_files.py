@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.model.errors import DataError
-from pipeline.sources.text import LONGEST_LINE
+from pipeline.sources.formats.text import LONGEST_LINE
 
 CLEAN = "id,city,amount\n1,Köln,2.5\n2,Zürich,1234\n"
 EUROPEAN = "ID ;City;Amount\n1;Köln;2,5\n2;Zürich;1.234\n"

@@ -26,7 +26,7 @@ from pipeline.config import load
 from pipeline.engines import start
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs
-from pipeline.sources.files import find_files
+from pipeline.sources.locations.files import find_files
 from tests.sources.nights import CONFIG, NEEDS, rows_of
 from tests.sources.test_folders import zipped
 

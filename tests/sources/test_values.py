@@ -3,7 +3,7 @@
 import pytest
 
 from pipeline.model.errors import DataError
-from pipeline.sources.fields import SAMPLE_ROWS
+from pipeline.sources.typing.fields import SAMPLE_ROWS
 
 
 def column(*values, delimiter=","):

@@ -125,7 +125,7 @@ def test_a_refused_login_shows_no_password(read, database, monkeypatch, password
 
 
 def test_a_dropped_connection_is_an_error_and_not_fewer_rows(read, mariadb, database, monkeypatch):
-    from pipeline.sources import warehouses
+    from pipeline.sources.locations import warehouses
 
     _, cursor = mariadb
     copy_batches = warehouses.copy_batches

@@ -7,7 +7,7 @@ from datetime import date
 import duckdb
 import pytest
 
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from pipeline.audit import audit
 from pipeline.commands.check import check
 from pipeline.config import load
@@ -55,12 +55,12 @@ def test_check_finds_the_same(address, users):
 
 
 def test_the_printed_sql_is_sparks_and_runs_as_it_is(address, users):
-    with Warehouse(on_spark(load(users()), address)) as warehouse:
-        found = warehouse.aggregate(["test"], AS_OF)["test"]
-        session = warehouse.engine.session
+    with Aggregator(on_spark(load(users()), address)) as aggregator:
+        found = aggregator.aggregate(["test"], AS_OF)["test"]
+        session = aggregator.engine.session
         for view in session.sql("show views").collect():
             session.sql(f"drop view `{view.viewName}`")
-        statements = (warehouse.engine.preamble + found.setup + found.sql).split(";\n\n")[:-1]
+        statements = (aggregator.engine.preamble + found.setup + found.sql).split(";\n\n")[:-1]
         rows = [session.sql(statement) for statement in statements][-1].collect()
         session.sql("drop schema abreport_steps cascade")
     assert {(row.variant, row.units) for row in rows} == {(variant, 1000) for variant in found.variants}

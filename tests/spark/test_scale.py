@@ -7,7 +7,7 @@ from datetime import date
 import duckdb
 import pytest
 
-from pipeline.aggregation import Warehouse
+from pipeline.aggregation import Aggregator
 from pipeline.config import load
 from tests.spark.engines import on_spark
 
@@ -42,15 +42,15 @@ secondary = ["never"]
 
 def work(config, monkeypatch):
     """The nodes of every plan that Spark ran, and the most rows that one query gave to Python."""
-    with Warehouse(config) as warehouse:
-        session = warehouse.engine.session
+    with Aggregator(config) as aggregator:
+        session = aggregator.engine.session
         kind, sizes = type(session.range(1)), []
         collect, record = kind.collect, session._jsparkSession.sharedState().statusStore()
         monkeypatch.setattr(kind, "collect", lambda frame: sizes.append(len(rows := collect(frame))) or rows)
         events = session.sparkContext._jsc.sc().listenerBus()
         events.waitUntilEmpty()
         first = record.executionsList().last().executionId() + 1
-        found = warehouse.aggregate(config.experiments, date(2026, 3, 5))
+        found = aggregator.aggregate(config.experiments, date(2026, 3, 5))
         assert [each.sources["strangers"].matched for each in found.values()] == [False] * len(found)
         events.waitUntilEmpty()
         runs = range(first, record.executionsList().last().executionId() + 1)

@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace as Sample
 
-from pipeline.sources.time_formats import Formats
+from pipeline.sources.typing.time_formats import Formats
 from pipeline.sql_rendering import FILTERS
 
 SQLFLUFF_JINJA_FILTERS = FILTERS

@@ -19,7 +19,7 @@ from pipeline.config import load
 from pipeline.config.days import day
 from pipeline.config.loading import from_options
 from pipeline.model.errors import ConfigError, DataError
-from pipeline.sources.stored_file import File
+from pipeline.sources.locations.stored_file import File
 
 
 def init(

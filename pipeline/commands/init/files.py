@@ -13,9 +13,9 @@ from python_calamine import CalamineError, CalamineWorkbook
 from pipeline.commands.init.vocabulary import ARMS, words
 from pipeline.config.source import Format, is_url
 from pipeline.model.errors import ConfigError, DataError
-from pipeline.sources.files import find_files, is_marker, table_in
-from pipeline.sources.stored_file import File
-from pipeline.sources.workbook import visible_sheets
+from pipeline.sources.formats.workbook import visible_sheets
+from pipeline.sources.locations.files import find_files, is_marker, table_in
+from pipeline.sources.locations.stored_file import File
 
 _DATABASE = r"\.(duckdb|ddb|db|sqlite3?)$|^(?!(s3a?|gcs|gs|az|abfss?|https?)://)[\w+]{2,}://"
 _NO_NAME = r"(?i)[*?]|(\.\w+)+$|.*=.*|^part-|[ _-](table|export)\b"

@@ -8,7 +8,7 @@ from pipeline.commands.init.profile import Column
 from pipeline.commands.init.repeats import amounts_in, row_id
 from pipeline.commands.init.roles import Roles
 from pipeline.model.table import Needs
-from pipeline.sources.stored_file import File
+from pipeline.sources.locations.stored_file import File
 from pipeline.sql_rendering import render
 
 SAMPLE_BYTES = 3_000_000

@@ -18,8 +18,8 @@ from pipeline.model.aggregates import Floats
 from pipeline.model.errors import ConfigError, DataError
 from pipeline.model.results import ExperimentResult
 from pipeline.model.table import Needs
-from pipeline.sources.fields import matching, unknown
 from pipeline.sources.opening import Sources
+from pipeline.sources.typing.fields import matching, unknown
 from pipeline.sql_rendering import name as quoted
 from pipeline.sql_rendering import render
 

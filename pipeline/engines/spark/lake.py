@@ -12,10 +12,10 @@ from pipeline.config.source import Source
 from pipeline.engines.spark.connecting import FAULTS
 from pipeline.engines.spark.schema_mirror import SchemaMirror, fetch
 from pipeline.model.errors import DataError
-from pipeline.sources.files import find_files
-from pipeline.sources.parquet import missing_columns, schemas_of
+from pipeline.sources.formats.parquet import missing_columns, schemas_of
+from pipeline.sources.locations.files import find_files
+from pipeline.sources.locations.stored_file import FORMATS, File, suffix_of
 from pipeline.sources.session import Rows
-from pipeline.sources.stored_file import FORMATS, File, suffix_of
 
 _SPECIAL = r"[][*?{},\\]"
 """To Hadoop, which takes every path for a glob."""

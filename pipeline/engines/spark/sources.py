@@ -19,13 +19,13 @@ from pipeline.engines.spark.lake import only_duckdb, read_lake
 from pipeline.engines.spark.schema_mirror import SchemaMirror, quoted
 from pipeline.model.errors import DataError
 from pipeline.model.table import Id, Needs, Table
-from pipeline.sources.converting import Converter
-from pipeline.sources.fields import Field, matching
-from pipeline.sources.inference import FormatInference
 from pipeline.sources.opening import Sources
 from pipeline.sources.session import Rows, without_values
-from pipeline.sources.syntax import tables_in
-from pipeline.sources.tables import Extent
+from pipeline.sources.typing.converting import Converter
+from pipeline.sources.typing.fields import Field, matching
+from pipeline.sources.typing.inference import FormatInference
+from pipeline.sources.typing.syntax import tables_in
+from pipeline.sources.typing.tables import Extent
 from pipeline.sql_rendering import render
 
 

@@ -10,14 +10,14 @@ import duckdb
 from pipeline.config.source import Source
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs, Table
-from pipeline.sources import column_types as types
-from pipeline.sources import fields
-from pipeline.sources.column_types import Column
-from pipeline.sources.converting import Converter, Reading, needs_reading
-from pipeline.sources.fields import Field, UnknownColumn
-from pipeline.sources.mentions import BadSyntax, Mention, Use, spliced
-from pipeline.sources.midnights import Midnights
 from pipeline.sources.session import Rows, Session, explained
+from pipeline.sources.typing import column_types as types
+from pipeline.sources.typing import fields
+from pipeline.sources.typing.bare_dates import Midnights
+from pipeline.sources.typing.column_types import Column
+from pipeline.sources.typing.converting import Converter, Reading, needs_reading
+from pipeline.sources.typing.fields import Field, UnknownColumn
+from pipeline.sources.typing.mentions import BadSyntax, Mention, Use, spliced
 from pipeline.sql_rendering import expression, name, render
 
 Named = tuple[tuple[str, ...], Use]
@@ -192,7 +192,7 @@ def _mentions(rows: Rows, sql: str, use: Use) -> list[Mention]:
     if fields.matching(sql, rows.columns):
         # A column's name alone needs no quotes, whatever is in it.
         return [Mention((sql,), 0, len(sql), use)]
-    from pipeline.sources.syntax import columns_in
+    from pipeline.sources.typing.syntax import columns_in
 
     try:
         return columns_in(sql, use)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
-from pipeline.sources.stored_file import File
+from pipeline.sources.locations.stored_file import File
 
 Row = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""

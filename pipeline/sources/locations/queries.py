@@ -5,7 +5,7 @@ import re
 from pipeline.config.source import Source
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
-from pipeline.sources.fields import unknown
+from pipeline.sources.typing.fields import unknown
 from pipeline.sql_rendering import name
 
 

@@ -8,13 +8,13 @@ import duckdb
 from pipeline.config.source import Source
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
-from pipeline.sources.addresses import Address
-from pipeline.sources.mentions import spliced
-from pipeline.sources.queries import query_of, table_among
+from pipeline.sources.locations.adbc import stream_postgres, stream_sqlite
+from pipeline.sources.locations.addresses import Address
+from pipeline.sources.locations.queries import query_of, table_among
+from pipeline.sources.locations.warehouses import read_warehouse
 from pipeline.sources.session import Rows, Session
-from pipeline.sources.streaming import stream_postgres, stream_sqlite
+from pipeline.sources.typing.mentions import spliced
 from pipeline.sources.usage import Usage
-from pipeline.sources.warehouses import read_warehouse
 from pipeline.sql_rendering import literal, name, render
 
 
@@ -51,7 +51,7 @@ def _read(session: Session, source: Source, address: str, folder: Path, usage: U
         tables = session.fetch("tables", catalog=catalog)
         query = f"select * from {name(catalog)}.{table_among(tables, source.table)}"
     else:
-        from pipeline.sources.syntax import tables_in
+        from pipeline.sources.typing.syntax import tables_in
 
         query = query_of(source)
         partly_named = [table for table in tables_in(query) if len(table.path) < 3]

@@ -10,9 +10,9 @@ from zoneinfo import ZoneInfo
 
 from pipeline.model.errors import DataError
 from pipeline.model.table import Table, Time
-from pipeline.sources.column_types import Column
-from pipeline.sources.fields import Field
 from pipeline.sources.session import Rows, Session, expression
+from pipeline.sources.typing.column_types import Column
+from pipeline.sources.typing.fields import Field
 
 _ENOUGH_FOR_DATES, _ENOUGH_FOR_A_FAULT = 10, 5
 _BY_CHANCE = 1e-4

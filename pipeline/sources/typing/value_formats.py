@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from pipeline.config.source import Source
-from pipeline.sources.fields import Field
-from pipeline.sources.mentions import Use
 from pipeline.sources.session import Decimal, expression
-from pipeline.sources.time_formats import Formats, Order, formats_for, order_of
+from pipeline.sources.typing.fields import Field
+from pipeline.sources.typing.mentions import Use
+from pipeline.sources.typing.time_formats import Formats, Order, formats_for, order_of
 
 EMPTY_WORDS = ("", "null", "na", "n/a", "#n/a", "#nv", "nan", "nat", "none", "nil", "<na>", "(null)", "\\n", "-", "–")
 """What stands for an empty cell among numbers and times, in lower case."""

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cache
 
 from pipeline.model.errors import DataError
-from pipeline.sources.fields import Field
-from pipeline.sources.mentions import Use
 from pipeline.sources.session import Rows, Session
-from pipeline.sources.value_formats import CandidateFormats, ValueFormat, ValueFormats
+from pipeline.sources.typing.fields import Field
+from pipeline.sources.typing.mentions import Use
+from pipeline.sources.typing.value_formats import CandidateFormats, ValueFormat, ValueFormats
 from pipeline.sql_rendering import render
 
 

@@ -20,8 +20,8 @@ from typing import IO, Any, Literal, TypeVar, cast
 import duckdb
 
 from pipeline.model.errors import DataError
-from pipeline.sources.addresses import Address
 from pipeline.sources.extras import missing
+from pipeline.sources.locations.addresses import Address
 
 _EXTRAS = {
     **dict.fromkeys(("s3", "s3a"), "s3"),

@@ -20,8 +20,8 @@ from zipfile import BadZipFile, ZipFile
 from pipeline.config.source import Format
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
+from pipeline.sources.locations.stores import LOCAL, Store
 from pipeline.sources.session import Session, expression
-from pipeline.sources.stores import LOCAL, Store
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
-from pipeline.sources.column_types import Column, is_number
-from pipeline.sources.fields import SAMPLE_ROWS, Field
-from pipeline.sources.inference import Ambiguous, FormatInference
-from pipeline.sources.mentions import Use
 from pipeline.sources.session import Rows, Session
-from pipeline.sources.value_formats import CandidateFormats, ValueFormat, ValueFormats
+from pipeline.sources.typing.column_types import Column, is_number
+from pipeline.sources.typing.fields import SAMPLE_ROWS, Field
+from pipeline.sources.typing.inference import Ambiguous, FormatInference
+from pipeline.sources.typing.mentions import Use
+from pipeline.sources.typing.value_formats import CandidateFormats, ValueFormat, ValueFormats
 from pipeline.sql_rendering import name, render
 
 Reading = tuple[Field, Use]

@@ -12,7 +12,7 @@ from sqlglot.errors import SqlglotError
 from sqlglot.parsers.duckdb import DuckDBParser
 
 from pipeline.config.values import fold
-from pipeline.sources.mentions import BadSyntax, Mention, Use
+from pipeline.sources.typing.mentions import BadSyntax, Mention, Use
 
 _SELECT = "select "
 

@@ -27,7 +27,7 @@ Outcomes = dict[str, Aggregates | DataError]
 _FINER = 5
 
 
-class Warehouse:
+class Aggregator:
     """A project's data. What it has read stays open, so further nights cost less."""
 
     def __init__(self, config: Config, copies: Path | None = None) -> None:
@@ -96,8 +96,8 @@ def _neighbours(config: Config, names: Sequence[str]) -> list[str]:
 class _Night:
     """One pass for a batch of experiments or, where that fails, as many as it takes to leave out only the faults."""
 
-    def __init__(self, warehouse: Warehouse, as_of: date, progress: Progress) -> None:
-        self._warehouse, self._config, self._as_of, self._progress = warehouse, warehouse.config, as_of, progress
+    def __init__(self, aggregator: Aggregator, as_of: date, progress: Progress) -> None:
+        self._aggregator, self._config, self._as_of, self._progress = aggregator, aggregator.config, as_of, progress
         self._faults: dict[tuple[str, str], DataError | None] = {}
         """By source of exposures, and secondary metric or segment."""
 
@@ -155,8 +155,8 @@ class _Night:
         for finer in (1, _FINER):
             self._progress("Reading sources")
             try:
-                plan = self._warehouse.plan(planned, self._as_of, config)
-                return aggregate(plan, self._warehouse.engine, self._progress, finer, self._warehouse.ahead)
+                plan = self._aggregator.plan(planned, self._as_of, config)
+                return aggregate(plan, self._aggregator.engine, self._progress, finer, self._aggregator.ahead)
             except TooLargeError as error:
                 too_large = error
             except DataError as error:

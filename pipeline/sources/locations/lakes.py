@@ -11,10 +11,10 @@ from typing import Any
 
 from pipeline.model.errors import DataError
 from pipeline.sources.extras import library
-from pipeline.sources.files import Place
+from pipeline.sources.locations.adbc import copy_batches
+from pipeline.sources.locations.files import Place
+from pipeline.sources.locations.stores import LOCAL
 from pipeline.sources.session import Rows, Session
-from pipeline.sources.stores import LOCAL
-from pipeline.sources.streaming import copy_batches
 from pipeline.sources.usage import Usage
 from pipeline.sql_rendering import literal, name
 

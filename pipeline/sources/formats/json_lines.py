@@ -16,12 +16,12 @@ import duckdb
 from pipeline.config.source import Source
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
-from pipeline.sources.fields import matching
-from pipeline.sources.grid import MOST_COLUMNS
+from pipeline.sources.formats.grid import MOST_COLUMNS
+from pipeline.sources.formats.text import Text
+from pipeline.sources.formats.text_files import TextFiles, TextPart
+from pipeline.sources.locations.stored_file import File, Part, folder_columns, for_reader
 from pipeline.sources.session import Rows, gist
-from pipeline.sources.stored_file import File, Part, folder_columns, for_reader
-from pipeline.sources.text import Text
-from pipeline.sources.text_files import TextFiles, TextPart
+from pipeline.sources.typing.fields import matching
 from pipeline.sql_rendering import name, render
 
 _FIRST_OBJECTS, _BYTES_AN_OBJECT = 256, 20_000

@@ -11,10 +11,10 @@ from itertools import groupby
 from pipeline.config.source import Source
 from pipeline.sources.cache import SourceCache, digest
 from pipeline.sources.cached_session import Batch, CachedSession, in_batches
-from pipeline.sources.column_types import is_number, is_whole
+from pipeline.sources.formats.text_files import TextFiles
+from pipeline.sources.locations.stored_file import File, Part, folder_columns, for_reader
 from pipeline.sources.session import Rows, Session, creation, expression
-from pipeline.sources.stored_file import File, Part, folder_columns, for_reader
-from pipeline.sources.text_files import TextFiles
+from pipeline.sources.typing.column_types import is_number, is_whole
 from pipeline.sources.usage import Usage
 from pipeline.sql_rendering import name, render
 

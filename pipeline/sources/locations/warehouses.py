@@ -12,10 +12,10 @@ from pipeline.config.source import Source
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
 from pipeline.sources.extras import library
-from pipeline.sources.fields import matching, unknown
-from pipeline.sources.queries import query_of
+from pipeline.sources.locations.adbc import ROWS_A_BATCH, copy_batches
+from pipeline.sources.locations.queries import query_of
 from pipeline.sources.session import Rows, Session
-from pipeline.sources.streaming import ROWS_A_BATCH, copy_batches
+from pipeline.sources.typing.fields import matching, unknown
 from pipeline.sources.usage import Usage
 from pipeline.sql_rendering import render
 

@@ -13,11 +13,11 @@ from typing import Literal, NamedTuple
 from pipeline.config.source import Source
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
-from pipeline.sources.grid import HEAD_ROWS, MOST_COLUMNS, Grid, Row, find_header, is_total
+from pipeline.sources.formats.grid import HEAD_ROWS, MOST_COLUMNS, Grid, Row, find_header, is_total
+from pipeline.sources.formats.text import LONGEST_LINE, Text
+from pipeline.sources.formats.text_files import TextFiles, TextPart
+from pipeline.sources.locations.stored_file import File, Part, folder_columns
 from pipeline.sources.session import Decimal, Rows, Session
-from pipeline.sources.stored_file import File, Part, folder_columns
-from pipeline.sources.text import LONGEST_LINE, Text
-from pipeline.sources.text_files import TextFiles, TextPart
 from pipeline.sql_rendering import Names, render
 from pipeline.sql_rendering import name as quoted
 

@@ -10,10 +10,10 @@ from typing import cast
 from pipeline.config.source import Format, Source
 from pipeline.model.errors import DataError
 from pipeline.sources.cache import SourceCache
-from pipeline.sources.parquet import read_parquet
+from pipeline.sources.formats.parquet import read_parquet
+from pipeline.sources.formats.text_files import TextFiles
+from pipeline.sources.locations.stored_file import File
 from pipeline.sources.session import Rows, Session
-from pipeline.sources.stored_file import File
-from pipeline.sources.text_files import TextFiles
 from pipeline.sources.usage import Usage
 
 
@@ -41,14 +41,14 @@ def read_files(
         if kind == "parquet":
             return read_parquet(texts, source, origin, usage)
         if kind == "json":
-            from pipeline.sources.json_lines import read_json
+            from pipeline.sources.formats.json_lines import read_json
 
             return read_json(texts, source, origin)
         if kind == "xlsx":
-            from pipeline.sources.workbook import read_workbooks
+            from pipeline.sources.formats.workbook import read_workbooks
 
             return read_workbooks(texts, source, origin, expected)
-        from pipeline.sources.delimited import read_delimited
+        from pipeline.sources.formats.delimited import read_delimited
 
         return read_delimited(texts, source, origin, expected)
 

@@ -7,8 +7,8 @@ from unicodedata import is_normalized
 
 from pipeline.model.errors import DataError
 from pipeline.model.table import Id, Time
-from pipeline.sources.mentions import Mention
 from pipeline.sources.session import expression
+from pipeline.sources.typing.mentions import Mention
 from pipeline.sql_rendering import literal
 
 _EXACT_BELOW = {"FLOAT": 2**24, "DOUBLE": 2**53}

@@ -9,8 +9,8 @@ from typing import Any
 from pipeline.config.source import Format
 from pipeline.sources.cache import Kept, SourceCache, digest
 from pipeline.sources.cached_session import Batch, CachedSession, in_batches
+from pipeline.sources.locations.stored_file import File, Part, for_reader
 from pipeline.sources.session import Rows, Session
-from pipeline.sources.stored_file import File, Part, for_reader
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from pathlib import Path
 from pipeline.config.source import Format, is_url
 from pipeline.config.values import nearest
 from pipeline.model.errors import DataError
-from pipeline.sources.addresses import Address
-from pipeline.sources.stored_file import FORMATS, PACKED, File
-from pipeline.sources.stores import LOCAL, Entry, ObjectStore, Store, WebFile
+from pipeline.sources.locations.addresses import Address
+from pipeline.sources.locations.stored_file import FORMATS, PACKED, File
+from pipeline.sources.locations.stores import LOCAL, Entry, ObjectStore, Store, WebFile
 
 NOT_DATA = (".", "_", "~$")
 """How the names of hidden files, of Spark's markers and of Excel's lock files begin."""

@@ -9,13 +9,13 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Cell
 
 from pipeline.config.source import Source
 from pipeline.model.errors import DataError
-from pipeline.sources.delimited import Readable, rows_of
-from pipeline.sources.fields import matching
-from pipeline.sources.formulas import unworked_formulas
-from pipeline.sources.grid import HEAD_ROWS, Grid, Row, find_header
+from pipeline.sources.formats.delimited import Readable, rows_of
+from pipeline.sources.formats.formulas import unworked_formulas
+from pipeline.sources.formats.grid import HEAD_ROWS, Grid, Row, find_header
+from pipeline.sources.formats.text_files import TextFiles
+from pipeline.sources.locations.stored_file import File
 from pipeline.sources.session import Rows
-from pipeline.sources.stored_file import File
-from pipeline.sources.text_files import TextFiles
+from pipeline.sources.typing.fields import matching
 
 
 def read_workbooks(files: TextFiles, source: Source, origin: str, expected: frozenset[str]) -> Rows:

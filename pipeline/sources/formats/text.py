@@ -9,8 +9,8 @@ from pathlib import Path
 
 from pipeline.config.encoding import EVIDENCE_BYTES, encoding_of
 from pipeline.model.errors import DataError
+from pipeline.sources.locations.stored_file import File
 from pipeline.sources.session import Session
-from pipeline.sources.stored_file import File
 
 LONGEST_LINE = 2_000_000
 """In characters. DuckDB's own limit."""

@@ -11,9 +11,9 @@ from typing import Any
 from pipeline.config.source import Source
 from pipeline.model.errors import DataError
 from pipeline.sources.extras import library
-from pipeline.sources.queries import query_of, table_among
+from pipeline.sources.locations.queries import query_of, table_among
+from pipeline.sources.locations.stored_file import Part, for_reader
 from pipeline.sources.session import Rows, Session
-from pipeline.sources.stored_file import Part, for_reader
 from pipeline.sources.usage import Usage
 from pipeline.sql_rendering import render
 

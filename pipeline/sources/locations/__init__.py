@@ -1,0 +1,1 @@
+"""Where rows are: files, object stores, lake tables, databases and data frames."""
