@@ -1,13 +1,9 @@
 -- No rows: the phrases that several files share. Times are timestamps in UTC, and days are the project's own dates.
 {% import "metrics/unit_value.sql" as unit_value %}
 
-{# An id in the one type that all of a plan's sources can be joined on. #}
-{% macro id(plan, id) %}
-{{ id.sql if plan.whole_ids or not id.whole else "cast(" ~ id.sql ~ " as varchar)" }}
-{%- endmacro %}
-
-{% macro is_id(plan, column) %}
-{{ column }} {{ "is not null" if plan.whole_ids else "<> ''" }}
+{# A condition that narrows a step to the range of keys that is being worked out, after the word `before`. #}
+{% macro in_range(plan, key, before="and") %}
+{{ "%s %s >= %d and %s < %d" % (before, key, plan.key_range.start, key, plan.key_range.stop) if plan.key_range }}
 {%- endmacro %}
 
 {% macro plus(time, span) %}
@@ -46,10 +42,10 @@ cast({{ time }} as date)
 {% endmacro %}
 
 {# A link's rows, as the unit's id and the other id. #}
-{% macro links(plan, route) %}
+{% macro links(route) %}
     select
-        {{ id(plan, route.link.table.ids[route.ids[0]]) }} as unit_id,
-        {{ id(plan, route.link.table.ids[route.ids[1]]) }} as linked_id
+        {{ route.link.table.ids[route.ids[0]].sql }} as unit_id,
+        {{ route.link.table.ids[route.ids[1]].sql }} as linked_id
     from {{ route.link.relation }}
     where {{ by_tonight(route.link) }}
 {%- endmacro %}

@@ -1,39 +1,42 @@
 """Aggregates for many experiments at once, with one experiment's broken data kept from the others."""
 
+import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import date
-from functools import cached_property
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from pipeline import engines
-from pipeline.aggregation.batch import aggregate, enroll
-from pipeline.aggregation.companions import interacting, with_companions
-from pipeline.aggregation.numbering import NumberedEvents, number_events
+from pipeline.aggregation.batch import aggregate
+from pipeline.aggregation.companions import exposed_name, interacting, with_companions
+from pipeline.aggregation.faults import ExperimentFaults, RowValidator, Screening, screen
 from pipeline.aggregation.plan import Plan, make_plan, needs_no_join
-from pipeline.aggregation.readers import open_readers
+from pipeline.aggregation.readers import joins_in_any_case, open_readers
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates
-from pipeline.model.errors import DataError, TooLargeError
+from pipeline.model.errors import DataError, StageError, TooLargeError
+
+log = logging.getLogger("abreport")
 
 Progress = Callable[[str], None]
-
-
 Outcomes = dict[str, Aggregates | DataError]
+Result = TypeVar("Result")
 
 _FINER = 5
 
 
 class Aggregator:
-    """A project's data. What it has read stays open, so further nights cost less."""
+    """A project's data. What it has staged stays open, so further nights cost less."""
 
     def __init__(self, config: Config, copies: Path | None = None) -> None:
         self.config, self._copies = config, copies
         self._open = ExitStack()
-        self.ahead: NumberedEvents | None = None
+        self._engine: engines.Engine | None = None
+        self._keeps_stage = True
 
     def __enter__(self) -> Self:
         return self
@@ -41,124 +44,146 @@ class Aggregator:
     def __exit__(self, *_: object) -> None:
         self._open.close()
 
-    @cached_property
+    @property
     def engine(self) -> engines.Engine:
-        return self._open.enter_context(engines.start(self.config, self._copies))
+        if not self._engine:
+            start = engines.start(self.config, self._copies, keeps_stage=self._keeps_stage)
+            self._engine = self._open.enter_context(start)
+        return self._engine
 
-    def look_ahead(self, names: Iterable[str], last_night: date) -> None:
-        """Scan and number the events once, for these experiments' nights up to the last.
-
-        It changes no result. If it fails, each night does its own work, and meets the fault if it is that night's.
-        """
-        names = [name for name in names if not needs_no_join(self.config, name)]
-        if not names:
-            return
-        config, planned = with_companions(self.config, names, _neighbours(self.config, names))
-        with suppress(DataError):
-            plan = self.plan(planned, last_night, config)
-            if self.engine.is_large:
-                enrollment = enroll(plan, self.engine, finer=1)
-                self.ahead = number_events(enrollment.plan, self.engine, enrollment.shards, kept=True)
-
-    def aggregate(
-        self, names: Iterable[str], as_of: date, progress: Progress = lambda step: None
-    ) -> dict[str, Aggregates | DataError]:
+    def aggregate(self, names: Iterable[str], as_of: date, progress: Progress = lambda step: None) -> Outcomes:
         names = list(names)
+        return self.despite_the_stage(lambda: self._aggregate(names, as_of, progress))
+
+    def despite_the_stage(self, work: Callable[[], Result]) -> Result:
+        """Do some work with the engine. If the kept stage fails, it is removed and the work is done without it."""
+        try:
+            return work()
+        except StageError as error:
+            log.warning("The cache cannot be used, so the sources are read anew. %s", error)
+            self._engine, self._keeps_stage = None, False
+            self._open.__exit__(type(error), error, error.__traceback__)
+        return work()
+
+    def pass_of(self, config: Config, name: str) -> Hashable:
+        """Experiments for which this is equal can share a pass, with no effect on each other's numbers."""
+        experiment = config.experiments[name]
+        source = config.sources[experiment.source]
+        return (
+            experiment.source if needs_no_join(config, name) else None,
+            # With one row a unit, duplicates are looked for among the experiment's own rows.
+            (experiment.source, experiment.where) if source.key and not source.time else None,
+            joins_in_any_case(config, self.engine, name),
+        )
+
+    def plan(self, names: Sequence[str], as_of: date, config: Config | None = None) -> Plan:
+        """Drop the steps of any earlier pass, and bind the sources for a new one."""
+        config = config or self.config
+        self.engine.clear()
+        any_case = joins_in_any_case(config, self.engine, names[0])
+        return make_plan(config, names, as_of, open_readers(config, self.engine, names, as_of, any_case=any_case))
+
+    def _aggregate(self, names: list[str], as_of: date, progress: Progress) -> Outcomes:
         try:
             self.engine.clear()
         except DataError as error:
             # An engine that does not start is no experiment's own fault, and is slow to try again.
             return dict.fromkeys(names, error)
-        batches: dict[tuple[date, str | None], list[str]] = defaultdict(list)
-        for name in names:
-            experiment = self.config.experiments[name]
-            last_day = min(as_of, experiment.decision.last_day) if experiment.decision else as_of
-            batches[last_day, experiment.source if needs_no_join(self.config, name) else None].append(name)
-        outcomes: dict[str, Aggregates | DataError] = {}
-        for (last_day, _), batch in batches.items():
-            outcomes |= _Night(self, last_day, progress).outcomes(batch)
-        return {name: outcomes[name] for name in names}
-
-    def plan(self, names: Sequence[str], as_of: date, config: Config | None = None) -> Plan:
-        """Drop the steps of any earlier pass, and open the sources for a new one."""
-        config = config or self.config
-        self.engine.clear()
-        return make_plan(config, names, as_of, open_readers(config, self.engine, names, as_of))
-
-
-def _neighbours(config: Config, names: Sequence[str]) -> list[str]:
-    """The other experiments that may interact with one of these."""
-    others = [other for other in config.experiments if other not in names and not needs_no_join(config, other)]
-    met = {other for each in interacting(config, names, others).values() for other in each}
-    return [other for other in others if other in met and not needs_no_join(config, names[0])]
+        progress("Reading sources")
+        night = _Night(self, as_of, progress)
+        passes: dict[Hashable, list[str]] = defaultdict(list)
+        for name in night.bound(names):
+            passes[night.last_day(name), self.pass_of(night.config, name)].append(name)
+        for sharing in passes.values():
+            night.run(sharing)
+        return {name: night.outcomes[name] for name in names}
 
 
 class _Night:
-    """One pass for a batch of experiments or, where that fails, as many as it takes to leave out only the faults."""
+    """The passes of one night. Whatever is found to be at fault is left out of them."""
 
     def __init__(self, aggregator: Aggregator, as_of: date, progress: Progress) -> None:
-        self._aggregator, self._config, self._as_of, self._progress = aggregator, aggregator.config, as_of, progress
-        self._faults: dict[tuple[str, str], DataError | None] = {}
-        """By source of exposures, and secondary metric or segment."""
+        self._aggregator, self._as_of, self._progress = aggregator, as_of, progress
+        self.config = aggregator.config
+        """Without the secondary metrics and segments that are broken."""
+        self.outcomes: Outcomes = {}
+        self._broken: dict[str, dict[str, DataError]] = defaultdict(dict)
 
-    def outcomes(self, names: list[str]) -> Outcomes:
-        config = self._config
-        together = self._try(config, names, _neighbours(config, names))
-        if not isinstance(together, DataError):
-            return dict(together)
-        outcomes = self._apart(names)
-        sound = {name: each.broken for name, each in outcomes.items() if isinstance(each, Aggregates)}
-        for name, broken in sound.items():
-            config = config.without(name, broken)
-        # Only experiments that share a pass can be seen to interact.
-        if len(sound) > 1 and not isinstance(together := self._try(config, list(sound)), DataError):
-            outcomes |= {name: replace(together[name], broken=broken) for name, broken in sound.items()}
-        return outcomes
+    def last_day(self, name: str) -> date:
+        decision = self.config.experiments[name].decision
+        return min(self._as_of, decision.last_day) if decision else self._as_of
 
-    def _apart(self, names: list[str]) -> Outcomes:
-        """Halve the batch until each fault is left with the experiments that it belongs to."""
-        outcomes: Outcomes = {}
-        pending = [names]
-        while pending:
-            batch = pending.pop()
-            if not isinstance(outcome := self._try(self._config, batch), DataError):
-                outcomes |= outcome
-            elif len(batch) > 1:
-                pending += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
-            else:
-                outcomes[batch[0]] = self._without_broken_extras(batch[0], outcome)
-        return outcomes
+    def bound(self, names: list[str]) -> list[str]:
+        """The experiments whose deciding metrics fit the staged sources."""
+        return self._screened(names, self._bind)
 
-    def _without_broken_extras(self, name: str, error: DataError) -> Aggregates | DataError:
-        """Secondary metrics and segments decide nothing, so a fault in one must not cost the verdict."""
-        experiment = self._config.experiments[name]
-        extras = [*experiment.secondary, *experiment.segments]
-        if not extras:
-            return error
-        if isinstance(bare := self._try(self._config.without(name, extras), [name]), DataError):
-            return bare
-        broken = {}
-        for extra in extras:
-            if (experiment.source, extra) not in self._faults:
-                alone = self._try(self._config.without(name, set(extras) - {extra}), [name])
-                self._faults[experiment.source, extra] = alone if isinstance(alone, DataError) else None
-            if fault := self._faults[experiment.source, extra]:
-                broken[extra] = fault
-        outcome = self._try(self._config.without(name, broken), [name])
-        return outcome if isinstance(outcome, DataError) else replace(outcome[name], broken=broken)
-
-    def _try(
-        self, config: Config, names: list[str], neighbours: Sequence[str] = ()
-    ) -> dict[str, Aggregates] | DataError:
-        """One pass, and another in more shards if it runs out of memory."""
-        config, planned = with_companions(config, names, neighbours)
-        for finer in (1, _FINER):
-            self._progress("Reading sources")
+    def run(self, names: list[str]) -> None:
+        """One pass. After a fault that only rows could show, its owners are left out of another."""
+        neighbours, is_validated = self._neighbours(names), False
+        while names:
             try:
-                plan = self._aggregator.plan(planned, self._as_of, config)
-                return aggregate(plan, self._aggregator.engine, self._progress, finer, self._aggregator.ahead)
-            except TooLargeError as error:
-                too_large = error
-            except DataError as error:
-                return error
-        return too_large
+                self._finish(self._pass(self.config, names, neighbours))
+                return
+            except ExperimentFaults as faults:
+                neighbours = [name for name in neighbours if name not in faults.by_name]
+                owned = {name: faults.by_name.get(name) or faults.by_name.get(exposed_name(name)) for name in names}
+                names = [name for name in names if self._survives(name, owned[name] or {})]
+            except DataError:
+                if is_validated:
+                    break
+                validate, is_validated = partial(self._validate, RowValidator(self._aggregator.engine)), True
+                neighbours, names = self._sound_neighbours(neighbours, validate), self._screened(names, validate)
+        # No expression is at fault by itself, so only a pass of each experiment alone can tell whose fault it is.
+        self._screened(names, lambda config, name: self._finish(self._pass(config, [name], [])))
+        for name in names:
+            if self._broken[name] and isinstance(self.outcomes[name], Aggregates):
+                self._finish(self._pass(self.config, [name], []))
+
+    def _bind(self, config: Config, name: str) -> None:
+        open_readers(config, self._aggregator.engine, [name], self._as_of)
+
+    def _validate(self, validator: RowValidator, config: Config, name: str) -> None:
+        validator.validate(self._aggregator.plan([name], self.last_day(name), config))
+
+    def _screened(self, names: list[str], test: Callable[..., None]) -> list[str]:
+        """The experiments that pass a test, if need be without some secondary metrics or segments."""
+        return [name for name in names if self._survives(name, screen(self.config, name, partial(test, name=name)))]
+
+    def _survives(self, name: str, screening: Screening) -> bool:
+        if isinstance(screening, DataError):
+            self.outcomes[name] = screening
+            return False
+        if screening:
+            self._broken[name] |= screening
+            self.config = self.config.without(name, screening)
+        return True
+
+    def _neighbours(self, names: list[str]) -> list[str]:
+        """The other experiments that may interact with one of these, and whose exposures can be read."""
+        config, own = self.config, set(names)
+        if needs_no_join(config, names[0]):
+            return []
+        others = [other for other in config.experiments if other not in own and not needs_no_join(config, other)]
+        met = {other for each in interacting(config, names, others).values() for other in each}
+        return self._sound_neighbours([other for other in others if other in met], self._bind)
+
+    def _sound_neighbours(self, neighbours: list[str], test: Callable[..., None]) -> list[str]:
+        config, _ = with_companions(self.config, [], neighbours)
+        sound = []
+        for name in neighbours:
+            with suppress(DataError):
+                test(config, name)
+                sound.append(name)
+        return sound
+
+    def _pass(self, config: Config, names: list[str], neighbours: list[str]) -> dict[str, Aggregates]:
+        """One pass, and another in more ranges if it runs out of memory."""
+        config, planned = with_companions(config, names, neighbours)
+        engine, plan = self._aggregator.engine, partial(self._aggregator.plan, planned, self.last_day(names[0]), config)
+        try:
+            return aggregate(plan(), engine, self._progress)
+        except TooLargeError:
+            return aggregate(plan(), engine, self._progress, _FINER)
+
+    def _finish(self, aggregates: dict[str, Aggregates]) -> None:
+        self.outcomes |= {name: replace(each, broken=self._broken[name]) for name, each in aggregates.items()}

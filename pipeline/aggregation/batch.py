@@ -6,16 +6,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pipeline.aggregation import freshness, questions, steps
-from pipeline.aggregation.census import Census, Group, take_census, units_by_code
+from pipeline.aggregation.census import Census, CensusRow, take_census, units_by_code
 from pipeline.aggregation.collect import Returned, collect
 from pipeline.aggregation.companions import exposed_name
-from pipeline.aggregation.numbering import NumberedEvents, prepare_join
+from pipeline.aggregation.duplicates import key_conflicts
+from pipeline.aggregation.faults import for_each_experiment
 from pipeline.aggregation.plan import ExperimentQuery, Plan
-from pipeline.aggregation.readers import measured_sources
+from pipeline.aggregation.ranges import key_ranges
 from pipeline.aggregation.refusals import refuse_impossible_rows
-from pipeline.aggregation.shards import ALL_UNITS, Shard, shards
 from pipeline.aggregation.variants import MOST_SPELLINGS, choose_arms, name_variants
 from pipeline.aggregation.volumes import count_volumes
+from pipeline.config.uses import measured_sources
 from pipeline.engines import Engine, joined, make
 from pipeline.model.aggregates import Aggregates, MetricAggregates, SourceSpan
 from pipeline.sql_rendering import literal, render
@@ -27,23 +28,21 @@ class Enrollment:
 
     plan: Plan
     censuses: Mapping[str, Census]
-    shards: tuple[Shard, ...]
 
 
-def aggregate(
-    plan: Plan, engine: Engine, progress: Callable[[str], None], finer: int = 1, ahead: NumberedEvents | None = None
-) -> dict[str, Aggregates]:
-    """`finer` multiplies the shards that the number of exposures calls for. `ahead` may spare the scans of events."""
+def aggregate(plan: Plan, engine: Engine, progress: Callable[[str], None], finer: int = 1) -> dict[str, Aggregates]:
+    """`finer` multiplies the ranges that the number of exposures calls for."""
     progress("Finding who entered")
     enrollment = enroll(plan, engine, finer)
     progress("Adding up events")
-    plan = prepare_join(enrollment.plan, engine, enrollment.shards, finer, ahead)
+    plan = scan_events(enrollment.plan, engine)
     metrics = _measure(plan, enrollment.censuses, engine)
     measured = {source for query in plan.experiments for source in measured_sources(plan.config, query.name)}
     spans = {name: freshness.span(plan, engine, reader) for name, reader in plan.readers.items() if name in measured}
     unmatched = _unmatched(enrollment, engine, metrics)
-    volumes = count_volumes(plan, engine, enrollment.shards, enrollment.censuses)
+    volumes = count_volumes(plan, engine, enrollment.censuses)
     answers = questions.ask(plan, engine, enrollment.censuses)
+    conflicts = key_conflicts(plan, engine)
     by_name = {}
     for query in plan.experiments:
         sources = {
@@ -55,6 +54,7 @@ def aggregate(
         query.name: replace(
             by_name[query.name],
             volumes=volumes.get(query.name),
+            key_conflicts=conflicts[query.name],
             exposed=by_name[exposed_name(query.name)] if query.trigger else None,
             **vars(answers.get(query.name, questions.Answers())),
             **_script(plan, query, engine),
@@ -63,25 +63,47 @@ def aggregate(
     }
 
 
-def enroll(plan: Plan, engine: Engine, finer: int | None = None) -> Enrollment:
-    """Name the variants and find each unit's entry. Without `finer`, units are not sharded."""
+def enroll(plan: Plan, engine: Engine, finer: int = 1) -> Enrollment:
+    """Name the variants and find each unit's entry."""
     plan, exposures = _name_variants(plan, engine)
-    parts = (ALL_UNITS,) if plan.needs_no_join or finer is None else shards(exposures, engine.memory, finer)
-    make(engine, steps.entries(plan, parts))
+    plan = plan.knowing(key_ranges=key_ranges(plan, engine, exposures, finer))
+    make(engine, steps.entries(plan))
     rows = rows_by_experiment(engine, render("assignment/census"))
     without_id = dict(engine.rows(render("checks/without_id", plan=plan)))
-    arms, censuses = {}, {}
-    for query in plan.experiments:
-        variants, groups = plan.profile.variants[query.name], [Group(*row) for row in rows[query.number]]
-        arms[query.name] = choose_arms(query.experiment, query.reader.table.origin, variants, units_by_code(groups))
-        censuses[query.name] = take_census(query, variants, arms[query.name], groups, without_id.get(query.number, 0))
+    groups = {query.name: [CensusRow(*row) for row in rows[query.number]] for query in plan.experiments}
+    variants = plan.profile.variants
+    arms = for_each_experiment(
+        plan,
+        lambda query: choose_arms(
+            query.experiment, query.reader.table.origin, variants[query.name], units_by_code(groups[query.name])
+        ),
+    )
+    censuses = {
+        name: take_census(query, variants[name], arms[name], groups[name], without_id.get(query.number, 0))
+        for query in plan.experiments
+        for name in [query.name]
+    }
     plan = plan.knowing(
         arms=arms,
         days={name: census.days for name, census in censuses.items()},
         units={name: int(census.entered.sum()) for name, census in censuses.items()},
     )
     make(engine, steps.assignments(plan))
-    return Enrollment(plan, censuses, parts)
+    return Enrollment(plan, censuses)
+
+
+def scan_events(plan: Plan, engine: Engine) -> Plan:
+    """Make the scans of the events, and note which are the smaller side of their join to the units."""
+    make(engine, steps.source_events(plan))
+    if not plan.has_keys or plan.needs_no_join:
+        return plan
+    units = sum(plan.profile.units.values())
+    sparse = (
+        source.name
+        for source in plan.metrics.sources
+        if not engine.rows(render("checks/is_large", rows=f"step.source_events_{source.name}", most=units))[0][0]
+    )
+    return plan.knowing(sparse_scans=frozenset(sparse))
 
 
 def rows_by_experiment(engine: Engine, select: str) -> dict[int, list[tuple[Any, ...]]]:
@@ -102,10 +124,14 @@ def _name_variants(plan: Plan, engine: Engine) -> tuple[Plan, int]:
     make(engine, steps.exposures(plan))
     refuse_impossible_rows(plan, engine)
     spellings = rows_by_experiment(engine, render("assignment/variant_spellings", most=MOST_SPELLINGS))
-    variants = {}
-    for query in plan.experiments:
-        seen = [(spelling, weight) for spelling, weight, _ in spellings[query.number]]
-        variants[query.name] = name_variants(query.experiment, query.reader.table.origin, seen)
+    variants = for_each_experiment(
+        plan,
+        lambda query: name_variants(
+            query.experiment,
+            query.reader.table.origin,
+            [(spelling, rows) for spelling, rows, _ in spellings[query.number]],
+        ),
+    )
     every = [row for rows in spellings.values() for row in rows]
     code_range = 1 << sum(codes for _, _, codes in every).bit_length()
     return plan.knowing(variants=variants, code_range=code_range), sum(weight for _, weight, _ in every)
@@ -182,16 +208,10 @@ def _unmatched(
 
 
 def _script(plan: Plan, query: ExperimentQuery, engine: Engine) -> dict[str, Any]:
-    """The same steps for one experiment alone, as far as each unit's values and each metric's mean."""
-    plan = plan.only(query.name)
+    """The pass's steps as they run for one experiment alone, with ids in place of keys."""
+    plan = plan.as_printed(query.name)
     (query,) = plan.experiments
-    made = [
-        *steps.exposures(plan),
-        *steps.entries(plan),
-        *steps.assignments(plan),
-        *steps.plain_totals(plan),
-        steps.unit_metrics(plan, query),
-    ]
+    made = [*steps.through_moments(plan), steps.unit_metrics(plan, query)]
     means = render("metrics/means", plan=plan, query=query)
     sql = engine.script(made, [means])
     for reader in plan.readers.values():

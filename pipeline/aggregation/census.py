@@ -13,7 +13,7 @@ from pipeline.aggregation.variants import Arms, VariantCodes
 from pipeline.model.aggregates import Counts
 
 
-class Group(NamedTuple):
+class CensusRow(NamedTuple):
     """A row of sql/assignment/census.sql."""
 
     variant: int
@@ -36,7 +36,7 @@ class Census:
     carried_over: int
 
 
-def units_by_code(groups: list[Group]) -> Counter[int]:
+def units_by_code(groups: list[CensusRow]) -> Counter[int]:
     units: Counter[int] = Counter()
     for group in groups:
         if not group.listed:
@@ -44,7 +44,9 @@ def units_by_code(groups: list[Group]) -> Counter[int]:
     return units
 
 
-def take_census(query: ExperimentQuery, variants: VariantCodes, arms: Arms, groups: list[Group], no_id: int) -> Census:
+def take_census(
+    query: ExperimentQuery, variants: VariantCodes, arms: Arms, groups: list[CensusRow], no_id: int
+) -> Census:
     changes = [first_day for first_day, _ in query.phases[1:]]
     arm_of = {code: arm for arm, code in enumerate(arms.codes)}
     excluded = {"several_variants": 0, "unknown_variant": 0, "listed": 0, "no_id": no_id}

@@ -1,16 +1,19 @@
 """The questions that `init` and `check` ask of data. Only counts come back."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
+from itertools import count
 from typing import Any
 
 from pipeline.config import Config, Metric
 from pipeline.engines import Engine, Step, start
 from pipeline.model.kinds import KINDS
-from pipeline.model.table import Needs
+from pipeline.model.table import Needs, Table
 from pipeline.sql_rendering import render
+
+_STEP_NUMBERS = count(1)
 
 
 @dataclass(frozen=True)
@@ -23,25 +26,26 @@ class Extent:
 class Inspector:
     """It keeps steps in its engine, so that engine must not be cleared between its questions."""
 
-    def __init__(self, config: Config, engine: Engine) -> None:
-        self.config, self.engine = config, engine
+    def __init__(self, config: Config, engine: Engine, opener: Callable[[str, Needs], Table] | None = None) -> None:
+        """`opener` gives the tables that the questions are asked of. By default they are read where they lie."""
+        self.config, self.engine, self.open = config, engine, opener or engine.open
         self._id_steps: dict[tuple[str, tuple[str | None, ...]], str] = {}
 
     def ask(self, file: str, **values: Any) -> list[tuple[Any, ...]]:
         return self.engine.rows(render(f"inspect/{file}", asked=values))
 
     def extent(self, source: str) -> Extent:
-        return Extent(*self.ask("extent", table=self.engine.open(source, Needs()))[0])
+        return Extent(*self.ask("extent", table=self.open(source, Needs()))[0])
 
     def units(self, source: str) -> tuple[int, int]:
         """How many units a source has, and how many of its rows have no id."""
-        table = self.engine.open(source, Needs())
+        table = self.open(source, Needs())
         ((units, without_id),) = self.ask("units", table=table, relation=table.unit and self._ids(source))
         return int(units or 0), int(without_id or 0)
 
     def matching(self, source: str, conditions: Iterable[str]) -> dict[str, int]:
         """How many rows meet each condition."""
-        table = self.engine.open(source, Needs(conditions=frozenset(conditions)))
+        table = self.open(source, Needs(conditions=frozenset(conditions)))
         return dict(zip(table.conditions, self.ask("matching", table=table)[0], strict=True))
 
     def filled(self, source: str, metrics: Sequence[Metric]) -> list[int]:
@@ -51,7 +55,7 @@ class Inspector:
             conditions=frozenset(metric.where for metric in metrics if metric.where),
             **{use: frozenset(sql for its_use, sql in values if its_use == use) for use, _ in values},
         )
-        table = self.engine.open(source, needs)
+        table = self.open(source, needs)
         amounts = [
             (table.conditions[metric.where] if metric.where else "true", getattr(table, use)[sql])
             for metric, (use, sql) in zip(metrics, values, strict=True)
@@ -61,8 +65,8 @@ class Inspector:
     def shared_ids(self, exposures: str, other: str, wheres: Sequence[str | None] = (None,)) -> list[tuple[int, int]]:
         """For each `where`, the exposed units, and how many of them the other source knows, through a link if any."""
         link = self.config.link(exposures, other)
-        pairs = link and self.engine.open(link.source, Needs(ids=frozenset(link.ids)))
-        ids = [self.engine.open(source, Needs()).unit for source in (exposures, other)]
+        pairs = link and self.open(link.source, Needs(ids=frozenset(link.ids)))
+        tables = [*(self.open(source, Needs()) for source in (exposures, other)), *([pairs] if pairs else [])]
         (counts,) = self.ask(
             "shared_ids",
             relation=self._ids(exposures, tuple(wheres)),
@@ -70,18 +74,24 @@ class Inspector:
             other_relation=self._ids(other),
             link=pairs,
             ids=link and link.ids,
-            is_caseless=any(id and id.caseless for id in (*ids, *(pairs.ids.values() if pairs else ()))),
+            is_caseless=any(id.caseless for table in tables for id in table.joined_ids),
         )
         return list(zip(counts[::2], counts[1::2], strict=True))
+
+    def ids_in_other_case(self, source: str, other: str) -> int:
+        """How many ids of the other source are no id of this one as they are spelt, but are in another letter case."""
+        tables = [self.open(each, Needs()) for each in (source, other)]
+        relations = {"relation": self._ids(source), "other_relation": self._ids(other)}
+        return int(self.ask("ids_in_other_case", id_of_key=tables[0].id_of_key, **relations)[0][0])
 
     def _ids(self, source: str, wheres: tuple[str | None, ...] = ()) -> str:
         """The step with a row for each of a source's ids, which takes long to make and serves several questions."""
         for (its_source, its_wheres), step in self._id_steps.items():
             if its_source == source and wheres in ((), its_wheres):
                 return step
-        table = self.engine.open(source, Needs(conditions=frozenset(filter(None, wheres))))
+        table = self.open(source, Needs(conditions=frozenset(filter(None, wheres))))
         asked = {"table": table, "conditions": [table.conditions[where] if where else "true" for where in wheres]}
-        name = f"inspected_ids_{len(self._id_steps) + 1}"
+        name = f"inspected_ids_{next(_STEP_NUMBERS)}"
         self.engine.make(Step(name, render("inspect/ids", asked=asked)))
         return self._id_steps.setdefault((source, wheres), f"step.{name}")
 

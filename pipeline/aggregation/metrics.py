@@ -135,6 +135,15 @@ class FactSource:
         """The column that holds this filter or value."""
         return ALL_ROWS if sql == ALL_ROWS else next(name for name, own in self.columns.items() if own == sql)
 
+    def holds(self, other: "FactSource") -> bool:
+        """Whether another scan could take all of its rows and columns from this one's."""
+        return (
+            (self.route.reader.name, self.route.way) == (other.route.reader.name, other.route.way)
+            and set(other.filters.values()) <= set(self.filters.values())
+            and set(other.values.values()) <= set(self.values.values())
+            and (self.reads_every_row or not other.reads_every_row)
+        )
+
     @property
     def edges(self) -> dict[timedelta | None, str]:
         """The column of unit_windows for each time from entry at which a window opens or closes."""
@@ -143,23 +152,6 @@ class FactSource:
             if offset:
                 edges[offset] = f"entry_{'plus' if offset > NO_TIME else 'minus'}_{slug(length(abs(offset)))}"
         return edges
-
-
-@dataclass(frozen=True)
-class StoredScan:
-    """The rows that a scan gave, from which a narrower one can take its own."""
-
-    relation: str
-    source: FactSource
-
-    def holds(self, source: FactSource) -> bool:
-        own = self.source
-        return (
-            (own.route.reader.name, own.route.way) == (source.route.reader.name, source.route.way)
-            and set(source.filters.values()) <= set(own.filters.values())
-            and set(source.values.values()) <= set(own.values.values())
-            and (own.reads_every_row or not source.reads_every_row)
-        )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """All that the files in sql/ are filled in with, for experiments that are worked out in one pass."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property
@@ -10,11 +10,12 @@ from typing import Any, Literal, Self
 from pipeline.aggregation import clock
 from pipeline.aggregation.companions import Exposed, Neighbour
 from pipeline.aggregation.metric_planner import plan_metrics
-from pipeline.aggregation.metrics import NO_TIME, FactSource, MetricColumns, MetricPlan, Part, Quantile, StoredScan
-from pipeline.aggregation.readers import Reader, Route, exclusions
+from pipeline.aggregation.metrics import NO_TIME, FactSource, MetricColumns, MetricPlan, Part, Quantile
+from pipeline.aggregation.readers import Reader, Route
 from pipeline.aggregation.variants import Arms, VariantCodes
 from pipeline.config import Config, Experiment, Metric
 from pipeline.config.experiment import Trigger
+from pipeline.config.uses import exclusions
 from pipeline.model.aggregates import TRIGGERED, Column
 from pipeline.sql_rendering import Names
 
@@ -41,6 +42,10 @@ class ExposureProfile:
     days: Mapping[str, Sequence[date]] = field(default_factory=dict)
     """For each experiment, the days on which units entered."""
     units: Mapping[str, int] = field(default_factory=dict)
+    sparse_scans: frozenset[str] = frozenset()
+    """The names of the scans that have fewer rows than there are units."""
+    key_ranges: tuple[range | None, ...] = (None,)
+    """The parts in which the units are worked out."""
 
 
 @dataclass(frozen=True)
@@ -129,7 +134,7 @@ class SegmentColumn:
 
 
 @dataclass(frozen=True)
-class Link:
+class LinkedUnits:
     """A link through which some experiments' metrics find their rows."""
 
     name: str
@@ -139,17 +144,6 @@ class Link:
     @property
     def step(self) -> str:
         return f"linked_units_{self.name}"
-
-
-@dataclass(frozen=True)
-class Numbered:
-    """What the later steps read where ids have been given numbers."""
-
-    scans: Mapping[str, StoredScan]
-    """By the name of the scan that each stands for."""
-    sparse: frozenset[str]
-    """The names of those that have fewer rows than there are units."""
-    key_ranges: tuple[range, ...]
 
 
 @dataclass(frozen=True)
@@ -166,14 +160,24 @@ class Plan:
     segments: tuple[SegmentColumn, ...]
     metrics: MetricPlan
     profile: ExposureProfile = ExposureProfile()
-    numbered: Numbered | None = None
+    key_range: range | None = None
+    """The keys of the units that the steps are narrowed to. None for all units."""
 
     def knowing(self, **facts: Any) -> Self:
         """The plan with more of its profile filled in."""
         return replace(self, profile=replace(self.profile, **facts))
 
-    def only(self, name: str) -> "Plan":
-        return replace(make_plan(self.config, [name], self.as_of, self.readers, splits=False), profile=self.profile)
+    def in_ranges(self) -> Iterator[Self]:
+        """The plan, narrowed to each range of keys in turn."""
+        return (replace(self, key_range=key_range) for key_range in self.profile.key_ranges)
+
+    def as_printed(self, name: str) -> "Plan":
+        """The plan of one experiment alone, in one range and with each id as its own key."""
+        readers = {
+            name: replace(each, table=replace(each.table, id_of_key="{}")) for name, each in self.readers.items()
+        }
+        plan = make_plan(self.config, [name], self.as_of, readers)
+        return replace(plan, profile=replace(self.profile, key_ranges=(None,), sparse_scans=frozenset()))
 
     @property
     def reported(self) -> list[ExperimentQuery]:
@@ -203,10 +207,13 @@ class Plan:
     def has_phases(self) -> bool:
         return any(len(query.phases) > 1 for query in self.experiments)
 
-    @cached_property
-    def whole_ids(self) -> bool:
-        tables = (reader.table for reader in self.readers.values())
-        return all(id.whole for table in tables for id in (table.unit, *table.ids.values()) if id)
+    @property
+    def has_keys(self) -> bool:
+        return self.experiments[0].reader.table.has_keys
+
+    def id_of(self, key: str) -> str:
+        """SQL for the id that a key stands for."""
+        return self.experiments[0].reader.table.id_of_key.format(key)
 
     @cached_property
     def deadlines(self) -> list[datetime]:
@@ -253,18 +260,11 @@ class Plan:
             if self.profile.arms[query.name].weights[arm, phase]
         ]
 
-    def own_rows(self, reader: Reader) -> list[str]:
-        """Where a source has one row a unit and experiment, the conditions that tell its experiments apart."""
-        return [
-            each.where for each in self.experiments if each.reader is reader and each.where and not reader.table.time
-        ]
-
-    def compared_columns(self, reader: Reader) -> dict[str, str]:
-        """By name, what ranks the rows that repeat a key. The key and `own_rows` come first."""
+    def duplicates_agree_in(self, reader: Reader) -> list[str]:
+        """SQL for what makes rows of a source one row: their key and, with one row a unit, being in the experiment."""
         assert reader.table.key
-        apart = [("key", reader.table.key.sql), *(("experiment", where) for where in self.own_rows(reader))]
-        names = Names()
-        return {names.new("compared", what): sql for what, sql in (*apart, *reader.columns_read)}
+        own = (each.where for each in self.reported if each.reader is reader and not reader.table.time)
+        return [reader.table.key.sql, *filter(None, own)]
 
     def experiments_with(self, quantile: Quantile) -> list[int]:
         return [each.number for each in self.experiments if any(m.quantile is quantile for m in each.metrics.values())]
@@ -284,35 +284,22 @@ class Plan:
         return clock.moved(first, since - clock.DAY), min(end + clock.DAY, self.as_of_end)
 
     @cached_property
-    def links(self) -> list[Link]:
+    def links(self) -> list[LinkedUnits]:
         by_way: dict[tuple[str, ...], list[FactSource]] = {}
         for source in self.metrics.sources:
             by_way.setdefault(source.route.way, []).append(source)
         names = Names()
         return [
-            Link(
+            LinkedUnits(
                 names.new(way[0]), own[0].route, tuple(sorted({number for each in own for number in each.experiments}))
             )
             for way, own in by_way.items()
             if way
         ]
 
-    @property
-    def key_ranges(self) -> tuple[range | None, ...]:
-        """The parts in which units are joined to their events."""
-        return self.numbered.key_ranges if self.numbered else (None,)
-
-    def joined(self, step: str) -> str:
-        """The step that stands for this one in the join of events to units."""
-        return f"{step}_in_range" if self.numbered else step
-
-    def events_of(self, source: FactSource) -> str:
-        return self.joined(f"source_events_{source.name}")
-
     def units_of(self, source: FactSource) -> str:
-        return self.joined(
-            next((link.step for link in self.links if link.route.way == source.route.way), "assignments")
-        )
+        """The step that says whose each of a scan's ids is."""
+        return next((link.step for link in self.links if link.route.way == source.route.way), "assignments")
 
     def last_needed(self, reader: Reader) -> date:
         """The last day on which any of the experiments could expect rows of a source."""
@@ -348,11 +335,8 @@ def needs_no_join(config: Config, name: str) -> bool:
     return config.shape(name) == "counts" or (config.shape(name) == "units" and not (source.key and source.unit))
 
 
-def make_plan(
-    config: Config, names: Sequence[str], as_of: date, readers: Mapping[str, Reader], *, splits: bool = True
-) -> Plan:
-    """With `splits`, the rows of the deciding metrics are scanned apart. Without, the SQL is shorter."""
-    return _Planner(config, as_of, readers, needs_no_join(config, names[0])).plan(names, splits)
+def make_plan(config: Config, names: Sequence[str], as_of: date, readers: Mapping[str, Reader]) -> Plan:
+    return _Planner(config, as_of, readers, needs_no_join(config, names[0])).plan(names)
 
 
 class _Planner:
@@ -363,12 +347,12 @@ class _Planner:
         self._labels: dict[tuple[Reader, str], str] = {}
         self._attributes: dict[UnitAttribute, str] = {}
 
-    def plan(self, names: Sequence[str], splits: bool) -> Plan:
+    def plan(self, names: Sequence[str]) -> Plan:
         queries = [self._query(number, name) for number, name in enumerate(names)]
         parts = {
             (query.number, metric): self._parts(query, metric) for query in queries for metric in query.experiment.roles
         }
-        metrics, columns = plan_metrics(parts, self._names, needs_no_join=self._needs_no_join, splits=splits)
+        metrics, columns = plan_metrics(parts, self._names, needs_no_join=self._needs_no_join, splits=True)
         return Plan(
             config=self._config,
             as_of=self._as_of,

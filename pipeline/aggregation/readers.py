@@ -1,16 +1,15 @@
-"""Which sources a set of experiments reads, and what it asks of each."""
+"""The staged sources that a set of experiments reads, with their expressions bound."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date, datetime
 
 from pipeline.aggregation import clock
-from pipeline.config import Config, Exclusion
+from pipeline.config import Config
+from pipeline.config.uses import measured_sources, needs_of
 from pipeline.engines import Engine
 from pipeline.model.errors import DataError
-from pipeline.model.kinds import KINDS
-from pipeline.model.table import Id, Needs, Table
+from pipeline.model.table import Needs, Table
 from pipeline.sql_rendering import Names
 
 
@@ -32,20 +31,6 @@ class Reader:
     def relation(self) -> str:
         """Its rows, with those that repeat a key counted once."""
         return f"step.deduplicated_{self.slug}" if self.table.key else self.table.relation
-
-    @property
-    def columns_read(self) -> list[tuple[str, str]]:
-        """All that is read of a row, its time first: what each is, and its SQL."""
-        table = self.table
-        roles = [("time", table.time), ("id", table.unit), *sorted(table.ids.items())]
-        columns = [(what, role.sql) for what, role in roles if role]
-        # In the order of the config's own words, so that a tie falls the same way on every engine.
-        columns += [
-            each
-            for named in (table.labels, table.conditions, table.numbers, table.values)
-            for each in sorted(named.items())
-        ]
-        return [*columns, ("units", table.units)] if table.units else columns
 
     @property
     def dated(self) -> bool:
@@ -84,75 +69,26 @@ class Route:
         return (self.link.name, *self.ids) if self.link else ()
 
 
-def open_readers(config: Config, engine: Engine, names: Sequence[str], as_of: date) -> dict[str, Reader]:
-    asked: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for name in names:
-        for source, how, text in _uses(config, name):
-            asked[source][how].update([text] if text else [])
+def open_readers(
+    config: Config, engine: Engine, names: Sequence[str], as_of: date, *, any_case: bool = False
+) -> dict[str, Reader]:
+    """Bind all that these experiments read. Apart from staging the sources, it scans nothing."""
     as_of_end = clock.midnight(as_of + clock.DAY, config.timezone)
     readers, slugs = {}, Names()
-    for source, uses in asked.items():
-        needs = Needs(**{how: frozenset(texts) for how, texts in uses.items()})
-        table = engine.open(source, needs)
+    for source, needs in needs_of(config, names).items():
+        table = engine.staged(source, needs, any_case=any_case)
         # A date is a day of the project's calendar, whatever zone its source names.
         stated = config.sources[source].timezone if table.time and table.time.kind == "local" else None
         readers[source] = Reader(source, slugs.new(source), table, needs, stated or config.timezone, as_of_end)
-    for name in names:
-        # Where one source's ids ignore letter case, so must those that are joined to them.
-        joined = list(dict.fromkeys(source for source, _, _ in _uses(config, name)))
-        if any(id.caseless for source in joined for id in _ids(readers[source].table)):
-            readers |= {
-                source: replace(readers[source], table=_in_lower_case(readers[source].table)) for source in joined
-            }
     for name in names:
         _refuse_unstated_zones(config, [readers[source] for source in measured_sources(config, name)])
     return readers
 
 
-def measured_sources(config: Config, name: str) -> list[str]:
-    """An experiment's own source, then its trigger's and its metrics'."""
-    experiment = config.experiments[name]
-    read = (part.source for metric in experiment.roles for part in config.parts(metric) if part.source)
-    return list(dict.fromkeys([experiment.source, *([experiment.trigger.source] if experiment.trigger else []), *read]))
-
-
-def exclusions(config: Config, source: str) -> list[Exclusion]:
-    """Those that can name the units of this source."""
-    ids = {name for name, defined in config.sources.items() if defined.unit}
-    return [rule for rule in config.exclude if rule.source == source or {rule.source, source} <= ids]
-
-
-def _uses(config: Config, name: str) -> Iterator[tuple[str, str, str | None]]:
-    """(source, field of Needs, column or SQL) for all that one experiment reads."""
-    experiment = config.experiments[name]
-    uses = [(experiment.source, "labels", experiment.variant), (experiment.source, "conditions", experiment.where)]
-    for segment in experiment.segments:
-        source, column = config.segment(name, segment)
-        uses.append((source, "labels", column))
-    if experiment.trigger:
-        uses.append((experiment.trigger.source, "conditions", experiment.trigger.where))
-    uses += [(rule.source, "conditions", rule.where) for rule in exclusions(config, experiment.source)]
-    for part in (part for metric in experiment.roles for part in config.parts(metric)):
-        source = part.source or experiment.source
-        uses += [(source, "conditions", text) for text in (part.where, *part.steps)]
-        uses.append((source, KINDS[part.kind].value_type, part.value))
-    yield from uses
-    for source, _, _ in uses:
-        if link := config.link(experiment.source, source):
-            yield from ((link.source, "ids", column) for column in link.ids)
-
-
-def _ids(table: Table) -> list[Id]:
-    return [id for id in (table.unit, *table.ids.values()) if id]
-
-
-def _in_lower_case(table: Table) -> Table:
-    def lowered(id: Id) -> Id:
-        return id if id.whole or id.sql.startswith("lower(") else replace(id, sql=f"lower({id.sql})")
-
-    return replace(
-        table, unit=table.unit and lowered(table.unit), ids={column: lowered(id) for column, id in table.ids.items()}
-    )
+def joins_in_any_case(config: Config, engine: Engine, name: str) -> bool:
+    """Where one source's ids ignore letter case, so must those that the experiment joins to them."""
+    tables = (engine.staged(source, needs) for source, needs in needs_of(config, [name]).items())
+    return any(id.caseless for table in tables for id in table.joined_ids)
 
 
 def _refuse_unstated_zones(config: Config, readers: list[Reader]) -> None:

@@ -10,6 +10,12 @@ from pipeline.model.errors import DataError
 from pipeline.sql_rendering import render
 
 
+def readers_checked(plan: Plan) -> list[Reader]:
+    """The sources whose rows `refuse_impossible_rows` reads, once those that repeat a key are counted once."""
+    segments = (each.route.reader for each in plan.attributes.values() if each.label and each.when == "ever")
+    return list(dict.fromkeys([*(each for each in plan.exposures if plan.is_counts or not each.table.time), *segments]))
+
+
 def refuse_impossible_rows(plan: Plan, engine: Engine) -> None:
     if plan.is_counts:
         _refuse_wrong_counts(plan, engine, plan.exposures[0])

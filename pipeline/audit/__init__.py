@@ -1,12 +1,11 @@
 """`abreport audit`: split each control's own units at random, and count how often the rule crowns a winner."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from datetime import date
 from pathlib import Path
 
 from pipeline.aggregation import Aggregator
-from pipeline.aggregation.plan import needs_no_join
 from pipeline.audit.buckets import bucket
 from pipeline.audit.experiment import AuditedExperiment
 from pipeline.audit.findings import Audit, MetricAudit
@@ -67,12 +66,14 @@ def _chosen(config: Config, name: str | None) -> Config:
 def _replay(aggregator: Aggregator, under_audit: Sequence[AuditedExperiment], progress: Callable[[str], None]) -> None:
     """Work each night out from the raw rows, since values without a window, caps and links all change with it."""
     config, engine = aggregator.config, aggregator.engine
-    passes: dict[tuple[date, str], dict[str, AuditedExperiment]] = defaultdict(dict)
+    for audited in under_audit:
+        config = config.without(audited.name, audited.broken)
+    passes: dict[tuple[date, Hashable], dict[str, AuditedExperiment]] = defaultdict(dict)
     for audited in under_audit:
         for night in audited.nights:
-            passes[night, audited.name if needs_no_join(config, audited.name) else ""][audited.name] = audited
-    for (night, _), together in sorted(passes.items()):
+            passes[night, aggregator.pass_of(config, audited.name)][audited.name] = audited
+    for (night, _), together in sorted(passes.items(), key=lambda each: each[0][0]):
         progress(f"Replaying the night of {night}")
         hashings = {name: each.hashing for name, each in together.items()}
-        for name, buckets in bucket(aggregator.plan(list(together), night), engine, hashings).items():
+        for name, buckets in bucket(aggregator.plan(list(together), night, config), engine, hashings).items():
             together[name].keep(night, buckets)

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from pipeline.aggregation import steps
-from pipeline.aggregation.batch import enroll
+from pipeline.aggregation.batch import enroll, scan_events
 from pipeline.aggregation.plan import ExperimentQuery, Plan
 from pipeline.engines import Engine, Step, make
 from pipeline.model.aggregates import OUTCOMES, Column, Floats, Moments
@@ -53,9 +53,11 @@ class Buckets:
 
 def bucket(plan: Plan, engine: Engine, hashings: Mapping[str, Hashing]) -> dict[str, dict[str, Buckets]]:
     """By experiment and metric."""
-    plan = enroll(plan, engine).plan
+    plan = scan_events(enroll(plan, engine).plan, engine)
     # Every experiment's unit_metrics reads the totals, so they are stored.
-    make(engine, (replace(step, stored=step.stored or step.name == "unit_totals") for step in steps.plain_totals(plan)))
+    for number, part in enumerate(plan.in_ranges()):
+        make(engine, steps.unit_totals(part, stored=True, adds=number > 0))
+    make(engine, steps.percentiles(plan))
     return {query.name: _of_experiment(plan, query, engine, hashings[query.name]) for query in plan.reported}
 
 
@@ -64,7 +66,7 @@ def _of_experiment(plan: Plan, query: ExperimentQuery, engine: Engine, hashing: 
         return render(f"audit/{file}", plan=plan, query=query, audit=hashing, **values)
 
     shape = (hashing.deals * hashing.buckets, len(query.phases))
-    engine.make(replace(steps.unit_metrics(plan, query), stored=False))
+    engine.make(steps.unit_metrics(plan, query))
     engine.make(Step("dealt", select("dealt")))
     buckets = {}
     for metric, columns in query.metrics.items():

@@ -29,6 +29,7 @@ class AuditedExperiment:
     def __init__(self, config: Config, name: str, aggregates: Aggregates, runs: int, seed: int) -> None:
         self._config, self.name, self._runs, self._seed = config, name, runs, seed
         self._aggregates = settle_adjustment(aggregates)
+        self.broken = aggregates.broken
         self._roles = config.experiments[name].roles
         self._timing = {each: schedule(measuring(config, name, each), name, aggregates) for each in self._roles}
         self._counts = config.shape(name) == "counts"

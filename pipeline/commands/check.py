@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -13,14 +14,15 @@ from scipy.special import ndtri
 
 from pipeline.aggregation import Aggregator
 from pipeline.aggregation.inspection import Inspector, kind_of
-from pipeline.aggregation.readers import exclusions, measured_sources, open_readers
 from pipeline.analysis import analyse
 from pipeline.analysis.schedule import decision_rule
 from pipeline.analysis.traffic import project
 from pipeline.config import Config, Metric, load
 from pipeline.config.days import day
 from pipeline.config.faults import toml_key, toml_value
+from pipeline.config.uses import exclusions, measured_sources
 from pipeline.config.values import fold
+from pipeline.engines import Engine
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.errors import DataError
 from pipeline.model.results import ExperimentResult, Row
@@ -51,22 +53,12 @@ def check(
     config = config if isinstance(config, Config) else load(config)
     as_of = day(as_of, config)
     theme(config)
-    sections: dict[str, list[Finding]] = {}
     running = [name for name, experiment in config.experiments.items() if not experiment.decision]
     counted = _without_secondary_metrics(config)
     with Aggregator(counted) as aggregator:
-        inspector = Inspector(config, aggregator.engine)
-        progress("Reading sources")
-        # Opened as a night opens them, text is parsed once for all that follows, and the night finds it in the cache.
-        with suppress(DataError):
-            open_readers(config, inspector.engine, running, as_of)
         aggregates = aggregator.aggregate(running, as_of, progress)
-        inspector.engine.clear()
-        progress("Matching ids")
-        matches = _matches(inspector, [name for name in running if not isinstance(aggregates[name], DataError)])
-        for name in config.sources:
-            progress(f"Reading {name}")
-            sections[f"Source {name}"] = _until_fault(_source(inspector, name))
+        sound = [name for name in running if not isinstance(aggregates[name], DataError)]
+        matches, sections = aggregator.despite_the_stage(lambda: _inspect(config, aggregator.engine, sound, progress))
     for name, experiment in config.experiments.items():
         if experiment.decision:
             findings = [Finding("fact", f"Closed on {experiment.decision.on}.")]
@@ -78,6 +70,19 @@ def check(
             findings += [*_guardrails(counted, result, units)]
         sections[f"Experiment {name}"] = findings
     return sections
+
+
+def _inspect(
+    config: Config, engine: Engine, names: list[str], progress: Callable[[str], None]
+) -> tuple[dict[str, list[Finding]], dict[str, list[Finding]]]:
+    """How these experiments' ids match, by experiment; and what each source holds, under its heading."""
+    engine.clear()
+    progress("Matching ids")
+    matches, sections, inspector = _matches(config, engine, names), {}, Inspector(config, engine, engine.quickest)
+    for name in config.sources:
+        progress(f"Reading {name}")
+        sections[f"Source {name}"] = _until_fault(_source(inspector, name))
+    return matches, sections
 
 
 def _without_secondary_metrics(config: Config) -> Config:
@@ -103,7 +108,7 @@ def _until_fault(findings: Iterator[Finding]) -> list[Finding]:
 
 
 def _source(inspector: Inspector, name: str) -> Iterator[Finding]:
-    table, source = inspector.engine.open(name, Needs()), inspector.config.sources[name]
+    table, source = inspector.open(name, Needs()), inspector.config.sources[name]
     extent, (unit_count, without_id) = inspector.extent(name), inspector.units(name)
     units = f" of {count(unit_count, 'unit')}" if source.unit or source.units else ""
     span = f", from {extent.first_day} to {extent.last_day}" if extent.first_day else ""
@@ -153,7 +158,7 @@ def _negative_costs(inspector: Inspector, name: str, metric: Metric) -> Iterator
     """Refunds that are booked as negative amounts fall as they get worse."""
     if metric.kind == "sum" and metric.better == "lower" and metric.source and metric.value:
         needs = Needs(numbers=frozenset([metric.value]), conditions=frozenset(filter(None, [metric.where])))
-        table = inspector.engine.open(metric.source, needs)
+        table = inspector.open(metric.source, needs)
         where = table.conditions[metric.where] if metric.where else "true"
         select = render("checks/signs", table=table, amount=table.numbers[metric.value], where=where)
         [(lowest, highest)] = inspector.engine.rows(select)
@@ -174,9 +179,9 @@ def _conditions(config: Config, source: str) -> dict[str, list[str]]:
     return keys
 
 
-def _matches(inspector: Inspector, names: list[str]) -> dict[str, list[Finding]]:
+def _matches(config: Config, engine: Engine, names: list[str]) -> dict[str, list[Finding]]:
     """By experiment, how many of its ids each other source has. Two sources are joined once for all experiments."""
-    config = inspector.config
+    inspectors = {each: Inspector(config, engine, partial(engine.staged, any_case=each)) for each in (False, True)}
     readers: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name in names:
         segments = [config.segment(name, segment)[0] for segment in config.experiments[name].segments]
@@ -187,12 +192,27 @@ def _matches(inspector: Inspector, names: list[str]) -> dict[str, list[Finding]]
     by_experiment: dict[str, list[Finding]] = defaultdict(list)
     for (own, other), sharing in readers.items():
         link = config.link(own, other)
+        try:
+            tables = [engine.staged(each, Needs()) for each in (own, other)]
+            tables += [engine.staged(link.source, Needs(ids=frozenset(link.ids)))] if link else []
+        except DataError:
+            # Only a secondary metric or a segment reads this source, and its fault is told under its own heading.
+            continue
+        inspector = inspectors[any(id.caseless for table in tables for id in table.joined_ids)]
         counts = inspector.shared_ids(own, other, [config.experiments[name].where for name in sharing])
+        other_case = 0 if link else inspector.ids_in_other_case(own, other)
         for name, (units, matched) in zip(sharing, counts, strict=True):
             text = f"{other} has rows for {count(matched)} of its {count(units, 'exposed id')}"
             text += f", through {link.source}." if link else "."
             advice = _joining_advice(config, own, other, none_match=bool(units and not matched))
             by_experiment[name].append(Finding("warning", f"{text} {advice}") if advice else Finding("fact", text))
+            if other_case:
+                text = (
+                    f"{count(other_case, 'id')} of {other} {'matches' if other_case == 1 else 'match'} one of {own} "
+                    "only in another letter case, and will not be joined. If they are the same units, read both "
+                    f"through an `sql` source that selects lower({config.sources[other].unit})."
+                )
+                by_experiment[name].append(Finding("warning", text))
     return by_experiment
 
 

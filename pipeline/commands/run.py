@@ -26,8 +26,6 @@ log = logging.getLogger("abreport")
 
 
 FORMATS = ("json", "csv", "html", "md")
-_FEW_NIGHTS = 2
-"""So few nights gain nothing by sharing their work."""
 
 
 def read_config(config: str | Path | Config) -> Config:
@@ -63,9 +61,6 @@ def run(
         for day in nights:
             step, faults = _dated(progress, day), _Faults(on_fault)
             past = Past(store, config, day, only)
-            if day == nights[0] and len(nights) > _FEW_NIGHTS:
-                step("Reading events for all nights")
-                aggregator.look_ahead(past.due, nights[-1])
             aggregates = _aggregate(aggregator, past.due, day, step)
             step("Weighing the evidence")
             measured = _measure(past, aggregates)
@@ -120,10 +115,10 @@ def _aggregate(
         is_interrupt = isinstance(error.__cause__ or error.__context__, KeyboardInterrupt)
         if is_interrupt or isinstance(error, AbreportError | OSError):
             raise
-        if not (half := len(names) // 2):
+        if len(names) == 1:
             # A driver's message may quote a login or a key, so only where it was raised is told.
             return {names[0]: bug(error, with_message=False)}
-    return {**_aggregate(aggregator, names[:half], day, step), **_aggregate(aggregator, names[half:], day, step)}
+    return {name: _aggregate(aggregator, [name], day, step)[name] for name in names}
 
 
 def _measure(past: Past, aggregates: Mapping[str, Aggregates | Exception]) -> Mapping[str, Measurements]:

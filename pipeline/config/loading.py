@@ -45,7 +45,7 @@ def load(path: str | Path) -> Config:
     except ValidationError as error:
         raise _refusal(explain(error), document, homes, path) from None
     config = config.model_copy(update={"experiments": {n: e.respelt() for n, e in config.experiments.items()}})
-    config = config.at(path.absolute().parent.resolve())
+    config = config.loaded_from(path)
     if faults := broken_rules(config):
         raise _refusal(faults, document, homes, path)
     return config

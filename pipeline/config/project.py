@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -64,6 +65,13 @@ class Engine(Section):
     """A Spark master or Spark Connect address, in place of DuckDB."""
 
 
+@dataclass(frozen=True)
+class ConfigFile:
+    path: Path = field(compare=False)
+    config: "Config" = field(compare=False)
+    """All that the file holds."""
+
+
 class Config(Section):
     """An abreport project."""
 
@@ -94,6 +102,7 @@ class Config(Section):
     engine: Engine = Field(default_factory=Engine)
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
+    _origin: "ConfigFile | None" = PrivateAttr(None)
 
     @property
     def folder(self) -> Path:
@@ -104,6 +113,17 @@ class Config(Section):
         """The same config, with its relative paths starting from a folder."""
         config = self.model_copy()
         config._folder = folder
+        return config
+
+    @property
+    def origin(self) -> "ConfigFile | None":
+        """The file that this config was loaded from. A narrowed copy, such as `audit` makes, keeps it."""
+        return self._origin
+
+    def loaded_from(self, path: Path) -> Self:
+        folder = path.absolute().parent.resolve()
+        config = self.at(folder)
+        config._origin = ConfigFile(folder / path.name, self)
         return config
 
     def conditions(self) -> Iterator[tuple[tuple[str | int, ...], str, str]]:

@@ -50,6 +50,9 @@ class Source(Section):
     """How times are written, where the text is ambiguous, such as "%m/%d/%Y"."""
     key: Text | None = None
     """Rows that repeat this column's value count once."""
+    updated: Text | None = None
+    """A column that grows when a row changes. Of rows with one `key`, the highest counts, and a database's `table` is
+    fetched only for the days that changed."""
     units: Text | None = None
     """The column that says how many units a row stands for."""
     unit_name: Text | None = None
@@ -121,6 +124,8 @@ class Source(Section):
             raise ValueError("a `database` needs either `table` or `sql`")
         if not (self.path or self.database or self.table or self.sql or self.frame):
             raise ValueError("say where its rows are, with `path`, `database` or `sql`")
+        if self.updated and not (self.key or (self.database and self.table)):
+            raise ValueError("`updated` chooses among rows with one `key`; add `key`, the column of the row's own id")
         for key in ("format", "sheet", "delimiter", "encoding"):
             if getattr(self, key) and not self.path:
                 raise ValueError(f"`{key}` is only for a source with a `path`")

@@ -13,9 +13,6 @@ if TYPE_CHECKING:
     from pipeline.config import Config
     from pipeline.model.table import Needs, Table
 
-KEPT = "kept"
-"""The schema of the steps that `clear` leaves. Only an engine that `is_large` is given any."""
-
 
 @dataclass(frozen=True)
 class Step:
@@ -26,16 +23,9 @@ class Step:
     stored: bool = True
     """False for a view, which is worked out wherever it is read."""
     adds: bool = False
-    """Its rows go into the table of that name, which an earlier shard has made."""
-    schema: str = "step"
+    """Its rows go into the table of that name, which an earlier range of keys has made."""
     joins_as_written: bool = False
     """The right side of each join is the one that is held in memory, whatever the engine guesses of its size."""
-    files: int = 0
-    """It is stored in so many files by its `unit_id`, which must be text, and gains their number as `shard`."""
-
-    @property
-    def relation(self) -> str:
-        return f"{self.schema}.{self.name}"
 
 
 class Engine(Protocol):
@@ -46,11 +36,14 @@ class Engine(Protocol):
     memory: float
     """The bytes that one query should keep within. Infinite where the engine shares out work by itself."""
 
-    @property
-    def is_large(self) -> bool:
-        """A source that was opened since `clear` has so many rows that nights should share the work on them."""
+    def staged(self, source: str, needs: "Needs", *, any_case: bool = False) -> "Table":
+        """The source as experiments read it, with `needs` bound. With `any_case`, letter case sets no ids apart."""
 
-    def open(self, source: str, needs: "Needs") -> "Table": ...
+    def open(self, source: str, needs: "Needs") -> "Table":
+        """All of a source's rows with their own ids, for any `needs`."""
+
+    def quickest(self, source: str, needs: "Needs") -> "Table":
+        """As `staged` where that has all rows and the columns for these needs, and else as `open`."""
 
     def describe(self, source: str, fields: Sequence[str] = (), *, leaves: bool = True) -> "Table":
         """The source with all its columns; those nested `fields` that it has; and with `leaves`, every nested field."""
@@ -78,7 +71,7 @@ def joined(statements: list[str]) -> str:
     return "".join(f"{statement.strip().rstrip(';')};\n\n" for statement in statements)
 
 
-def start(config: "Config", copies: Path | None = None) -> AbstractContextManager[Engine]:
+def start(config: "Config", copies: Path | None = None, *, keeps_stage: bool = True) -> AbstractContextManager[Engine]:
     """`copies` is a folder in which to leave what had to be copied to be read, so that a script can read it later."""
     if config.engine.spark:
         if not (find_spec("pyspark") and find_spec("grpc")):
@@ -88,4 +81,4 @@ def start(config: "Config", copies: Path | None = None) -> AbstractContextManage
         return start_spark(config)
     from pipeline.engines.duck_engine import start_duckdb
 
-    return start_duckdb(config, copies)
+    return start_duckdb(config, copies, keeps_stage and not copies)

@@ -172,6 +172,16 @@ class SourceSpan:
 
 
 @dataclass(frozen=True)
+class KeyConflicts:
+    """A source's keys whose rows share their time, or their `updated`, and disagree in what an experiment reads."""
+
+    keys: int
+    deciding_keys: int
+    """Those that disagree in a column on which the verdict rests."""
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Overlap:
     """The primary among the units that are in another experiment too."""
 
@@ -208,6 +218,8 @@ class Aggregates:
     """Units in `entered` that saw another variant before `start`."""
     sources: Mapping[str, SourceSpan] = field(default_factory=dict)
     """The experiment's own source and its metrics' sources."""
+    key_conflicts: Mapping[str, KeyConflicts] = field(default_factory=dict)
+    """By source."""
     dates_only: bool = False
     """Entry is known only to the day, so it counts from the start of that day."""
     volumes: Volumes | None = None

@@ -44,5 +44,9 @@ class DataError(AbreportError):
     """Data could not be read, or does not fit the config."""
 
 
+class StageError(Exception):
+    """The kept stage turned out damaged, or cannot be written. The work is done again without it."""
+
+
 class TooLargeError(DataError):
     """The work does not fit in memory, even by spilling."""

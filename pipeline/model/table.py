@@ -10,7 +10,7 @@ Use = Literal["ids", "labels", "conditions", "numbers", "values"]
 
 @dataclass(frozen=True)
 class Needs:
-    """How a source is used, beyond its own `unit`, `time`, `key` and `units`. No other column is read or judged."""
+    """How a source is used, beyond its own keys, such as `unit` and `time`. No other column is read or judged."""
 
     ids: frozenset[str] = frozenset()
     """Columns that are joined on."""
@@ -27,7 +27,7 @@ class Needs:
 @dataclass(frozen=True)
 class Id:
     sql: str
-    """Text, or a whole number if `whole`. Null or '' where the row has no id."""
+    """Text, or a whole number if `whole`. Null where the row has no id."""
     whole: bool
     caseless: bool = False
     """Ids that differ only in letter case are the same."""
@@ -67,3 +67,17 @@ class Table:
     """For each of `Needs.numbers`, a number of any type."""
     values: Mapping[str, str] = field(default_factory=dict)
     """For each of `Needs.values`, null where it is empty. In it, the source's `time` is on the project's clock."""
+    updated: str | None = None
+    """With a `key`, the number or time that is highest in a row's latest version."""
+    columns_read: frozenset[str] = frozenset()
+    """The quoted names of the columns that its own keys and its needs read."""
+    id_of_key: str = "{}"
+    """In a staged table, integer keys stand for the ids. Formatted with a key's SQL, this gives the id."""
+
+    @property
+    def has_keys(self) -> bool:
+        return self.id_of_key != "{}"
+
+    @property
+    def joined_ids(self) -> list[Id]:
+        return [id for id in (self.unit, *self.ids.values()) if id]

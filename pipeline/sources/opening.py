@@ -1,20 +1,20 @@
 """Open a project's sources, each at most once."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import duckdb
 
 from pipeline.config import Config
-from pipeline.config.source import Source, is_url
+from pipeline.config.source import Format, is_url
+from pipeline.config.uses import needs_of
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs, Table
-from pipeline.sources.cache import Cache
-from pipeline.sources.cached_session import CachedSession
 from pipeline.sources.formats.reading import read_files
 from pipeline.sources.locations.addresses import without_secrets
 from pipeline.sources.locations.databases import read_database
@@ -23,135 +23,153 @@ from pipeline.sources.locations.frames import read_frame
 from pipeline.sources.locations.lakes import read_delta, read_iceberg
 from pipeline.sources.locations.queries import query_of
 from pipeline.sources.locations.stored_file import File
-from pipeline.sources.locations.stores import LOCAL
-from pipeline.sources.session import UNREADABLE, Rows, Session, explained
+from pipeline.sources.open_rows import OpenRows
+from pipeline.sources.session import Rows, Session, explained
+from pipeline.sources.stage.projection import Projection, project
+from pipeline.sources.typing.binding import Binder, SourceContext
 from pipeline.sources.typing.converting import Converter
-from pipeline.sources.typing.fields import UnknownColumn, is_named_in, matching, unknown
+from pipeline.sources.typing.fields import is_named_in, matching, unknown
 from pipeline.sources.typing.mentions import BadSyntax
-from pipeline.sources.typing.tables import Extent, table_of
+from pipeline.sources.typing.schema import Schema, Selection, TypedRows
 from pipeline.sources.typing.value_formats import ValueFormats
-from pipeline.sources.usage import Usage, first_day_used, usage_of
+from pipeline.sources.usage import Usage, first_day_staged, first_day_used, in_use, usage_of
+from pipeline.sql_rendering import name as quoted
 from pipeline.sql_rendering import render
+
+Result = TypeVar("Result")
 
 
 class Sources:
+    """Reads sources where they lie. `StagedSources` adds the stage."""
+
     _converter_class = Converter
 
-    def __init__(
-        self, config: Config, connection: duckdb.DuckDBPyConnection, copies: Path, cache: Cache | None = None
-    ) -> None:
-        """`copies` is the folder for copies of what DuckDB cannot read in place.
-
-        With a `cache`, a table's `setup` reads the cache and not the user's files.
-        """
-        self._config, self._cache = config, cache
-        self._session = (CachedSession if cache else Session)(connection, copies)
-        self._opened: dict[str, Converter | DataError] = {}
-        self._tables: dict[tuple[str, Needs, Extent], Table] = {}
+    def __init__(self, config: Config, connection: duckdb.DuckDBPyConnection, copies: Path) -> None:
+        """`copies` is the folder for copies of what DuckDB cannot read in place."""
+        self._config = in_use(config)
+        self._session = Session(connection, copies)
+        self._outcomes: dict[tuple[Any, ...], Any] = {}
         self._opening: list[str] = []
         self._in_full: set[str] = set()
+        self._needs = cache(partial(needs_of, self._config, self._config.experiments))
 
     def open(self, name: str, needs: Needs) -> Table:
         """The source with its own keys and `needs` typed. It stays valid as long as the connection."""
-        return self._table(name, needs, Extent())
+        return self._table(name, Selection(needs))
 
     def describe(self, name: str, fields: Sequence[str] = (), *, leaves: bool = True) -> Table:
         """Every column typed on all its values; a column `a.b` for those `fields` that exist, and with `leaves` all."""
-        return self._table(name, Needs(), Extent(True, reads_times=True, leaves=leaves, fields=tuple(fields)))
+        return self._table(name, Selection(others=Usage(), reads_times=True, leaves=leaves, fields=tuple(fields)))
 
     def first_columns(self, name: str, rows: int) -> Mapping[str, str]:
         """The columns and types of `describe` as its first rows show them, but the source's own keys as all rows do."""
-        self.open(name, Needs())
-        return self._table(name, Needs(), Extent(True, reads_times=True, leaves=True, first_rows=rows)).columns
+        self._widen(name, None)
+        with self._blaming(name):
+            self._settle_formats(name)
+            selection = Selection(others=Usage(), reads_times=True, leaves=True, first_rows=rows)
+            return self._session.columns(self._opened(name).typed(selection).relation)
+
+    def staged(self, name: str, needs: Needs, *, any_case: bool = False) -> Table:
+        """The source as experiments read it, with `needs` bound. They must be among those of the config's experiments.
+
+        With `any_case`, ids that differ only in letter case are the same.
+        """
+        return self._once(name, self._bound, needs, any_case)
 
     def explain(self, error: duckdb.Error) -> DataError:
         """For a fault that shows only when a query reads a source."""
         return explained(error)
 
-    def _table(self, name: str, needs: Needs, extent: Extent) -> Table:
-        if (name, needs, extent) not in self._tables:
-            with self._blaming(name):
-                self._widen(name, None if extent.every_column else needs)
-                if not extent.first_rows and (extent.every_column or not self._used(name)):
-                    self._learn_every_key(name)
-                since = first_day_used(self._config, name)
+    def _once(self, name: str, work: Callable[..., Result], *arguments: Any) -> Result:
+        """What some work on a source gives, or its fault. Neither is worked out twice."""
+        key = (name, work.__name__, *arguments)
+        if key not in self._outcomes:
+            try:
+                with self._blaming(name):
+                    self._outcomes[key] = work(name, *arguments)
+            except DataError as error:
+                self._outcomes[key] = error
+        if isinstance(outcome := self._outcomes[key], DataError):
+            raise outcome
+        return cast(Result, outcome)
 
-                def make(converter: Converter, verify: bool) -> Table:
-                    if extent.first_rows:
-                        converter = converter.of_first_rows(extent.first_rows)
-                    with converter.staged() if extent.reads_times else nullcontext():
-                        source = self._config.sources[name]
-                        return table_of(self._session, source, needs, extent, converter, since=since, verify=verify)
+    def _table(self, name: str, selection: Selection) -> Table:
+        return self._once(name, self._typed_table, selection)
 
-                try:
-                    table = self._typed(name, make)
-                except (duckdb.Error, OSError) as error:
-                    # The cache may be full. If the fault is in the files, it is met again, and told as ever.
-                    is_stopped = isinstance(error, duckdb.InterruptException)
-                    if is_stopped or not self._session.do_without_cache(self._converter(name).rows):
-                        raise
-                    table = self._typed(name, make)
-            self._tables[name, needs, extent] = table
-        return self._tables[name, needs, extent]
+    def _typed_table(self, name: str, selection: Selection) -> Table:
+        self._widen(name, None if selection.others else selection.needs)
+        if selection.others or not usage_of(self._config, name, every_column=False).texts:
+            self._opened(name).learn_every_key()
+        return Binder(self._session, self._context(name), self._opened(name).typed(selection)).table(selection.needs)
 
-    def _typed(self, name: str, make: Callable[..., Table]) -> Table:
-        try:
-            # Most files are regular, and their first rows show which keys they have and how all are written.
-            return make(self._converter(name), verify=False)
-        except UnknownColumn:
-            if not self._learn_every_key(name):
-                raise
-            return self._typed(name, make)
-        except UNREADABLE:
-            return make(self._parseable(name), verify=True)
+    def _settle_formats(self, name: str) -> None:
+        """Find the formats of the source's own columns on all of its rows."""
+        self.open(name, Needs())
 
-    def _learn_every_key(self, name: str) -> bool:
-        """False if the source's columns were all known already."""
-        rows = self._converter(name).rows
-        if read := rows.with_every_key:
-            self._load(name, lambda: replace(read(), each_file=rows.each_file))
-        return bool(read)
+    def _bound(self, name: str, needs: Needs, any_case: bool) -> Table:
+        table = self._once(name, self._binder).table(needs)
+        if any_case and (ids := self._once(name, self._stage)[1]):
+            relation, statement = self._once(name, self._in_any_case, table.relation, ids)
+            return replace(table, relation=relation, setup=(*table.setup, statement))
+        return table
 
-    def _used(self, name: str) -> frozenset[str]:
-        return usage_of(self._config, name, every_column=False).texts or frozenset()
+    def _binder(self, name: str) -> Binder:
+        return Binder(self._session, self._context(name), self._once(name, self._stage)[0])
+
+    def _stage(self, name: str) -> tuple[TypedRows, tuple[str, ...]]:
+        """The source's staged rows, and their columns of ids. Here the rows are a view, and an id is its own key."""
+        projection = self._project(name, self._opened(name).typed(self._selection(name)))
+        relation, statement = self._session.create("view", f"{name} (staged)", projection.select())
+        return TypedRows(relation, (*projection.typed.setup, statement), projection.schema), projection.ids
+
+    def _in_any_case(self, name: str, relation: str, ids: tuple[str, ...]) -> tuple[str, str]:
+        """The name of a view of the staged rows with their ids in lower case, and the statement that makes it."""
+        return self._session.create("view", f"{name} (in any case)", self._any_case_select(relation, ids, None))
+
+    def _any_case_select(self, relation: str, ids: tuple[str, ...], folded: str | None) -> str:
+        columns = list(map(quoted, self._session.columns(relation)))
+        return render("stage/any_case", relation=relation, columns=columns, ids=ids, folded=folded)
+
+    def _selection(self, name: str) -> Selection:
+        return Selection(self._needs().get(name, Needs()), for_stage=True)
+
+    def _project(self, name: str, typed: TypedRows) -> Projection:
+        links = self._selection(name).needs.ids
+        return project(self._context(name), links, first_day_staged(self._config, name), typed)
+
+    def _context(self, name: str) -> SourceContext:
+        config, since = self._config, first_day_used(self._config, name)
+        return SourceContext(
+            config.sources[name], self._origin(name), config.timezone, since, lambda: self._opened(name).rows
+        )
 
     def _widen(self, name: str, needs: Needs | None) -> None:
         """Of a table, only the config's columns are fetched, until others are asked for. No `needs` asks for all."""
-        used = self._used(name)
+        used = usage_of(self._config, name, every_column=False).texts or frozenset()
         if needs and all(asked <= used for asked in vars(needs).values()):
             return
         self._in_full.add(name)
-        if isinstance(opened := self._opened.get(name), Converter):
-            self._session.widen(opened.rows)
-            if opened.rows.unfetched:
-                del self._opened[name]
+        key = (name, self._open_whole.__name__)
+        if isinstance(opened := self._outcomes.get(key), OpenRows) and opened.rows.unfetched:
+            del self._outcomes[key]
 
-    def _converter(self, name: str) -> Converter:
-        opened = self._opened.get(name) or self._load(name, partial(self._read, name))
-        if isinstance(opened, DataError):
-            raise opened
-        return opened
+    def _opened(self, name: str) -> OpenRows:
+        return self._once(name, self._open_whole)
 
-    def _parseable(self, name: str) -> Converter:
-        """The source's converter or, if DuckDB cannot parse its files where they are, one for regular copies."""
-        converter = self._converter(name)
-        if converter.rows.from_copies:
-            try:
-                self._session.fetch("parses", rows=converter.rows)
-            except UNREADABLE:
-                return self._load(name, converter.rows.from_copies)
-        return converter
+    def _open_whole(self, name: str) -> OpenRows:
+        return self._open_rows(name, self._read(name))
 
-    def _load(self, name: str, read: Callable[[], Rows]) -> Converter:
-        try:
-            with self._blaming(name):
-                rows = read()
-        except DataError as error:
-            self._opened[name] = error
-            raise
-        formats = ValueFormats(self._config.sources[name], self._config.timezone, rows.decimal)
-        self._opened[name] = converter = self._converter_class(self._session, rows, formats, name)
-        return converter
+    def _open_rows(self, name: str, rows: Rows, known: Schema | None = None, keeps_formats: bool = False) -> OpenRows:
+        """`known` is what the source's other rows have shown."""
+        source = self._config.sources[name]
+
+        def convert(rows: Rows) -> Converter:
+            formats = ValueFormats(source, self._config.timezone, (known or rows).decimal)
+            converter = self._converter_class(self._session, rows, formats, name)
+            converter.inferred |= known.settled_formats() if known and keeps_formats else {}
+            return converter
+
+        return OpenRows(self._session, source, rows, convert)
 
     def _read(self, name: str) -> Rows:
         source = self._config.sources[name]
@@ -161,7 +179,11 @@ class Sources:
             raise DataError(f'Source {name} is a frame. Give it in Python: pipeline.run(frames={{"{name}": …}}).')
         usage = usage_of(self._config, name, every_column=name in self._in_full)
         if source.path:
-            return self._read_path(name, source, usage)
+            place, kind, files = self._once(name, self._find)
+            if kind in ("delta", "iceberg"):
+                read = read_delta if kind == "delta" else read_iceberg
+                return read(self._session, place, usage, self._origin(name))
+            return self._read_files(name, kind, files)
         if source.database:
             return read_database(self._session, source, self._config.folder, usage, self._origin(name))
         if name in self._opening:
@@ -173,43 +195,36 @@ class Sources:
         finally:
             self._opening.pop()
 
-    def _read_path(self, name: str, source: Source, usage: Usage) -> Rows:
+    def _find(self, name: str) -> tuple[Place, Format, list[File]]:
+        source = self._config.sources[name]
         place = Place.of(self._config.folder, str(source.path))
-        try:
-            kind, files = place.find(source.format)
-        except DataError:
-            if self._cache:
-                self._cache.forget(place.written)
-            raise
-        # Of Parquet in a store, a run fetches only the days that it needs, and the cache would fetch them all.
-        gains = kind != "parquet" or (place.store is not LOCAL and self._config.experiments and self._fits(files))
-        kept = self._cache.of(place.written, files if gains else []) if self._cache else None
-        files = [file for file in files if not source.sample or file.shown in source.sample]
-        if kind in ("delta", "iceberg"):
-            return (read_delta if kind == "delta" else read_iceberg)(self._session, place, usage, self._origin(name))
+        kind, files = place.find(source.format)
+        return place, kind, [file for file in files if not source.sample or file.shown in source.sample]
+
+    def _read_files(self, name: str, kind: Format, files: list[File], *, numbered: bool = False) -> Rows:
+        source, (expected, once) = self._config.sources[name], self._expectations(name)
+        origin = self._origin(name)
+        return read_files(self._session, source, kind, files, origin, frozenset(expected), once=once, numbered=numbered)
+
+    def _expectations(self, name: str) -> tuple[list[str], bool]:
+        """The folded names by which a file's header is known, and whether two files may not hold the same bytes."""
+        source = self._config.sources[name]
         variants = [each.variant for each in self._config.experiments.values() if each.source == name]
         named = (source.unit, source.time, source.key, source.units, *variants)
-        expected = frozenset(fold(column) for column in named if column)
         # Without ids, nothing later could tell that rows are there twice.
         is_counts = any(self._config.sources[each].units for each in (name, *self._opening))
         once = not source.key and (is_counts or bool(variants and not source.unit))
-        return read_files(
-            self._session, source, kind, files, self._origin(name), expected, once=once, kept=kept, usage=usage
-        )
+        return sorted({fold(column) for column in named if column}), once
 
-    def _fits(self, files: list[File]) -> bool:
-        return bool(self._cache and sum(file.size for file in files) <= self._cache.size)
-
-    def _read_query(self, name: str, query: str) -> Rows:
+    def _read_query(self, name: str, own_sql: str) -> Rows:
         from pipeline.sources.typing.syntax import tables_in
 
-        mentioned = [table.path[0] for table in tables_in(query) if len(table.path) == 1]
-        named = {other: self._for_query(other) for other in self._config.sources if matching(other, mentioned)}
-        own_sql = query
-        inputs = {other: self._converter(other).rows for other in named}
-        relations = {other: (table.relation, sorted(inputs[other].caseless)) for other, table in named.items()}
-        query = render("sources/query", named=relations, query=query)
-        setup = [step for table in named.values() for step in table.setup]
+        mentioned = [table.path[0] for table in tables_in(own_sql) if len(table.path) == 1]
+        in_full = any(each in self._in_full for each in self._opening)
+        inputs = {other: self._input(other, in_full) for other in self._config.sources if matching(other, mentioned)}
+        relations = {other: (rows.relation, sorted(rows.caseless)) for other, rows in inputs.items()}
+        query = render("sources/query", named=relations, query=own_sql)
+        setup = [step for rows in inputs.values() for step in rows.setup]
         try:
             rows = self._session.rows("query", query, self._origin(name), setup)
         except duckdb.CatalogException as error:
@@ -229,17 +244,33 @@ class Sources:
             mixed=mixed,
             caseless=frozenset(column for column in rows.columns if matching(column, caseless)),
             zones=tuple(zone for each in inputs.values() for zone in each.zones),
+            unfetched=tuple(column for each in inputs.values() for column in each.unfetched),
         )
 
-    def _for_query(self, name: str) -> Table:
-        """Every column typed on its values, but for ids, variants and segments: 1.10 and yes stay as written."""
+    def _input(self, name: str, in_full: bool) -> Rows:
+        """A source's typed rows, as another's `sql` reads them. Unless `in_full`, columns not in use may be empty."""
+        if in_full or not self._config.sources[name].sql:
+            self._widen(name, None)
+        opened = self._opened(name)
+        with self._blaming(name):
+            opened.learn_every_key()
+        table = self._once(name, self._input_table, opened)
+        return replace(opened.rows, relation=table.relation, setup=table.setup)
+
+    def _input_table(self, name: str, opened: OpenRows) -> Table:
+        selection = self._input_selection(name, opened.rows, Usage())
+        return Binder(self._session, self._context(name), opened.typed(selection)).table(selection.needs)
+
+    def _input_selection(self, name: str, rows: Rows, usage: Usage) -> Selection:
+        """Columns are typed on their values, but for ids, variants and segments: 1.10 and yes stay as written."""
+        as_written = (column for column in usage.columns(rows.columns) if matching(column, self._role_names()))
+        return Selection(Needs(ids=rows.untyped.intersection(as_written)), others=usage)
+
+    def _role_names(self) -> list[str]:
         names = [source.unit for source in self._config.sources.values() if source.unit]
         for experiment in self._config.experiments.values():
             names += [experiment.variant, *(segment.rpartition(".")[2] for segment in experiment.segments)]
-        self._widen(name, None)
-        self._learn_every_key(name)
-        as_written = frozenset(column for column in self._converter(name).rows.untyped if matching(column, names))
-        return self._table(name, Needs(ids=as_written), Extent(every_column=True))
+        return names
 
     def _origin(self, name: str) -> str:
         source = self._config.sources[name]
@@ -261,6 +292,6 @@ class Sources:
         except duckdb.InterruptException:
             raise
         except duckdb.Error as error:
-            raise explained(error).within(self._origin(name)) from None
+            raise self.explain(error).within(self._origin(name)) from None
         except OSError as error:
             raise DataError(f"{error.filename or self._origin(name)} cannot be read: {error.strerror}.") from None

@@ -1,5 +1,6 @@
 """The DuckDB connection as sources use it, and a source's rows in it before any column is typed."""
 
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -18,6 +19,9 @@ _OUR_FAULT = re.compile(r", which (is not a|cannot be added)|^A value no longer 
 
 UNREADABLE = (duckdb.InvalidInputException, duckdb.ConversionException)
 """What DuckDB raises for text that it cannot parse, or a value that belies its column's format."""
+
+PART = "abreport_part"
+"""The column that says which of `Rows.parts` a row came from."""
 
 Locate = Callable[[tuple[str, ...], str], str | None]
 """From a column's path and one of its values to the file and line where that value first stands."""
@@ -50,6 +54,9 @@ class Rows:
     """The zones that its times were in before they were stored as UTC, as far as that is known."""
     unfetched: tuple[str, ...] = ()
     """Further columns of its table, which were left where they are."""
+    parts: Mapping[str, str] = field(default_factory=dict)
+    """The files or days that the rows came from, each with a digest of its layout. Where there are any, the relation
+    also has the column PART, which counts them from 0."""
     each_file: Callable[[], Iterator[tuple[str, "Rows"]]] = lambda: iter(())
     """The name and the rows of each of its files, to find where a fault lies."""
     locate: Locate = lambda path, value: None
@@ -92,12 +99,12 @@ def explained(error: duckdb.Error) -> DataError:
     return DataError(said, public="A row or a file cannot be read; the log of the run says which.")
 
 
+def digest(*things: object) -> str:
+    return hashlib.sha256(repr(things).encode()).hexdigest()[:32]
+
+
 def creation(kind: str, relation: str, query: str) -> str:
     return f"create temp {kind} {relation} as\n{query.strip()}"
-
-
-def view_stem(stem: str, origin: str) -> str:
-    return f"{slug(Path(origin).name)} ({stem})"
 
 
 class Session:
@@ -106,6 +113,7 @@ class Session:
         self._copies = copies
         self._numbers = count(1)
         self._named: Counter[str] = Counter()
+        self._tables: dict[str, str] = {}
         self._answers: dict[str, list[tuple[Any, ...]]] = {}
 
     def fetch(self, file: str, **values: Any) -> list[tuple[Any, ...]]:
@@ -116,6 +124,12 @@ class Session:
         if (query := render(f"sources/{file}", **values)) not in self._answers:
             self._answers[query] = self.fetch(file, **values)
         return self._answers[query]
+
+    def remember(self, query: str) -> str:
+        """The name of a table of a query's rows, which is made the first time that it is asked for."""
+        if query not in self._tables:
+            self._tables[query], _ = self.create("table", "(remembered)", query)
+        return self._tables[query]
 
     def create(self, kind: str, stem: str, query: str) -> tuple[str, str]:
         """Make a view or table under a new name. Gives that name, quoted, and the statement."""
@@ -133,28 +147,6 @@ class Session:
         """Drop what was created as a table."""
         self.connection.execute(f"drop table {relation}")
 
-    def head(self, rows: Rows, limit: int | None) -> Rows:
-        """Rows that start as `rows` do, for a query that reads no more than `limit`."""
-        return rows
-
-    def first_rows(self, rows: Rows, limit: int) -> str:
-        """A table of them, with every column."""
-        return self.create("table", "(first rows)", f"select * from {rows.relation} limit {limit}")[0]
-
-    def staged(self, rows: Rows) -> Rows:
-        """The same rows, for many queries of columns that may not be in use."""
-        return rows
-
-    def provide(self, rows: Rows) -> None:
-        """Let queries from outside this session read `rows`."""
-
-    def widen(self, rows: Rows) -> None:
-        """Let queries read all columns of `rows`, and not only those in use."""
-
-    def do_without_cache(self, rows: Rows) -> bool:
-        """Read `rows` from their files from now on. False if they were read so already."""
-        return False
-
     def _unique(self, stem: str) -> str:
         """Names differ from every CTE's by their brackets, and from each other by a number where they must."""
         self._named[stem.lower()] += 1
@@ -162,8 +154,9 @@ class Session:
 
     def rows(self, stem: str, query: str, origin: str, after: Iterable[str] = ()) -> Rows:
         """A query's rows as a view. `after` are the statements that it depends on."""
-        relation, statement = self.create("view", view_stem(stem, origin), query)
-        return Rows(relation, self.columns(relation), (*dict.fromkeys(after), statement), origin)
+        relation, statement = self.create("view", f"{slug(Path(origin).name)} ({stem})", query)
+        columns = {column: kind for column, kind in self.columns(relation).items() if column != PART}
+        return Rows(relation, columns, (*dict.fromkeys(after), statement), origin)
 
     def columns(self, query: str) -> dict[str, str]:
         """The names and types that a query or relation gives. No row is read."""

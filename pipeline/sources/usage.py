@@ -6,7 +6,9 @@ from datetime import date, timedelta
 
 from pipeline.config import Config
 from pipeline.model.aggregates import DISTANT_PAST
+from pipeline.sources.locations.queries import query_of
 from pipeline.sources.typing.fields import is_named_in, matching
+from pipeline.sources.typing.mentions import BadSyntax
 
 _ZONES_APART = timedelta(days=2)
 
@@ -19,6 +21,9 @@ class Usage:
     since: date | None = None
     """No row from before this day counts."""
 
+    days: tuple[str, ...] | None = None
+    """Of a database's table, the only days to fetch, with "" for rows that have none."""
+
     def columns(self, columns: Iterable[str]) -> list[str]:
         columns = list(columns)
         text = "\n".join(self.texts or ())
@@ -29,17 +34,57 @@ class Usage:
         return next(iter(matching(self.time, columns)), None) if self.time and self.since else None
 
 
+def in_use(config: Config) -> Config:
+    """The config with the experiments of its whole file too, so that a narrowed copy reads sources as a night does."""
+    if not config.origin:
+        return config
+    whole = config.origin.config
+    differing = {
+        f"{name}\n": each for name, each in whole.experiments.items() if config.experiments.get(name) is not each
+    }
+    joined = {"experiments": config.experiments | differing}
+    return config.model_copy(
+        update=joined | {key: getattr(whole, key) | getattr(config, key) for key in ("metrics", "sources")}
+    )
+
+
 def usage_of(config: Config, name: str, *, every_column: bool) -> Usage:
     texts = None if every_column else frozenset(filter(None, _texts(config, name)))
     return Usage(texts, config.sources[name].time, first_day_used(config, name))
 
 
+def usage_by_queries(config: Config, name: str, inner: tuple[str, ...] = ()) -> Usage:
+    """The columns of a source that other sources' `sql` reads, or passes on to where they are used."""
+    from pipeline.sources.typing.syntax import reads_unnamed_columns, without_excluded
+
+    texts = {*config.engine.setup}
+    for other, query in _queries_naming(config, name).items():
+        further = Usage() if other in inner else usage_by_queries(config, other, (*inner, name))
+        try:
+            if further.texts is None or reads_unnamed_columns(query):
+                return Usage()
+            texts |= {without_excluded(query), *filter(None, _texts(config, other)), *further.texts}
+        except BadSyntax:
+            # A query that does not parse reads nothing, and fails when its own source is opened.
+            continue
+    return Usage(frozenset(texts))
+
+
+def _queries_naming(config: Config, name: str) -> dict[str, str]:
+    queries = {other: query_of(each) for other, each in config.sources.items() if each.sql and not each.database}
+    return {other: query for other, query in queries.items() if is_named_in(name, query)}
+
+
+def first_day_staged(config: Config, name: str) -> date | None:
+    """Exposures are staged from the first, since the checks look at what units saw before `start`."""
+    return None if any(each.source == name for each in config.experiments.values()) else first_day_used(config, name)
+
+
 def first_day_used(config: Config, name: str) -> date | None:
     """None where a row of any age may count."""
     of_any_age = [rule.source for rule in config.exclude] + [link.source for link in config.links]
-    queries = [other.sql for other in config.sources.values() if other.sql and not other.database]
     # Of the rows that share a key, the earliest counts.
-    if config.sources[name].key or name in of_any_age or any(is_named_in(name, query) for query in queries):
+    if config.sources[name].key or name in of_any_age or _queries_naming(config, name):
         return None
     days = []
     for title, experiment in config.experiments.items():
@@ -56,7 +101,7 @@ def first_day_used(config: Config, name: str) -> date | None:
 
 def _texts(config: Config, name: str) -> Iterator[str | None]:
     source = config.sources[name]
-    yield from (source.unit, source.time, source.key, source.units)
+    yield from (source.unit, source.time, source.key, source.updated, source.units)
     yield from (sql for _, its_source, sql in config.conditions() if its_source == name)
     yield from (metric.value for metric in config.metrics.values() if metric.source == name)
     for title, experiment in config.experiments.items():

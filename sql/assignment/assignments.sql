@@ -1,4 +1,5 @@
 -- One row per experiment and unit that is not left out: its variant, its entry and its cell.
+{% import "macros.sql" as macros %}
 with counted as (
     select cells.*, variant, arm, phase
     from step.cells as cells
@@ -6,6 +7,12 @@ with counted as (
     where segment = 0
 )
 
+{% if plan.needs_no_join %}
 select entries.*, cell, experiment, variant, arm, phase, days_in
+{% else %}
+select unit_id, cell, cast(experiment as smallint) as experiment, cast(arm as tinyint) as arm, entered_at, entry_day
+{% endif %}
 from step.entries as entries
 inner join counted using ({{ plan.cell_columns | join(", ") }})
+{{ macros.in_range(plan, "unit_id", "where") }}
+{{ "order by unit_id" if plan.has_keys and not plan.needs_no_join }}

@@ -4,7 +4,7 @@
 
 {% macro exposure_columns(plan, reader) %}
 {% set table = reader.table %}
-    {{ macros.id(plan, table.unit) if table.unit else "0" }} as unit_id
+    {{ table.unit.sql if table.unit else "0" }} as unit_id
     , {{ macros.instant(reader, plan.origin) if table.time else "cast(null as timestamp)" }} as exposed_at
     , {{ "coalesce(cast(%s as double), 0)" % table.units if table.units else "1" }} as weight
 {% for name, (owner, label) in plan.labels.items() %}

@@ -10,16 +10,17 @@
 {% set is_after = "happened_at + interval '1 day' > entered_at" if reader.dated else "happened_at >= entered_at" %}
 with attributes as (
     select
-        {{ macros.id(plan, reader.table.unit) }} as {{ "linked_id" if attribute.route.link else "unit_id" }},
+        {{ reader.table.unit.sql }} as {{ "linked_id" if attribute.route.link else "unit_id" }},
         {{ instant }} as happened_at,
         {{ "nullif(trim(%s), '')" % attribute.label if attribute.label else "'triggered'" }} as attribute_value
     from {{ reader.relation }}
     where {{ macros.by_tonight(reader) }} and {{ attribute.condition or "true" }}
+    {{ macros.in_range(plan, reader.table.unit.sql) if not attribute.route.link }}
 )
 {% if attribute.route.link %}
 
 , links as (
-{{ macros.links(plan, attribute.route) }}
+{{ macros.links(attribute.route) }}
 )
 {% endif %}
 

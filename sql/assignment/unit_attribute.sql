@@ -4,7 +4,7 @@
 {% set id = "linked_id" if attribute.route.link else "unit_id" %}
 with attributes as (
     select
-        {{ macros.id(plan, reader.table.unit) }} as {{ id }},
+        {{ reader.table.unit.sql }} as {{ id }},
         {{ "nullif(trim(%s), '')" % attribute.label if attribute.label else "'listed'" }} as attribute_value
     from {{ reader.relation }}
     where {{ macros.by_tonight(reader) }} and {{ attribute.condition or "true" }}
@@ -12,7 +12,7 @@ with attributes as (
 {% if attribute.route.link %}
 
 , links as (
-{{ macros.links(plan, attribute.route) }}
+{{ macros.links(attribute.route) }}
 )
 {% endif %}
 
@@ -21,5 +21,5 @@ from attributes
 {% if attribute.route.link %}
 inner join links using (linked_id)
 {% endif %}
-where {{ macros.is_id(plan, id) }}
+where {{ id }} is not null
 group by unit_id

@@ -13,5 +13,5 @@ deal * {{ audit.buckets }} + cast(
 
 {# Rows that are units need have no ids. Those that tie in this order are alike, so every run gets the same buckets. #}
 {% macro unit_id(plan, columns) %}
-{{ "row_number() over (order by %s)" % columns | join(", ") if plan.needs_no_join else "unit_id" }}
+{{ "row_number() over (order by %s)" % columns | join(", ") if plan.needs_no_join else plan.id_of("unit_id") }}
 {%- endmacro %}

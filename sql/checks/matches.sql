@@ -2,7 +2,7 @@
 {% import "macros.sql" as macros %}
 {% set table = source.route.reader.table %}
 with ids as (
-    select {{ macros.id(plan, table.unit) }} as id from {{ table.relation }}
+    select {{ table.unit.sql }} as id from {{ table.relation }}
 )
 
 select distinct experiment

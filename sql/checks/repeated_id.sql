@@ -2,7 +2,7 @@
 {% import "macros.sql" as macros %}
 with ids as (
     select
-        {{ macros.id(plan, reader.table.unit) }} as id{{ ", trim(%s) as label" % label if label }}
+        {{ reader.table.unit.sql }} as id{{ ", trim(%s) as label" % label if label }}
 {% for where in wheres %}
         , {{ where }} as meets_{{ loop.index }}
 {% endfor %}
@@ -15,15 +15,15 @@ counted as (
         id,
         greatest(0{% for _ in wheres %}, count(*) filter (where meets_{{ loop.index }}){% endfor %}) as repeats
     from ids
-    where {{ macros.is_id(plan, "id") }}
+    where id is not null
     group by id
 {% if label %}
     having min(nullif(label, '')) <> max(label)
 {% endif %}
 )
 
-select id, repeats
+select {{ reader.table.id_of_key.format("counted.id") }} as repeated_id, repeats
 from counted
 where repeats > 1
-order by id
+order by repeated_id
 limit 1

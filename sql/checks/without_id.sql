@@ -4,5 +4,5 @@ select codes.experiment, cast(sum(exposures.weight) as bigint) as weight
 from {{ assignment.coded_exposures(plan) -}}
 where
     {{ assignment.exposed_at(plan) }} >= codes.opens_at
-    and (exposures.unit_id is null{{ " or exposures.unit_id = ''" if not plan.whole_ids }})
+    and exposures.unit_id is null
 group by codes.experiment

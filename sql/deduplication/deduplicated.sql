@@ -1,4 +1,4 @@
--- One row per key of a source: the rows whose key is their own, and the first of each key that repeats.
+-- One row per key of a source: the rows whose key is their own, and one for each key that repeats.
 {# The key is named outside the subquery, where a column called `user` would be a function. #}
 select *
 from {{ reader.table.relation }}
@@ -6,4 +6,4 @@ where hash({{ reader.table.key.sql }}) not in (
     select repeated.key_hash from step.duplicate_key_hashes_{{ reader.slug }} as repeated
 )
 union all
-select * from step.first_duplicates_{{ reader.slug }}
+select * from step.merged_duplicates_{{ reader.slug }}

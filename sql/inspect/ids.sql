@@ -2,6 +2,7 @@
 {% import "inspect/phrases.sql" as phrases %}
 select
     {{ phrases.id(asked.table.unit) }} as id,
+    {{ asked.table.unit.sql }} as join_key,
 {% for condition in asked.conditions %}
     bool_or({{ condition }}) as meets_{{ loop.index }},
 {% endfor %}

@@ -1,25 +1,27 @@
 -- One row per metric and variant: the units whose window has closed, and their mean, as in results.json.
+with variants as (
+    select distinct arm, variant from step.cell_segments
+)
+
 {% for name, metric in query.metrics.items() %}
-{% set columns = query.columns[name] %}
 {% if not loop.first %}
 union all
 {% endif %}
 select
-    {{ name | literal }} as metric, variant, sum(weight) as units,
+    {{ name | literal }} as metric, variant, sum(n) as units,
 {% if metric.quantile %}
     min(estimate) as mean
 {% else %}
-    sum({{ columns.value | name }})
-    / nullif(sum({{ columns.denominator | name if "denominator" in columns else "weight" }}), 0) as mean
+    sum(n * mean_{{ metric.values.value.name }})
+    / nullif(sum(n{{ " * mean_" ~ metric.values.denominator.name if "denominator" in metric.values }}), 0) as mean
 {% endif %}
-from step.unit_metrics{{ " as units" if metric.quantile }}
+from step.moments as moments
+inner join variants on moments.arm = variants.arm
 {% if metric.quantile %}
 left join step.percentiles_{{ metric.quantile.name }} as quantiles
-    on units.arm = quantiles.arm and segment = 0 and quantiles.phase = {{ -1 if plan.has_phases else 0 }}
+    on moments.arm = quantiles.arm and quantiles.segment = 0 and quantiles.phase = {{ -1 if plan.has_phases else 0 }}
 {% endif %}
-{% if metric.last_entry != plan.as_of_end %}
-where entered_at <= {{ metric.last_entry | literal }}
-{% endif %}
+where moments.segment = 0 and closed_windows >= {{ plan.closed_windows(metric.last_entry) }}
 group by variant
 {% endfor %}
 order by metric, variant

@@ -1,4 +1,5 @@
 -- One row per event and experiment in which it falls within one of its unit's windows, with a flag for each of those.
+{% import "macros.sql" as macros %}
 select
     {{ "windows.unit_id" if source.route.link else "events.join_id as unit_id" }},
     windows.cell, windows.counts_from, events.*
@@ -8,11 +9,11 @@ select
     , {{ (opens + closes) | join(" and ") }} as {{ name }}
 {% endfor %}
 {# The side that is named last is held in memory. #}
-{% if plan.numbered and source.name in plan.numbered.sparse %}
+{% if source.name in plan.profile.sparse_scans %}
 from step.unit_windows_{{ source.name }} as windows
-inner join step.{{ plan.events_of(source) }} as events
+inner join step.source_events_{{ source.name }} as events
 {% else %}
-from step.{{ plan.events_of(source) }} as events
+from step.source_events_{{ source.name }} as events
 inner join step.unit_windows_{{ source.name }} as windows
 {% endif %}
     on events.join_id = windows.join_id
@@ -24,3 +25,4 @@ inner join step.unit_windows_{{ source.name }} as windows
         and happened_at < {{ source.edges[source.untils[0]] }}
     {% endif %}
 {% endif %}
+{{ macros.in_range(plan, "events.join_id", "where") if not source.route.link }}

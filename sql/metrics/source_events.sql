@@ -5,7 +5,7 @@
 {% set since, until = plan.reach(source) %}
 with events as (
     select
-        {{ macros.id(plan, reader.table.unit) }} as join_id
+        {{ reader.table.unit.sql }} as join_id
 {% if time %}
         , {{ macros.as_written(reader) if reader.dated else macros.instant(reader, since) }} as happened_at
 {% endif %}

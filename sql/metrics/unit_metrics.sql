@@ -2,8 +2,11 @@
 -- A ratio is a variant's total numerator over its total denominator. A quantile ranks all of a variant's listed values.
 {% import "macros.sql" as macros %}
 with units as (
-    select unit_id, cell, experiment, variant, arm, phase, entered_at, days_in from step.assignments
-    where experiment = {{ query.number }}
+    select unit_id, cell, own.experiment, variant, own.arm, phase, entered_at, days_in
+    from step.assignments
+    inner join step.cells using (cell)
+    inner join step.cell_segments as own using (cell)
+    where own.experiment = {{ query.number }} and segment = 0
 )
 {% for name, metric in query.metrics.items() if metric.quantile %}
 

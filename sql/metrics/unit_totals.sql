@@ -1,4 +1,5 @@
 -- One row per experiment and unit that has events in any source: all of its totals.
+{% import "macros.sql" as macros %}
 {% set sources = plan.metrics.sources | selectattr("totals") | list %}
 select
     unit_id, cell, cast(1 as tinyint) as weight
@@ -12,4 +13,5 @@ select
 {{- " using (unit_id, cell)" if not loop.first }}
 {% else %}
 from step.assignments
+{{ macros.in_range(plan, "unit_id", "where") }}
 {% endfor %}

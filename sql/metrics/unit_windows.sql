@@ -11,7 +11,7 @@ with units as (
         {{ "cast(entry_day as timestamp)" if dated else "entered_at" }} as counts_from,
         {{ ends | per_experiment }} as counts_until
     from step.{{ plan.units_of(source) }}
-    where experiment in ({{ source.experiments | literal }})
+    where experiment in ({{ source.experiments | literal }}) {{ macros.in_range(plan, "unit_id") }}
 )
 
 select

@@ -23,5 +23,5 @@ left join step.unit_attribute_{{ name }} as {{ name }} on exposures.unit_id = {{
 {% endfor %}
 where {{ assignment.exposed_at(plan) }} >= codes.opens_at
 {% if source.route.reader.table.unit %}
-    and {{ macros.is_id(plan, "exposures.unit_id") }}
+    and exposures.unit_id is not null
 {% endif %}

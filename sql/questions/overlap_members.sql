@@ -1,4 +1,6 @@
 -- One row per experiment and unit: its group.
+{% import "macros.sql" as macros %}
 select unit_id, overlap_group
-from step.{{ plan.joined("assignments") }}
+from step.assignments
 inner join step.overlap_groups using (cell)
+{{ macros.in_range(plan, "unit_id", "where") }}

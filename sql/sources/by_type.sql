@@ -9,6 +9,14 @@ select
         when octet_length({{ text }}) = 16 then cast(cast({{ text }} as uuid) as varchar)
         else cast({{ text }} as varchar)
     end
+    {% elif form.name == "id" %}
+    {# A UUID is the same in either letter case. The first two tests spare most ids the regular expression. #}
+    case
+        when strlen({{ text }}) not in (32, 36) then nullif({{ text }}, '')
+        when {{ text }} = lower({{ text }}) then {{ text }}
+        when regexp_full_match(lower({{ text }}), '[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}') then lower({{ text }})
+        else {{ text }}
+    end
     {% elif form.name == "utc" %}
     make_timestamptz(epoch_us({{ text }}))
     {% elif form.name == "microseconds" %}

@@ -1,10 +1,8 @@
--- One row if a column has a value that differs from a given one only in its letter case.
-select {{ compared.column }} as written
+-- One row if a column's distinct values hold one that differs from a given one only in its letter case.
+select written
 from {{ compared.relation }}
 where
-    case
-        when length({{ compared.column }}) not in ({{ compared.texts | map("length") | list | literal }}) then false
-        when {{ compared.column }} in ({{ compared.texts | literal }}) then false
-        else lower({{ compared.column }}) in ({{ compared.texts | map("lower") | list | literal }})
-    end
+    written not in ({{ compared.texts | literal }})
+    and lower(written) in ({{ compared.texts | map("lower") | list | literal }})
+order by written
 limit 1

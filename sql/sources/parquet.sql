@@ -13,6 +13,9 @@ select
     {% for column, sql in folders.items() %}
     , {{ sql }} as {{ column | name }}
     {% endfor %}
+    {% if part_numbers %}
+    , {{ part_numbers[loop.index0] }} as abreport_part
+    {% endif %}
 from read_parquet(
     [{{ part.paths | literal }}],
     {% if folders %}

@@ -14,4 +14,4 @@ select
         as {{ "decimal(38, 0)" if plan.needs_int128 else "bigint" }}
     ) as microseconds_in
 from {{ assignment.coded_exposures(plan) | trim }}
-where {{ macros.is_id(plan, "exposures.unit_id") }}
+where exposures.unit_id is not null {{ macros.in_range(plan, "exposures.unit_id") }}

@@ -4,7 +4,6 @@
 -- A time and a code are packed into one integer, so that the first exposure is a plain minimum, with no ties.
 -- `tied_variant` is the last variant seen at that same moment. If it is another, the unit saw two at once.
 {% import "assignment/macros.sql" as assignment %}
-{% import "tuning/shards.sql" as shards %}
 {% set codes = plan.profile.code_range %}
 {% macro in_span(sql) %}
 {{ "case when is_in_span then %s end" % sql if plan.has_earlier_exposures else sql }}
@@ -19,7 +18,6 @@ with packed as (
         {{ "bit_or(case when not is_in_span then variant_bit end)" if plan.has_earlier_exposures else "0" }}
             as variants_seen_before
     from step.coded_exposures
-    {{ shards.where_shard_is(shard) if are_filed else shards.where_in_shard(shard, "unit_id") }}
     group by unit_id, experiment
 )
 

@@ -1,5 +1,4 @@
 -- One row per row of source_events, which it stands for. It takes them from an earlier scan, and not from the source.
-{% import "tuning/shards.sql" as shards %}
 {% set reader = source.route.reader %}
 {% set since, until = plan.reach(source) %}
 with events as (
@@ -9,9 +8,9 @@ with events as (
         , happened_at
 {% endif %}
 {% for name, sql in source.columns.items() %}
-        , {{ stored.source.column(sql) }} as {{ name }}
+        , {{ stored.column(sql) }} as {{ name }}
 {% endfor %}
-    from {{ stored.relation }}
+    from step.source_events_{{ stored.name }}
 )
 
 select * from events
@@ -20,7 +19,4 @@ where
 {% if reader.table.time %}
     and happened_at >= {{ reader.as_happened(since) | literal }}
     and happened_at < {{ reader.as_happened(until) | literal }}
-{% endif %}
-{% if not source.route.link %}
-    and {{ shards.in_range(key_range, "join_id") }}
 {% endif %}

@@ -1,15 +1,14 @@
 -- One row per experiment: how a link joins its units to other ids.
 {% import "macros.sql" as macros %}
 {% import "volumes/macros.sql" as volumes %}
-{% import "tuning/shards.sql" as shards %}
 with links as (
-{{ macros.links(plan, route) }}
+{{ macros.links(route) }}
 ),
 
 pairs as (
     select distinct unit_id, linked_id
     from links
-    where {{ macros.is_id(plan, "linked_id") }}{{ shards.in_shard(shard, "linked_id") }}
+    where linked_id is not null
 ),
 
 ids as (

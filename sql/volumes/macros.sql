@@ -2,7 +2,7 @@
 
 {# Text is slow to sort and to join. Two ids with one hash would move a count by a row, and no metric. #}
 {% macro id_hash(plan, id) %}
-{{ id if plan.whole_ids or plan.numbered else "hash(%s)" % id }}
+{{ id if plan.has_keys else "hash(%s)" % id }}
 {%- endmacro %}
 
 {% macro count(condition) %}

@@ -16,10 +16,11 @@ with events as (
         , {{ scan.source.column(filter.value) }} as value_{{ loop.index0 }}
     {% endif %}
 {% endfor %}
-    from step.{{ plan.events_of(scan.source) }}
-{% if time %}
+    from step.source_events_{{ scan.source.name }}
     where
-        happened_at >= {{ reader.as_happened(scan.since) | literal }}
+        join_id is not null {{ macros.in_range(plan, "join_id") if not scan.source.route.link }}
+{% if time %}
+        and happened_at >= {{ reader.as_happened(scan.since) | literal }}
         and happened_at < {{ reader.as_happened(scan.until) | literal }}
 {% endif %}
 ),

@@ -1,7 +1,6 @@
 """The SQL against a plain, unit-by-unit computation of the same rules."""
 
 from datetime import date, timedelta
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -164,16 +163,16 @@ def assert_moments(moments, columns):
         np.testing.assert_allclose(moments.scatter, away.T @ away, rtol=1e-10, atol=1e-9)
 
 
-# (seed, text ids, the units past which ids are numbered, the bytes past which units are sharded)
-WAYS = {"few units": (3, True, 10**6, 1e9), "many units": (2, False, 0, 1e9), "shards": (1, True, 0, 20_000)}
+# (seed, text ids, the bytes past which units are cut into ranges)
+WAYS = {"text ids": (3, True, 1e9), "whole ids": (2, False, 1e9), "ranges": (1, True, 100_000)}
 
 
 @pytest.fixture(scope="module", params=WAYS.values(), ids=WAYS)
 def night(request, tmp_path_factory):
-    seed, text_ids, units_in_cache, memory = request.param
+    seed, text_ids, memory = request.param
     shop = make_shop(seed, text_ids)
     config = load(shop.write(tmp_path_factory.mktemp("shop")))
-    with Aggregator(config) as aggregator, patch("pipeline.aggregation.numbering.UNITS_IN_CACHE", units_in_cache):
+    with Aggregator(config) as aggregator:
         aggregator.engine.memory = memory
         return shop, aggregator.aggregate(config.experiments, AS_OF)
 

@@ -32,9 +32,7 @@ def test_more_hits_than_units_names_the_row(aggregate):
     assert "variant 'b' has clicks = 10 and views = 9" in str(two)
 
 
-@pytest.mark.parametrize("units_in_cache", [0, 100])
-def test_a_source_can_match_the_ids_of_one_experiment_and_not_the_others(aggregate, monkeypatch, units_in_cache):
-    monkeypatch.setattr("pipeline.aggregation.numbering.UNITS_IN_CACHE", units_in_cache)
+def test_a_source_can_match_the_ids_of_one_experiment_and_not_the_others(aggregate):
     config = 'sources.rows = { path = "rows.csv", unit = "id" }\nsources.log = { path = "log.csv", unit = "id" }\n'
     config += 'metrics.hit = { source = "log", kind = "count", where = "n > 1" }'
     found = aggregate(config, rows="id,test,variant\np,1,a\nq,1,b\nr,2,a\ns,2,b\n", log="id,n\np,1\n")

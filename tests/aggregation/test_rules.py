@@ -226,7 +226,6 @@ def test_a_quantile_alone_is_exact_on_any_shape_of_values(aggregate, shape, q):
 def test_ids_that_share_a_hash_are_never_merged(aggregate, monkeypatch):
     ids = [f"abcdefg{left}hijklmn{right}" for left in ascii_letters for right in ascii_letters]
     assert duckdb.execute("select count(distinct hash(id)) from unnest(?) as ids (id)", [ids]).fetchone()[0] < len(ids)
-    monkeypatch.setattr("pipeline.aggregation.numbering.UNITS_IN_CACHE", 0)
     config = EVENTS + EVENTS[EVENTS.index("[experiments") :].replace(".test", ".again")
     found = aggregate(
         config.replace('"events.csv",', '"events.csv", key = "user",'),

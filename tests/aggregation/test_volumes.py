@@ -18,7 +18,7 @@ from tests.aggregation.test_against_pandas import AS_OF, ByHand
 GUARDRAILS = ["spend", "returned", "views", "invoiced"]
 
 
-@pytest.fixture(scope="module", params=[(False, 1e9), (True, 20_000)], ids=["whole ids", "text ids in shards"])
+@pytest.fixture(scope="module", params=[(False, 1e9), (True, 100_000)], ids=["whole ids", "text ids in ranges"])
 def night(request, tmp_path_factory):
     """The ramp, beside another experiment, with some events logged twice and no key."""
     text_ids, memory = request.param

@@ -143,7 +143,7 @@ def test_two_effects_that_multiply_do_not_interact(tmp_path):
     assert (finding(result, "interaction").status, result.interactions) == ("ok", ())
 
 
-def test_shards_give_the_same_weeks_and_tables(tmp_path):
+def test_ranges_give_the_same_weeks_and_tables(tmp_path):
     _, exposures, rows = two_tests(lambda one, other: 0.1)
     night(tmp_path, exposures, rows, COUNT, COUPON, "2026-03-21")
     answers = []
@@ -152,9 +152,9 @@ def test_shards_give_the_same_weeks_and_tables(tmp_path):
             aggregator.engine.memory = memory
             test = aggregator.aggregate(["test", "coupon"], pd.Timestamp("2026-03-21").date())["test"]
         answers.append([test.periods[7], test.overlaps["coupon"].moments])
-    for whole, sharded in zip(*answers, strict=True):
+    for whole, in_ranges in zip(*answers, strict=True):
         for part in ("n", "mean", "scatter"):
-            np.testing.assert_allclose(getattr(sharded, part), getattr(whole, part))
+            np.testing.assert_allclose(getattr(in_ranges, part), getattr(whole, part))
 
 
 def moments(values):

@@ -2,7 +2,6 @@ from contextlib import ExitStack
 
 import pytest
 
-from pipeline.sources import cache, cached_session
 from pipeline.sources.typing import converting, fields
 from tests.sources.nights import Project
 from tests.sources.reader import Reader
@@ -17,9 +16,8 @@ def read(tmp_path):
 
 @pytest.fixture
 def shop(tmp_path, monkeypatch):
-    """A project whose tiny files are kept one by one, and sampled, as large ones are."""
-    monkeypatch.setattr(cache, "SMALLEST_SOURCE", 1)
-    monkeypatch.setattr(cached_session, "BATCH_BYTES", 1)
+    """A project whose tiny files are kept and sampled, as large ones are."""
+    monkeypatch.setattr("pipeline.sources.stage.sources.SMALLEST_SOURCE", 1)
     for module in (converting, fields):
         monkeypatch.setattr(module, "SAMPLE_ROWS", 20)
     return Project(tmp_path, monkeypatch)

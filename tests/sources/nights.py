@@ -1,16 +1,17 @@
-"""A project of daily files, and its nights with and without the cache."""
+"""A project of daily files, and its nights with and without a kept stage."""
 
 import gzip
 import json
 import lzma
-import shutil
 import time
 from collections import Counter
 
 import duckdb
+import pandas as pd
 
+from pipeline.aggregation import Aggregator
 from pipeline.config import load
-from pipeline.engines import start
+from pipeline.config.uses import needs_of
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs
 from pipeline.sources.locations.stored_file import File
@@ -38,7 +39,7 @@ NEEDS = Needs(labels=frozenset(["arm"]), numbers=frozenset(["amount"]), conditio
 class Project:
     def __init__(self, folder, monkeypatch):
         self.folder, self._monkeypatch = folder, monkeypatch
-        self.config, self.cache, self.needs = folder / "abreport.toml", folder / "cache [1]", NEEDS
+        self.config, self.cache = folder / "abreport.toml", folder / "cache [1]"
         self.config.write_text(CONFIG)
         (folder / "events").mkdir()
         monkeypatch.setenv("ABREPORT_CACHE_DIR", str(self.cache))
@@ -48,6 +49,9 @@ class Project:
         monkeypatch.setattr(File, "for_duckdb", lambda f, *a: self.opened.update([f.path.name]) or for_duckdb(f, *a))
 
     def write(self, name, rows, delimiter=","):
+        if name.endswith(".parquet"):
+            typed = [{key: value if value != "" else None for key, value in row.items()} for row in rows]
+            return pd.DataFrame(typed).to_parquet(self.folder / "events" / name)
         if ".csv" in name:
             lines = [delimiter.join(rows[0]), *(delimiter.join(map(str, row.values())) for row in rows)]
         else:
@@ -55,7 +59,7 @@ class Project:
         data = "".join(f"{line}\n" for line in lines).encode()
         pack = {"gz": gzip.compress, "xz": lzma.compress}.get(name.rpartition(".")[2], bytes)
         (path := self.folder / "events" / name).parent.mkdir(exist_ok=True)
-        path.write_bytes(pack(data))
+        return path.write_bytes(pack(data))
 
     def days(self, *days, suffix="jsonl.gz"):
         for day in days:
@@ -66,13 +70,24 @@ class Project:
         # A file that was changed a moment ago is not kept.
         time.sleep(0.06)
         self.opened.clear()
-        try:
-            with start(load(self.config)) as engine:
-                table = engine.open("events", self.needs)
-                rows = engine.rows(f"select cast(columns(*) as varchar) from {table.relation}")
-                return {**vars(table), "setup": None, "rows": rows}
-        except DataError as error:
-            return str(error), error.public
+        with Aggregator(load(self.config)) as aggregator:
+            try:
+                return aggregator.despite_the_stage(lambda: self._seen(aggregator.engine))
+            except DataError as error:
+                return str(error), error.public
+
+    def _seen(self, engine):
+        needs = needs_of(load(self.config), ["test"])["events"]
+        table = engine.staged("events", needs)
+        expressions = {"id": table.id_of_key.format(table.unit.sql), "ts": table.time.sql, **table.labels}
+        expressions |= {**table.conditions, **table.numbers, **table.values}
+        select = ", ".join(f"cast({sql} as varchar)" for sql in expressions.values())
+        rows = engine.rows(f"select {select} from {table.relation} order by all")
+        return {"time": table.time.kind, "rows": [dict(zip(expressions, row, strict=True)) for row in rows]}
+
+    def edit(self, old, new):
+        assert old in self.config.read_text()
+        self.config.write_text(self.config.read_text().replace(old, new))
 
     def night_without_cache(self):
         with self._monkeypatch.context() as patch:
@@ -80,12 +95,17 @@ class Project:
             return self.night()
 
     def kept(self):
-        return sorted(self.cache.glob("*/*.parquet"))
+        """The stage's file of rows for each source."""
+        return sorted(path for path in self.cache.glob("stage-*/*.duckdb") if path.stem != "ids")
 
-    def kept_ids(self):
-        paths = [str(shutil.copy(path, self.folder / path.name)) for path in self.kept()]
-        query = "select distinct id from read_parquet(?, union_by_name = true) where id is not null"
-        return {id for (id,) in duckdb.connect().execute(query, [paths]).fetchall()}
+    def holds(self, text):
+        """Whether a text is in any value of the stage, or in its bytes."""
+        for path in self.cache.glob("stage-*/*.duckdb"):
+            with duckdb.connect(path, read_only=True) as stage:
+                tables = [table for (table,) in stage.execute("show tables").fetchall()]
+                if any(text in str(stage.execute(f'from "{table}"').fetchall()) for table in tables):
+                    return True
+        return any(text.encode() in path.read_bytes() for path in self.cache.glob("*/*"))
 
 
 def rows_of(day, count=30, **changes):

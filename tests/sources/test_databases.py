@@ -23,6 +23,7 @@ from pipeline.engines import start
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs
 from tests.sources.reader import SHOP
+from tests.sources.updated import assert_only_changed_days_are_fetched
 
 PASSWORD = "s3cr@t/p%41ss:word"
 
@@ -261,3 +262,16 @@ def test_sql_keeps_variants_and_segments_as_they_are_written(read):
 def test_sql_that_misspells_a_source_is_told_the_nearest(read):
     with pytest.raises(DataError, match=r"no source 'evnts'.*'events'"):
         read(sql="from evnts", others={"events": {"path": "events.csv"}}).open()
+
+
+@pytest.mark.parametrize("kind", ["duckdb", "sqlite", "sqlalchemy"])
+def test_with_updated_only_the_changed_days_of_a_file_are_fetched(shop, monkeypatch, kind):
+    path = shop.folder / "shop.db"
+
+    def execute(statement):
+        with closing((duckdb if kind == "duckdb" else sqlite3).connect(path)) as connection:
+            connection.execute(statement)
+            connection.commit()
+
+    address = f"sqlite:///{path}?timeout=5" if kind == "sqlalchemy" else "shop.db"
+    assert_only_changed_days_are_fetched(shop, monkeypatch, address, execute)

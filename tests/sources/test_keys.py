@@ -16,6 +16,7 @@ from pipeline.model.errors import ConfigError
         ('sql = "select 1", sheet = "A"', "only for a source with a `path`"),
         ('path = "a.csv", encoding = "klingon"', "write an encoding"),
         ('path = "a.csv", time_format = "MM/DD/YYYY"', "strptime codes"),
+        ('path = "a.csv", updated = "version"', "add `key`"),
         ('path = "a.csv", decimal = ";"', "decimal"),
     ],
 )

@@ -96,35 +96,26 @@ def test_objects_are_fetched_once_and_again_when_they_change(shop, put, monkeypa
         body = saved.getvalue() if suffix == "parquet" else gzip.compress("\n".join(map(json.dumps, rows)).encode())
         put({f"{suffix}/day={day}/rows.{suffix}": body})
 
-    def night():
-        with start(load(shop.config)) as engine:
-            table = engine.open("events", NEEDS)
-            query = f"select {table.unit.sql}, {table.time.sql}, arm, event, amount from {table.relation}"
-            return table.relation, table.columns, engine.rows(query), engine.describe("events").columns
-
-    upload(1)
-    upload(2, amount=3)
-    night()
-    for changes in ({"amount": 4}, {"amount": None, "id": "guest"}):
-        before = set(shop.kept())
+    for day in (1, 2, 3):
+        upload(day)
+    shop.night()
+    for changes in ({"amount": 4.5}, {"amount": None, "id": "guest"}):
         upload(2, **changes)
-        with_cache = night()
-        assert len(set(shop.kept()) - before) == 1 or (suffix != "parquet" and "id" in changes)
-        assert not any(b"example.com" in path.read_bytes() for path in shop.kept())
-        with monkeypatch.context() as patch:
-            patch.setenv("ABREPORT_CACHE_SIZE", "0")
-            assert night() == with_cache
+        night = shop.night()
+        assert shop.opened.total() == 1 or "id" in changes
+        assert not shop.holds("example.com")
+        assert night == shop.night_without_cache()
     with start(load(shop.config)) as engine:
-        table = engine.open("events", NEEDS)
+        table = engine.staged("events", NEEDS)
         put({f"{suffix}/day={day}/rows.{suffix}": b"no longer read" for day in (1, 2)})
         assert engine.rows(f"select max(amount) from {table.relation}") == [(29.5,)]
 
 
 @pytest.mark.parametrize("disk", ["with room", "full"])
-def test_a_later_night_opens_no_more_objects_for_there_being_many(shop, put, monkeypatch, disk):
+def test_a_later_night_opens_no_object_that_is_staged(shop, put, monkeypatch, disk):
     shop.config.write_text(CONFIG.replace('path = "events"', 'path = "s3://lake/many/"'))
-    monkeypatch.setattr("pipeline.sources.cache.SMALLEST_SOURCE", 10**6)
-    monkeypatch.setattr("pipeline.sources.cache._LEFT_FREE", 10**18 if disk == "full" else 0)
+    monkeypatch.setattr("pipeline.sources.stage.sources.SMALLEST_SOURCE", 10**6)
+    monkeypatch.setattr("pipeline.sources.stage.folder._LEFT_FREE", 10**18 if disk == "full" else 0)
     days = {day: [row | {"ts": datetime.fromisoformat(row["ts"])} for row in rows_of(day)] for day in range(1, 9)}
     for day, rows in days.items():
         pq.write_table(pa.Table.from_pylist(rows), saved := io.BytesIO())
@@ -137,11 +128,11 @@ def test_a_later_night_opens_no_more_objects_for_there_being_many(shop, put, mon
     for _ in range(2):
         opened.clear()
         with start(load(shop.config)) as engine:
-            counts = [engine.rows(f"select count(*) from {engine.open('events', NEEDS).relation}")]
+            counts = [engine.rows(f"select count(*) from {engine.staged('events', NEEDS).relation}")]
             for_the_night = len(opened)
             counts.append(engine.rows(f"select count(*) from {engine.describe('events').relation}"))
         assert counts == [[(sum(map(len, days.values())),)]] * 2
-    assert for_the_night == (len(days) if disk == "full" else 1)
+    assert for_the_night == (len(days) if disk == "full" else 0)
 
 
 @pytest.mark.parametrize("path", ["s3://lake/none.parquet", "s3://lake/none/*.csv", "s3://no-bucket/a"])

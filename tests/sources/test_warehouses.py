@@ -14,6 +14,7 @@ from pipeline.engines import start
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs
 from tests.sources.reader import SHOP
+from tests.sources.updated import assert_only_changed_days_are_fetched
 
 PASSWORD = "s3cr@t/p%41ss:word"
 STATEMENTS = f"""
@@ -137,3 +138,7 @@ def test_a_dropped_connection_is_an_error_and_not_fewer_rows(read, mariadb, data
     monkeypatch.setattr(warehouses, "copy_batches", after_a_kill)
     with pytest.raises(DataError, match="connection to its database was lost"):
         read(database=database, sql="select seq, repeat('x', 1000) as filler from seq_1_to_1000000").open()
+
+
+def test_with_updated_only_the_changed_days_are_fetched(shop, monkeypatch, mariadb, database):
+    assert_only_changed_days_are_fetched(shop, monkeypatch, database, mariadb[1].execute)

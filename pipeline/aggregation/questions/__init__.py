@@ -45,16 +45,15 @@ def ask(plan: Plan, engine: Engine, censuses: Mapping[str, Census]) -> dict[str,
     overlaps = Overlaps(plan, engine, questions) if any(each.others for each in questions) else None
     lengths = sorted({length for each in questions for length in each.periods} | ({0} if overlaps else set()))
     by_period: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
-    for number, key_range in enumerate(plan.key_ranges):
-        make(engine, steps.in_range(plan, key_range))
-        make(engine, steps.primary_totals(plan, metrics, questions=questions, lengths=lengths))
+    for number, part in enumerate(plan.in_ranges()):
+        make(engine, steps.primary_totals(part, metrics, questions=questions, lengths=lengths))
         for experiment, *row in engine.rows(render("questions/period_moments", questions=questions)):
             by_period[experiment].append((number, *row))
         if overlaps:
-            overlaps.count_range()
+            overlaps.count_range(part)
     return {
         each.query.name: Answers(
-            _periods(each, censuses[each.query.name], by_period[each.query.number], len(plan.key_ranges)),
+            _periods(each, censuses[each.query.name], by_period[each.query.number], len(plan.profile.key_ranges)),
             overlaps.of(each) if overlaps and each.others else {},
         )
         for each in questions

@@ -28,9 +28,9 @@ class Overlaps:
         self._active: list[Floats] = []
         engine.make(steps.overlap_groups(plan, questions=questions, first_group=self._first_group))
 
-    def count_range(self) -> None:
+    def count_range(self, part: Plan) -> None:
         """After `primary_totals` for a range of units."""
-        self._engine.make(steps.overlap_members(self._plan))
+        self._engine.make(steps.overlap_members(part))
         one, another, units = self._rows("overlap_units", 3).astype(int).T
         for own, other in ((one, another), (another, one)):
             # Only those count whose window for the primary has closed, which is when the number is odd.

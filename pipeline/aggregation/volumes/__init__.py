@@ -12,7 +12,6 @@ from pipeline.aggregation.census import Census
 from pipeline.aggregation.metrics import ALL_ROWS
 from pipeline.aggregation.plan import ExperimentQuery, Plan
 from pipeline.aggregation.readers import Reader
-from pipeline.aggregation.shards import Shard
 from pipeline.aggregation.volumes import tallies
 from pipeline.aggregation.volumes.readings import EntrySpan, Reading, plan_readings, plan_scans
 from pipeline.engines import Engine, Step, make
@@ -20,9 +19,7 @@ from pipeline.model.volumes import FilterVolume, LinkVolume, SourceVolume, Tally
 from pipeline.sql_rendering import render
 
 
-def count_volumes(
-    plan: Plan, engine: Engine, shards: tuple[Shard, ...], censuses: Mapping[str, Census]
-) -> dict[str, Volumes]:
+def count_volumes(plan: Plan, engine: Engine, censuses: Mapping[str, Census]) -> dict[str, Volumes]:
     """By experiment. The steps through `moments` have been made."""
     spans = [
         EntrySpan.of(query, censuses[query.name].days, censuses[query.name].entered.sum(0).tolist())
@@ -36,7 +33,7 @@ def count_volumes(
         plan,
         _count_sources(plan, engine, readings, spans),
         *_count_units(plan, engine, readings, spans),
-        _count_links(plan, engine, shards, readings),
+        _count_links(plan, engine, readings),
     )
     return {
         query.name: counted.table(query, censuses[query.name], spans[query.number], readings_of[query.number])
@@ -107,29 +104,24 @@ def _cell_volumes(plan: Plan, readings: list[Reading], spans: list[EntrySpan]) -
         if with_total := [reading for reading in readings if reading.total]:
             yield Step("cell_volumes", render("volumes/cell_volumes_of_rows", plan=plan, readings=with_total))
         return
-    for number, (key_range, scan) in enumerate(product(plan.key_ranges, plan_scans(plan, readings, spans))):
-        values = {"plan": plan, "scan": scan, "to_wall": clock.to_wall(plan.config.timezone, scan.since, scan.until)}
-        yield from steps.in_range(plan, key_range)
-        yield steps.unit_windows(plan, scan.source)
+    for number, (part, scan) in enumerate(product(plan.in_ranges(), plan_scans(plan, readings, spans))):
+        values = {"plan": part, "scan": scan, "to_wall": clock.to_wall(plan.config.timezone, scan.since, scan.until)}
+        yield steps.unit_windows(part, scan.source)
         yield Step(f"matched_rows_{scan.source.name}", render("volumes/matched_rows", **values), stored=False)
         yield Step("cell_volumes", render("volumes/cell_volumes", **values), adds=number > 0)
 
 
-def _count_links(
-    plan: Plan, engine: Engine, shards: tuple[Shard, ...], readings: list[Reading]
-) -> dict[int, dict[str, LinkVolume]]:
+def _count_links(plan: Plan, engine: Engine, readings: list[Reading]) -> dict[int, dict[str, LinkVolume]]:
     links: dict[int, dict[str, LinkVolume]] = defaultdict(dict)
     routes = {(each.source.route.link, each.source.route.ids): each.source.route for each in readings}
     for (link, ids), route in routes.items():
         if link is None:
             continue
         numbers = sorted({r.experiment for r in readings if (r.source.route.link, r.source.route.ids) == (link, ids)})
-        selects = (render("volumes/links", plan=plan, route=route, experiments=numbers, shard=each) for each in shards)
-        rows = [row for select in selects for row in engine.rows(select)]
-        for number in {row[0] for row in rows}:
-            _, linked, mixed, units, most = zip(*(row for row in rows if row[0] == number), strict=True)
+        for number, *counts in engine.rows(render("volumes/links", plan=plan, route=route, experiments=numbers)):
+            linked, mixed, units, most = counts
             links[number][link.name] = LinkVolume(
-                ids=sum(linked), ids_in_several_variants=sum(mixed), units=sum(units), most_units=max(most)
+                ids=linked, ids_in_several_variants=mixed, units=units, most_units=most
             )
     return links
 

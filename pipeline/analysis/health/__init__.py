@@ -34,6 +34,7 @@ CHECKS: tuple[Callable[[CheckContext], Check | None], ...] = (
     sources.stale_source,
     sources.no_events,
     sources.no_time,
+    sources.conflicting_duplicates,
     sources.broken_metric,
     largest.largest_unit,
     effects.imbalance,

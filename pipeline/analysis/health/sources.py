@@ -11,6 +11,8 @@ from pipeline.text import numbers
 
 _ENOUGH_UNITS = 100
 """With fewer, a metric without an event is no surprise."""
+_MOST_CONFLICTS = 0.01
+"""The share of a deciding metric's rows that may be in doubt without holding a win."""
 
 
 def stale_source(context: CheckContext) -> Check | None:
@@ -112,6 +114,36 @@ def no_time(context: CheckContext) -> Check | None:
     )
     summary = "some records have no date, and are not counted"
     return Check(check="no_time", status="warn", message=said, summary=summary)
+
+
+def conflicting_duplicates(context: CheckContext) -> Check | None:
+    conflicts = context.aggregates.key_conflicts
+    if not conflicts:
+        return None
+    said, holds_win = [], False
+    for name, found in conflicts.items():
+        source = context.config.sources[name]
+        same = f" with the same “{source.updated}”" if source.updated else " with the same time" * bool(source.time)
+        mend = (
+            f"Make “{source.updated}” grow with every change."
+            if source.updated
+            else "Set the source’s “updated” to a column that grows when a row changes."
+        )
+        said.append(
+            f"In the source “{name}”, {numbers.count(found.keys, 'value')} of “{source.key}” "
+            f"{'stands' if found.keys == 1 else 'stand'} in several rows{same} that "
+            f"disagree in {numbers.listing(f'“{column}”' for column in found.columns)}. Nothing says which row is the "
+            f"later, so each column counts with its lowest value. {mend}"
+        )
+        rows = min((each.matched_in_all for each in context.filters if each.source == name), default=context.units)
+        holds_win |= found.deciding_keys > _MOST_CONFLICTS * rows
+    return Check(
+        check="conflicting_duplicates",
+        status="warn",
+        message=" ".join(said),
+        summary="some records were exported in versions that disagree",
+        holds_win=holds_win,
+    )
 
 
 def broken_metric(context: CheckContext) -> Check | None:

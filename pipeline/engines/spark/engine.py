@@ -54,7 +54,6 @@ class SparkEngine:
         self._sources = SparkSources(config, duck, session)
         self.preamble = joined(preamble(config))
         self.memory = float("inf")
-        self.is_large = False
         self._steps: list[str] = []
         for statement in preamble(config):
             try:
@@ -69,6 +68,12 @@ class SparkEngine:
                         f"Spark refuses a setting on which the numbers depend, `{statement}`: {gist(error)} "
                         "Have the server allow it, or use a cluster that does."
                     ) from None
+
+    def staged(self, source: str, needs: Needs, *, any_case: bool = False) -> Table:
+        return self._sources.staged(source, needs, any_case=any_case)
+
+    def quickest(self, source: str, needs: Needs) -> Table:
+        return self.open(source, needs)
 
     def open(self, source: str, needs: Needs) -> Table:
         return self._sources.open(source, needs)

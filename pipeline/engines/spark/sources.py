@@ -24,8 +24,9 @@ from pipeline.sources.session import Rows, without_values
 from pipeline.sources.typing.converting import Converter
 from pipeline.sources.typing.fields import Field, matching
 from pipeline.sources.typing.inference import FormatInference
+from pipeline.sources.typing.schema import Selection
 from pipeline.sources.typing.syntax import tables_in
-from pipeline.sources.typing.tables import Extent
+from pipeline.sources.usage import Usage
 from pipeline.sql_rendering import render
 
 
@@ -49,8 +50,12 @@ class SparkSources(Sources):
         self._session = self._mirror = SchemaMirror(duck, session)
 
     def open(self, name: str, needs: Needs) -> Table:
-        table = super().open(name, needs)
+        return self._in_spark(name, super().open(name, needs))
 
+    def _bound(self, name: str, needs: Needs, any_case: bool) -> Table:
+        return self._in_spark(name, super()._bound(name, needs, any_case))
+
+    def _in_spark(self, name: str, table: Table) -> Table:
         @cache
         def sql(text: str) -> str:
             with self._blaming(name):
@@ -64,6 +69,7 @@ class SparkSources(Sources):
             unit=table.unit and id(table.unit),
             time=table.time and replace(table.time, sql=sql(table.time.sql)),
             key=table.key and id(table.key),
+            updated=table.updated and sql(table.updated),
             units=table.units and sql(table.units),
             ids={column: id(identifier) for column, identifier in table.ids.items()},
             labels={column: sql(text) for column, text in table.labels.items()},
@@ -74,7 +80,7 @@ class SparkSources(Sources):
 
     def describe(self, name: str, fields: Sequence[str] = (), *, leaves: bool = True) -> Table:
         """Text is left as text: to see what it holds would cost a scan for each column."""
-        return self._table(name, Needs(), Extent(every_column=True, fields=tuple(fields)))
+        return self._table(name, Selection(others=Usage(), fields=tuple(fields)))
 
     def _read(self, name: str) -> Rows:
         source = self._config.sources[name]

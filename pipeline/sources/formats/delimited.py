@@ -3,20 +3,19 @@
 import csv
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 from pipeline.config.source import Source
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
+from pipeline.sources.formats.file_set import FileSet
 from pipeline.sources.formats.grid import HEAD_ROWS, MOST_COLUMNS, Grid, Row, find_header, is_total
 from pipeline.sources.formats.text import LONGEST_LINE, Text
-from pipeline.sources.formats.text_files import TextFiles, TextPart
-from pipeline.sources.locations.stored_file import File, Part, folder_columns
+from pipeline.sources.locations.stored_file import File, folder_columns
 from pipeline.sources.session import Decimal, Rows, Session
 from pipeline.sql_rendering import Names, render
 from pipeline.sql_rendering import name as quoted
@@ -40,7 +39,7 @@ class Layout:
     @cached_property
     def names(self) -> list[str]:
         """What the SQL calls each column: its heading, made plain and distinct."""
-        names = Names(["abreport_file"])
+        names = Names(["abreport_file", "file_index"])
         return [quoted(names.new(cell)) for cell in self.header]
 
 
@@ -49,57 +48,34 @@ class Readable:
     """A grid, and a file from which DuckDB can read it."""
 
     grid: Grid
-    path: Callable[[], Path]
-    """A copy is made when it is first asked for."""
+    path: Path
     layout: Layout
 
     @classmethod
     def copied(cls, session: Session, grid: Grid) -> "Readable":
-        @cache
-        def path() -> Path:
-            grid.write(copy := session.copy_path(".csv", grid.file.partitions))
-            return copy
-
-        return cls(grid, path, Layout(tuple(grid.header[1])))
+        grid.write(copy := session.copy_path(".csv", grid.file.partitions))
+        return cls(grid, copy, Layout(tuple(grid.header[1])))
 
 
-class _Survey(NamedTuple):
-    """How one file is written."""
-
-    encoding: str
-    delimiter: str
-    start: int
-    header: list[str]
-    way: Literal["gzip", "none", "copy"]
-    """Its compression as DuckDB is to read it, or that it needs a regular copy."""
-
-
-def read_delimited(files: TextFiles, source: Source, origin: str, expected: frozenset[str]) -> Rows:
-    utf8 = cache(lambda text: text.file.path if text.is_utf8 else text.copy(files.session, ".csv"))
-    surveys = files.learn(
-        "layout", lambda file: _survey(Text.of(files.local(file), source.encoding), source, expected, utf8)
-    )
-    readables = {file: _readable(files, file, _Survey(*survey), utf8) for file, survey in surveys.items() if survey}
+def read_delimited(files: FileSet, source: Source, origin: str, expected: frozenset[str]) -> Rows:
+    texts = (Text.of(files.local(file), source.encoding) for file in files.files)
+    readables = [each for text in texts if (each := _readable(files.session, text, source, expected))]
     if not readables:
         raise DataError(f"{files.files[0].shown} is empty. It needs at least a header.")
-    decimal: Decimal = "open"
-    if len({readable.grid.delimiter for readable in readables.values()}) == 1:
-        first = next(iter(readables))
-        decimal = files.learn("decimal", lambda file: _decimal_of(readables[file].grid), [first])[first]
+    is_uniform = len({readable.grid.delimiter for readable in readables}) == 1
+    decimal = _decimal_of(readables[0].grid) if is_uniform else "open"
 
     def from_copies() -> Rows:
-        copies = [Readable.copied(files.session, readable.grid) for readable in readables.values()]
+        copies = [Readable.copied(files.session, readable.grid) for readable in readables]
         return replace(rows_of(files, origin, copies, regular=True), decimal=decimal)
 
-    rows = rows_of(files, origin, list(readables.values()), regular=False)
+    rows = rows_of(files, origin, readables, regular=False)
     return replace(rows, decimal=decimal, from_copies=from_copies)
 
 
-def rows_of(files: TextFiles, origin: str, readables: list[Readable], regular: bool) -> Rows:
+def rows_of(files: FileSet, origin: str, readables: list[Readable], regular: bool) -> Rows:
     """With `regular`, the files are known to have no blank rows."""
-    paths = {readable.grid.file: readable.path for readable in readables}
-    # A fault that copying finds is told now, and in the order of the files.
-    files.learn(f"can be copied, {regular=}", lambda file: bool(paths[file]()), list(paths))
+    of_file = {readable.grid.file: readable for readable in readables}
     groups: dict[tuple[Layout, tuple[str, ...]], list[File]] = defaultdict(list)
     for readable in readables:
         groups[readable.layout, readable.grid.file.keys].append(readable.grid.file)
@@ -109,15 +85,19 @@ def rows_of(files: TextFiles, origin: str, readables: list[Readable], regular: b
     for (layout, keys), group in groups.items():
         columns = _columns(layout, group[0], names, faults)
         columns |= {names.setdefault(fold(key), key): sql for key, sql in folder_columns(keys, columns).items()}
-        parts.append(TextPart(layout, group, columns))
-    for part in parts:
-        faults |= {name: part.files[0].lacks(name) for name in names.values() if name not in part.columns}
-
-    def select(parts: list[Part]) -> str:
-        return render("sources/delimited", parts=parts, regular=regular)
-
+        parts.append((layout, group, columns))
+    for _, group, columns in parts:
+        faults |= {name: group[0].lacks(name) for name in names.values() if name not in columns}
+    rows = files.text_rows(
+        "text",
+        origin,
+        parts,
+        lambda parts: render("sources/delimited", parts=parts, regular=regular),
+        lambda file: of_file[file].path,
+        lambda file: (of_file[file].layout.header, of_file[file].grid.delimiter),
+    )
     return replace(
-        files.rows("text", origin, parts, select, lambda file: paths[file](), copied=regular),
+        rows,
         faults=faults,
         locate=lambda path, value: next(filter(None, (each.grid.locate(path, value) for each in readables)), None),
     )
@@ -148,7 +128,8 @@ def _columns(layout: Layout, file: File, names: dict[str, str], faults: dict[str
     return columns
 
 
-def _survey(text: Text, source: Source, expected: frozenset[str], utf8: Callable[[Text], Path]) -> _Survey | None:
+def _readable(session: Session, text: Text, source: Source, expected: frozenset[str]) -> Readable | None:
+    """None for a file that has no header."""
     file = text.file
     lines = list(islice(text.lines(), 2 * HEAD_ROWS))
     headers = {
@@ -160,26 +141,16 @@ def _survey(text: Text, source: Source, expected: frozenset[str], utf8: Callable
         return None
     delimiter = max(headers, key=lambda delimiter: headers[delimiter][1])
     start, header = headers[delimiter][0]
-    survey = partial(_Survey, text.encoding, delimiter, start, header)
+    grid = Grid(file, lambda: _rows(text.lines(), delimiter, file, start=start), (start, header), delimiter=delimiter)
     if any(line.count('"') % 2 for line in lines[:start]):
         # DuckDB would count the lines above the first row in another way.
-        return survey("copy")
+        return Readable.copied(session, grid)
     if text.is_utf8 and text.gzipped:
-        return survey("gzip")
-    has_total = any(is_total(cells) for _, cells in _rows(_last_lines(utf8(text)), delimiter, file, strict=False))
-    return survey("copy" if has_total else "none")
-
-
-def _readable(files: TextFiles, file: File, survey: _Survey, utf8: Callable[[Text], Path]) -> Readable:
-    encoding, delimiter, start, header, way = survey
-
-    def text() -> Text:
-        return Text(files.local(file), encoding)
-
-    grid = Grid(file, lambda: _rows(text().lines(), delimiter, file, start=start), (start, header), delimiter=delimiter)
-    if way == "copy":
-        return Readable.copied(files.session, grid)
-    return Readable(grid, lambda: utf8(text()), Layout(tuple(header), delimiter, start - 1, way))
+        return Readable(grid, file.path, Layout(tuple(header), delimiter, start - 1, "gzip"))
+    path = file.path if text.is_utf8 else text.copy(session, ".csv")
+    if any(is_total(cells) for _, cells in _rows(_last_lines(path), delimiter, file, strict=False)):
+        return Readable.copied(session, grid)
+    return Readable(grid, path, Layout(tuple(header), delimiter, start - 1))
 
 
 def _last_lines(path: Path) -> list[str]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
@@ -16,10 +16,10 @@ import duckdb
 from pipeline.config.source import Source
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
+from pipeline.sources.formats.file_set import FileSet
 from pipeline.sources.formats.grid import MOST_COLUMNS
 from pipeline.sources.formats.text import Text
-from pipeline.sources.formats.text_files import TextFiles, TextPart
-from pipeline.sources.locations.stored_file import File, Part, folder_columns, for_reader
+from pipeline.sources.locations.stored_file import File, folder_columns, for_reader
 from pipeline.sources.session import Rows, gist
 from pipeline.sources.typing.fields import matching
 from pipeline.sql_rendering import name, render
@@ -28,7 +28,7 @@ _FIRST_OBJECTS, _BYTES_AN_OBJECT = 256, 20_000
 """A file's keys are taken from this many objects, or from one for so many of its bytes if that is more."""
 
 
-def read_json(files: TextFiles, source: Source, origin: str) -> Rows:
+def read_json(files: FileSet, source: Source, origin: str) -> Rows:
     return _Reader(files, origin, source.encoding).by_first_keys()
 
 
@@ -40,14 +40,14 @@ def _in_place(text: Text) -> Path | None:
 
 
 class _Reader:
-    def __init__(self, files: TextFiles, origin: str, encoding: str | None) -> None:
+    def __init__(self, files: FileSet, origin: str, encoding: str | None) -> None:
         self._files, self._origin, self._encoding = files, origin, encoding
         self._text_of = cache(self._detected)
         self._copies: dict[File, Path] = {}
 
     def by_first_keys(self) -> Rows:
         """To list every object's keys costs more than to read the values, and the first objects mostly have all."""
-        first_keys = self._files.learn("first keys", lambda file: _first_keys(self._as_stated(file)))
+        first_keys = {file: _first_keys(self._as_stated(file)) for file in self._files.files}
         every = list(dict.fromkeys(key for keys in first_keys.values() for key in keys))
         if not all(first_keys.values()) or len(set(map(fold, every))) < len(every):
             return self.by_every_key()
@@ -55,37 +55,36 @@ class _Reader:
             file: [key for key in every if key in own or not matching(key, map(unquote, file.keys))]
             for file, own in first_keys.items()
         }
-        rows = self._rows(keys, lambda file: _in_place(self._as_stated(file)) or self._copy(file), any_case=True)
+        rows = self._rows(keys, lambda file: _in_place(self._as_stated(file)) or self._copy(file), first_keys)
         return replace(rows, with_every_key=self.by_every_key)
 
     def by_every_key(self) -> Rows:
         try:
-            return self._surveyed(lambda file: _in_place(self._text_of(file)) or self._copy(file), copied=False)
+            return self._surveyed(lambda file: _in_place(self._text_of(file)) or self._copy(file))
         except duckdb.InvalidInputException:
             return self.from_copies()
 
     def from_copies(self) -> Rows:
         """Say which line is broken. If none is, it was the line endings that DuckDB could not read."""
-        self._files.learn("objects", lambda file: sum(1 for _ in _objects(self._text_of(file))))
+        for file in self._files.files:
+            deque(_objects(self._text_of(file)), maxlen=0)
         try:
-            return self._surveyed(self._copy, copied=True)
+            return self._surveyed(self._copy)
         except duckdb.InvalidInputException as error:
             shown = next((file.shown for file, path in self._copies.items() if str(path) in str(error)), self._origin)
             raise DataError.quoting(f"{shown} is not valid JSON", gist(error).rpartition('", ')[2]) from None
 
-    def _surveyed(self, path_of: Callable[[File], Path], *, copied: bool) -> Rows:
-        keys = self._files.learn_together(f"keys, {copied=}", lambda files: self._keys(list(map(path_of, files))))
-        return self._rows(keys, path_of, copied=copied)
+    def _surveyed(self, path_of: Callable[[File], Path]) -> Rows:
+        files = self._files.files
+        return self._rows(dict(zip(files, self._keys(list(map(path_of, files))), strict=True)), path_of)
 
     def _rows(
         self,
         keys_of: dict[File, list[str]],
         path_of: Callable[[File], Path],
-        *,
-        copied: bool = False,
-        any_case: bool = False,
+        first_keys: dict[File, list[str]] | None = None,
     ) -> Rows:
-        """With `any_case`, a key is also found where a later object spells it in another letter case."""
+        """With only each file's `first_keys`, a key is also found where a later object spells it in another case."""
         names: dict[str, str] = {}
         faults: dict[str, str] = {}
         groups: dict[tuple[tuple[tuple[str, str], ...], tuple[str, ...]], list[File]] = defaultdict(list)
@@ -105,12 +104,16 @@ class _Reader:
         for (pairs, folders), group in groups.items():
             columns = {column: name(key) for column, key in pairs if key}
             columns |= {names.setdefault(fold(key), key): sql for key, sql in folder_columns(folders, columns).items()}
-            parts.append(TextPart(tuple(key for _, key in pairs if key), group, columns))
+            parts.append((tuple(key for _, key in pairs if key), group, columns))
 
-        def select(parts: list[Part]) -> str:
-            return render("sources/json", json_parts=parts, any_case=any_case)
-
-        rows = self._files.rows("json", self._origin, parts, select, path_of, copied=copied)
+        rows = self._files.text_rows(
+            "json",
+            self._origin,
+            parts,
+            lambda parts: render("sources/json", json_parts=parts, any_case=bool(first_keys)),
+            path_of,
+            lambda file: sorted((first_keys or keys_of)[file]),
+        )
         return replace(rows, faults=faults, locate=self._locate, from_copies=self.from_copies)
 
     def _as_stated(self, file: File) -> Text:
@@ -118,9 +121,7 @@ class _Reader:
         return Text.of(self._files.local(file), self._encoding or "utf-8")
 
     def _detected(self, file: File) -> Text:
-        local = self._files.local
-        learnt = self._files.learn("encoding", lambda file: Text.of(local(file), self._encoding).encoding, [file])
-        return Text(local(file), learnt[file])
+        return Text.of(self._files.local(file), self._encoding)
 
     def _copy(self, file: File) -> Path:
         if file not in self._copies:

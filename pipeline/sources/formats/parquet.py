@@ -3,19 +3,15 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import cache, partial
-from itertools import groupby
+from functools import cache
 
 from pipeline.config.source import Source
-from pipeline.sources.cache import SourceCache, digest
-from pipeline.sources.cached_session import Batch, CachedSession, in_batches
-from pipeline.sources.formats.text_files import TextFiles
-from pipeline.sources.locations.stored_file import File, Part, folder_columns, for_reader
-from pipeline.sources.session import Rows, Session, creation, expression
+from pipeline.sources.formats.file_set import FileSet, part_number
+from pipeline.sources.locations.stored_file import File, FileGroup, folder_columns, for_reader
+from pipeline.sources.session import Rows, Session, digest, expression
 from pipeline.sources.typing.column_types import is_number, is_whole
-from pipeline.sources.usage import Usage
 from pipeline.sql_rendering import name, render
 
 Schema = dict[tuple[str, ...], str]
@@ -36,14 +32,11 @@ _ALIKE = ({"whole numbers", "text"}, {"whole numbers", "numbers", "yes or no"})
 """Kinds that one column can hold with no value changed."""
 
 
-def read_parquet(stored: TextFiles, source: Source, origin: str, usage: Usage) -> Rows:
-    """With a cache, the columns of `usage` are read from there, since a night scans them several times."""
-    session, files = stored.session, stored.files[0].store.map(stored.local, stored.files)
+def read_parquet(stored: FileSet, source: Source, origin: str) -> Rows:
+    session, files = stored.session, list(map(stored.local, stored.files))
     for store in {file.store for file in files}:
         store.attach(session.connection)
-    # The cache knows the files as they are stored, and not their copies.
-    kept = stored.cache if files == stored.files else None
-    schemas = _kept_schemas(stored) if kept else schemas_of(session, files)
+    schemas = schemas_of(session, files)
     # INT96 names no zone. Spark, Hive 3 and Athena write UTC in it; a source's `timezone` says otherwise.
     int96 = "TIMESTAMP" if source.timezone else "TIMESTAMPTZ"
     mixed, empty = _conflicts(session, schemas, int96)
@@ -57,39 +50,24 @@ def read_parquet(stored: TextFiles, source: Source, origin: str, usage: Usage) -
         }
         groups[tuple(forms.items())].append(file)
     keys = dict.fromkeys(key for file in files for key in file.keys)
-    folders = folder_columns(keys, {path[0] for schema in schemas.values() for path in schema})
+    columns = {path[0] for schema in schemas.values() for path in schema}
+    folders, numbered = folder_columns(keys, columns), stored.numbers_files(columns)
 
-    def query(groups: Mapping[Forms, list[File]]) -> str:
-        parts = [
-            Part(None, [for_reader(file.address) for file in group], {key: _as(form, key) for key, form in forms})
-            for forms, group in groups.items()
-        ]
-        return render("sources/parquet", parquet_parts=parts, folders=folders)
-
-    def batches(kept: SourceCache, columns: list[str]) -> Iterator[Batch]:
-        """A batch's files agree in their schema, so that each value is kept in the type that it has."""
-        for forms, group in groups.items():
-            for schema, alike in groupby(group, schemas.__getitem__):
-                own = [column for column in columns if (column.lower(),) in schema or column in folders]
-                own = [column for column in own if (column.lower(), "null") not in forms]
-                for batch in in_batches(list(alike)):
-                    select = partial(render, "sources/chosen", columns=own, query=query({forms: batch}))
-                    yield Batch(kept, batch, kept.group(batch), digest(select()), select)
-
-    if kept and isinstance(session, CachedSession):
-        # DuckDB opens every file of a view, with several requests each. One file of each schema shows the columns.
-        samples = {forms: _first_of_each_schema(group, schemas) for forms, group in groups.items()}
-        rows = session.rows("parquet", query(samples), origin)
-        rows = replace(rows, setup=(creation("view", rows.relation, query(groups)),))
-        columns = usage.columns(rows.columns)
-        session.mirror(rows, columns, list(batches(kept, columns)))
-    else:
-        rows = session.rows("parquet", query(groups), origin)
+    parts: dict[str, str] = {}
+    readable, numbers = [], []
+    for own_forms, group in groups.items():
+        paths = [for_reader(file.address) for file in group]
+        readable.append(FileGroup(None, paths, {key: _as(form, key) for key, form in own_forms}))
+        numbers += [part_number(parts)] if numbered else []
+        parts |= {file.shown: digest(schemas[file], own_forms, file.keys) for file in group if numbered}
+    query = render("sources/parquet", parquet_parts=readable, folders=folders, part_numbers=numbers)
+    rows = session.rows("parquet", query, origin)
     return replace(
         rows,
         untyped=frozenset(folders),
         faults=missing_columns(schemas, rows.columns, folders),
         mixed=mixed,
+        parts=parts,
         zones=tuple(_pandas_zones(session, files[0])),
     )
 
@@ -106,23 +84,6 @@ def schemas_of(session: Session, files: list[File]) -> dict[File, Schema]:
         if path:
             schemas[by_address[address]][path] = "nested" if children else kind
     return schemas
-
-
-def _kept_schemas(files: TextFiles) -> dict[File, Schema]:
-    """Only the files that the cache does not know are opened."""
-
-    def read(new: list[File]) -> list[list[tuple[tuple[str, ...], str]]]:
-        return [list(schema.items()) for schema in schemas_of(files.session, new).values()]
-
-    learnt = files.learn_together("schema", read)
-    return {file: {tuple(path): kind for path, kind in fields} for file, fields in learnt.items()}
-
-
-def _first_of_each_schema(files: list[File], schemas: dict[File, Schema]) -> list[File]:
-    first: dict[object, File] = {}
-    for file in files:
-        first.setdefault(tuple(schemas[file].items()), file)
-    return list(first.values())
 
 
 def missing_columns(schemas: dict[File, Schema], columns: Collection[str], folders: Collection[str]) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from functools import cache
 from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
@@ -10,22 +9,16 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Cell
 from pipeline.config.source import Source
 from pipeline.model.errors import DataError
 from pipeline.sources.formats.delimited import Readable, rows_of
+from pipeline.sources.formats.file_set import FileSet
 from pipeline.sources.formats.formulas import unworked_formulas
 from pipeline.sources.formats.grid import HEAD_ROWS, Grid, Row, find_header
-from pipeline.sources.formats.text_files import TextFiles
 from pipeline.sources.locations.stored_file import File
 from pipeline.sources.session import Rows
 from pipeline.sources.typing.fields import matching
 
 
-def read_workbooks(files: TextFiles, source: Source, origin: str, expected: frozenset[str]) -> Rows:
-    opened = cache(lambda file: _grid(files.local(file), source.sheet, expected))
-
-    def unopened(file: File, start: int, header: list[str], line: str) -> Grid:
-        return Grid(file, lambda: opened(file).rows(), (start, header), line)
-
-    heads = files.learn("header", lambda file: [*opened(file).header, opened(file).line])
-    copies = [Readable.copied(files.session, unopened(file, *head)) for file, head in heads.items()]
+def read_workbooks(files: FileSet, source: Source, origin: str, expected: frozenset[str]) -> Rows:
+    copies = [Readable.copied(files.session, _grid(files.local(file), source.sheet, expected)) for file in files.files]
     return rows_of(files, origin, copies, regular=True)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -11,54 +11,95 @@ from typing import Any
 from pipeline.config.source import Source
 from pipeline.model.errors import DataError
 from pipeline.sources.extras import library
+from pipeline.sources.locations import days
 from pipeline.sources.locations.queries import query_of, table_among
-from pipeline.sources.locations.stored_file import Part, for_reader
+from pipeline.sources.locations.stored_file import FileGroup, for_reader
 from pipeline.sources.session import Rows, Session
 from pipeline.sources.usage import Usage
 from pipeline.sql_rendering import render
 
 ROWS_A_BATCH = 65_536
+_POSTGRES_DAY = "to_char({}, 'YYYY-MM-DD')"
 _POSTGRES_CASTS = {"money": "::numeric::text", "numeric": "::text", "character": "::text", "citext": "::text"}
 """Else money would come in cents, and char(n) with its padding."""
 
 
-def stream_postgres(session: Session, source: Source, address: str, usage: Usage, origin: str) -> Rows:
-    with _cursor("adbc_driver_postgresql", "postgres", address) as cursor:
+@dataclass(frozen=True)
+class Postgres:
+    source: Source
+    address: str
+
+    def fetch(self, session: Session, usage: Usage, origin: str) -> Rows:
+        with _cursor("adbc_driver_postgresql", "postgres", self.address) as cursor:
+            query, fields, kinds, time = self._look(cursor)
+            used = usage.columns(kinds)
+            casts = {
+                field.name: _POSTGRES_CASTS.get(kinds[field.name], "::text" if _is_foreign(field) else "")
+                for field in fields
+                if field.name in used
+            }
+            casts |= {days.DAY: ""} if usage.days else {}
+            fetched = {"casts": casts, "time": usage.since and time, "since": usage.since}
+            query = render("sources/postgres", query=days.of_days(query, usage, time, _POSTGRES_DAY), fetched=fetched)
+            rows = _copy(session, cursor, query, origin)
+        return replace(
+            rows,
+            untyped=frozenset(column for column in used if kinds[column] in ("numeric", "money")),
+            caseless=frozenset(column for column in used if kinds[column] == "citext"),
+            unfetched=tuple(column for column in kinds if column not in used),
+        )
+
+    def days(self, usage: Usage) -> Any:
+        with _cursor("adbc_driver_postgresql", "postgres", self.address) as cursor:
+            query, _, kinds, time = self._look(cursor)
+            cursor.execute(days.days_query(query, self.source, kinds, usage, time, _POSTGRES_DAY))
+            return cursor.fetchall()
+
+    def _look(self, cursor: Any) -> tuple[str, list[Any], dict[str, str], str | None]:
+        """The source's query, its fields in Arrow, their types in PostgreSQL, and its column of times."""
         cursor.execute("set transaction read only")
-        query = _query(cursor, source, "postgres_tables")
+        query = _query(cursor, self.source, "postgres_tables")
         fields = _fields(cursor, query)
         cursor.execute(render("sources/postgres_types", query=query, columns=[field.name for field in fields]))
         # A type from an extension is named with its schema, where that is not on the search path.
         kinds = {field.name: kind.rpartition(".")[2] for field, kind in zip(fields, cursor.fetchone(), strict=True)}
-        used = usage.columns(kinds)
-        casts = {
-            field.name: _POSTGRES_CASTS.get(kinds[field.name], "::text" if _is_foreign(field) else "")
-            for field in fields
-            if field.name in used
-        }
-        time = usage.time_among(column for column, kind in kinds.items() if re.fullmatch(r"date|timestamp[\w ]*", kind))
-        fetched = {"casts": casts, "time": time, "since": usage.since}
-        rows = _copy(session, cursor, render("sources/postgres", query=query, fetched=fetched), origin)
-    return replace(
-        rows,
-        untyped=frozenset(column for column in used if kinds[column] in ("numeric", "money")),
-        caseless=frozenset(column for column in used if kinds[column] == "citext"),
-        unfetched=tuple(column for column in kinds if column not in used),
-    )
+        times = (column for column, kind in kinds.items() if re.fullmatch(r"date|timestamp[\w ]*", kind))
+        return query, fields, kinds, days.time_among(self.source, times)
 
 
-def stream_sqlite(session: Session, source: Source, path: Path, usage: Usage, origin: str) -> Rows:
+@dataclass(frozen=True)
+class Sqlite:
     """A SQLite column can hold values of any type, so all are taken as text and typed like those of a CSV."""
-    with _cursor("adbc_driver_sqlite", "sqlite", f"{path.as_uri()}?mode=ro") as cursor:
-        query = _query(cursor, source, "sqlite_tables")
-        columns = [field.name for field in _fields(cursor, query)]
-        used = usage.columns(columns)
-        cursor.adbc_statement.set_options(**{"adbc.sqlite.query.batch_rows": str(ROWS_A_BATCH)})
-        rows = _copy(session, cursor, render("sources/sqlite", query=query, columns=used), origin)
-    # The driver gives the columns of an empty table as integers.
-    rows = session.rows("text", render("sources/as_text", rows=rows), origin, rows.setup)
-    unfetched = tuple(column for column in columns if column not in used)
-    return replace(rows, untyped=frozenset(rows.columns), parsed=True, unfetched=unfetched)
+
+    source: Source
+    path: Path
+
+    def fetch(self, session: Session, usage: Usage, origin: str) -> Rows:
+        with self._table() as (cursor, query, columns):
+            used = usage.columns(columns)
+            query = days.of_days(query, usage, days.time_among(self.source, columns), "date({})", is_typed=False)
+            select = render("sources/sqlite", query=query, columns=[*used, *([days.DAY] if usage.days else [])])
+            rows = _copy(session, cursor, select, origin)
+        # The driver gives the columns of an empty table as integers.
+        rows = session.rows("text", render("sources/as_text", rows=rows), origin, rows.setup)
+        unfetched = tuple(column for column in columns if column not in used)
+        return replace(rows, untyped=frozenset(rows.columns), parsed=True, unfetched=unfetched)
+
+    def days(self, usage: Usage) -> Any:
+        with self._table() as (cursor, query, columns):
+            time = days.time_among(self.source, columns)
+            query = days.days_query(query, self.source, columns, Usage(), time, "date({})")
+            cursor.execute(render("sources/sqlite", query=query, columns=["row_day", "all_rows", "latest"]))
+            return cursor.fetchall()
+
+    @contextmanager
+    def _table(self) -> Iterator[tuple[Any, str, list[str]]]:
+        """A cursor, the source's query and its columns."""
+        with _cursor("adbc_driver_sqlite", "sqlite", f"{self.path.as_uri()}?mode=ro") as cursor:
+            query = _query(cursor, self.source, "sqlite_tables")
+            columns = [field.name for field in _fields(cursor, query)]
+            cursor.adbc_statement.set_options(**{"adbc.sqlite.query.batch_rows": str(ROWS_A_BATCH)})
+            yield cursor, query, columns
 
 
 def copy_batches(session: Session, schema: Any, batches: Iterable[Any], origin: str) -> Rows:
@@ -67,8 +108,8 @@ def copy_batches(session: Session, schema: Any, batches: Iterable[Any], origin: 
     with import_module("pyarrow.parquet").ParquetWriter(path, schema) as writer:
         for batch in batches:
             writer.write_batch(batch)
-    parts = [Part(None, [for_reader(path)], {})]
-    return session.rows("copy", render("sources/parquet", parquet_parts=parts, folders={}), origin)
+    parts = [FileGroup(None, [for_reader(path)], {})]
+    return session.rows("copy", render("sources/parquet", parquet_parts=parts, folders={}, part_numbers=()), origin)
 
 
 @contextmanager

@@ -1,17 +1,22 @@
 """Tables and queries of a database, which is only ever read."""
 
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, Protocol
 
 import duckdb
 
 from pipeline.config.source import Source
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
-from pipeline.sources.locations.adbc import stream_postgres, stream_sqlite
+from pipeline.sources.locations import days
+from pipeline.sources.locations.adbc import Postgres, Sqlite
 from pipeline.sources.locations.addresses import Address
+from pipeline.sources.locations.days import time_among
 from pipeline.sources.locations.queries import query_of, table_among
-from pipeline.sources.locations.warehouses import read_warehouse
+from pipeline.sources.locations.warehouses import Warehouse
 from pipeline.sources.session import Rows, Session
 from pipeline.sources.typing.mentions import spliced
 from pipeline.sources.usage import Usage
@@ -19,22 +24,44 @@ from pipeline.sql_rendering import literal, name, render
 
 
 def read_database(session: Session, source: Source, folder: Path, usage: Usage, origin: str) -> Rows:
+    # A source's own `sql` is fetched whole, so that it need not be sent again for another column.
+    usage = usage if source.table else Usage()
+    with _opened(session, source, folder, origin) as database:
+        rows = database.fetch(session, usage, origin)
+    return days.numbered(session, rows, usage.days) if usage.days else rows
+
+
+def list_days(session: Session, source: Source, folder: Path, usage: Usage, origin: str) -> dict[str, str]:
+    """For each day in use of a table with `updated`, text that is another once the day's rows have changed."""
+    with _opened(session, source, folder, origin) as database:
+        return days.versions(database.days(usage))
+
+
+class Database(Protocol):
+    """A source's table or query in one kind of database."""
+
+    def fetch(self, session: Session, usage: Usage, origin: str) -> Rows: ...
+
+    def days(self, usage: Usage) -> Iterable[Iterable[Any]]:
+        """Each day with its number of rows and its highest `updated`."""
+
+
+@contextmanager
+def _opened(session: Session, source: Source, folder: Path, origin: str) -> Iterator[Database]:
     address = Address.of(str(source.database), "database")
     try:
-        return _read(session, source, address.text, folder, usage, origin)
+        yield _database(session, source, address.text, folder)
     except DataError as error:
         raise address.hidden(error).within(origin) from None
 
 
-def _read(session: Session, source: Source, address: str, folder: Path, usage: Usage, origin: str) -> Rows:
-    # A source's own `sql` is fetched whole, so that it need not be sent again for another column.
-    usage = usage if source.table else Usage()
+def _database(session: Session, source: Source, address: str, folder: Path) -> Database:
     if re.match(r"postgres(ql)?://", address):
-        return stream_postgres(session, source, address, usage, origin)
+        return Postgres(source, address)
     # SQLAlchemy would make the file if it were missing, and look for it from the current folder.
     address = re.sub(r"^(sqlite|duckdb)(\+\w+)?:///(?=[^?]+$)", "", address)
     if re.match(r"[\w+]+://", address):
-        return read_warehouse(session, source, address, usage, origin)
+        return Warehouse(source, address)
     if "://" in address or re.search(r"\b(host|server|password|pwd)\s*=|:.*@", address, re.IGNORECASE):
         raise DataError("its `database` must be a DuckDB file, a SQLite file or a URL such as postgresql://host/name.")
     path = (folder / Path(address).expanduser()).resolve()
@@ -43,10 +70,34 @@ def _read(session: Session, source: Source, address: str, folder: Path, usage: U
     with path.open("rb") as stream:
         start = stream.read(16)
     if start == b"SQLite format 3\0":
-        return stream_sqlite(session, source, path, usage, origin)
+        return Sqlite(source, path)
     if start[8:12] != b"DUCK":
         raise DataError(f"{address} is neither a DuckDB nor a SQLite database. For other files, use `path`.")
-    catalog, attach = _attach(session, path, address)
+    return _DuckFile(session, source, *_attach(session, path, address))
+
+
+class _DuckFile:
+    _DAY = "cast(cast({} as date) as varchar)"
+
+    def __init__(self, session: Session, source: Source, catalog: str, attach: str) -> None:
+        self._session, self._source, self._attach = session, source, attach
+        self._query = _query(session, source, catalog)
+
+    def fetch(self, session: Session, usage: Usage, origin: str) -> Rows:
+        query = days.of_days(self._query, usage, self._time(), self._DAY) if usage.days else self._query
+        return session.rows("table", query, origin, after=[self._attach])
+
+    def days(self, usage: Usage) -> list[tuple[Any, ...]]:
+        columns = self._session.columns(self._query)
+        query = days.days_query(self._query, self._source, columns, usage, self._time(), self._DAY)
+        return self._session.connection.execute(f"select cast(columns(*) as varchar) from ({query})").fetchall()
+
+    def _time(self) -> str | None:
+        kinds = self._session.columns(self._query)
+        return time_among(self._source, (column for column, kind in kinds.items() if re.match("DATE|TIMESTAMP", kind)))
+
+
+def _query(session: Session, source: Source, catalog: str) -> str:
     if source.table:
         tables = session.fetch("tables", catalog=catalog)
         query = f"select * from {name(catalog)}.{table_among(tables, source.table)}"
@@ -58,7 +109,7 @@ def _read(session: Session, source: Source, address: str, folder: Path, usage: U
         own = [table for table in partly_named if len(table.path) == 1 or fold(table.path[0]) != fold(catalog)]
         query = spliced(query, [(table.start, table.start, name(catalog) + ".") for table in own])
         query = render("sources/query", named={}, query=query)
-    return session.rows("table", query, origin, after=[attach])
+    return query
 
 
 def _attach(session: Session, path: Path, shown: str) -> tuple[str, str]:

@@ -160,7 +160,7 @@ class File:
 
 
 @dataclass(frozen=True)
-class Part:
+class FileGroup:
     """Files that one call of a DuckDB reader can read."""
 
     layout: Hashable

@@ -2,8 +2,10 @@
 
 import json
 import re
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import date
 from importlib.util import find_spec
 from typing import Any
 from uuid import UUID
@@ -12,12 +14,13 @@ from pipeline.config.source import Source
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
 from pipeline.sources.extras import library
+from pipeline.sources.locations import days
 from pipeline.sources.locations.adbc import ROWS_A_BATCH, copy_batches
 from pipeline.sources.locations.queries import query_of
 from pipeline.sources.session import Rows, Session
 from pipeline.sources.typing.fields import matching, unknown
 from pipeline.sources.usage import Usage
-from pipeline.sql_rendering import render
+from pipeline.sql_rendering import literal, render
 
 _DRIVERS = {
     "mysql": "pymysql",
@@ -30,37 +33,55 @@ _DRIVERS = {
 _HAVE_READ_ONLY = ("mysql", "mariadb", "postgresql", "redshift", "oracle")
 
 
-def read_warehouse(session: Session, source: Source, address: str, usage: Usage, origin: str) -> Rows:
-    sa, arrow = (library(module, "sqlalchemy", "this `database`") for module in ("sqlalchemy", "pyarrow"))
-    cursor: Any = None
-    with _connect(sa, address) as connection:
-        try:
-            if connection.dialect.name in _HAVE_READ_ONLY:
-                connection.exec_driver_sql("set transaction read only")
-            if source.table:
-                select, unfetched = _select(sa, connection, source.table, usage)
-                result = connection.execution_options(stream_results=True).execute(select)
+@dataclass(frozen=True)
+class Warehouse:
+    source: Source
+    address: str
+
+    def fetch(self, session: Session, usage: Usage, origin: str) -> Rows:
+        arrow = library("pyarrow", "sqlalchemy", "this `database`")
+        with self._reading() as (sa, connection, cursors):
+            streaming = connection.execution_options(stream_results=True)
+            if self.source.table:
+                select, unfetched = _Reflected(sa, connection, self.source).select(usage)
+                result = streaming.execute(select)
             else:
-                query, unfetched = render("sources/warehouse_query", query=query_of(source)), ()
-                result = connection.execution_options(stream_results=True, no_parameters=True).exec_driver_sql(query)
-            cursor = result.cursor
+                query, unfetched = render("sources/warehouse_query", query=query_of(self.source)), ()
+                result = streaming.execution_options(no_parameters=True).exec_driver_sql(query)
+            cursors.append(result.cursor)
             schema = arrow.schema([(str(column), arrow.string()) for column in result.keys()])  # noqa: SIM118
             batches = (
                 arrow.record_batch([list(map(_text, cells)) for cells in zip(*batch, strict=True)], schema=schema)
                 for batch in result.partitions(ROWS_A_BATCH)
             )
             rows = copy_batches(session, schema, batches, origin)
-        except DataError:
-            raise
-        except Exception as error:
-            # Not every dialect turns its client's errors into SQLAlchemy's.
-            if getattr(error, "connection_invalidated", False):
-                with suppress(AttributeError):
-                    # Else PyMySQL tries to read on when it is collected, and prints a traceback.
-                    cursor._result.unbuffered_active = False
-                raise DataError("the connection to its database was lost before all rows had come.") from None
-            raise DataError.quoting("its database refused the query", _gist(error)) from None
-    return replace(rows, untyped=frozenset(rows.columns), parsed=True, unfetched=unfetched)
+        return replace(rows, untyped=frozenset(rows.columns), parsed=True, unfetched=unfetched)
+
+    def days(self, usage: Usage) -> Any:
+        with self._reading() as (sa, connection, _):
+            return connection.execute(_Reflected(sa, connection, self.source).days(usage)).all()
+
+    @contextmanager
+    def _reading(self) -> Iterator[tuple[Any, Any, list[Any]]]:
+        """SQLAlchemy, a connection, and a list for the cursors that stream from it."""
+        sa = library("sqlalchemy", "sqlalchemy", "this `database`")
+        cursors: list[Any] = []
+        with _connect(sa, self.address) as connection:
+            try:
+                if connection.dialect.name in _HAVE_READ_ONLY:
+                    connection.exec_driver_sql("set transaction read only")
+                yield sa, connection, cursors
+            except DataError:
+                raise
+            except Exception as error:
+                # Not every dialect turns its client's errors into SQLAlchemy's.
+                if getattr(error, "connection_invalidated", False):
+                    for cursor in cursors:
+                        with suppress(AttributeError):
+                            # Else PyMySQL tries to read on when it is collected, and prints a traceback.
+                            cursor._result.unbuffered_active = False
+                    raise DataError("the connection to its database was lost before all rows had come.") from None
+                raise DataError.quoting("its database refused the query", _gist(error)) from None
 
 
 def _connect(sa: Any, address: str) -> Any:
@@ -83,26 +104,54 @@ def _connect(sa: Any, address: str) -> Any:
         raise DataError(f"its database cannot be reached: {_gist(error)}") from None
 
 
-def _select(sa: Any, connection: Any, wanted: str, usage: Usage) -> tuple[Any, tuple[str, ...]]:
-    """The query for the columns and days in use, and the columns that it leaves out."""
-    schema, _, bare = re.sub('["`]', "", wanted).rpartition(".")
-    inspector = sa.inspect(connection)
-    if not inspector.has_table(bare, schema or None):
-        tables = inspector.get_table_names(schema or None)
-        with suppress(NotImplementedError):
-            tables += inspector.get_view_names(schema or None)
-        if not (matches := matching(bare, tables)):
-            raise DataError(unknown("table", wanted, tables))
-        bare = matches[0]
-    kinds = {column["name"]: column["type"] for column in inspector.get_columns(bare, schema or None)}
-    table = sa.table(bare, *map(sa.column, kinds), schema=schema or None)
-    columns = usage.columns(kinds)
-    select = sa.select(*(table.c[column] for column in columns))
-    if time := usage.time_among(column for column, kind in kinds.items() if _is_time(sa, kind)):
-        # As a literal, every database reads a date as the column's own type.
-        since = sa.literal_column(f"{'date ' if connection.dialect.name == 'oracle' else ''}'{usage.since}'")
-        select = select.where(sa.or_(table.c[time] >= since, table.c[time].is_(None)))
-    return select, tuple(column for column in kinds if column not in columns)
+class _Reflected:
+    """A source's `table`, as its database describes it."""
+
+    def __init__(self, sa: Any, connection: Any, source: Source) -> None:
+        self._sa, self._dialect, self._source = sa, connection.dialect.name, source
+        schema, _, bare = re.sub('["`]', "", str(source.table)).rpartition(".")
+        inspector = sa.inspect(connection)
+        if not inspector.has_table(bare, schema or None):
+            tables = inspector.get_table_names(schema or None)
+            with suppress(NotImplementedError):
+                tables += inspector.get_view_names(schema or None)
+            if not (matches := matching(bare, tables)):
+                raise DataError(unknown("table", str(source.table), tables))
+            bare = matches[0]
+        self._kinds = {column["name"]: column["type"] for column in inspector.get_columns(bare, schema or None)}
+        self._table = sa.table(bare, *map(sa.column, self._kinds), schema=schema or None)
+        time = days.time_among(source, (column for column, kind in self._kinds.items() if _is_time(sa, kind)))
+        self._time = self._table.c[time] if time else None
+
+    def select(self, usage: Usage) -> tuple[Any, tuple[str, ...]]:
+        """The query for the columns and days in use, and the columns that it leaves out."""
+        sa, columns = self._sa, usage.columns(self._kinds)
+        select = self._since(sa.select(*(self._table.c[column] for column in columns)), days.first_day(usage))
+        if usage.days:
+            select = select.add_columns(self._day().label(days.DAY))
+            if self._time is not None:
+                listed = self._day().in_([self._literal(day) for day in usage.days if day])
+                select = select.where(sa.or_(listed, self._day().is_(None)) if "" in usage.days else listed)
+        return select, tuple(column for column in self._kinds if column not in columns)
+
+    def days(self, usage: Usage) -> Any:
+        sa, updated = self._sa, self._table.c[days.updated_among(self._source, self._kinds)]
+        select = self._since(sa.select(self._day(), sa.func.count(), sa.func.max(updated)), usage.since)
+        return select if self._time is None else select.group_by(self._day())
+
+    def _day(self) -> Any:
+        if self._time is None:
+            return self._sa.null()
+        return self._sa.func.date(self._time) if self._dialect == "sqlite" else self._sa.cast(self._time, self._sa.Date)
+
+    def _since(self, select: Any, day: date | None) -> Any:
+        if self._time is None or not day:
+            return select
+        return select.where(self._sa.or_(self._time >= self._literal(day), self._time.is_(None)))
+
+    def _literal(self, day: date | str) -> Any:
+        """As a literal, every database reads a date as the column's own type."""
+        return self._sa.literal_column(f"{'date ' if self._dialect == 'oracle' else ''}{literal(str(day))}")
 
 
 def _is_time(sa: Any, kind: Any) -> bool:

@@ -1,7 +1,7 @@
 """Dates that were saved as midnights. Taken for times, they would come before their day's entries."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
@@ -9,7 +9,7 @@ from itertools import islice
 from zoneinfo import ZoneInfo
 
 from pipeline.model.errors import DataError
-from pipeline.model.table import Table, Time
+from pipeline.model.table import Time
 from pipeline.sources.session import Rows, Session, expression
 from pipeline.sources.typing.column_types import Column
 from pipeline.sources.typing.fields import Field
@@ -54,24 +54,25 @@ class _Day:
 
 
 @dataclass(frozen=True)
-class Midnights:
+class BareDates:
     session: Session
-    rows: Rows
+    origin: str
+    rows: Callable[[], Rows]
     field: Field
     column: Column
     zones: tuple[str, ...]
-    """Those that the config names."""
+    """The zones and offsets that the data and the config name."""
     since: date | None
     """Earlier days are not used, and so not judged."""
 
-    def settle(self, table: Table, its_time: Time) -> Time:
-        """The table's time, as dates if all are midnights. It is an error if only some days' are."""
+    def settle(self, relation: str, its_time: Time) -> Time:
+        """The relation's time, as dates if all are midnights. It is an error if only some days' are."""
         if its_time.kind == "date":
             return its_time
         clocks = list(dict.fromkeys(self._clocks(its_time)))
-        counted = self._count(table.relation, its_time.sql, clocks, self.since)
+        counted = self._count(relation, its_time.sql, clocks, self.since)
         if self.since and sum(day.rows for day in counted[clocks[0]]) < _ENOUGH_FOR_DATES:
-            counted = self._count(table.relation, its_time.sql, clocks, None)
+            counted = self._count(relation, its_time.sql, clocks, None)
         for clock, days in counted.items():
             if all(day.is_bare for day in days) and sum(day.rows for day in days) >= _ENOUGH_FOR_DATES:
                 noon = clock.offsets[0] + 12 * _HOUR
@@ -85,11 +86,7 @@ class Midnights:
         yield _Clock((UTC,))
         if its_time.kind != "instant":
             return
-        written = list(self.rows.zones)
-        if self.field.type == "VARCHAR":
-            first = self.session.recall("first_values", rows=self.rows, cell=self.field)
-            written += [value for (value,) in first if re.search(r"[T ]00:00(:00([.,]0+)?)?\s*(UTC|GMT)?[-+]", value)]
-        for zone in (*written, *self.zones):
+        for zone in self.zones:
             if offset := _OFFSET.search(zone) if "/" not in zone or " " in zone else None:
                 ahead = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)) * int(f"{offset[1]}1")
                 yield _Clock(tuple(timezone(ahead + hours * _HOUR) for hours in (0, -1, 1)))
@@ -126,14 +123,14 @@ class Midnights:
         days = sorted((day.first + clock.offsets[0] + 12 * _HOUR * day.is_bare).date() for day in bare)
         files = list(islice(self._files_of(clock, {day.first.date() for day in bare}), 6))
         return DataError(
-            f"{self.rows.origin}: column {self.field.name!r} mixes times with bare dates or midnights: "
+            f"{self.origin}: column {self.field.name!r} mixes times with bare dates or midnights: "
             f"{sum(day.midnights for day in bare):,} rows of {_some(days)}{f', in {_some(files)}' if files else ''}. "
             "They would come before their day's entries, and not be counted. Export them with their times; or take "
             f"every row as a date, in an `sql` source that selects {self.field.name}::date."
         )
 
     def _files_of(self, clock: _Clock, days: set[date]) -> Iterator[str]:
-        for shown, rows in self.rows.each_file():
+        for shown, rows in self.rows().each_file():
             if self.field.path[0] in rows.columns:
                 counted = self._count(rows.relation, self.column.from_rows, [clock], None)[clock]
                 if any(day.first.date() in days and day.midnights >= _MOST_BARE * day.rows for day in counted):

@@ -30,6 +30,8 @@ class Column:
     """The same values, as SQL over the rows that it was typed from."""
     has_bare_dates: bool = False
     """Its text has dates among its times."""
+    is_normalized_id: bool = False
+    """It already holds ids as they are joined."""
 
 
 def is_whole(kind: str) -> bool:
@@ -42,12 +44,15 @@ def is_number(kind: str) -> bool:
 
 def as_id(column: Column, what: str) -> Id:
     """`what` names the column for a message, here and below."""
-    if is_whole(column.type):
-        return Id(column.sql, whole=True)
+    if is_whole(column.type) or column.is_normalized_id:
+        return Id(column.sql, whole=is_whole(column.type), caseless=column.caseless)
     if largest := _EXACT_BELOW.get(column.type):
         fault = f"{what} has {{}}, which is not an exact whole number. Save ids as text or integers."
         return Id(_form("whole", column.sql, largest=largest, fault=fault), whole=True)
-    return Id(as_label(column, what), whole=False, caseless=column.caseless)
+    text = as_label(column, what)
+    return Id(
+        _form("id", text) if column.type == "VARCHAR" else f"nullif({text}, '')", whole=False, caseless=column.caseless
+    )
 
 
 def as_label(column: Column, what: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
-from pipeline.sources.session import Rows, Session
+from pipeline.sources.session import PART, Rows, Session
 from pipeline.sources.typing.column_types import Column, is_number
 from pipeline.sources.typing.fields import SAMPLE_ROWS, Field
 from pipeline.sources.typing.inference import Ambiguous, FormatInference
@@ -15,6 +15,8 @@ from pipeline.sources.typing.value_formats import CandidateFormats, ValueFormat,
 from pipeline.sql_rendering import name, render
 
 Reading = tuple[Field, Use]
+Inferred = ValueFormat | DataError | None
+"""How a column is written, or why that cannot be told. None where it needs no reading."""
 
 
 @dataclass(frozen=True)
@@ -43,43 +45,51 @@ class Converter:
 
     def __init__(self, session: Session, rows: Rows, formats: ValueFormats, source: str) -> None:
         self._session, self.rows, self._formats, self._source = session, rows, formats, source
-        self._inferred: dict[Reading, ValueFormat | DataError | None] = {}
+        self.inferred: dict[Reading, Inferred] = {}
         self._certain: set[Reading] = set()
         """Those whose format has been held to every row."""
         self._made: list[Typed] = []
+        self._text_table: str | None = None
 
     @property
     def zone(self) -> str:
         return self._formats.project_zone
 
-    def convert(self, readings: list[Reading], to_read: list[Reading], *, renamed: bool, verify: bool) -> Typed:
-        """A relation that has `readings`, of which `to_read` are converted. With `renamed`, each is a column of it.
+    def infer(self, readings: list[Reading], *, verify: bool) -> dict[Reading, DataError]:
+        """Find the formats of these readings, and give the fault of each that has none.
 
         Parsed text is stored as it is typed, and a value that belies a guess makes DuckDB fail there. `verify` spends
         a scan on testing the guesses first. A view would fail only once it is read, so its guesses are always tested.
         """
-        self._guess([reading for reading in to_read if reading not in self._inferred])
+        self._guess([reading for reading in readings if reading not in self.inferred])
         if verify or not self.rows.parsed:
-            self._verify([reading for reading in to_read if reading not in self._certain])
+            self._verify([reading for reading in readings if reading not in self._certain])
+        return {each: fault for each in readings if isinstance(fault := self.inferred[each], DataError)}
+
+    def convert(self, readings: list[Reading], to_read: list[Reading], *, renamed: bool) -> Typed:
+        """A relation that has `readings`, of which `to_read` are converted. With `renamed`, each is a column of it."""
         formats = {reading: self._format(reading) if reading in to_read else None for reading in readings}
         if any(formats.values()) or (renamed and readings):
             return self._make(_cells(formats))
-        self._session.provide(self.rows)
         columns = {reading: self._column(reading[0].sql, reading[0], None) for reading in readings}
         return Typed(self.rows.relation, self.rows.setup, columns)
 
     def of_first_rows(self, limit: int) -> "Converter":
         """It keeps the formats that are known, since only later rows may have settled them."""
-        rows = replace(self.rows, relation=self._session.first_rows(self.rows, limit), parsed=False)
+        relation, _ = self._session.create("table", "(first rows)", f"select * from {self.rows.relation} limit {limit}")
+        rows = replace(self.rows, relation=relation, parsed=False)
         converter = type(self)(self._session, rows, self._formats, f"{self._source} (first rows)")
-        converter._inferred = dict(self._inferred)
+        converter.inferred = dict(self.inferred)
         return converter
 
     @contextmanager
-    def staged(self) -> Iterator[None]:
-        """For a look at every column, which takes many scans."""
+    def parsed_once(self) -> Iterator[None]:
+        """Within this, text is read from a table and not from its files. A look at every column takes many scans."""
         rows = self.rows
-        self.rows = self._session.staged(rows)
+        if rows.parsed:
+            if not self._text_table:
+                self._text_table, _ = self._session.create("table", "(text)", f"select * from {rows.relation}")
+            self.rows = replace(rows, relation=self._text_table)
         try:
             yield
         finally:
@@ -88,8 +98,14 @@ class Converter:
     def earlier(self, readings: list[Reading]) -> Typed | None:
         return next((typed for typed in self._made if all(reading in typed.columns for reading in readings)), None)
 
+    def discard(self, relation: str) -> None:
+        """Give back the memory of a relation that `convert` made."""
+        self._made = [typed for typed in self._made if typed.relation != relation]
+        if self.rows.parsed and relation != self.rows.relation:
+            self._session.drop(relation)
+
     def _format(self, reading: Reading) -> ValueFormat | None:
-        inferred = self._inferred[reading]
+        inferred = self.inferred[reading]
         if isinstance(inferred, DataError):
             raise inferred
         return inferred
@@ -104,7 +120,7 @@ class Converter:
                 except Ambiguous as tie:
                     self._break_tie(reading, tie.candidates)
         for reading in readings:
-            if reading not in self._inferred:
+            if reading not in self.inferred:
                 self._infer_from_all_rows(reading)
 
     def _break_tie(self, reading: Reading, candidates: CandidateFormats) -> None:
@@ -113,11 +129,11 @@ class Converter:
             for (is_first,) in self._session.fetch(
                 "first_decider", rows=self.rows, cell=reading[0], candidates=candidates
             ):
-                self._inferred[reading] = candidates[0 if is_first else 1]
+                self.inferred[reading] = candidates[0 if is_first else 1]
 
     def _verify(self, readings: list[Reading]) -> None:
-        formats = {reading: self._format(reading) for reading in readings}
-        cells = _cells({reading: guess for reading, guess in formats.items() if guess and guess.means})
+        guesses = {each: guess for each in readings if isinstance(guess := self.inferred[each], ValueFormat)}
+        cells = _cells({reading: guess for reading, guess in guesses.items() if guess.means})
         if cells:
             [misfits] = self._session.fetch("misfits", rows=self.rows, cells=list(cells.values()))
             for reading, has_misfit in zip(cells, misfits, strict=True):
@@ -131,18 +147,16 @@ class Converter:
 
     def _record(self, reading: Reading, inference: FormatInference) -> None:
         try:
-            self._inferred[reading] = inference.infer(self._formats, reading[1])
+            self.inferred[reading] = inference.infer(self._formats, reading[1])
         except DataError as error:
-            self._inferred[reading] = error
+            self.inferred[reading] = error
         if inference.whole:
             self._certain.add(reading)
 
     @contextmanager
     def _inferences(self, fields: Iterable[Field], limit: int | None) -> Iterator[list[FormatInference]]:
         fields = list(fields)
-        query = render(
-            "sources/sample", rows=self._session.head(self.rows, limit), sample={"fields": fields, "limit": limit}
-        )
+        query = render("sources/sample", rows=self.rows, sample={"fields": fields, "limit": limit})
         table, _ = self._session.create("table", "(sample)", query)
         whole = not limit or self._session.count(table) < limit
         yield [
@@ -165,7 +179,8 @@ class Converter:
         )
 
     def _make(self, cells: Mapping[Reading, _Cell]) -> Typed:
-        query = render("sources/typed", rows=self.rows, cells=list(dict.fromkeys(cells.values())))
+        part = [_Cell(Field((PART,), PART, "INTEGER"), None, PART)] if self.rows.parts else []
+        query = render("sources/typed", rows=self.rows, cells=[*dict.fromkeys(cells.values()), *part])
         relation, statement = self._session.create(
             "table" if self.rows.parsed else "view", f"{self._source} (typed)", query
         )

@@ -98,7 +98,7 @@ def _keys(session: Session, rows: Rows, field: Field, limit: int | None) -> tupl
         ways = [True] if _pair_value(session, field) is not None else []
     for is_pairs in ways:
         cell = {"field": field, "limit": limit, "is_pairs": is_pairs}
-        found = session.recall("keys", rows=session.head(rows, limit), cell=cell)
+        found = session.recall("keys", rows=rows, cell=cell)
         if keys := [key for (key,) in found if key is not None]:
             return keys, is_pairs
     return [], False

@@ -1,6 +1,6 @@
 """Find how a column of text writes its values, or say which value fits no format."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from pipeline.model.errors import DataError
@@ -18,6 +18,10 @@ class Ambiguous(Exception):
         self.candidates = candidates
 
 
+class Misfit(DataError):
+    """A value fits no format, which no further values can mend."""
+
+
 @dataclass(frozen=True)
 class FormatInference:
     session: Session
@@ -33,12 +37,14 @@ class FormatInference:
         """The first format that fits. None where typed text is to stay as it is."""
         examples = cache(lambda: [row[0] for row in self.session.fetch("examples", inference=self)])
         misfits: list[tuple[int, str, ValueFormat]] = []
+        is_in_doubt = False
         for candidates in formats.to_try(self.field, use, examples):
             first_misfits = {value_format: self._first_misfit(value_format) for value_format in candidates}
             misfits += [(*misfit, value_format) for value_format, misfit in first_misfits.items() if misfit]
             fitting = tuple(value_format for value_format, misfit in first_misfits.items() if not misfit)
             if fitting and not (doubt := self._doubt(fitting)):
-                return fitting[0]
+                return replace(fitting[0], is_provisional=is_in_doubt or len(fitting) > 1)
+            is_in_doubt |= bool(fitting)
             if fitting and doubt and use != "any":
                 raise doubt
         if use == "any":
@@ -50,7 +56,7 @@ class FormatInference:
         stated = formats.source.time_format
         fixes = {"id": "", "time": f' Its time_format is "{stated}".' if stated else " If it is one, set time_format."}
         fix = fixes.get(use, " Mend it, or leave the cell empty.")
-        raise self._fault(value, f"is not {value_format.means}.{fix}")
+        raise self._fault(value, f"is not {value_format.means}.{fix}", kind=Misfit)
 
     def _first_misfit(self, value_format: ValueFormat) -> tuple[int, str] | None:
         misfit = (
@@ -84,7 +90,7 @@ class FormatInference:
             )
         return None
 
-    def _fault(self, value: str, which: str, public: str | None = None) -> DataError:
+    def _fault(self, value: str, which: str, public: str | None = None, kind: type[DataError] = DataError) -> DataError:
         place = f"{self.rows.place(self.field.path, value)}: column {self.field.name!r}"
         shown = value if len(value) <= 80 else value[:80] + "…"
-        return DataError(f"{place} has {shown!r}, which {which}", public=f"{place} has a value that {public or which}")
+        return kind(f"{place} has {shown!r}, which {which}", public=f"{place} has a value that {public or which}")

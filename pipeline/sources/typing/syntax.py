@@ -12,7 +12,7 @@ from sqlglot.errors import SqlglotError
 from sqlglot.parsers.duckdb import DuckDBParser
 
 from pipeline.config.values import fold
-from pipeline.sources.typing.mentions import BadSyntax, Mention, Use
+from pipeline.sources.typing.mentions import BadSyntax, Mention, Use, spliced
 
 _SELECT = "select "
 
@@ -70,6 +70,42 @@ def columns_in(sql: str, use: Use) -> list[Mention]:
     ):
         raise BadSyntax("it is not one expression")
     return list(_columns(query.expressions[0], sql, use, frozenset(_KEYWORDS)))
+
+
+def reads_unnamed_columns(sql: str) -> bool:
+    """Whether a query's rows may depend on columns that it does not name. It errs towards yes."""
+    query = _parse(sql)
+    tables = {fold(node.alias_or_name) for node in query.find_all(exp.Table, exp.Subquery)}
+    has_star = any(not isinstance(star.parent, exp.Count | exp.Anonymous) for star in query.find_all(exp.Star))
+    for node in query.walk():
+        match node:
+            case exp.Columns() | exp.Pivot() | exp.PositionalColumn() | exp.Summarize() | exp.Describe():
+                return True
+            case exp.Join() if node.method == "NATURAL":
+                return True
+            case exp.TableAlias() if node.columns and has_star:
+                return True
+            case exp.Column() if not node.table and fold(node.name) in tables:
+                return True
+            case exp.Star() if isinstance(node.find_ancestor(exp.Func, exp.Select), exp.Func):
+                if not (isinstance(node.parent, exp.Anonymous | exp.Count) and "count" in fold(node.parent.sql())):
+                    return True
+            case exp.Select() if node.is_star and any(node.args.get(key) for key in ("distinct", "group", "order")):
+                return True
+            case exp.SetOperation() if has_star and (node.args.get("distinct") or not node.args.get("by_name")):
+                return True
+    return False
+
+
+def without_excluded(sql: str) -> str:
+    """The query without the names in each `* exclude (…)`, which are named only to be left out."""
+    names = [
+        part
+        for star in _parse(sql).find_all(exp.Star)
+        for column in star.args.get("except_") or ()
+        for part in column.find_all(exp.Identifier)
+    ]
+    return spliced(sql, [(part.meta["start"], part.meta["end"] + 1, "") for part in names])
 
 
 def tables_in(sql: str) -> list[Mention]:

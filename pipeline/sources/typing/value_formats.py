@@ -41,6 +41,9 @@ class ValueFormat:
     needs_zone: bool = False
     """It mixes times with and without offsets, and the config does not say where the latter are."""
 
+    is_provisional: bool = False
+    """Another format reads the column's values so far just as well, so later values may overrule this one."""
+
     def read(self, column: str) -> str:
         """SQL for the column's value, or null where it does not fit."""
         return expression(self.file, text=column, form=self.form)

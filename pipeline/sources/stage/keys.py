@@ -1,0 +1,99 @@
+"""The table of ids, which gives each id of every source the one integer key that stands for it."""
+
+from collections.abc import Iterable, Sequence
+from uuid import uuid4
+
+import duckdb
+
+from pipeline.sources.stage.files import StageFile
+from pipeline.sql_rendering import literal, render
+
+ALL, FOLDED = '"(ids)"', '"(folded keys)"'
+ID_OF_KEY = f"(select abreport_id from {ALL} where abreport_key = {{}})"
+
+_PASSING = '"(ids of this run)"'
+_COLUMNS = "(abreport_id varchar, abreport_key integer)"
+_MOST_KEYS = 2**30
+"""Keys that were given out and not kept leave gaps. Past this key, the stage is begun anew before they overflow."""
+
+
+class Keys:
+    """The ids of kept rows are kept in a file. Those that only other sources have last for this run."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self._connection = connection
+        self._file: StageFile | None = None
+        self._is_folded = False
+        connection.execute(f"create temp table {_PASSING} {_COLUMNS}; create temp view {ALL} as from {_PASSING}")
+
+    def open(self, file: StageFile) -> bool:
+        """Take up a file's ids, before any are given out. False if there are none to use."""
+        if file.attach() and self._last_key(f"{file.catalog}.ids") < _MOST_KEYS:
+            self._use(file)
+        return self._file is not None
+
+    def create(self, file: StageFile) -> None:
+        if not self._file:
+            with file.replacement() as catalog:
+                self._connection.execute(
+                    f"create table {catalog}.ids {_COLUMNS}; create table {catalog}.commits (token varchar)"
+                )
+            self._use(file)
+
+    def add(self, query: str, columns: Sequence[str]) -> None:
+        """Give keys to the new ids in these columns of a query, for this run."""
+        if columns:
+            self._connection.execute(f"insert into {_PASSING}\n{self._new_ids(query, columns, ALL)}")
+            self._refold()
+
+    def keep(self, query: str, columns: Sequence[str]) -> str:
+        """The same, for rows that are kept. It gives a token by which `has` later tells that their keys still hold."""
+        assert self._file
+        token, ids = uuid4().hex, f"{self._file.catalog}.ids"
+        with self._file.transaction() as catalog:
+            if columns:
+                self._connection.execute(f"insert into {ids}\n{self._new_ids(query, columns, ids)}")
+            self._connection.execute(f"insert into {catalog}.commits values ({literal(token)})")
+        self._connection.execute(f"delete from {_PASSING} where abreport_key in (select abreport_key from {ids})")
+        self._refold()
+        return token
+
+    def has(self, token: str) -> bool:
+        select = self._file and f"from {self._file.catalog}.commits where token = {literal(token)}"
+        return bool(select and self._connection.execute(select).fetchall())
+
+    def fold(self) -> None:
+        """Make the table FOLDED, and keep it up to date from now on."""
+        if not self._is_folded:
+            self._is_folded = True
+            self._refold()
+
+    def prune(self, holders: Iterable[tuple[str, str]]) -> None:
+        """Remove the ids whose keys are in none of these (relation, column)."""
+        assert self._file
+        old = self._file.catalog
+        in_use = render("stage/ids_in_use", known=f"{old}.ids", holders=list(holders))
+        counts = f"select (select count(*) from ({in_use})) < (select count(*) from {old}.ids)"
+        if self._connection.execute(counts).fetchall()[0][0]:
+            with self._file.replacement() as new:
+                self._connection.execute(f"create table {new}.ids as\n{in_use}")
+                self._connection.execute(f"create table {new}.commits as from {old}.commits")
+
+    def _use(self, file: StageFile) -> None:
+        self._file = file
+        self._connection.execute(
+            f"create or replace temp view {ALL} as from {file.catalog}.ids union all from {_PASSING}"
+        )
+
+    def _new_ids(self, query: str, columns: Sequence[str], known: str) -> str:
+        last_key = self._last_key(ALL)
+        return render("stage/new_ids", query=query, columns=columns, known=known, passing=_PASSING, last_key=last_key)
+
+    def _last_key(self, ids: str) -> int:
+        return int(self._connection.execute(f"select coalesce(max(abreport_key), 0) from {ids}").fetchall()[0][0])
+
+    def _refold(self) -> None:
+        if self._is_folded:
+            self._connection.execute(
+                f"create or replace temp table {FOLDED} as\n{render('stage/folded_keys', known=ALL)}"
+            )

@@ -1,0 +1,136 @@
+"""What the stage holds of a source, and which of the source's parts must be read to bring that up to date.
+
+A column's format is decided on all of a source's rows, so a night must reach the same decision without reading them
+all. New parts are typed alone, or beside one old part of each layout. Where they come out typed as the staged rows
+are, all rows together would too. Where they do not, the source is staged anew.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from pydantic import TypeAdapter
+
+from pipeline.sources.session import Rows
+from pipeline.sources.typing.schema import Schema
+
+
+@dataclass(frozen=True)
+class Parts:
+    """A source as parts that change apart from each other: its files or objects, or the days of a table."""
+
+    versions: Mapping[str, str]
+    """By name and in the source's order, text that is another once the part's rows are. Empty where none can tell."""
+    settings: object
+    """All else that decides which rows a part gives."""
+    read: Callable[[Sequence[str]], Rows]
+    is_current: Callable[[Sequence[str]], Sequence[bool]]
+    """Whether each of these parts still has its listed version, now that it has been read."""
+    is_slow: bool = True
+    """To read the parts again would parse or fetch them again."""
+
+
+@dataclass(frozen=True)
+class StagedPart:
+    version: str
+    number: int
+    """Its rows' value of the column PART."""
+    layout: str
+    is_evidence: bool
+    """The formats were inferred from rows that include this part's."""
+
+
+@dataclass(frozen=True)
+class Manifest:
+    settings: str
+    """A digest of all that decides which rows and columns are staged, and how."""
+    selection: str
+    schema: Schema
+    ids: tuple[str, ...]
+    parts: dict[str, StagedPart]
+    is_divisible: bool
+    """Each row says which part it came from."""
+    rows: int = 0
+    unsorted_rows: int = 0
+    has_older_rows: bool = False
+    """The source has rows from before the first day in use."""
+    keys_token: str = ""
+
+    def dump(self) -> str:
+        return _adapter().dump_json(self).decode()
+
+    @staticmethod
+    def parse(text: str) -> "Manifest":
+        return _adapter().validate_json(text)
+
+    def unchanged(self, parts: Parts) -> dict[str, StagedPart]:
+        """The staged parts that are still as they were, in the source's order."""
+        staged = ((name, self.parts.get(name), version) for name, version in parts.versions.items())
+        return {name: part for name, part, version in staged if part and version and part.version == version}
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Some parts to read, and what may be taken as known while they are typed."""
+
+    names: list[str]
+    known: Schema | None = None
+    keeps_formats: bool = False
+    is_partial: bool = False
+    """The parts may lack a layout that the source has, and the first part, whose numbers suggest the decimal mark."""
+
+
+def probes(manifest: Manifest, parts: Parts) -> Iterator[Probe]:
+    """The ways to bring a source up to date without reading all of it, the cheapest first."""
+    unchanged = manifest.unchanged(parts)
+    has_evidence = all(name in unchanged for name, part in manifest.parts.items() if part.is_evidence)
+    has_faults = any(column.fault for column in manifest.schema.columns)
+    if not (manifest.is_divisible and unchanged) or (has_faults and len(unchanged) < len(manifest.parts)):
+        return
+    first = next(iter(parts.versions))
+    starts_alike = first in unchanged and first == next(iter(manifest.parts))
+    new = [name for name in parts.versions if name not in unchanged]
+    if new and starts_alike:
+        yield Probe(new, manifest.schema, has_evidence, is_partial=True)
+    samples = {part.layout: name for name, part in reversed(unchanged.items())}
+    wanted = {*new, *samples.values()}
+    names = [name for name in parts.versions if name in wanted]
+    yield Probe(names, manifest.schema if starts_alike else None, has_evidence and starts_alike)
+
+
+def brought_up_to_date(manifest: Manifest, parts: Parts, probe: Probe, rows: Rows, schema: Schema) -> Manifest | None:
+    """The manifest once the probe's new parts are added, or None if its rows are not typed like the staged ones."""
+    kept = manifest.unchanged(parts)
+    layouts = {part.layout for part in kept.values()} | set(rows.parts.values())
+    if not (rows.parts and schema.reads_like(manifest.schema)):
+        return None
+    if probe.is_partial and layouts != {part.layout for part in manifest.parts.values()}:
+        return None
+    if not probe.keeps_formats:
+        kept = {name: replace(part, is_evidence=name in rows.parts) for name, part in kept.items()}
+    added = staged_parts(parts, [name for name in probe.names if name not in kept], rows, first_number(manifest))
+    every = kept | {name: replace(part, is_evidence=not probe.keeps_formats) for name, part in added.items()}
+    # A fault's message names the first bad value, which is among the staged rows.
+    schema = manifest.schema if probe.is_partial else replace(schema, columns=manifest.schema.columns)
+    return replace(manifest, schema=schema, parts={name: every[name] for name in parts.versions})
+
+
+def first_number(manifest: Manifest) -> int:
+    """The number from which the next parts are counted."""
+    return max(part.number for part in manifest.parts.values()) + 1
+
+
+def staged_parts(parts: Parts, names: Sequence[str], rows: Rows, first: int) -> dict[str, StagedPart]:
+    """A part that gave no rows, such as an empty file, has the number -1."""
+    numbers = {name: number for number, name in enumerate(rows.parts, first)}
+    return {
+        name: StagedPart(
+            parts.versions[name] if is_current else "", numbers.get(name, -1), rows.parts.get(name, ""), True
+        )
+        for name, is_current in zip(names, parts.is_current(names), strict=True)
+    }
+
+
+@cache
+def _adapter() -> TypeAdapter[Manifest]:
+    return TypeAdapter(Manifest)
