@@ -37,8 +37,7 @@ def aggregate(plan: Plan, engine: Engine, progress: Callable[[str], None], finer
     progress("Adding up events")
     plan = scan_events(enrollment.plan, engine)
     metrics = _measure(plan, enrollment.censuses, engine)
-    measured = {source for query in plan.experiments for source in measured_sources(plan.config, query.name)}
-    spans = {name: freshness.span(plan, engine, reader) for name, reader in plan.readers.items() if name in measured}
+    span_of = freshness.spans(plan, engine)
     unmatched = _unmatched(enrollment, engine, metrics)
     volumes = count_volumes(plan, engine, enrollment.censuses)
     answers = questions.ask(plan, engine, enrollment.censuses)
@@ -46,8 +45,9 @@ def aggregate(plan: Plan, engine: Engine, progress: Callable[[str], None], finer
     by_name = {}
     for query in plan.experiments:
         sources = {
-            name: replace(spans[name], matched=not ((query.number, name) in unmatched and spans[name].has_rows))
+            name: replace(span, matched=not ((query.number, name) in unmatched and span.has_rows))
             for name in measured_sources(plan.config, query.name)
+            for span in [span_of(plan.readers[name], plan.last_needed(query, plan.readers[name]))]
         }
         by_name[query.name] = _aggregates(enrollment, query, metrics[query.name], sources)
     return {

@@ -1,6 +1,8 @@
 """How far each source's rows reach."""
 
-from datetime import datetime, timedelta
+from collections.abc import Callable
+from datetime import date, datetime, timedelta
+from functools import cache, partial
 from itertools import pairwise
 
 from pipeline.aggregation import clock
@@ -27,21 +29,31 @@ def earliest(engine: Engine, reader: Reader, before: datetime) -> datetime:
     return min(written + min([shift.earliest, *(offset for _, offset in shift.changes)]), before)
 
 
-def span(plan: Plan, engine: Engine, reader: Reader) -> SourceSpan:
+def spans(plan: Plan, engine: Engine) -> Callable[[Reader, date], SourceSpan]:
+    """Gives a source's span, as far as a last day that is needed."""
+    return cache(partial(_span, plan, engine, cache(partial(_days_with_rows, plan, engine))))
+
+
+def _span(
+    plan: Plan, engine: Engine, days_with_rows: Callable[[Reader], list[date]], reader: Reader, needed: date
+) -> SourceSpan:
     zone = plan.config.timezone
-    needed = plan.last_needed(reader)
     [(has_rows, latest_rows, untimed)] = engine.rows(
         render("checks/freshness", reader=reader, last_day_begins=clock.midnight(needed, zone), most=_NO_STRAYS)
     )
     if latest_rows == _NO_STRAYS or not reader.table.time:
         return SourceSpan(bool(has_rows), needed if latest_rows else None, untimed=untimed, dated=reader.dated)
-    since = earliest(engine, reader, reader.as_of_end)
-    to_wall = clock.to_wall(zone, since, reader.as_of_end)
-    select = render("volumes/source_days", reader=reader, conditions=(), since=since, to_wall=to_wall)
-    rows = dict(sorted(engine.rows(select)))
-    # A row of counts may stand for no units, and still shows that the export ran.
-    days = without_strays(list(rows), [max(count, 1) for count in rows.values()])
+    days = days_with_rows(reader)
     if days and days[-1] >= needed:
         return SourceSpan(True, needed, untimed=untimed, dated=reader.dated)
     longest_gap = max(((later - day).days - 1 for day, later in pairwise(days)), default=0)
     return SourceSpan(bool(has_rows), days[-1] if days else None, longest_gap, untimed, reader.dated)
+
+
+def _days_with_rows(plan: Plan, engine: Engine, reader: Reader) -> list[date]:
+    since = earliest(engine, reader, reader.as_of_end)
+    to_wall = clock.to_wall(plan.config.timezone, since, reader.as_of_end)
+    select = render("volumes/source_days", reader=reader, conditions=(), since=since, to_wall=to_wall)
+    rows = dict(sorted(engine.rows(select)))
+    # A row of counts may stand for no units, and still shows that the export ran.
+    return without_strays(list(rows), [max(count, 1) for count in rows.values()])

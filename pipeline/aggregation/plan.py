@@ -301,11 +301,10 @@ class Plan:
         """The step that says whose each of a scan's ids is."""
         return next((link.step for link in self.links if link.route.way == source.route.way), "assignments")
 
-    def last_needed(self, reader: Reader) -> date:
-        """The last day on which any of the experiments could expect rows of a source."""
-        if any(source.route.reader is reader for source in self.metrics.sources):
-            return self.as_of
-        return max(query.last_day for query in self.experiments if reader in self.entry_readers(query))
+    def last_needed(self, query: ExperimentQuery, reader: Reader) -> date:
+        """The last day on which an experiment could expect rows of a source."""
+        is_measured = any(part.route.reader is reader for parts in query.parts.values() for part in parts)
+        return self.as_of if is_measured else query.last_day
 
     def entry_readers(self, query: ExperimentQuery) -> list[Reader]:
         """The sources that say when a unit enters: its exposures', and any trigger's."""

@@ -75,7 +75,9 @@ class DuckEngine:
             return self._connection.execute(select).fetchall()
         except (duckdb.ConversionException, duckdb.OutOfRangeException) as error:
             tables = [table for table in self._tables.values() if table.relation in select] or self._tables.values()
-            fault = f"A `where` or `value` fails on a row of {' or '.join(table.origin for table in tables)}"
+            fault = (
+                f"A `where` or `value` fails on a row of {' or '.join(dict.fromkeys(each.origin for each in tables))}"
+            )
             fix = "Mend the row, or leave it out with `where`."
             raise DataError(f"{fault}: {self._sources.explain(error)}. {fix}", public=f"{fault}. {fix}") from None
         except duckdb.Error as error:

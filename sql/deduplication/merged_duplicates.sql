@@ -2,12 +2,13 @@
 -- value, so that it depends neither on the order of the rows nor on which other columns are read.
 {% set table = reader.table %}
 {% set keys = table.joined_ids | map(attribute="sql") | list if table.has_keys else [] %}
+{# A column is qualified within the subquery for its id, where one called `user` would be a function. #}
 select
 {% for column in table.columns | map("name") %}
-    {% set lowest = "arg_min(%s, %s)" % (column, table.id_of_key.format(column)) if column in keys else "min(%s)" % column %}
+    {% set lowest = "arg_min(%s, %s)" % (column, table.id_of_key.format("tied." ~ column)) if column in keys else "min(%s)" % column %}
     {{ lowest }} as {{ column }}{{ "," if not loop.last }}
 {% endfor %}
-from step.tied_duplicates_{{ reader.slug }}
+from step.tied_duplicates_{{ reader.slug }} as tied
 where {{ table.key.sql }} is not null
 group by {{ plan.duplicates_agree_in(reader) | join(", ") }}
 union all

@@ -223,7 +223,7 @@ def test_a_quantile_alone_is_exact_on_any_shape_of_values(aggregate, shape, q):
     assert found.has_negatives == (amounts.min() < 0)
 
 
-def test_ids_that_share_a_hash_are_never_merged(aggregate, monkeypatch):
+def test_ids_that_share_a_hash_are_never_merged(aggregate):
     ids = [f"abcdefg{left}hijklmn{right}" for left in ascii_letters for right in ascii_letters]
     assert duckdb.execute("select count(distinct hash(id)) from unnest(?) as ids (id)", [ids]).fetchone()[0] < len(ids)
     config = EVENTS + EVENTS[EVENTS.index("[experiments") :].replace(".test", ".again")

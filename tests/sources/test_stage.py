@@ -308,7 +308,7 @@ def test_only_columns_in_use_of_files_that_are_there_are_kept(shop, through):
     [
         "select distinct * from raw",
         "from raw union from raw",
-        "select * from raw qualify row_number() over (partition by hash(*columns(*))) = 1",
+        "select * from raw qualify row_number() over (partition by hash(row(*columns(*)))) = 1",
         "select * from raw qualify row_number() over (partition by raw) = 1",
     ],
 )

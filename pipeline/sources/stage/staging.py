@@ -31,7 +31,7 @@ digits from run to run."""
 _MOST_UNSORTED = 0.2
 _IDS, _HAS_REMOVED = "ids", "rows-were-removed"
 _CHANGED = "A value no longer fits its column, so the data changed while it was being read. Run again."
-_DAMAGE = re.compile(r"checksum|corrupt", re.IGNORECASE)
+_DAMAGE = re.compile(r"corrupt database|data corruption", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -107,8 +107,8 @@ class Stage:
         """Raise StageError if an error of DuckDB's is the kept stage's fault, and not the data's."""
         if self._folder and self._folder.is_held:
             is_io = isinstance(error, duckdb.IOException | duckdb.TransactionException | OSError)
-            is_ours = self._folder.path.name in str(error) or _DAMAGE.search(str(error))
-            if (is_io and is_ours) or isinstance(error, duckdb.FatalException | duckdb.SerializationException):
+            is_ours = (is_io and self._folder.path.name in str(error)) or _DAMAGE.search(str(error))
+            if is_ours or isinstance(error, duckdb.FatalException | duckdb.SerializationException):
                 raise StageError(str(error)) from error
 
     def close(self) -> None:
