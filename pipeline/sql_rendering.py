@@ -67,12 +67,14 @@ def length(span: timedelta) -> str:
     return f"{amount} {unit.removesuffix('s') if abs(amount) == 1 else unit}"
 
 
-def per_experiment(choices: Iterable[str]) -> str:
+def per_experiment(choices: Iterable[str], number: str = "experiment") -> str:
     """One expression that takes each experiment's own SQL, given in the order of the experiments' numbers."""
-    choices = list(choices)
-    if len(set(choices)) == 1:
-        return choices[0]
-    return f"case experiment {' '.join(f'when {number} then {sql}' for number, sql in enumerate(choices))} end"
+    sharing: dict[str, list[int]] = {}
+    for experiment, sql in enumerate(choices):
+        sharing.setdefault(sql, []).append(experiment)
+    *rarer, commonest = sorted(sharing, key=lambda sql: len(sharing[sql]))
+    branches = " ".join(f"when {number} in ({literal(sharing[sql])}) then {sql}" for sql in rarer)
+    return f"case {branches} else {commonest} end" if rarer else commonest
 
 
 @cache

@@ -1,5 +1,6 @@
 """All that the files in sql/ are filled in with, for experiments that are worked out in one pass."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
@@ -20,6 +21,8 @@ from pipeline.model.aggregates import TRIGGERED, Column
 from pipeline.sql_rendering import Names
 
 BITS_IN_WORD = 62
+
+_COLUMN_EQUALS_TEXT = re.compile(r"""\(\s*"([^"]+)"\s*=\s*'([^']+)'\s*\)""")
 
 OWN_COLUMNS = (
     *("unit_id", "join_id", "cell", "weight", "experiment", "variant", "arm", "phase", "entered_at", "entry_day"),
@@ -73,6 +76,8 @@ class ExperimentQuery:
     experiment: Experiment
     reader: Reader
     where: str | None
+    flag: tuple[str, str] | None
+    """Where that only holds a column equal to a text: the column's label, and the text."""
     variant_label: str
     segments: Mapping[str, str]
     """By name, the column of each: one of the plan's labels or attributes."""
@@ -314,12 +319,23 @@ class Plan:
 
     @property
     def bit_words(self) -> dict[str, dict[int, int]]:
-        """For each column of bits, the bit of each experiment in it. One experiment alone needs none."""
-        count = len(self.experiments)
+        """For each column of bits, the bit of each experiment in it. One alone, or one with a flag, needs none."""
+        numbers = [query.number for query in self.experiments if not query.flag] if len(self.experiments) > 1 else []
         return {
-            f"experiment_bits_from_{first}": {first + bit: 1 << bit for bit in range(min(BITS_IN_WORD, count - first))}
-            for first in (range(0, count, BITS_IN_WORD) if count > 1 else ())
+            f"experiment_bits_from_{first}": {
+                number: 1 << bit for bit, number in enumerate(numbers[first : first + BITS_IN_WORD])
+            }
+            for first in range(0, len(numbers), BITS_IN_WORD)
         }
+
+    @property
+    def flags(self) -> dict[str | None, list[tuple[int, str]]]:
+        """By the label that holds their flag, each experiment's number and its flag's text. None is for the others."""
+        flags: dict[str | None, list[tuple[int, str]]] = {}
+        for query in self.experiments:
+            label, text = query.flag or (None, "")
+            flags.setdefault(label, []).append((query.number, text))
+        return flags
 
     @property
     def needs_int128(self) -> bool:
@@ -347,6 +363,7 @@ class _Planner:
         self._attributes: dict[UnitAttribute, str] = {}
 
     def plan(self, names: Sequence[str]) -> Plan:
+        self._has_several = len(names) > 1
         queries = [self._query(number, name) for number, name in enumerate(names)]
         parts = {
             (query.number, metric): self._parts(query, metric) for query in queries for metric in query.experiment.roles
@@ -388,12 +405,14 @@ class _Planner:
         trigger = self._trigger(reader, experiment.trigger) if experiment.trigger else None
         if trigger and isinstance(experiment, Exposed):
             segments, trigger = {TRIGGERED: trigger}, None
+        where = reader.table.conditions[experiment.where] if experiment.where else None
         return ExperimentQuery(
             number=number,
             name=name,
             experiment=experiment,
             reader=reader,
-            where=reader.table.conditions[experiment.where] if experiment.where else None,
+            where=where,
+            flag=self._flag(reader, where) if where and self._has_several else None,
             variant_label=self._label(reader, experiment.variant),
             segments=segments,
             trigger=trigger,
@@ -406,6 +425,12 @@ class _Planner:
 
     def _label(self, reader: Reader, column: str) -> str:
         return self._names.once(self._labels, (reader, reader.table.labels[column]), column, "label")
+
+    def _flag(self, reader: Reader, where: str) -> tuple[str, str] | None:
+        match = _COLUMN_EQUALS_TEXT.fullmatch(where)
+        if not match or reader.table.columns.get(match[1]) != "VARCHAR":
+            return None
+        return self._names.once(self._labels, (reader, f'"{match[1]}"'), match[1], "label"), match[2]
 
     def _segment(self, reader: Reader, source: str, column: str) -> str:
         route = self._route(reader.name, source)

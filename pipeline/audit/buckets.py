@@ -92,6 +92,6 @@ def _read(engine: Engine, select: str, columns: tuple[Column, ...], shape: tuple
 def _laid_out(engine: Engine, select: str, shape: tuple[int, int, int]) -> Floats:
     """Each row's first two numbers say where the rest go."""
     numbers = np.zeros(shape)
-    rows = np.array(engine.rows(select), float).reshape(-1, 2 + shape[2])
+    rows = engine.numbers(select, 2 + shape[2])
     numbers[rows[:, 0].astype(int), rows[:, 1].astype(int)] = rows[:, 2:]
     return numbers

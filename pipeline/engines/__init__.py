@@ -11,6 +11,7 @@ from pipeline.sources.extras import missing
 
 if TYPE_CHECKING:
     from pipeline.config import Config
+    from pipeline.model.aggregates import Floats
     from pipeline.model.table import Needs, Table
 
 
@@ -54,6 +55,9 @@ class Engine(Protocol):
     def make(self, step: Step) -> None: ...
 
     def rows(self, select: str) -> list[tuple[Any, ...]]: ...
+
+    def numbers(self, select: str, width: int) -> "Floats":
+        """[row, column] The rows of a query whose `width` columns are all numbers, and none null."""
 
     def clear(self) -> None:
         """Drop every step."""

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import numpy as np
 
 from pipeline.config import Config
 from pipeline.engines import Step, joined
 from pipeline.engines.duck import Duck, connect, preamble
+from pipeline.model.aggregates import Floats
 from pipeline.model.errors import DataError, StageError
 from pipeline.model.table import Needs, Table
 from pipeline.sources.stage import staging
@@ -71,8 +73,17 @@ class DuckEngine:
             self.rows("reset disabled_optimizers")
 
     def rows(self, select: str) -> list[tuple[Any, ...]]:
-        try:
+        with self._explaining(select):
             return self._connection.execute(select).fetchall()
+
+    def numbers(self, select: str, width: int) -> Floats:
+        with self._explaining(select):
+            return np.array(list(self._connection.execute(select).fetchnumpy().values()), float).reshape(width, -1).T
+
+    @contextmanager
+    def _explaining(self, select: str) -> Iterator[None]:
+        try:
+            yield
         except (duckdb.ConversionException, duckdb.OutOfRangeException) as error:
             tables = [table for table in self._tables.values() if table.relation in select] or self._tables.values()
             fault = (

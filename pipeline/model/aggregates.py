@@ -182,13 +182,14 @@ class KeyConflicts:
 
 
 @dataclass(frozen=True)
-class Overlap:
-    """The primary among the units that are in another experiment too."""
+class Overlaps:
+    """The primary among the units that are in other experiments too. These have as many variants and phases each."""
 
-    variants: tuple[str, ...]
-    """The other experiment's, its control first."""
+    names: tuple[str, ...]
+    variants: tuple[tuple[str, ...], ...]
+    """[other experiment] Its variants, the control first."""
     moments: Moments
-    """[variant, other variant, pair of phases]"""
+    """[other experiment, variant, other variant, pair of phases]"""
 
 
 @dataclass(frozen=True)
@@ -227,8 +228,7 @@ class Aggregates:
     """Each secondary metric or segment whose data could not be read, and which is therefore left out."""
     periods: Mapping[int, Moments] = field(default_factory=dict)
     """The primary by time since entry, for periods of so many days: [variant, period, phase]."""
-    overlaps: Mapping[str, Overlap] = field(default_factory=dict)
-    """By the other experiment's name."""
+    overlaps: tuple[Overlaps, ...] = ()
     exposed: "Aggregates | None" = None
     """With a trigger: everyone who was exposed, measured from exposure."""
     sql: str = ""

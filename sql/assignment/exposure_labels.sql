@@ -7,15 +7,19 @@ with combinations as (
     group by {{ columns }}
 ),
 
-experiments (experiment) as (
-    values {% for query in plan.experiments %}({{ query.number }}){{ ", " if not loop.last }}{% endfor +%}
+members as (
+{% for label, experiments in plan.flags.items() %}
+    {{ "union all" if not loop.first }}
+    select experiments.experiment, combinations.*
+    from combinations
+    inner join (
+        values {% for each in experiments %}({{ each | literal }}){{ ", " if not loop.last }}{% endfor +%}
+    ) as experiments (experiment, flag_text)
+        on {{ "combinations.%s = experiments.flag_text" % label if label else bits.is_in_experiment(plan) }}
+{% endfor %}
 )
 
 select
-    experiment,
-    weight,
-    {{ columns }},
+    *,
     coalesce({{ plan.experiments | map(attribute="variant_label") | per_experiment }}, '') as spelling
-from combinations
-cross join experiments
-where {{ bits.is_in_experiment(plan) }}
+from members

@@ -1,13 +1,13 @@
 -- One row per experiment, variant, phase and period since entry, over the units with events that have completed it.
 {% import "questions/macros.sql" as shared %}
+{% set last_days = ["null"] * plan.experiments | length %}
+{% for question in questions %}
+{% set _ = last_days.__setitem__(question.query.number, literal(question.last_complete)) %}
+{% endfor %}
 select
     experiment, arm, phase, period_days, period,
 {{ shared.moments() }}
 from step.primary_values
 where
-    period_days > 0 and (period + 1) * period_days <= date_diff('day', entry_day, case experiment
-{% for question in questions %}
-        when {{ question.query.number }} then {{ question.last_complete | literal }}
-{% endfor %}
-    end)
+    period_days > 0 and (period + 1) * period_days <= date_diff('day', entry_day, {{ last_days | per_experiment }})
 group by experiment, arm, phase, period_days, period

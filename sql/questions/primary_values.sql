@@ -5,14 +5,15 @@ select
     unit_id, cell, own.experiment, own.arm, own.phase, own.segment_day as entry_day, period_days, period
 {% for column in ("numerator", "denominator") %}
 {% set place = loop.index0 %}
+{% set in_window, in_period = ["0"] * plan.experiments | length, ["0"] * plan.experiments | length %}
+{% for question in questions %}
+{% for values, choices in ((question.in_window, in_window), (question.in_period, in_period)) if values | length > place %}
+{% set _ = choices.__setitem__(question.query.number, unit_value.capped(values[place], values[place].total)) %}
+{% endfor %}
+{% endfor %}
     , cast(case
-    {% for question in questions %}
-    {% for values, test in ((question.in_window, "= 0"), (question.in_period, "> 0")) if values | length > place %}
-        when own.experiment = {{ question.query.number }} and period_days {{ test }}
-            then {{ unit_value.capped(values[place], values[place].total) }}
-    {% endfor %}
-    {% endfor %}
-        when true then 0
+        when period_days = 0 then {{ in_window | per_experiment("own.experiment") }}
+        else {{ in_period | per_experiment("own.experiment") }}
     end as double) as {{ column }}
 {% endfor %}
 {% for source in metrics.sources %}

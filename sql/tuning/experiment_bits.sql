@@ -1,5 +1,6 @@
 -- No rows. Stands for a `union all` of each experiment's exposures, which would scan their source once for each.
 -- Instead every exposure is read once, and gets one bit for each experiment whose `where` it meets.
+-- An experiment whose `where` holds a column equal to a text needs no bit: that column is one of its labels.
 
 {% macro columns(plan, reader) %}
 {% for word, bits in plan.bit_words.items() %}

@@ -131,7 +131,9 @@ def test_faults_that_binding_finds_cost_no_further_pass(tmp_path, passes):
         "mistyped": True,
         "devise": True,
     }
-    assert set(found["with_a_typo"].metrics) == {"orders", "views"} and "with_a_typo" in found["guarded"].overlaps
+    assert (
+        set(found["with_a_typo"].metrics) == {"orders", "views"} and "with_a_typo" in found["guarded"].overlaps[0].names
+    )
 
 
 @pytest.mark.parametrize("faulty", ["with_a_bad_row", "wrong_control"])

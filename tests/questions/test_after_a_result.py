@@ -151,7 +151,7 @@ def test_ranges_give_the_same_weeks_and_tables(tmp_path):
         with Aggregator(load(tmp_path / "abreport.toml")) as aggregator:
             aggregator.engine.memory = memory
             test = aggregator.aggregate(["test", "coupon"], pd.Timestamp("2026-03-21").date())["test"]
-        answers.append([test.periods[7], test.overlaps["coupon"].moments])
+        answers.append([test.periods[7], test.overlaps[0].moments])
     for whole, in_ranges in zip(*answers, strict=True):
         for part in ("n", "mean", "scatter"):
             np.testing.assert_allclose(getattr(in_ranges, part), getattr(whole, part))

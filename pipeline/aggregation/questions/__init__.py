@@ -13,17 +13,17 @@ from pipeline.aggregation.companions import Exposed, interacting
 from pipeline.aggregation.metric_planner import plan_metrics
 from pipeline.aggregation.metrics import UnitValue
 from pipeline.aggregation.plan import OWN_COLUMNS, ExperimentQuery, Plan
-from pipeline.aggregation.questions.overlaps import Overlaps
+from pipeline.aggregation.questions.overlaps import OverlapCounter
 from pipeline.aggregation.questions.question import NUMBERS, Question, of_all_units, parts_of, question_of
 from pipeline.engines import Engine, make
-from pipeline.model.aggregates import Moments, Overlap
+from pipeline.model.aggregates import Moments, Overlaps
 from pipeline.sql_rendering import Names, render
 
 
 @dataclass(frozen=True)
 class Answers:
     periods: dict[int, Moments] = field(default_factory=dict)
-    overlaps: dict[str, Overlap] = field(default_factory=dict)
+    overlaps: tuple[Overlaps, ...] = ()
 
 
 def ask(plan: Plan, engine: Engine, censuses: Mapping[str, Census]) -> dict[str, Answers]:
@@ -42,19 +42,19 @@ def ask(plan: Plan, engine: Engine, censuses: Mapping[str, Census]) -> dict[str,
     questions = [
         replace(q, in_window=values(q.query, "window"), in_period=values(q.query, "period")) for q in questions
     ]
-    overlaps = Overlaps(plan, engine, questions) if any(each.others for each in questions) else None
+    overlaps = OverlapCounter(plan, engine, questions) if any(each.others for each in questions) else None
     lengths = sorted({length for each in questions for length in each.periods} | ({0} if overlaps else set()))
     by_period: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
     for number, part in enumerate(plan.in_ranges()):
         make(engine, steps.primary_totals(part, metrics, questions=questions, lengths=lengths))
-        for experiment, *row in engine.rows(render("questions/period_moments", questions=questions)):
+        for experiment, *row in engine.rows(render("questions/period_moments", plan=plan, questions=questions)):
             by_period[experiment].append((number, *row))
         if overlaps:
             overlaps.count_range(part)
     return {
         each.query.name: Answers(
             _periods(each, censuses[each.query.name], by_period[each.query.number], len(plan.profile.key_ranges)),
-            overlaps.of(each) if overlaps and each.others else {},
+            overlaps.of(each) if overlaps and each.others else (),
         )
         for each in questions
     }

@@ -127,7 +127,7 @@ def interaction(context: CheckContext) -> Check | None:
     if not context.aggregates.overlaps or not (context.ruling.called or result.finished):
         return None
     if not result.interactions:
-        others = numbers.count(len(context.aggregates.overlaps), "other experiment")
+        others = numbers.count(sum(len(stack.names) for stack in context.aggregates.overlaps), "other experiment")
         return Check(
             check="interaction", status="ok", message=f"No interaction is seen with {others} on the same units."
         )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import numpy as np
 from pyspark.errors import AnalysisException, IllegalArgumentException, PySparkException
 from pyspark.sql import SparkSession
 
@@ -17,6 +18,7 @@ from pipeline.engines.spark.connecting import FAULTS, connect, gist
 from pipeline.engines.spark.dialect.statements import translate
 from pipeline.engines.spark.schema_mirror import fetch
 from pipeline.engines.spark.sources import SparkSources
+from pipeline.model.aggregates import Floats
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs, Table
 
@@ -98,6 +100,9 @@ class SparkEngine:
 
     def rows(self, select: str) -> list[tuple[Any, ...]]:
         return fetch(self.session, translate(select))
+
+    def numbers(self, select: str, width: int) -> Floats:
+        return np.array(self.rows(select), float).reshape(-1, width)
 
     def clear(self) -> None:
         while self._steps:
