@@ -16,7 +16,7 @@ from scipy.special import ndtri
 from benchmarks.calibration.regulars import NONZERO, covariates, default_effect, from_sums
 from benchmarks.calibration.settings import MIN_DAYS, NIGHTS
 from benchmarks.calibration.simulation import first_calls, growthbook_wins
-from pipeline.analysis.rule import Calendar, DecisionRule
+from pipeline.analysis.decision.rule import Calendar, DecisionRule
 from pipeline.model.aggregates import DAYS_IN, Column, Floats, Moments
 from pipeline.stats.arrays import Flags, each, quiet
 from pipeline.stats.effect import Effect, effect

@@ -13,9 +13,9 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 
 from benchmarks.calibration.settings import MIN_DAYS
+from pipeline.analysis.decision.replay import Series, read_nightly
+from pipeline.analysis.decision.rule import Calendar, DecisionRule
 from pipeline.analysis.health.effects import DRIFTING
-from pipeline.analysis.replay import Series, read_nightly
-from pipeline.analysis.rule import Calendar, DecisionRule
 from pipeline.model.aggregates import Floats, Moments
 from pipeline.stats import variation
 from pipeline.stats.arrays import each, take

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
-from pipeline.analysis.baseline import Baseline
+from pipeline.analysis.measurement.baseline import Baseline
 from pipeline.model.aggregates import Floats
 from pipeline.planning import ExperimentPlan, plan
 from pipeline.planning.design import Design

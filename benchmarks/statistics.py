@@ -10,7 +10,7 @@ import numpy as np
 from pipeline.analysis import analyse, measure_experiments
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates, MetricAggregates, Moments, QuantileBounds, Segment
-from pipeline.model.earlier import FIRST_NIGHT
+from pipeline.model.state import FIRST_NIGHT
 
 ROWS = 10_000
 DAYS = 28

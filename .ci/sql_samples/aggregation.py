@@ -4,11 +4,9 @@ from collections import Counter
 from datetime import date, datetime
 from types import SimpleNamespace
 
-from pipeline.aggregation.metrics import StoredScan
 from pipeline.aggregation.plan import make_plan
 from pipeline.aggregation.questions.question import Question
 from pipeline.aggregation.readers import open_readers
-from pipeline.aggregation.shards import Shard
 from pipeline.aggregation.variants import choose_arms, name_variants
 from pipeline.aggregation.volumes.readings import EntrySpan, plan_readings, plan_scans
 from pipeline.config import Config
@@ -47,11 +45,11 @@ _config = Config.model_validate(
 )
 
 
-def _describe(source_name: str, needs: Needs) -> Table:
+def _describe(source_name: str, needs: Needs, any_case: bool) -> Table:
     source = _config.sources[source_name]
     return Table(
         relation=source_name,
-        columns={},
+        columns={"an id": "VARCHAR", "an amount": "DOUBLE"},
         setup=(),
         origin=source_name,
         unit=source.unit and Id(source.unit, whole=False),
@@ -66,7 +64,7 @@ def _describe(source_name: str, needs: Needs) -> Table:
 
 
 _as_of, _experiment = date(2026, 4, 4), _config.experiments["test"]
-_readers = open_readers(_config, SimpleNamespace(open=_describe), ["test"], _as_of)
+_readers = open_readers(_config, SimpleNamespace(staged=_describe), ["test"], _as_of)
 _names = name_variants(_experiment, "exposures", [("a", 1), ("b", 1)])
 _arms = choose_arms(_experiment, "exposures", _names, Counter())
 plan = make_plan(_config, ["test"], _as_of, _readers).knowing(
@@ -83,20 +81,18 @@ _values = [_query.metrics["revenue"].values["value"]]
 
 SAMPLES = {
     "questions": [Question(_query, [_query], {7: 2}, _as_of, _values, _values)],
-    "first_group": [0, 2],
     "link": plan.links[0],
-    "ids": ["join_id", "unit_id"],
-    "columns": ["cell"],
-    "keys": "step.unit_keys",
-    "key_range": range(1000),
-    "stored": StoredScan("step.numbered_events", plan.metrics.sources[0]),
+    "stored": plan.metrics.sources[0],
+    "width": 100,
+    "expression": "amount",
+    "until": plan.as_of_end,
     "lengths": [0, 7],
     "metrics": plan.metrics,
     "name": next(iter(plan.attributes)),
     "readings": _readings,
     "scan": next(plan_scans(plan, _readings, [EntrySpan(date(2026, 3, 8), date(2026, 3, 8))])),
     "route": plan.metrics.sources[0].route,
-    "experiments": [0],
+    "experiments": [(0, 0, 1, 0)],
     "conditions": ["paid"],
     "table": _readers["events"].table,
     "variant": "variant_name",
@@ -115,10 +111,6 @@ SAMPLES = {
     "to_wall": plan.to_wall,
     "since": plan.origin,
     "last_day_begins": plan.as_of_end,
-    "shard": Shard(0, 3),
-    "are_filed": True,
-    "step": SimpleNamespace(select="select unit_id from step.exposures", files=15),
-    "folder": "scratch",
     "q": 0.9,
     "most": 1000,
     "rows": "amounts",

@@ -37,3 +37,4 @@ table = other = link = Table(
     conditions={sql: sql for sql in conditions},
     numbers={},
 )
+id_of_key = "{}"

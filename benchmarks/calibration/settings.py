@@ -8,7 +8,7 @@ from benchmarks.calibration import worlds
 from benchmarks.calibration.quantiles import QuantileOfRanks, QuantileOfRows
 from benchmarks.calibration.regulars import Regulars
 from benchmarks.calibration.worlds import Traffic, World
-from pipeline.analysis.calendar import Calendar, Entry
+from pipeline.analysis.decision.calendar import Calendar, EntryPeriod
 
 NIGHTS = 28
 MIN_DAYS = 7
@@ -83,7 +83,7 @@ class Setting:
             keeps_growing=isinstance(self.world, worlds.NoWindow | worlds.Replaced),
             is_replaced=isinstance(self.world, worlds.Replaced),
         )
-        return replace(calendar, plan=Entry(1, course.planned if course.has_end else None))
+        return replace(calendar, plan=EntryPeriod(1, course.planned if course.has_end else None))
 
     @property
     def world(self) -> World:

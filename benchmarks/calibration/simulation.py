@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from benchmarks.calibration.regulars import default_effect
 from benchmarks.calibration.settings import MIN_DAYS, Setting
 from benchmarks.calibration.worlds import NO_NOISE, Chance
-from pipeline.analysis.rule import DecisionRule
+from pipeline.analysis.decision.rule import DecisionRule
 from pipeline.model.aggregates import Counts, Floats
 from pipeline.stats.arrays import Flags, each, quiet
 from pipeline.stats.classical import t_test

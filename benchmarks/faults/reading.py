@@ -15,9 +15,9 @@ from pipeline.aggregation import Aggregator
 from pipeline.analysis import analyse
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates
-from pipeline.model.earlier import Earlier
 from pipeline.model.errors import DataError
 from pipeline.model.results import ExperimentResult
+from pipeline.model.state import ExperimentState
 
 DATA_CHECKS = (
     "blind_guardrail",
@@ -71,7 +71,7 @@ def read(project: Project) -> dict[str, list[ExperimentResult]]:
             for name, tonight in aggregates(aggregator, night):
                 last = results[name][-1] if results[name] else None
                 sound = next((each for each in reversed(results[name]) if each.verdict != "invalid"), None)
-                earlier = Earlier(last=last, comparable=last, sound=sound)
+                earlier = ExperimentState(plan=last and last.plan, seen=last, comparable=last, sound=sound)
                 results[name].append(analyse(aggregator.config, name, tonight, earlier))
     return results
 

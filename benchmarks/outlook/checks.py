@@ -5,8 +5,8 @@ import numpy as np
 from benchmarks.calibration.settings import MIN_DAYS, NIGHTS, Setting
 from benchmarks.outlook.trials import DAYS, RATE, Trial, draw, rates
 from pipeline.analysis import analyse
-from pipeline.analysis.futures import Prospect, chances, is_unlikely
-from pipeline.analysis.rule import Calendar, Call, DecisionRule
+from pipeline.analysis.decision.rule import Calendar, Call, DecisionRule
+from pipeline.analysis.outlook.call_chances import Prospect, chances, is_unlikely
 from pipeline.config.prior import LEAST_WEIGHT
 from pipeline.model.aggregates import Floats
 from pipeline.stats.arrays import take

@@ -8,8 +8,8 @@ import numpy as np
 
 from benchmarks.calibration.settings import MIN_DAYS
 from pipeline.analysis import analyse
-from pipeline.analysis.replay import Series, read_nightly
-from pipeline.analysis.rule import Calendar, DecisionRule
+from pipeline.analysis.decision.replay import Series, read_nightly
+from pipeline.analysis.decision.rule import Calendar, DecisionRule
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates, Counts, Floats, MetricAggregates, Moments, Segment
 from pipeline.model.results import ExperimentResult

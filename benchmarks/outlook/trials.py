@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.calibration.settings import MIN_DAYS, NIGHTS
-from pipeline.analysis.replay import Series, read_nightly
-from pipeline.analysis.rule import Calendar, DecisionRule, Ruling
+from pipeline.analysis.decision.replay import Series, read_nightly
+from pipeline.analysis.decision.rule import Calendar, DecisionRule, Ruling
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates, Counts, Floats, MetricAggregates, Moments, Segment
 from pipeline.stats.effect import Effect, effect

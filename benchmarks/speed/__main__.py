@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.speed import timing
 from benchmarks.speed.growth import grow
 from benchmarks.speed.onboarding import first_steps
-from benchmarks.speed.race import race, race_from_text
+from benchmarks.speed.race import race
 from benchmarks.speed.workload import SECONDARY, Workload
 
 
@@ -35,11 +35,14 @@ def peers(root: Path) -> None:
 
 def text(root: Path) -> None:
     workload = Workload()
-    ratios("the same as gzipped JSON Lines", race_from_text(workload, workload.ready(root)).items())
+    ratios(
+        "the same as gzipped JSON Lines",
+        race(workload, workload.as_text(workload.ready(root)), suffix="jsonl.gz").items(),
+    )
 
 
 def shapes(root: Path) -> None:
-    table("data", "abreport s", "faster peer s", "times as fast")
+    table("data", "with one new day s", "first night s", "faster peer s", "times as fast")
     medium = Workload(events=5_000_000, users=250_000)
     for title, workload in {
         "5 million events, 250,000 users": medium,
@@ -51,8 +54,8 @@ def shapes(root: Path) -> None:
         "one experiment": replace(medium, experiments=1),
         "200,000 events, 10,000 users": Workload(events=200_000, users=10_000),
     }.items():
-        ours, *theirs = (cost.wall for cost in race(workload, workload.ready(root)).values())
-        print(f"| {title} | {ours:.2f} | {min(theirs):.2f} | {min(theirs) / ours:.1f} |", flush=True)
+        ours, first, *theirs = (cost.wall for cost in race(workload, workload.ready(root)).values())
+        print(f"| {title} | {ours:.2f} | {first:.2f} | {min(theirs):.2f} | {min(theirs) / ours:.1f} |", flush=True)
 
 
 def growth(root: Path) -> None:
@@ -67,9 +70,27 @@ def spill(root: Path) -> None:
             ("200 million events of 10 million users, 1GB", Workload(events=200_000_000, users=10_000_000), "1GB"),
         ]:
             config = workload.config([*SECONDARY, "large_order"]) + f'[engine]\nmemory = "{memory}"\n'
-            yield title, timing.night(workload.ready(root), config)
+            yield title, timing.usual_night(workload.ready(root), config)
+            yield "the same, on its first night", timing.first_night(workload.ready(root), config)
 
     ratios("with a quantile metric", costs())
+
+
+def many(root: Path) -> None:
+    few = Workload(events=200_000, users=10_000, experiments=100, enrolled=0.1)
+    costs = [
+        (f"{each.experiments:,} experiments that overlap", timing.usual_night(each.ready(root), each.config()))
+        for each in (few, replace(few, experiments=1000))
+    ]
+    ratios("200,000 events, 10,000 users", costs)
+    tiny = Workload(events=2_000_000, users=100_000, files=50_000)
+    ratios(
+        "2 million events in 50,000 files",
+        [
+            ("with one new file", timing.usual_night(tiny.ready(root), tiny.config())),
+            ("first night", timing.first_night(tiny.ready(root), tiny.config())),
+        ],
+    )
 
 
 def onboarding(root: Path) -> None:
@@ -85,7 +106,7 @@ def commands(root: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peers, text, shapes, growth, spill, onboarding, commands)}
+    parts = {part.__name__: part for part in (peers, text, shapes, growth, spill, many, onboarding, commands)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["peers"], help=f"any of: {', '.join(parts)} (default: peers)")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the generated data here for the next run")

@@ -19,13 +19,13 @@ MANY = {
 def grow(root: Path) -> Iterator[tuple[str, timing.Cost]]:
     """(what is changed, its cost), the plain night first."""
     plain = BASE.ready(root)
-    yield "2 million events, 100,000 users, 10 experiments", timing.night(plain, BASE.config(), 3)
+    yield "2 million events, 100,000 users, 10 experiments", timing.usual_night(plain, BASE.config())
     for title, workload in {
         "10 × the events": replace(BASE, events=BASE.events * 10),
         "10 × the experiments": replace(BASE, experiments=100),
         "10 × the segment values": replace(BASE, countries=BASE.countries * 10),
     }.items():
-        yield title, timing.night(workload.ready(root), workload.config())
+        yield title, timing.usual_night(workload.ready(root), workload.config())
     linked = BASE.config(head='links = [{ source = "logins", ids = ["user_id", "account_id"] }]\n')
     linked = linked.replace('events/*.parquet"\nunit = "user_id"', 'events/*.parquet"\nunit = "account_id"')
     for title, config in {
@@ -39,5 +39,5 @@ def grow(root: Path) -> Iterator[tuple[str, timing.Cost]]:
         "in a zone with a clock change": BASE.config(head='timezone = "America/New_York"\n'),
         "one experiment": replace(BASE, experiments=1).config(),
     }.items():
-        yield title, timing.night(plain, config)
+        yield title, timing.usual_night(plain, config)
     yield "28 nights, by `--since`", timing.night(plain, BASE.config(), options=("--since", START))

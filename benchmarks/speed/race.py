@@ -12,20 +12,14 @@ from benchmarks.speed.workload import Workload
 PEERS = {"polars": "tea-tasting on polars", "duckdb": "tea-tasting on a DuckDB query an experiment"}
 
 
-def race(workload: Workload, folder: Path, repeat: int = 1) -> dict[str, timing.Cost]:
-    return {"abreport": timing.night(folder, workload.config(), repeat)} | peers(workload, folder, "parquet", repeat)
-
-
-def race_from_text(workload: Workload, parquet: Path) -> dict[str, timing.Cost]:
-    """From gzipped JSON Lines: a night on which the last day's file is new, a first night, and the peers."""
-    folder = workload.as_text(parquet)
-    config = workload.config().replace(".parquet", ".jsonl.gz")
-    timing.forget(folder)
-    first = timing.night(folder, config)
-    newest = max((folder / "events").iterdir())
-    newest.rename(newest.with_name(f"{newest.name.split('.')[0]}0.jsonl.gz"))
-    costs = {"abreport, with one new day": timing.night(folder, config), "abreport's first night": first}
-    return costs | peers(workload, folder, "jsonl.gz")
+def race(workload: Workload, folder: Path, repeat: int = 1, suffix: str = "parquet") -> dict[str, timing.Cost]:
+    """A night with one new day of events and exposures, a first night with no stage, and the peers."""
+    config = workload.config().replace(".parquet", f".{suffix}")
+    usual = min((timing.usual_night(folder, config) for _ in range(repeat)), key=lambda cost: cost.wall)
+    first = min((timing.first_night(folder, config) for _ in range(repeat)), key=lambda cost: cost.wall)
+    return {"abreport, with one new day": usual, "abreport's first night": first} | peers(
+        workload, folder, suffix, repeat
+    )
 
 
 def peers(workload: Workload, folder: Path, suffix: str, repeat: int = 1) -> dict[str, timing.Cost]:

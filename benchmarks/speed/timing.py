@@ -49,5 +49,26 @@ def night(folder: Path, config: str, repeat: int = 1, options: tuple[object, ...
     return measure("-m", "pipeline", *call, repeat=repeat, folder=folder)
 
 
+def first_night(folder: Path, config: str) -> Cost:
+    forget(folder)
+    return night(folder, config)
+
+
+def usual_night(folder: Path, config: str) -> Cost:
+    """A night after one that lacked each source's last file. A source that is one file is all new."""
+    newest = [max((folder / source).iterdir()) for source in ("exposures", "events")]
+    newest = [path for path in newest if len(list(path.parent.iterdir())) > 1]
+    for path in newest:
+        path.rename(folder / f"{path.parent.name}.aside")
+    try:
+        first_night(folder, config)
+    finally:
+        for path in newest:
+            (folder / f"{path.parent.name}.aside").rename(path)
+    for path in () if newest else folder.glob("e*/*"):
+        path.touch()
+    return night(folder, config)
+
+
 def peer(name: str, folder: Path, *arguments: object, repeat: int = 1) -> Cost:
     return measure("-m", "benchmarks.speed.peers", name, folder, *arguments, repeat=repeat)

@@ -45,6 +45,8 @@ class Workload:
     busiest_share: float = 0.0
     """The share of all events that one user makes."""
     mixed_windows: bool = True
+    files: int = DAYS
+    """About how many files the events are in."""
 
     def ready(self, root: Path) -> Path:
         """Its folder, written if need be."""
@@ -66,8 +68,10 @@ class Workload:
         ids = "u-" + numbers.cast(pl.String).str.zfill(14) if self.text_ids else numbers
         for name, days in (("events", self._events(random, ids)), ("exposures", self._exposures(random, ids))):
             (folder / name).mkdir(parents=True, exist_ok=True)
-            for number, rows in enumerate([pl.concat(days)] if self.one_file else days):
-                rows.write_parquet(folder / name / f"{number:03}.parquet")
+            size = self.events // self.files + 1 if name == "events" else 2**40
+            parts = [pl.concat(days)] if self.one_file else (part for day in days for part in day.iter_slices(size))
+            for number, rows in enumerate(parts):
+                rows.write_parquet(folder / name / f"{number:05}.parquet")
         pl.DataFrame({"user_id": ids, "account_id": ids}).write_parquet(folder / "logins.parquet")
 
     def _events(self, random: np.random.Generator, ids: pl.Series) -> Iterable[pl.DataFrame]:

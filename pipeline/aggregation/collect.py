@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.aggregation.census import Census
-from pipeline.aggregation.metrics import MetricColumns, Quantile, UnitValue
+from pipeline.aggregation.metrics import MetricColumns, QuantileSpec, UnitValue
 from pipeline.aggregation.plan import ExperimentQuery, Plan
 from pipeline.model.aggregates import OUTCOMES, Column, Floats, MetricAggregates, Moments, QuantileBounds, Segment
 from pipeline.model.stacks import in_stacks
@@ -196,7 +196,7 @@ class _SegmentRows:
         metric_first = (array.transpose(4, 0, 1, 2, 3, *range(5, array.ndim)) for array in (n, mean, scatter))
         return Moments(tuple(stack[0]), *metric_first).pool(4)
 
-    def _of_ranks(self, quantile: Quantile) -> Moments:
+    def _of_ranks(self, quantile: QuantileSpec) -> Moments:
         numbers = self._lay_out(self._returned.quantile_moments[quantile.name], 6)
         scatter = numbers[..., [[3, 4], [4, 5]]]
         with_rows = Moments(OUTCOMES, numbers[..., 0], numbers[..., 1:3], scatter)

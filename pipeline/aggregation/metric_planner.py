@@ -14,10 +14,10 @@ from pipeline.aggregation.metrics import (
     FactSource,
     MetricColumns,
     MetricPlan,
+    MetricRows,
     Part,
     PercentileCap,
-    Quantile,
-    Rows,
+    QuantileSpec,
     UnitValue,
     Window,
 )
@@ -29,7 +29,7 @@ from pipeline.sql_rendering import Names, fragment, length
 
 _EQUALS_TEXT = re.compile(r"\s*(\w+)\s*=\s*'([^']*[^\W\d][^']*)'\s*")
 
-Shared = TypeVar("Shared", UnitValue, PercentileCap, Quantile)
+Shared = TypeVar("Shared", UnitValue, PercentileCap, QuantileSpec)
 
 
 def plan_metrics(
@@ -50,7 +50,7 @@ def plan_metrics(
     for scan in _scans([part for parts in metrics.values() for part in parts], splits and not needs_no_join):
         source = _SourcePlanner(subjects.new(f"{scan[0].route.reader.name} {purpose}"), scan, names, needs_no_join)
         sources |= {part.filter: source for part in scan}
-    planner = _Planner(sources, names)
+    planner = _MetricPlanner(sources, names)
     # A metric that is the same in many experiments is planned once.
     add = cache(planner.add)
     columns = {key: add(tuple(replace(part, experiment=0) for part in parts)) for key, parts in metrics.items()}
@@ -98,7 +98,7 @@ class _SourcePlanner:
         self._windows: dict[Window, str] = {}
         self._totals: dict[str, str] = {}
 
-    def rows(self, part: Part, window: Window) -> Rows:
+    def rows(self, part: Part, window: Window) -> MetricRows:
         metric = part.metric
         in_window = self._in_window(window)
         steps = tuple(
@@ -108,7 +108,7 @@ class _SourcePlanner:
         value = None
         if metric.value and (sql := part.value):
             value = self._names.once(self._values, sql, _subject(part.conditions()) or self.name, metric.value)
-        return Rows(steps, value, "happened_at" if self._has_times else "0", _are_disjoint(metric.steps))
+        return MetricRows(steps, value, "happened_at" if self._has_times else "0", _are_disjoint(metric.steps))
 
     def total(self, part: Part, window: Window, column: Column, name: str) -> str:
         macro = f"{column}_of_row" if self._needs_no_join else column
@@ -168,12 +168,12 @@ def _subject(conditions: list[str]) -> str:
     return " ".join(re.sub(r"^\s*(is_|\w+\s*=\s*(?='[^']*'\s*$))", "", text) for text in conditions)
 
 
-class _Planner:
+class _MetricPlanner:
     def __init__(self, sources: Mapping[Hashable, _SourcePlanner], names: Names) -> None:
         self._sources, self._names = sources, names
         self._values: dict[UnitValue, UnitValue] = {}
         self._caps: dict[PercentileCap, PercentileCap] = {}
-        self._quantiles: dict[Quantile, Quantile] = {}
+        self._quantiles: dict[QuantileSpec, QuantileSpec] = {}
         self._largest: dict[tuple[UnitValue, UnitValue], str] = {}
         self._covariances: dict[tuple[UnitValue, UnitValue], str] = {}
 
@@ -181,7 +181,7 @@ class _Planner:
         first, last_entry = parts[0], min(part.last_entry for part in parts)
         if first.metric.q is not None:
             source = self._sources[first.filter]
-            quantile = Quantile("", source.name, source.rows(first, first.window), first.metric.q, last_entry)
+            quantile = QuantileSpec("", source.name, source.rows(first, first.window), first.metric.q, last_entry)
             return MetricColumns({}, self._shared(self._quantiles, quantile, first.name, "quantile"), last_entry)
         # A ratio takes a column from each of its two parts. A kind that is a ratio by itself gives both.
         if len(parts) == 1 and KINDS[first.metric.kind].estimand == "ratio":

@@ -91,7 +91,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Rows:
+class MetricRows:
     """A metric's rows, as the SQL that a fragment in sql/kinds/ is filled in with."""
 
     steps: tuple[str, ...]
@@ -185,10 +185,10 @@ class UnitValue:
 
 
 @dataclass(frozen=True)
-class Quantile:
+class QuantileSpec:
     name: str
     source: str
-    rows: Rows
+    rows: MetricRows
     q: float
     last_entry: datetime
 
@@ -198,7 +198,7 @@ class MetricColumns:
     """Where one metric of one experiment is found: in some unit values, or as a quantile."""
 
     values: Mapping[Column, UnitValue]
-    quantile: Quantile | None
+    quantile: QuantileSpec | None
     last_entry: datetime
     tallies: Mapping[str, UnitValue] = field(default_factory=dict)
     """Flags of which only the number of units matters, by the field of `MetricAggregates` that gets it."""
@@ -217,7 +217,7 @@ class MetricPlan:
     covariances: Mapping[str, tuple[UnitValue, UnitValue]]
     """By column name. A rate's variance follows from its mean, and is not among them."""
     caps: tuple[PercentileCap, ...]
-    quantiles: tuple[Quantile, ...]
+    quantiles: tuple[QuantileSpec, ...]
     largest: Mapping[str, tuple[UnitValue, UnitValue]]
     """By column name: for the unit in which the one value is furthest from 0, the other."""
 

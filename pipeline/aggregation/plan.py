@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 from pipeline.aggregation import clock
 from pipeline.aggregation.companions import Exposed, Neighbour
 from pipeline.aggregation.metric_planner import plan_metrics
-from pipeline.aggregation.metrics import NO_TIME, FactSource, MetricColumns, MetricPlan, Part, Quantile
+from pipeline.aggregation.metrics import NO_TIME, FactSource, MetricColumns, MetricPlan, Part, QuantileSpec
 from pipeline.aggregation.readers import Reader, Route
 from pipeline.aggregation.variants import Arms, VariantCodes
 from pipeline.config import Config, Experiment, Metric
@@ -271,7 +271,7 @@ class Plan:
         own = (each.where for each in self.reported if each.reader is reader and not reader.table.time)
         return [reader.table.key.sql, *filter(None, own)]
 
-    def experiments_with(self, quantile: Quantile) -> list[int]:
+    def experiments_with(self, quantile: QuantileSpec) -> list[int]:
         return [each.number for each in self.experiments if any(m.quantile is quantile for m in each.metrics.values())]
 
     def reach(self, source: FactSource) -> tuple[datetime, datetime]:

@@ -5,23 +5,25 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 
-from pipeline.analysis import facts, freezing, health
-from pipeline.analysis.adjusting import Imbalance, settle_adjustments
-from pipeline.analysis.comparing import Subject
-from pipeline.analysis.forecasting import forecast
-from pipeline.analysis.interactions import interactions
-from pipeline.analysis.measuring import Measured, measure_all
-from pipeline.analysis.questions import answer
-from pipeline.analysis.readings import Running, running_effects, running_totals
-from pipeline.analysis.schedule import Schedule, schedule
-from pipeline.analysis.tabulating import tabulate
-from pipeline.analysis.verdict import conclude, holding_checks, judge
-from pipeline.analysis.worth import appraise
+from pipeline.analysis import health
+from pipeline.analysis.decision import freezing
+from pipeline.analysis.decision.schedule import Schedule, schedule
+from pipeline.analysis.decision.verdict import conclude, holding_checks, judge
+from pipeline.analysis.measurement import facts
+from pipeline.analysis.measurement.adjusting import Imbalance, settle_adjustments
+from pipeline.analysis.measurement.comparing import Subject
+from pipeline.analysis.measurement.interactions import interactions
+from pipeline.analysis.measurement.measuring import Measured, measure_all
+from pipeline.analysis.measurement.questions import answer
+from pipeline.analysis.measurement.readings import Running, running_effects, running_totals
+from pipeline.analysis.measurement.tabulating import tabulate
+from pipeline.analysis.outlook.forecasting import forecast
+from pipeline.analysis.outlook.worth import appraise
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates
-from pipeline.model.earlier import FIRST_NIGHT, Earlier
 from pipeline.model.errors import AbreportError
 from pipeline.model.results import ExperimentResult
+from pipeline.model.state import FIRST_NIGHT, ExperimentState
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Measurements:
 
 
 def measure_experiments(
-    config: Config, aggregates: Mapping[str, Aggregates], earlier: Mapping[str, Earlier]
+    config: Config, aggregates: Mapping[str, Aggregates], earlier: Mapping[str, ExperimentState]
 ) -> dict[str, Measurements]:
     """Many experiments take far less time together than one by one, and each gets the same numbers."""
     settled, configs, timings, subjects = settle_adjustments(aggregates), {}, {}, {}
@@ -71,7 +73,7 @@ def analyse(
     config: Config,
     name: str,
     aggregates: Aggregates,
-    earlier: Earlier = FIRST_NIGHT,
+    earlier: ExperimentState = FIRST_NIGHT,
     measured: Measurements | None = None,
 ) -> ExperimentResult:
     """`measured` is what `measure_experiments` gave for these arguments, if it has been asked."""

@@ -6,9 +6,9 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from pipeline.analysis.adjusting import settle_adjustment
-from pipeline.analysis.baseline import baseline, measuring
-from pipeline.analysis.schedule import schedule
+from pipeline.analysis.decision.schedule import schedule
+from pipeline.analysis.measurement.adjusting import settle_adjustment
+from pipeline.analysis.measurement.baseline import baseline, measuring
 from pipeline.audit.buckets import LEAST_UNITS, Buckets, Hashing
 from pipeline.audit.findings import MetricAudit
 from pipeline.audit.rerandomizing import BucketRerandomizer, CountRerandomizer

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 
 from pipeline.aggregation import Aggregator
-from pipeline.analysis.baseline import baseline, measuring
+from pipeline.analysis.measurement.baseline import baseline, measuring
 from pipeline.config import Cap, Config, Metric
 from pipeline.config.rules import metrics, shapes
 from pipeline.model.aggregates import Aggregates

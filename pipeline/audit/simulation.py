@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.analysis.baseline import Baseline
-from pipeline.analysis.replay import Series, read_nightly
-from pipeline.analysis.rule import DecisionRule
+from pipeline.analysis.decision.replay import Series, read_nightly
+from pipeline.analysis.decision.rule import DecisionRule
+from pipeline.analysis.measurement.baseline import Baseline
 from pipeline.model.aggregates import Counts, Floats, Moments
 from pipeline.stats import classical
 from pipeline.stats.arrays import Flags, quiet

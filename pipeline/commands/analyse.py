@@ -14,7 +14,7 @@ from pipeline.aggregation.inspection import Inspector, kind_of
 from pipeline.config import Config
 from pipeline.config.days import day
 from pipeline.config.experiment import Experiment
-from pipeline.config.faults import Fault, explain, require
+from pipeline.config.faults import ConfigFault, explain, require
 from pipeline.config.frames import with_frames
 from pipeline.config.rules import broken_rules
 from pipeline.model.errors import ConfigError, DataError
@@ -188,7 +188,7 @@ class _Columns:
 
 
 def _config(document: dict[str, Any], frame: Any) -> Config:
-    def refusal(faults: Iterable[Fault]) -> ConfigError:
+    def refusal(faults: Iterable[ConfigFault]) -> ConfigError:
         # The caller wrote keywords, not tables.
         lines = (fault.describe(document) for fault in faults)
         prefixes = f"experiments.{_EXPERIMENT}.", f"sources.{_SOURCE}."

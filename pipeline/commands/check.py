@@ -15,8 +15,8 @@ from scipy.special import ndtri
 from pipeline.aggregation import Aggregator
 from pipeline.aggregation.inspection import Inspector, kind_of
 from pipeline.analysis import analyse
-from pipeline.analysis.schedule import decision_rule
-from pipeline.analysis.traffic import project
+from pipeline.analysis.decision.schedule import decision_rule
+from pipeline.analysis.outlook.traffic import project
 from pipeline.config import Config, Metric, load
 from pipeline.config.days import day
 from pipeline.config.faults import toml_key, toml_value
@@ -25,6 +25,7 @@ from pipeline.config.values import fold
 from pipeline.engines import Engine
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.errors import DataError
+from pipeline.model.kinds import KINDS
 from pipeline.model.results import ExperimentResult, Row
 from pipeline.model.table import Needs
 from pipeline.report.terminal import Line, print_lines
@@ -156,7 +157,7 @@ def _values(inspector: Inspector, source: str) -> Iterator[Finding]:
 
 def _negative_costs(inspector: Inspector, name: str, metric: Metric) -> Iterator[Finding]:
     """Refunds that are booked as negative amounts fall as they get worse."""
-    if metric.kind == "sum" and metric.better == "lower" and metric.source and metric.value:
+    if KINDS[metric.kind].is_amount and metric.better == "lower" and metric.source and metric.value:
         needs = Needs(numbers=frozenset([metric.value]), conditions=frozenset(filter(None, [metric.where])))
         table = inspector.open(metric.source, needs)
         where = table.conditions[metric.where] if metric.where else "true"

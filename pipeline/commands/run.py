@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -122,11 +121,13 @@ def _aggregate(
 
 
 def _measure(past: Past, aggregates: Mapping[str, Aggregates | Exception]) -> Mapping[str, Measurements]:
-    """All experiments together. After a fault each is measured alone, which shows whose fault it is."""
+    """All experiments together. After a bug, each is measured alone, and the one that meets it again has the fault."""
     counted = {name: each for name in past.due if isinstance(each := aggregates[name], Aggregates)}
-    with suppress(Exception):
-        return measure_experiments(past.config, counted, {name: past.stories[name].earlier for name in counted})
-    return {}
+    try:
+        return measure_experiments(past.config, counted, {name: past.histories[name].state for name in counted})
+    except Exception as error:
+        log.warning("The experiments are measured one by one. %s", bug(error))
+        return {}
 
 
 def _judge(
@@ -134,14 +135,14 @@ def _judge(
 ) -> ExperimentResult:
     if isinstance(aggregates, Exception):
         return _without_new_numbers(past, name, aggregates, faults)
-    story = past.stories[name]
+    history = past.histories[name]
     try:
-        result = story.counted(
-            analyse(past.config, name, aggregates, story.earlier, measured), is_whole=not aggregates.broken
+        result = history.counted(
+            analyse(past.config, name, aggregates, history.state, measured), is_whole=not aggregates.broken
         )
     except Exception as error:
         return _without_new_numbers(past, name, error, faults)
-    if lost := [error for extra, error in aggregates.broken.items() if story.would_lose(extra)]:
+    if lost := [error for extra, error in aggregates.broken.items() if history.would_lose(extra)]:
         return _without_new_numbers(past, name, lost[0], faults)
     for extra, cause in aggregates.broken.items():
         faults(Fault.of(cause, "metric", f"{name} has no numbers for {extra} on {past.day}.", name))
@@ -149,15 +150,17 @@ def _judge(
 
 
 def _without_new_numbers(past: Past, name: str, error: Exception, faults: _Faults) -> ExperimentResult:
-    story = past.stories[name]
-    if isinstance(error, DataError) and name not in past.only and (settled := story.settled()):
+    history = past.histories[name]
+    if isinstance(error, DataError) and name not in past.only and (settled := history.settled()):
         log.warning("%s ends on its stored numbers, since it cannot be counted again. %s", name, error)
         return settled
-    if kept := story.kept():
+    if kept := history.kept():
         faults(Fault.of(error, "rerun", f"{name} keeps its stored numbers for {past.day}.", name))
         return kept
     faults(Fault.of(error, "result", f"{name} has no result for {past.day}.", name))
-    return story.failed(failed(past.config, name, error if isinstance(error, AbreportError) else bug(error), past.day))
+    return history.failed(
+        failed(past.config, name, error if isinstance(error, AbreportError) else bug(error), past.day)
+    )
 
 
 def _chosen(only: str | Iterable[str], config: Config) -> list[str]:

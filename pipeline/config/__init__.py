@@ -3,14 +3,14 @@
 from pipeline.config.experiment import Decision, Experiment, Phase
 from pipeline.config.loading import load
 from pipeline.config.metric import Cap, Metric
-from pipeline.config.project import Config, Engine, Exclusion, Link
+from pipeline.config.project import Config, EngineSettings, Exclusion, Link
 from pipeline.config.source import Source
 
 __all__ = [
     "Cap",
     "Config",
     "Decision",
-    "Engine",
+    "EngineSettings",
     "Exclusion",
     "Experiment",
     "Link",

@@ -41,7 +41,7 @@ _FIXES = {
 
 
 @dataclass(frozen=True)
-class Fault:
+class ConfigFault:
     key: Key
     fix: str
     known: bool = True
@@ -102,7 +102,7 @@ def require(what: str, name: str, choices: Collection[str], option: str = "") ->
         raise ConfigError(f"{option} {name!r}: {unknown(what, name, choices)}".lstrip())
 
 
-def explain(error: ValidationError) -> Iterator[Fault]:
+def explain(error: ValidationError) -> Iterator[ConfigFault]:
     """pydantic's errors, in the config's own terms."""
     details = error.errors()
     # A misspelt key also leaves the right one missing, which need not be said twice.
@@ -113,9 +113,9 @@ def explain(error: ValidationError) -> Iterator[Fault]:
     }
     for detail in details:
         if detail["type"] == "extra_forbidden":
-            yield Fault(detail["loc"], _unknown_key(detail["loc"]), known=False)
+            yield ConfigFault(detail["loc"], _unknown_key(detail["loc"]), known=False)
         elif detail["type"] != "missing":
-            yield Fault(tuple(part for part in detail["loc"] if part != "[key]"), _fix(detail))
+            yield ConfigFault(tuple(part for part in detail["loc"] if part != "[key]"), _fix(detail))
         elif detail["loc"] not in meant:
             yield _missing(detail["loc"])
 
@@ -135,10 +135,10 @@ def _unknown_key(key: Key) -> str:
     return unknown("key", name, keys)
 
 
-def _missing(key: Key) -> Fault:
+def _missing(key: Key) -> ConfigFault:
     if isinstance(key[-1], int):
-        return Fault(key[:-1], "the list is too short")
-    return Fault(key, f"missing; add it. {_keys(key[:-1]).get(key[-1], {}).get('description', '')}".strip())
+        return ConfigFault(key[:-1], "the list is too short")
+    return ConfigFault(key, f"missing; add it. {_keys(key[:-1]).get(key[-1], {}).get('description', '')}".strip())
 
 
 def _fix(detail: ErrorDetails) -> str:

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from pipeline.config import limits
 from pipeline.config.encoding import encoding_of
-from pipeline.config.faults import Fault, Key, explain, quotable, toml_key, toml_value
+from pipeline.config.faults import ConfigFault, Key, explain, quotable, toml_key, toml_value
 from pipeline.config.project import Config
 from pipeline.config.rules import broken_rules
 from pipeline.config.values import as_list, nearest
@@ -133,7 +133,9 @@ def _merge(document: dict[str, Any], file: Path, homes: dict[Key, Path], main: P
             add(document, (key,), value)
 
 
-def _refusal(faults: Iterable[Fault], document: dict[str, Any], homes: dict[Key, Path], main: Path) -> ConfigError:
+def _refusal(
+    faults: Iterable[ConfigFault], document: dict[str, Any], homes: dict[Key, Path], main: Path
+) -> ConfigError:
     lines = list(
         dict.fromkeys(
             f"{homes.get(fault.key[:2]) or homes.get(fault.key[:1], main)}: {fault.describe(document)}"

@@ -54,7 +54,7 @@ class Link(Section):
     """Its two id columns, named as the `unit` columns of the sources that it joins."""
 
 
-class Engine(Section):
+class EngineSettings(Section):
     """What runs the SQL."""
 
     memory: Annotated[str, AfterValidator(_amount_of_memory)] = "1.5GB"
@@ -99,7 +99,7 @@ class Config(Section):
     """The Microsoft Teams channels that are told."""
     report: ReportSettings = Field(default_factory=ReportSettings)
     """How pages look."""
-    engine: Engine = Field(default_factory=Engine)
+    engine: EngineSettings = Field(default_factory=EngineSettings)
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
     _origin: "ConfigFile | None" = PrivateAttr(None)

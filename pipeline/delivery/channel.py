@@ -11,7 +11,7 @@ from pipeline.delivery.writer import Writer
 
 
 @dataclass(frozen=True)
-class Draft:
+class MessageDraft:
     subject: str
     content: Callable[[list[str], int], bytes]
     """The message as it goes to these readers, who have had so many of its kind tonight."""
@@ -33,9 +33,9 @@ class Channel(Protocol):
     def batches(self, readers: list[str]) -> list[list[str]]:
         """Those who can share one message."""
 
-    def digest(self, news: News, writer: Writer) -> Draft: ...
+    def digest(self, news: News, writer: Writer) -> MessageDraft: ...
 
-    def notice(self, kind: Kind, subject: str, text: str) -> Draft:
+    def notice(self, kind: Kind, subject: str, text: str) -> MessageDraft:
         """A message of plain text."""
 
     def deliver(self, kind: Kind, content: bytes, readers: list[str], handover: Handover) -> dict[str, str]:

@@ -8,8 +8,8 @@ from pipeline.delivery.ledger import Seen
 from pipeline.delivery.writer import Writer, dated
 from pipeline.history.store import Store
 from pipeline.model.results import ExperimentResult, Night
+from pipeline.report.announcements import Told, told
 from pipeline.report.digest import Digest, Entry, digest
-from pipeline.report.told import Told, told
 from pipeline.text import numbers
 from pipeline.text.verdicts import closure, state
 

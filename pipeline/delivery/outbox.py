@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from pipeline.config import Config
-from pipeline.delivery.channel import Channel, Draft
+from pipeline.delivery.channel import Channel, MessageDraft
 from pipeline.delivery.chat.channel import ChatChannel
 from pipeline.delivery.email.channel import MailChannel
 from pipeline.delivery.ledger import Kind, Ledger, Receipt
@@ -40,7 +40,7 @@ class Outbox:
         self._ledger, self._dry_run = ledger, dry_run
         self.delivery = Delivery()
 
-    def post(self, channel: Channel, kind: Kind, draft: Draft, readers: list[str], told: Receipt) -> None:
+    def post(self, channel: Channel, kind: Kind, draft: MessageDraft, readers: list[str], told: Receipt) -> None:
         for batch in channel.batches(readers):
             content = draft.content(batch, max(len(self._ledger.tonight(kind, reader)) for reader in batch))
             if self._dry_run:
@@ -65,7 +65,7 @@ class Outbox:
         log.info("Dry run: nothing was sent. The %s for %s is in %s", _noun(kind), ", ".join(readers), path)
 
 
-def log_outcome(kind: Kind, draft: Draft, readers: list[str], reasons: dict[str, str]) -> None:
+def log_outcome(kind: Kind, draft: MessageDraft, readers: list[str], reasons: dict[str, str]) -> None:
     if sent := [reader for reader in readers if reader not in reasons]:
         log.info('Sent "%s" to %s.', draft.subject, ", ".join(sent))
     for reason in dict.fromkeys(reasons.values()):

@@ -60,6 +60,8 @@ def keys_that_count(table: BaseModel) -> dict[str, Any]:
         for key, setting in table
         if key not in _IGNORED.get(type(table), ())
         and setting != fields[key].get_default(call_default_factory=True)
+        # Without a `key` it only spares fetching.
+        and not (key == "updated" and not getattr(table, "key", None))
         # For a metric that decides, this only spells out the default.
         and not (key == "lookback" and setting is True)
     }

@@ -1,12 +1,11 @@
 """A night's outline: a small index beside results.json, so that a year of history is searched without opening it.
 
-Its first line is the Outline, and its second lists the files that the run wrote. One without `starts` has that list in
-its first line, and then a line for each experiment, made light.
+Its first line is the Outline, and its second lists the files that the run wrote.
 """
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +17,7 @@ from pipeline.model.results import ExperimentResult, Night, Verdict
 FILE = ".outline.jsonl"
 
 
-class Mark(NamedTuple):
+class NightEntry(NamedTuple):
     """Where an experiment stood that night. A later field needs a default, so that stored outlines still open."""
 
     verdict: Verdict | None
@@ -33,9 +32,7 @@ class Mark(NamedTuple):
 class Outline:
     size: int
     """Of results.json. Where that has another size, it was changed or damaged, and the outline is not believed."""
-    experiments: dict[str, Mark]
-    starts: list[int] = field(default_factory=list)
-    """The offset in results.json at which each experiment starts."""
+    experiments: dict[str, NightEntry]
 
 
 def light(experiment: ExperimentResult) -> ExperimentResult:
@@ -56,14 +53,14 @@ def light(experiment: ExperimentResult) -> ExperimentResult:
     )
 
 
-def of(night: Night, size: int = 0, starts: Iterable[int] = ()) -> Outline:
+def of(night: Night, size: int = 0) -> Outline:
     marks = {
-        each.name: Mark(
+        each.name: NightEntry(
             each.verdict, each.winner, each.decision is not None, each.carried, each.out, each.definition_changed
         )
         for each in night.experiments
     }
-    return Outline(size, marks, list(starts))
+    return Outline(size, marks)
 
 
 def dump(outline: Outline, files: Iterable[str]) -> bytes:
@@ -78,15 +75,15 @@ def read(folder: Path) -> Outline | None:
             name: _mark(*[tuple(each) if isinstance(each, list) else each for each in fields])
             for name, fields in head["experiments"].items()
         }
-        return Outline(head["size"], marks, head.get("starts", []))
+        return Outline(head["size"], marks)
     except (OSError, ValueError, TypeError, AttributeError, KeyError):
         return None
 
 
 @lru_cache(maxsize=1024)
-def _mark(*fields: Any) -> Mark:
+def _mark(*fields: Any) -> NightEntry:
     """A year of nights has few that differ, and a copy of each would keep the garbage collector busy."""
-    return Mark(*fields)
+    return NightEntry(*fields)
 
 
 def files(folder: Path) -> set[str]:
@@ -94,17 +91,7 @@ def files(folder: Path) -> set[str]:
     try:
         with (folder / FILE).open("rb") as file:
             head = json.loads(file.readline())
+            # The first release had the list in the first line.
             return set(head["files"] if "files" in head else json.loads(file.readline()))
     except (OSError, ValueError, TypeError):
         return set()
-
-
-def experiments(folder: Path, names: set[str]) -> tuple[ExperimentResult, ...] | None:
-    """The light copies of these experiments, from an outline without `starts`. None if they cannot be read."""
-    try:
-        # Split as bytes, since text would also be split at a line separator within a title.
-        head, *lines = map(bytes.decode, (folder / FILE).read_bytes().splitlines())
-        wanted = [line for name, line in zip(json.loads(head)["experiments"], lines, strict=True) if name in names]
-        return results_json.parse(f'{{"as_of":"{folder.name}","experiments":[{",".join(wanted)}]}}').experiments
-    except (OSError, ValueError):
-        return None

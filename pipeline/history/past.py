@@ -6,11 +6,11 @@ from datetime import date
 from functools import cached_property
 
 from pipeline.config import Config
+from pipeline.history.experiment_history import ExperimentHistory
 from pipeline.history.outline import light
-from pipeline.history.store import Dated, Store
-from pipeline.history.story import Story, latest_result
+from pipeline.history.store import Store
 from pipeline.model.errors import DataError
-from pipeline.model.results import ExperimentResult, Night
+from pipeline.model.results import Dated, ExperimentResult, Night
 
 
 class Past:
@@ -20,14 +20,11 @@ class Past:
         self.previous = max((each for each in store.days if each < day), default=None)
         """The night before."""
         self._stored = self._stored_tonight()
-        latest = {name: latest_result(store, config, name, day, whole=name in only) for name in config.experiments}
-        unrecorded = {name for name, each in latest.items() if each and not (each[1].record or each[1].carried)}
-        series = store.series(unrecorded, day)
-        self.stories = {
-            name: Story(store, config, name, day, latest[name], self._stored.get(name), series.get(name, ()))
+        self.histories = {
+            name: ExperimentHistory(store, config, name, day, self._stored.get(name), is_asked_for=name in only)
             for name in config.experiments
         }
-        self._carried = {name: copy for name, story in self.stories.items() if (copy := story.carried)}
+        self._carried = {name: copy for name, history in self.histories.items() if (copy := history.carried)}
         self.due = [name for name in config.experiments if (name in only if only else name not in self._carried)]
         """The experiments whose data is read tonight."""
 
@@ -38,7 +35,7 @@ class Past:
         else:
             # A replay of an old night keeps the experiments that have left the config since.
             is_old = any(day > self.day for day in self._store.days)
-            kept = {name: each for name, each in self._stored.items() if is_old and name not in self.stories}
+            kept = {name: each for name, each in self._stored.items() if is_old and name not in self.histories}
         kept = self._claims_for_holdouts() | kept
         experiments = {**self._carried, **kept, **results}
         order = dict.fromkeys([*self.config.experiments, *kept])
@@ -47,14 +44,14 @@ class Past:
     @property
     def latest(self) -> dict[str, Dated]:
         """Each experiment's latest earlier night, and its result there."""
-        return {name: story.previous for name, story in self.stories.items() if story.previous}
+        return {name: history.previous for name, history in self.histories.items() if history.previous}
 
     @cached_property
     def removed(self) -> list[ExperimentResult]:
         """The experiments of the night before that are no longer in the config."""
         if self.previous is None:
             return []
-        names = [name for name in self._store.names(self.previous) if name not in self.stories]
+        names = [name for name in self._store.names(self.previous) if name not in self.histories]
         return [result for name in names if (result := self._store.result(self.previous, name))]
 
     def _claims_for_holdouts(self) -> dict[str, ExperimentResult]:

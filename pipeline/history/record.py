@@ -1,11 +1,8 @@
 """The record that goes with a result from night to night: the log of its definition, and what later nights need."""
 
-from collections.abc import Sequence
 from datetime import date
-from itertools import pairwise
 
 from pipeline.history.settings import Settings, changed_keys, typed
-from pipeline.history.store import Dated
 from pipeline.model.changes import UNRECORDED, Change, Record
 from pipeline.model.results import ExperimentResult
 
@@ -13,16 +10,6 @@ from pipeline.model.results import ExperimentResult
 def of(result: ExperimentResult | None) -> Record:
     """Empty where there is none."""
     return result.record if result and result.record else Record()
-
-
-def rebuilt(series: Sequence[Dated]) -> Record:
-    """The record of nights that were stored without one, as far as their results tell it."""
-    changes = [change for (_, before), (day, after) in pairwise(series) for change in _evident(before, after, day)]
-    return Record(
-        changes=tuple(changes),
-        counted_on=series[-1][0],
-        first_end=next((result.end for _, result in series if result.end), None),
-    )
 
 
 def continued(
@@ -73,10 +60,10 @@ def _changes(
             Change(on=day, key=key, before=known.get(key), after=keys.get(key), rerun_after=rerun_after)
             for key in changed
         ]
-    return _evident(before, after, day, rerun_after)
+    return evident(before, after, day, rerun_after)
 
 
-def _evident(
+def evident(
     before: ExperimentResult, after: ExperimentResult, day: date, rerun_after: date | None = None
 ) -> list[Change]:
     """What two results themselves show of a change of definition."""

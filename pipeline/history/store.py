@@ -13,13 +13,11 @@ from pathlib import Path
 from pipeline.config import Config
 from pipeline.history import outline, results_file
 from pipeline.history.disk import Disk, hold
+from pipeline.history.upgrading import Upgrader
 from pipeline.model import results_json
 from pipeline.model.errors import DataError
 from pipeline.model.faults import Fault
-from pipeline.model.results import FORMAT, ExperimentResult, Night, Verdict
-
-Dated = tuple[date, ExperimentResult]
-"""A result, and the night that holds it."""
+from pipeline.model.results import FORMAT, Dated, ExperimentResult, Night, Verdict
 
 log = logging.getLogger("abreport")
 
@@ -39,19 +37,20 @@ def dated_folders(parent: Path) -> list[date]:
 
 
 class Store:
-    def __init__(self, disk: Disk) -> None:
+    def __init__(self, disk: Disk, config: Config | None = None) -> None:
         self.disk = disk
         self.days = dated_folders(disk.root)
         self._outlines: dict[date, outline.Outline | None] = {}
         self._damaged: set[date] = set()
-        self._results: dict[tuple[date, str], ExperimentResult | None] = {}
+        self._saved: Night | None = None
         self.night = lru_cache(maxsize=8)(self._night)
+        self._upgrader = Upgrader(config, lambda: self.days, self.night)
 
     def folder(self, day: date) -> Path:
         return self.disk.root / day.isoformat()
 
     def read(self, day: date) -> Night:
-        """A stored night, or a DataError that says what is wrong with it."""
+        """A night as it was stored, or a DataError that says what is wrong with it."""
         path = self.folder(day) / results_file.FILE
         mend = f"Restore it, or make it anew with `abreport run --as-of {day}`."
         try:
@@ -69,6 +68,8 @@ class Store:
 
     def _night(self, day: date) -> Night | None:
         """A stored night. One that cannot be read is reported once, and counts as not run."""
+        if self._saved and self._saved.as_of == day:
+            return self._saved
         if day in self.days and day not in self._damaged:
             try:
                 return self.read(day)
@@ -92,20 +93,10 @@ class Store:
         return list(index.experiments) if index else []
 
     def result(self, day: date, name: str) -> ExperimentResult | None:
-        """One experiment of a stored night. Where the outline allows it, the others are not read."""
-        if (day, name) not in self._results:
-            night = self._night_of_one(day, name) or self.night(day)
-            self._results[day, name] = next((e for e in night.experiments if e.name == name), None) if night else None
-        return self._results[day, name]
-
-    def _night_of_one(self, day: date, name: str) -> Night | None:
-        index = self._outline(day)
-        if index and index.starts:
-            with suppress(OSError, ValueError, TypeError, IndexError):
-                night = results_file.read_one(self.folder(day), index.starts, list(index.experiments).index(name))
-                if _is_of(night, day) and night.experiments[0].name == name:
-                    return night
-        return None
+        """One experiment of a stored night, brought up to date."""
+        night = self.night(day)
+        stored = next((each for each in night.experiments if each.name == name), None) if night else None
+        return stored and self._upgrader.result(day, stored)
 
     def earlier(
         self, name: str, day: date, *, errors: bool = True, carried: bool = True, invalid: bool = True
@@ -119,16 +110,6 @@ class Store:
                 if is_allowed and (result := self.result(before, name)):
                     return before, result
         return None
-
-    def series(self, names: set[str], day: date) -> dict[str, list[Dated]]:
-        """Light copies of these experiments' results with numbers on each night before `day`, oldest first."""
-        series: dict[str, list[Dated]] = {name: [] for name in names}
-        for before in self.days if names else ():
-            if before < day and (index := self._outline(before)):
-                for name, result in self._light(before, index, names & index.experiments.keys()).items():
-                    if result.verdict != "error" and not result.carried:
-                        series[name].append((before, result))
-        return series
 
     def faults(self, day: date) -> list[Fault]:
         """What went wrong when that night was last run. Empty too where that is gone, or is another user's to read."""
@@ -156,7 +137,7 @@ class Store:
         nights = []
         bare: dict[object, ExperimentResult] = {}
 
-        def earlier_report(name: str, day: date, mark: outline.Mark) -> ExperimentResult:
+        def earlier_report(name: str, day: date, mark: outline.NightEntry) -> ExperimentResult:
             """Most nights say what another did, and share its object."""
             is_upcoming = day < (latest[name].start or date.min)
             if (key := (name, mark, is_upcoming)) not in bare:
@@ -165,9 +146,9 @@ class Store:
 
         for day in reversed(self.days):
             if index := self._outline(day):
-                latest |= self._light(day, index, index.experiments.keys() - latest.keys())
+                latest |= self._listed(day, index.experiments.keys() - latest.keys())
                 experiments = [
-                    earlier_report(name, day, mark) if name in placed else self._last_report(latest[name], day, mark)
+                    earlier_report(name, day, mark) if name in placed else _last_report(latest[name], mark)
                     for name, mark in index.experiments.items()
                     if name in latest and not mark.carried
                 ]
@@ -175,40 +156,37 @@ class Store:
                 nights.append(Night(as_of=day, experiments=tuple(experiments)))
         return nights[::-1]
 
-    def _last_report(self, latest: ExperimentResult, day: date, mark: outline.Mark) -> ExperimentResult:
-        """A light copy without a record lacks the metrics in money, which the total of what was shipped needs."""
-        if latest.decision and not latest.record and (whole := self.result(day, latest.name)):
-            numbers = outline.light(whole)
-            latest = replace(latest, results=numbers.results, metrics=numbers.metrics)
-        return replace(latest, carried=False, definition_changed=mark.definition_changed)
-
-    def _light(self, day: date, index: outline.Outline, names: set[str]) -> dict[str, ExperimentResult]:
-        if not names:
-            return {}
-        experiments = outline.experiments(self.folder(day), names) if index.size and not index.starts else None
-        if experiments is None:
-            experiments = tuple(outline.light(whole) for name in names if (whole := self.result(day, name)))
-        return {experiment.name: experiment for experiment in experiments}
+    def _listed(self, day: date, names: set[str]) -> dict[str, ExperimentResult]:
+        night = self.night(day) if names else None
+        return {
+            each.name: self._upgrader.listed(day, each)
+            for each in (night.experiments if night else ())
+            if each.name in names
+        }
 
     def save(self, night: Night, pages: Mapping[str, bytes]) -> None:
         day = night.as_of
-        stored, starts = results_file.dump(night)
-        index, files = outline.of(night, len(stored[results_file.FILE]), starts), {**pages, **stored}
+        stored = results_file.dump(night)
+        index, files = outline.of(night, len(stored[results_file.FILE])), {**pages, **stored}
         files[outline.FILE] = outline.dump(index, files)
         self.disk.put_folder(day.isoformat(), files, outline.files(self.folder(day)))
         self.days = sorted({*self.days, day})
         self._outlines[day] = index
         self._damaged.discard(day)
         self.night.cache_clear()
-        # The next night and the archive ask for these, and need not read them back.
-        self._results = {(day, each.name): each for each in night.experiments}
+        # The next night and the archive ask for it, and need not read it back.
+        self._saved = night
 
 
 def _is_of(night: Night, day: date) -> bool:
     return night.format <= FORMAT and night.as_of == day
 
 
-def _bare(latest: ExperimentResult, mark: outline.Mark, *, is_upcoming: bool) -> ExperimentResult:
+def _last_report(latest: ExperimentResult, mark: outline.NightEntry) -> ExperimentResult:
+    return replace(latest, carried=False, definition_changed=mark.definition_changed)
+
+
+def _bare(latest: ExperimentResult, mark: outline.NightEntry, *, is_upcoming: bool) -> ExperimentResult:
     """Of its night's date, only whether that came before its start is kept."""
     return ExperimentResult(
         name=latest.name,
@@ -237,4 +215,4 @@ def _size(path: Path) -> int | None:
 @contextmanager
 def open_store(config: Config, out: str | Path | None) -> Iterator[Store]:
     with hold(location(config, out)) as disk:
-        yield Store(disk)
+        yield Store(disk, config)

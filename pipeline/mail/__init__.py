@@ -9,7 +9,7 @@ from pipeline.config.chat import Chat
 from pipeline.config.days import day
 from pipeline.config.mail import Mail
 from pipeline.delivery.outbox import Delivery
-from pipeline.delivery.round import Round
+from pipeline.delivery.owed_messages import Round
 from pipeline.history.store import dated_folders, location, open_store
 from pipeline.model.errors import ConfigError, DataError
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from pipeline.config import Config, load
 from pipeline.config.days import day
-from pipeline.delivery.channel import Channel, Draft
+from pipeline.delivery.channel import Channel, MessageDraft
 from pipeline.delivery.ledger import Ledger, Receipt
 from pipeline.delivery.outbox import Outbox, channels, log_already_sent, log_outcome
 from pipeline.delivery.writer import dated
@@ -39,7 +39,7 @@ def alert_failure(path: Path, as_of: str | None, out: Path | None, error: Except
             _post(channel, draft, location(config, out), tonight)
 
 
-def _post(channel: Channel, draft: Draft, root: Path, tonight: date) -> None:
+def _post(channel: Channel, draft: MessageDraft, root: Path, tonight: date) -> None:
     readers = channel.readers("failure")
     try:
         with hold(root) as disk:

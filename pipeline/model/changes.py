@@ -30,6 +30,8 @@ class Record:
     """The keys behind the numbers, as they are typed. Empty where the night did not keep them."""
     counted_on: date | None = None
     """The night on which the numbers were taken from the data."""
+    is_rebuilt: bool = False
+    """Its night was stored without a record, by a release that also worded its results in another way."""
     first_end: date | None = None
     """The earliest `end` that it had."""
     thresholds: dict[date, float] = field(default_factory=dict)

@@ -400,6 +400,10 @@ class ExperimentResult(Displayable):
         return _frame([self])
 
 
+Dated = tuple[date, ExperimentResult]
+"""A result, and the night that holds it."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Night(Displayable):
     format: int = FORMAT

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from pipeline.analysis.baseline import Baseline
+from pipeline.analysis.measurement.baseline import Baseline
 from pipeline.config import limits
 from pipeline.config.values import parse_duration
 from pipeline.model.errors import ConfigError

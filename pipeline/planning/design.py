@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtri
 
-from pipeline.analysis.baseline import Baseline
-from pipeline.analysis.replay import Series, read_nightly
-from pipeline.analysis.rule import Calendar, DecisionRule
+from pipeline.analysis.decision.replay import Series, read_nightly
+from pipeline.analysis.decision.rule import Calendar, DecisionRule
+from pipeline.analysis.measurement.baseline import Baseline
 from pipeline.model.aggregates import Counts, Floats, Moments
 from pipeline.stats.arrays import quiet
 from pipeline.stats.effect import effect
@@ -61,7 +61,7 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Prospect:
+class DesignProspect:
     power: float
     """The chance that the challenger is called the winner on some night."""
     usual_night: int | None
@@ -70,7 +70,7 @@ class Prospect:
     """For each guardrail, the chance that on the last night it does not hold the win back."""
 
 
-def prospect(design: Design, gain: float, entering: Floats) -> Prospect:
+def prospect(design: Design, gain: float, entering: Floats) -> DesignProspect:
     """`entering` [day] units in all variants. One challenger has the gain, and nothing else moves."""
     last = len(entering) + design.wait
     # A long test changes little from one night to the next, and skipping some can only understate its power.
@@ -84,7 +84,7 @@ def prospect(design: Design, gain: float, entering: Floats) -> Prospect:
     replay = read_nightly(design.rule(len(entering)), nights, primary, guardrails)
     wins = replay.ruling.winner == design.tested
     won = np.sort(nights[wins.argmax(0)][wins.any(0)])
-    return Prospect(
+    return DesignProspect(
         power=len(won) / _RUNS,
         usual_night=int(won[len(won) // 2]) if len(won) else None,
         allowed=tuple(

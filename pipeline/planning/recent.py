@@ -7,9 +7,9 @@ from datetime import date, timedelta
 import numpy as np
 
 from pipeline.aggregation import Aggregator
-from pipeline.analysis.baseline import Baseline, baseline, measuring
-from pipeline.analysis.schedule import is_replaced, lift_prior
-from pipeline.analysis.traffic import project
+from pipeline.analysis.decision.schedule import is_replaced, lift_prior
+from pipeline.analysis.measurement.baseline import Baseline, baseline, measuring
+from pipeline.analysis.outlook.traffic import project
 from pipeline.config import Config, Experiment, limits
 from pipeline.config.faults import require
 from pipeline.config.rules import shapes

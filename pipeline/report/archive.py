@@ -18,7 +18,7 @@ _FAILED = ("error", "invalid")
 
 
 @dataclass(frozen=True)
-class Link:
+class PageLink:
     text: str
     href: str | None
     detail: str = ""
@@ -30,9 +30,9 @@ class Listing:
 
     entry: Entry
     href: str | None
-    steps: list[Link]
+    steps: list[PageLink]
     """Each night on which its call, its winner, the variants that are out or its definition changed."""
-    failures: list[Link]
+    failures: list[PageLink]
     """Each run of nights that were invalid or had no result. They are no steps, and interrupt none."""
     failed_nights: int
     has_left: bool
@@ -59,10 +59,10 @@ class Listing:
 
 @dataclass(frozen=True)
 class Archive:
-    latest: Link | None
+    latest: PageLink | None
     shipped: Shipped | None
     groups: dict[str, list[Listing]]
-    months: dict[str, list[Link]]
+    months: dict[str, list[PageLink]]
 
 
 _Report = tuple[date, ExperimentResult]
@@ -93,15 +93,15 @@ def archive(nights: Iterable[Night], formats: Mapping[date, str], configured: Co
         listing = Listing(
             entry=view,
             href=page(night),
-            steps=[Link(text, page(day), numbers.day(day, short=True)) for day, text in _steps(story)],
-            failures=[Link(text, page(days[0]), _span(days)) for days, text in _failures(story)],
+            steps=[PageLink(text, page(day), numbers.day(day, short=True)) for day, text in _steps(story)],
+            failures=[PageLink(text, page(days[0]), _span(days)) for days, text in _failures(story)],
             failed_nights=sum(verdicts.state(result) in _FAILED for _, result in story),
             has_left=is_open and not is_current,
         )
         groups["Current" if is_current else "Past"].append(listing)
     groups["Current"].sort(key=lambda listing: verdicts.ORDER.index(listing.entry.verdict or "error"))
     links = [
-        Link(numbers.day(night.as_of), href(night.as_of, "index"), verdicts.tally(reported(night)))
+        PageLink(numbers.day(night.as_of), href(night.as_of, "index"), verdicts.tally(reported(night)))
         for night in reversed(ordered)
     ]
     return Archive(

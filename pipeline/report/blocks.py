@@ -46,7 +46,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     """The first cell of each row names it. `align` has a letter a column: l for words, r for numbers, b for bars."""
 
     kind: ClassVar = "table"
@@ -96,7 +96,7 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class Pair:
+class SideBySide:
     """Two lists of facts side by side. `blocks` go on under the second."""
 
     kind: ClassVar = "pair"
@@ -116,11 +116,11 @@ class Folded:
     blocks: Sequence["Block"]
 
 
-Block = Paragraph | Heading | Facts | Table | Figure | Code | Columns | Pair | Folded
+Block = Paragraph | Heading | Facts | PageTable | Figure | Code | Columns | SideBySide | Folded
 
 
 @dataclass(frozen=True)
-class Section:
+class PageSection:
     """A part of an experiment's page. templates/sections/`name` formats it, or else the default there."""
 
     name: str
@@ -134,5 +134,5 @@ def cells(*texts: str) -> list[Cell]:
 
 def flattened(blocks: Sequence[Block]) -> list[Block]:
     """The blocks, and all that they hold."""
-    inner = (flattened(block.blocks) for block in blocks if isinstance(block, Columns | Pair | Folded))
+    inner = (flattened(block.blocks) for block in blocks if isinstance(block, Columns | SideBySide | Folded))
     return [*blocks, *(block for held in inner for block in held)]

@@ -7,7 +7,7 @@ from datetime import date
 from pipeline.model.names import page_name
 from pipeline.model.results import ExperimentResult, Night, Verdict
 from pipeline.report import effects, holdout, outlook, remarks, schedule
-from pipeline.report.told import Told, change, correction
+from pipeline.report.announcements import Told, change, correction
 from pipeline.text import verdicts
 
 _BARS = (
@@ -47,7 +47,7 @@ class Entry:
     """The one reason."""
     outlook: outlook.Outlook | None
     """What its winner is worth, or its forecast while it runs."""
-    effects: list[effects.Effect]
+    effects: list[effects.ShownEffect]
     dateline: str
     progress: str
     elapsed: float | None
@@ -74,7 +74,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Change:
+class NewsItem:
     entry: Entry
     text: str
 
@@ -90,13 +90,13 @@ class Digest:
     as_of: date
     dateline: str
     tally: str
-    changes: list[Change]
+    changes: list[NewsItem]
     unchanged: str
     """Said in place of the changes when there are none. Empty on a first night."""
     groups: list[Group]
     gone: list[str] = field(default_factory=list)
     """A sentence for each open experiment that has left the config."""
-    corrections: list[Change] = field(default_factory=list)
+    corrections: list[NewsItem] = field(default_factory=list)
     """Calls that were already sent for this night, and that a rerun has withdrawn."""
 
     @property
@@ -176,13 +176,13 @@ def digest(
     entries.sort(key=lambda each: verdicts.ORDER.index(each.verdict or "error"))
     groups = [Group(title, [each for each in entries if _kind(each) in kinds]) for title, kinds in _GROUPS.items()]
     corrections = [
-        Change(each, text)
+        NewsItem(each, text)
         for each in entries
         if sent and each.experiment.name in sent and (text := correction(each.experiment, sent[each.experiment.name]))
     ]
     corrected = {each.entry.page for each in corrections}
     changes = [
-        Change(each, text)
+        NewsItem(each, text)
         for group in groups
         for each in group.entries
         if earlier and each.page not in corrected

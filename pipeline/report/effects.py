@@ -65,7 +65,7 @@ class Arm:
 
 
 @dataclass(frozen=True)
-class Effect:
+class ShownEffect:
     experiment: ExperimentResult
     row: Row
 
@@ -223,7 +223,7 @@ class Effect:
     def bar(self) -> bars.Bar | None:
         return self.bar_among([self])
 
-    def bar_among(self, others: Sequence["Effect"]) -> bars.Bar | None:
+    def bar_among(self, others: Sequence["ShownEffect"]) -> bars.Bar | None:
         """Its bar, on one scale with the others that are measured alike."""
         if self.extent is None:
             return None
@@ -238,17 +238,17 @@ class Effect:
         )
 
 
-def overall(experiment: ExperimentResult) -> list[Effect]:
+def overall(experiment: ExperimentResult) -> list[ShownEffect]:
     """Every metric and challenger, without segments, in the order of the metrics."""
     order = [metric.name for metric in experiment.metrics]
     rows = sorted((row for row in experiment.results if row.segment is None), key=lambda row: order.index(row.metric))
-    return [Effect(experiment, row) for row in rows]
+    return [ShownEffect(experiment, row) for row in rows]
 
 
-def primary(experiment: ExperimentResult) -> list[Effect]:
+def primary(experiment: ExperimentResult) -> list[ShownEffect]:
     """Each challenger on the primary: the winner first, then from the best estimate to the worst."""
 
-    def rank(effect: Effect) -> tuple[bool, bool, float]:
+    def rank(effect: ShownEffect) -> tuple[bool, bool, float]:
         difference = effect.row.difference
         loss = (difference or 0) * (-1 if effect.metric.better == "higher" else 1)
         return effect.row.variant != experiment.winner, difference is None, loss
@@ -256,7 +256,7 @@ def primary(experiment: ExperimentResult) -> list[Effect]:
     return sorted((effect for effect in overall(experiment) if effect.row.role == "primary"), key=rank)
 
 
-def shipping(experiment: ExperimentResult) -> Effect | None:
+def shipping(experiment: ExperimentResult) -> ShownEffect | None:
     """The primary of the challenger that was kept or, while the experiment is open, of the winner."""
     if experiment.holdout:
         return None
@@ -264,7 +264,7 @@ def shipping(experiment: ExperimentResult) -> Effect | None:
     return next((effect for effect in primary(experiment) if effect.row.variant.casefold() == variant.casefold()), None)
 
 
-def leading(experiment: ExperimentResult) -> list[Effect]:
+def leading(experiment: ExperimentResult) -> list[ShownEffect]:
     """What explains the verdict: the leading challenger on the primary, and any guardrail that stands in its way."""
     ranked = primary(experiment)
     if not ranked or experiment.verdict is None or experiment.verdict == "invalid":
@@ -272,7 +272,7 @@ def leading(experiment: ExperimentResult) -> list[Effect]:
     gone = {*experiment.out, *experiment.stopped}
     lead = shipping(experiment) or next((each for each in ranked if each.row.variant not in gone), ranked[0])
 
-    def in_the_way(effect: Effect) -> bool:
+    def in_the_way(effect: ShownEffect) -> bool:
         unproven = bool(lead.row.clears and effect.mark) and effect.row.clears is None
         return effect.row.role == "guardrail" and (effect.row.clears is False or unproven)
 

@@ -7,14 +7,14 @@ from datetime import date, timedelta
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import ExperimentResult
 from pipeline.report import effects, outlook
-from pipeline.report.effects import Effect
+from pipeline.report.effects import ShownEffect
 from pipeline.report.outlook import Outlook
 from pipeline.text import numbers, verdicts
 
 _DAYS_A_MONTH = 30
 
 
-def _totalled(holdout: ExperimentResult) -> Effect | None:
+def _totalled(holdout: ExperimentResult) -> ShownEffect | None:
     leading = effects.leading(holdout)
     measured = [each for each in effects.overall(holdout) if each.extent and KINDS[each.metric.kind].adds_up]
     return outlook.speaking_for(leading[0], measured) if leading else None

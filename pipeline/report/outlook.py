@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import ExperimentResult, MetricFacts, Row
 from pipeline.report import effects
-from pipeline.report.effects import Effect
+from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers
 
 
@@ -78,7 +78,7 @@ def in_words(amount: float, low: float, high: float, metric: MetricFacts, unit_n
         down, up = ("a loss of {}", "a gain of {}") if higher else ("a saving of {}", "a cost of {}")
     else:
         noun = _noun(metric, unit_name)
-        less = "less" if metric.suffix or (metric.kind == "sum") else "fewer"
+        less = "less" if metric.suffix or KINDS[metric.kind].is_amount else "fewer"
         way = "more" if amount >= 0 else less
         label = "Worth" if is_gain else "Cost"
         size = f"{middle} {way} {noun}" if KINDS[metric.kind].is_rate else " ".join(filter(None, (middle, noun, way)))
@@ -113,7 +113,7 @@ def expected_lift(row: Row) -> tuple[str, str] | None:
     return numbers.lift(row.expected_lift, *ends), numbers.lift_range(*ends)
 
 
-def speaking_for(primary: Effect, candidates: list[Effect]) -> Effect | None:
+def speaking_for(primary: ShownEffect, candidates: list[ShownEffect]) -> ShownEffect | None:
     """Of a challenger's metrics that have a total, the one to quote: the first in money, else the primary.
 
     The order is the config's, whatever the metrics show, since choosing the best would flatter the win. Money must be
@@ -125,7 +125,7 @@ def speaking_for(primary: Effect, candidates: list[Effect]) -> Effect | None:
     return next(iter(money + [each for each in sound if each.row.role == "primary"]), None)
 
 
-def claim(experiment: ExperimentResult) -> Effect | None:
+def claim(experiment: ExperimentResult) -> ShownEffect | None:
     """The metric whose `per_month` is the worth of what ships. A launch that only did no harm is credited with none."""
     ships = effects.shipping(experiment)
     if ships is None or ships.only_harmless:

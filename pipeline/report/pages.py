@@ -10,7 +10,7 @@ from pipeline.model.names import page_name
 from pipeline.model.results import ExperimentResult, Night
 from pipeline.report import abridging
 from pipeline.report.archive import archive
-from pipeline.report.blocks import Figure, Paragraph, Section, Table, flattened
+from pipeline.report.blocks import Figure, PageSection, PageTable, Paragraph, flattened
 from pipeline.report.csv_file import csv_bytes
 from pipeline.report.digest import Entry, digest, entry, reported
 from pipeline.report.environment import Templates
@@ -102,14 +102,16 @@ def _guarded_page(
 ) -> dict[str, bytes]:
     """The whole page or, after a bug, its decision alone. `links` has a key for each extension."""
 
-    def page(parts: list[Section]) -> dict[str, bytes]:
+    def page(parts: list[PageSection]) -> dict[str, bytes]:
         view = entry(experiment, night.experiments) if night else entry(experiment)
         return _page(templates, view, parts, links, night.as_of if night else None)
 
     with _costing(f"The page of {experiment.name} is cut short.", on_fault, experiment.name):
         return page(sections(experiment, stands_alone=not any(links.values())))
     with _costing(f"{experiment.name} has no page.", on_fault, experiment.name):
-        return page([decision.section(experiment), Section("fault", "Not shown", [Paragraph(_CUT_SHORT, "callout")])])
+        return page(
+            [decision.section(experiment), PageSection("fault", "Not shown", [Paragraph(_CUT_SHORT, "callout")])]
+        )
     return {}
 
 
@@ -126,7 +128,7 @@ def _file(templates: Templates, name: str, /, **values: Any) -> bytes:
 
 
 def _page(
-    templates: Templates, view: Entry, whole: list[Section], links: Mapping[str, Links | None], night: date | None
+    templates: Templates, view: Entry, whole: list[PageSection], links: Mapping[str, Links | None], night: date | None
 ) -> dict[str, bytes]:
     for parts in abridging.forms(whole):
         values = {"entry": view, "sections": parts, "night": night}
@@ -139,10 +141,10 @@ def _page(
     return files | _drawings(templates, view, parts) if "md" in links else files
 
 
-def _drawings(templates: Templates, view: Entry, parts: list[Section]) -> dict[str, bytes]:
+def _drawings(templates: Templates, view: Entry, parts: list[PageSection]) -> dict[str, bytes]:
     """Markdown has no drawings of its own, so it shows these files."""
     blocks = flattened([block for section in parts for block in section.blocks])
-    cells = [cell for block in blocks if isinstance(block, Table) for row in block.rows for cell in row]
+    cells = [cell for block in blocks if isinstance(block, PageTable) for row in block.rows for cell in row]
     bars = {cell.bar_name: cell.bar for cell in cells if cell.bar_name}
     bars |= {f"lead-{number}": effect.bar for number, effect in enumerate(view.effects, start=1)}
     drawings = {name: _file(templates, "bar.svg", bar=bar) for name, bar in bars.items() if bar}

@@ -4,7 +4,7 @@ from operator import itemgetter
 
 from pipeline.model.results import Check, ExperimentResult, Interaction
 from pipeline.report import effects, methods, outlook, schedule
-from pipeline.report.effects import Effect
+from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers, verdicts
 
 _MOST_LINES = 3
@@ -59,13 +59,13 @@ def _overruled(check: Check) -> str:
     return f"A warning about its data was overruled{finding}. The reason given: {why}"
 
 
-def _moves(effect: Effect) -> str:
+def _moves(effect: ShownEffect) -> str:
     """lowers Conversion by about 36%"""
     verb = "raises" if (effect.row.difference or 0) > 0 else "lowers"
     return f"{verb} {effect.metric.title} by about {effect.lift.lstrip('+' + numbers.MINUS)}"
 
 
-def _is_proven_harm(effect: Effect) -> bool:
+def _is_proven_harm(effect: ShownEffect) -> bool:
     return methods.called(effect.row) and effect.row.favours == "worse"
 
 
@@ -74,7 +74,7 @@ def harms(experiment: ExperimentResult) -> list[str]:
     ships = effects.shipping(experiment)
     if ships is None or experiment.verdict == "invalid":
         return []
-    own = [Effect(experiment, row) for row in experiment.results if row.variant == ships.row.variant]
+    own = [ShownEffect(experiment, row) for row in experiment.results if row.variant == ships.row.variant]
     overall = [each for each in own if each.row.segment is None and _is_proven_harm(each)]
     lines = [f"{each.variant} {_moves(each)}, which is worse." for each in overall if each.row.role != "primary"]
     harmed = {each.metric.name for each in overall}

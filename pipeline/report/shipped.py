@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from pipeline.model.results import ExperimentResult
 from pipeline.report import outlook
-from pipeline.report.effects import Effect
+from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers, verdicts
 
 _TOTALS = (
@@ -37,7 +37,7 @@ def shipped(experiments: Iterable[ExperimentResult]) -> Shipped | None:
         return None
     # A gain that comes only once is no part of a total for every month.
     claims = [claim for claim in map(outlook.claim, kept) if claim and not claim.row.one_off]
-    alike: dict[Hashable, list[Effect]] = defaultdict(list)
+    alike: dict[Hashable, list[ShownEffect]] = defaultdict(list)
     for claim in sorted(claims, key=lambda claim: not outlook.is_money(claim.metric)):
         alike[_measure(claim)].append(claim)
     notes = [_TOTALS] if claims else []
@@ -48,7 +48,7 @@ def shipped(experiments: Iterable[ExperimentResult]) -> Shipped | None:
     return Shipped(len(kept), [_total(each) for each in alike.values()], " ".join(notes))
 
 
-def _measure(claim: Effect) -> Hashable:
+def _measure(claim: ShownEffect) -> Hashable:
     """What can be added up: money of one currency, with gains and savings apart, or else the very same count."""
     metric = claim.metric
     if outlook.is_money(metric):
@@ -60,7 +60,7 @@ def _measure(claim: Effect) -> Hashable:
     return counted, claim.experiment.unit_name
 
 
-def _total(claims: list[Effect]) -> Total:
+def _total(claims: list[ShownEffect]) -> Total:
     rows = [claim.row for claim in claims]
     amount = sum(row.per_month or 0 for row in rows)
     # The experiments' errors are independent, so the distances to each end add as squares.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pipeline.model.names import page_name
 from pipeline.model.results import ExperimentResult
-from pipeline.report.told import Told, told
+from pipeline.report.announcements import Told, told
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,5 +57,7 @@ class Surroundings:
 
 
 def _said(result: ExperimentResult) -> Told:
-    # A night without a record was worded otherwise, so today's words would be a false quote.
-    return told(result) if result.record else replace(told(result), headline=None, out=None)
+    # Today's words for a night that was worded otherwise would be a false quote.
+    return (
+        replace(told(result), headline=None, out=None) if result.record and result.record.is_rebuilt else told(result)
+    )

@@ -70,7 +70,7 @@ def _experiment(experiment: ExperimentResult) -> Iterator[Line]:
             yield 2, Text(sentence)
 
 
-def _facts(effect: effects.Effect) -> Iterator[Line]:
+def _facts(effect: effects.ShownEffect) -> Iterator[Line]:
     experiment, row = effect.experiment, effect.row
     facts = [
         (arm.title, f"{arm.observed.summary}, {numbers.count(arm.units, 'unit')}")

@@ -65,7 +65,7 @@ class Belief:
 
 
 @dataclass(frozen=True)
-class Link:
+class Dependence:
     """[..., hypothesis] A prior for a follower's true difference: `slope` times the leader's, plus one of its own.
 
     Both are in standard errors.
@@ -117,7 +117,7 @@ def belief_in(effect: Effect, prior: LiftPrior = DEFAULT_PRIOR) -> Belief:
 
 
 @quiet
-def follow(leader: Belief, leader_z: Floats, z: Floats, correlation: Floats, link: Link) -> Pair:
+def follow(leader: Belief, leader_z: Floats, z: Floats, correlation: Floats, link: Dependence) -> Pair:
     """The belief in a leader's and a follower's true differences, once the follower's estimate `z` is seen too.
 
     Their errors have this `correlation`, so what is left of `z` without the leader's part is independent evidence.
@@ -158,7 +158,7 @@ def belief_beside(
     What it does beyond that has the headline prior. With a slope and a correlation of 0, this is `belief_in`.
     """
     own_spread = np.sqrt(_ratios(relative_error(effect), prior))
-    link = Link(
+    link = Dependence(
         np.asarray(prior.shares), (slope * primary.standard_error / effect.standard_error)[..., None], own_spread
     )
     leader_z, z = (each.difference / each.standard_error for each in (primary, effect))

@@ -10,7 +10,9 @@ with counted as (
 {% if plan.needs_no_join %}
 select entries.*, cell, experiment, variant, arm, phase, days_in
 {% else %}
-select unit_id, cell, cast(experiment as smallint) as experiment, cast(arm as tinyint) as arm, entered_at, entry_day
+select
+    entries.unit_id, cell, cast(experiment as smallint) as experiment, cast(arm as tinyint) as arm,
+    entered_at, entry_day
 {% endif %}
 from step.entries as entries
 inner join counted using ({{ plan.cell_columns | join(", ") }})

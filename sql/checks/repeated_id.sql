@@ -22,8 +22,8 @@ counted as (
 {% endif %}
 )
 
-select {{ reader.table.id_of_key.format("counted.id") }} as repeated_id, repeats
+select {{ reader.table.id_of_key.format("counted.id") }} as repeated_id, counted.repeats
 from counted
-where repeats > 1
+where counted.repeats > 1
 order by repeated_id
 limit 1

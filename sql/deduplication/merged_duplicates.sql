@@ -5,12 +5,13 @@
 {# A column is qualified within the subquery for its id, where one called `user` would be a function. #}
 select
 {% for column in table.columns | map("name") %}
-    {% set lowest = "arg_min(%s, %s)" % (column, table.id_of_key.format("tied." ~ column)) if column in keys else "min(%s)" % column %}
-    {{ lowest }} as {{ column }}{{ "," if not loop.last }}
+    {% set tied = "tied." ~ column %}
+    {{ "arg_min(%s, %s)" % (tied, table.id_of_key.format(tied)) if column in keys else "min(%s)" % tied }}
+        as {{ column }}{{ "," if not loop.last }}
 {% endfor %}
 from step.tied_duplicates_{{ reader.slug }} as tied
-where {{ table.key.sql }} is not null
-group by {{ plan.duplicates_agree_in(reader) | join(", ") }}
+where {{ table.key.sql }} is not null  -- noqa: RF03
+group by {{ plan.duplicates_agree_in(reader) | join(", ") }}  -- noqa: RF03
 union all
 select * from step.tied_duplicates_{{ reader.slug }}
 where {{ table.key.sql }} is null

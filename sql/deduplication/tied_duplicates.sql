@@ -12,5 +12,7 @@ where
 {% if order %}
 qualify
     {{ table.key.sql }} is null
-    or rank() over (partition by {{ plan.duplicates_agree_in(reader) | join(", ") }} order by {{ order | join(", ") }}) = 1
+    or rank() over (
+        partition by {{ plan.duplicates_agree_in(reader) | join(", ") }} order by {{ order | join(", ") }}
+    ) = 1
 {% endif %}

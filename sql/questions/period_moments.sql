@@ -1,8 +1,8 @@
 -- One row per experiment, variant, phase and period since entry, over the units with events that have completed it.
 {% import "questions/macros.sql" as shared %}
-{% set last_days = ["null"] * plan.experiments | length %}
+{% set last_days = [] %}
 {% for question in questions %}
-{% set _ = last_days.__setitem__(question.query.number, literal(question.last_complete)) %}
+{% set _ = last_days.append(literal(question.last_complete) if question else "null") %}
 {% endfor %}
 select
     experiment, arm, phase, period_days, period,

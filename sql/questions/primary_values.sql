@@ -5,10 +5,12 @@ select
     unit_id, cell, own.experiment, own.arm, own.phase, own.segment_day as entry_day, period_days, period
 {% for column in ("numerator", "denominator") %}
 {% set place = loop.index0 %}
-{% set in_window, in_period = ["0"] * plan.experiments | length, ["0"] * plan.experiments | length %}
+{% set in_window, in_period = [], [] %}
 {% for question in questions %}
-{% for values, choices in ((question.in_window, in_window), (question.in_period, in_period)) if values | length > place %}
-{% set _ = choices.__setitem__(question.query.number, unit_value.capped(values[place], values[place].total)) %}
+{% for span, choices in (("in_window", in_window), ("in_period", in_period)) %}
+{% set values = question[span] if question else () %}
+{% set value = values[place] if values | length > place else none %}
+{% set _ = choices.append(unit_value.capped(value, value.total) if value else "0") %}
 {% endfor %}
 {% endfor %}
     , cast(case

@@ -6,5 +6,8 @@ from (
 where
     {{ fetched.day }} in ({{ fetched.days | literal }})
     {% if fetched.time %}
-    and (own_query.{{ fetched.time | name }} >= {{ fetched.since | literal }} or own_query.{{ fetched.time | name }} is null)
+    and (
+        own_query.{{ fetched.time | name }} >= {{ fetched.since | literal }}
+        or own_query.{{ fetched.time | name }} is null
+    )
     {% endif %}

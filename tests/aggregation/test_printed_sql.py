@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import pipeline
-from pipeline.aggregation.metrics import Rows
+from pipeline.aggregation.metrics import MetricRows
 from pipeline.commands.demo import write
 from pipeline.commands.sql import script
 from pipeline.model.kinds import KINDS
@@ -92,7 +92,7 @@ def test_the_demos_sql_names_its_metrics_and_has_a_row_for_each_unit(tmp_path):
     ids=lambda kind: kind.name,
 )
 def test_every_kind_that_adds_up_rows_has_its_own_sql(kind):
-    rows = Rows(("is_view", "is_buy"), "amount", "happened_at")
+    rows = MetricRows(("is_view", "is_buy"), "amount", "happened_at")
     assert "is_view" in fragment(f"kinds/{kind.name}", "value", rows)
 
 

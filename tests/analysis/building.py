@@ -8,9 +8,9 @@ import numpy as np
 from pipeline.analysis import analyse
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates, MetricAggregates, Segment, SourceSpan
-from pipeline.model.earlier import Earlier
 from pipeline.model.results import ExperimentResult, Night
 from pipeline.model.results_json import dump, parse
+from pipeline.model.state import ExperimentState
 from tests.stats.units import cuts, moments, ranks, stack
 
 START = date(2026, 3, 1)
@@ -153,7 +153,7 @@ def analysed(aggregates, metrics=None, standing=False, earlier=None, **experimen
     """The result, checked to survive results.json unchanged, which a NaN or a numpy value would not."""
     if standing:
         earlier = ExperimentResult(name="test", title="test", verdict="ship", winner="b", reason="")
-    result = analyse(config(metrics, **experiment), "test", aggregates, Earlier(last=earlier, comparable=earlier))
+    result = analyse(config(metrics, **experiment), "test", aggregates, after(earlier, comparable=earlier))
     night = Night(as_of=aggregates.as_of, experiments=(result,))
     assert parse(dump(night)) == night
     return result
@@ -161,3 +161,9 @@ def analysed(aggregates, metrics=None, standing=False, earlier=None, **experimen
 
 def check(result, name):
     return next((found for found in result.health if found.check == name), None)
+
+
+def after(result, **state):
+    """The state that a stored result leaves."""
+    seen = result if result and any(result.units.values()) else None
+    return ExperimentState(plan=result and result.plan, seen=seen, **state)

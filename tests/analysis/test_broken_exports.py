@@ -16,7 +16,7 @@ from benchmarks.faults.shops import START, Shop, simulate
 from pipeline.analysis.health import rhythm
 from pipeline.analysis.health.rhythm import shortfall
 from pipeline.analysis.health.shares import chance_of_so_few
-from pipeline.report.blocks import Figure, Table, flattened
+from pipeline.report.blocks import Figure, PageTable, flattened
 from pipeline.report.sections.health import section
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -131,7 +131,7 @@ def test_an_accepted_finding_holds_nothing_and_stays_on_the_page():
     result = night(WIN, {"accept": accept}, orders=without("variant == 'old' and platform == 'ios'"))
     assert (result.verdict, findings(result)) == ("ship", {})
     shown = section(result).blocks[0]
-    assert isinstance(shown, Table)
+    assert isinstance(shown, PageTable)
     rows = {name.text: cells for name, *cells in shown.rows}
     (_, unknown), (status, accepted) = rows["Unknown accept"], rows["Lost rows"]
     assert "Did you mean “lost_rows”?" in unknown.text

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from pipeline.analysis import health
-from pipeline.analysis.replay import Series, read_nightly
-from pipeline.analysis.rule import Calendar, Call, DecisionRule
+from pipeline.analysis.decision.replay import Series, read_nightly
+from pipeline.analysis.decision.rule import Calendar, Call, DecisionRule
 from pipeline.model.aggregates import SourceSpan
 from pipeline.model.results import Check
 from pipeline.stats.arrays import each

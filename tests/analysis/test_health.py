@@ -6,9 +6,8 @@ from scipy.stats import ttest_ind
 
 from pipeline.analysis import analyse
 from pipeline.model.aggregates import SourceSpan
-from pipeline.model.earlier import Earlier
 from pipeline.model.errors import DataError
-from tests.analysis.building import END, Units, analysed, check, config, march
+from tests.analysis.building import END, Units, after, analysed, check, config, march
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -113,10 +112,10 @@ def test_a_call_above_50_percent_still_ships_and_asks_for_a_look_at_tracking():
 
 def test_a_jump_holds_a_win_for_that_night_unless_it_is_accepted():
     before = analysed(UNITS.aggregates(march(14), {"bought": UNITS.hits(0.1, 0.1)}))
-    tonight, earlier = HEALTHY, Earlier(last=before, comparable=before, sound=before)
+    tonight, earlier = HEALTHY, after(before, comparable=before, sound=before)
     held = analyse(config(), "test", tonight, earlier)
     assert (held.verdict, check(held, "jump").holds_win) == ("keep_running", True)
-    assert analyse(config(), "test", tonight, Earlier(last=held, comparable=held, sound=held)).verdict == "ship"
+    assert analyse(config(), "test", tonight, after(held, comparable=held, sound=held)).verdict == "ship"
     assert analyse(config(accept={"jump": "Late orders."}), "test", tonight, earlier).verdict == "ship"
 
 

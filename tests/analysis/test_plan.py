@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.analysis import analyse
-from pipeline.analysis.calendar import Calendar, Entry
-from pipeline.model.earlier import Earlier
-from tests.analysis.building import Units, analysed, check, config, march
+from pipeline.analysis.decision.calendar import Calendar, EntryPeriod
+from pipeline.model.state import ExperimentState
+from tests.analysis.building import Units, after, analysed, check, config, march
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -24,8 +24,8 @@ def night(day, earlier=None, *, primary="week", entry_stops=999, rates=(0.1, 0.1
     metrics = {primary: units.metric(units.hits(*rates), closed)}
     aggregates = units.aggregates(march(day), metrics, days=tuple(map(march, range(first, last + 1))))
     dates = {key: None if keys[key] is None else march(keys[key]) for key in ("start", "end")}
-    if not isinstance(earlier, Earlier):
-        earlier = Earlier(last=earlier)
+    if not isinstance(earlier, ExperimentState):
+        earlier = after(earlier)
     return analyse(config(primary=primary, **keys | dates), "test", aggregates, earlier)
 
 
@@ -119,11 +119,11 @@ def test_a_reason_sets_the_plan_anew_once():
 
 def test_nights_without_a_stored_plan_give_their_earliest_end():
     stored = replace(night(30, end=35), plan=None)
-    assert needed(night(42, Earlier(last=stored, first_end=march(28)), end=35)) == 25
+    assert needed(night(42, after(stored, first_end=march(28)), end=35)) == 25
 
 
 def test_a_rerun_of_the_same_night_keeps_its_plan():
-    assert needed(night(21, Earlier(replaced=night(21)), end=14)) == 12
+    assert needed(night(21, after(night(21)), end=14)) == 12
 
 
 def test_a_row_from_1970_does_not_switch_off_min_days():
@@ -149,7 +149,7 @@ def test_data_without_times_gets_one_easy_look():
 
 
 def test_readings_have_the_threshold_of_the_night_on_which_their_window_closed():
-    readings = night(21, Earlier(thresholds={march(2): 10})).results[0].readings
+    readings = night(21, ExperimentState(thresholds={march(2): 10})).results[0].readings
     assert [each.threshold for each in readings] == pytest.approx([168, 10, *(168 / day for day in range(3, 15))])
 
 
@@ -157,7 +157,7 @@ def test_readings_have_the_threshold_of_the_night_on_which_their_window_closed()
 @given(st.integers(-20, 40), st.none() | st.integers(1, 90), st.integers(0, 10), st.integers(0, 30), st.booleans())
 def test_no_other_dates_lower_the_threshold_of_the_same_days_of_entry(start, end, wait, guardrail_wait, grows):
     planned = Calendar.of(end=28, min_days=7, waits=[wait, guardrail_wait], keeps_growing=grows)
-    moved, nights = replace(planned, entry=Entry(start, end)), np.arange(1, 150)
+    moved, nights = replace(planned, entry=EntryPeriod(start, end)), np.arange(1, 150)
     last_counted = np.minimum(nights - wait, end or 999)
     is_lowest = moved.threshold(nights) < 6
     assert not is_lowest.any() or (start == 1 and (last_counted[is_lowest] == 28).all())

@@ -7,9 +7,9 @@ import pytest
 
 from pipeline import analysis
 from pipeline.model import stacks
-from pipeline.model.earlier import Earlier
 from pipeline.model.results import ExperimentResult
-from tests.analysis.building import Units, config, march
+from pipeline.model.state import ExperimentState
+from tests.analysis.building import Units, after, config, march
 
 SETTINGS = {
     "errors": {"margin": "20%"},
@@ -49,7 +49,7 @@ def random_night(seed, experiments):
         metrics = {metric: _metric(random, units, metric) for metric in NAMES}
         aggregates[name] = units.aggregates(march(int(random.choice([14, 28]))), metrics)
         shipped = ExperimentResult(name=name, title=name, verdict="ship", winner="b", reason="")
-        earlier[name] = Earlier(last=shipped, comparable=shipped) if random.random() < 0.3 else Earlier()
+        earlier[name] = after(shipped, comparable=shipped) if random.random() < 0.3 else ExperimentState()
     return config(SETTINGS).model_copy(update={"experiments": defined}), aggregates, earlier
 
 

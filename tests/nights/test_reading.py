@@ -1,4 +1,4 @@
-"""What a night reads of the nights before it: each result that it needs, once, and nothing else."""
+"""What a night reads of the nights before it: each night that it needs, once, and nothing else."""
 
 import json
 import shutil
@@ -7,7 +7,7 @@ import pytest
 
 from pipeline.history import outline
 from pipeline.model import results_json
-from tests.nights.shop import FADES, FLAT, LOSES, STORED, WINS, contents, march
+from tests.nights.shop import FADES, FLAT, LOSES, STORED, WINS, contents
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def parsed(monkeypatch):
     return results
 
 
-def test_a_night_and_its_archive_read_only_each_experiments_last_result(shop, parsed):
+def test_a_night_and_its_archive_read_only_the_nights_of_each_experiments_last_result(shop, parsed):
     shop.add("gone", LOSES)
     shop.add("checkout", WINS)
     shop.run(2, since=1)
@@ -34,7 +34,7 @@ def test_a_night_and_its_archive_read_only_each_experiments_last_result(shop, pa
     shop.add("search", FLAT)
     parsed.clear()
     shop.run(6, formats="html")
-    assert sorted(parsed) == [(2, "gone"), (5, "checkout")]
+    assert sorted(parsed) == [(2, "checkout"), (2, "gone"), (5, "checkout")]
 
 
 def test_a_series_reads_nothing_back_and_stores_what_single_nights_do(shop, parsed, tmp_path):
@@ -45,17 +45,6 @@ def test_a_series_reads_nothing_back_and_stores_what_single_nights_do(shop, pars
     for day in range(2, 6):
         shop.run(day, formats="csv,html", out=tmp_path / "singly")
     assert contents(shop.reports) == contents(tmp_path / "singly")
-
-
-def test_offsets_that_do_not_fit_are_not_believed(shop, caplog):
-    shop.add("checkout", WINS)
-    shop.add("search", LOSES)
-    shop.run(4)
-    path = shop.night(4) / outline.FILE
-    head, files = path.read_text().splitlines()
-    path.write_text(json.dumps(json.loads(head) | {"starts": [7, 900]}) + f"\n{files}\n")
-    assert [each.verdict_since for each in shop.run(5).experiments] == [march(4)] * 2
-    assert "damaged" not in caplog.text
 
 
 def test_the_sql_is_stored_once_in_a_file_that_the_pages_link_to(shop):
@@ -80,4 +69,3 @@ def test_a_format_1_night_keeps_its_own_sql_and_a_rerun_knows_its_files(shop):
     shutil.copytree(STORED, shop.reports)
     assert shop.stored(4)["checkout"].sql.startswith("create temp view")
     assert outline.files(shop.night(4)) == {"results.json"}
-    assert [each.verdict for each in outline.experiments(shop.night(4), {"checkout"})] == ["ship"]

@@ -19,7 +19,7 @@ def log(result):
 def earlier(shop, day):
     config = load(shop.config)
     with open_store(config, None) as store:
-        return Past(store, config, march(day)).stories["checkout"].earlier
+        return Past(store, config, march(day)).histories["checkout"].state
 
 
 def test_a_change_stays_on_the_page_through_errors_and_after_the_result_is_final(shop):
@@ -96,7 +96,7 @@ def test_the_analysis_is_told_of_the_last_sound_night_the_first_end_and_past_thr
     shop.add("checkout", WINS, views=1500)
     assert shop.run(5)["checkout"].verdict == "invalid"
     known = earlier(shop, 6)
-    assert (known.last.as_of, known.sound.as_of) == (march(5), march(4))
+    assert (known.seen.as_of, known.sound.as_of) == (march(5), march(4))
     assert known.thresholds == {march(day): shop.stored(day)["checkout"].results[0].threshold for day in (3, 4, 5)}
     shop.config.write_text(shop.config.read_text().replace("2026-03-28", "2026-03-30"))
     shop.run(6)

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from pipeline.analysis.schedule import lift_prior
+from pipeline.analysis.decision.schedule import lift_prior
 from pipeline.config import load
 from pipeline.model.errors import ConfigError
 from tests.nights.server import parse, text

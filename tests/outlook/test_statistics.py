@@ -8,14 +8,14 @@ from benchmarks.calibration.settings import Setting
 from benchmarks.calibration.simulation import simulate
 from benchmarks.outlook.checks import advice, betting_on, forecasts, winners
 from benchmarks.outlook.trials import TRIALS, rates
-from pipeline.analysis.futures import Prospect, chances
-from pipeline.analysis.replay import Series, read_nightly
-from pipeline.analysis.rule import Calendar, DecisionRule
+from pipeline.analysis.decision.replay import Series, read_nightly
+from pipeline.analysis.decision.rule import Calendar, DecisionRule
+from pipeline.analysis.outlook.call_chances import Prospect, chances
 from pipeline.stats.effect import effect
 from pipeline.stats.entry import coming_entries
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior, bayes_factor, critical_z
 from pipeline.stats.learning import PULL, fit
-from pipeline.stats.shrinkage import Link, belief, follow
+from pipeline.stats.shrinkage import Dependence, belief, follow
 from pipeline.stats.variation import JUMPED, jump
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -37,7 +37,7 @@ def test_the_shrunk_effect_and_its_range_match_bayes_rule_on_a_grid(z, s):
 @pytest.mark.parametrize(("leader_z", "z", "correlation"), [(2.9, 2.0, 0.7), (3.5, -1.0, 0.3), (0.5, 4.0, -0.6)])
 def test_a_follower_matches_bayes_rule_by_importance_sampling(leader_z, z, correlation):
     chance, draws, s = np.random.default_rng(0), 300_000, 0.03
-    link = Link(np.array([0.5, 0.3, 0.2]), np.array([0.0, 0.8, 0.4]), np.array([0.0, 0.0, 3.0]))
+    link = Dependence(np.array([0.5, 0.3, 0.2]), np.array([0.0, 0.8, 0.4]), np.array([0.0, 0.0, 3.0]))
     leader, hypothesis = (
         chance.normal(0, chance.choice(TAUS, draws, p=SHARES) / s),
         chance.choice(3, draws, p=link.share),

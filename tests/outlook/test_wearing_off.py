@@ -10,7 +10,7 @@ from benchmarks.outlook.novelty import COURSES, holds
 from benchmarks.outlook.shops import SHOPS, Run
 from pipeline.analysis import analyse
 from pipeline.model.aggregates import Moments
-from pipeline.model.earlier import Earlier
+from pipeline.model.state import ExperimentState
 from tests.questions.visitors import START, finding, night, people, visits
 
 
@@ -59,7 +59,7 @@ def test_the_hold_outlives_a_night_without_a_leader_and_ends_when_the_loss_does(
         n = np.full(means.shape, 5000.0)
         periods = {7: Moments(("value",), n, means[..., None], n[..., None, None])}
         aggregates = replace(Run(SHOPS["returning"], 0, lift).aggregates(22), periods=periods)
-        return analyse(SHOPS["returning"].config(), "shop", aggregates, Earlier(sound=sound))
+        return analyse(SHOPS["returning"].config(), "shop", aggregates, ExperimentState(sound=sound))
 
     held = read(0.3, [1.6, 0.4], None)
     behind = read(-0.2, [1.6, 0.4], held)

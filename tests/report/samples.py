@@ -101,5 +101,5 @@ def read(path):
 
 
 def places(outline):
-    """The corners of an SVG path that is a start and then steps."""
-    return np.array(re.findall(r"-?\d*\.?\d+", outline), float).reshape(-1, 2).cumsum(0)
+    """The corners of an SVG path."""
+    return np.array(re.findall(r"-?\d*\.?\d+", outline), float).reshape(-1, 2)

@@ -9,9 +9,9 @@ import pytest
 import pipeline
 from pipeline.model.results import Check, Closure, Night
 from pipeline.report import outlook
+from pipeline.report.announcements import Told, told
 from pipeline.report.digest import digest, entry
 from pipeline.report.pages import night_files
-from pipeline.report.told import Told, told
 from tests.report.samples import Page, read
 
 ANALYSTS_WORDS = re.compile(

@@ -6,9 +6,9 @@ import pytest
 
 import pipeline
 from pipeline.model.results import Check, Closure, Night
+from pipeline.report.announcements import Told
 from pipeline.report.digest import digest, entry
 from pipeline.report.pages import archive_page, night_files
-from pipeline.report.told import Told
 from tests.report.samples import Page, read
 
 DAY = date(2026, 3, 28)

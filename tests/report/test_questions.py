@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pipeline
-from pipeline.analysis import reasons
+from pipeline.analysis.decision import reasons
 from pipeline.model.results import Check, DaySinceEntry, Interaction, InteractionCell, Week
 from pipeline.report import effects
 from pipeline.report.charts import since_entry

@@ -11,6 +11,7 @@ import tempfile
 from contextlib import closing
 from datetime import date
 from pathlib import Path
+from urllib.parse import quote
 
 import duckdb
 import pytest
@@ -275,3 +276,32 @@ def test_with_updated_only_the_changed_days_of_a_file_are_fetched(shop, monkeypa
 
     address = f"sqlite:///{path}?timeout=5" if kind == "sqlalchemy" else "shop.db"
     assert_only_changed_days_are_fetched(shop, monkeypatch, address, execute)
+
+
+def test_with_updated_only_the_changed_days_of_a_postgres_table_are_fetched(shop, monkeypatch, postgres):
+    def execute(statement):
+        address = postgres.replace("${DB_PASSWORD}", quote(PASSWORD, safe=""))
+        with dbapi.connect(address, autocommit=True) as connection, connection.cursor() as cursor:
+            cursor.execute(statement)
+
+    assert_only_changed_days_are_fetched(shop, monkeypatch, postgres, execute)
+
+
+def test_ids_ignore_letter_case_only_in_the_experiments_that_join_them_to_citext(postgres, project):
+    files = {
+        "seen.csv": "email,ts,variant\nANN@x.org,2026-03-01 09:00,old\nann@x.org,2026-03-01 09:00,old\nBob@x.org,"
+        "2026-03-01 09:00,new\n",
+        "visits.csv": "email,ts\nANN@x.org,2026-03-02 09:00\n",
+    }
+    config = SHOP.format(database=postgres, orders="orders").replace('source = "people"', 'source = "seen"')
+    config += 'own = { source = "seen", variant = "variant", control = "old", primary = "visits" }\n'
+    config = config.replace(
+        "[metrics]",
+        'seen = { path = "seen.csv", unit = "email", time = "ts" }\n'
+        'visits = { path = "visits.csv", unit = "email", time = "ts" }\n'
+        '[metrics]\nvisits = { source = "visits", kind = "count" }',
+    )
+    with Aggregator(load(project(config, files))) as aggregator:
+        found = aggregator.aggregate(["test", "own"], date(2026, 3, 5))
+    assert list(found["test"].metrics["spend"].overall.moments.mean[..., 0].ravel()) == [1234.56, 2]
+    assert list(found["own"].metrics["visits"].overall.moments.mean[..., 0].ravel()) == [0.5, 0]

@@ -18,7 +18,7 @@ from pipeline.commands.check import check
 from pipeline.config import load
 from pipeline.engines import start
 from pipeline.model.errors import ConfigError
-from pipeline.sources.locations.stores import Store
+from pipeline.sources.locations.stores import FileStore
 from tests.sources.nights import NEEDS, Project, rows_of
 
 
@@ -169,9 +169,9 @@ def test_a_file_that_is_swapped_while_it_is_read_and_swapped_back_is_not_kept(sh
         link.symlink_to(shop.folder / f"version {amount}")
 
     point_to(1)
-    fingerprint = Store.fingerprint
+    fingerprint = FileStore.fingerprint
     with monkeypatch.context() as patch:
-        patch.setattr(Store, "fingerprint", lambda *arguments: (fingerprint(*arguments), point_to(2))[0])
+        patch.setattr(FileStore, "fingerprint", lambda *arguments: (fingerprint(*arguments), point_to(2))[0])
         assert shop.night()["rows"][0]["amount"] == "2"
     point_to(1)
     assert shop.night()["rows"][0]["amount"] == "1"
@@ -308,7 +308,7 @@ def test_only_columns_in_use_of_files_that_are_there_are_kept(shop, through):
     [
         "select distinct * from raw",
         "from raw union from raw",
-        "select * from raw qualify row_number() over (partition by hash(row(*columns(*)))) = 1",
+        "select * from raw where columns('e.ail') is not null",
         "select * from raw qualify row_number() over (partition by raw) = 1",
     ],
 )

@@ -126,16 +126,16 @@ def test_a_refused_login_shows_no_password(read, database, monkeypatch, password
 
 
 def test_a_dropped_connection_is_an_error_and_not_fewer_rows(read, mariadb, database, monkeypatch):
-    from pipeline.sources.locations import warehouses
+    from pipeline.sources.locations import sqlalchemy_databases
 
     _, cursor = mariadb
-    copy_batches = warehouses.copy_batches
+    copy_batches = sqlalchemy_databases.copy_batches
 
     def after_a_kill(*arguments):
         cursor.execute("kill user analyst")
         return copy_batches(*arguments)
 
-    monkeypatch.setattr(warehouses, "copy_batches", after_a_kill)
+    monkeypatch.setattr(sqlalchemy_databases, "copy_batches", after_a_kill)
     with pytest.raises(DataError, match="connection to its database was lost"):
         read(database=database, sql="select seq, repeat('x', 1000) as filler from seq_1_to_1000000").open()
 

@@ -44,10 +44,12 @@ def ask(plan: Plan, engine: Engine, censuses: Mapping[str, Census]) -> dict[str,
     ]
     overlaps = OverlapCounter(plan, engine, questions) if any(each.others for each in questions) else None
     lengths = sorted({length for each in questions for length in each.periods} | ({0} if overlaps else set()))
+    numbered = {each.query.number: each for each in questions}
+    by_experiment = [numbered.get(query.number) for query in plan.experiments]
     by_period: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
     for number, part in enumerate(plan.in_ranges()):
-        make(engine, steps.primary_totals(part, metrics, questions=questions, lengths=lengths))
-        for experiment, *row in engine.rows(render("questions/period_moments", plan=plan, questions=questions)):
+        make(engine, steps.primary_totals(part, metrics, questions=by_experiment, lengths=lengths))
+        for experiment, *row in engine.rows(render("questions/period_moments", questions=by_experiment)):
             by_period[experiment].append((number, *row))
         if overlaps:
             overlaps.count_range(part)

@@ -13,7 +13,7 @@ from pipeline.aggregation.metrics import ALL_ROWS
 from pipeline.aggregation.plan import ExperimentQuery, Plan
 from pipeline.aggregation.readers import Reader
 from pipeline.aggregation.volumes import tallies
-from pipeline.aggregation.volumes.readings import EntrySpan, Reading, plan_readings, plan_scans
+from pipeline.aggregation.volumes.readings import EntrySpan, FilterUse, plan_readings, plan_scans
 from pipeline.engines import Engine, Step, make
 from pipeline.model.volumes import FilterVolume, LinkVolume, SourceVolume, Tally, Volumes
 from pipeline.sql_rendering import render
@@ -74,7 +74,7 @@ def _has_stopped(query: ExperimentQuery, span: EntrySpan) -> bool:
 
 
 def _count_sources(
-    plan: Plan, engine: Engine, readings: list[Reading], spans: list[EntrySpan]
+    plan: Plan, engine: Engine, readings: list[FilterUse], spans: list[EntrySpan]
 ) -> dict[Reader, _SourceDays]:
     conditions: dict[Reader, list[str]] = defaultdict(list)
     for query, span in zip(plan.experiments, spans, strict=True):
@@ -86,7 +86,7 @@ def _count_sources(
 
 
 def _count_units(
-    plan: Plan, engine: Engine, readings: list[Reading], spans: list[EntrySpan]
+    plan: Plan, engine: Engine, readings: list[FilterUse], spans: list[EntrySpan]
 ) -> tuple[Mapping[int, tallies.Rows], Mapping[int, tallies.Rows]]:
     """By reading, the rows of by_day.sql and of by_segment.sql."""
     made = list(_cell_volumes(plan, readings, spans))
@@ -99,7 +99,7 @@ def _count_units(
     return by_day, by_segment
 
 
-def _cell_volumes(plan: Plan, readings: list[Reading], spans: list[EntrySpan]) -> Iterator[Step]:
+def _cell_volumes(plan: Plan, readings: list[FilterUse], spans: list[EntrySpan]) -> Iterator[Step]:
     if plan.needs_no_join:
         if with_total := [reading for reading in readings if reading.total]:
             yield Step("cell_volumes", render("volumes/cell_volumes_of_rows", plan=plan, readings=with_total))
@@ -111,7 +111,7 @@ def _cell_volumes(plan: Plan, readings: list[Reading], spans: list[EntrySpan]) -
         yield Step("cell_volumes", render("volumes/cell_volumes", **values), adds=number > 0)
 
 
-def _count_links(plan: Plan, engine: Engine, readings: list[Reading]) -> dict[int, dict[str, LinkVolume]]:
+def _count_links(plan: Plan, engine: Engine, readings: list[FilterUse]) -> dict[int, dict[str, LinkVolume]]:
     links: dict[int, dict[str, LinkVolume]] = defaultdict(dict)
     routes = {(each.source.route.link, each.source.route.ids): each.source.route for each in readings}
     for (link, ids), route in routes.items():
@@ -136,7 +136,7 @@ class _Counted:
     by_segment: Mapping[int, tallies.Rows]
     links: Mapping[int, dict[str, LinkVolume]]
 
-    def table(self, query: ExperimentQuery, census: Census, span: EntrySpan, readings: list[Reading]) -> Volumes:
+    def table(self, query: ExperimentQuery, census: Census, span: EntrySpan, readings: list[FilterUse]) -> Volumes:
         last_counted = {query.reader: query.last_day}
         for reading in readings:
             last = min(span.last_counted(query, reading), self.plan.as_of)
@@ -158,7 +158,7 @@ class _Counted:
         )
 
     def _filter(
-        self, query: ExperimentQuery, census: Census, span: EntrySpan, reading: Reading, days: list[date]
+        self, query: ExperimentQuery, census: Census, span: EntrySpan, reading: FilterUse, days: list[date]
     ) -> FilterVolume:
         source, condition = self.sources[reading.reader], reading.filter.condition
         matched = source.on(days, condition)

@@ -24,7 +24,7 @@ class Filter:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class FilterUse:
     """One deciding metric's use of a filter, in one experiment."""
 
     number: int
@@ -63,7 +63,7 @@ class Scan:
     """One pass over a source, for all the readings of it."""
 
     source: FactSource
-    readings: list[Reading]
+    readings: list[FilterUse]
     since: datetime
     until: datetime
 
@@ -93,14 +93,14 @@ class EntrySpan:
     def shown_through(self, last_counted: date, as_of: date) -> date:
         return min(last_counted + _DAYS_AFTER, self.last + _LONGEST, as_of)
 
-    def last_counted(self, query: ExperimentQuery, reading: Reading) -> date:
+    def last_counted(self, query: ExperimentQuery, reading: FilterUse) -> date:
         """The last day on which a row can count."""
         if reading.closes is None:
             return query.last_day
         return self.last + timedelta(days=-(-reading.closes // clock.DAY) - reading.reader.dated)
 
 
-def plan_readings(plan: Plan) -> list[Reading]:
+def plan_readings(plan: Plan) -> list[FilterUse]:
     numbers = count()
     return [
         reading
@@ -110,14 +110,14 @@ def plan_readings(plan: Plan) -> list[Reading]:
     ]
 
 
-def _readings(plan: Plan, query: ExperimentQuery, metric: str, numbers: Iterator[int]) -> Iterator[Reading]:
+def _readings(plan: Plan, query: ExperimentQuery, metric: str, numbers: Iterator[int]) -> Iterator[FilterUse]:
     for part, column in zip(query.parts[metric], OUTCOMES, strict=False):
         reader, funnel = part.route.reader, part.metric.steps
         value = query.metrics[metric].values.get(column)
         # In one row a unit, a funnel has no steps in time: it is one condition.
         steps = [[step] for step in funnel] if funnel and not plan.needs_no_join else [list(funnel)]
         for step, texts in enumerate(steps):
-            yield Reading(
+            yield FilterUse(
                 number=next(numbers),
                 experiment=query.number,
                 metric=metric,
@@ -139,7 +139,7 @@ def _source(plan: Plan, query: ExperimentQuery, name: str) -> FactSource:
     )
 
 
-def plan_scans(plan: Plan, readings: list[Reading], spans: list[EntrySpan]) -> Iterator[Scan]:
+def plan_scans(plan: Plan, readings: list[FilterUse], spans: list[EntrySpan]) -> Iterator[Scan]:
     """`spans` is by experiment."""
     zone = plan.config.timezone
     for source in plan.metrics.sources:

@@ -6,13 +6,14 @@ from datetime import date
 
 import numpy as np
 
+from pipeline.analysis.decision.rule import Call
 from pipeline.analysis.health import wording
 from pipeline.analysis.health.context import CheckContext
 from pipeline.analysis.health.gaps import grid
 from pipeline.analysis.health.rhythm import SHORT, UNLIKELY
 from pipeline.analysis.health.shares import chance_of_so_few
-from pipeline.analysis.rule import Call
 from pipeline.model.aggregates import Floats
+from pipeline.model.kinds import KINDS
 from pipeline.model.results import Check
 from pipeline.model.volumes import FilterVolume, Grid, Tally
 from pipeline.stats.arrays import finite_or, quiet
@@ -22,12 +23,10 @@ _COMMONER = 2
 """A real effect also moves the share of rows that are empty or alike, but seldom by this factor."""
 _COMMONER_BY_DATE = 3
 """Without a time of day, two events of one day look like copies."""
-_RISES_WITH_ROWS = {"proportion": 1, "funnel": 1, "count": 1, "distinct": 1, "time_to": -1}
-_MOVED_BY_COPIES = ("count", "sum", "mean", "quantile")
 
 
 @dataclass(frozen=True)
-class Fault:
+class ArmFault:
     """One variant's rows of one filter, on some days, in a segment's value, or throughout."""
 
     volume: FilterVolume
@@ -48,7 +47,7 @@ class Fault:
 
 
 def lost_rows(context: CheckContext) -> Check | None:
-    def seen(fault: Fault) -> str:
+    def seen(fault: ArmFault) -> str:
         return (
             f"{context.titles[fault.arm]} has {numbers.count(fault.seen, 'row')} of "
             f"{context.title(fault.volume.metric)}{fault.place}, and {wording.about(fault.expected)} would match "
@@ -68,10 +67,10 @@ def lost_rows(context: CheckContext) -> Check | None:
 
 
 def empty_values(context: CheckContext) -> Check | None:
-    def find(context: CheckContext, volume: FilterVolume, arm: int, other: int) -> Iterator[Fault]:
+    def find(context: CheckContext, volume: FilterVolume, arm: int, other: int) -> Iterator[ArmFault]:
         return _commoner(context, volume, arm, other, lambda tally: (tally.empty, tally.units_empty), _COMMONER)
 
-    def seen(fault: Fault) -> str:
+    def seen(fault: ArmFault) -> str:
         return (
             f"The value of {context.title(fault.volume.metric)} is empty in {numbers.count(fault.seen, 'row')} of "
             f"{context.titles[fault.arm]}{fault.place}, and would be in {numbers.count(fault.expected)} at the rate "
@@ -93,12 +92,12 @@ def empty_values(context: CheckContext) -> Check | None:
 
 
 def duplicate_rows(context: CheckContext) -> Check | None:
-    def find(context: CheckContext, volume: FilterVolume, arm: int, other: int) -> Iterator[Fault]:
+    def find(context: CheckContext, volume: FilterVolume, arm: int, other: int) -> Iterator[ArmFault]:
         has_clock = volume.matched and not context.aggregates.sources[volume.source].dated
         factor = _COMMONER if has_clock else _COMMONER_BY_DATE
         return _commoner(context, volume, arm, other, lambda tally: (tally.duplicates, tally.units_duplicated), factor)
 
-    def seen(fault: Fault) -> str:
+    def seen(fault: ArmFault) -> str:
         return (
             f"{context.titles[fault.arm]} has {numbers.count(fault.seen, 'row')} of "
             f"{context.title(fault.volume.metric)} that repeat another exactly{fault.place}, and would have "
@@ -122,8 +121,8 @@ def duplicate_rows(context: CheckContext) -> Check | None:
 def _check(
     context: CheckContext,
     name: str,
-    find: Callable[[CheckContext, FilterVolume, int, int], Iterator[Fault]],
-    seen: Callable[[Fault], str],
+    find: Callable[[CheckContext, FilterVolume, int, int], Iterator[ArmFault]],
+    seen: Callable[[ArmFault], str],
     *,
     adds_rows: bool,
     passed: str,
@@ -161,18 +160,18 @@ def _check(
     )
 
 
-def _could_decide(context: CheckContext, fault: Fault, adds_rows: bool) -> bool:
+def _could_decide(context: CheckContext, fault: ArmFault, adds_rows: bool) -> bool:
     """It favours a challenger, or it works against one on a metric by which tonight's call passes that one over."""
     defined, part = (context.config.metrics[name] for name in (fault.volume.metric, fault.volume.part))
-    if adds_rows and part.kind not in _MOVED_BY_COPIES:
+    kind = KINDS[part.kind]
+    if adds_rows and not kind.counts_copies:
         return False
     metric = context.metric(fault.volume.metric)
     side = int(fault.volume.part == defined.denominator)
-    rises = _RISES_WITH_ROWS.get(part.kind)
-    if part.kind == "sum":
-        rises = -1 if metric.groups[:, 0].pool(0).mean[side] < 0 else 1
-    if rises is None:
+    if kind.more_rows == "move_either_way":
         return True
+    is_negative = kind.more_rows == "add_their_sign" and metric.groups[:, 0].pool(0).mean[side] < 0
+    rises = -1 if is_negative or kind.more_rows == "lower" else 1
     helps_arm = rises * (-1) ** (side + metric.lower_is_better + (not adds_rows)) > 0
     if helps_arm == (fault.arm > 0):
         return True
@@ -194,7 +193,7 @@ def _with_value(tally: Tally, volume: FilterVolume) -> tuple[Floats, Floats]:
     return units, rows
 
 
-def _lost(context: CheckContext, volume: FilterVolume, arm: int, other: int) -> Iterator[Fault]:
+def _lost(context: CheckContext, volume: FilterVolume, arm: int, other: int) -> Iterator[ArmFault]:
     assert context.aggregates.volumes
     pair = [arm, other]
     if volume.by_day.units:
@@ -211,7 +210,7 @@ def _lost(context: CheckContext, volume: FilterVolume, arm: int, other: int) -> 
             places = spans.places(best)
             lacking = expected[best] * rows[1, places].sum()
             days = tuple(context.aggregates.volumes.days[place] for place in places)
-            yield Fault(volume, arm, other, float(chances[best]), rows[0, places].sum(), lacking, days=days)
+            yield ArmFault(volume, arm, other, float(chances[best]), rows[0, places].sum(), lacking, days=days)
     for name, segment in volume.by_segment.items():
         if segment.tally.units:
             units, rows = (counts[pair] for counts in _with_value(segment.tally, volume))
@@ -220,7 +219,7 @@ def _lost(context: CheckContext, volume: FilterVolume, arm: int, other: int) -> 
             chances, expected = _short(units, rest[0], entered, rest[1], entered)
             for at in np.flatnonzero(chances < UNLIKELY):
                 lacking = expected[at] * rows[1, at]
-                yield Fault(
+                yield ArmFault(
                     volume, arm, other, float(chances[at]), rows[0, at], lacking, segment=(name, segment.values[at])
                 )
     if arm and volume.metric != context.experiment.primary:
@@ -229,7 +228,7 @@ def _lost(context: CheckContext, volume: FilterVolume, arm: int, other: int) -> 
         entered = context.aggregates.entered.sum(1)[pair]
         chance = 1.0 if units[0] else float(chance_of_so_few(0, entered[0], units[1], entered[1] - units[1]))
         if chance < UNLIKELY and not context.metric(volume.metric).position.below[arm - 1, 0]:
-            yield Fault(volume, arm, other, chance, 0, rows[1] * entered[0] / entered[1])
+            yield ArmFault(volume, arm, other, chance, 0, rows[1] * entered[0] / entered[1])
 
 
 @quiet
@@ -299,7 +298,7 @@ def _commoner(
     other: int,
     flagged: Callable[[Tally], tuple[Grid, Grid]],
     factor: float,
-) -> Iterator[Fault]:
+) -> Iterator[ArmFault]:
     """Wherever the rows that `flagged` picks, and the units whose first row is one, are commoner in one variant."""
     assert context.aggregates.volumes
     pair = [arm, other]
@@ -321,10 +320,10 @@ def _commoner(
         return
     throughout = list(test(counts(volume.total)))
     for _, chance, seen, expected in throughout:
-        yield Fault(volume, arm, other, chance, seen, expected)
+        yield ArmFault(volume, arm, other, chance, seen, expected)
     for name, segment in volume.by_segment.items():
         for at, chance, seen, expected in test(counts(segment.tally)):
-            yield Fault(volume, arm, other, chance, seen, expected, segment=(name, segment.values[at]))
+            yield ArmFault(volume, arm, other, chance, seen, expected, segment=(name, segment.values[at]))
     if volume.by_day.rows:
         table = counts(volume.by_day)
         spans = _Spans(table[0].sum(0) > 0)
@@ -334,4 +333,4 @@ def _commoner(
             days = tuple(context.aggregates.volumes.days[place] for place in spans.places(at))
             # Days that hold nearly all of the variant's rows say no more than "throughout".
             if not throughout or sums[0, 0, at] < 0.9 * table[0, 0].sum():
-                yield Fault(volume, arm, other, chance, seen, expected, days=days)
+                yield ArmFault(volume, arm, other, chance, seen, expected, days=days)

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from pipeline.analysis.adjusting import Imbalance
+from pipeline.analysis.decision.rule import Ruling
+from pipeline.analysis.decision.schedule import Schedule, keeps_growing
 from pipeline.analysis.health.gaps import Gap
-from pipeline.analysis.measuring import Measured
-from pipeline.analysis.readings import Running
-from pipeline.analysis.rule import Ruling
-from pipeline.analysis.schedule import Schedule, keeps_growing
+from pipeline.analysis.measurement.adjusting import Imbalance
+from pipeline.analysis.measurement.measuring import Measured
+from pipeline.analysis.measurement.readings import Running
 from pipeline.model.aggregates import Aggregates
-from pipeline.model.earlier import FIRST_NIGHT, Earlier
 from pipeline.model.results import Check, ExperimentResult
+from pipeline.model.state import FIRST_NIGHT, ExperimentState
 from pipeline.model.volumes import FilterVolume
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class CheckContext:
     """The primary is first."""
     running: Running | None
     ruling: Ruling
-    earlier: Earlier = FIRST_NIGHT
+    earlier: ExperimentState = FIRST_NIGHT
     imbalance: Imbalance | None = None
     gaps: Sequence[Gap] = ()
     """`run_checks` finds them once, for the several checks that speak of them."""

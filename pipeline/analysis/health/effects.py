@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pipeline.analysis import adjusting
+from pipeline.analysis.decision.rule import Call, Ruling
 from pipeline.analysis.health.context import CheckContext
-from pipeline.analysis.rule import Call, Ruling
+from pipeline.analysis.measurement import adjusting
 from pipeline.model.results import Check, ExperimentResult, Row
 from pipeline.stats import variation
 from pipeline.text import numbers, verdicts

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pipeline.analysis.decision.rule import Call
+from pipeline.analysis.decision.verdict import judge
 from pipeline.analysis.health.context import CheckContext
-from pipeline.analysis.measuring import Measured
-from pipeline.analysis.rule import Call
-from pipeline.analysis.verdict import judge
+from pipeline.analysis.measurement.measuring import Measured
 from pipeline.model.aggregates import OUTCOMES, Floats, Moments
 from pipeline.model.results import Check
 from pipeline.stats.arrays import choose, each, quiet

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline.analysis.health.context import CheckContext
-from pipeline.analysis.questions import WEEK, ByPeriod, by_period
+from pipeline.analysis.measurement.questions import WEEK, ByPeriod, by_period
 from pipeline.model.aggregates import TRIGGERED
 from pipeline.model.results import Check
 from pipeline.stats import variation

@@ -2,10 +2,10 @@
 
 from datetime import date, timedelta
 
+from pipeline.analysis.decision.schedule import Stale
 from pipeline.analysis.health import wording
 from pipeline.analysis.health.context import CheckContext
-from pipeline.analysis.measuring import OVERALL
-from pipeline.analysis.schedule import Stale
+from pipeline.analysis.measurement.measuring import OVERALL
 from pipeline.model.results import Check
 from pipeline.text import numbers
 

@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
+from pipeline.analysis.decision.rule import NEVER, Calendar, DecisionRule
+from pipeline.analysis.decision.schedule import Schedule
+from pipeline.analysis.decision.verdict import conclude, judge
 from pipeline.analysis.health.effects import too_large
-from pipeline.analysis.measuring import measure
-from pipeline.analysis.rule import NEVER, Calendar, DecisionRule
-from pipeline.analysis.schedule import Schedule
-from pipeline.analysis.tabulating import tabulate
-from pipeline.analysis.verdict import conclude, judge
-from pipeline.analysis.worth import appraise
+from pipeline.analysis.measurement.measuring import measure
+from pipeline.analysis.measurement.tabulating import tabulate
+from pipeline.analysis.outlook.worth import appraise
 from pipeline.commands.compare import asking
 from pipeline.commands.compare.fixed import against_value
 from pipeline.model.aggregates import MetricAggregates, Moments, Segment
@@ -62,7 +62,7 @@ def compare(
 
 
 def _analyse(
-    typed_groups: Sequence[asking.Group],
+    typed_groups: Sequence[asking.TypedGroup],
     *,
     prior: str | Sequence[float] | None,
     break_even: str | float,

@@ -16,7 +16,7 @@ _FORMS = "Write NAME=hits/total, such as ad1=2/42 or ad1=2.5%/48k, or NAME=mean~
 
 
 @dataclass(frozen=True)
-class Group:
+class TypedGroup:
     name: str
     n: int
     mean: float
@@ -25,7 +25,7 @@ class Group:
     rounding: float = 0.0
     """How far a rate may be from the true one, because it was typed as 2.5% or 1.3k/48k."""
 
-    def towards(self, rate: float) -> "Group":
+    def towards(self, rate: float) -> "TypedGroup":
         """The group with its rate as near to another as its rounding allows."""
         if not self.rounding:
             return self
@@ -33,12 +33,12 @@ class Group:
         return _rate(self.name, self.n, round(nearest * self.n))
 
 
-def _rate(name: str, n: int, hits: int, slack: float = 0.0) -> Group:
-    return Group(name, n, hits / n, hits * (n - hits) / n, is_rate=True, rounding=slack)
+def _rate(name: str, n: int, hits: int, slack: float = 0.0) -> TypedGroup:
+    return TypedGroup(name, n, hits / n, hits * (n - hits) / n, is_rate=True, rounding=slack)
 
 
-def groups(given: Iterable[Groups]) -> list[Group]:
-    parsed: list[Group] = []
+def groups(given: Iterable[Groups]) -> list[TypedGroup]:
+    parsed: list[TypedGroup] = []
     for each in given:
         if isinstance(each, Mapping):
             parsed += [_group(str(name), values) for name, values in each.items()]
@@ -60,7 +60,7 @@ def groups(given: Iterable[Groups]) -> list[Group]:
     return parsed
 
 
-def _group(name: str, values: Values) -> Group:
+def _group(name: str, values: Values) -> TypedGroup:
     if not (name := name.strip()):
         raise ConfigError(f"“{values}” has no name. {_FORMS}")
     where = f"{name}={values}"
@@ -87,10 +87,10 @@ def _group(name: str, values: Values) -> Group:
         raise ConfigError(
             f"{where} has a negative standard deviation ({parts[1]}). Write mean~sd/n, with sd 0 or more."
         )
-    return Group(name, n, mean, deviation**2 * (n - 1), is_rate=False)
+    return TypedGroup(name, n, mean, deviation**2 * (n - 1), is_rate=False)
 
 
-def _from_percentage(name: str, percentage: str, n: int, where: str) -> Group:
+def _from_percentage(name: str, percentage: str, n: int, where: str) -> TypedGroup:
     rate, slack = read_share(percentage, where), rounding(percentage, where)
     if not 0 <= rate <= 1:
         raise ConfigError(f"{where}: a rate is from 0% to 100%, not “{percentage}”. For an amount, write mean~sd/n.")

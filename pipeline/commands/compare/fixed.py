@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pipeline.analysis import reasons
-from pipeline.analysis.columns import Columns, credible, distributions, odds
-from pipeline.analysis.measuring import Measured
+from pipeline.analysis.decision import reasons
+from pipeline.analysis.measurement.columns import Columns, credible, distributions, odds
+from pipeline.analysis.measurement.measuring import Measured
 from pipeline.model.results import ExperimentResult, Row
 from pipeline.stats.arrays import plain, take
 from pipeline.stats.classical import binomial_test, t_test

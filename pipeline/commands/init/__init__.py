@@ -10,7 +10,7 @@ from typing import Any
 from pipeline.aggregation.inspection import inspecting
 from pipeline.commands.init.draft import Draft
 from pipeline.commands.init.drafting import Drafter
-from pipeline.commands.init.files import Place, places
+from pipeline.commands.init.files import InputPath, places
 from pipeline.commands.init.layout import arrange
 from pipeline.commands.init.profile import NeedsAllRows, profile
 from pipeline.commands.init.roles import Roles, roles
@@ -54,7 +54,7 @@ def init(
 
 def _guess(
     folder: Path,
-    located: Mapping[str, Place],
+    located: Mapping[str, InputPath],
     given: Mapping[str, dict[str, str]],
     samples: Mapping[str, list[File]],
     *,

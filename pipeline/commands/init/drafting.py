@@ -9,10 +9,10 @@ from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import metrics
 from pipeline.commands.init import vocabulary as known
 from pipeline.commands.init.draft import Draft
-from pipeline.commands.init.experiments import Test, draft_design, tests_in
+from pipeline.commands.init.experiments import FoundExperiment, draft_design, tests_in
 from pipeline.commands.init.files import new_name
 from pipeline.commands.init.joining import Join
-from pipeline.commands.init.layout import Layout, has_failures
+from pipeline.commands.init.layout import ProjectLayout, has_failures
 from pipeline.commands.init.metrics import Candidate
 from pipeline.commands.init.ranking import draft_metrics
 from pipeline.commands.init.repeats import repeated_key
@@ -28,7 +28,7 @@ class Drafter:
     def __init__(
         self,
         draft: Draft,
-        layout: Layout,
+        layout: ProjectLayout,
         keys: dict[str, dict[str, Any]],
         typed: Inspector,
     ) -> None:
@@ -170,7 +170,7 @@ class Drafter:
             )
         return [*metrics.of_events(self.typed, roles)] if roles.event else metrics.of_rows(roles)
 
-    def _own_metrics(self, own: Roles, tests: list[Test], *, alone: bool) -> list[Candidate]:
+    def _own_metrics(self, own: Roles, tests: list[FoundExperiment], *, alone: bool) -> list[Candidate]:
         key, repeats = ("sources", own.name), sum(test.repeats for test in tests)
         if own.units:
             self.draft.doubts[*key, "units"].append(
@@ -232,7 +232,7 @@ class Drafter:
             )
         return outcomes
 
-    def _timing(self, candidate: Candidate, tests: list[Test]) -> dict[str, str]:
+    def _timing(self, candidate: Candidate, tests: list[FoundExperiment]) -> dict[str, str]:
         starts = [test.first_day for test in tests if test.first_day]
         last_day = self._last_day()
         if not (starts and last_day and candidate.source in self.timed):

@@ -21,7 +21,7 @@ from pipeline.text import numbers
 
 
 @dataclass(frozen=True)
-class Test:
+class FoundExperiment:
     label: str
     where: str | None
     units: dict[str, int]
@@ -32,7 +32,7 @@ class Test:
     last_day: date | None
 
 
-def tests_in(inspector: Inspector, roles: Roles) -> tuple[list[Test], list[str]]:
+def tests_in(inspector: Inspector, roles: Roles) -> tuple[list[FoundExperiment], list[str]]:
     """The experiments, and the names of those that have too few or too many variants to be one."""
     assert roles.variant
     variant, tool = roles.variant, roles.profile.tool
@@ -66,11 +66,13 @@ def tests_in(inspector: Inspector, roles: Roles) -> tuple[list[Test], list[str]]
             conditions.append(f"{variant.sql} <> ''" if variant.kind == "text" else f"{variant.sql} is not null")
         span = min(filter(None, firsts), default=None), max(filter(None, lasts), default=None)
         name = label or ("test" if known.rank(roles.stem, known.PLAIN_FILES) else roles.stem)
-        tests.append(Test(name, " and ".join(conditions) or None, kept, max(sum(rows) - int(sum(units)), 0), *span))
+        tests.append(
+            FoundExperiment(name, " and ".join(conditions) or None, kept, max(sum(rows) - int(sum(units)), 0), *span)
+        )
     return tests, unusable
 
 
-def draft_design(draft: Draft, key: Key, test: Test, column: str) -> None:
+def draft_design(draft: Draft, key: Key, test: FoundExperiment, column: str) -> None:
     """Add an experiment's `control`, `split` and `end`."""
     table = draft.tables[key]
     table["control"], reason = _control(test.units, column)

@@ -24,7 +24,7 @@ _SERIAL = r"\d(?:[\d_#T:-]*\d)?"
 
 
 @dataclass(frozen=True)
-class Place:
+class InputPath:
     keys: dict[str, str]
     """`path`, and perhaps `sheet`."""
     named: bool
@@ -34,7 +34,7 @@ class Place:
     files: Sequence[File] = ()
 
 
-def places(paths: Sequence[Path | str], folder: Path) -> dict[str, Place]:
+def places(paths: Sequence[Path | str], folder: Path) -> dict[str, InputPath]:
     """By source name, with paths relative to the config's `folder`."""
     if any(re.search(_DATABASE, str(path), re.I) for path in paths):
         raise ConfigError("init reads exported files. For a database, write a source with `database` and `table`.")
@@ -45,15 +45,15 @@ def places(paths: Sequence[Path | str], folder: Path) -> dict[str, Place]:
         is_elsewhere = path.is_absolute() and not whole.is_relative_to(folder)
         written = (path if is_elsewhere else Path(os.path.relpath(whole, folder))).as_posix()
         entries.append((written, [*whole.parts], named, is_loose))
-    located: dict[str, Place] = {}
+    located: dict[str, InputPath] = {}
     for written, parts, named, is_loose in entries:
         kind, files = _files(folder, written)
         sheets = _sheets(files[0]) if kind == "xlsx" else []
         stem = next(filter(None, (re.sub(_NO_NAME, "", part).strip("_-# ") for part in reversed(parts))), "")
         for sheet in sheets:
-            located[new_name(sheet, located)] = Place({"path": written, "sheet": sheet}, named=False)
+            located[new_name(sheet, located)] = InputPath({"path": written, "sheet": sheet}, named=False)
         if not sheets:
-            located[new_name(stem, located)] = Place({"path": written}, named, is_loose, files)
+            located[new_name(stem, located)] = InputPath({"path": written}, named, is_loose, files)
     return located
 
 

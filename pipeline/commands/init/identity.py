@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pipeline import sql_rendering as statements
 from pipeline.commands.init import vocabulary as known
-from pipeline.commands.init.profile import Column, Profile
+from pipeline.commands.init.profile import ColumnProfile, Profile
 from pipeline.commands.init.roles import Roles
 
 
@@ -18,7 +18,7 @@ class Spelling:
     def table(self, source: Roles) -> str:
         return statements.name(source.name) if self.is_for_config else source.profile.relation
 
-    def text(self, source: Roles, column: Column) -> str:
+    def text(self, source: Roles, column: ColumnProfile) -> str:
         """An id as text."""
         if self.is_for_config and column.name not in source.profile.top_level:
             # In a source's `sql`, a nested field has no name of its own.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import vocabulary as known
-from pipeline.commands.init.profile import Column
+from pipeline.commands.init.profile import ColumnProfile
 from pipeline.commands.init.reshaping import overlap
 from pipeline.commands.init.roles import Roles
 from pipeline.config.values import fold
@@ -20,7 +20,7 @@ class Join:
     """How many of its ids matched, where it was their values and not their names that did."""
     table: Roles | None = None
     """The table that pairs the ids, whose `unit` is the exposures' own kind of id."""
-    paired: Column | None = None
+    paired: ColumnProfile | None = None
     """That table's other id."""
 
 
@@ -56,7 +56,7 @@ def _links(inspector: Inspector, source: Roles, tables: Sequence[Roles]) -> Iter
                 yield Join(join.source, join.share, table, column)
 
 
-def _match(inspector: Inspector, source: Roles, other: Roles, wanted: Column) -> Join | None:
+def _match(inspector: Inspector, source: Roles, other: Roles, wanted: ColumnProfile) -> Join | None:
     for column in source.possible_ids:
         if _whose(source, column) == _whose(other, wanted):
             return Join(source.by(column))
@@ -76,7 +76,7 @@ def _match(inspector: Inspector, source: Roles, other: Roles, wanted: Column) ->
     return Join(source.by(column), share)
 
 
-def _whose(source: Roles, column: Column) -> str:
+def _whose(source: Roles, column: ColumnProfile) -> str:
     """customer, customerId and the id of customers all give "customer"."""
     words = re.sub(r" ?(id|uuid|key)$|^id ", "", known.words(column.name))
     return (words or re.sub(r"ies$", "y", source.stem.rpartition("_")[2]).removesuffix("s")).replace(" ", "")

@@ -6,7 +6,7 @@ from typing import Any
 from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import vocabulary as known
 from pipeline.commands.init.joining import Join, joins
-from pipeline.commands.init.profile import Column, NeedsAllRows
+from pipeline.commands.init.profile import ColumnProfile, NeedsAllRows
 from pipeline.commands.init.reshaping import Reshaper, overlap
 from pipeline.commands.init.roles import SURE_VARIANT, Roles, is_named_outcome
 from pipeline.commands.init.units import Grouping, grouping, with_unit, without_cut_ids
@@ -16,7 +16,7 @@ from pipeline.text import numbers
 
 
 @dataclass
-class Layout:
+class ProjectLayout:
     exposures: Roles
     apart: list[Roles] = field(default_factory=list)
     """Further experiments, each whole in one source."""
@@ -33,7 +33,7 @@ class Layout:
         return [self.exposures, *(join.source for join in self.joins), *self.apart]
 
 
-def arrange(inspector: Inspector, sources: list[Roles], *, unit: str | None, variant: str | None) -> Layout:
+def arrange(inspector: Inspector, sources: list[Roles], *, unit: str | None, variant: str | None) -> ProjectLayout:
     reshaper = Reshaper(inspector)
     sources = [without_cut_ids(inspector, each, [other for other in sources if other is not each]) for each in sources]
     sources = sources if variant else [*reshaper.variants(sources, unit)]
@@ -45,7 +45,9 @@ def arrange(inspector: Inspector, sources: list[Roles], *, unit: str | None, var
         raise NeedsAllRows
     rest = [each for each in sources if each is not exposures]
     if counted := _orders_among(exposures, rest):
-        return Layout(reshaper.buyers(counted, exposures), unjoined=[each for each in rest if each is not counted])
+        return ProjectLayout(
+            reshaper.buyers(counted, exposures), unjoined=[each for each in rest if each is not counted]
+        )
     if _is_of_orders(exposures) and not unit:
         raise DataError(
             f"{exposures.profile.origin} seems to have only those who ordered, which cannot show whether more did. Add "
@@ -58,7 +60,7 @@ def arrange(inspector: Inspector, sources: list[Roles], *, unit: str | None, var
     apart = [
         _by_group(reshaper, each, grouping(inspector, each, []) if each.unit and not unit else None) for each in apart
     ]
-    layout = Layout(exposures, apart)
+    layout = ProjectLayout(exposures, apart)
     if exposures.unit:
         layout.joins = joins(inspector, exposures, rest)
         if not unit:
@@ -115,7 +117,7 @@ def has_failures(roles: Roles) -> bool:
     """Whether some outcome is 0, false or empty, as it is for those who did not do the thing."""
     columns = [c for c in roles.rest if (c.is_flag or c.kind != "text") and not known.says(c.name, known.HARMS)]
 
-    def fails(column: Column) -> bool:
+    def fails(column: ColumnProfile) -> bool:
         is_zero = len(column.values) > 1 if column.is_flag else column.is_number and column.low == 0
         return is_zero or column.filled < 0.9 * roles.profile.rows
 
@@ -149,7 +151,7 @@ def _is_whole_experiment(roles: Roles) -> bool:
     return not roles.unit or any(map(is_named_outcome, roles.rest))
 
 
-def _widen(inspector: Inspector, reshaper: Reshaper, layout: Layout, rest: list[Roles]) -> None:
+def _widen(inspector: Inspector, reshaper: Reshaper, layout: ProjectLayout, rest: list[Roles]) -> None:
     """Take groups as the units, if they were randomised. Counting their members would overstate the evidence."""
     exposures = layout.exposures
     assert exposures.unit
@@ -177,7 +179,7 @@ def _by_group(reshaper: Reshaper, exposures: Roles, groups: Grouping | None) -> 
     )
 
 
-def _link(reshaper: Reshaper, layout: Layout) -> None:
+def _link(reshaper: Reshaper, layout: ProjectLayout) -> None:
     """A link for each other kind of id. It must name the ids as the `unit` of each source does."""
     assert layout.exposures.unit
     for join in layout.joins:

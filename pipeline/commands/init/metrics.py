@@ -7,7 +7,7 @@ from typing import Any
 
 from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import vocabulary as known
-from pipeline.commands.init.profile import Column
+from pipeline.commands.init.profile import ColumnProfile
 from pipeline.commands.init.roles import Roles, fits_in, is_named_outcome, marks_outcome
 from pipeline.commands.init.vocabulary import rank, says
 
@@ -35,14 +35,14 @@ class Candidate:
         return max(2.5 if is_money else rank(self.about, known.GOALS), self.least_merit)
 
 
-def _measurable(roles: Roles) -> list[Column]:
+def _measurable(roles: Roles) -> list[ColumnProfile]:
     columns = (c for c in roles.rest if c.is_number or c.is_flag or marks_outcome(c, roles.profile.rows))
     columns = (c for c in columns if c not in roles.possible_ids or not says(c.name, known.IDS))
     columns = (c for c in columns if c.distinct > 1 or is_named_outcome(c))
     return [c for c in columns if not rank(c.name, (known.CODES, known.OUTSIDERS)) and c.low < 10**9]
 
 
-def _of_column(roles: Roles, column: Column) -> Candidate:
+def _of_column(roles: Roles, column: ColumnProfile) -> Candidate:
     if not (column.is_flag or column.is_number):
         return Candidate(column.name, roles.name, {"kind": "proportion", "where": f"{column.sql} is not null"})
     if column.is_flag:
@@ -57,7 +57,7 @@ def of_counts(roles: Roles) -> list[Candidate]:
     return [Candidate(column.name, roles.name, {"kind": "proportion", "value": column.sql}) for column in hits]
 
 
-def of_columns(roles: Roles, *, named_only: bool) -> tuple[list[Candidate], list[Column]]:
+def of_columns(roles: Roles, *, named_only: bool) -> tuple[list[Candidate], list[ColumnProfile]]:
     """Where a row describes a unit: the outcomes, and the numbers that were taken for what it was before entry."""
     measurable, columns = _measurable(roles), roles.profile.columns
     outcomes = [column for column in measurable if not says(column.name, known.ATTRIBUTES)]

@@ -21,7 +21,7 @@ class NeedsAllRows(Exception):
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnProfile:
     name: str
     sql: str
     """How the user would write it in a `where`."""
@@ -69,7 +69,7 @@ class Profile:
     relation: str
     """It has every column under its name, nested fields too."""
     rows: int
-    columns: tuple[Column, ...]
+    columns: tuple[ColumnProfile, ...]
     """Those that hold anything."""
     top_level: frozenset[str]
     """The columns that are no nested fields."""
@@ -84,7 +84,7 @@ class Profile:
             raise NeedsAllRows
         return self.relation
 
-    def holding(self, fields: Sequence[str]) -> list[Column]:
+    def holding(self, fields: Sequence[str]) -> list[ColumnProfile]:
         """The columns for some fields of its tool."""
         by_name = {column.name: column for column in self.columns}
         return [by_name[name] for name in present(fields, by_name)]
@@ -118,7 +118,7 @@ def measure(inspector: Inspector, name: str, origin: str, relation: str, top_lev
     values = dict(zip(few, inspector.ask("values", relation=relation, columns=few)[0][:-1], strict=True))
     keywords = {keyword for (keyword,) in inspector.ask("keywords")}
     columns = tuple(
-        Column(
+        ColumnProfile(
             name=column,
             sql=_written(column, top_level, keywords),
             kind=kinds[column],

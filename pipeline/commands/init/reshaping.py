@@ -11,7 +11,7 @@ from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import vocabulary as known
 from pipeline.commands.init.files import new_name
 from pipeline.commands.init.identity import IN_CONFIG, IN_PROFILE, Spelling, identity_of
-from pipeline.commands.init.profile import Column, Profile, measure
+from pipeline.commands.init.profile import ColumnProfile, Profile, measure
 from pipeline.commands.init.roles import SURE_VARIANT, Roles, roles
 from pipeline.config.values import fold
 
@@ -49,11 +49,11 @@ class Reshaper:
             # As the `unit` of its file, an id such as 1234.5670 is not read as a number.
             as_written = [c for c in each.profile.holding(identity.anonymous) if c.name in each.profile.top_level]
             inputs |= _inputs(each, unit=next(iter(as_written), None))
-        unit = Column(person, person, "text", profile.rows, max(column.distinct for column in ids), {})
+        unit = ColumnProfile(person, person, "text", profile.rows, max(column.distinct for column in ids), {})
         people = self._derived(export, "people", query, inputs, unit)
         return replace(people, ids=(unit, *ids), location={**people.location, "unit_name": "users"})
 
-    def grouped(self, exposures: Roles, members: Roles, group: Column) -> Roles:
+    def grouped(self, exposures: Roles, members: Roles, group: ColumnProfile) -> Roles:
         """The exposures with the group of each unit as their unit. `members` says who is in which."""
         assert exposures.unit
         name = new_name(known.words(group.name), {fold(name) for name in exposures.profile.top_level})
@@ -148,7 +148,7 @@ class Reshaper:
             if column and name in shared
         }
         units = replace(visits.units, name="units", sql="units")
-        hits = Column("buyers", "buyers", "whole number", units.filled, units.distinct, {})
+        hits = ColumnProfile("buyers", "buyers", "whole number", units.filled, units.distinct, {})
         profile = replace(visits.profile, name=self._new_name("counts"), columns=(*columns.values(), units, hits))
         inputs: dict[str, Mapping[str, str]] = {}
         for each in (orders, visits):
@@ -168,7 +168,7 @@ class Reshaper:
             f"{visits.name}, each once. To compare amounts too, export a row for each visitor."
         )
 
-    def pairs(self, table: Roles, ids: Sequence[Column], names: Sequence[str]) -> tuple[str, dict[str, Any]]:
+    def pairs(self, table: Roles, ids: Sequence[ColumnProfile], names: Sequence[str]) -> tuple[str, dict[str, Any]]:
         """The name and keys of a source with two ids of a table under other names."""
         (key, other_key), (unit, other_unit) = (IN_CONFIG.text(table, c) for c in ids), map(statements.name, names)
         relation = statements.name(table.name)
@@ -181,7 +181,7 @@ class Reshaper:
         suffix: str,
         query: Callable[[Spelling], str],
         inputs: Mapping[str, Mapping[str, str]],
-        unit: Column,
+        unit: ColumnProfile,
     ) -> Roles:
         """The source's rows with one more column, which is their unit."""
         profile = replace(
@@ -202,20 +202,22 @@ def written(file: str, **values: Any) -> str:
     return statements.render(f"inspect/written/{file}", asked=values).strip()
 
 
-def overlap(inspector: Inspector, profile: Profile, column: Column, other: Profile, other_column: Column) -> float:
+def overlap(
+    inspector: Inspector, profile: Profile, column: ColumnProfile, other: Profile, other_column: ColumnProfile
+) -> float:
     """The share of a column's values that another has too."""
     relations = {"relation": profile.whole_relation, "other_relation": other.whole_relation}
     return float(inspector.ask("overlap", key=column.name, other_key=other_column.name, **relations)[0][0])
 
 
 def without(source: Roles, names: Container[str]) -> Roles:
-    def kept(columns: Sequence[Column]) -> tuple[Column, ...]:
+    def kept(columns: Sequence[ColumnProfile]) -> tuple[ColumnProfile, ...]:
         return tuple(column for column in columns if column.name not in names)
 
     return replace(source, ids=kept(source.ids), profile=replace(source.profile, columns=kept(source.profile.columns)))
 
 
-def _inputs(source: Roles, **columns: Column | None) -> dict[str, Mapping[str, str]]:
+def _inputs(source: Roles, **columns: ColumnProfile | None) -> dict[str, Mapping[str, str]]:
     """The keys of a source that a query reads, and of those that it reads in turn."""
     keys = {key: column.name for key, column in columns.items() if column}
     return {**source.inputs, source.name: {**source.location, **keys}}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from pipeline.commands.init import vocabulary as known
-from pipeline.commands.init.profile import Column, Profile
+from pipeline.commands.init.profile import ColumnProfile, Profile
 from pipeline.commands.init.vocabulary import rank, says
 from pipeline.config import limits
 from pipeline.config.values import fold
@@ -25,14 +25,14 @@ class Roles:
     """The keys that say where its rows are, and how they are written."""
     stem: str
     """What the user calls it. A source that reshapes a file has another name than the file."""
-    ids: tuple[Column, ...]
+    ids: tuple[ColumnProfile, ...]
     """The columns that could be its unit, the likeliest first."""
-    time: Column | None
-    variant: Column | None
+    time: ColumnProfile | None
+    variant: ColumnProfile | None
     variant_score: float
-    experiment: Column | None
-    event: Column | None
-    units: Column | None
+    experiment: ColumnProfile | None
+    event: ColumnProfile | None
+    units: ColumnProfile | None
     exposure: str | None = None
     """The event that is an exposure, where its tool says."""
     is_grouped: bool = False
@@ -46,31 +46,31 @@ class Roles:
         return self.profile.name
 
     @property
-    def unit(self) -> Column | None:
+    def unit(self) -> ColumnProfile | None:
         return self.ids[0] if self.ids else None
 
     @property
-    def rest(self) -> list[Column]:
+    def rest(self) -> list[ColumnProfile]:
         """The columns without a role."""
         taken = (*self.ids, self.time, self.variant, self.experiment, self.event, self.units)
         return [column for column in self.profile.columns if column not in taken]
 
     @property
-    def possible_ids(self) -> list[Column]:
+    def possible_ids(self) -> list[ColumnProfile]:
         """Its ids, then the columns that may be ids of any kind, in any language."""
         return [*self.ids, *filter(_looks_like_id, self.rest)]
 
-    def id_named(self, name: str) -> Column | None:
+    def id_named(self, name: str) -> ColumnProfile | None:
         return next((column for column in self.ids if known.words(column.name) == known.words(name)), None)
 
-    def by(self, unit: Column) -> "Roles":
+    def by(self, unit: ColumnProfile) -> "Roles":
         return replace(self, ids=(unit, *(column for column in self.ids if column != unit)))
 
     def doubting(self, doubt: str) -> "Roles":
         return replace(self, doubts=(*self.doubts, doubt))
 
 
-def best(columns: Iterable[Column], score: Callable[[Column], float]) -> Column | None:
+def best(columns: Iterable[ColumnProfile], score: Callable[[ColumnProfile], float]) -> ColumnProfile | None:
     """The first column with the highest score above 0."""
     return max((column for column in columns if score(column) > 0), key=score, default=None)
 
@@ -82,7 +82,7 @@ def roles(profile: Profile, location: Mapping[str, str], *, unit: str | None, va
     time = best(rest, lambda column: _time_score(column, profile.rows))
     rest = [column for column in rest if column != time]
 
-    def variant_score(column: Column) -> float:
+    def variant_score(column: ColumnProfile) -> float:
         return float(fold(column.name) == fold(variant)) if variant else _variant_score(column)
 
     arm = best(rest, variant_score)
@@ -118,21 +118,21 @@ def _as_its_tool_says(guessed: Roles, variant: str | None) -> Roles:
     )
 
 
-def _ids(profile: Profile, given: str | None) -> tuple[Column, ...]:
-    def score(column: Column) -> tuple[bool, bool, int]:
+def _ids(profile: Profile, given: str | None) -> tuple[ColumnProfile, ...]:
+    def score(column: ColumnProfile) -> tuple[bool, bool, int]:
         place = rank(column.name, known.UNITS)
         # An id that is empty until login would leave out everyone who never logs in.
         is_whole = column.filled >= 0.98 * profile.rows and not says(column.name, r"^(session ?)?id$")
         return fold(column.name) == fold(given or ""), is_whole, place
 
-    def could_be(column: Column) -> bool:
+    def could_be(column: ColumnProfile) -> bool:
         is_varied = column.distinct > min(20, column.filled / 5) or says(column.name, "id$")
         return column.kind in ("text", "whole number", "number") and is_varied and score(column)[2] > 0
 
     return tuple(sorted((c for c in profile.columns if score(c)[0] or could_be(c)), key=score, reverse=True))
 
 
-def _looks_like_id(column: Column) -> bool:
+def _looks_like_id(column: ColumnProfile) -> bool:
     """Many values, which are codes such as K-1043, addresses or whole numbers."""
     if column.distinct <= 20 or rank(column.name, (known.ROW_NUMBERS, *known.COUNTS)):
         return False
@@ -147,7 +147,7 @@ def _looks_like_id(column: Column) -> bool:
     return column.low >= 0 and (column.low >= 10_000 or 0.3 < middle < 0.7)
 
 
-def _time_score(column: Column, rows: int) -> float:
+def _time_score(column: ColumnProfile, rows: int) -> float:
     place = rank(column.name, known.TIMES)
     if not _holds_times(column, is_named=bool(place)):
         return 0
@@ -156,7 +156,7 @@ def _time_score(column: Column, rows: int) -> float:
     return 1 + place * (not says(column.name, known.OTHER_TIMES)) + 3 * (column.kind == "time" or column.low >= 10**9)
 
 
-def _holds_times(column: Column, *, is_named: bool) -> bool:
+def _holds_times(column: ColumnProfile, *, is_named: bool) -> bool:
     """Without a name that says so, the values must be recent: older dates are birthdays, and other numbers codes."""
     if column.kind in ("time", "date"):
         return is_named or column.ends[0] >= "2005"
@@ -176,16 +176,16 @@ def _holds_times(column: Column, *, is_named: bool) -> bool:
     return False
 
 
-def is_named_outcome(column: Column) -> bool:
+def is_named_outcome(column: ColumnProfile) -> bool:
     return bool(rank(column.name, (*known.GOALS, known.MONEY, known.HARMS)))
 
 
-def marks_outcome(column: Column, rows: int) -> bool:
+def marks_outcome(column: ColumnProfile, rows: int) -> bool:
     """A time such as converted_at, which only those who did the thing have."""
     return column.kind in ("time", "date") and column.filled < 0.9 * rows and is_named_outcome(column)
 
 
-def _variant_score(column: Column) -> float:
+def _variant_score(column: ColumnProfile) -> float:
     place = rank(column.name, known.VARIANTS)
     # A column that serves many experiments has more values than one experiment has variants.
     if not 2 <= len(column.values) <= (math.inf if place > 2 else limits.VARIANTS) or column.kind in ("time", "date"):
@@ -196,11 +196,11 @@ def _variant_score(column: Column) -> float:
     return evidence if evidence >= 2 and (place or control) else 0
 
 
-def _event_score(column: Column, rows: int) -> float:
+def _event_score(column: ColumnProfile, rows: int) -> float:
     return rank(column.name, known.EVENTS) * (column.kind == "text" and column.distinct < rows)
 
 
-def _units(profile: Profile, columns: Sequence[Column], time: Column | None) -> Column | None:
+def _units(profile: Profile, columns: Sequence[ColumnProfile], time: ColumnProfile | None) -> ColumnProfile | None:
     """Rows are counts when a column is named as one, and no two rows are likely to describe the same group."""
     labels = [
         c for c in profile.columns if not c.is_number or c == time or rank(c.name, (*known.VARIANTS, known.CODES))
@@ -213,7 +213,7 @@ def _units(profile: Profile, columns: Sequence[Column], time: Column | None) -> 
     return best(wholes, lambda c: rank(c.name, known.COUNTS) * (is_alone or any(fits_in(hit, c) for hit in wholes)))
 
 
-def fits_in(hits: Column, units: Column) -> bool:
+def fits_in(hits: ColumnProfile, units: ColumnProfile) -> bool:
     """Whether a column could count hits among the units of another."""
     within = 0 <= hits.low <= units.low and hits.high <= units.high and hits.total < units.total
     return hits.is_whole and within and not says(hits.name, known.CODES)

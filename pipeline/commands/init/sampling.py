@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pipeline.aggregation.inspection import Inspector
-from pipeline.commands.init.profile import Column
+from pipeline.commands.init.profile import ColumnProfile
 from pipeline.commands.init.repeats import amounts_in, row_id
 from pipeline.commands.init.roles import Roles
 from pipeline.model.table import Needs
@@ -51,7 +51,7 @@ def on_all_rows(typed: Inspector, roles: Roles) -> Roles:
     counts = typed.ask("values", relation=relation, columns=listed)[0][:-1] if listed else ()
     rows_by_value = dict(zip(listed, counts, strict=True))
 
-    def relisted(column: Column) -> Column:
+    def relisted(column: ColumnProfile) -> ColumnProfile:
         return replace(column, values=rows_by_value.get(column.name) or column.values)
 
     every = tuple(map(relisted, roles.profile.columns))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import vocabulary as known
-from pipeline.commands.init.profile import Column
+from pipeline.commands.init.profile import ColumnProfile
 from pipeline.commands.init.reshaping import without
 from pipeline.commands.init.roles import Roles, is_named_outcome
 from pipeline.model.errors import DataError
@@ -18,7 +18,7 @@ _MOST_GROUPINGS = 6
 class Grouping:
     members: Roles
     """The source that says which unit is in which group. Its `unit` is the member."""
-    group: Column
+    group: ColumnProfile
     together: list[str]
     """The experiments in which members share their variant, in lower case."""
     split: list[str]
@@ -99,7 +99,7 @@ def grouping(inspector: Inspector, exposures: Roles, joined: Sequence[Roles]) ->
     return None
 
 
-def _groups_in(source: Roles) -> Iterator[Column]:
+def _groups_in(source: Roles) -> Iterator[ColumnProfile]:
     assert source.unit
     tool, columns = source.profile.tool, source.profile.columns
     told = source.profile.holding(tool.group_fields) if tool else []

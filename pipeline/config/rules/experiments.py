@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from pipeline.config import limits
 from pipeline.config.experiment import Experiment
-from pipeline.config.faults import Fault, Key, toml_value, unknown
+from pipeline.config.faults import ConfigFault, Key, toml_value, unknown
 from pipeline.config.project import Config
 from pipeline.config.values import fold
 
 
-def faults(config: Config) -> Iterator[Fault]:
+def faults(config: Config) -> Iterator[ConfigFault]:
     for name, experiment in config.experiments.items():
         for rule in (_metrics, _segments, _variants, _dates):
-            yield from (Fault(("experiments", name, *key), fix) for key, fix in rule(experiment))
+            yield from (ConfigFault(("experiments", name, *key), fix) for key, fix in rule(experiment))
 
 
 def _metrics(experiment: Experiment) -> Iterator[tuple[Key, str]]:

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from pipeline.config.faults import Fault
+from pipeline.config.faults import ConfigFault
 from pipeline.config.metric import Metric
 from pipeline.config.project import Config
 from pipeline.config.schema import descriptions
 from pipeline.model.kinds import KINDS, ROW_KEYS
 
 
-def faults(config: Config) -> Iterator[Fault]:
+def faults(config: Config) -> Iterator[ConfigFault]:
     for name, metric in config.metrics.items():
         problems = [*_keys(metric)] or [
             *_values(metric),
@@ -18,7 +18,7 @@ def faults(config: Config) -> Iterator[Fault]:
             *_parts(config, metric),
             *_hits(config, metric),
         ]
-        yield from (Fault(("metrics", name, key), fix) for key, fix in problems)
+        yield from (ConfigFault(("metrics", name, key), fix) for key, fix in problems)
 
 
 def _keys(metric: Metric) -> Iterator[tuple[str, str]]:

@@ -3,29 +3,33 @@
 from collections.abc import Collection, Iterator
 from datetime import date
 
-from pipeline.config.faults import Fault, Key, toml_value, unknown
+from pipeline.config.faults import ConfigFault, Key, toml_value, unknown
 from pipeline.config.prior import DEFAULT
 from pipeline.config.project import Config
 from pipeline.config.values import fold
 
 
-def faults(config: Config) -> Iterator[Fault]:
+def faults(config: Config) -> Iterator[ConfigFault]:
     for table in ("sources", "metrics", "experiments", "lift_priors"):
         seen: dict[str, str] = {}
         for name in getattr(config, table):
             if (first := seen.setdefault(fold(name), name)) != name:
-                yield Fault((table, name), f"this differs from {toml_value(first)} only in case or spaces; rename one")
+                yield ConfigFault(
+                    (table, name), f"this differs from {toml_value(first)} only in case or spaces; rename one"
+                )
     for key, what, name, choices in _references(config):
         if name is not None and name not in choices:
-            yield Fault(key, unknown(what, name, choices))
+            yield ConfigFault(key, unknown(what, name, choices))
     yield from _links(config)
     yield from _priors(config)
     for name, source in config.sources.items():
         if source.table and not (source.database or config.engine.spark):
-            yield Fault(("sources", name), "`table` needs a `database`, or engine.spark to look in Spark's catalog")
+            yield ConfigFault(
+                ("sources", name), "`table` needs a `database`, or engine.spark to look in Spark's catalog"
+            )
         # In "data\new.csv", TOML reads \n as a line break.
         if source.path and min(source.path) < " ":
-            yield Fault(("sources", name, "path"), "write the path with / in place of \\")
+            yield ConfigFault(("sources", name, "path"), "write the path with / in place of \\")
 
 
 def _references(config: Config) -> Iterator[tuple[Key, str, str | None, Collection[str]]]:
@@ -45,31 +49,33 @@ def _references(config: Config) -> Iterator[tuple[Key, str, str | None, Collecti
                 yield ("experiments", name, role, place), "metric", listed, config.metrics
 
 
-def _priors(config: Config) -> Iterator[Fault]:
+def _priors(config: Config) -> Iterator[ConfigFault]:
     starts: dict[date, str] = {}
     for name, prior in config.lift_priors.items():
         if fold(name) == DEFAULT:
-            yield Fault(("lift_priors", name), "that name stands for the built-in prior; choose another")
+            yield ConfigFault(("lift_priors", name), "that name stands for the built-in prior; choose another")
         if prior.start and (first := starts.setdefault(prior.start, name)) != name:
-            yield Fault(("lift_priors", name, "from"), f"{toml_value(first)} starts on the same day; remove one")
+            yield ConfigFault(("lift_priors", name, "from"), f"{toml_value(first)} starts on the same day; remove one")
 
 
-def _links(config: Config) -> Iterator[Fault]:
+def _links(config: Config) -> Iterator[ConfigFault]:
     units = {fold(source.unit): source.unit for source in config.sources.values() if source.unit}
     pairs = [set(map(fold, link.ids)) for link in config.links]
     for place, link in enumerate(config.links):
         if len(pairs[place]) == 1:
-            yield Fault(
+            yield ConfigFault(
                 ("links", place, "ids"),
                 "a link joins two kinds of id; name two different columns. If both sources call theirs the same, "
                 "rename one in an `sql` source",
             )
         elif pairs[place] in pairs[:place]:
-            yield Fault(("links", place, "ids"), "another link joins the same ids; unite the two in one `sql` source")
+            yield ConfigFault(
+                ("links", place, "ids"), "another link joins the same ids; unite the two in one `sql` source"
+            )
         for side, column in enumerate(link.ids):
             # Such a link would never apply, and the two kinds of id would be joined as if they were one.
             if fold(column) not in units:
-                yield Fault(
+                yield ConfigFault(
                     ("links", place, "ids", side),
                     f"there is no such `unit` in any source, and a link's ids are named as those are: "
                     f"{', '.join(units.values())}. If {link.source} spells that id otherwise, link through a source "

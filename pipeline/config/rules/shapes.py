@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator
 
-from pipeline.config.faults import Fault, Key, unknown
+from pipeline.config.faults import ConfigFault, Key, unknown
 from pipeline.config.project import Config
 from pipeline.model.kinds import KINDS
 
 
-def faults(config: Config) -> Iterator[Fault]:
+def faults(config: Config) -> Iterator[ConfigFault]:
     for name, experiment in config.experiments.items():
         source = config.sources[experiment.source]
         if source.time and not source.unit and not source.units:
-            yield Fault(
+            yield ConfigFault(
                 ("sources", experiment.source, "unit"),
                 "rows with a `time` are events, which need the column of the unit's id; add it, or remove `time` if "
                 "each row is one unit",
             )
             continue
         if experiment.phases and not source.time:
-            yield Fault(
+            yield ConfigFault(
                 ("experiments", name, "phases"),
                 f"phases go by the day of entry, and {experiment.source} has no `time`; add one there",
             )
@@ -30,22 +30,24 @@ def faults(config: Config) -> Iterator[Fault]:
         for place, exclusion in enumerate(config.exclude):
             yield from _join(config, name, exclusion.source, ("exclude", place, "source"))
             if exclusion.source == experiment.source and not exclusion.where:
-                yield Fault(("exclude", place, "where"), f"every unit of {name} would be left out; say which rows")
+                yield ConfigFault(
+                    ("exclude", place, "where"), f"every unit of {name} would be left out; say which rows"
+                )
 
 
-def _trigger(config: Config, name: str) -> Iterator[Fault]:
+def _trigger(config: Config, name: str) -> Iterator[ConfigFault]:
     experiment, key = config.experiments[name], ("experiments", name, "trigger")
     if not experiment.trigger:
         return
     source = experiment.trigger.source
     if source not in config.sources:
-        yield Fault((*key, "source"), unknown("source", source, config.sources))
+        yield ConfigFault((*key, "source"), unknown("source", source, config.sources))
     elif config.shape(name) == "counts":
-        yield Fault(key, f"{experiment.source} holds counts, which follow no unit over time; remove this key")
+        yield ConfigFault(key, f"{experiment.source} holds counts, which follow no unit over time; remove this key")
     elif untimed := [each for each in (experiment.source, source) if not config.sources[each].time]:
-        yield Fault(key, f"a trigger needs times, and {untimed[0]} has no `time`; add one there")
+        yield ConfigFault(key, f"a trigger needs times, and {untimed[0]} has no `time`; add one there")
     elif experiment.phases:
-        yield Fault(
+        yield ConfigFault(
             key,
             "units trigger later than they were assigned, so `phases` cannot be told apart; set `start` to the "
             "last phase's first day, and `split` to its weights",
@@ -54,10 +56,10 @@ def _trigger(config: Config, name: str) -> Iterator[Fault]:
         yield from _join(config, name, source, (*key, "source"))
 
 
-def _metric(config: Config, name: str, metric_name: str) -> Iterator[Fault]:
+def _metric(config: Config, name: str, metric_name: str) -> Iterator[ConfigFault]:
     experiment, metric = config.experiments[name], config.metrics[metric_name]
     if metric.prior and experiment.phases:
-        yield Fault(
+        yield ConfigFault(
             ("metrics", metric_name, "prior"),
             f"{name} has `phases`, where the posterior is normal and takes no prior; give it a metric without one",
         )
@@ -74,12 +76,16 @@ def _metric(config: Config, name: str, metric_name: str) -> Iterator[Fault]:
             at = ("metrics", metric_name if key == "lookback" and metric.lookback else part_name, key)
             timed = [part.source] if key in ("steps", "kind") else [part.source, experiment.source]
             if config.shape(name) == "counts":
-                yield Fault(at, f"{experiment.source} holds counts, which follow no unit over time; remove this key")
+                yield ConfigFault(
+                    at, f"{experiment.source} holds counts, which follow no unit over time; remove this key"
+                )
             elif untimed := [source for source in timed if not config.sources[source].time]:
-                yield Fault(at, f"this needs times, and {untimed[0]} has no `time`; add one there, or remove this key")
+                yield ConfigFault(
+                    at, f"this needs times, and {untimed[0]} has no `time`; add one there, or remove this key"
+                )
 
 
-def _join(config: Config, name: str, other: str, key: Key) -> Iterator[Fault]:
+def _join(config: Config, name: str, other: str, key: Key) -> Iterator[ConfigFault]:
     """The faults in reading `other` on behalf of an experiment."""
     own = config.experiments[name].source
     if other == own:
@@ -87,8 +93,8 @@ def _join(config: Config, name: str, other: str, key: Key) -> Iterator[Fault]:
     for source in (own, other):
         problem = f"the experiment {name} reads {own}, and {source}"
         if config.sources[source].units:
-            yield Fault(key, f"{problem} holds counts, which join no other source; use {own} here")
+            yield ConfigFault(key, f"{problem} holds counts, which join no other source; use {own} here")
             return
         if not config.sources[source].unit:
-            yield Fault(key, f"{problem} has no `unit` to join the two by; add the id's column there")
+            yield ConfigFault(key, f"{problem} has no `unit` to join the two by; add the id's column there")
             return

@@ -3,7 +3,7 @@
 import json
 
 from pipeline.config.chat import Chat
-from pipeline.delivery.channel import Draft
+from pipeline.delivery.channel import MessageDraft
 from pipeline.delivery.chat import slack, teams
 from pipeline.delivery.chat.post import Post, digest_post, notice_post
 from pipeline.delivery.chat.webhook import Webhook
@@ -29,7 +29,7 @@ class ChatChannel:
     def batches(self, readers: list[str]) -> list[list[str]]:
         return [[reader] for reader in readers]
 
-    def digest(self, news: News, writer: Writer) -> Draft:
+    def digest(self, news: News, writer: Writer) -> MessageDraft:
         view, links = news.digest, news.links(self.base_url, writer)
         index = writer.link(self.base_url, view.as_of, "index")
         for full, shown in shorter_and_shorter(len(view.entries)):
@@ -37,7 +37,7 @@ class ChatChannel:
                 break
         return self._draft(post, {entry.experiment.name for entry in view.entries[shown:]})
 
-    def notice(self, kind: Kind, subject: str, text: str) -> Draft:
+    def notice(self, kind: Kind, subject: str, text: str) -> MessageDraft:
         lines = text.strip().splitlines()
         for _, shown in shorter_and_shorter(len(lines)):
             if self._fits(post := notice_post(subject, lines, shown)):
@@ -49,9 +49,9 @@ class ChatChannel:
         assert webhook
         return webhook.deliver(content, self.name, handover)
 
-    def _draft(self, post: Post, left_out: set[str]) -> Draft:
+    def _draft(self, post: Post, left_out: set[str]) -> MessageDraft:
         content = json.dumps(self._payload(post), ensure_ascii=False, separators=(",", ":")).encode()
-        return Draft(post.title, lambda readers, number: content, left_out)
+        return MessageDraft(post.title, lambda readers, number: content, left_out)
 
     def _webhook(self, kind: Kind) -> Webhook | None:
         chat = self._chat

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pipeline.report.digest import Change, Digest, Entry
+from pipeline.report.digest import Digest, Entry, NewsItem
 from pipeline.report.text import one_line
 
 _LONGEST_SPAN = 1_000
@@ -61,7 +61,7 @@ def digest_post(title: str, view: Digest, links: Mapping[str, str], index: str |
     return Post(title, [paragraph for paragraph in [*paragraphs, ending] if paragraph])
 
 
-def _change(change: Change) -> Line:
+def _change(change: NewsItem) -> Line:
     return _line(f"• {change.entry.title}: {change.text}")
 
 

@@ -12,13 +12,13 @@ _ZERO = 50
 
 
 @dataclass(frozen=True)
-class Cell:
+class BarCell:
     paint: Paint
     width: int
     """In percent. Outlook takes no fractions."""
 
 
-def cells(bar: Bar) -> list[Cell]:
+def cells(bar: Bar) -> list[BarCell]:
     """A hundred and one places, so that no change has the middle one, joined into runs of one paint."""
     mark = None if bar.mark is None else _place(bar.mark, _ZERO)
     marks = [(_ZERO, _ZERO), *([] if bar.mark is None or mark is None else [(bar.mark, mark)])]
@@ -38,7 +38,7 @@ def cells(bar: Bar) -> list[Cell]:
     if mark is not None:
         line[mark] = "mark"
     line[_ZERO] = "zero"
-    return [Cell(paint, len(list(run))) for paint, run in groupby(line)]
+    return [BarCell(paint, len(list(run))) for paint, run in groupby(line)]
 
 
 def _place(position: float, zero: int) -> int:

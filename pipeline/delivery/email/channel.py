@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from pipeline.config.mail import Mail, addresses
-from pipeline.delivery.channel import Draft
+from pipeline.delivery.channel import MessageDraft
 from pipeline.delivery.email.cells import cells
 from pipeline.delivery.email.message import Letter, message
 from pipeline.delivery.email.pages import pages
@@ -37,7 +37,7 @@ class MailChannel:
         plain = [reader for reader in readers if reader.isascii()]
         return [batch for batch in (plain, [reader for reader in readers if not reader.isascii()]) if batch]
 
-    def digest(self, news: News, writer: Writer) -> Draft:
+    def digest(self, news: News, writer: Writer) -> MessageDraft:
         reports = pages(news, writer, self._mail)
         render = partial(writer.render, digest=news.digest, pages=reports, cells=cells)
         for full, shown in shorter_and_shorter(len(news.digest.entries)):
@@ -47,14 +47,14 @@ class MailChannel:
                 break
         return self._draft("digest", Letter(news.subject, render("mail/digest.txt"), html, reports.attached))
 
-    def notice(self, kind: Kind, subject: str, text: str) -> Draft:
+    def notice(self, kind: Kind, subject: str, text: str) -> MessageDraft:
         return self._draft(kind, Letter(subject, text))
 
     def deliver(self, kind: Kind, content: bytes, readers: list[str], handover: Handover) -> dict[str, str]:
         return self._server.deliver(content, readers, handover)
 
-    def _draft(self, kind: Kind, letter: Letter) -> Draft:
-        return Draft(letter.subject, partial(message, letter, self._mail, self._listed(kind)))
+    def _draft(self, kind: Kind, letter: Letter) -> MessageDraft:
+        return MessageDraft(letter.subject, partial(message, letter, self._mail, self._listed(kind)))
 
     def _listed(self, kind: Kind) -> list[Address]:
         lists = self._mail.to if kind == "digest" else self._mail.alert_to

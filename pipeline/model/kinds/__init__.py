@@ -42,6 +42,14 @@ class MetricKind:
     """The defaults of those two keys."""
     accumulates: bool = True
     """Its value over a span is made up of its values over the parts, so it has one for each week and for a month."""
+    more_rows: Literal["raise", "lower", "add_their_sign", "move_either_way"] = "move_either_way"
+    """What further rows do to a unit's value, and so whom lost rows favour."""
+    counts_copies: bool = False
+    """A row that is exported twice changes a unit's value."""
+    is_replaced: bool = False
+    """A later row replaces a unit's value, so without a window that can be another on every night."""
+    is_amount: bool = False
+    """Its values are amounts, of which there is less, and not things, of which there are fewer."""
     past: Literal["own", "rows"] = "own"
     """What a unit's past is measured by: the same total as its outcome, or the number of its rows."""
     undefined: str = "a denominator of 0"

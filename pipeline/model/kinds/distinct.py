@@ -9,6 +9,7 @@ KIND = MetricKind(
     optional=(*ROW_KEYS, "lookback", "cap", "prior"),
     value_type="values",
     is_whole=True,
+    more_rows="raise",
     posterior="normal_gamma",
     test="welch",
     description="The mean number of a unit’s different “{value}” {rows}",

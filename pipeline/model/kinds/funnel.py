@@ -10,6 +10,7 @@ KIND = MetricKind(
     is_whole=True,
     past="rows",
     needs_times=True,
+    more_rows="raise",
     posterior="beta",
     test="chi_squared",
     description="The share of units with rows {rows} that match {steps}",

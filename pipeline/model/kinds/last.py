@@ -9,6 +9,7 @@ KIND = MetricKind(
     optional=(*ROW_KEYS, "lookback", "cap", "prior"),
     needs_times=True,
     accumulates=False,
+    is_replaced=True,
     posterior="normal_gamma",
     test="welch",
     description="The mean of each unit’s latest “{value}” {rows}, taking 0 for a unit with none",

@@ -8,6 +8,7 @@ KIND = MetricKind(
     required=("source", "value"),
     optional=(*ROW_KEYS, "lookback"),
     estimand="ratio",
+    counts_copies=True,
     posterior="normal",
     test="z",
     undefined="no rows with a value",

@@ -9,6 +9,7 @@ KIND = MetricKind(
     optional=(*ROW_KEYS, "value", "lookback", "prior"),
     is_whole=True,
     past="rows",
+    more_rows="raise",
     posterior="beta",
     test="chi_squared",
     description="The share of units with a row {rows}",

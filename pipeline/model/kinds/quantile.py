@@ -9,6 +9,7 @@ KIND = MetricKind(
     optional=ROW_KEYS,
     estimand="quantile",
     accumulates=False,
+    counts_copies=True,
     posterior="normal",
     test="z",
     undefined="no rows to rank",

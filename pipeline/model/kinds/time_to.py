@@ -13,6 +13,7 @@ KIND = MetricKind(
     suffix="days",
     accumulates=False,
     past="rows",
+    more_rows="lower",
     posterior="normal_gamma",
     test="welch",
     description="The mean days to a unit’s first row {rows}, taking the whole window for a unit with none",

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pipeline.model.results import Distribution
 from pipeline.report.blocks import Figure
 from pipeline.report.charts.plot import Plot, Point, padded, told_apart
-from pipeline.report.effects import Arm, Effect
+from pipeline.report.effects import Arm, ShownEffect
 from pipeline.text import numbers
 
 _STEPS = 80
@@ -39,7 +39,7 @@ def _curve(arm: Arm) -> list[Point]:
     return [(x, density(posterior, x)) for x in grid if posterior.family != "beta" or 0 < x < 1]
 
 
-def figure(effects: Sequence[Effect]) -> Figure | None:
+def figure(effects: Sequence[ShownEffect]) -> Figure | None:
     first = effects[0]
     styled = [(arm, "control") for arm in first.arms[:-1]]
     styled += [(effect.arms[-1], f"series{index}") for index, effect in enumerate(effects)]

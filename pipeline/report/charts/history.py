@@ -9,7 +9,7 @@ from pipeline.model.results import Reading
 from pipeline.report import methods
 from pipeline.report.blocks import Figure
 from pipeline.report.charts.plot import Plot, padded, ticks
-from pipeline.report.effects import Effect
+from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers
 
 _HIGHEST = 1000
@@ -34,7 +34,7 @@ def _since(readings: Sequence[Reading], first: str, last: str) -> str:
     return "from " + " to ".join(said)
 
 
-def lift_figure(effect: Effect, index: int, suffix: str) -> Figure | None:
+def lift_figure(effect: ShownEffect, index: int, suffix: str) -> Figure | None:
     readings = [each for each in effect.row.readings if each.lift is not None]
     if len(readings) < 2:
         return None
@@ -66,7 +66,7 @@ def lift_figure(effect: Effect, index: int, suffix: str) -> Figure | None:
     )
 
 
-def evidence_figure(effect: Effect, index: int, suffix: str) -> Figure | None:
+def evidence_figure(effect: ShownEffect, index: int, suffix: str) -> Figure | None:
     readings = [each for each in effect.row.readings if each.bayes_factor]
     if len(readings) < 2:
         return None
@@ -108,7 +108,7 @@ def evidence_figure(effect: Effect, index: int, suffix: str) -> Figure | None:
     )
 
 
-def _thresholds(effect: Effect, readings: Sequence[Reading]) -> list[tuple[int, float]]:
+def _thresholds(effect: ShownEffect, readings: Sequence[Reading]) -> list[tuple[int, float]]:
     """By day, the threshold as that night stored it, or else as the rule gives it. The last is tonight's."""
     record = effect.experiment.record
     stored = (

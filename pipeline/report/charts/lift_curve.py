@@ -6,14 +6,14 @@ import numpy as np
 
 from pipeline.report.blocks import Figure
 from pipeline.report.charts.plot import Plot, Point, padded, told_apart
-from pipeline.report.effects import Effect
+from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers
 
 _TAIL = 0.01
 """The chance that is left off each end, where a thin tail would take up the whole chart."""
 
 
-def figure(effects: Sequence[Effect]) -> Figure | None:
+def figure(effects: Sequence[ShownEffect]) -> Figure | None:
     drawn = [(effect, f"series{index}") for index, effect in enumerate(effects) if effect.row.lift_curve]
     if not drawn:
         return None

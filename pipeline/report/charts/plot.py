@@ -16,9 +16,6 @@ _CHARACTER = 2.8
 """Its width on a phone, in percent, with some to spare."""
 _HALF_TEXT = 7
 _LONGEST_NAME = 24
-_PIXELS_PER_PERCENT = 6
-"""Across the widest chart."""
-_UNSEEN_PIXELS = 0.25
 _RULES = ("grid", "axis", "zero")
 _KEPT_HEAD = 8
 """The characters kept from the start of a name whose middle is cut."""
@@ -89,7 +86,7 @@ class Plot:
                 return
 
     def path(self, points: Sequence[Point], style: str) -> None:
-        places = _corners([(self.x(x), self.y(y)) for x, y in points])
+        places = [(self.x(x), self.y(y)) for x, y in points]
         self.add("path", style, 0, 0, text=_outline([places]))
         if "curve" in style.split():
             self._strokes += pairwise(places)
@@ -137,30 +134,9 @@ def _part(value: float, low: float, high: float) -> float:
     return min(max((value - low) / (high - low), 0), 1) if high > low else 0.5
 
 
-def _corners(places: Sequence[Point]) -> list[Point]:
-    """The places of a line, without those that lie too close to a straight stroke between the rest to be seen."""
-    kept, start = [places[0]], 0
-    for end in range(2, len(places)):
-        if not all(_lies_on(place, places[start], places[end]) for place in places[start + 1 : end]):
-            start = end - 1
-            kept.append(places[start])
-    return [*kept, places[-1]]
-
-
-def _lies_on(place: Point, start: Point, end: Point) -> bool:
-    across, down = _PIXELS_PER_PERCENT * (end[0] - start[0]), end[1] - start[1]
-    x, y = _PIXELS_PER_PERCENT * (place[0] - start[0]), place[1] - start[1]
-    is_between = 0 <= x * across + y * down <= across * across + down * down
-    return is_between and abs(x * down - y * across) < _UNSEEN_PIXELS * math.hypot(across, down)
-
-
 def _outline(strokes: Iterable[Sequence[Point]]) -> str:
-    """SVG path data. Steps from place to place have fewer digits than the places."""
-    parts = []
-    for places in strokes:
-        steps = " ".join(f"{round(x2 - x, 1):g} {round(y2 - y, 1):g}" for (x, y), (x2, y2) in pairwise(places))
-        parts.append(f"M{places[0][0]:g} {places[0][1]:g}l{steps}")
-    return "".join(parts).replace(" -", "-").replace(" 0.", " .").replace("-0.", "-.")
+    """SVG path data."""
+    return "".join("M" + "L".join(f"{x:g} {y:g}" for x, y in places) for places in strokes)
 
 
 def _crosses(stroke: tuple[Point, Point], box: tuple[Point, Point]) -> bool:

@@ -4,13 +4,13 @@ import math
 
 from pipeline.report.blocks import Figure
 from pipeline.report.charts.plot import Plot, padded, ticks
-from pipeline.report.effects import Effect
+from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers
 
 _MOST_LABELS = 8
 
 
-def figure(effect: Effect, index: int, suffix: str) -> Figure | None:
+def figure(effect: ShownEffect, index: int, suffix: str) -> Figure | None:
     """By week or, until two weeks are complete, by day."""
     weeks = [(each.week, each.lift, each.lift_low, each.lift_high) for each in effect.row.by_week]
     days = [(each.day, each.lift, each.lift_low, each.lift_high) for each in effect.row.by_day]
@@ -22,7 +22,11 @@ def figure(effect: Effect, index: int, suffix: str) -> Figure | None:
 
 
 def _figure(
-    effect: Effect, period: str, points: list[tuple[int, float, float | None, float | None]], index: int, suffix: str
+    effect: ShownEffect,
+    period: str,
+    points: list[tuple[int, float, float | None, float | None]],
+    index: int,
+    suffix: str,
 ) -> Figure:
     style, first, last = f"series{index}", points[0][0], points[-1][0]
     # The last periods rest on few units, and a scale that held their intervals would flatten the rest.

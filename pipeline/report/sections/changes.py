@@ -2,7 +2,7 @@
 
 from pipeline.model.changes import UNRECORDED, Change
 from pipeline.model.results import ExperimentResult
-from pipeline.report.blocks import Facts, Paragraph, Section
+from pipeline.report.blocks import Facts, PageSection, Paragraph
 from pipeline.text import numbers
 
 _WHY = (
@@ -11,11 +11,11 @@ _WHY = (
 )
 
 
-def section(experiment: ExperimentResult) -> Section:
+def section(experiment: ExperimentResult) -> PageSection:
     changes = experiment.record.changes if experiment.record else ()
     # Facts, unlike a table, are never cut to keep a page small.
     log = Facts([(numbers.day(change.on), _sentence(change)) for change in changes], prose=True)
-    return Section("changes", "Changes to its definition", [log, Paragraph(_WHY, "note")] if changes else [])
+    return PageSection("changes", "Changes to its definition", [log, Paragraph(_WHY, "note")] if changes else [])
 
 
 def _sentence(change: Change) -> str:

@@ -2,14 +2,14 @@
 
 from pipeline.model.results import ExperimentResult
 from pipeline.report import effects
-from pipeline.report.blocks import Block, Columns, Paragraph, Section
+from pipeline.report.blocks import Block, Columns, PageSection, Paragraph
 from pipeline.report.charts import densities, history, lift_curve, since_entry
 
 _MOST_CHALLENGERS = 5
 """As many as the style sheet can tell apart."""
 
 
-def section(experiment: ExperimentResult) -> Section:
+def section(experiment: ExperimentResult) -> PageSection:
     ranked = effects.primary(experiment)
     shown = ranked[:_MOST_CHALLENGERS]
     figures = [densities.figure(shown), lift_curve.figure(shown)] if shown else []
@@ -21,4 +21,4 @@ def section(experiment: ExperimentResult) -> Section:
     blocks: list[Block] = [Columns(drawn)] if drawn else []
     if drawn and len(ranked) > len(shown):
         blocks.append(Paragraph(f"The charts show the leading {len(shown)} of {len(ranked)} challengers.", "note"))
-    return Section("charts", "Charts", blocks)
+    return PageSection("charts", "Charts", blocks)

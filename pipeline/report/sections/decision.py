@@ -2,7 +2,7 @@
 
 from pipeline.model.results import ExperimentResult
 from pipeline.report import effects, findings, methods
-from pipeline.report.blocks import Block, Facts, Paragraph, Section
+from pipeline.report.blocks import Block, Facts, PageSection, Paragraph
 
 _NOT_PROVEN = "No difference was proven, which is not the same as there being none."
 
@@ -18,7 +18,7 @@ _COUNTS = (
 _MOST_CHALLENGERS = 5
 
 
-def section(experiment: ExperimentResult) -> Section:
+def section(experiment: ExperimentResult) -> PageSection:
     facts = [("Hypothesis", experiment.hypothesis or "")]
     if experiment.verdict == "error":
         facts.insert(0, ("What went wrong", experiment.reason))
@@ -32,7 +32,7 @@ def section(experiment: ExperimentResult) -> Section:
     blocks: list[Block] = [Facts(pairs, prose=True)] if pairs else []
     if experiment.verdict == "invalid":
         blocks.append(Paragraph(_UNTRUSTED, "callout"))
-    return Section("decision", "Decision", blocks)
+    return PageSection("decision", "Decision", blocks)
 
 
 def _findings(experiment: ExperimentResult) -> list[tuple[str, str]]:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import Distribution, ExperimentResult, MetricFacts
-from pipeline.report.blocks import Block, Facts, Heading, Section
+from pipeline.report.blocks import Block, Facts, Heading, PageSection
 from pipeline.text import numbers
 
 
-def section(experiment: ExperimentResult) -> Section:
+def section(experiment: ExperimentResult) -> PageSection:
     blocks: list[Block] = []
     if experiment.shape != "typed" and experiment.metrics:
         defined = [(metric.title, _metric(metric, experiment.shape)) for metric in experiment.metrics]
@@ -25,7 +25,7 @@ def section(experiment: ExperimentResult) -> Section:
         if experiment.verdict and experiment.lift_prior:
             priors.append(("Headline Bayes factor", _headline_prior(experiment.lift_prior)))
         blocks += [Heading("Priors"), Facts(priors, prose=True)]
-    return Section("definitions", "Definitions", blocks)
+    return PageSection("definitions", "Definitions", blocks)
 
 
 def _metric(facts: MetricFacts, shape: str) -> str:

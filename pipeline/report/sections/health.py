@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pipeline.model.results import Check, ExperimentResult
-from pipeline.report.blocks import Block, Cell, Columns, Folded, Section, Table, cells
+from pipeline.report.blocks import Block, Cell, Columns, Folded, PageSection, PageTable, cells
 from pipeline.report.charts import volumes
 from pipeline.text import numbers, verdicts
 
@@ -20,7 +20,7 @@ _LEFT_OUT = {
 }
 
 
-def section(experiment: ExperimentResult) -> Section:
+def section(experiment: ExperimentResult) -> PageSection:
     trouble = sorted((check for check in experiment.health if check.status != "ok"), key=lambda check: check.status)
     trouble += [check for check in experiment.health if check.status == "ok" and check.accepted]
     passed = [check for check in experiment.health if check.status == "ok" and not check.accepted]
@@ -32,10 +32,10 @@ def section(experiment: ExperimentResult) -> Section:
         blocks.append(Columns(charts))
     if experiment.units and experiment.shape != "typed":
         blocks.append(Columns([table for table in (_entered(experiment), _left_out(experiment)) if table.rows]))
-    return Section("health", "Health", blocks)
+    return PageSection("health", "Health", blocks)
 
 
-def _checks(checks: Sequence[Check]) -> Table:
+def _checks(checks: Sequence[Check]) -> PageTable:
     rows = [
         [
             Cell(check.check.replace("_", " ").capitalize()),
@@ -44,7 +44,7 @@ def _checks(checks: Sequence[Check]) -> Table:
         ]
         for check in checks
     ]
-    return Table(["Check", "Status", "What was seen"], "lll", rows, style="checks")
+    return PageTable(["Check", "Status", "What was seen"], "lll", rows, style="checks")
 
 
 def _notes(check: Check) -> list[str]:
@@ -52,7 +52,7 @@ def _notes(check: Check) -> list[str]:
     return [*notes, f"Accepted because: {check.accepted}"] if check.accepted else notes
 
 
-def _entered(experiment: ExperimentResult) -> Table:
+def _entered(experiment: ExperimentResult) -> PageTable:
     total = sum(experiment.units.values())
     rows = [
         cells(
@@ -63,10 +63,10 @@ def _entered(experiment: ExperimentResult) -> Table:
         )
         for name, units in experiment.units.items()
     ]
-    return Table(["Variant", "Units", "Share", "Planned"], "lrrr", rows, "Who entered")
+    return PageTable(["Variant", "Units", "Share", "Planned"], "lrrr", rows, "Who entered")
 
 
-def _left_out(experiment: ExperimentResult) -> Table:
+def _left_out(experiment: ExperimentResult) -> PageTable:
     rows = [cells(_LEFT_OUT.get(why, why), numbers.count(units)) for why, units in experiment.excluded.items()]
     waiting: dict[int, list[str]] = {}
     for metric in experiment.metrics:
@@ -79,4 +79,4 @@ def _left_out(experiment: ExperimentResult) -> Table:
         for units, titles in waiting.items()
         if units > 0
     ]
-    return Table(["Why", "Number"], "lr", rows, "Who was left out")
+    return PageTable(["Why", "Number"], "lr", rows, "Who was left out")

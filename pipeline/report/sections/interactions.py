@@ -1,16 +1,16 @@
 """The primary by the variants of two experiments, where the effect of one depends on the other."""
 
 from pipeline.model.results import ExperimentResult, Interaction, InteractionCell
-from pipeline.report.blocks import Block, Cell, Heading, Paragraph, Section, Table
+from pipeline.report.blocks import Block, Cell, Heading, PageSection, PageTable, Paragraph
 from pipeline.text import numbers, verdicts
 
 _MOST_COLUMNS = 3
 """More do not fit a phone, so the other experiment's variants go on in a further table."""
 
 
-def section(experiment: ExperimentResult) -> Section:
+def section(experiment: ExperimentResult) -> PageSection:
     blocks = [block for each in experiment.interactions for block in _blocks(experiment, each)]
-    return Section("interactions", "Interactions", blocks)
+    return PageSection("interactions", "Interactions", blocks)
 
 
 def _blocks(experiment: ExperimentResult, interaction: Interaction) -> list[Block]:
@@ -31,7 +31,7 @@ def _blocks(experiment: ExperimentResult, interaction: Interaction) -> list[Bloc
             ]
             for name in own
         ]
-        blocks.append(Table(["Variant", *(f"With {other}" for other in columns)], "l" + "r" * len(columns), rows))
+        blocks.append(PageTable(["Variant", *(f"With {other}" for other in columns)], "l" + "r" * len(columns), rows))
     return blocks
 
 

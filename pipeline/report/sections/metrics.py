@@ -4,8 +4,8 @@ from statistics import fmean
 
 from pipeline.model.results import ExperimentResult
 from pipeline.report import effects
-from pipeline.report.blocks import Block, Cell, Paragraph, Section, Table
-from pipeline.report.effects import Arm, Effect
+from pipeline.report.blocks import Block, Cell, PageSection, PageTable, Paragraph
+from pipeline.report.effects import Arm, ShownEffect
 from pipeline.text import numbers, verdicts
 
 _INTERVALS = (
@@ -17,17 +17,17 @@ _INTERVALS = (
 _ADJUSTED = "A value above an unadjusted one allows for the units’ own past or for a ramp, as do its lift and tests."
 
 
-def section(experiment: ExperimentResult) -> Section:
+def section(experiment: ExperimentResult) -> PageSection:
     shown = effects.overall(experiment)
     if not shown:
-        return Section("metrics", "Metrics", [])
+        return PageSection("metrics", "Metrics", [])
     challenger = "Challenger" if shown[0].has_other_challengers else shown[0].variant
     columns = ["Metric", *(arm.title for arm in shown[0].arms[:-1]), challenger]
     if experiment.against is not None:
         alone = [
             [Cell(effect.metric.title), _value(experiment, effect.arms[0]), Cell(effect.control)] for effect in shown
         ]
-        return Section("metrics", "Metrics", [Table([*columns, "Held against"], "lrr", alone)])
+        return PageSection("metrics", "Metrics", [PageTable([*columns, "Held against"], "lrr", alone)])
     rows = []
     for number, effect in enumerate(shown, start=1):
         siblings = [other for other in shown if other.row.metric == effect.row.metric]
@@ -45,15 +45,15 @@ def section(experiment: ExperimentResult) -> Section:
             ]
         )
         rows += _parts(effect)
-    blocks: list[Block] = [Table([*columns, "Lift", "Interval", "Finding"], "lrrrbl", rows, style="metrics")]
+    blocks: list[Block] = [PageTable([*columns, "Lift", "Interval", "Finding"], "lrrrbl", rows, style="metrics")]
     adjusted = any(effect.row.adjusted_mean is not None for effect in shown)
     if saved := _traffic_saved(experiment, shown):
         blocks.append(Paragraph(saved))
     blocks.append(Paragraph(_INTERVALS + (f" {_ADJUSTED}" if adjusted else ""), "note"))
-    return Section("metrics", "Metrics", blocks)
+    return PageSection("metrics", "Metrics", blocks)
 
 
-def _role(effect: Effect) -> str:
+def _role(effect: ShownEffect) -> str:
     margin = effect.metric.margin if effect.row.role == "guardrail" else None
     parts = [effect.row.role, f"margin {numbers.percent(margin)}" if margin else ""]
     return ", ".join(filter(None, [*parts, ("lower is better" if effect.metric.better == "lower" else "")]))
@@ -68,13 +68,13 @@ def _value(experiment: ExperimentResult, arm: Arm) -> Cell:
     return Cell(arm.compared.text, [arm.compared.interval, arm.adjustment, counted])
 
 
-def _among_all(effect: Effect) -> str:
+def _among_all(effect: ShownEffect) -> str:
     """With a trigger, the lift among those who did not reach it too."""
     lift = effect.row.overall_lift
     return "" if lift is None else f"{numbers.lift(lift)} among all {effect.experiment.unit_name}"
 
 
-def _traffic_saved(experiment: ExperimentResult, shown: list[Effect]) -> str:
+def _traffic_saved(experiment: ExperimentResult, shown: list[ShownEffect]) -> str:
     """The traffic that a given precision takes goes with the variance, so the same share of both is saved."""
     removed: dict[str, list[float]] = {}
     for effect in shown:
@@ -86,7 +86,7 @@ def _traffic_saved(experiment: ExperimentResult, shown: list[Effect]) -> str:
     return f"Allowing for what {experiment.unit_name} did before entry cuts the traffic needed by {savings}."
 
 
-def _parts(effect: Effect) -> list[list[Cell]]:
+def _parts(effect: ShownEffect) -> list[list[Cell]]:
     """A ratio can move through either of its parts, so both are shown."""
     return [
         [

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 from pipeline.model.results import ExperimentResult, SegmentTest
 from pipeline.report import findings, methods
-from pipeline.report.blocks import Block, Cell, Folded, Heading, Paragraph, Section, Table
-from pipeline.report.effects import Effect
+from pipeline.report.blocks import Block, Cell, Folded, Heading, PageSection, PageTable, Paragraph
+from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers, verdicts
 
 _SEGMENTS = (
@@ -19,13 +19,13 @@ _MOST_ROWS = 200
 """Nobody reads more, and results.csv serves those who search."""
 
 
-def section(experiment: ExperimentResult) -> Section:
-    groups: dict[tuple[str, str, str], list[Effect]] = defaultdict(list)
+def section(experiment: ExperimentResult) -> PageSection:
+    groups: dict[tuple[str, str, str], list[ShownEffect]] = defaultdict(list)
     for row in sorted(experiment.results, key=lambda row: row.role != "primary"):
         if row.segment is not None:
-            groups[row.metric, row.variant, row.segment].append(Effect(experiment, row))
+            groups[row.metric, row.variant, row.segment].append(ShownEffect(experiment, row))
     if not groups:
-        return Section("segments", "Segments", [])
+        return PageSection("segments", "Segments", [])
     tests = {(test.metric, test.variant, test.segment): test for test in experiment.segment_tests}
     blocks: list[Block] = [Paragraph(_SEGMENTS)]
     room, left_off = _MOST_ROWS, 0
@@ -42,10 +42,10 @@ def section(experiment: ExperimentResult) -> Section:
         blocks += [Heading(title), *body] if group[0].row.role == "primary" else [Folded(title, body)]
     if left_off:
         blocks.append(Paragraph(findings.left_off(left_off, "further table"), "note"))
-    return Section("segments", "Segments", blocks)
+    return PageSection("segments", "Segments", blocks)
 
 
-def _table(segment: str, shown: list[Effect]) -> Table:
+def _table(segment: str, shown: list[ShownEffect]) -> PageTable:
     rows = [
         [
             Cell(
@@ -59,7 +59,7 @@ def _table(segment: str, shown: list[Effect]) -> Table:
         ]
         for effect in shown
     ]
-    return Table(
+    return PageTable(
         [segment, shown[0].control, shown[0].variant, "Lift", "Interval", "Corrected p"],
         "lrrrbr",
         rows,

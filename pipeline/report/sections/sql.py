@@ -2,15 +2,15 @@
 
 from pipeline.model.names import sql_file
 from pipeline.model.results import ExperimentResult
-from pipeline.report.blocks import Code, Folded, Paragraph, Section
+from pipeline.report.blocks import Code, Folded, PageSection, Paragraph
 
 _LABEL = "The queries behind these numbers"
 
 
-def section(experiment: ExperimentResult, *, stands_alone: bool) -> Section:
+def section(experiment: ExperimentResult, *, stands_alone: bool) -> PageSection:
     if not experiment.sql:
-        return Section("sql", "SQL", [])
+        return PageSection("sql", "SQL", [])
     if stands_alone:
-        return Section("sql", "SQL", [Folded(_LABEL, [Code(experiment.sql, "sql")])])
+        return PageSection("sql", "SQL", [Folded(_LABEL, [Code(experiment.sql, "sql")])])
     path = sql_file(experiment)
-    return Section("sql", "SQL", [Paragraph(f"{_LABEL}: {path}", href=path)])
+    return PageSection("sql", "SQL", [Paragraph(f"{_LABEL}: {path}", href=path)])

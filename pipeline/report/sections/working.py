@@ -2,15 +2,15 @@
 
 from pipeline.model.results import ExperimentResult
 from pipeline.report import effects, findings, methods
-from pipeline.report.blocks import Block, Cell, Facts, Folded, Heading, Pair, Paragraph, Section, Table
-from pipeline.report.effects import Effect
+from pipeline.report.blocks import Block, Cell, Facts, Folded, Heading, PageSection, PageTable, Paragraph, SideBySide
+from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers, verdicts
 
 _MOST_OPEN = 3
 _MOST_SHOWN = 40
 
 
-def section(experiment: ExperimentResult) -> Section:
+def section(experiment: ExperimentResult) -> PageSection:
     others = [effect for effect in effects.overall(experiment) if effect.row.role != "primary"]
     measured = [effect for effect in effects.primary(experiment) + others if effect.row.mean is not None]
     shown = [(effect, working) for effect in measured[:_MOST_SHOWN] if (working := _working(effect))]
@@ -23,10 +23,10 @@ def section(experiment: ExperimentResult) -> Section:
         blocks.append(Paragraph(findings.left_off(len(measured) - _MOST_SHOWN, "comparison"), "note"))
     if shown:
         blocks += [Heading("How to read these"), Facts(_glossary(experiment), prose=True)]
-    return Section("working", "Bayesian and classical", blocks)
+    return PageSection("working", "Bayesian and classical", blocks)
 
 
-def _working(effect: Effect) -> list[Block]:
+def _working(effect: ShownEffect) -> list[Block]:
     experiment, row = effect.experiment, effect.row
     bayesian, classical = methods.bayesian(experiment, row, effect.metric), methods.classical(experiment, row)
     if row.chance_better is None and not classical:
@@ -34,12 +34,12 @@ def _working(effect: Effect) -> list[Block]:
     tests = Facts(classical or [("No test", "too little data")], "Classical")
     said = [verdicts.tiny(row), *methods.reconcile(experiment, row, effect.variant, effect.control)]
     return [
-        Pair(Facts(bayesian, "Bayesian"), tests, _tables(effect)),
+        SideBySide(Facts(bayesian, "Bayesian"), tests, _tables(effect)),
         *(Paragraph(sentence, "callout") for sentence in said if sentence),
     ]
 
 
-def _tables(effect: Effect) -> list[Block]:
+def _tables(effect: ShownEffect) -> list[Block]:
     """The observed counts, beside those expected if the variants did not differ."""
     observed, expected = effect.row.observed, effect.row.expected
     if observed is None or expected is None:
@@ -51,7 +51,7 @@ def _tables(effect: Effect) -> list[Block]:
         ]
         for arm, *both in zip(effect.arms, observed, expected, strict=True)
     ]
-    return [Table(["Variant", "Hits", "Misses"], "lrr", rows, "Observed, and expected with no difference")]
+    return [PageTable(["Variant", "Hits", "Misses"], "lrr", rows, "Observed, and expected with no difference")]
 
 
 def _glossary(experiment: ExperimentResult) -> list[methods.Fact]:

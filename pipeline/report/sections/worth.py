@@ -2,14 +2,14 @@
 
 from pipeline.model.results import ExperimentResult
 from pipeline.report import effects, outlook
-from pipeline.report.blocks import Cell, Paragraph, Section, Table
+from pipeline.report.blocks import Cell, PageSection, PageTable, Paragraph
 from pipeline.text import numbers, verdicts
 
 _TITLE = "If shipped"
 _ONE_OFF = "The effect lies in a unit’s first days, and new units are running out, so it will not recur."
 
 
-def section(experiment: ExperimentResult) -> Section:
+def section(experiment: ExperimentResult) -> PageSection:
     # A holdout's work has been shipped, and its total stands under the verdict.
     shown = [] if experiment.holdout else effects.overall(experiment)
     width = 3 + any(effect.row.per_month is not None for effect in shown)
@@ -20,13 +20,13 @@ def section(experiment: ExperimentResult) -> Section:
             cells = [Cell(each[0], [each[1]]) if each else Cell(numbers.MISSING) for each in figures]
             rows.append([Cell(effect.heading), Cell(effect.lift), *cells][:width])
     if not rows:
-        return Section("worth", _TITLE, [])
-    table = Table(["Metric", "Measured", "Expected lift", "A month"][:width], "lrrr"[:width], rows, style="worth")
+        return PageSection("worth", _TITLE, [])
+    table = PageTable(["Metric", "Measured", "Expected lift", "A month"][:width], "lrrr"[:width], rows, style="worth")
     notes = [*_limits(shown), _assumptions(experiment)]
-    return Section("worth", _TITLE, [table, *(Paragraph(note, "note") for note in notes)])
+    return PageSection("worth", _TITLE, [table, *(Paragraph(note, "note") for note in notes)])
 
 
-def _limits(shown: list[effects.Effect]) -> list[str]:
+def _limits(shown: list[effects.ShownEffect]) -> list[str]:
     """Why a metric has no figure for a month, or one that will not recur. Each cause is given once."""
     titles: dict[str, list[str]] = {}
     for effect in shown:

@@ -16,7 +16,7 @@ from pipeline.sources.locations.adbc import Postgres, Sqlite
 from pipeline.sources.locations.addresses import Address
 from pipeline.sources.locations.days import time_among
 from pipeline.sources.locations.queries import query_of, table_among
-from pipeline.sources.locations.warehouses import Warehouse
+from pipeline.sources.locations.sqlalchemy_databases import SqlAlchemyDatabase
 from pipeline.sources.session import Rows, Session
 from pipeline.sources.typing.mentions import spliced
 from pipeline.sources.usage import Usage
@@ -61,7 +61,7 @@ def _database(session: Session, source: Source, address: str, folder: Path) -> D
     # SQLAlchemy would make the file if it were missing, and look for it from the current folder.
     address = re.sub(r"^(sqlite|duckdb)(\+\w+)?:///(?=[^?]+$)", "", address)
     if re.match(r"[\w+]+://", address):
-        return Warehouse(source, address)
+        return SqlAlchemyDatabase(source, address)
     if "://" in address or re.search(r"\b(host|server|password|pwd)\s*=|:.*@", address, re.IGNORECASE):
         raise DataError("its `database` must be a DuckDB file, a SQLite file or a URL such as postgresql://host/name.")
     path = (folder / Path(address).expanduser()).resolve()

@@ -13,7 +13,7 @@ from pipeline.config.values import nearest
 from pipeline.model.errors import DataError
 from pipeline.sources.locations.addresses import Address
 from pipeline.sources.locations.stored_file import FORMATS, PACKED, File
-from pipeline.sources.locations.stores import LOCAL, Entry, ObjectStore, Store, WebFile
+from pipeline.sources.locations.stores import LOCAL, FileStore, FolderEntry, ObjectStore, WebFile
 
 NOT_DATA = (".", "_", "~$")
 """How the names of hidden files, of Spark's markers and of Excel's lock files begin."""
@@ -32,7 +32,7 @@ def is_marker(name: str, is_file: bool = True) -> bool:
     return (name.startswith(NOT_DATA) and "=" not in name[2:]) or (is_file and bool(_MARKER.fullmatch(name)))
 
 
-def table_in(folder: Path, store: Store = LOCAL) -> str | None:
+def table_in(folder: Path, store: FileStore = LOCAL) -> str | None:
     """The kind of table that a folder is, if its files mean something only by way of a log."""
     for log, kind in (("_delta_log", "delta"), (".hoodie", "hudi")):
         if store.entry(folder / log):
@@ -47,7 +47,7 @@ def table_in(folder: Path, store: Store = LOCAL) -> str | None:
 class Place:
     """Where a `path` points."""
 
-    store: Store
+    store: FileStore
     target: Path
     folder: Path
     """The config's."""
@@ -102,7 +102,7 @@ class Place:
         kind = table_in(self.target, self.store)
         return "delta" if kind == "delta" else "iceberg" if kind == "iceberg" else None
 
-    def _literal(self) -> Entry | None:
+    def _literal(self) -> FolderEntry | None:
         """What is at the path as it is written. On this machine a name such as `a [1].csv` need not be a glob."""
         is_glob = self.store is not LOCAL and _WILDCARD.search(str(self.target))
         return None if is_glob else self.store.entry(self.target)
@@ -120,7 +120,7 @@ class Place:
         if not matches:
             raise self._nothing()
         # A file that is reached by several ways, as through a link named `latest`, is read once and by its own name.
-        entries: dict[Path, Entry] = {}
+        entries: dict[Path, FolderEntry] = {}
         for entry in (entry for match in matches for entry in self._inside(match, ())):
             if (real := self.store.real(entry.path)) not in entries or real == entry.path:
                 entries[real] = entry
@@ -131,7 +131,7 @@ class Place:
             for entry in sorted(entries.values(), key=lambda entry: entry.path)
         ]
 
-    def _matches(self, entry: Entry, pattern: Sequence[str], above: tuple[Path, ...]) -> Iterator[Entry]:
+    def _matches(self, entry: FolderEntry, pattern: Sequence[str], above: tuple[Path, ...]) -> Iterator[FolderEntry]:
         if not pattern:
             yield entry
         elif entry.kind != "folder":
@@ -146,7 +146,7 @@ class Place:
             for child in self._children(entry.path, pattern[0]):
                 yield from self._matches(child, pattern[1:], ())
 
-    def _inside(self, entry: Entry, above: tuple[Path, ...]) -> Iterator[Entry]:
+    def _inside(self, entry: FolderEntry, above: tuple[Path, ...]) -> Iterator[FolderEntry]:
         if entry.kind == "other":
             raise DataError(f"{self.shown(entry.path)} is a link that leads nowhere, or no regular file. {_PICK}")
         if entry.kind == "file":
@@ -155,7 +155,7 @@ class Place:
             for child in self._children(entry.path, "*"):
                 yield from self._inside(child, (*above, real))
 
-    def _children(self, folder: Path, pattern: str) -> list[Entry]:
+    def _children(self, folder: Path, pattern: str) -> list[FolderEntry]:
         """Markers are left out, unless the pattern spells out that it wants such names."""
         wants_markers = pattern.startswith(NOT_DATA) or not _WILDCARD.search(pattern)
         with self.store.blaming(self.shown(folder)):

@@ -20,7 +20,7 @@ from zipfile import BadZipFile, ZipFile
 from pipeline.config.source import Format
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
-from pipeline.sources.locations.stores import LOCAL, Store
+from pipeline.sources.locations.stores import LOCAL, FileStore
 from pipeline.sources.session import Session, expression
 
 if sys.version_info >= (3, 14):
@@ -58,7 +58,7 @@ class File:
     size: int = 0
     version: str = ""
     """Its ETag, in a store that gives one."""
-    store: Store = LOCAL
+    store: FileStore = LOCAL
     member: str | None = None
     """Its name within the ZIP archive at `path`."""
 

@@ -36,7 +36,7 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Entry:
+class FolderEntry:
     path: Path
     kind: Literal["file", "folder", "other"]
     """`other` is a broken link, a pipe or the like."""
@@ -44,19 +44,19 @@ class Entry:
     version: str = ""
 
 
-class Store:
+class FileStore:
     """This machine's files."""
 
     is_seekable = True
 
-    def entry(self, path: Path) -> Entry | None:
+    def entry(self, path: Path) -> FolderEntry | None:
         try:
             status = path.stat()
         except (FileNotFoundError, NotADirectoryError):
-            return Entry(path, "other") if path.is_symlink() else None
+            return FolderEntry(path, "other") if path.is_symlink() else None
         if S_ISDIR(status.st_mode):
-            return Entry(path, "folder")
-        return Entry(path, "file" if S_ISREG(status.st_mode) else "other", status.st_size)
+            return FolderEntry(path, "folder")
+        return FolderEntry(path, "file" if S_ISREG(status.st_mode) else "other", status.st_size)
 
     def names(self, folder: Path) -> list[str]:
         return sorted(path.name for path in folder.iterdir())
@@ -107,10 +107,10 @@ class Store:
             raise DataError(f"{shown} cannot be read: {error.strerror or error}.") from None
 
 
-LOCAL = Store()
+LOCAL = FileStore()
 
 
-class ObjectStore(Store):
+class ObjectStore(FileStore):
     def __init__(self, url: Address) -> None:
         self._url = url
         self._scheme = url.text.partition("://")[0].lower()
@@ -133,12 +133,12 @@ class ObjectStore(Store):
         # of an account that is named in this way are fetched for it.
         self._account = re.match(r"\w+://[^/:]+@[^/]+", url.text)
         self.is_seekable = self.is_seekable and not self._account
-        self._entries: dict[Path, Entry] = {}
+        self._entries: dict[Path, FolderEntry] = {}
         self._names: dict[Path, set[str]] = defaultdict(set)
         self._prefixes: dict[Path, str] = {}
         """For folders of which only some names were listed, how those begin."""
 
-    def entry(self, path: Path) -> Entry | None:
+    def entry(self, path: Path) -> FolderEntry | None:
         is_listed = path.parent in self._names and path.name.startswith(self._prefixes.get(path.parent, ""))
         if path not in self._entries and not is_listed:
             try:
@@ -163,7 +163,7 @@ class ObjectStore(Store):
             while path != folder and path in self._entries and path.is_relative_to(folder):
                 self._names[path.parent].add(path.name)
                 path = path.parent
-                self._entries[path] = Entry(path, "folder")
+                self._entries[path] = FolderEntry(path, "folder")
         self._names.setdefault(folder, set())
 
     def real(self, path: Path) -> Path:
@@ -226,7 +226,7 @@ class WebFile(ObjectStore):
         return self._digest(path), True
 
 
-def _entry(path: Path, info: dict[str, Any]) -> Entry:
+def _entry(path: Path, info: dict[str, Any]) -> FolderEntry:
     if info["type"] == "directory":
-        return Entry(path, "folder")
-    return Entry(path, "file", info["size"], str(info.get("ETag") or info.get("etag") or ""))
+        return FolderEntry(path, "folder")
+    return FolderEntry(path, "file", info["size"], str(info.get("ETag") or info.get("etag") or ""))

@@ -16,7 +16,7 @@ from pipeline.sources.typing.schema import Schema
 
 
 @dataclass(frozen=True)
-class Parts:
+class SourceParts:
     """A source as parts that change apart from each other: its files or objects, or the days of a table."""
 
     versions: Mapping[str, str]
@@ -63,7 +63,7 @@ class Manifest:
     def parse(text: str) -> "Manifest":
         return _adapter().validate_json(text)
 
-    def unchanged(self, parts: Parts) -> dict[str, StagedPart]:
+    def unchanged(self, parts: SourceParts) -> dict[str, StagedPart]:
         """The staged parts that are still as they were, in the source's order."""
         staged = ((name, self.parts.get(name), version) for name, version in parts.versions.items())
         return {name: part for name, part, version in staged if part and version and part.version == version}
@@ -80,7 +80,7 @@ class Probe:
     """The parts may lack a layout that the source has, and the first part, whose numbers suggest the decimal mark."""
 
 
-def probes(manifest: Manifest, parts: Parts) -> Iterator[Probe]:
+def probes(manifest: Manifest, parts: SourceParts) -> Iterator[Probe]:
     """The ways to bring a source up to date without reading all of it, the cheapest first."""
     unchanged = manifest.unchanged(parts)
     has_evidence = all(name in unchanged for name, part in manifest.parts.items() if part.is_evidence)
@@ -98,7 +98,9 @@ def probes(manifest: Manifest, parts: Parts) -> Iterator[Probe]:
     yield Probe(names, manifest.schema if starts_alike else None, has_evidence and starts_alike)
 
 
-def brought_up_to_date(manifest: Manifest, parts: Parts, probe: Probe, rows: Rows, schema: Schema) -> Manifest | None:
+def brought_up_to_date(
+    manifest: Manifest, parts: SourceParts, probe: Probe, rows: Rows, schema: Schema
+) -> Manifest | None:
     """The manifest once the probe's new parts are added, or None if its rows are not typed like the staged ones."""
     kept = manifest.unchanged(parts)
     layouts = {part.layout for part in kept.values()} | set(rows.parts.values())
@@ -120,7 +122,7 @@ def first_number(manifest: Manifest) -> int:
     return max(part.number for part in manifest.parts.values()) + 1
 
 
-def staged_parts(parts: Parts, names: Sequence[str], rows: Rows, first: int) -> dict[str, StagedPart]:
+def staged_parts(parts: SourceParts, names: Sequence[str], rows: Rows, first: int) -> dict[str, StagedPart]:
     """A part that gave no rows, such as an empty file, has the number -1."""
     numbers = {name: number for number, name in enumerate(rows.parts, first)}
     return {

@@ -20,7 +20,7 @@ from pipeline.sources.opening import Sources
 from pipeline.sources.session import Rows, creation
 from pipeline.sources.stage import keys
 from pipeline.sources.stage.folder import StageFolder
-from pipeline.sources.stage.manifest import Parts, Probe
+from pipeline.sources.stage.manifest import Probe, SourceParts
 from pipeline.sources.stage.projection import Projection, unchanged
 from pipeline.sources.stage.staging import Stage, Staged, StageRequest
 from pipeline.sources.typing.binding import Binder
@@ -142,7 +142,7 @@ class StagedSources(Sources):
         source = self._config.sources[name].model_dump(exclude={"unit_name", "path", "database"})
         return source, self._config.timezone, self._config.engine.setup
 
-    def _parts_of(self, table: str, name: str) -> Parts | None:
+    def _parts_of(self, table: str, name: str) -> SourceParts | None:
         """The parts of a source that is worth keeping. Of any other, what the stage holds as `table` is removed."""
         parts = None
         try:
@@ -152,7 +152,7 @@ class StagedSources(Sources):
                 self.stage.forget(table)
         return parts
 
-    def _parts(self, name: str) -> Parts | None:
+    def _parts(self, name: str) -> SourceParts | None:
         source = self._config.sources[name]
         if source.held or not self._keeps:
             return None
@@ -160,7 +160,7 @@ class StagedSources(Sources):
             return self._files(name)
         return self._days(name) if source.database and source.table and source.updated else None
 
-    def _files(self, name: str) -> Parts | None:
+    def _files(self, name: str) -> SourceParts | None:
         place, kind, files = self._once(name, self._find)
         is_local, by_name = place.store is LOCAL, {file.shown: file for file in files}
         if not files or (is_local and sum(file.size for file in files) < SMALLEST_SOURCE):
@@ -175,7 +175,7 @@ class StagedSources(Sources):
                 return file.store.fingerprint(file.path)[0] == versions[file.shown]
             return False
 
-        return Parts(
+        return SourceParts(
             versions,
             (kind, self._expectations(name) if kind in ("csv", "xlsx") else self._expectations(name)[1]),
             lambda names: self._read_files(name, kind, [by_name[each] for each in names], numbered=True),
@@ -183,7 +183,7 @@ class StagedSources(Sources):
             is_slow=kind != "parquet" or not is_local,
         )
 
-    def _days(self, name: str) -> Parts | None:
+    def _days(self, name: str) -> SourceParts | None:
         source, folder, origin = self._config.sources[name], self._config.folder, self._origin(name)
         own, by_queries = usage_of(self._config, name, every_column=False), usage_by_queries(self._config, name)
         usage = replace(own, texts=None if by_queries.texts is None else by_queries.texts.union(own.texts or ()))
@@ -194,7 +194,7 @@ class StagedSources(Sources):
         # A day that changes after it was listed is fetched again, since its staged version is then the older one.
         versions = list_days(self._session, source, folder, usage, origin)
         settings = Address.of(str(source.database), "database").text, usage.since
-        return Parts(versions, settings, read, lambda days: [True] * len(days)) if versions else None
+        return SourceParts(versions, settings, read, lambda days: [True] * len(days)) if versions else None
 
 
 def _input_name(source: str) -> str:

@@ -14,8 +14,8 @@ from pipeline.sources.stage.files import StageFile
 from pipeline.sources.stage.folder import StageFolder, code_version
 from pipeline.sources.stage.manifest import (
     Manifest,
-    Parts,
     Probe,
+    SourceParts,
     brought_up_to_date,
     first_number,
     probes,
@@ -78,7 +78,7 @@ class Stage:
                 table, _ = self._session.create("table", f"{request.name} (keyed)", select)
             return Staged(f"from {table}", projection.schema, projection.ids, self._has_older(projection), projection)
 
-    def kept(self, request: StageRequest, parts: Parts) -> Staged | None:
+    def kept(self, request: StageRequest, parts: SourceParts) -> Staged | None:
         """None where the stage cannot be kept."""
         with self._blaming():
             if not (self._folder and self._is_free and self._folder.take() and self._folder.has_room):
@@ -125,7 +125,7 @@ class Stage:
                 self.keys.prune((f"{file.catalog}.rows", id) for file, each in files.items() if each for id in each.ids)
                 marker.unlink()
 
-    def _updated(self, file: StageFile, request: StageRequest, parts: Parts, old: Manifest) -> Manifest | None:
+    def _updated(self, file: StageFile, request: StageRequest, parts: SourceParts, old: Manifest) -> Manifest | None:
         unchanged = old.unchanged(parts)
         if len(unchanged) == len(old.parts) == len(parts.versions):
             return old
@@ -141,7 +141,7 @@ class Stage:
                     return self._write(file, new, projection, select, removed)
         return None
 
-    def _anew(self, file: StageFile, request: StageRequest, parts: Parts, settings: str) -> Manifest:
+    def _anew(self, file: StageFile, request: StageRequest, parts: SourceParts, settings: str) -> Manifest:
         names = list(parts.versions)
         with request.read(Probe(names)) as (rows, projection):
             selection = digest(request.selection(projection.schema.names))

@@ -81,6 +81,8 @@ def reads_unnamed_columns(sql: str) -> bool:
         match node:
             case exp.Columns() | exp.Pivot() | exp.PositionalColumn() | exp.Summarize() | exp.Describe():
                 return True
+            case exp.Anonymous() if fold(node.name) in ("columns", "query", "query_table"):
+                return True
             case exp.Join() if node.method == "NATURAL":
                 return True
             case exp.TableAlias() if node.columns and has_star:

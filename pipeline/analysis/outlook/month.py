@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pipeline.analysis.traffic import daily_entries
+from pipeline.analysis.outlook.traffic import daily_entries
 from pipeline.model.aggregates import Aggregates, Counts, Floats, MetricAggregates, Moments
 from pipeline.model.results import ExperimentResult, MetricFacts
 from pipeline.stats.arrays import Flags, quiet

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from pipeline.analysis.calendar import NEVER, Calendar
+from pipeline.analysis.decision.calendar import NEVER, Calendar
 from pipeline.model.aggregates import Counts, Floats
 from pipeline.model.results import Role, gain_to_clear
 from pipeline.stats.arrays import Flags, quiet

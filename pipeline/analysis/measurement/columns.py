@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.analysis.comparing import Method, Stack
-from pipeline.analysis.curves import lift_curves
+from pipeline.analysis.measurement.comparing import Method, Stack
+from pipeline.analysis.measurement.curves import lift_curves
 from pipeline.model.aggregates import Floats
 from pipeline.model.results import Distribution, MetricFacts
 from pipeline.model.stacks import in_stacks
@@ -26,7 +26,7 @@ Columns = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
-class Table:
+class RowFields:
     """One metric's rows, by place and then by challenger, in Python's own values."""
 
     fields: tuple[str, ...]
@@ -39,11 +39,11 @@ class Table:
     """[challenger] For each segment, of the same effect in all of its values."""
 
 
-def tables(stack: Stack) -> Iterator[Table]:
+def tables(stack: Stack) -> Iterator[RowFields]:
     """For each stack."""
     challengers, shape = len(stack.threshold), stack.threshold.shape
     if not challengers:
-        yield from (Table((), [], [], np.empty(shape), {}) for _ in stack.subjects)
+        yield from (RowFields((), [], [], np.empty(shape), {}) for _ in stack.subjects)
         return
     columns = _arms(stack) | _headline(stack) | _bayesian(stack) | _classical(stack)
     whole = (array if array.shape == shape else np.full(shape, array) for array in columns.values())
@@ -55,7 +55,7 @@ def tables(stack: Stack) -> Iterator[Table]:
     for subject, start, segments in zip(stack.subjects, stack.starts, _segment_p_values(stack), strict=True):
         places = subject.places
         own_rows, own_details = list(islice(rows, places * challengers)), list(islice(overall, challengers))
-        yield Table(fields, own_rows, own_details, columns["p_value"][:, start : start + places], segments)
+        yield RowFields(fields, own_rows, own_details, columns["p_value"][:, start : start + places], segments)
 
 
 def credible(name: str, posterior: Beta | Student) -> Columns:

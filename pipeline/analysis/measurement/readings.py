@@ -6,8 +6,8 @@ from datetime import date
 
 import numpy as np
 
-from pipeline.analysis.measuring import OVERALL, Measured
-from pipeline.analysis.schedule import Schedule
+from pipeline.analysis.decision.schedule import Schedule
+from pipeline.analysis.measurement.measuring import OVERALL, Measured
 from pipeline.model.aggregates import Aggregates, Floats, Moments
 from pipeline.model.results import Reading
 from pipeline.model.stacks import Key, in_stacks

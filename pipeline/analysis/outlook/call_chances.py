@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from pipeline.analysis.rule import Call, DecisionRule, Position
+from pipeline.analysis.decision.rule import Call, DecisionRule, Position
 from pipeline.model.aggregates import Counts, Floats
 from pipeline.stats.arrays import Flags, quiet, take
 from pipeline.stats.effect import Effect

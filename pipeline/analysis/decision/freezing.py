@@ -4,11 +4,11 @@ from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING
 
-from pipeline.analysis.calendar import DAYS_WITHOUT_END
+from pipeline.analysis.decision.calendar import DAYS_WITHOUT_END
 from pipeline.model.aggregates import Aggregates
-from pipeline.model.earlier import Earlier
 from pipeline.model.frozen_plan import FrozenPlan
 from pipeline.model.results import Check, ExperimentResult
+from pipeline.model.state import ExperimentState
 from pipeline.text import numbers
 
 if TYPE_CHECKING:
@@ -25,20 +25,22 @@ _LEAST_NOTICE = 7
 
 
 def frozen_plan(
-    experiment: "Experiment", aggregates: Aggregates, earlier: Earlier, first_day: date | None, freezes_on: float
+    experiment: "Experiment",
+    aggregates: Aggregates,
+    earlier: ExperimentState,
+    first_day: date | None,
+    freezes_on: float,
 ) -> FrozenPlan | None:
     """None until the night `freezes_on`. `first_day` is tonight's first day of entry, and None without times."""
-    stored = [result for result in (earlier.replaced, earlier.last) if result]
-    plan = next((result.plan for result in stored if result.plan), None)
+    plan, seen = earlier.plan, earlier.seen
     start = first_day or experiment.end
     if start is None or not aggregates.entered.any():
         return plan
     configured = FrozenPlan(start=start, end=experiment.end, configured_start=experiment.start)
-    seen = next((result for result in stored if any(result.units.values())), None)
     if seen:
         may_set_end = _is_chosen_blind(experiment.end, seen, aggregates) or not (first_day or seen.end)
         if not plan and (seen.finished or (seen.as_of and seen.as_of.toordinal() >= freezes_on)):
-            # A night from before plans were stored.
+            # That night was late enough for a win, and holds no plan of its own.
             plan = replace(configured, end=earlier.first_end or seen.end)
         elif not plan and experiment.end not in (None, seen.end) and not may_set_end:
             plan = replace(configured, end=seen.end)

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from pipeline.analysis.month import MONTH, Cohorts, Month, Parts, early_volume, later_volumes
+from pipeline.analysis.outlook.month import MONTH, Cohorts, Month, Parts, early_volume, later_volumes
 from pipeline.model.aggregates import Aggregates, Floats, MetricAggregates, Moments
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import ExperimentResult, MetricFacts
 from pipeline.stats.arrays import Flags, each, quiet, take
 from pipeline.stats.effect import Effect, effect
-from pipeline.stats.shrinkage import Belief, Link, Pair, follow, summary
+from pipeline.stats.shrinkage import Belief, Dependence, Pair, follow, summary
 
 _COUNTS_ONCE = "A rate counts each unit once, and new units are running out, so it has no monthly total."
 _UNSEEN = (
@@ -184,8 +184,8 @@ def _beliefs_in_both(
     if shrunk:
         # So wide that the data decide: the lift may last or end, and later days may take back all of the early gain.
         spread = np.maximum(np.abs(z), 1) * np.maximum(size, 1) * scale
-        link = Link(np.ones(1), (size * scale / 2)[:, None], spread[:, None])
+        link = Dependence(np.ones(1), (size * scale / 2)[:, None], spread[:, None])
     else:
-        link = Link(np.ones(1), np.zeros(1), np.full(1, _FLAT))
+        link = Dependence(np.ones(1), np.zeros(1), np.full(1, _FLAT))
     later_z, correlation = (np.where(happens, array, 0) for array in (both.difference[0] / error, correlation))
     return follow(difference.belief, z, later_z, correlation, link), error

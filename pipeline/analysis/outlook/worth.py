@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pipeline.analysis.gain import Difference, Gain, monthly_gain
-from pipeline.analysis.measuring import OVERALL, Measured
-from pipeline.analysis.month import MONTH, month_of
+from pipeline.analysis.measurement.measuring import OVERALL, Measured
+from pipeline.analysis.outlook.gain import Difference, Gain, monthly_gain
+from pipeline.analysis.outlook.month import MONTH, month_of
 from pipeline.model.aggregates import Aggregates, Floats, Moments
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import ExperimentResult

@@ -25,7 +25,7 @@ _BEFORE_FINISH, _AFTER_FINISH = 6.0, 20.0
 _MEMORY_IF_GROWING, _MEMORY_IF_REPLACED = 42, 3
 
 
-class Entry(NamedTuple):
+class EntryPeriod(NamedTuple):
     """The first and last day of entry."""
 
     start: float
@@ -36,7 +36,7 @@ class Entry(NamedTuple):
         return self.start + DAYS_WITHOUT_END - 1 if self.end is None else max(self.end, self.start)
 
 
-_OPEN_ENDED = Entry(1, None)
+_OPEN_ENDED = EntryPeriod(1, None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,9 +44,9 @@ class Calendar:
     min_days_met_on: float = ALWAYS
     """From this night on, the units of the first `min_days` have had their primary window, so a win is possible."""
     finishes_on: float = NEVER
-    entry: Entry = _OPEN_ENDED
+    entry: EntryPeriod = _OPEN_ENDED
     """As it is configured tonight."""
-    plan: Entry = _OPEN_ENDED
+    plan: EntryPeriod = _OPEN_ENDED
     """As it was frozen."""
     is_timed: bool = False
     """Without times, nobody knows how much of the planned data is in."""
@@ -73,7 +73,7 @@ class Calendar:
         Data without times has no `start`, and can win only once it is finished.
         """
         finishes_on = NEVER if end is None else end + max(waits)
-        entry = Entry(start or 1, end)
+        entry = EntryPeriod(start or 1, end)
         return cls(
             min_days_met_on=NEVER if start is None else min(start + min_days - 1 + waits[0], finishes_on),
             finishes_on=finishes_on,
@@ -87,7 +87,7 @@ class Calendar:
 
     def planned_to_finish(self, night: int) -> Self:
         """The calendar, had the plan always been to finish on this night."""
-        entry = Entry(self.entry.start, night - max(self.waits))
+        entry = EntryPeriod(self.entry.start, night - max(self.waits))
         return replace(self, finishes_on=night, entry=entry, plan=entry)
 
     @property

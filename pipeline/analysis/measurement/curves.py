@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.analysis.comparing import Stack
+from pipeline.analysis.measurement.comparing import Stack
 from pipeline.model.aggregates import Counts, Floats
 from pipeline.stats.arrays import each, plain, quiet
 from pipeline.stats.comparison import compare_posteriors

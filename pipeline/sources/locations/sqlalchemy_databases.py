@@ -34,7 +34,7 @@ _HAVE_READ_ONLY = ("mysql", "mariadb", "postgresql", "redshift", "oracle")
 
 
 @dataclass(frozen=True)
-class Warehouse:
+class SqlAlchemyDatabase:
     source: Source
     address: str
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pipeline.analysis.rule import NO_CALL, Call, DecisionRule, Guardrail, Position, Ruling, Standing
+from pipeline.analysis.decision.rule import NO_CALL, Call, DecisionRule, Guardrail, Position, Ruling, Standing
 from pipeline.model.aggregates import Counts
 from pipeline.model.results import Role
 from pipeline.stats.arrays import each, take

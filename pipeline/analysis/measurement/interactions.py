@@ -1,9 +1,8 @@
 """The other experiments on whose variants a primary's effect depends."""
 
-
 import numpy as np
 
-from pipeline.analysis import facts
+from pipeline.analysis.measurement import facts
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.results import ExperimentResult, Interaction, InteractionCell

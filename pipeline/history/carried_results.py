@@ -9,8 +9,6 @@ from pipeline.model.results import ExperimentResult, MetricFacts
 GRACE = timedelta(days=7)
 """How long after its finish an experiment is still queried, for rows that come late."""
 
-_FEW_UNITS, _SMALL_SHARE = 20, 0.01
-
 
 def is_past_its_grace(result: ExperimentResult, day: date) -> bool:
     return result.finished and result.finishes_on is not None and day >= result.finishes_on + GRACE
@@ -51,11 +49,3 @@ def relabelled(result: ExperimentResult, config: Config) -> ExperimentResult:
         metrics=tuple(map(retitled, result.metrics)),
         decision=experiment.closure,
     )
-
-
-def fit_to_publish(result: ExperimentResult) -> ExperimentResult:
-    """A result that was stored without a record has its sources' SQL and paths, and may name one person's segment."""
-    least = min(_FEW_UNITS, _SMALL_SHARE * sum(result.units.values()))
-    common = {(row.segment, row.segment_value) for row in result.results if row.units + row.control_units >= least}
-    rows = tuple(row for row in result.results if not row.segment or (row.segment, row.segment_value) in common)
-    return replace(result, results=rows, sql="")

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from pipeline.analysis import holds
-from pipeline.analysis.holds import Hold
+from pipeline.analysis.decision import holds
+from pipeline.analysis.decision.holds import Hold
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import ExperimentResult, MetricFacts, Row
 from pipeline.stats.quantile import LEAST_ROWS_BEYOND

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from pipeline.analysis.adjusting import settle_adjustment
-from pipeline.analysis.schedule import keeps_growing, nights_to_wait
+from pipeline.analysis.decision.schedule import keeps_growing, nights_to_wait
+from pipeline.analysis.measurement.adjusting import settle_adjustment
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.kinds import KINDS

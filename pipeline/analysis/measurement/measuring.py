@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pipeline.analysis.columns import Table, tables
-from pipeline.analysis.comparing import Comparisons, Prior, Subject, compare
-from pipeline.analysis.schedule import Schedule
+from pipeline.analysis.decision.schedule import Schedule
+from pipeline.analysis.measurement.columns import RowFields, tables
+from pipeline.analysis.measurement.comparing import Comparisons, Prior, Subject, compare
 from pipeline.model.aggregates import DAYS_IN, MetricAggregates
 from pipeline.model.results import Distribution, MetricFacts
 from pipeline.model.stacks import Key, in_stacks
@@ -23,7 +23,7 @@ class Measured(Comparisons):
     facts: MetricFacts
     segment_values: list[tuple[str | None, str | None]]
     """[place] (segment, value)"""
-    table: Table
+    table: RowFields
     best: Best | None
     """[variant] Over all units, where there are more than two variants."""
 

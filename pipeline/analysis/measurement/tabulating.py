@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.analysis import reasons
-from pipeline.analysis.measuring import Measured
-from pipeline.analysis.readings import Running, readings
+from pipeline.analysis.decision import reasons
+from pipeline.analysis.measurement.measuring import Measured
+from pipeline.analysis.measurement.readings import Running, readings
 from pipeline.model.results import ExperimentResult, Row, SegmentTest
 from pipeline.stats.arrays import plain
 from pipeline.stats.classical import holm

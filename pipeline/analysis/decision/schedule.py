@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
-from pipeline.analysis import freezing
-from pipeline.analysis.calendar import ALWAYS, Calendar, Entry
-from pipeline.analysis.rule import NO_CALL, DecisionRule, Standing
+from pipeline.analysis.decision import freezing
+from pipeline.analysis.decision.calendar import ALWAYS, Calendar, EntryPeriod
+from pipeline.analysis.decision.rule import NO_CALL, DecisionRule, Standing
 from pipeline.model.aggregates import Aggregates, SourceSpan
-from pipeline.model.earlier import FIRST_NIGHT, Earlier
 from pipeline.model.frozen_plan import FrozenPlan
+from pipeline.model.kinds import KINDS
 from pipeline.model.results import Role
+from pipeline.model.state import FIRST_NIGHT, ExperimentState
 from pipeline.model.volumes import without_strays
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
 
@@ -108,7 +109,7 @@ def _calendar(
     )
     if plan is None:
         return calendar
-    planned = Entry(plan.start.toordinal(), _night(plan.end))
+    planned = EntryPeriod(plan.start.toordinal(), _night(plan.end))
     # Rows that come late or are dropped move the first day too, and that is nobody's choice.
     start = calendar.entry.start if freezing.has_other_start(plan, experiment, first) else planned.start
     return replace(calendar, entry=calendar.entry._replace(start=start), plan=planned)
@@ -121,7 +122,7 @@ def _entry_span(aggregates: Aggregates) -> tuple[date | None, date | None]:
     return (days[0], days[-1]) if days else (None, None)
 
 
-def _standing(aggregates: Aggregates, earlier: Earlier) -> Standing:
+def _standing(aggregates: Aggregates, earlier: ExperimentState) -> Standing:
     last = earlier.comparable
     if last is None or last.verdict not in ("ship", "keep_control"):
         return NO_CALL
@@ -160,7 +161,7 @@ def _date(night: float) -> date | None:
     return date.fromordinal(int(night)) if math.isfinite(night) else None
 
 
-def schedule(config: "Config", name: str, aggregates: Aggregates, earlier: Earlier = FIRST_NIGHT) -> Schedule:
+def schedule(config: "Config", name: str, aggregates: Aggregates, earlier: ExperimentState = FIRST_NIGHT) -> Schedule:
     experiment, as_of = config.experiments[name], aggregates.as_of
     first, last = _entry_span(aggregates)
     soonest = _calendar(config, name, aggregates, min(experiment.min_days, freezing.LATEST_FREEZE))
@@ -222,7 +223,7 @@ def keeps_growing(config: "Config", experiment: str, metric: str) -> bool:
 
 def is_replaced(config: "Config", experiment: str, metric: str) -> bool:
     """Without a window, a unit's latest value can be another on every night."""
-    is_latest = any(part.kind == "last" and not part.window for part in config.parts(metric))
+    is_latest = any(KINDS[part.kind].is_replaced and not part.window for part in config.parts(metric))
     return is_latest and keeps_growing(config, experiment, metric)
 
 

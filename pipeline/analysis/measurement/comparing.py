@@ -10,8 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
-from pipeline.analysis.rule import NO_CALL, Position
-from pipeline.analysis.schedule import Schedule
+from pipeline.analysis.decision.rule import NO_CALL, Position
+from pipeline.analysis.decision.schedule import Schedule
 from pipeline.model.aggregates import Counts, Floats, MetricAggregates, Moments, Segment
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import MetricFacts, Role

@@ -6,11 +6,11 @@ from typing import cast
 
 import numpy as np
 
-from pipeline.analysis import holds, reasons
-from pipeline.analysis.holds import Hold
-from pipeline.analysis.measuring import OVERALL, Measured
-from pipeline.analysis.rule import Call, Guardrail, Ruling
-from pipeline.analysis.schedule import Schedule
+from pipeline.analysis.decision import holds, reasons
+from pipeline.analysis.decision.holds import Hold
+from pipeline.analysis.decision.rule import Call, Guardrail, Ruling
+from pipeline.analysis.decision.schedule import Schedule
+from pipeline.analysis.measurement.measuring import OVERALL, Measured
 from pipeline.model.results import Check, ExperimentResult, Pick, Verdict
 from pipeline.stats.arrays import Flags, plain, take
 

@@ -6,10 +6,10 @@ from datetime import date
 
 import numpy as np
 
-from pipeline.analysis.futures import Prospect, chances, is_unlikely
-from pipeline.analysis.measuring import OVERALL, Measured
-from pipeline.analysis.schedule import Schedule, keeps_growing, nights_to_wait
-from pipeline.analysis.traffic import Traffic, information, precision_growth, project
+from pipeline.analysis.decision.schedule import Schedule, keeps_growing, nights_to_wait
+from pipeline.analysis.measurement.measuring import OVERALL, Measured
+from pipeline.analysis.outlook.call_chances import Prospect, chances, is_unlikely
+from pipeline.analysis.outlook.traffic import Traffic, information, precision_growth, project
 from pipeline.config import Config, limits
 from pipeline.model.aggregates import Aggregates, Counts
 from pipeline.model.results import Forecast

@@ -1,0 +1,1 @@
+"""The decision rule, its calendar, what holds a win, and the verdict."""

@@ -1,0 +1,1 @@
+"""What lies ahead of a result: when it will be decided, and what it is worth."""

@@ -1,0 +1,26 @@
+"""An experiment's state: all that earlier nights hand on to tonight's analysis."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+
+from pipeline.model.frozen_plan import FrozenPlan
+from pipeline.model.results import ExperimentResult
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExperimentState:
+    plan: FrozenPlan | None = None
+    first_end: date | None = None
+    """The `end` of the earliest stored result that had one."""
+    thresholds: Mapping[date, float] = field(default_factory=dict)
+    """By day of entry, the primary's threshold on the stored night whose last reading was of that day."""
+    seen: ExperimentResult | None = None
+    """The latest result with units that anyone can have seen, whatever its definition. A rerun's own counts too."""
+    comparable: ExperimentResult | None = None
+    """The latest earlier result with numbers, if it has tonight's definition. A call in it may stand."""
+    sound: ExperimentResult | None = None
+    """The latest earlier result in which no check failed, if it has tonight's definition."""
+
+
+FIRST_NIGHT = ExperimentState()
