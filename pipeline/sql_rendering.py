@@ -1,9 +1,10 @@
 """Fill in the files of sql/. Names and values reach SQL only through the filters here."""
 
+import json
 import math
 import re
 import unicodedata
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from functools import cache, lru_cache
@@ -17,7 +18,7 @@ from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUn
 from jinja2.bccache import Bucket
 
 _TIME_UNITS = ("days", "hours", "minutes", "seconds", "microseconds")
-_LONGEST_SLUG = 40
+_LONGEST_SLUG, _LONGEST_LIST = 40, 100
 
 Thing = TypeVar("Thing")
 
@@ -53,6 +54,13 @@ def literal(value: Any) -> str:
             return ", ".join(map(literal, value))
         case _:
             return "'" + str(value).replace("'", "''") + "'"
+
+
+def text_list(texts: Sequence[str]) -> str:
+    """A list of texts. DuckDB's parser needs kilobytes for each literal, so a long list is one literal of JSON."""
+    if len(texts) <= _LONGEST_LIST:
+        return f"[{literal(list(texts))}]"
+    return f"cast(cast({literal(json.dumps(list(texts), ensure_ascii=False))} as json) as varchar[])"
 
 
 def expression(sql: str) -> str:
@@ -104,7 +112,7 @@ class Names:
         return known[thing]
 
 
-FILTERS = {"name": name, "literal": literal, "per_experiment": per_experiment}
+FILTERS = {"name": name, "literal": literal, "text_list": text_list, "per_experiment": per_experiment}
 FUNCTIONS = {"quoted": name, "literal": literal}
 """The same, for `{% set %}` statements, in which sqlfluff knows no filter of ours."""
 

@@ -173,11 +173,12 @@ class Sources:
 
     def _read(self, name: str) -> Rows:
         source = self._config.sources[name]
+        usage = usage_of(self._config, name, every_column=name in self._in_full)
         if source.held:
-            return read_frame(self._session, source.held.rows, self._origin(name))
+            is_first_look = not self._config.experiments
+            return read_frame(self._session, source.held.rows, None if is_first_look else usage, self._origin(name))
         if source.frame:
             raise DataError(f'Source {name} is a frame. Give it in Python: pipeline.run(frames={{"{name}": …}}).')
-        usage = usage_of(self._config, name, every_column=name in self._in_full)
         if source.path:
             place, kind, files = self._once(name, self._find)
             if kind in ("delta", "iceberg"):

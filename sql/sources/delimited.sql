@@ -9,7 +9,7 @@ select
     {{ sql }} as {{ column | name }}{{ "," if not loop.last }}
     {% endfor %}
 from read_csv(
-    [{{ part.paths | literal }}],
+    {{ part.paths | text_list }},
     auto_detect = false, header = true, skip = {{ layout.skip }}, delim = {{ layout.delimiter | literal }},
     quote = '"', escape = '"', nullstr = ['', ' ', '\N'], compression = '{{ layout.compression }}',
     hive_partitioning = false, filename = 'abreport_file',

@@ -6,7 +6,7 @@ select
     {{ sql }} as {{ column | name }}{{ "," if not loop.last }}
     {% endfor %}
 from read_json(
-    [{{ part.paths | literal }}],
+    {{ part.paths | text_list }},
     format = 'auto', records = true, hive_partitioning = false, filename = 'abreport_file',
     case_insensitive_keys = {{ any_case | literal }},
     columns = { {% for key in part.layout %}{{ key | literal }}: 'varchar'{{ ", " if not loop.last }}{% endfor %} }

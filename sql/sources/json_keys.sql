@@ -3,7 +3,7 @@ with objects as (
     select distinct
         filename,
         json_keys(json) as spellings
-    from read_json_objects([{{ paths | literal }}], format = 'auto', filename = true, hive_partitioning = false)
+    from read_json_objects({{ paths | text_list }}, format = 'auto', filename = true, hive_partitioning = false)
 )
 
 select distinct

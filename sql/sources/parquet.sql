@@ -17,10 +17,11 @@ select
     , {{ part_numbers[loop.index0] }} as abreport_part
     {% endif %}
 from read_parquet(
-    [{{ part.paths | literal }}],
+    {{ part.paths | text_list }},
     {% if folders %}
     filename = 'abreport_file',
     {% endif %}
-    union_by_name = true, hive_partitioning = false
+    {# To unite files by name, DuckDB holds the footers of them all. Files of one layout need no uniting. #}
+    union_by_name = {{ "false" if part.layout else "true" }}, hive_partitioning = false
 )
 {% endfor %}

@@ -4,5 +4,5 @@ select
     name,
     num_children,
     case when type = 'INT96' then type else duckdb_type end as kind
-from parquet_schema([{{ paths | literal }}])
+from parquet_schema({{ paths | text_list }})
 order by file_name, column_id

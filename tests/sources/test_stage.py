@@ -354,6 +354,13 @@ def test_a_table_is_sorted_again_once_a_fifth_of_it_is_out_of_order(shop):
     assert seen == [True, False, False, True]
 
 
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_many_tiny_files_with_odd_names_are_each_read_once(shop, suffix):
+    for number in range(120):
+        shop.write(f'it\'s "{number}" [ö].{suffix}', rows_of(1, 1, id=number))
+    assert sorted(int(row["id"]) for row in shop.night()["rows"]) == list(range(120))
+
+
 def test_the_released_caches_files_are_removed(shop):
     (old := shop.cache / f"source-{'0' * 32}").mkdir(parents=True)
     (old / "rows.parquet").write_text("rows")

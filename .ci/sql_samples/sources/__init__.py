@@ -37,7 +37,7 @@ inference = Sample(relation="inference", column="cell_0")
 asked = Sample(relation="events", time="ts", since=None, marks=[[0]])
 fetched = Sample(casts={"an amount": "::text"}, time="a time", since="2026-03-01")
 vars(fetched).update(day="row_day", days=["2026-03-01"], updated="a version")
-parquet_parts = [Sample(paths=["events.parquet"], columns={"a time": "ts"})]
+parquet_parts = [Sample(layout=True, paths=["events.parquet"], columns={"a time": "ts"})]
 relation = "events"
 to_noon = 1
 text = "cell"

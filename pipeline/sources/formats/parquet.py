@@ -20,6 +20,7 @@ Schema = dict[tuple[str, ...], str]
 Forms = tuple[tuple[str, str], ...]
 """The columns of a file that are not taken as DuckDB reads them, and what is made of each."""
 
+_FILES_AT_ONCE = 2000
 _INSTANT, _LOCAL = "times with a zone", "times without a zone"
 _KINDS = {
     "VARCHAR|UUID|JSON": "text",
@@ -57,7 +58,8 @@ def read_parquet(stored: FileSet, source: Source, origin: str) -> Rows:
     readable, numbers = [], []
     for own_forms, group in groups.items():
         paths = [for_reader(file.address) for file in group]
-        readable.append(FileGroup(None, paths, {key: _as(form, key) for key, form in own_forms}))
+        is_uniform = all(list(schemas[file].items()) == list(schemas[group[0]].items()) for file in group)
+        readable.append(FileGroup(is_uniform, paths, {key: _as(form, key) for key, form in own_forms}))
         numbers += [part_number(parts)] if numbered else []
         parts |= {file.shown: digest(schemas[file], own_forms, file.keys) for file in group if numbered}
     query = render("sources/parquet", parquet_parts=readable, folders=folders, part_numbers=numbers)
@@ -78,7 +80,10 @@ def schemas_of(session: Session, files: list[File]) -> dict[File, Schema]:
     # Parquet lists a schema depth first. These are the groups still open, once for each child that is yet to come.
     parents: list[tuple[str, ...]] = []
     paths = [for_reader(address) for address in by_address]
-    for address, column, children, kind in session.fetch("parquet_columns", paths=paths):
+    some_paths = (paths[first : first + _FILES_AT_ONCE] for first in range(0, len(paths), _FILES_AT_ONCE))
+    for address, column, children, kind in (
+        row for each in some_paths for row in session.fetch("parquet_columns", paths=each)
+    ):
         path = (*parents.pop(), column.lower()) if parents else ()
         parents += [path] * (children or 0)
         if path:

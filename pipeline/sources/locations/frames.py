@@ -1,16 +1,19 @@
-"""A data frame in memory, copied once so that a later change to it changes no result."""
+"""A data frame in memory. The columns in use are copied, since DuckDB scans its own tables far quicker."""
 
 import sys
+from itertools import count
 from types import SimpleNamespace
 from typing import Any
 
 from pipeline.sources.session import Rows, Session
+from pipeline.sources.usage import Usage
 from pipeline.sql_rendering import name, render
 
-_NAME = "the frame"
+_NUMBERS = count(1)
 
 
-def read_frame(session: Session, frame: Any, origin: str) -> Rows:
+def read_frame(session: Session, frame: Any, usage: Usage | None, origin: str) -> Rows:
+    """Without a `usage`, nothing is copied, which suits a first look at the frame."""
     zones: tuple[str, ...] = ()
     if (pandas := sys.modules.get("pandas")) and isinstance(frame, pandas.DataFrame):
         levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
@@ -23,10 +26,11 @@ def read_frame(session: Session, frame: Any, origin: str) -> Rows:
         zones = tuple(kind.time_zone for kind in getattr(frame, "dtypes", ()) if getattr(kind, "time_zone", None))
         # By Arrow's own protocol, DuckDB reads polars without pyarrow.
         frame = SimpleNamespace(__arrow_c_stream__=frame.__arrow_c_stream__)
-    session.connection.register(_NAME, frame)
-    try:
-        query = render("sources/frame", relation=name(_NAME), columns=session.columns(name(_NAME)))
-        relation, statement = session.create("table", f"{origin} (copy)", query)
-    finally:
-        session.connection.unregister(_NAME)
-    return Rows(relation, session.columns(relation), (statement,), origin, zones=zones)
+    registered = f"the frame {next(_NUMBERS)}"
+    session.connection.register(registered, frame)
+    kinds = session.columns(name(registered))
+    used = usage.columns(kinds) if usage else list(kinds)
+    query = render("sources/frame", relation=name(registered), columns={column: kinds[column] for column in used})
+    relation, statement = session.create("table" if usage else "view", f"{origin} (copy)", query)
+    unfetched = tuple(column for column in kinds if column not in used)
+    return Rows(relation, session.columns(relation), (statement,), origin, zones=zones, unfetched=unfetched)

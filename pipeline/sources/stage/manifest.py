@@ -27,7 +27,7 @@ class SourceParts:
     is_current: Callable[[Sequence[str]], Sequence[bool]]
     """Whether each of these parts still has its listed version, now that it has been read."""
     is_slow: bool = True
-    """To read the parts again would parse or fetch them again."""
+    """To read the parts again would parse, fetch or open many files again."""
 
 
 @dataclass(frozen=True)

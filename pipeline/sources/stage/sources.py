@@ -31,6 +31,8 @@ from pipeline.sql_rendering import name as quoted
 
 SMALLEST_SOURCE = 1_000_000
 """In bytes as stored. On this machine, less is read sooner than it is looked up."""
+_TINY_FILE = 20_000
+"""In bytes. To open so small a file takes longer than to read it."""
 
 
 class StagedSources(Sources):
@@ -163,7 +165,8 @@ class StagedSources(Sources):
     def _files(self, name: str) -> SourceParts | None:
         place, kind, files = self._once(name, self._find)
         is_local, by_name = place.store is LOCAL, {file.shown: file for file in files}
-        if not files or (is_local and sum(file.size for file in files) < SMALLEST_SOURCE):
+        size = sum(file.size for file in files)
+        if not files or (is_local and size < SMALLEST_SOURCE):
             return None
         listed = place.store.map(lambda file: file.store.fingerprint(file.path, file.version), files)
         versions = {
@@ -180,7 +183,7 @@ class StagedSources(Sources):
             (kind, self._expectations(name) if kind in ("csv", "xlsx") else self._expectations(name)[1]),
             lambda names: self._read_files(name, kind, [by_name[each] for each in names], numbered=True),
             lambda names: place.store.map(is_current, [by_name[each] for each in names]),
-            is_slow=kind != "parquet" or not is_local,
+            is_slow=kind != "parquet" or not is_local or size < len(files) * _TINY_FILE,
         )
 
     def _days(self, name: str) -> SourceParts | None:

@@ -30,6 +30,7 @@ FEW_ROWS = 1_000_000
 digits from run to run."""
 _MOST_UNSORTED = 0.2
 _IDS, _HAS_REMOVED = "ids", "rows-were-removed"
+_NEW_ROWS = '"(new rows)"'
 _CHANGED = "A value no longer fits its column, so the data changed while it was being read. Run again."
 _DAMAGE = re.compile(r"corrupt database|data corruption", re.IGNORECASE)
 
@@ -72,7 +73,7 @@ class Stage:
     def for_this_run(self, request: StageRequest) -> Staged:
         self.forget(request.name)
         with request.read(None) as (_, projection):
-            with self._threads_for(projection):
+            with self._threads_for(projection.select()):
                 self.keys.add(projection.select(), projection.ids)
                 select = _sorted(_keyed(projection, projection.select(), list(projection.columns)), projection)
                 table, _ = self._session.create("table", f"{request.name} (keyed)", select)
@@ -138,7 +139,7 @@ class Stage:
                     select = render(
                         "stage/new_parts", query=projection.select(PART), added=added, first=first_number(old)
                     )
-                    return self._write(file, new, projection, select, removed)
+                    return self._write(file, new, projection, self._read_once(select, parts, rows), removed)
         return None
 
     def _anew(self, file: StageFile, request: StageRequest, parts: SourceParts, settings: str) -> Manifest:
@@ -149,13 +150,20 @@ class Stage:
             manifest = Manifest(settings, selection, projection.schema, projection.ids, staged, bool(rows.parts))
             select = projection.select(PART) if rows.parts else f"select *, 0 as {PART} from ({projection.select()})"
             self.forget(request.name)
-            return self._write(file, manifest, projection, select, None)
+            return self._write(file, manifest, projection, self._read_once(select, parts, rows), None)
+
+    def _read_once(self, select: str, parts: SourceParts, rows: Rows) -> str:
+        """New rows are scanned several times, so those that are slow to read, and not yet in a table, go into one."""
+        if parts.is_slow and not rows.parsed:
+            self._connection.execute(f"create or replace temp table {_NEW_ROWS} as\n{select}")
+            return f"from {_NEW_ROWS}"
+        return select
 
     def _write(
         self, file: StageFile, manifest: Manifest, projection: Projection, select: str, removed: list[int] | None
     ) -> Manifest:
         """Add the rows of `select` to the staged ones, less the `removed` parts. Without those, none stay."""
-        with self._blaming(), self._threads_for(projection, manifest.rows) as added:
+        with self._blaming(), self._threads_for(select, manifest.rows) as added:
             token = self.keys.keep(select, projection.ids)
             new_rows = _keyed(projection, select, [*projection.columns, PART])
             old_rows = f"from {file.catalog}.rows where {PART} not in ({literal([-1, *(removed or ())])})"
@@ -184,6 +192,7 @@ class Stage:
                 )
                 store = f"create or replace table {catalog}.manifest as select {literal(manifest.dump())} as text"
                 self._connection.execute(store)
+            self._connection.execute(f"drop table if exists {_NEW_ROWS}")
         return manifest
 
     def _manifest(self, file: StageFile) -> Manifest | None:
@@ -208,9 +217,9 @@ class Stage:
         return bool(select and self._connection.execute(select).fetchall()[0][0])
 
     @contextmanager
-    def _threads_for(self, projection: Projection, staged_rows: int = 0) -> Iterator[int]:
+    def _threads_for(self, select: str, staged_rows: int = 0) -> Iterator[int]:
         """Gives the number of rows to stage. Few rows get the same keys and order on every run."""
-        rows = self._session.count(projection.typed.relation)
+        rows = self._session.count(f"({select})")
         [(threads,)] = self._connection.execute("select current_setting('threads')").fetchall()
         self._connection.execute(f"set threads = {1 if staged_rows + rows <= FEW_ROWS else threads}")
         try:
