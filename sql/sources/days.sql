@@ -1,11 +1,8 @@
 -- In a database: one row per day of a table, with what changes when its rows do.
+{% import "sources/phrases.sql" as phrases %}
 select {{ fetched.day }} as row_day, count(*) as all_rows, max(own_query.{{ fetched.updated | name }}) as latest
 from (
 {{ query }}
 ) as own_query
-{% if fetched.time %}
-where
-    own_query.{{ fetched.time | name }} >= {{ fetched.since | literal }}
-    or own_query.{{ fetched.time | name }} is null
-{% endif %}
+where {{ phrases.is_recent(fetched) }}
 group by 1

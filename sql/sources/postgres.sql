@@ -1,4 +1,5 @@
 -- In PostgreSQL: one row per row of a query in the days in use, with each column cast to types that Arrow has.
+{% import "sources/phrases.sql" as phrases %}
 select
     {% for column, casts in fetched.casts.items() %}
     own_query.{{ column | name }}{{ casts }} as {{ column | name }}{{ "," if not loop.last }}
@@ -6,8 +7,4 @@ select
 from (
 {{ query }}
 ) as own_query
-{% if fetched.time %}
-where
-    own_query.{{ fetched.time | name }} >= {{ fetched.since | literal }}
-    or own_query.{{ fetched.time | name }} is null
-{% endif %}
+where {{ phrases.is_recent(fetched) }}

@@ -1,5 +1,6 @@
 """The table of ids, which gives each id of every source the one integer key that stands for it."""
 
+import math
 from collections.abc import Iterable, Sequence
 from uuid import uuid4
 
@@ -11,8 +12,9 @@ from pipeline.sql_rendering import literal, render
 ALL, FOLDED = '"(ids)"', '"(folded keys)"'
 ID_OF_KEY = f"(select abreport_id from {ALL} where abreport_key = {{}})"
 
-_PASSING = '"(ids of this run)"'
+_PASSING, _SEEN = '"(ids of this run)"', '"(ids seen)"'
 _COLUMNS = "(abreport_id varchar, abreport_key integer)"
+_BYTES_A_ROW = 20
 _MOST_KEYS = 2**30
 """Keys that were given out and not kept leave gaps. Past this key, the stage is begun anew before they overflow."""
 
@@ -40,19 +42,19 @@ class Keys:
                 )
             self._use(file)
 
-    def add(self, query: str, columns: Sequence[str]) -> None:
-        """Give keys to the new ids in these columns of a query, for this run."""
+    def add(self, query: str, columns: Sequence[str], rows: int) -> None:
+        """Give keys to the new ids in these columns of a query with so many rows, for this run."""
         if columns:
-            self._connection.execute(f"insert into {_PASSING}\n{self._new_ids(query, columns, ALL)}")
+            self._insert(_PASSING, query, columns, rows, ALL)
             self._refold()
 
-    def keep(self, query: str, columns: Sequence[str]) -> str:
+    def keep(self, query: str, columns: Sequence[str], rows: int) -> str:
         """The same, for rows that are kept. It gives a token by which `has` later tells that their keys still hold."""
         assert self._file
         token, ids = uuid4().hex, f"{self._file.catalog}.ids"
         with self._file.transaction() as catalog:
             if columns:
-                self._connection.execute(f"insert into {ids}\n{self._new_ids(query, columns, ids)}")
+                self._insert(ids, query, columns, rows, ids)
             self._connection.execute(f"insert into {catalog}.commits values ({literal(token)})")
         self._connection.execute(f"delete from {_PASSING} where abreport_key in (select abreport_key from {ids})")
         self._refold()
@@ -85,9 +87,19 @@ class Keys:
             f"create or replace temp view {ALL} as from {file.catalog}.ids union all from {_PASSING}"
         )
 
-    def _new_ids(self, query: str, columns: Sequence[str], known: str) -> str:
-        last_key = self._last_key(ALL)
-        return render("stage/new_ids", query=query, columns=columns, known=known, passing=_PASSING, last_key=last_key)
+    def _insert(self, table: str, query: str, columns: Sequence[str], rows: int, known: str) -> None:
+        """DuckDB cannot tell apart any amount of text within its memory, so many rows are read once for each slice."""
+        [(memory, _)] = self._connection.execute(render("checks/settings")).fetchall()
+        # An odd count leaves the low bits of the hash, by which DuckDB places rows, evenly spread within a slice.
+        slices = math.ceil(rows * len(columns) * _BYTES_A_ROW / memory) | 1
+        for number in range(slices):
+            seen = render("stage/distinct_ids", query=query, columns=columns, slice=number, slices=slices)
+            self._connection.execute(f"create or replace temp table {_SEEN} as\n{seen}")
+            select = render(
+                "stage/new_ids", relation=_SEEN, known=known, passing=_PASSING, last_key=self._last_key(ALL)
+            )
+            self._connection.execute(f"insert into {table}\n{select}")
+        self._connection.execute(f"drop table {_SEEN}")
 
     def _last_key(self, ids: str) -> int:
         return int(self._connection.execute(f"select coalesce(max(abreport_key), 0) from {ids}").fetchall()[0][0])

@@ -73,8 +73,8 @@ class Stage:
     def for_this_run(self, request: StageRequest) -> Staged:
         self.forget(request.name)
         with request.read(None) as (_, projection):
-            with self._threads_for(projection.select()):
-                self.keys.add(projection.select(), projection.ids)
+            with self._threads_for(projection.select()) as rows:
+                self.keys.add(projection.select(), projection.ids, rows)
                 select = _sorted(_keyed(projection, projection.select(), list(projection.columns)), projection)
                 table, _ = self._session.create("table", f"{request.name} (keyed)", select)
             return Staged(f"from {table}", projection.schema, projection.ids, self._has_older(projection), projection)
@@ -164,7 +164,7 @@ class Stage:
     ) -> Manifest:
         """Add the rows of `select` to the staged ones, less the `removed` parts. Without those, none stay."""
         with self._blaming(), self._threads_for(select, manifest.rows) as added:
-            token = self.keys.keep(select, projection.ids)
+            token = self.keys.keep(select, projection.ids, added)
             new_rows = _keyed(projection, select, [*projection.columns, PART])
             old_rows = f"from {file.catalog}.rows where {PART} not in ({literal([-1, *(removed or ())])})"
             unsorted = manifest.unsorted_rows + added if projection.sorted_by and removed is not None else 0
