@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import PrivateAttr, field_validator, model_validator
 
-from pipeline.config.values import Name, Section, Text, Zone
+from pipeline.config.values import Duration, Name, Section, Text, Zone
 
 Format = Literal["parquet", "csv", "json", "xlsx", "delta", "iceberg"]
 
@@ -53,6 +53,8 @@ class Source(Section):
     updated: Text | None = None
     """A column that grows when a row changes. Of rows with one `key`, the highest counts, and a database's `table` is
     fetched only for the days that changed."""
+    settles: Duration | None = None
+    """How long after they happen its rows are complete. Its metrics are counted through that much earlier."""
     units: Text | None = None
     """The column that says how many units a row stands for."""
     unit_name: Text | None = None

@@ -87,6 +87,18 @@ class DaySinceEntry:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LiftPart:
+    """One factor of a metric, such as a step of a funnel. The parts' ratios multiply to the metric's plain lift."""
+
+    name: str
+    control_mean: float | None
+    mean: float | None
+    lift: float | None
+    lift_low: float | None
+    lift_high: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Row:
     """One challenger against the control, on one metric, overall or in one segment value."""
 
@@ -197,6 +209,8 @@ class Row:
     """For the primary."""
     by_day: tuple[DaySinceEntry, ...] = ()
     """For the primary, while fewer than two weeks are complete."""
+    parts: tuple[LiftPart, ...] = ()
+    """For the primary and for metrics in money, where their kind has parts."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -337,6 +351,8 @@ class ExperimentResult(Displayable):
 
     final: bool = False
     """It finished a week ago or more, and is carried from night to night without being queried."""
+    futile: bool = False
+    """The effect that it was planned to detect is ruled out. The verdict is `keep_running`, and it should be ended."""
     plan: FrozenPlan | None = None
     record: Record | None = None
     out: tuple[str, ...] = ()
@@ -420,7 +436,17 @@ class Night(Displayable):
         return _frame(self.experiments)
 
 
-NESTED = {"observed", "expected", "posterior", "control_posterior", "lift_curve", "readings", "by_week", "by_day"}
+NESTED = {
+    "observed",
+    "expected",
+    "posterior",
+    "control_posterior",
+    "lift_curve",
+    "readings",
+    "by_week",
+    "by_day",
+    "parts",
+}
 """The fields of a row that are no single value. Only overall rows fill them."""
 _FIELDS = [field for field in fields(Row) if field.name not in NESTED]
 COLUMNS = ("as_of", "experiment", "verdict", "winner", "control", *(field.name for field in _FIELDS))
