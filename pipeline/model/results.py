@@ -258,6 +258,8 @@ class Check:
     """The reason with which `accept` overrules it. The status is then `ok`, and the message still has the finding."""
     holds_win: bool = False
     """A warning that keeps tonight's verdict from being `ship`."""
+    until: date | None = None
+    """For a check that holds a win: about the night on which the wait ends, where time alone will end it."""
     short_metrics: tuple[str, ...] = ()
     """The metrics that it found to be short of rows, from which no worth is claimed."""
     bad_days: tuple[date, ...] = ()
@@ -319,7 +321,7 @@ class Forecast:
     likely_on: date | None
     """The median night of the first call, if there is one."""
     unlikely: bool
-    """The chance is under 5%, though its `min_days` have passed and half of its data is in."""
+    """The chance is under 5%, and the experiment is `futile`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -356,7 +358,7 @@ class ExperimentResult(Displayable):
     plan: FrozenPlan | None = None
     record: Record | None = None
     out: tuple[str, ...] = ()
-    """The challengers that are ruled out."""
+    """The challengers that are ruled out. An `invalid` result keeps those that a sound metric rules out."""
     stopped: tuple[str, ...] = ()
     """The challengers whose weight is now 0."""
     holdout: bool = False
