@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from pipeline import __version__
 from pipeline.model.changes import Record
 from pipeline.model.frozen_plan import FrozenPlan
+from pipeline.model.registration import Registration, UnregisteredFlag
 from pipeline.model.volumes import Volumes
 
 if TYPE_CHECKING:
@@ -357,6 +358,7 @@ class ExperimentResult(Displayable):
     """The effect that it was planned to detect is ruled out. The verdict is `keep_running`, and it should be ended."""
     plan: FrozenPlan | None = None
     record: Record | None = None
+    registration: Registration | None = None
     out: tuple[str, ...] = ()
     """The challengers that are ruled out. An `invalid` result keeps those that a sound metric rules out."""
     stopped: tuple[str, ...] = ()
@@ -408,6 +410,11 @@ class ExperimentResult(Displayable):
     """A night stores it as a file of its own, which results.json names as `sql_file`."""
 
     @property
+    def is_discovered(self) -> bool:
+        """It is a flag that `[discover]` found, and that no config file names."""
+        return self.registration is not None and self.registration.file is None
+
+    @property
     def jumped(self) -> bool:
         """The `jump` check warned of tonight's lift."""
         return any(check.check == "jump" and check.status != "ok" for check in self.health)
@@ -428,6 +435,7 @@ class Night(Displayable):
     version: str = __version__
     as_of: date
     experiments: tuple[ExperimentResult, ...]
+    unregistered: tuple[UnregisteredFlag, ...] = ()
 
     def __getitem__(self, name: str) -> ExperimentResult:
         return {experiment.name: experiment for experiment in self.experiments}[name]
