@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pipeline.commands.analyse import analyse
+    from pipeline.commands.ask import ask
     from pipeline.commands.compare import compare
     from pipeline.commands.run import run
 
-__all__ = ["analyse", "compare", "run"]
+__all__ = ["analyse", "ask", "compare", "run"]
 __version__ = "0.1.0"
 
 

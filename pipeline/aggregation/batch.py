@@ -63,6 +63,14 @@ def aggregate(plan: Plan, engine: Engine, progress: Callable[[str], None], finer
     }
 
 
+def aggregate_metrics(plan: Plan, engine: Engine) -> dict[str, Aggregates]:
+    """Who entered and their metrics, without all that only the checks and a night's page need."""
+    enrollment = enroll(plan, engine)
+    metrics = _measure(scan_events(enrollment.plan, engine), enrollment.censuses, engine)
+    sources = {name: SourceSpan(dated=reader.dated) for name, reader in plan.readers.items()}
+    return {query.name: _aggregates(enrollment, query, metrics[query.name], sources) for query in plan.reported}
+
+
 def enroll(plan: Plan, engine: Engine, finer: int = 1) -> Enrollment:
     """Name the variants and find each unit's entry."""
     plan, exposures = _name_variants(plan, engine)

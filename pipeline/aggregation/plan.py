@@ -16,9 +16,10 @@ from pipeline.aggregation.readers import Reader, Route
 from pipeline.aggregation.variants import Arms, VariantCodes
 from pipeline.config import Config, Experiment, Metric
 from pipeline.config.experiment import Trigger
+from pipeline.config.slices import CROSSED_WITH, Slice, filters_of
 from pipeline.config.uses import exclusions
 from pipeline.model.aggregates import TRIGGERED, Column
-from pipeline.sql_rendering import Names
+from pipeline.sql_rendering import Names, literal
 
 BITS_IN_WORD = 62
 
@@ -80,7 +81,11 @@ class ExperimentQuery:
     """Where that only holds a column equal to a text: the column's label, and the text."""
     variant_label: str
     segments: Mapping[str, str]
-    """By name, the column of each: one of the plan's labels or attributes."""
+    """By name, the column of each: one of the plan's labels or attributes, or SQL that crosses two."""
+    attributes: frozenset[str]
+    """The labels and attributes that its segments, filters and trigger read."""
+    filters: tuple[str, ...]
+    """For a slice, SQL for all that must be true of a cell."""
     trigger: str | None
     """The attribute at whose row a unit enters."""
     listed_by: tuple[str, ...]
@@ -190,7 +195,7 @@ class Plan:
         return [query for query in self.experiments if not query.is_companion]
 
     def experiments_of(self, attribute: str) -> list[int]:
-        return [each.number for each in self.experiments if attribute in (each.trigger, *each.segments.values())]
+        return [each.number for each in self.experiments if attribute in each.attributes]
 
     @property
     def as_of_end(self) -> datetime:
@@ -354,6 +359,14 @@ def make_plan(config: Config, names: Sequence[str], as_of: date, readers: Mappin
     return _Planner(config, as_of, readers, needs_no_join(config, names[0])).plan(names)
 
 
+def _crossed(segments: dict[str, str]) -> dict[str, str]:
+    """One segment whose values are the pairs of two segments' values."""
+    if len(segments) < 2:
+        return segments
+    values = (f"coalesce(nullif(trim({column}), ''), '(none)')" for column in segments.values())
+    return {CROSSED_WITH.join(segments): f" || {literal(CROSSED_WITH)} || ".join(values)}
+
+
 class _Planner:
     def __init__(self, config: Config, as_of: date, readers: Mapping[str, Reader], needs_no_join: bool) -> None:
         self._config, self._as_of, self._open, self._needs_no_join = config, as_of, readers, needs_no_join
@@ -406,6 +419,13 @@ class _Planner:
         if trigger and isinstance(experiment, Exposed):
             segments, trigger = {TRIGGERED: trigger}, None
         where = reader.table.conditions[experiment.where] if experiment.where else None
+        passes = [self._filter(reader, *each) for each in filters_of(experiment)]
+        attributes = frozenset(filter(None, (trigger, *segments.values(), *passes)))
+        filters = [f"{column} = 'in'" for column in passes]
+        if isinstance(experiment, Slice):
+            days = ((">=", experiment.first_entry_day), ("<=", experiment.last_entry_day))
+            filters += [f"entry_day {sign} {literal(day)}" for sign, day in days if day]
+            segments = _crossed(segments)
         return ExperimentQuery(
             number=number,
             name=name,
@@ -415,6 +435,8 @@ class _Planner:
             flag=self._flag(reader, where) if where and self._has_several else None,
             variant_label=self._label(reader, experiment.variant),
             segments=segments,
+            attributes=attributes,
+            filters=tuple(filters),
             trigger=trigger,
             listed_by=tuple(listed_by),
             starts_at=clock.midnight(experiment.start, zone) if experiment.start else None,
@@ -433,15 +455,21 @@ class _Planner:
         return self._names.once(self._labels, (reader, f'"{match[1]}"'), match[1], "label"), match[2]
 
     def _segment(self, reader: Reader, source: str, column: str) -> str:
+        return self._at_entry(reader, source, self._read(source).table.labels[column], column)
+
+    def _filter(self, reader: Reader, source: str, where: str) -> str:
+        label = f"case {self._read(source).table.conditions[where]} when true then 'in' when false then 'out' end"
+        return self._at_entry(reader, source, label, "filter")
+
+    def _at_entry(self, reader: Reader, source: str, label: str, title: str) -> str:
+        """The label or attribute that holds what some SQL gave for a unit at its first exposure."""
         route = self._route(reader.name, source)
         if route.reader is reader:
-            return self._label(reader, column)
+            return self._names.once(self._labels, (reader, label), title, "label")
         # A value that was set after exposure may be an effect of the variant.
         is_timed = bool(reader.table.time and route.reader.table.time)
-        attribute = UnitAttribute(
-            route, label=route.reader.table.labels[column], when="by exposure" if is_timed else "ever"
-        )
-        return self._names.once(self._attributes, attribute, source, column)
+        attribute = UnitAttribute(route, label=label, when="by exposure" if is_timed else "ever")
+        return self._names.once(self._attributes, attribute, source, title)
 
     def _trigger(self, reader: Reader, trigger: Trigger) -> str:
         route = self._route(reader.name, trigger.source)
@@ -462,7 +490,7 @@ class _Planner:
             name,
             labels=tuple(column if column and column in self._labels.values() else "''" for column in columns),
             values=tuple(
-                column if column and column in self._attributes.values() else f"exposed_{name}" for column in columns
+                column if column and column not in self._labels.values() else f"exposed_{name}" for column in columns
             ),
         )
 

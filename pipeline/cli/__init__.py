@@ -13,7 +13,7 @@ import typer
 
 from pipeline.model.errors import AbreportError
 
-COMMANDS = ("run", "send", "compare", "init", "check", "sql", "plan", "audit", "learn", "demo", "schema")
+COMMANDS = ("run", "send", "ask", "compare", "init", "check", "sql", "plan", "audit", "learn", "demo", "schema")
 
 app = typer.Typer(
     help="Turn raw events into A/B test decisions.",

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from pipeline.config.project import Config, Exclusion
+from pipeline.config.slices import filters_of
 from pipeline.model.kinds import KINDS
 from pipeline.model.table import Needs
 
@@ -37,6 +38,7 @@ def _uses(config: Config, name: str, with_exposures: bool) -> Iterator[tuple[str
     for segment in experiment.segments:
         source, column = config.segment(name, segment)
         uses.append((source, "labels", column))
+    uses += [(source, "conditions", where) for source, where in filters_of(experiment)]
     if not with_exposures:
         uses = [use for use in uses if use[0] != experiment.source]
     if experiment.trigger:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from pipeline.config import Config
+from pipeline.config.slices import filters_of
 from pipeline.model.aggregates import DISTANT_PAST
 from pipeline.sources.locations.queries import query_of
 from pipeline.sources.typing.fields import is_named_in, matching
@@ -88,7 +89,7 @@ def first_day_used(config: Config, name: str) -> date | None:
         return None
     days = []
     for title, experiment in config.experiments.items():
-        if name != experiment.source and name in (config.segment(title, each)[0] for each in experiment.segments):
+        if name != experiment.source and name in dict(_attributes(config, title)):
             return None
         parts = [part for metric in experiment.roles if metric in config.metrics for part in config.parts(metric)]
         if name in (experiment.source, experiment.trigger and experiment.trigger.source, *(p.source for p in parts)):
@@ -99,6 +100,12 @@ def first_day_used(config: Config, name: str) -> date | None:
     return min(days, default=None)
 
 
+def _attributes(config: Config, title: str) -> list[tuple[str, str]]:
+    """The source, and the column or SQL, of all that an experiment asks about its units at entry."""
+    experiment = config.experiments[title]
+    return [*(config.segment(title, segment) for segment in experiment.segments), *filters_of(experiment)]
+
+
 def _texts(config: Config, name: str) -> Iterator[str | None]:
     source = config.sources[name]
     yield from (source.unit, source.time, source.key, source.updated, source.units)
@@ -107,6 +114,5 @@ def _texts(config: Config, name: str) -> Iterator[str | None]:
     for title, experiment in config.experiments.items():
         if experiment.source == name:
             yield experiment.variant
-        segments = (config.segment(title, segment) for segment in experiment.segments)
-        yield from (column for holder, column in segments if holder == name)
+        yield from (text for holder, text in _attributes(config, title) if holder == name)
     yield from (column for link in config.links if link.source == name for column in link.ids)

@@ -33,6 +33,13 @@ def split_changed(entered: Counts, phase_of_day: Counts) -> Test:
     return chi_squared(np.array(statistic), np.array(degrees_of_freedom))
 
 
+def mix_differs(units: Floats) -> Test:
+    """The same test of [variant, segment value, phase], with a segment's values in the place of days."""
+    variants, values, phases = units.shape
+    by_phase = units.transpose(0, 2, 1).reshape(variants, -1).astype(np.int64)
+    return split_changed(by_phase, np.repeat(np.arange(phases), values))
+
+
 def _pool_thin_days(table: Floats) -> Floats:
     if not table.size:
         return table

@@ -2,7 +2,8 @@
 {% set keys = plan.cell_columns | join(", ") %}
 {% set listings = [] %}
 {% for query in plan.experiments %}
-{% set _ = listings.append((query.listed_by | join(" <> '' or ")) ~ " <> ''" if query.listed_by else "false") %}
+{% set listed = (query.listed_by | join(" <> '' or ")) ~ " <> ''" if query.listed_by else "false" %}
+{% set _ = listings.append(listed ~ (" or (%s) is not true" % query.filters | join(" and ") if query.filters else "")) %}
 {% endfor %}
 with counted as (
     select

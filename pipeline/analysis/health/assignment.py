@@ -153,10 +153,7 @@ def segment_mix(context: CheckContext) -> Check | None:
     segments = context.aggregates.metrics[context.experiment.primary].segments
     tests = []
     for name, segment in segments.items():
-        # A segment's values take the place of days: in each phase, the split must be the same in all.
-        variants, values, phases = segment.moments.n.shape
-        units = segment.moments.n.transpose(0, 2, 1).reshape(variants, -1).astype(np.int64)
-        p_value = plain(split.split_changed(units, np.repeat(np.arange(phases), values)).p_value)
+        p_value = plain(split.mix_differs(segment.moments.n).p_value)
         tests += [] if p_value is None else [(p_value, name)]
     if not tests:
         return None

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pipeline.config.faults import ConfigFault, Key, unknown
 from pipeline.config.project import Config
+from pipeline.config.slices import filters_of
 from pipeline.model.kinds import KINDS
 
 
@@ -27,6 +28,8 @@ def faults(config: Config) -> Iterator[ConfigFault]:
             yield from _metric(config, name, metric)
         for place, segment in enumerate(experiment.segments):
             yield from _join(config, name, config.segment(name, segment)[0], ("experiments", name, "segments", place))
+        for source_name, _ in filters_of(experiment):
+            yield from _join(config, name, source_name, ("experiments", name))
         for place, exclusion in enumerate(config.exclude):
             yield from _join(config, name, exclusion.source, ("exclude", place, "source"))
             if exclusion.source == experiment.source and not exclusion.where:

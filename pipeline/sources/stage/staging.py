@@ -59,8 +59,12 @@ class Staged:
 
 
 class Stage:
-    def __init__(self, session: Session, folder: StageFolder | None, tables: frozenset[str]) -> None:
-        """`tables` names all that the project may stage. Any other is removed from the folder."""
+    def __init__(self, session: Session, folder: StageFolder | None, tables: frozenset[str], is_guest: bool) -> None:
+        """`tables` names all that the project may stage. Any other is removed from the folder.
+
+        A guest reads more than the project's nights do. It uses what is kept where that suffices, and replaces nothing.
+        """
+        self._is_guest = is_guest
         self._session, self._connection, self._folder = session, session.connection, folder
         self._stems = frozenset(map(digest, tables))
         self.keys = keys.Keys(self._connection)
@@ -71,7 +75,8 @@ class Stage:
         self._is_free = bool(folder and (folder.is_held or not folder.path.exists()))
 
     def for_this_run(self, request: StageRequest) -> Staged:
-        self.forget(request.name)
+        if not self._is_guest:
+            self.forget(request.name)
         with request.read(None) as (_, projection):
             with self._threads_for(projection.select()) as rows:
                 self.keys.add(projection.select(), projection.ids, rows)
@@ -89,6 +94,8 @@ class Stage:
             old = self._manifest(file)
         if old and (old.settings, old.selection) != (settings, digest(request.selection(old.schema.names))):
             old = None
+        if self._is_guest and not old:
+            return None
         try:
             new = (old and self._updated(file, request, parts, old)) or self._anew(file, request, parts, settings)
         except DataError:

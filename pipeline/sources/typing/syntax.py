@@ -72,6 +72,13 @@ def columns_in(sql: str, use: Use) -> list[Mention]:
     return list(_columns(query.expressions[0], sql, use, frozenset(_KEYWORDS)))
 
 
+def conjuncts(sql: str) -> list[str]:
+    """The conditions that an expression joins with `and`."""
+    columns_in(sql, "flag")
+    whole = _parse(_SELECT + sql).expressions[0].unnest()
+    return [part.sql(_AsWritten) for part in whole.flatten()] if isinstance(whole, exp.And) else [sql]
+
+
 def reads_unnamed_columns(sql: str) -> bool:
     """Whether a query's rows may depend on columns that it does not name. It errs towards yes."""
     query = _parse(sql)

@@ -1,0 +1,103 @@
+"""`abreport ask`: an experiment's metrics among some of its units. It stores nothing and decides nothing."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pipeline.aggregation import Aggregator
+from pipeline.aggregation.batch import aggregate_metrics
+from pipeline.analysis import measure_experiments
+from pipeline.analysis.measurement import facts
+from pipeline.analysis.measurement.tabulating import tabulate
+from pipeline.commands.ask.balance import refuse_uneven_slices
+from pipeline.commands.ask.question import Question, refuse_outcomes_of_other_sources, sliced
+from pipeline.commands.run import read_config
+from pipeline.config import Config
+from pipeline.config.days import day
+from pipeline.config.faults import require
+from pipeline.config.frames import with_frames
+from pipeline.history.disk import Disk
+from pipeline.history.store import Store, location
+from pipeline.model.results import ExperimentResult, Row
+from pipeline.model.state import FIRST_NIGHT
+from pipeline.sources.typing.fields import UnknownColumn
+from pipeline.stats.arrays import plain
+from pipeline.stats.classical import holm
+from pipeline.text import numbers
+
+EXPLORATORY = (
+    "This is exploratory, and gives no verdict. Among many slices some differ by chance, so try what you find in a "
+    "new experiment."
+)
+
+
+def ask(
+    name: str,
+    config: str | Path | Config = "abreport.toml",
+    as_of: date | str | None = None,
+    *,
+    where: str | None = None,
+    by: str | Iterable[str] = (),
+    metrics: str | Iterable[str] = (),
+    entered_from: date | str | None = None,
+    entered_to: date | str | None = None,
+    frames: Mapping[str, Any] | None = None,
+) -> ExperimentResult:
+    """The rows of an experiment among the units that pass `where`, overall and by one column or two crossed.
+
+    `where` and `by` go by what was known when a unit was first exposed. `metrics` may be any in the config, and are by
+    default the experiment's own. `entered_from` and `entered_to` are days of entry. `frames` is as for `run`.
+    """
+    project = with_frames(read_config(config), frames or {})
+    require("experiment", name, project.experiments)
+    first, last = (
+        day(given, project, option) if given else None
+        for given, option in ((entered_from, "--from"), (entered_to, "--to"))
+    )
+    question = Question(where, _listed(by), _listed(metrics), first, last)
+    decision = project.experiments[name].decision
+    night = min(day(as_of, project), decision.last_day if decision else date.max)
+    narrowed = sliced(project, name, question)
+    with Aggregator(narrowed) as aggregator:
+        try:
+            aggregates = aggregator.despite_the_stage(
+                lambda: aggregate_metrics(aggregator.plan([name], night), aggregator.engine)
+            )[name]
+        except UnknownColumn:
+            refuse_outcomes_of_other_sources(narrowed, name)
+            raise
+    refuse_uneven_slices(question, aggregates)
+    experiment, described = narrowed.experiments[name], facts.experiment(narrowed, name, night)
+    population = question.population(described.unit_name, has_trigger=bool(experiment.trigger))
+    result = replace(
+        described,
+        reason=f"{_warning(project, name, night)}{population} {EXPLORATORY}",
+        decision=None,
+        control=aggregates.variants[0],
+        titles=facts.titles(experiment, aggregates.variants),
+        units=dict(zip(aggregates.variants, map(int, aggregates.entered.sum(1)), strict=True)),
+    )
+    result = tabulate(result, measure_experiments(narrowed, {name: aggregates}, {name: FIRST_NIGHT})[name].metrics)
+    return replace(result, results=_undecided(result.results))
+
+
+def _warning(config: Config, name: str, night: date) -> str:
+    """A question checks only the split, so it passes on what the latest night found."""
+    latest = Store(Disk(location(config, None)), config).earlier(name, night + timedelta(days=1), errors=False)
+    if latest and latest[1].verdict == "invalid":
+        return f"Do not trust these numbers: on {numbers.day(latest[0])} the data was invalid. {latest[1].reason} "
+    return ""
+
+
+def _listed(names: str | Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([names] if isinstance(names, str) else names))
+
+
+def _undecided(rows: tuple[Row, ...]) -> tuple[Row, ...]:
+    """The rows without any call, and with all their p-values corrected as one family."""
+    corrected = plain(holm(np.array([row.p_value for row in rows], float)))
+    return tuple(replace(row, clears=None, p_adjusted=p) for row, p in zip(rows, corrected, strict=True))
