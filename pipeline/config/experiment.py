@@ -19,8 +19,6 @@ def _not_negative(weight: float) -> float:
 def _distinct(split: dict[str, float]) -> dict[str, float]:
     if len(split) < 2:
         raise ValueError("a split has the control and at least one challenger, such as { old = 50, new = 50 }")
-    if sum(weight > 0 for weight in split.values()) < 2:
-        raise ValueError("at least two variants need a weight above 0; to stop the whole experiment, set `end`")
     if len(set(map(fold, split))) < len(split):
         raise ValueError("two names differ only in case or spaces, so they are one variant; remove one")
     return split

@@ -12,7 +12,7 @@ from pipeline.model.results import NESTED, ExperimentResult, Night
 
 FILE = "results.json"
 
-_DETAILS_OF_A_FINDING = {"summary", "accepted", "holds_win", "short_metrics", "bad_days", "worn_off"}
+_DETAILS_OF_A_FINDING = {"summary", "accepted", "holds_win", "until", "short_metrics", "bad_days", "worn_off"}
 
 
 def dump(night: Night) -> dict[str, bytes]:

@@ -322,7 +322,7 @@ class Forecast:
     likely_on: date | None
     """The median night of the first call, if there is one."""
     unlikely: bool
-    """The chance is under 5%, and the experiment is `futile`."""
+    """The chance is under 5%, though its `min_days` have passed and half of its data is in."""
 
 
 @dataclass(frozen=True, kw_only=True)

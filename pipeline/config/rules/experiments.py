@@ -47,6 +47,11 @@ def _variants(experiment: Experiment) -> Iterator[tuple[Key, str]]:
         return
     if not experiment.split[experiment.control]:
         yield ("split",), f"give the control, {toml_value(experiment.control)}, a weight above 0"
+    splits = {("phases", place, "split"): phase.split for place, phase in enumerate(experiment.phases)}
+    # A first phase may have the control alone.
+    for key, split in (splits or {("split",): experiment.split}).items():
+        if sum(weight > 0 for weight in split.values()) < 2:
+            yield key, "at least two variants need a weight above 0; to stop the whole experiment, set `end`"
     for place, phase in enumerate(experiment.phases):
         if not phase.split.get(experiment.control):
             control = toml_value(experiment.control)
