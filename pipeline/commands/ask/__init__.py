@@ -15,8 +15,7 @@ from pipeline.analysis.measurement import facts
 from pipeline.analysis.measurement.tabulating import tabulate
 from pipeline.commands.ask.balance import refuse_uneven_slices
 from pipeline.commands.ask.question import Question, refuse_outcomes_of_other_sources, sliced
-from pipeline.commands.run import read_config
-from pipeline.config import Config
+from pipeline.config import Config, load
 from pipeline.config.days import day
 from pipeline.config.faults import require
 from pipeline.config.frames import with_frames
@@ -52,7 +51,7 @@ def ask(
     `where` and `by` go by what was known when a unit was first exposed. `metrics` may be any in the config, and are by
     default the experiment's own. `entered_from` and `entered_to` are days of entry. `frames` is as for `run`.
     """
-    project = with_frames(read_config(config), frames or {})
+    project = with_frames(config if isinstance(config, Config) else load(config), frames or {})
     require("experiment", name, project.experiments)
     first, last = (
         day(given, project, option) if given else None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 from pipeline.config import Config, Metric
 from pipeline.config.faults import require
@@ -54,7 +55,7 @@ def sliced(config: Config, name: str, question: Question) -> Config:
     for column in question.by:
         _refuse_outcome(config, name, *config.segment(name, column))
     asked = {metric: experiment.roles.get(metric, "secondary") for metric in question.metrics or experiment.roles}
-    changes = {
+    changes: dict[str, Any] = {
         "primary": experiment.primary if experiment.primary in asked else next(iter(asked)),
         "guardrails": tuple(metric for metric in experiment.guardrails if metric in asked),
         "asked": dict(sorted(asked.items(), key=lambda each: each[1] != "primary")),
