@@ -87,7 +87,7 @@ class Metric(Section):
     q: Annotated[float, BeforeValidator(or_percent), _NUMBER_OR_PERCENT] | None = None
     """For a quantile, which one: 0.5 is the median."""
     window: Duration | None = None
-    """How long after entry a row counts."""
+    """How long rows count once the window opens: at entry, or `after` later."""
     after: Duration | None = None
     """How long after entry the window opens."""
     lookback: Annotated[timedelta | bool, PlainValidator(_parse_lookback), _FLAG_OR_LENGTH] | None = None

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from pipeline.config.currencies import unconverted_amounts
 from pipeline.config.project import Config, Exclusion
 from pipeline.config.slices import filters_of
 from pipeline.model.kinds import KINDS
@@ -48,6 +49,8 @@ def _uses(config: Config, name: str, with_exposures: bool) -> Iterator[tuple[str
         source = part.source or experiment.source
         uses += [(source, "conditions", text) for text in (part.where, *part.steps)]
         uses.append((source, KINDS[part.kind].value_type, part.value))
+    for part in (part for metric in experiment.roles for part in unconverted_amounts(config, metric)):
+        uses.append((part.source or experiment.source, "amounts", part.value))
     yield from uses
     for source in dict.fromkeys(source for source, _, _ in uses):
         if link := config.link(experiment.source, source):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
 from difflib import get_close_matches
 from typing import Annotated, Any
+from unicodedata import normalize
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
@@ -33,8 +34,8 @@ class Section(BaseModel):
 
 
 def fold(name: str) -> str:
-    """The form in which column and variant names are matched: case and surrounding spaces do not count."""
-    return name.strip().casefold()
+    """The form in which column and variant names are matched, whatever their case, spaces or Unicode composition."""
+    return normalize("NFC", name.strip().casefold())
 
 
 def nearest(name: str, choices: Iterable[str]) -> str | None:

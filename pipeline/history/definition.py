@@ -17,7 +17,7 @@ from pipeline.config import Config, Experiment, Metric, Source
 # which moves no number.
 _IGNORED: dict[type, set[str]] = {
     Experiment: {"title", "titles", "hypothesis", "owner", "secondary", "segments", "decision", "lift_prior", "accept"},
-    Source: {"unit_name"},
+    Source: {"connect_args", "unit_name"},
     Metric: {"title", "currency", "format", "suffix"},
 }
 _DEFINES_DATA = re.compile(r"\s*create\s+(or\s+replace\s+)?(temp\w*\s+)?(macro|function|view|table)\b", re.IGNORECASE)

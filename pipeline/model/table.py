@@ -22,6 +22,8 @@ class Needs:
     """Users' SQL that gives a number."""
     values: frozenset[str] = frozenset()
     """Users' SQL of any type, whose values are only told apart."""
+    amounts: frozenset[str] = frozenset()
+    """Those of `numbers` that are money. The columns that name their currency are read too, where there are any."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class Table:
     """For each of `Needs.numbers`, a number of any type."""
     values: Mapping[str, str] = field(default_factory=dict)
     """For each of `Needs.values`, null where it is empty. In it, the source's `time` is on the project's clock."""
+    currencies: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For each of `Needs.amounts`, the name and the text of each column that names its currency."""
     updated: str | None = None
     """With a `key`, the number or time that is highest in a row's latest version."""
     columns_read: frozenset[str] = frozenset()

@@ -8,7 +8,7 @@ and what to do, for a reader who knows no statistics. Its summary is for the dig
 from collections.abc import Callable
 from dataclasses import replace
 
-from pipeline.analysis.health import arms, assignment, days, effects, largest, questions, sources
+from pipeline.analysis.health import arms, assignment, days, definitions, effects, largest, questions, sources
 from pipeline.analysis.health.context import CheckContext
 from pipeline.analysis.health.gaps import find_gaps
 from pipeline.model.results import Check
@@ -19,6 +19,7 @@ CHECKS: tuple[Callable[[CheckContext], Check | None], ...] = (
     assignment.sample_ratio,
     assignment.split_changed,
     assignment.several_variants,
+    definitions.uneven_exclusion,
     assignment.unknown_variant,
     assignment.carry_over,
     assignment.segment_mix,
@@ -33,6 +34,7 @@ CHECKS: tuple[Callable[[CheckContext], Check | None], ...] = (
     days.doubled_days,
     sources.stale_source,
     sources.no_events,
+    definitions.met_at_entry,
     sources.no_time,
     sources.conflicting_duplicates,
     sources.broken_metric,
