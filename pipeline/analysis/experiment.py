@@ -7,8 +7,9 @@ from datetime import date
 
 from pipeline.analysis import health
 from pipeline.analysis.decision import freezing
+from pipeline.analysis.decision.rule import GUARDRAIL_PENDING, LIKELY_HARM
 from pipeline.analysis.decision.schedule import Schedule, schedule
-from pipeline.analysis.decision.verdict import conclude, holding_checks, judge
+from pipeline.analysis.decision.verdict import conclude, conclude_invalid, judge
 from pipeline.analysis.measurement import facts
 from pipeline.analysis.measurement.adjusting import Imbalance, settle_adjustments
 from pipeline.analysis.measurement.comparing import Subject
@@ -107,13 +108,20 @@ def analyse(
     )
     if changed := freezing.plan_changed(timing.plan, experiment, timing.first_day):
         checks = (*checks, changed)
-    result = conclude(replace(result, health=checks), metrics, timing, ruling)
-    # Nobody can say when the fault behind a check will be mended.
-    if result.verdict == "keep_running" and not (result.decision or result.holdout or holding_checks(result)):
+    result = replace(result, health=checks)
+    if any(check.status == "fail" for check in checks):
+        return conclude_invalid(result)
+    result = conclude(appraise(result, metrics, aggregates), metrics, timing, earlier.sound)
+    # The forecast follows the rule's own holds. It cannot say when any other will end.
+    is_held = any(check.holds_win and check.check not in (GUARDRAIL_PENDING, LIKELY_HARM) for check in result.health)
+    if result.verdict == "keep_running" and not (result.decision or result.holdout or is_held):
         result = replace(result, forecast=forecast(config, name, aggregates, metrics, timing))
-    return appraise(result, metrics, aggregates)
+    return result
 
 
-def failed(config: Config, name: str, error: AbreportError, as_of: date) -> ExperimentResult:
-    """The result of an experiment whose data could not be read. It has no numbers."""
-    return replace(facts.experiment(config, name, as_of), verdict="error", reason=error.public)
+def failed(
+    config: Config, name: str, error: AbreportError, as_of: date, earlier: ExperimentState = FIRST_NIGHT
+) -> ExperimentResult:
+    """The result of an experiment whose data could not be read. It has no numbers, and keeps an earlier "Stop"."""
+    out = earlier.comparable.out if earlier.comparable else ()
+    return replace(facts.experiment(config, name, as_of), verdict="error", reason=error.public, out=out)

@@ -13,3 +13,5 @@ class FrozenPlan:
     """`start` as the config had it, which tells a moved start from rows that came late."""
     why_changed: str | None = None
     """The reason with which `accept` last set it anew."""
+    days_seen: int = 0
+    """Where the first `end` was set late: the days of entry whose results had been seen by then."""

@@ -45,7 +45,7 @@ class Effect:
     """One comparison. Its variances are NaN unless each arm has two units."""
 
     control_mean: Floats
-    """Raw."""
+    """Without covariates, and with its phases weighted as the difference's are. A lift is measured against it."""
     control_adjusted: Floats
     adjusted: Floats
     difference: Floats
@@ -117,6 +117,7 @@ class _Arm:
     """[..., phase] An adjusted mean, with the variances of one unit's adjusted and raw values."""
 
     mean: Floats
+    raw_mean: Floats
     variance: Floats
     raw_variance: Floats
     covariance: Floats
@@ -155,13 +156,15 @@ def _arm(group: Moments, both: Moments, theta: Floats | None) -> _Arm:
     raw = linearise(group)
     raw_variance = covariance(group, raw.gradient, raw.gradient)
     if theta is None:
-        return _Arm(raw.value, raw_variance, raw_variance, raw_variance)
+        return _Arm(raw.value, raw.value, raw_variance, raw_variance, raw_variance)
     mean, gradient = raw.value, raw.gradient
     for slope, covariate in zip(np.moveaxis(theta, -1, 0), group.covariates, strict=True):
         past = linearise(group, *covariate)
         mean = mean - slope * finite_or(past.value - linearise(both, *covariate).value, 0)
         gradient = gradient - slope[..., None] * finite_or(past.gradient, 0)
-    return _Arm(mean, covariance(group, gradient, gradient), raw_variance, covariance(group, gradient, raw.gradient))
+    return _Arm(
+        mean, raw.value, covariance(group, gradient, gradient), raw_variance, covariance(group, gradient, raw.gradient)
+    )
 
 
 def _over_phases(values: Floats, used: Flags) -> Floats:
@@ -175,7 +178,7 @@ def effect(
 ) -> Effect:
     """Compare two arms, given as [..., phase], within each phase.
 
-    `control_mean` is for a metric whose raw value is not the mean of its phases: a quantile.
+    `control_mean` is for a metric whose raw value is not a mean: a quantile. It serves where there is one phase.
     """
     both = control + challenger
     theta = cuped_theta(control, challenger) if both.covariates else None
@@ -186,14 +189,13 @@ def effect(
     weight = weight / _over_phases(weight, used)[..., None]
     compared = np.where(used.any(-1), 1.0, np.nan)
     enough = np.minimum(_over_phases(control.n, used), _over_phases(challenger.n, used)) > 1
-    share = control.n / control.n.sum(-1, keepdims=True)
 
     def spread(one: _Arm, other: _Arm) -> Spread:
         return Spread(
             control=_over_phases(weight**2 * one.variance / control.n, used),
             challenger=_over_phases(weight**2 * other.variance / challenger.n, used),
-            baseline=_over_phases(share**2 * one.raw_variance / control.n, np.isfinite(one.raw_variance / control.n)),
-            covariance=_over_phases(weight * share * one.covariance / control.n, used),
+            baseline=_over_phases(weight**2 * one.raw_variance / control.n, used),
+            covariance=_over_phases(weight**2 * one.covariance / control.n, used),
         )
 
     # A phase that has only just begun may hold one unit of an arm, which has no variance of its own.
@@ -211,6 +213,9 @@ def effect(
         for arm, n in ((first_or_both, control.n), (second_or_both, challenger.n))
     )
     baseline = linearise(control.pool(-1)).value if control_mean is None else control_mean
+    if used.shape[-1] > 1:
+        has_phases = used.any(-1) & (np.count_nonzero(control.n, axis=-1) > 1)
+        baseline = np.where(has_phases, _over_phases(weight * first.raw_mean, used), baseline)
     return Effect(
         control_mean=np.broadcast_to(baseline, difference.shape),
         control_adjusted=_over_phases(weight * first.mean, used) * compared,

@@ -30,6 +30,7 @@ STATES: dict[str, str] = {
 }
 SIGNS = {verdict: words[2] for verdict, words in _WORDS.items()}
 
+END_THE_TEST = "End the test"
 NO_RESULT = "There is no result, because its data could not be read."
 
 
@@ -52,25 +53,22 @@ def variants(experiment: ExperimentResult, names: Sequence[str]) -> str:
 
 
 def to_stop(experiment: ExperimentResult) -> list[str]:
-    """The challengers that are ruled out and still get traffic, while the rest of the experiment runs on."""
-    if state(experiment) != "keep_running":
+    """The challengers that are ruled out and still get traffic, while the rest runs on or waits for a repair."""
+    if state(experiment) not in ("keep_running", "invalid", "error") or is_futile(experiment):
         return []
     return [name for name in experiment.out if name not in experiment.stopped]
 
 
-def _is_going_nowhere(experiment: ExperimentResult) -> bool:
-    """No gain is proven, and no call is likely."""
-    if state(experiment) != "keep_running" or to_stop(experiment):
-        return False
-    if any(row.role == "primary" and row.segment is None and row.clears for row in experiment.results):
-        return False
-    return bool(experiment.forecast and experiment.forecast.unlikely)
-
-
 def is_futile(experiment: ExperimentResult) -> bool:
-    """It is going nowhere, and stopping it would still save days of entry."""
-    end, as_of = experiment.end, experiment.as_of
-    return bool(_is_going_nowhere(experiment) and end and as_of and as_of < end)
+    """It is still running, and should be ended."""
+    return experiment.futile and state(experiment) == "keep_running"
+
+
+def no_result(experiment: ExperimentResult) -> str:
+    """The reason that readers get for the verdict `error`."""
+    if out := to_stop(experiment):
+        return f"The last result ruled out {variants(experiment, out)}. {NO_RESULT.replace('no result', 'no new one')}"
+    return NO_RESULT
 
 
 def headline(experiment: ExperimentResult) -> str:
@@ -88,7 +86,9 @@ def headline(experiment: ExperimentResult) -> str:
             others = numbers.listing(each.other_title for each in experiment.interactions[:_MOST_NAMED])
             return f"Decide on {new} together with {others}"
         case "inconclusive":
-            return _unsettled(experiment) if experiment.shape == "typed" else f"End the test, keep {control}"
+            return _unsettled(experiment) if experiment.shape == "typed" else f"{END_THE_TEST}, keep {control}"
+        case "invalid" | "error" if out := to_stop(experiment):
+            return f"Stop {variants(experiment, out)}, and fix the data"
         case "keep_running":
             return _running(experiment)
         case "invalid":
@@ -106,9 +106,7 @@ def _running(experiment: ExperimentResult) -> str:
     control, out = variant(experiment, experiment.control), to_stop(experiment)
     rest = [name for name in challengers(experiment) if name not in experiment.out]
     if is_futile(experiment):
-        return f"Consider stopping {variants(experiment, challengers(experiment))}, and keeping {control}"
-    if _is_going_nowhere(experiment) and experiment.end:
-        return f"Wait for the final result, and expect to keep {control}"
+        return f"{END_THE_TEST}, keep {control}"
     if out:
         return f"Stop {variants(experiment, out)}, keep running {variants(experiment, rest)}"
     return f"Keep running {variants(experiment, rest)} against {control}" if rest else NAMES["keep_running"]
@@ -163,13 +161,15 @@ def sign(experiment: ExperimentResult) -> str:
         return ""
     if to_stop(experiment):
         return SIGNS["keep_control"]
+    if is_futile(experiment):
+        return SIGNS["inconclusive"]
     return "•" if state(experiment) in ("closed", "holdout", "upcoming") else SIGNS[experiment.verdict]
 
 
 def tally(experiments: Iterable[ExperimentResult]) -> str:
     """The count of decisions: "2 to ship, 1 to stop, 6 running". A closed experiment asks for none."""
-    counts = Counter("part" if to_stop(each) else state(each) for each in experiments)
-    places = {"ship": "", "keep_control": "", "part": "with a variant to stop"}
+    counts = Counter("part" if to_stop(each) else "futile" if is_futile(each) else state(each) for each in experiments)
+    places = {"ship": "", "keep_control": "", "part": "with a variant to stop", "futile": "to end early"}
     places |= {verdict: words[1] for verdict, words in _WORDS.items()}
     places |= {"holdout": "holdouts" if counts["holdout"] > 1 else "holdout"}
     places |= {"upcoming": "not started", "closed": "closed"}

@@ -51,7 +51,7 @@ def test_a_standing_win_is_its_winners_alone():
 def test_likely_harm_holds_a_new_win_and_only_proven_harm_withdraws_one():
     held, ship = night(CLEAR_RISE, 0.111), night(CLEAR_RISE)
     assert (held.verdict, held.holds) == ("keep_running", ("Errors has probably got worse, by about 11%.",))
-    assert night(CLEAR_RISE, 0.109).verdict == "ship"
+    assert night(CLEAR_RISE, 0.109, day=28).verdict == "ship"
     assert night(CLEAR_RISE, 0.111, margin="40%").verdict == "ship"
     assert night(CLEAR_RISE, SUBSTANTIAL_RISE, ship).verdict == "ship"
     assert night(CLEAR_RISE, CLEAR_RISE, ship).verdict == "keep_control"
@@ -62,12 +62,19 @@ def test_the_chance_of_a_hold_is_shared_among_the_guardrails_without_a_margin():
     assert analysed(TWO.aggregates(END, metrics), guardrails=["errors", "orders"]).verdict == "ship"
 
 
-@pytest.mark.parametrize(("day", "verdict"), [(14, "keep_running"), (28, "inconclusive")])
-def test_a_check_can_hold_a_win(monkeypatch, day, verdict):
+@pytest.mark.parametrize(
+    ("day", "until", "verdict", "wait"),
+    [
+        (14, None, "keep_running", ", so a win waits until that is cleared up"),
+        (14, march(20), "keep_running", ", so a win waits until about 20 March"),
+        (28, None, "inconclusive", ""),
+    ],
+)
+def test_a_check_can_hold_a_win(monkeypatch, day, until, verdict, wait):
     finding = Check(check="jump", status="warn", message="", summary="the lift jumped overnight", holds_win=True)
-    monkeypatch.setattr(health, "CHECKS", (lambda _: finding,))
+    monkeypatch.setattr(health, "CHECKS", (lambda _: replace(finding, until=until),))
     result = night(CLEAR_RISE, day=day, accept={})
-    assert (result.verdict, result.winner, result.holds) == (verdict, None, ("The lift jumped overnight.",))
+    assert (result.verdict, result.winner, result.holds) == (verdict, None, (f"The lift jumped overnight{wait}.",))
     assert "but the lift jumped overnight" in result.reason
 
 

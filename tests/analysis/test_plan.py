@@ -94,8 +94,8 @@ def test_an_end_that_is_moved_into_the_past_before_the_freeze_is_no_plan():
 
 
 def test_a_first_end_sets_the_plan_only_if_it_is_ahead_or_leaves_nobody_out():
-    assert needed(night(31, night(21, end=None), end=24)) == 3.2
-    assert needed(night(22, night(21, end=None, entry_stops=10), end=10)) == 3.2
+    assert needed(night(31, night(21, end=None), end=24)) == 3.2 * (1 + 21 / 24)
+    assert needed(night(22, night(21, end=None, entry_stops=10), end=10)) == 3.2 * 2
     refused = night(22, night(21, end=None), end=14)
     assert needed(refused) == 12
     assert needed(night(23, refused, end=14)) == 12
@@ -105,7 +105,14 @@ def test_a_first_end_on_the_heels_of_a_good_night_is_no_plan():
     good = night(14, primary="bought", end=None, rates=(0.1, 0.12))
     assert needed(night(15, good, primary="bought", end=15)) == 6 * (28 / 15) ** 2
     assert needed(night(15, good, primary="bought", end=14)) == 24
-    assert needed(night(21, good, primary="bought", end=21)) == 3.2
+    assert needed(night(21, good, primary="bought", end=21)) == 3.2 * (1 + 14 / 21)
+
+
+def test_a_late_first_end_raises_the_threshold_for_good_unless_a_reason_is_given():
+    late = night(15, night(14, end=None))
+    assert (needed(late), needed(night(35, late))) == (21 * 1.5, 3.2 * 1.5)
+    assert "after 14 days had been seen" in check(late, "plan_changed").message
+    assert needed(night(35, late, accept={"plan_changed": "The brief had that day."})) == 3.2
 
 
 def test_a_reason_sets_the_plan_anew_once():

@@ -6,7 +6,7 @@ from scipy import optimize, stats
 
 from benchmarks.calibration.settings import Setting
 from benchmarks.calibration.simulation import simulate
-from benchmarks.outlook.checks import advice, betting_on, forecasts, winners
+from benchmarks.outlook.checks import betting_on, forecasts, winners
 from benchmarks.outlook.trials import TRIALS, rates
 from pipeline.analysis.decision.replay import Series, read_nightly
 from pipeline.analysis.decision.rule import Calendar, DecisionRule
@@ -124,10 +124,6 @@ def test_forecasts_of_whole_experiments_come_true_as_often_as_they_say():
     said, said_win, called, won, *_ = forecasts(TRIALS["no window"], 1500)
     assert said.mean() == pytest.approx(called.mean(), abs=0.05)
     assert said_win.mean() == pytest.approx(won.mean(), abs=0.05)
-
-
-def test_the_advice_to_stop_seldom_costs_a_win():
-    assert advice(0.038, 2000)[1] < 0.15
 
 
 def test_learning_finds_the_mode_that_a_general_optimiser_finds():

@@ -74,7 +74,7 @@ GUARDED = RUNNING + '\nguardrails = ["errors"]'
         (RUNNING, "", {"new": 70, "bad": 60}, "Stop Popup and Video, keep Photo", "; Video lowers Conversion"),
         (RUNNING, "", {"new": 106, "bad": 64}, "Stop Popup, keep running Video", "Popup lowers Conversion by about 36"),
         (RUNNING, "", {"new": 106}, "Keep running Video against Photo", "Video"),
-        (RUNNING, "", {"new": 100}, "Consider stopping Video, and keeping Photo", "unlikely to settle it"),
+        (RUNNING, "", {"new": 100}, "End the test, keep Photo", "running on is unlikely"),
         (GUARDED, "5%", {"new": (125, 90)}, "Stop Video, keep Photo", "more than the 5% allowed"),
         (GUARDED, "1%", {"new": 125}, "Keep running Video against Photo", "but Errors"),
         (GUARDED, "", {"new": (125, 55)}, "Keep running Video against Photo", "but Errors"),
@@ -105,7 +105,7 @@ def test_each_state_has_one_action_and_no_analysts_word(run, keys, margin, arms,
     view, page = entry(night["hero"]), text(night)
     assert view.headline == action and reason in view.sentence
     assert not ANALYSTS_WORDS.findall(page)
-    orders = {"Ship ", "Stop ", "Keep running", "Consider stopping", "End the"}
+    orders = {"Ship ", "Stop ", "Keep running", "End the"}
     assert {order for order in orders if order in page} <= {order for order in orders if order in action}
 
 
@@ -135,18 +135,21 @@ def test_an_arm_that_is_out_is_named_beside_a_win(run):
     assert re.fullmatch(r"Popup is ruled out: it lowers Conversion by about 36(\.0)?%\.", view.notes[0])
 
 
-def test_the_advice_to_consider_stopping_is_news_once(run):
+def test_the_advice_to_end_the_test_is_news_once(run):
     night = run(RUNNING, old=100, new=100)
-    hopeful = told(replace(night["hero"], forecast=None))
+    hopeful = told(replace(night["hero"], futile=False))
     assert digest(night, {"hero": hopeful}).changes[0].text.endswith("(was “Keep running Video against Photo”)")
     assert not digest(night, {"hero": told(night["hero"])}).has_news
+    assert not digest(run(ENDED, old=100, new=100), {"hero": told(night["hero"])}).changes
+    assert digest(run(RUNNING + '\naccept = { futile = "why" }', old=100, new=100), {"hero": told(night["hero"])}).changes
 
 
-def test_the_advice_to_consider_stopping_is_not_buried_among_those_that_run_on(run):
+def test_the_advice_to_end_the_test_is_not_buried_among_those_that_run_on(run):
     night = run(RUNNING, old=100, new=100)
-    view = digest(replace(night, experiments=(replace(night["hero"], name="hopeful", forecast=None), night["hero"])))
+    view = digest(replace(night, experiments=(replace(night["hero"], name="hopeful", futile=False), night["hero"])))
     groups = [(group.title, [each.page for each in group.entries]) for group in view.groups]
-    assert groups == [("Running, but unlikely to be settled", ["hero"]), ("Running", ["hopeful"])]
+    assert groups == [("Needs a decision", ["hero"]), ("Running", ["hopeful"])]
+    assert view.tally == "1 to end early, 1 running"
 
 
 def test_a_measured_gain_whose_month_may_go_either_way_is_not_called_a_cost(run):
@@ -159,7 +162,7 @@ def test_a_measured_gain_whose_month_may_go_either_way_is_not_called_a_cost(run)
 
 def test_once_entry_has_ended_a_hopeless_test_is_not_told_to_keep_running(run):
     result = replace(run(RUNNING, old=100, new=100)["hero"], end=DAY)
-    assert entry(result).headline == "Wait for the final result, and expect to keep Photo"
+    assert entry(result).headline == "End the test, keep Photo"
 
 
 def test_a_launch_that_only_does_no_harm_is_credited_with_no_gain(run):

@@ -56,6 +56,8 @@ class Calendar:
     """The primary counts events without a window."""
     is_replaced: bool = False
     """The primary is a latest value without a window, so a night may share little with the one before."""
+    days_seen: int = 0
+    """The days of entry whose results had been seen when the plan got its `end`."""
 
     @classmethod
     def of(
@@ -88,7 +90,7 @@ class Calendar:
     def planned_to_finish(self, night: int) -> Self:
         """The calendar, had the plan always been to finish on this night."""
         entry = EntryPeriod(self.entry.start, night - max(self.waits))
-        return replace(self, finishes_on=night, entry=entry, plan=entry)
+        return replace(self, finishes_on=night, entry=entry, plan=entry, days_seen=0)
 
     @property
     def planned_finish(self) -> float:
@@ -125,4 +127,6 @@ class Calendar:
         is_finish = has_end & (last_counted == plan.last_planned) & np.greater_equal(nights, self.planned_finish)
         memory = _MEMORY_IF_REPLACED if self.is_replaced else _MEMORY_IF_GROWING if self.keeps_growing else math.inf
         running = np.where(is_unplanned, np.maximum(before, after), before) * max(planned_days / memory, 1)
-        return np.where(is_finish & ~is_unplanned, SUBSTANTIAL, running)
+        # Whoever sets a first `end` late has had the earlier looks, and can fit the plan to them.
+        late_end = 1 + min(self.days_seen / planned_days, 1)
+        return np.where(is_finish & ~is_unplanned, SUBSTANTIAL, running) * late_end

@@ -45,12 +45,13 @@ def frozen_plan(
         elif not plan and experiment.end not in (None, seen.end) and not may_set_end:
             plan = replace(configured, end=seen.end)
         if plan and plan.end is None and may_set_end:
-            plan = replace(plan, end=experiment.end)
+            days_seen = (seen.as_of - plan.start).days + 1 if first_day and seen.as_of else 0
+            plan = replace(plan, end=experiment.end, days_seen=max(days_seen, 0))
     if plan is None:
         return configured if aggregates.as_of.toordinal() >= freezes_on else None
     # A reason is good for one change, or leaving it in the config would unfreeze the plan for good.
     why = experiment.accept.get(PLAN_CHANGED)
-    if why and why != plan.why_changed and _is_moved(plan, experiment, first_day):
+    if why and why != plan.why_changed and (plan.days_seen or _is_moved(plan, experiment, first_day)):
         return replace(configured, why_changed=why)
     return plan
 
@@ -95,6 +96,16 @@ def plan_changed(plan: FrozenPlan | None, experiment: "Experiment", first_day: d
                 f"It was planned {days}, and its dates were changed after results were seen. The threshold still "
                 "follows the plan, since dates that are picked by the result crown false winners. If the change had "
                 f'nothing to do with the result, set the plan anew{new}: accept = {{ {PLAN_CHANGED} = "why" }}.'
+            ),
+        )
+    if plan.days_seen:
+        return Check(
+            check=PLAN_CHANGED,
+            status="ok",
+            message=(
+                f"Its “end” was first set after {numbers.count(plan.days_seen, 'day')} had been seen, so a call needs "
+                "up to twice the usual evidence. If that day was chosen before the start, say so: "
+                f'accept = {{ {PLAN_CHANGED} = "why" }}.'
             ),
         )
     if plan.why_changed:

@@ -1,24 +1,93 @@
-"""What holds a win back, and until when."""
+"""What holds a win back, and until when. To add a hold, write a function of a `Contender`, and list it in HOLDS.
 
+A hold that has a `remedy` is also reported as a check of its name, which `accept` overrules.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal
+from functools import cached_property
 
+import numpy as np
+
+from pipeline.analysis.decision.rule import DETECTABLE, GUARDRAIL_PENDING, LIKELY_HARM, Guardrail, is_pending
+from pipeline.analysis.decision.schedule import Schedule, spoiled
+from pipeline.analysis.measurement.measuring import OVERALL, Measured
+from pipeline.model.kinds import KINDS
 from pipeline.model.results import ExperimentResult, MetricFacts, Row
+from pipeline.stats.arrays import take
 from pipeline.text import numbers, verdicts
+
+_LIKELY_FALL = 1.645
+"""The standard errors by which a ratio's numerator must have fallen to withdraw a win that stands."""
 
 
 @dataclass(frozen=True)
 class Hold:
-    kind: Literal["no_result", "unproven", "stale", "margin", "likely_harm", "check", "min_days", "no_times"]
+    name: str
     metric: str
+    seen: str
+    """What stands in the way, as a clause that can follow "but"."""
+    wait: str = ""
+    """The rest of that clause, which says what ends the hold."""
     until: date | None = None
-    source: str | None = None
-    since: date | None = None
-    """A stale source's last day."""
-    days: int = 0
-    finding: str = ""
-    """What a health check saw, as a clause."""
+    """About the night on which it ends, where time alone ends it."""
+    needs_data: bool = False
+    """More data may end it, on no night that can be named."""
+    remedy: str = ""
+    """For the analyst: why it holds a win, and what to do if it should not."""
+
+    @property
+    def clause(self) -> str:
+        return f"{self.seen}{self.wait}"
+
+
+@dataclass(frozen=True)
+class Contender:
+    """One challenger on one night."""
+
+    result: ExperimentResult
+    """With its rows, checks and worth."""
+    metrics: Sequence[Measured]
+    """The primary is first."""
+    timing: Schedule
+    guardrails: Mapping[str, Guardrail]
+    index: int
+
+    @property
+    def variant(self) -> str:
+        return list(self.result.units)[1 + self.index]
+
+    @property
+    def primary(self) -> Measured:
+        return self.metrics[0]
+
+    @property
+    def is_over(self) -> bool:
+        return is_over(self.result)
+
+    @property
+    def yet(self) -> str:
+        return "" if self.is_over else " yet"
+
+    @cached_property
+    def holds(self) -> list[Hold]:
+        """All that apply, including any that `accept` overrules."""
+        return [hold for finder in HOLDS for hold in finder(self)]
+
+    @property
+    def binding(self) -> list[Hold]:
+        return [hold for hold in self.holds if not (hold.remedy and hold.name in self.timing.rule.overruled)]
+
+    def find(self, metric: str) -> tuple[MetricFacts, Row]:
+        return find(self.result, metric, self.variant)
+
+    def day(self, day: date | None) -> str:
+        return numbers.day_from(self.result.as_of, day)
+
+    def doubted(self, hold: str) -> list[str]:
+        """The guardrails for which the rule has this hold."""
+        return [name for name, each in self.guardrails.items() if hold in each.doubts and each.doubts[hold][self.index]]
 
 
 def find(experiment: ExperimentResult, metric: str, variant: str) -> tuple[MetricFacts, Row]:
@@ -32,50 +101,188 @@ def is_over(experiment: ExperimentResult) -> bool:
     return experiment.finished or experiment.decision is not None
 
 
-def obstacle(hold: Hold, experiment: ExperimentResult, variant: str) -> str:
-    """A clause that can follow "but"."""
-    metric, row = find(experiment, hold.metric, variant)
-    over, until = is_over(experiment), numbers.day_from(experiment.as_of, hold.until)
-    yet = "" if over else " yet"
-    name = metric.title
-    match hold.kind:
-        case "no_result" if hold.until and not over:
-            first = f"the first {experiment.unit_name}"
-            return f"{name} has no result until {until}, when {first} have been followed long enough"
-        case "no_result":
-            return f"{name} has too little data for a result{yet}"
-        case "unproven":
-            goal = "beat break-even on" if experiment.break_even and row.lift is not None else "improve"
-            return f"{verdicts.variant(experiment, variant)} is not{yet} shown to {goal} {name}"
-        case "stale":
-            since = f" after {numbers.day_from(experiment.as_of, hold.since)}" if hold.since else ""
-            return f"{name} has no data{since}, so a win waits until its data reaches {until}"
-        case "margin":
-            may = "may" if over else "may still"
-            return f"{name} {may} be worse by more than the {numbers.percent(metric.margin)} allowed"
-        case "likely_harm":
-            size = "" if row.lift is None else f", by about {numbers.lift(row.lift, signed=False)}"
-            return f"{name} has probably got worse{size}"
-        case "check":
-            return hold.finding
-        case "min_days":
-            days = "day" if hold.days == 1 else f"{hold.days} days"
-            if over:
-                return f"it was closed before its first {days} could be counted in full"
-            return f"a win waits until {until}, so that it rests on the first {days} in full"
-        case "no_times" if over:
-            return "it was closed before its planned end, and data without times can win only then"
-        case "no_times":
-            return "data without times can win only once the test is finished" + (
-                f", on {until}" if hold.until else ", and it has no end date"
-            )
-
-
-def sentence(hold: Hold, experiment: ExperimentResult, variant: str) -> str:
-    clause = obstacle(hold, experiment, variant)
+def sentence(hold: Hold, experiment: ExperimentResult) -> str:
     # A title is the user's own spelling, which a capital could change: "iOS app".
     titles = (*experiment.titles.values(), *(metric.title for metric in experiment.metrics))
-    own_words = hold.kind in ("min_days", "no_times") or (
-        hold.kind == "check" and not clause.startswith(tuple(f"{title} " for title in titles))
-    )
-    return f"{clause[0].upper() if own_words else clause[0]}{clause[1:]}."
+    clause = hold.clause
+    is_title = clause.startswith(tuple(f"{title} " for title in titles))
+    return f"{clause[0] if is_title else clause[0].upper()}{clause[1:]}."
+
+
+def _no_result(contender: Contender, name: str) -> Hold:
+    title, due = contender.find(name)[0].title, contender.timing.due_on.get(name)
+    if due and not contender.is_over:
+        wait = (
+            f" until {contender.day(due)}, when the first {contender.result.unit_name} have been followed long enough"
+        )
+        return Hold("no_result", name, f"{title} has no result", wait, until=due)
+    return Hold("no_result", name, f"{title} has too little data for a result{contender.yet}", needs_data=True)
+
+
+def unproven(contender: Contender) -> Iterator[Hold]:
+    result, position = contender.result, take(contender.primary.position, OVERALL)
+    metric, row = contender.find(contender.primary.facts.name)
+    if not position.known[contender.index]:
+        yield _no_result(contender, metric.name)
+    elif not position.above[contender.index]:
+        goal = "beat break-even on" if result.break_even and row.lift is not None else "improve"
+        seen = f"{verdicts.variant(result, contender.variant)} is not{contender.yet} shown to {goal} {metric.title}"
+        yield Hold("unproven", metric.name, seen, needs_data=True)
+
+
+def stale_guardrail(contender: Contender) -> Iterator[Hold]:
+    for name in contender.guardrails:
+        for stale in contender.timing.waits_for(name):
+            since = f" after {contender.day(stale.last_day)}" if stale.last_day else ""
+            wait = f", so a win waits until its data reaches {contender.day(stale.needed)}"
+            yield Hold("stale", name, f"{contender.find(name)[0].title} has no data{since}", wait)
+
+
+def unshown_guardrail(contender: Contender) -> Iterator[Hold]:
+    """A guardrail that has no result, or has not proven its margin."""
+    for name, guardrail in contender.guardrails.items():
+        if guardrail.is_shown[contender.index]:
+            continue
+        if not guardrail.position.known[contender.index]:
+            yield _no_result(contender, name)
+            continue
+        metric, may = contender.find(name)[0], "may" if contender.is_over else "may still"
+        seen = f"{metric.title} {may} be worse by more than the {numbers.percent(metric.margin)} allowed"
+        yield Hold("margin", name, seen, needs_data=True)
+
+
+def likely_harm(contender: Contender) -> Iterator[Hold]:
+    for name in contender.doubted(LIKELY_HARM):
+        metric, row = contender.find(name)
+        size = "" if row.lift is None else f", by about {numbers.lift(row.lift, signed=False)}"
+        remedy = "A new win waits while harm to a guardrail is likely. If some harm is acceptable, give it a “margin”."
+        yield Hold(LIKELY_HARM, name, f"{metric.title} has probably got worse{size}", needs_data=True, remedy=remedy)
+
+
+def guardrail_pending(contender: Contender) -> Iterator[Hold]:
+    """A guardrail without a margin that has not yet ruled out the harm that the plan can detect."""
+    rule, tonight, index = contender.timing.rule, contender.timing.night, contender.index
+    said_already = () if LIKELY_HARM in rule.overruled else contender.doubted(LIKELY_HARM)
+    for measured in contender.metrics:
+        name = measured.facts.name
+        if name not in contender.doubted(GUARDRAIL_PENDING) or name in said_already:
+            continue
+        last = max(min(rule.calendar.planned_finish, rule.calendar.finishes_on), tonight + 1)
+        nights = np.arange(tonight, int(last) + 1)
+        shares = np.broadcast_to(rule.share_in(nights, name), (len(nights), rule.challengers))[:, index].clip(1e-9)
+        # The date assumes that the rows still to come show no difference.
+        z = measured.position.z[OVERALL][index] * np.sqrt(shares[0] / shares)
+        free = nights[1:][~is_pending(z, shares)[1:]]
+        until = date.fromordinal(int(free[0])) if len(free) and not contender.is_over else None
+
+        effect = take(measured.effect, (index, 0))
+        harm = float(DETECTABLE * effect.standard_error * np.sqrt(shares[0]))
+        size = (
+            numbers.lift(harm / abs(float(effect.control_mean)), signed=False)
+            if effect.control_mean
+            else numbers.value(harm, measured.facts, change=True)
+        )
+        change = "rise" if measured.lower_is_better else "fall"
+        yield Hold(
+            GUARDRAIL_PENDING,
+            name,
+            f"a {change} of {size} in {measured.facts.title} is not{contender.yet} ruled out",
+            f", so a win waits until about {contender.day(until)}" if until else "",
+            until=until,
+            needs_data=not until,
+            remedy="That is the harm which the whole plan could detect, and an early win would hide it. To allow "
+            "another size of harm, give the guardrail a “margin”.",
+        )
+
+
+def falling_numerator(contender: Contender) -> Iterator[Hold]:
+    """A ratio also rises when its denominator falls, as order value does when small orders leave."""
+    primary, index, timing = contender.primary, contender.index, contender.timing
+    if primary.numerator is None or not primary.position.above[OVERALL][index]:
+        return
+    effect, top = take(primary.numerator, index), primary.facts.parts[0]
+    stands = np.broadcast_to(timing.standing.winner, timing.rule.challengers)[index]
+    # A negative break-even is a loss that has been declared acceptable.
+    floor = min(timing.rule.break_even, 0) * abs(effect.control_mean) - stands * _LIKELY_FALL * effect.standard_error
+    if effect.difference < floor:
+        size = f" by about {numbers.lift(float(effect.lift), signed=False)}" if effect.control_mean else ""
+        yield Hold(
+            "falling_numerator",
+            primary.facts.name,
+            f"{top.title} itself has fallen{size}",
+            "" if contender.is_over else ", so a win waits for it to recover",
+            needs_data=True,
+            remedy=f"{primary.facts.title} then rises only because {primary.facts.parts[1].title} falls faster. "
+            f"If {top.title} is what matters, make it the primary.",
+        )
+
+
+def proven_cost(contender: Contender) -> Iterator[Hold]:
+    """The money metric that gives the worth is proven to get worse."""
+    if not contender.primary.position.above[OVERALL][contender.index]:
+        return
+    doubted, primary = spoiled(contender.result), contender.primary.facts
+    money = [
+        contender.find(each.name)
+        for each in contender.result.metrics
+        if each.currency and not KINDS[each.kind].is_rate and KINDS[each.kind].adds_up
+        if each.better in ("higher", primary.better) and each.name not in doubted
+    ]
+    if not money:
+        return
+    metric, row = max(money, key=lambda each: (each[0].better == "higher", abs(each[1].control_mean or 0)))
+    # Break-even and a margin already say how much of that metric may be lost.
+    if metric.role == "primary" or metric.margin is not None:
+        return
+    best_case = (row.per_month_high or 0) if metric.better == "higher" else -(row.per_month_low or 0)
+    if row.clears is False or best_case < 0:
+        size = "" if row.lift is None else f", by about {numbers.lift(row.lift, signed=False)}"
+        yield Hold(
+            "proven_cost",
+            metric.name,
+            f"{metric.title} has got worse{size}",
+            ", so shipping it would cost money",
+            needs_data=True,
+            remedy=f"If that cost is the price of the gain, make {metric.title} a guardrail with a “margin”.",
+        )
+
+
+def too_early(contender: Contender) -> Iterator[Hold]:
+    timing, name = contender.timing, contender.primary.facts.name
+    if timing.allows_win:
+        return
+    if until := timing.min_days_met_on:
+        days = "day" if timing.min_days == 1 else f"{timing.min_days} days"
+        seen = f"a win waits until {contender.day(until)}, so that it rests on the first {days} in full"
+        closed = f"it was closed before its first {days} could be counted in full"
+        yield Hold("min_days", name, closed if contender.is_over else seen, until=until)
+    elif contender.primary.groups.n[OVERALL].any():
+        when = f", on {contender.day(timing.finishes_on)}" if timing.finishes_on else ", and it has no end date"
+        seen = f"data without times can win only once the test is finished{when}"
+        closed = "it was closed before its planned end, and data without times can win only then"
+        yield Hold("no_times", name, closed if contender.is_over else seen, until=timing.finishes_on)
+
+
+def health_checks(contender: Contender) -> Iterator[Hold]:
+    for check in contender.result.health:
+        if check.holds_win and check.status != "ok":
+            seen = (check.summary or f"the check “{check.check}” found a fault").removesuffix(".")
+            wait = ", so a win waits until that is cleared up"
+            if check.until and not contender.result.decision:
+                wait = f", so a win waits until about {contender.day(check.until)}"
+            elif contender.is_over:
+                wait = ""
+            yield Hold("check", contender.primary.facts.name, seen, wait, until=check.until)
+
+
+HOLDS: tuple[Callable[[Contender], Iterator[Hold]], ...] = (
+    unproven,
+    stale_guardrail,
+    unshown_guardrail,
+    likely_harm,
+    proven_cost,
+    falling_numerator,
+    guardrail_pending,
+    too_early,
+    health_checks,
+)

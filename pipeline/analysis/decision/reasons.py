@@ -1,7 +1,7 @@
 """The one plain sentence under a verdict, for a reader on a phone who knows no statistics."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from pipeline.analysis.decision import holds
 from pipeline.analysis.decision.holds import Hold
@@ -93,10 +93,11 @@ def ship(experiment: ExperimentResult, *, contested: bool) -> str:
     return f"{said}."
 
 
-def _why_out(experiment: ExperimentResult, variant: str) -> str:
+def _why_out(experiment: ExperimentResult, variant: str, spoiled: Collection[str]) -> str:
     metric, row = holds.find(experiment, experiment.metrics[0].name, variant)
     name, break_even = verdicts.variant(experiment, variant), experiment.break_even
-    if row.clears is False:
+    is_sound = metric.name not in spoiled
+    if row.clears is False and is_sound:
         if not _proven(row):
             return f"{name} improves {metric.title} by less than {_bar(experiment)}, if at all"
         said = f"{name} {_moves(row, metric, break_even)}"
@@ -108,18 +109,18 @@ def _why_out(experiment: ExperimentResult, variant: str) -> str:
         _moves(harmed, guardrail, guardrail.margin or 0)
         + (f", more than the {numbers.percent(guardrail.margin)} allowed" if guardrail.margin else "")
         for guardrail, harmed in _guardrails(experiment, variant)
-        if harmed.clears is False
+        if harmed.clears is False and guardrail.name not in spoiled
     ]
-    despite = f", despite its gain in {metric.title}" if (_proven(row) and _gain(row, metric) > 0) else ""
+    despite = f", despite its gain in {metric.title}" if is_sound and _proven(row) and _gain(row, metric) > 0 else ""
     return f"{name} {', and '.join(broken)}{despite}"
 
 
-def _all_out(experiment: ExperimentResult, names: Sequence[str]) -> str:
+def _all_out(experiment: ExperimentResult, names: Sequence[str], spoiled: Collection[str] = ()) -> str:
     if len(names) <= _MOST_NAMED:
-        return "; ".join(_why_out(experiment, variant) for variant in names) + "."
+        return "; ".join(_why_out(experiment, variant, spoiled) for variant in names) + "."
     primary = experiment.metrics[0]
     best = max(names, key=lambda name: _gain(holds.find(experiment, primary.name, name)[1], primary))
-    return f"{len(names)} new variants are ruled out, even the best of them: {_why_out(experiment, best)}."
+    return f"{len(names)} new variants are ruled out, even the best of them: {_why_out(experiment, best, spoiled)}."
 
 
 def keep_control(experiment: ExperimentResult) -> str:
@@ -198,18 +199,29 @@ def undecided(experiment: ExperimentResult, variant: str, held: Sequence[Hold]) 
 
 def _held(experiment: ExperimentResult, variant: str, held: Sequence[Hold]) -> str:
     first = held[0]
-    if first.kind == "unproven":
+    if first.name == "unproven":
         return f"{_unproven(experiment, variant)}{_final_date(experiment)}."
-    if first.kind == "no_result" and first.metric == experiment.metrics[0].name:
-        return holds.sentence(first, experiment, variant)
+    if first.name == "no_result" and first.metric == experiment.metrics[0].name:
+        return holds.sentence(first, experiment)
     # The others are listed in `holds`. Of those that end on a known night, the last to end is the one that matters.
-    dated = [hold for hold in held if hold.until and hold.kind != "stale"]
+    dated = [hold for hold in held if hold.until]
     last = max(dated, key=lambda hold: hold.until or 0, default=None)
     named = [hold for hold in held if hold not in dated or hold is last]
-    clauses = [holds.obstacle(hold, experiment, variant) for hold in named[:_MOST_NAMED]]
-    open_ended = any(hold.kind in ("margin", "no_result") and not hold.until for hold in named)
-    due = _final_date(experiment) if open_ended else ""
+    clauses = [hold.clause for hold in named[:_MOST_NAMED]]
+    due = _final_date(experiment) if any(hold.needs_data for hold in named) else ""
     return f"{_clears(experiment, variant)}, but {', and '.join(clauses)}{due}."
+
+
+def futile(experiment: ExperimentResult, variant: str) -> str:
+    """Why to end an experiment before its time. `variant` is the challenger that is nearest to a win."""
+    metric = experiment.metrics[0]
+    who = verdicts.variant(experiment, variant)
+    goal = f"to beat {_bar(experiment)} in" if experiment.break_even > 0 else "to improve"
+    goal = f"to stay within {_bar(experiment)} in" if experiment.break_even < 0 else goal
+    best = ", the best of the new variants," if len(verdicts.challengers(experiment)) > 1 else ""
+    said = f"{who}{best} is not shown {goal} {metric.title}, and running on is unlikely to change that."
+    out = [name for name in experiment.out if name not in experiment.stopped]
+    return f"{said} {_all_out(experiment, out)}" if out else said
 
 
 def nobody(experiment: ExperimentResult) -> str:
@@ -220,9 +232,12 @@ def nobody(experiment: ExperimentResult) -> str:
     return f"{who}{'' if holds.is_over(experiment) else ' yet'}, so there is nothing to compare."
 
 
-def invalid(experiment: ExperimentResult) -> str:
+def invalid(experiment: ExperimentResult, spoiled: Collection[str]) -> str:
     faults = [(check.summary or _UNNAMED_FAULT).rstrip(".") for check in experiment.health if check.status == "fail"]
-    return f"The result cannot be trusted: {'; '.join(list(dict.fromkeys(faults))[:_MOST_NAMED])}."
+    untrusted = f"cannot be trusted: {'; '.join(list(dict.fromkeys(faults))[:_MOST_NAMED])}."
+    if out := verdicts.to_stop(experiment):
+        return f"{_all_out(experiment, out, spoiled)} The rest of the result {untrusted}"
+    return f"The result {untrusted}"
 
 
 def against(experiment: ExperimentResult) -> str:

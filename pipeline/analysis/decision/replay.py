@@ -8,7 +8,7 @@ import numpy as np
 from pipeline.analysis.decision.rule import NO_CALL, Call, DecisionRule, Guardrail, Position, Ruling, Standing
 from pipeline.model.aggregates import Counts
 from pipeline.model.results import Role
-from pipeline.stats.arrays import each, take
+from pipeline.stats.arrays import Flags, each, take
 from pipeline.stats.effect import Effect
 from pipeline.stats.evidence import Evidence
 
@@ -31,6 +31,8 @@ class Replay:
     """The primary's, as it would be shown if no call stood."""
     guardrails: dict[str, Guardrail]
     """Likewise."""
+    futile: Flags
+    """[night, run] The rule advises ending the experiment, on that night's numbers alone."""
 
 
 def read_nightly(rule: DecisionRule, nights: Counts, primary: Series, guardrails: Mapping[str, Series] = {}) -> Replay:
@@ -44,8 +46,9 @@ def read_nightly(rule: DecisionRule, nights: Counts, primary: Series, guardrails
     tested = {name: test(name, standing=False) for name in metrics}
     fresh = {name: position for name, (_, position) in tested.items()}
     lowered = {name: test(name, standing=True)[1] for name in metrics}
-    guards = {name: rule.guardrail(name, fresh[name]) for name in guardrails}
-    return Replay(_follow_calls(rule, nights, fresh, lowered), tested[_PRIMARY][0], guards)
+    guards = {name: rule.guardrail(name, fresh[name], nights[:, None]) for name in guardrails}
+    ruling = _follow_calls(rule, nights, fresh, lowered)
+    return Replay(ruling, tested[_PRIMARY][0], guards, rule.is_futile(nights[:, None], fresh[_PRIMARY], ruling))
 
 
 def _role(name: str) -> Role:
@@ -64,7 +67,7 @@ def _follow_calls(
             supports = rule.supports(standing, _role(name), name, lenient.above)
             above, below = strict.above | (supports & lenient.above), strict.below | (supports & lenient.below)
             positions[name] = replace(strict, above=above, below=below)
-        guards = [rule.guardrail(name, positions[name], standing=standing) for name in fresh if name != _PRIMARY]
+        guards = [rule.guardrail(name, positions[name], night, standing=standing) for name in fresh if name != _PRIMARY]
         ruling = rule.decide(night, positions[_PRIMARY], guards)
         keeps_control = (ruling.call == Call.keep_control)[..., None]
         standing = Standing(

@@ -4,7 +4,7 @@
 with any leading axes, so one real night and a million simulated ones take the same code. Challengers are the last axis.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from pipeline.analysis.decision.calendar import NEVER, Calendar
+from pipeline.analysis.decision.calendar import ALWAYS, NEVER, Calendar
 from pipeline.model.aggregates import Counts, Floats
 from pipeline.model.results import Role, gain_to_clear
 from pipeline.stats.arrays import Flags, quiet
@@ -24,6 +24,14 @@ __all__ = ["NEVER", "NO_CALL", "Calendar", "Call", "DecisionRule", "Guardrail", 
 
 _LIKELY_HARM = 0.05
 """A one-sided p-value, shared among the guardrails that have no margin."""
+
+DETECTABLE = 2.8
+"""The plan's minimum detectable effect, in final standard errors: one look at p < 0.05 finds it four times in five."""
+_RULED_OUT = 1.645
+"""An estimate this many standard errors short of the detectable effect rules it out, at a one-sided 5%."""
+
+GUARDRAIL_PENDING, LIKELY_HARM, FUTILE = "guardrail_pending", "likely_harm", "futile"
+"""The names by which `accept` overrules these parts of the rule."""
 
 
 class Call(IntEnum):
@@ -46,7 +54,7 @@ class Position:
     known: Flags
     """There is a result."""
     z: Floats
-    """The gain in standard errors."""
+    """The gain beyond the bar, in standard errors."""
 
 
 @dataclass(frozen=True)
@@ -72,12 +80,23 @@ class Guardrail:
     eventless: ArrayLike = False
     """Units have been observed, and neither arm has an event."""
     stale: bool = False
-    harm_is_likely: ArrayLike = False
+    doubts: Mapping[str, Flags] = field(default_factory=dict)
+    """By name, the holds of a guardrail without a margin, whether or not they are overruled."""
+    overruled: Collection[str] = ()
+
+    @property
+    def is_shown(self) -> Flags:
+        """It has a result, within its margin if it has one."""
+        return np.asarray(
+            np.logical_or(self.position.above if self.has_margin else self.position.known, self.eventless)
+        )
 
     @property
     def allows(self) -> Flags:
-        shown = self.position.above if self.has_margin else self.position.known
-        return np.logical_or(shown, self.eventless) & (not self.stale) & np.logical_not(self.harm_is_likely)
+        allows = self.is_shown & (not self.stale)
+        for name, doubt in self.doubts.items():
+            allows = allows if name in self.overruled else allows & ~doubt
+        return allows
 
 
 @dataclass(frozen=True)
@@ -108,6 +127,15 @@ class DecisionRule:
     """[challenger] It gets no more units, and cannot win."""
     makes_calls: bool = True
     """A holdout is only measured."""
+    growth: Mapping[str | None, float] = field(default_factory=dict)
+    """By guardrail, and under None for the primary: the power of a unit's age with which its events grow.
+
+    It is 0 with a window, or where events come at once, and 1 where they come at a steady rate.
+    """
+    ramp: Sequence[tuple[float, ArrayLike]] = ((ALWAYS, 1.0),)
+    """Each phase's first day of entry, and [challenger] the information that a unit brings under its split."""
+    overruled: Mapping[str, str] = field(default_factory=dict)
+    """The names in `accept`, each with its reason."""
 
     def threshold(self, nights: ArrayLike, role: Role = "primary", *, standing: ArrayLike = False) -> Floats:
         """The Bayes factor that a metric needs on each night. `standing` marks where it `supports` an earlier call."""
@@ -132,6 +160,35 @@ class DecisionRule:
         return gain_to_clear(role, self.break_even, self.margins.get(metric))
 
     @quiet
+    def share_in(self, nights: ArrayLike, guardrail: str | None = None, *, through: float | None = None) -> Floats:
+        """[..., challenger] The information fraction of the primary or a guardrail: how much planned data is in.
+
+        The data is planned `through` a last day of entry, by default the frozen plan's. Data without times has all.
+        """
+        calendar = self.calendar
+        if not calendar.is_timed:
+            return np.ones((*np.shape(nights), 1))
+        waits = dict(zip(self.margins, calendar.waits[1:], strict=False))
+        wait = waits.get(guardrail or "", calendar.waits[0])
+        first, planned = calendar.entry.start, through or calendar.plan.last_planned
+        counted = np.minimum(np.subtract(nights, wait), calendar.entry.end or NEVER)[..., None]
+        ends = [start - 1 for start, _ in self.ramp[1:]] + [NEVER]
+
+        def information(since: float, last: ArrayLike) -> Floats:
+            days = (
+                np.minimum(last, end) - max(since, start) + 1 for (start, _), end in zip(self.ramp, ends, strict=True)
+            )
+            return np.asarray(
+                sum(np.maximum(each, 0) * weight for each, (_, weight) in zip(days, self.ramp, strict=True))
+            )
+
+        share = information(first, counted) / information(calendar.plan.start, planned)
+        # Without a window, both the units and the events of each grow with the days.
+        power = self.growth.get(guardrail, float(guardrail is None and calendar.keeps_growing))
+        share = share * ((counted - first + 1) / (planned - calendar.plan.start + 1)) ** power
+        return np.asarray(np.nan_to_num(share).clip(0, 1))
+
+    @quiet
     def test(
         self, effect: Effect, threshold: ArrayLike, bar: ArrayLike, *, lower_is_better: bool
     ) -> tuple[Evidence, Position]:
@@ -142,28 +199,51 @@ class DecisionRule:
         high = np.where(has_lift, evidence.lift_high, evidence.difference_high)
         gain, low, high = (-effect.difference, -high, -low) if lower_is_better else (effect.difference, low, high)
         mark = np.where(has_lift, bar, 0.0)
-        known, z = ~np.isnan(evidence.bayes_factor), gain / effect.standard_error
+        known = ~np.isnan(evidence.bayes_factor)
+        z = (gain - mark * np.abs(effect.control_mean)) / effect.standard_error
         return evidence, Position(gain, above=low > mark, below=high < mark, known=known, z=z)
 
     def guardrail(
         self,
         metric: str,
         position: Position,
+        nights: ArrayLike,
         *,
         eventless: ArrayLike = False,
         stale: bool = False,
         standing: Standing = NO_CALL,
     ) -> Guardrail:
-        """Without a margin, likely harm holds a new win. Only proven harm withdraws one that stands."""
+        """Without a margin, harm that is likely or not yet ruled out holds a new win.
+
+        Only proven harm withdraws a win that stands.
+        """
         if self.margins[metric] is not None:
             return Guardrail(position, has_margin=True, eventless=eventless, stale=stale)
         without_margin = sum(margin is None for margin in self.margins.values())
-        is_likely = (position.z < ndtri(_LIKELY_HARM / without_margin)) & np.logical_not(standing.winner)
-        return Guardrail(position, has_margin=False, eventless=eventless, stale=stale, harm_is_likely=is_likely)
+        is_new = np.logical_not(standing.winner)
+        doubts = {
+            LIKELY_HARM: (position.z < ndtri(_LIKELY_HARM / without_margin)) & is_new,
+            GUARDRAIL_PENDING: is_pending(position.z, self.share_in(nights, metric)) & is_new,
+        }
+        return Guardrail(position, False, eventless, stale, doubts, self.overruled)
 
-    def decide(self, nights: ArrayLike, primary: Position, guardrails: Sequence[Guardrail] = ()) -> Ruling:
-        """`nights` broadcasts against the positions without their challenger axis."""
-        out, wins = primary.below, primary.above & self.calendar.allows_win(nights)[..., None]
+    def is_futile(self, nights: ArrayLike, primary: Position, ruling: Ruling) -> Flags:
+        """[...] The detectable gain is ruled out for every challenger that is still in, and ending would save days."""
+        calendar, end = self.calendar, self.calendar.entry.end
+        if end is None or not (calendar.is_timed and self.makes_calls) or FUTILE in self.overruled:
+            return np.zeros(ruling.call.shape, bool)
+        # An extended experiment looks for a smaller effect than its plan did.
+        share = self.share_in(nights, through=max(end, calendar.plan.last_planned))
+        gone = np.logical_or(ruling.out, self.stopped)
+        hopeless = primary.z < DETECTABLE * np.sqrt(share) - _RULED_OUT
+        is_open = np.equal(ruling.call, Call.keep_running) & calendar.allows_win(nights)
+        return np.asarray(is_open & (gone | hopeless).all(-1) & ~gone.all(-1))
+
+    def decide(
+        self, nights: ArrayLike, primary: Position, guardrails: Sequence[Guardrail] = (), held: ArrayLike = False
+    ) -> Ruling:
+        """`nights` broadcasts against the positions without their challenger axis. A `held` challenger cannot win."""
+        out, wins = primary.below, primary.above & self.calendar.allows_win(nights)[..., None] & np.logical_not(held)
         for guardrail in guardrails:
             out, wins = out | guardrail.position.below, wins & guardrail.allows
         gone = np.logical_or(out, self.stopped)
@@ -173,3 +253,8 @@ class DecisionRule:
         call = np.where(ships, Call.ship, np.where(gone.all(-1) & out.any(-1), Call.keep_control, undecided))
         best = np.where(wins, primary.gain, -np.inf).argmax(-1) if wins.size else 0
         return Ruling(call, np.where(ships, best, -1), wins, out)
+
+
+def is_pending(z: ArrayLike, share: ArrayLike) -> Flags:
+    """With this share of a guardrail's planned data in, the plan's detectable harm is not yet ruled out."""
+    return np.asarray(np.less(share, 1 - 1e-9) & (z + DETECTABLE * np.sqrt(share) <= _RULED_OUT))

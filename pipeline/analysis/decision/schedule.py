@@ -15,10 +15,11 @@ from pipeline.analysis.decision.rule import NO_CALL, DecisionRule, Standing
 from pipeline.model.aggregates import Aggregates, SourceSpan
 from pipeline.model.frozen_plan import FrozenPlan
 from pipeline.model.kinds import KINDS
-from pipeline.model.results import Role
+from pipeline.model.results import ExperimentResult, Role
 from pipeline.model.state import FIRST_NIGHT, ExperimentState
 from pipeline.model.volumes import without_strays
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
+from pipeline.stats.growth import growth_powers
 
 if TYPE_CHECKING:
     from pipeline.config import Config
@@ -84,6 +85,10 @@ def decision_rule(config: "Config", name: str, aggregates: Aggregates, plan: Fro
     """Without a frozen `plan`, the config's dates are the plan."""
     experiment = config.experiments[name]
     stopped = experiment.stopped(min(experiment.end or aggregates.as_of, aggregates.as_of))
+    deciding = {None: experiment.primary} | {metric: metric for metric in experiment.guardrails}
+    starts = [ALWAYS, *(phase.start.toordinal() for phase in experiment.phases)]
+    control, challengers = aggregates.weights[:1], aggregates.weights[1:]
+    information = control * challengers / np.maximum(control + challengers, 1e-300)
     return DecisionRule(
         calendar=_calendar(config, name, aggregates, experiment.min_days, plan),
         challengers=len(aggregates.variants) - 1,
@@ -92,18 +97,21 @@ def decision_rule(config: "Config", name: str, aggregates: Aggregates, plan: Fro
         prior=lift_prior(config, name),
         stopped=np.array([variant in stopped for variant in aggregates.variants[1:]], bool),
         makes_calls=not experiment.holdout,
+        growth={key: _growth(config, name, metric, aggregates) for key, metric in deciding.items()},
+        ramp=list(zip(starts, information.T, strict=False)),
+        overruled=experiment.accept,
     )
 
 
 def _calendar(
     config: "Config", name: str, aggregates: Aggregates, min_days: int, plan: FrozenPlan | None = None
 ) -> Calendar:
-    experiment, first = config.experiments[name], _entry_span(aggregates)[0]
+    experiment, first = config.experiments[name], _entry_span(config, name, aggregates)[0]
     calendar = Calendar.of(
         start=_night(first),
         end=_night(experiment.end),
         min_days=min_days,
-        waits=[nights_to_wait(config, metric, aggregates) for metric in (experiment.primary, *experiment.guardrails)],
+        waits=[nights_to_wait(config, name, each, aggregates) for each in (experiment.primary, *experiment.guardrails)],
         keeps_growing=keeps_growing(config, name, experiment.primary),
         is_replaced=is_replaced(config, name, experiment.primary),
     )
@@ -112,19 +120,24 @@ def _calendar(
     planned = EntryPeriod(plan.start.toordinal(), _night(plan.end))
     # Rows that come late or are dropped move the first day too, and that is nobody's choice.
     start = calendar.entry.start if freezing.has_other_start(plan, experiment, first) else planned.start
-    return replace(calendar, entry=calendar.entry._replace(start=start), plan=planned)
+    return replace(calendar, entry=calendar.entry._replace(start=start), plan=planned, days_seen=plan.days_seen)
 
 
-def _entry_span(aggregates: Aggregates) -> tuple[date | None, date | None]:
-    """The first and last day of entry, whatever a stray row says."""
+def _entry_span(config: "Config", name: str, aggregates: Aggregates) -> tuple[date | None, date | None]:
+    """The first and last day of entry, whatever a stray row says. A phase of the control alone begins nothing."""
     timed = [day for day in aggregates.days if day]
     days = without_strays(timed, aggregates.entered.sum(0).tolist())
-    return (days[0], days[-1]) if days else (None, None)
+    if not days:
+        return None, None
+    phases, is_control_alone = config.experiments[name].phases, not aggregates.weights[1:, 0].any()
+    return max(days[0], phases[0].start) if phases and is_control_alone else days[0], days[-1]
 
 
 def _standing(aggregates: Aggregates, earlier: ExperimentState) -> Standing:
     last = earlier.comparable
-    if last is None or last.verdict not in ("ship", "keep_control"):
+    # A "Stop" that stood goes on standing through the nights on which another metric is broken.
+    kept_stop = last is not None and last.verdict == "invalid" and last.standing and bool(last.out)
+    if last is None or not (last.verdict in ("ship", "keep_control") or kept_stop):
         return NO_CALL
     if last.jumped and not (last.standing and last.previous_verdict == last.verdict):
         return NO_CALL
@@ -135,10 +148,18 @@ def _standing(aggregates: Aggregates, earlier: ExperimentState) -> Standing:
         (row.metric, row.variant)
         for row in last.results
         if row.clears is False and row.segment is None and row.role != "secondary"
+        if not kept_stop or row.metric not in spoiled(last)
     }
     return Standing(
         ruled_out={metric: np.array([(metric, variant) in harmed for variant in challengers]) for metric, _ in harmed}
     )
+
+
+def spoiled(result: ExperimentResult) -> set[str]:
+    """The metrics whose numbers a check has put in doubt. A failed check that names none spoils them all."""
+    if any(check.status == "fail" and not check.short_metrics for check in result.health):
+        return {metric.name for metric in result.metrics}
+    return {name for check in result.health for name in check.short_metrics}
 
 
 def _is_cohort(config: "Config", name: str, aggregates: Aggregates) -> bool:
@@ -163,7 +184,7 @@ def _date(night: float) -> date | None:
 
 def schedule(config: "Config", name: str, aggregates: Aggregates, earlier: ExperimentState = FIRST_NIGHT) -> Schedule:
     experiment, as_of = config.experiments[name], aggregates.as_of
-    first, last = _entry_span(aggregates)
+    first, last = _entry_span(config, name, aggregates)
     soonest = _calendar(config, name, aggregates, min(experiment.min_days, freezing.LATEST_FREEZE))
     # Data without times does not say how long it has run.
     freezes_on = soonest.min_days_met_on if first else ALWAYS
@@ -172,7 +193,7 @@ def schedule(config: "Config", name: str, aggregates: Aggregates, earlier: Exper
 
     def closes(entry: date, metric: str) -> date:
         """The night by which everyone who entered on a day has had the metric's window."""
-        return entry + nights_to_wait(config, metric, aggregates) * _DAY
+        return entry + nights_to_wait(config, name, metric, aggregates) * _DAY
 
     entry_ends = min(experiment.end or as_of, as_of)
     stale: dict[str | None, tuple[Stale, ...]] = {
@@ -207,18 +228,33 @@ def schedule(config: "Config", name: str, aggregates: Aggregates, earlier: Exper
     )
 
 
-def nights_to_wait(config: "Config", metric: str, aggregates: Aggregates) -> int:
-    """From a day of entry until all of its units count."""
-    return max(
-        math.ceil(part.wait / _DAY) - aggregates.by_whole_days(part.source) if part.window else 0
-        for part in config.parts(metric)
+def nights_to_wait(config: "Config", experiment: str, metric: str, aggregates: Aggregates) -> int:
+    """From a day of entry until all of its units count: their windows have closed, and their rows have settled."""
+    parts = config.parts(metric)
+    sources = [config.experiments[experiment].source, *(part.source or "" for part in parts)]
+    return max(_days_to_settle(config, source) for source in sources) + max(
+        math.ceil(part.wait / _DAY) - aggregates.by_whole_days(part.source) if part.window else 0 for part in parts
     )
+
+
+def _days_to_settle(config: "Config", source: str) -> int:
+    return math.ceil((config.sources[source].settles or timedelta()) / _DAY)
 
 
 def keeps_growing(config: "Config", experiment: str, metric: str) -> bool:
     """Without a window, units that already count go on gathering events."""
     is_open = any(not part.window and config.sources[part.source or ""].time for part in config.parts(metric))
     return is_open and config.shape(experiment) == "events"
+
+
+def _growth(config: "Config", name: str, metric: str, aggregates: Aggregates) -> float:
+    """The power of a unit's age with which a metric's events grow. Until that can be measured, they come steadily."""
+    if not (keeps_growing(config, name, metric) and any(aggregates.days)):
+        return 0.0
+    last = min(config.experiments[name].end or aggregates.as_of, aggregates.as_of)
+    ages = np.array([(last - day).days + 0.5 for day in aggregates.days if day])
+    powers = growth_powers(aggregates.metrics[metric].by_day, ages)
+    return powers[0] if powers else 1.0
 
 
 def is_replaced(config: "Config", experiment: str, metric: str) -> bool:
@@ -228,6 +264,11 @@ def is_replaced(config: "Config", experiment: str, metric: str) -> bool:
 
 
 def _stale(config: "Config", aggregates: Aggregates, needs: Mapping[str, date]) -> tuple[Stale, ...]:
+    # Rows that have not yet had their time to settle are not missing.
+    needs = {
+        source: min(day, aggregates.as_of - _days_to_settle(config, source) * _DAY) for source, day in needs.items()
+    }
+
     def is_behind(source: str, span: SourceSpan) -> bool:
         if span.last_day:
             return (needs[source] - span.last_day).days > span.longest_gap

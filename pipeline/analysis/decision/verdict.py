@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import cast
 
 import numpy as np
 
 from pipeline.analysis.decision import holds, reasons
-from pipeline.analysis.decision.holds import Hold
-from pipeline.analysis.decision.rule import Call, Guardrail, Ruling
-from pipeline.analysis.decision.schedule import Schedule
+from pipeline.analysis.decision.holds import Contender
+from pipeline.analysis.decision.rule import FUTILE, Call, Guardrail, Ruling
+from pipeline.analysis.decision.schedule import Schedule, spoiled
 from pipeline.analysis.measurement.measuring import OVERALL, Measured
 from pipeline.model.results import Check, ExperimentResult, Pick, Verdict
 from pipeline.stats.arrays import Flags, plain, take
@@ -20,6 +21,7 @@ def _guardrails(metrics: Sequence[Measured], timing: Schedule) -> dict[str, Guar
         metric.facts.name: timing.rule.guardrail(
             metric.facts.name,
             take(metric.position, OVERALL),
+            timing.night,
             eventless=metric.eventless[OVERALL],
             stale=bool(timing.waits_for(metric.facts.name)),
             standing=timing.standing,
@@ -30,26 +32,36 @@ def _guardrails(metrics: Sequence[Measured], timing: Schedule) -> dict[str, Guar
 
 
 def judge(metrics: Sequence[Measured], timing: Schedule) -> Ruling:
-    """What the intervals say, before health is considered. The first metric is the primary."""
+    """What the intervals say, before health and worth are considered. The first metric is the primary."""
     guardrails = list(_guardrails(metrics, timing).values())
     return timing.rule.decide(timing.night, take(metrics[0].position, OVERALL), guardrails)
 
 
-def holding_checks(result: ExperimentResult) -> list[Check]:
-    """The findings that keep tonight's verdict from being `ship`."""
-    return [check for check in result.health if check.holds_win and check.status != "ok"]
+def conclude_invalid(result: ExperimentResult) -> ExperimentResult:
+    """The result of a night on which a check failed. Harm that a sound metric proves still rules a challenger out."""
+    doubted = spoiled(result)
+    harms = [
+        row
+        for row in result.results
+        if row.clears is False and row.segment is None and row.role != "secondary" and row.metric not in doubted
+    ]
+    out = () if result.holdout else tuple(dict.fromkeys(row.variant for row in harms))
+    result = replace(result, verdict="invalid", out=out)
+    return replace(result, reason=reasons.invalid(result, doubted))
 
 
 def conclude(
-    result: ExperimentResult, metrics: Sequence[Measured], timing: Schedule, ruling: Ruling
+    result: ExperimentResult, metrics: Sequence[Measured], timing: Schedule, earlier: ExperimentResult | None = None
 ) -> ExperimentResult:
-    """The result with its verdict, winner, pick, holds and reason."""
-    if any(check.status == "fail" for check in result.health):
-        return replace(result, verdict="invalid", reason=reasons.invalid(result))
-    if ruling.call == Call.ship and holding_checks(result):
-        undecided = Call.inconclusive if timing.finished else Call.keep_running
-        ruling = replace(ruling, call=np.array(undecided), winner=np.array(-1))
-    challengers = list(result.units)[1:]
+    """The result with its verdict, winner, pick, holds and reason. It comes with its worth, and no failed check.
+
+    `earlier` is the last sound result, whose advice to end the experiment may stand.
+    """
+    challengers, primary = list(result.units)[1:], take(metrics[0].position, OVERALL)
+    guardrails = _guardrails(metrics, timing)
+    contenders = [Contender(result, metrics, timing, guardrails, index) for index in range(len(challengers))]
+    held = np.array([not primary.above[each.index] or bool(each.binding) for each in contenders], bool)
+    ruling = timing.rule.decide(timing.night, primary, list(guardrails.values()), held)
     out = tuple(variant for variant, is_out in zip(challengers, ruling.out, strict=True) if is_out)
     result = replace(result, verdict=cast(Verdict, Call(int(ruling.call)).name), out=out)
     if not challengers:
@@ -60,45 +72,52 @@ def conclude(
         return replace(result, reason=reasons.keep_control(result))
 
     # The challenger nearest to a win speaks for the experiment.
-    primary = take(metrics[0].position, OVERALL)
     in_play = ~np.logical_or(ruling.out, timing.rule.stopped)
     order = np.lexsort((np.nan_to_num(primary.gain, nan=-np.inf), primary.known, primary.above, ruling.wins, in_play))
-    leader = int(ruling.winner if result.verdict == "ship" else order[-1])
-    result = replace(result, pick=_pick(result, metrics[0], ruling, in_play))
+    leader = contenders[int(ruling.winner if result.verdict == "ship" else order[-1])]
+    is_proven = bool(primary.above[leader.index] and in_play[leader.index])
+    checks = tuple(_as_checks(leader)) if is_proven and timing.allows_win else ()
+    result = replace(result, pick=_pick(result, metrics[0], ruling, in_play), health=(*result.health, *checks))
     if result.verdict == "ship":
-        result = replace(result, winner=challengers[leader])
+        result = replace(result, winner=leader.variant)
         return replace(result, reason=reasons.ship(result, contested=bool(ruling.wins.sum() > 1)))
-    held = list(_holds(metrics, timing, leader))
-    for check in holding_checks(result):
-        finding = (check.summary or f"the check “{check.check}” found a fault").removesuffix(".")
-        held.append(Hold("check", metrics[0].facts.name, finding=finding))
-    return replace(
-        result,
-        reason=reasons.undecided(result, challengers[leader], held),
-        holds=tuple(holds.sentence(hold, result, challengers[leader]) for hold in held),
-    )
+    result = replace(result, holds=tuple(holds.sentence(hold, result) for hold in leader.binding))
+    if not is_proven and _is_futile(result, metrics[0], timing, ruling, earlier):
+        return replace(result, futile=True, reason=reasons.futile(result, leader.variant))
+    return replace(result, reason=reasons.undecided(result, leader.variant, leader.binding))
 
 
-def _holds(metrics: Sequence[Measured], timing: Schedule, challenger: int) -> Iterator[Hold]:
-    primary = metrics[0]
+def _as_checks(contender: Contender) -> Iterator[Check]:
+    """One check for each kind of hold that `accept` can overrule."""
+    for name, alike in groupby((hold for hold in contender.holds if hold.remedy), lambda hold: hold.name):
+        found = list(alike)
+        last = max(found, key=lambda hold: hold.until.toordinal() if hold.until else 0)
+        said = " ".join(holds.sentence(hold, contender.result) for hold in found)
+        accepted = contender.timing.rule.overruled.get(name)
+        yield Check(
+            check=name,
+            status="ok" if accepted else "warn",
+            message=f'{said} {last.remedy} To overrule this: accept = {{ {name} = "why" }}.',
+            summary=last.seen,
+            accepted=accepted,
+            holds_win=not accepted,
+            until=last.until,
+        )
+
+
+def _is_futile(
+    result: ExperimentResult, primary: Measured, timing: Schedule, ruling: Ruling, earlier: ExperimentResult | None
+) -> bool:
+    """The advice stands once it is given, unless the dates change or the lift jumps. Data in doubt starts none."""
+    if result.verdict != "keep_running" or result.decision or result.jumped or FUTILE in timing.rule.overruled:
+        return False
+    if earlier and earlier.futile and (earlier.start, earlier.end) == (result.start, result.end):
+        return True
     name = primary.facts.name
-    if not primary.position.known[challenger, 0]:
-        yield Hold("no_result", name, until=timing.due_on.get(name))
-    elif not primary.position.above[challenger, 0]:
-        yield Hold("unproven", name)
-    for name, guardrail in _guardrails(metrics, timing).items():
-        for stale in timing.waits_for(name):
-            yield Hold("stale", name, until=stale.needed, source=stale.source, since=stale.last_day)
-        if np.broadcast_to(guardrail.harm_is_likely, guardrail.position.known.shape)[challenger]:
-            yield Hold("likely_harm", name)
-        elif not replace(guardrail, stale=False).allows[challenger]:
-            known = guardrail.position.known[challenger]
-            yield Hold("margin", name) if known else Hold("no_result", name, until=timing.due_on.get(name))
-    if not timing.allows_win:
-        if timing.min_days_met_on:
-            yield Hold("min_days", primary.facts.name, until=timing.min_days_met_on, days=timing.min_days)
-        elif primary.groups.n[OVERALL].any():
-            yield Hold("no_times", primary.facts.name, until=timing.finishes_on)
+    is_held = any(check.holds_win and check.status != "ok" for check in result.health)
+    if is_held or name in spoiled(result) or timing.waits_for(None) or timing.waits_for(name):
+        return False
+    return bool(timing.rule.is_futile(timing.night, take(primary.position, OVERALL), ruling))
 
 
 def _pick(result: ExperimentResult, primary: Measured, ruling: Ruling, in_play: Flags) -> Pick | None:

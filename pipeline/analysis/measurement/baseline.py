@@ -57,7 +57,7 @@ def baseline(config: Config, name: str, metric: str, aggregates: Aggregates) -> 
         is_rate=KINDS[defined.kind].is_rate,
         lower_is_better=defined.better == "lower",
         has_negatives=measured.has_negatives,
-        wait=nights_to_wait(config, metric, aggregates),
+        wait=nights_to_wait(config, name, metric, aggregates),
         keeps_growing=keeps_growing(config, name, metric),
         margin=defined.margin,
     )

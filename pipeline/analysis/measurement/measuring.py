@@ -13,6 +13,7 @@ from pipeline.model.results import Distribution, MetricFacts
 from pipeline.model.stacks import Key, in_stacks
 from pipeline.stats.arrays import take
 from pipeline.stats.best import Best
+from pipeline.stats.effect import Effect, effect
 from pipeline.stats.posterior import BetaPrior
 
 OVERALL = np.s_[:, 0]
@@ -26,6 +27,8 @@ class Measured(Comparisons):
     table: RowFields
     best: Best | None
     """[variant] Over all units, where there are more than two variants."""
+    numerator: Effect | None
+    """[challenger] For a primary `ratio` that should rise, the effect on its numerator alone, over all units."""
 
 
 def measure_all(subjects: Mapping[Key, Subject]) -> dict[Key, Measured]:
@@ -53,6 +56,7 @@ def _measure_alike(subjects: Sequence[Subject]) -> Iterator[Measured]:
             segment_values=[(segment, value) for segment, part in by_segment for value in part.values],
             table=table,
             best=take(stack.best, index),
+            numerator=_numerator(subject),
             method=stack.method,
             groups=stack.groups[own],
             means=stack.means[own],
@@ -65,6 +69,14 @@ def _measure_alike(subjects: Sequence[Subject]) -> Iterator[Measured]:
             eventless=stack.eventless[own],
             quantile=take(stack.quantile, own),
         )
+
+
+def _numerator(subject: Subject) -> Effect | None:
+    if not (subject.role == "primary" and subject.facts.parts and subject.facts.better == "higher"):
+        return None
+    arms = subject.aggregates.overall.moments[:, 0]
+    arms = arms.only({column: column for column in arms.columns if not column.startswith("denominator")})
+    return effect(arms[:1], arms[1:], has_negatives=subject.aggregates.has_negatives)
 
 
 def _describe(prior: Prior | None) -> Distribution | None:

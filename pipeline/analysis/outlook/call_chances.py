@@ -100,7 +100,9 @@ def chances(rule: DecisionRule, nights: Counts, primary: Prospect, guardrails: M
     position = _positions(primary, rule.threshold(nights), rule.bar("primary"), rule.prior, 0, metrics)
     needed = rule.threshold(nights, "guardrail")
     guards = [
-        rule.guardrail(name, _positions(prospect, needed, rule.bar("guardrail", name), rule.prior, place, metrics))
+        rule.guardrail(
+            name, _positions(prospect, needed, rule.bar("guardrail", name), rule.prior, place, metrics), nights[:, None]
+        )
         for place, (name, prospect) in enumerate(guardrails.items(), 1)
     ]
     ruling = rule.decide(nights[:, None], position, guards)
@@ -110,5 +112,5 @@ def chances(rule: DecisionRule, nights: Counts, primary: Prospect, guardrails: M
 
 
 def is_unlikely(chance: ArrayLike, final_precision: ArrayLike) -> Flags:
-    """Whether to advise stopping. Before half of the data is in, a real effect too often looks like none."""
+    """Whether to say that no call is likely. Before half of the data is in, a real effect too often looks like none."""
     return np.asarray(np.less(chance, _UNLIKELY) & np.less_equal(final_precision, 2 + 1e-9))

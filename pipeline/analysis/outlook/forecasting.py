@@ -69,7 +69,7 @@ def _prospect(
     config: Config, name: str, aggregates: Aggregates, metric: Measured, traffic: Traffic, nights: Counts, end: date
 ) -> Prospect:
     facts, effect = metric.facts, take(metric.effect, OVERALL)
-    precision, from_control = information(traffic, nights - nights_to_wait(config, facts.name, aggregates))
+    precision, from_control = information(traffic, nights - nights_to_wait(config, name, facts.name, aggregates))
     control_share = np.nan_to_num((from_control[-1] - from_control[0]) / (precision[-1] - precision[0]))
     if keeps_growing(config, name, facts.name):
         by_day = aggregates.metrics[facts.name].by_day

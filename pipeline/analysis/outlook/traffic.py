@@ -10,11 +10,11 @@ import numpy as np
 from pipeline.model.aggregates import Aggregates, Counts, Floats, Moments
 from pipeline.stats.arrays import quiet
 from pipeline.stats.entry import coming_entries
+from pipeline.stats.growth import growth_powers
 
 if TYPE_CHECKING:
     from pipeline.config import Experiment
 
-_POWERS = np.linspace(0, 2, 21)
 _AHEAD = 91
 """The least days that are projected, so that one projection serves for most lengths."""
 
@@ -71,24 +71,12 @@ def precision_growth(traffic: Traffic, by_day: Moments, nights: Counts) -> Float
     """[night] For a metric without a window, a unit's precision as a multiple of what it is on the first night.
 
     Its units go on gathering events. Their mean and variance are each taken to grow as a power of the time since
-    entry, and the powers are read off the older half of tonight's units against the newer.
+    entry.
     """
-    cohorts = by_day.pool(0)
-    ages = nights[0] - traffic.days[: len(cohorts.n)] + 0.5
-    older = cohorts.n.cumsum() - cohorts.n / 2 < cohorts.n.sum() / 2
-    if older.all() or not older.any():
+    powers = growth_powers(by_day, nights[0] - traffic.days[: by_day.n.shape[1]] + 0.5)
+    if powers is None:
         return np.ones(len(nights))
-    column = cohorts.columns.index("denominator" if "denominator" in cohorts.columns else "value")
-    old, newer = cohorts[older].pool(0), cohorts[~older].pool(0)
-    grown = cohorts.n * ages ** _POWERS[:, None]
-    ratios = grown[:, older].sum(1) / old.n / (grown[:, ~older].sum(1) / newer.n)
-
-    def power(ratio: Floats, low: float, high: float) -> float:
-        return float(np.clip(np.nan_to_num(np.interp(ratio, ratios, _POWERS)), low, high))
-
-    of_mean = power(old.mean[column] / newer.mean[column], 0, 1)
-    variances = old.scatter[column, column] / old.n / (newer.scatter[column, column] / newer.n)
-    of_variance = power(variances, of_mean, 2 * of_mean)
+    of_mean, of_variance = powers
     age = np.maximum(nights[:, None] - traffic.days + 0.5, 0)
     units = traffic.units.sum(0) * (age > 0)
     each = (units * age**of_mean).sum(1) ** 2 / (units * age**of_variance).sum(1) / units.sum(1)

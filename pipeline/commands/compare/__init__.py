@@ -116,5 +116,4 @@ def _analyse(
     result = tabulate(result, [metric])
     ruling = judge([metric], timing)
     check = too_large(result, ruling)
-    result = conclude(replace(result, health=(check,) if check else ()), [metric], timing, ruling)
-    return appraise(result, [metric], None)
+    return conclude(appraise(replace(result, health=(check,) if check else ()), [metric], None), [metric], timing)
