@@ -3,7 +3,7 @@
 The config, the SQL, the statistics and the pages all read what a kind needs from its `MetricKind`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pkgutil import iter_modules
@@ -13,6 +13,21 @@ from pipeline.model.table import Use
 
 ROW_KEYS = ("where", "window", "after")
 """The keys that say which of a unit's rows count."""
+
+
+@dataclass(frozen=True)
+class Factor:
+    """One part of a metric: a unit's total, over the total of the part before. The first part is per unit."""
+
+    name: str
+    total: Literal["any_row", "rows", "steps", "value"]
+    """Whether a unit has a row, how many it has, whether it took the steps so far, or the metric's own value."""
+    label: str
+    """For the page. It may name {units}, {rows}, {row} and {step}."""
+
+
+WITH_A_ROW = Factor("share with a row", "any_row", "the share of {units} with any {rows}")
+ROWS_EACH = Factor("rows for each such unit", "rows", "the number of {rows} that each of those has")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +69,8 @@ class MetricKind:
     """What a unit's past is measured by: the same total as its outcome, or the number of its rows."""
     undefined: str = "a denominator of 0"
     """What a variant has when it has units and no figure."""
+    parts: Callable[[Sequence[str]], Sequence[Factor]] = lambda steps: ()
+    """The factors whose product is its mean, given its `steps`. The last one's total is the metric's own value."""
 
     @property
     def is_rate(self) -> bool:

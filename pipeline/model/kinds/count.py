@@ -1,6 +1,8 @@
 """Matching rows per unit, such as orders per visitor."""
 
-from pipeline.model.kinds import ROW_KEYS, MetricKind
+from dataclasses import replace
+
+from pipeline.model.kinds import ROW_KEYS, ROWS_EACH, WITH_A_ROW, MetricKind
 
 KIND = MetricKind(
     name="count",
@@ -12,5 +14,6 @@ KIND = MetricKind(
     counts_copies=True,
     posterior="normal_gamma",
     test="welch",
+    parts=lambda steps: (WITH_A_ROW, replace(ROWS_EACH, total="value")),
     description="The mean number of a unit’s rows {rows}",
 )

@@ -1,6 +1,6 @@
 """The share of units that take several steps in order."""
 
-from pipeline.model.kinds import ROW_KEYS, MetricKind
+from pipeline.model.kinds import ROW_KEYS, Factor, MetricKind
 
 KIND = MetricKind(
     name="funnel",
@@ -13,5 +13,9 @@ KIND = MetricKind(
     more_rows="raise",
     posterior="beta",
     test="chi_squared",
+    parts=lambda steps: [
+        Factor(step, "steps" if number < len(steps) else "value", f"step {number} ({{step}})")
+        for number, step in enumerate(steps, start=1)
+    ],
     description="The share of units with rows {rows} that match {steps}",
 )

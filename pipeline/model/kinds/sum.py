@@ -1,6 +1,6 @@
 """The total of a value per unit, such as revenue per visitor."""
 
-from pipeline.model.kinds import ROW_KEYS, MetricKind
+from pipeline.model.kinds import ROW_KEYS, ROWS_EACH, WITH_A_ROW, Factor, MetricKind
 
 KIND = MetricKind(
     name="sum",
@@ -12,5 +12,6 @@ KIND = MetricKind(
     is_amount=True,
     posterior="normal_gamma",
     test="welch",
+    parts=lambda steps: (WITH_A_ROW, ROWS_EACH, Factor("value for each row", "value", "the value of each {row}")),
     description="The mean per unit of the sum of “{value}” {rows}, taking 0 for a unit with none",
 )
