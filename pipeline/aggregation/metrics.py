@@ -204,6 +204,8 @@ class MetricColumns:
     """Flags of which only the number of units matters, by the field of `MetricAggregates` that gets it."""
     to_date: UnitValue | None = None
     decides: bool = False
+    parts: tuple[UnitValue, ...] = ()
+    """The total of each part that its kind declares."""
 
     @property
     def outcomes(self) -> dict[Column, UnitValue]:

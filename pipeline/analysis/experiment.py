@@ -13,6 +13,7 @@ from pipeline.analysis.decision.verdict import conclude, conclude_invalid, judge
 from pipeline.analysis.measurement import facts
 from pipeline.analysis.measurement.adjusting import Imbalance, settle_adjustments
 from pipeline.analysis.measurement.comparing import Subject
+from pipeline.analysis.measurement.explaining import explain
 from pipeline.analysis.measurement.interactions import interactions
 from pipeline.analysis.measurement.measuring import Measured, measure_all
 from pipeline.analysis.measurement.questions import answer
@@ -99,7 +100,7 @@ def analyse(
         volumes=aggregates.volumes,
         sql=aggregates.sql,
     )
-    result = answer(tabulate(result, metrics, running), metrics, aggregates)
+    result = explain(answer(tabulate(result, metrics, running), metrics, aggregates), experiment, aggregates)
     ruling = judge(metrics, timing)
     if ruling.called or timing.finished:
         result = replace(result, interactions=interactions(config, result, aggregates))

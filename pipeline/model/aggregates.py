@@ -152,6 +152,8 @@ class MetricAggregates:
 
     None for the primary, and where either is a quantile.
     """
+    parts: Moments | None = None
+    """[part, variant, phase] For the primary and for money: each part's total, over that of the part before."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pipeline import __version__
 from pipeline.model.changes import Record
+from pipeline.model.explanations import MonthSum, PhaseFacts, TriggerFacts
 from pipeline.model.frozen_plan import FrozenPlan
 from pipeline.model.registration import Registration, UnregisteredFlag
 from pipeline.model.volumes import Volumes
@@ -212,6 +213,8 @@ class Row:
     """For the primary, while fewer than two weeks are complete."""
     parts: tuple[LiftPart, ...] = ()
     """For the primary and for metrics in money, where their kind has parts."""
+    month_sum: MonthSum | None = None
+    """The terms of a month's worth. It may be known where `per_month` is not."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -366,6 +369,9 @@ class ExperimentResult(Displayable):
     holdout: bool = False
     unit_name: str = "users"
     """What readers call its units, in the plural."""
+    trigger: TriggerFacts | None = None
+    phases: tuple[PhaseFacts, ...] = ()
+    """Each planned split, where there is more than one."""
     triggered_share: float | None = None
     """With a trigger, the share of the exposed units that triggered."""
     owner: str | None = None
@@ -456,6 +462,7 @@ NESTED = {
     "by_week",
     "by_day",
     "parts",
+    "month_sum",
 }
 """The fields of a row that are no single value. Only overall rows fill them."""
 _FIELDS = [field for field in fields(Row) if field.name not in NESTED]
