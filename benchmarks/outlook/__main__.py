@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from benchmarks.calibration.simulation import simulate
-from benchmarks.outlook.checks import BETS, advice, betting_on, entrants, forecasts, winners
+from benchmarks.outlook.checks import BETS, betting_on, entrants, forecasts, winners
 from benchmarks.outlook.novelty import COURSES, holds
 from benchmarks.outlook.shops import SHOPS, over_truth, worths
 from benchmarks.outlook.trials import TRIALS
@@ -40,13 +40,6 @@ def _print_entry(runs: int) -> None:
     for name, newcomers in {"all new": 1, "half return": 0.5, "all return": 0}.items():
         cells = (np.quantile(entrants(newcomers, night, runs // 60), [0.5, 0.05, 0.95]) for night in nights)
         _line(name, *("{:.2f} ({:.2f}–{:.2f})".format(*cell) for cell in cells))
-
-
-def _print_advice(runs: int) -> None:
-    _line("true lift", "advised to stop", "of those that would have won", "days saved")
-    for lift in (0, 0.02, 0.038, 0.06):
-        ever, of_wins, days = advice(lift, runs)
-        _line(f"{lift:.1%}", f"{ever:.0%}", f"{of_wins:.0%}", f"{days:.0f}")
 
 
 def _print_winners(runs: int) -> None:
@@ -109,7 +102,6 @@ def main() -> None:
     tables = {
         "forecasts": _print_forecasts,
         "entry": _print_entry,
-        "advice": _print_advice,
         "winners": _print_winners,
         "worths": _print_worths,
         "novelty": _print_novelty,

@@ -2,18 +2,16 @@
 
 import numpy as np
 
-from benchmarks.calibration.settings import MIN_DAYS, NIGHTS, Setting
-from benchmarks.outlook.trials import DAYS, RATE, Trial, draw, rates
+from benchmarks.calibration.settings import NIGHTS, Setting
+from benchmarks.outlook.trials import DAYS, Trial, draw
 from pipeline.analysis import analyse
-from pipeline.analysis.decision.rule import Calendar, Call, DecisionRule
-from pipeline.analysis.outlook.call_chances import Prospect, chances, is_unlikely
+from pipeline.analysis.decision.rule import Call
 from pipeline.config.prior import LEAST_WEIGHT
 from pipeline.model.aggregates import Floats
 from pipeline.stats.arrays import take
-from pipeline.stats.effect import effect
 from pipeline.stats.entry import coming_entries
 from pipeline.stats.evidence import LiftPrior
-from pipeline.stats.shrinkage import belief_in, lifts_given, over_the_same_phases, summary
+from pipeline.stats.shrinkage import belief_in, lifts_given, summary
 
 
 def forecasts(trial: Trial, runs: int, seed: int = 0) -> Floats:
@@ -42,30 +40,8 @@ def winners(trial: Trial, runs: int, seed: int = 0) -> Floats:
     night = (ruling.winner >= 0).argmax(0)[run]
     at = night, run, ruling.winner[night, run]
     won = take(effects, at)
-    expected = lifts_given(
-        over_the_same_phases(won) if trial.ramp else won, summary(belief_in(won)) * won.standard_error
-    )
+    expected = lifts_given(won, summary(belief_in(won)) * won.standard_error)
     return np.array([drawn.lifts[at[1:]], effects.lift[at], *expected])
-
-
-def advice(lift: float, runs: int, seed: int = 0) -> tuple[float, float, float]:
-    """With 200,000 units: the share of runs ever advised to stop, that share among later wins, and the days saved."""
-    trial, nights, grid = Trial(), np.arange(1, NIGHTS + 1), np.linspace(0, 3, 16)
-    drawn = draw(trial, runs, np.random.default_rng(seed), lift)
-    effects, ruling = drawn.effects("primary"), drawn.ruling()
-    z, advised = np.abs(effects.difference / effects.standard_error)[..., 0], np.zeros((NIGHTS, runs), bool)
-    for night in nights[MIN_DAYS - 1 : -1]:
-        n, left = np.full((1, 1), trial.units / 2 * night / NIGHTS), nights[night:]
-        rule, gaps = (
-            DecisionRule(calendar=Calendar.of(end=NIGHTS, min_days=MIN_DAYS)),
-            grid * np.sqrt(RATE * (1 - RATE) / n[0] / 2),
-        )
-        states = (effect(rates(n, n * (RATE - gap)), rates(n, n * (RATE + gap))) for gap in gaps)
-        table = [chances(rule, left, Prospect(each, left[:, None] / night, np.zeros(1))).call[-1] for each in states]
-        advised[night - 1] = is_unlikely(np.interp(z[night - 1], grid, table), NIGHTS / night)
-    advised &= ~np.logical_or.accumulate(ruling.called)
-    ever = advised.any(0)
-    return ever.mean(), ever[(ruling.winner >= 0).any(0)].mean(), np.mean(ever * (NIGHTS - 1 - advised.argmax(0)))
 
 
 def entrants(newcomers: float, night: int, runs: int, seed: int = 0) -> Floats:

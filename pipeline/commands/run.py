@@ -159,7 +159,7 @@ def _without_new_numbers(past: Past, name: str, error: Exception, faults: _Fault
         return kept
     faults(Fault.of(error, "result", f"{name} has no result for {past.day}.", name))
     return history.failed(
-        failed(past.config, name, error if isinstance(error, AbreportError) else bug(error), past.day)
+        failed(past.config, name, error if isinstance(error, AbreportError) else bug(error), past.day, history.state)
     )
 
 

@@ -49,7 +49,7 @@ def change(experiment: ExperimentResult, before: Told | None) -> str:
         return headline
     if before is None:
         is_quiet = state in ("keep_running", "upcoming", "holdout") and not verdicts.to_stop(experiment)
-        return "New" if is_quiet else f"{headline} (new)"
+        return "New" if is_quiet and not verdicts.is_futile(experiment) else f"{headline} (new)"
     if _differs(experiment, before):
         is_new_winner = before.verdict == experiment.verdict == "ship"
         was = "another variant led before" if is_new_winner and not before.headline else before.was
@@ -65,10 +65,11 @@ def _differs(experiment: ExperimentResult, before: Told) -> bool:
     if verdicts.state(experiment) == "holdout":
         # Its verdict asks for nothing, so only its end or its repair is news.
         return before.verdict in ("invalid", "error") or before.headline not in (None, verdicts.headline(experiment))
+    was_futile = before.verdict == "keep_running" and (before.headline or "").startswith(verdicts.END_THE_TEST)
+    if was_futile or (verdicts.is_futile(experiment) and before.headline):
+        # A futile experiment that reaches its finish asks for the same action, which is no news.
+        return before.headline != verdicts.headline(experiment)
     if before.verdict != experiment.verdict:
-        return True
-    if verdicts.is_futile(experiment) and before.headline not in (None, verdicts.headline(experiment)):
-        # The way back to running on is no news, so a forecast that hovers does not write twice as often.
         return True
     if experiment.verdict == "ship":
         return before.winner is not None and before.winner != experiment.winner

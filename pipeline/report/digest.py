@@ -17,9 +17,8 @@ _BARS = (
 )
 
 _GROUPS: dict[str, tuple[str, ...]] = {
-    "Needs a decision": ("ship", "keep_control", "inconclusive"),
+    "Needs a decision": ("ship", "keep_control", "futile", "inconclusive"),
     "Needs repair": ("invalid", "error"),
-    "Running, but unlikely to be settled": ("futile",),
     "Running": ("keep_running",),
     "Holdouts": ("holdout",),
     "Not started": ("upcoming",),
@@ -63,7 +62,8 @@ class Entry:
     def status(self) -> str:
         """The verdict by its name, for an analyst. Empty where the action opens with it."""
         name = verdicts.NAMES[self.verdict] if self.verdict and self.tone not in ("holdout", "upcoming") else ""
-        return "" if self.tone == "closed" or self.headline.startswith(name) else name
+        is_said = self.headline.startswith(name) or verdicts.is_futile(self.experiment)
+        return "" if self.tone == "closed" or is_said else name
 
     @property
     def detailed(self) -> "Entry":
@@ -145,9 +145,7 @@ def entry(experiment: ExperimentResult, others: Iterable[ExperimentResult] = ())
 
 def _reason(experiment: ExperimentResult) -> str:
     if experiment.verdict == "error":
-        return verdicts.NO_RESULT
-    if verdicts.is_futile(experiment):
-        return f"Running on is unlikely to settle it. {experiment.reason}"
+        return verdicts.no_result(experiment)
     return experiment.reason
 
 

@@ -59,6 +59,8 @@ def _threshold(experiment: ExperimentResult, row: Row) -> str:
     if row.threshold is None:
         return numbers.MISSING
     why = [_stage(experiment, row)]
+    if experiment.plan and experiment.plan.days_seen:
+        why.append("its end was set late")
     counts = {"challenger": len(experiment.units) - 1}
     if row.role == "guardrail":
         counts["guardrail"] = sum(metric.role == "guardrail" for metric in experiment.metrics)

@@ -39,7 +39,7 @@ def forecast(experiment: ExperimentResult) -> Outlook | None:
         return None
     by, likely = numbers.day_from(tonight, outlook.by), numbers.day_from(tonight, outlook.likely_on)
     said = f"{_chance(outlook.chance)} chance of a decision by {by}"
-    if outlook.unlikely:
+    if outlook.unlikely or experiment.futile:
         return Outlook("Unlikely to be decided", f"{said}.")
     said += f", and {_chance(outlook.chance_win)} of a win."
     if outlook.likely_on:

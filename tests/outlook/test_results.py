@@ -34,7 +34,7 @@ def test_a_promising_experiment_is_told_its_chance_and_date():
 
 def test_stopping_is_advised_only_once_half_of_the_data_is_in():
     flat = entry(running(0.1))
-    assert flat.headline.startswith("Consider stopping") and "under 1% chance" in str(flat.outlook)
+    assert flat.headline.startswith("End the test") and "under 1% chance" in str(flat.outlook)
     early = running(0.1, 8, Units(16_000, 16_000, days=8)).forecast
     assert early.chance < 0.05 and not early.unlikely
 
@@ -58,7 +58,7 @@ def test_a_margin_that_cannot_be_proven_in_time_takes_away_the_chance_of_a_win()
 def test_a_guardrail_without_a_result_puts_the_win_off_until_it_has_one():
     nobody = UNITS.metric(UNITS.hits(0, 0), counted=np.zeros(len(UNITS), bool))
     keys = {"others": {"refunds": nobody}, "guardrails": ["refunds"]}
-    assert march(61) <= running(0.13, **keys).forecast.likely_on <= march(62)
+    assert march(62) < running(0.13, **keys).forecast.likely_on < march(75)
     assert running(0.13, metrics={"refunds": {"margin": "5%"}}, **keys).forecast is None
 
 

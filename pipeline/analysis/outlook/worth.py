@@ -13,7 +13,7 @@ from pipeline.model.kinds import KINDS
 from pipeline.model.results import ExperimentResult
 from pipeline.stats.arrays import choose, each, plain, quiet, take
 from pipeline.stats.effect import Effect, covariance, linearise
-from pipeline.stats.shrinkage import Belief, belief_beside, lifts_given, over_the_same_phases, summary
+from pipeline.stats.shrinkage import Belief, belief_beside, lifts_given, summary
 
 _LIFTS = ("expected_lift", "expected_lift_low", "expected_lift_high")
 _AMOUNTS = ("per_month", "per_month_low", "per_month_high")
@@ -33,8 +33,7 @@ def appraise(result: ExperimentResult, metrics: Sequence[Measured], aggregates: 
     beliefs = _beliefs(effects, metrics, None if metrics[0].facts.name in short else aggregates, result.holdout)
     differences = summary(beliefs) * effects.standard_error
     floors = np.array([[-np.inf if metric.effect.has_negatives else -1] for metric in metrics])
-    has_phases = aggregates is not None and aggregates.phase_of_day.any() and not result.holdout
-    lifts = lifts_given(over_the_same_phases(effects) if has_phases else effects, differences)
+    lifts = lifts_given(effects, differences)
     lifts_by_row = plain(np.moveaxis(np.maximum(lifts, floors), 0, -1))
 
     def gain(at: int) -> Gain:
