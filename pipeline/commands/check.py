@@ -12,7 +12,6 @@ import numpy as np
 from rich.text import Text
 from scipy.special import ndtri
 
-from pipeline.aggregation import Aggregator
 from pipeline.aggregation.inspection import Inspector, kind_of
 from pipeline.analysis import analyse
 from pipeline.analysis.decision.schedule import decision_rule
@@ -26,8 +25,11 @@ from pipeline.engines import Engine
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.errors import DataError
 from pipeline.model.kinds import KINDS
+from pipeline.model.registration import UnregisteredFlag
 from pipeline.model.results import ExperimentResult, Row
 from pipeline.model.table import Needs
+from pipeline.programme import Programme, Roster
+from pipeline.programme.discovery import is_uneven
 from pipeline.report.terminal import Line, print_lines
 from pipeline.report.theme import theme
 from pipeline.sql_rendering import render
@@ -54,9 +56,11 @@ def check(
     config = config if isinstance(config, Config) else load(config)
     as_of = day(as_of, config)
     theme(config)
-    running = [name for name, experiment in config.experiments.items() if not experiment.decision]
-    counted = _without_secondary_metrics(config)
-    with Aggregator(counted) as aggregator:
+    with Programme(config) as programme:
+        roster = programme.roster(as_of)
+        config, aggregator = roster.config, programme.aggregator
+        running = [name for name, experiment in config.experiments.items() if not experiment.decision]
+        counted = aggregator.config = _without_secondary_metrics(config)
         aggregates = aggregator.aggregate(running, as_of, progress)
         sound = [name for name in running if not isinstance(aggregates[name], DataError)]
         matches, sections = aggregator.despite_the_stage(lambda: _inspect(config, aggregator.engine, sound, progress))
@@ -67,10 +71,27 @@ def check(
             findings = [Finding("error", str(units))]
         else:
             result = analyse(counted, name, units)
+            if roster.is_discovered(name) and is_uneven(result):
+                roster.unregistered.append(UnregisteredFlag(name=name, needs_split=True))
+                continue
             findings = [*_variants(result), *matches[name], *_troubles(config, result)]
             findings += [*_guardrails(counted, result, units)]
-        sections[f"Experiment {name}"] = findings
+        sections[f"Experiment {name}{' (not registered)' if roster.is_discovered(name) else ''}"] = findings
+    if findings := [*_programme(roster)]:
+        sections["Flags and owners"] = findings
     return sections
+
+
+def _programme(roster: Roster) -> Iterator[Finding]:
+    yield from (Finding("error", str(fault)) for fault in roster.faults)
+    for flag in roster.unregistered:
+        heading = f"[{toml_key(('experiments', flag.name))}]"
+        why, fix = ("is not split evenly", " with its `split`") if flag.needs_split else ("has no experiment", "")
+        yield Finding("warning", f"The live flag {toml_value(flag.name)} {why}. If it is a test, add {heading}{fix}.")
+    owners = {fold(each.owner or "") for each in roster.config.experiments.values()}
+    for name in roster.config.owners:
+        if fold(name) not in owners:
+            yield Finding("warning", f"No experiment has owner = {toml_value(name)}, so that owner gets no digest.")
 
 
 def _inspect(

@@ -19,6 +19,7 @@ from pipeline.model.aggregates import Aggregates
 from pipeline.model.errors import AbreportError, ConfigError, DataError
 from pipeline.model.faults import Fault, bug
 from pipeline.model.results import ExperimentResult, Night
+from pipeline.programme import Programme
 from pipeline.text.verdicts import closure, tally
 
 log = logging.getLogger("abreport")
@@ -28,7 +29,7 @@ FORMATS = ("json", "csv", "html", "md")
 
 
 def read_config(config: str | Path | Config) -> Config:
-    return config if isinstance(config, Config) else load(config)
+    return config if isinstance(config, Config) else load(config, tolerant=True)
 
 
 def run(
@@ -49,23 +50,28 @@ def run(
     `frames` gives pandas or polars frames by source name. Each stands in for that source's `path`, `database` or `sql`,
     or is its rows if it says `frame = true`.
 
-    A fault costs only what it touches, and raises nothing: an experiment whose data cannot be read has the verdict
-    `error`. Each fault is logged, and `on_fault` is told of it. `progress` is told each step as it starts, and
-    `on_night` each night once it is stored.
+    A fault costs only what it touches, and raises nothing: an experiment whose data or config cannot be read has
+    the verdict `error`. Each fault is logged, and `on_fault` is told of it. `progress` is told each step as it
+    starts, and `on_night` each night once it is stored.
     """
     config = with_frames(read_config(config), frames or {})
     nights, only, formats = days(since, as_of, config), _chosen(only, config), _parse_formats(formats)
     _check_theme(formats, config)
-    with open_store(config, out) as store, Aggregator(config) as aggregator:
+    with open_store(config, out) as store, Programme(config, store) as programme:
         for day in nights:
             step, faults = _dated(progress, day), _Faults(on_fault)
-            past = Past(store, config, day, only)
-            aggregates = _aggregate(aggregator, past.due, day, step)
+            roster = programme.roster(day)
+            for fault in roster.faults:
+                faults(fault)
+            for name in only if day == nights[-1] else ():
+                require("experiment", name, [*roster.config.experiments, *roster.set_aside], "--only")
+            past = Past(store, roster.config, day, only)
+            dated = [name for name in past.due if name not in roster.undated]
+            aggregates = {**roster.undated, **_aggregate(programme.aggregator, dated, day, step)}
             step("Weighing the evidence")
             measured = _measure(past, aggregates)
-            night = past.night(
-                {name: _judge(past, name, aggregates[name], measured.get(name), faults) for name in past.due}
-            )
+            results = {name: _judge(past, name, aggregates[name], measured.get(name), faults) for name in past.due}
+            night = roster.completed(past.night(results))
             step("Writing the reports")
             others = [fault for fault in store.faults(day) if only and fault.experiment not in (None, *only)]
             store.save(night, _pages(store, past, night, formats, faults))
@@ -164,11 +170,12 @@ def _without_new_numbers(past: Past, name: str, error: Exception, faults: _Fault
 
 
 def _chosen(only: str | Iterable[str], config: Config) -> list[str]:
-    if not config.experiments:
+    if not (config.experiments or config.discover):
         raise ConfigError("The config has no experiment, so there is nothing to run. Add an [experiments.NAME] table.")
     names = [only] if isinstance(only, str) else list(only)
-    for name in names:
-        require("experiment", name, config.experiments, "--only")
+    if not (config.discover or (config.origin and config.origin.set_aside)):
+        for name in names:
+            require("experiment", name, config.experiments, "--only")
     return names
 
 
@@ -199,7 +206,7 @@ def _pages(store: Store, past: Past, night: Night, formats: tuple[str, ...], fau
     from pipeline.report.surroundings import Surroundings
 
     tonight = {each.name for each in night.experiments}
-    left = [each for each in past.removed if each.name not in tonight and not closure(each)]
+    left = [each for each in past.removed if each.name not in tonight and not (closure(each) or each.is_discovered)]
     around = Surroundings(root=store.disk.root, previous=past.previous, latest=past.latest, left=left)
     return night_files(night, formats, past.config, surroundings=around, on_fault=faults)
 

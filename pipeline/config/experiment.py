@@ -1,12 +1,25 @@
 """[experiments.NAME]: who entered, and what decides."""
 
+import re
 from datetime import date, timedelta
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from pipeline.config import limits
-from pipeline.config.values import Day, Name, Percent, Section, Text, Texts, as_list, as_text, fold, or_percent
+from pipeline.config.values import (
+    Day,
+    Duration,
+    Name,
+    Percent,
+    Section,
+    Text,
+    Texts,
+    as_list,
+    as_text,
+    fold,
+    or_percent,
+)
 from pipeline.model.results import Closure, Role
 
 
@@ -22,6 +35,19 @@ def _distinct(split: dict[str, float]) -> dict[str, float]:
     if len(set(map(fold, split))) < len(split):
         raise ValueError("two names differ only in case or spaces, so they are one variant; remove one")
     return split
+
+
+def _whole_days(length: timedelta) -> timedelta:
+    if not length or length % timedelta(days=1):
+        raise ValueError('write whole days, such as "28d"')
+    return length
+
+
+def _equals(column: str, text: str) -> str:
+    """The SQL as people write it, so that to replace such a `where` with `flag` changes no definition."""
+    is_no_keyword = re.fullmatch(r"(?!\d)\w*(experiment|flag|feature|test|campaign)\w*", column, re.A | re.I)
+    quoted = ".".join('"' + part.replace('"', '""') + '"' for part in column.strip().split("."))
+    return f"{column if is_no_keyword else quoted} = '" + text.replace("'", "''") + "'"
 
 
 Weight = Annotated[
@@ -85,6 +111,8 @@ class Experiment(Section):
     """A title for each variant."""
     where: Text | None = None
     """SQL that picks its exposures."""
+    flag: Annotated[Text, WithJsonSchema({"type": ["string", "boolean"]})] | None = None
+    """The column that equals the experiment's name in its exposures."""
     split: Split | None = None
     """Each variant's weight. Default: equal, over the variants with at least 1% of units."""
     phases: Annotated[tuple[Phase, ...], Field(max_length=limits.PHASES), BeforeValidator(as_list)] = ()
@@ -93,6 +121,10 @@ class Experiment(Section):
     """The first day of entry."""
     end: Day | None = None
     """The planned last day of entry."""
+    length: Annotated[Duration, AfterValidator(_whole_days), WithJsonSchema({"type": ["string", "boolean"]})] | None = (
+        None
+    )
+    """The planned days of entry, in place of `end`. They count from `start`, or else from the first exposures."""
     guardrails: Texts = ()
     """Metrics that must not get worse."""
     secondary: Texts = ()
@@ -113,6 +145,26 @@ class Experiment(Section):
     """Findings to overrule: each check's name, and why."""
     decision: Decision | None = None
     """Closes the experiment."""
+
+    @model_validator(mode="after")
+    def _has_one_end(self) -> Self:
+        if self.end and self.length:
+            raise ValueError("`end` and `length` both say when entry ends; remove one")
+        return self
+
+    def resolved(self, name: str) -> Self:
+        """With `flag` as part of `where`. `length` becomes `end` if there is a `start`, and else waits for the data."""
+        changes: dict[str, object] = {}
+        if self.flag:
+            others = self.where and (f"{self.where}\n" if "--" in self.where else self.where)
+            changes["where"] = _equals(self.flag, name) + (f" and ({others})" if others else "")
+        if self.length and self.start:
+            changes |= {"end": self.end_from(self.start), "length": None}
+        return self.model_copy(update=changes).respelt()
+
+    def end_from(self, first_day: date) -> date | None:
+        """The last day of its `length`."""
+        return first_day + self.length - timedelta(days=1) if self.length else None
 
     @property
     def roles(self) -> dict[str, Role]:

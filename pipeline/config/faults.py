@@ -46,17 +46,26 @@ class ConfigFault:
     fix: str
     known: bool = True
     """False for an unknown key, whose value is not repeated: it may be a password."""
+    experiment: str | None = None
+    """The experiment that it belongs to, where the key is that of a source or a metric which others use soundly."""
 
     def describe(self, document: Mapping[str, Any]) -> str:
-        value: Any = document
-        try:
-            for part in self.key:
-                value = value if isinstance(value, str) else value[part]
-        except (LookupError, TypeError):
-            value = None
-        is_hidden = not self.known or self.key[:1] in (("slack",), ("teams",))
+        value = value_at(document, self.key)
+        is_hidden = (
+            not self.known or self.key[:1] in (("slack",), ("teams",)) or self.key[2:] in (("slack",), ("teams",))
+        )
         shown = "" if value is None or isinstance(value, dict) or is_hidden else quotable(toml_value(value))
         return f"{toml_key(self.key)}{shown and ' = '}{shown}: {self.fix}"
+
+
+def value_at(document: Mapping[str, Any], key: Key) -> Any:
+    value: Any = document
+    try:
+        for part in key:
+            value = value if isinstance(value, str) else value[part]
+    except (LookupError, TypeError):
+        return None
+    return value
 
 
 def toml_key(key: Key) -> str:
@@ -102,9 +111,11 @@ def require(what: str, name: str, choices: Collection[str], option: str = "") ->
         raise ConfigError(f"{option} {name!r}: {unknown(what, name, choices)}".lstrip())
 
 
-def explain(error: ValidationError) -> Iterator[ConfigFault]:
-    """pydantic's errors, in the config's own terms."""
+def explain(error: ValidationError, under: Key = ()) -> Iterator[ConfigFault]:
+    """pydantic's errors, in the config's own terms. `under` is the key of the table that was validated."""
     details = error.errors()
+    for detail in details:
+        detail["loc"] = (*under, *detail["loc"])
     # A misspelt key also leaves the right one missing, which need not be said twice.
     meant = {
         (*detail["loc"][:-1], nearest(str(detail["loc"][-1]), _keys(detail["loc"][:-1])))
@@ -113,7 +124,7 @@ def explain(error: ValidationError) -> Iterator[ConfigFault]:
     }
     for detail in details:
         if detail["type"] == "extra_forbidden":
-            yield ConfigFault(detail["loc"], _unknown_key(detail["loc"]), known=False)
+            yield ConfigFault(detail["loc"], unknown_key(detail["loc"]), known=False)
         elif detail["type"] != "missing":
             yield ConfigFault(tuple(part for part in detail["loc"] if part != "[key]"), _fix(detail))
         elif detail["loc"] not in meant:
@@ -125,9 +136,9 @@ def _keys(table: Key) -> dict[str, Any]:
     return keys
 
 
-def _unknown_key(key: Key) -> str:
+def unknown_key(key: Key) -> str:
     name, keys = str(key[-1]), _keys(key[:-1])
-    if name in _keys(()):
+    if name in _keys(()) and len(key) > 1:
         return "this key belongs at the top of the file, above the first [heading]; move it there"
     homes = [table for table in ("sources", "metrics", "experiments") if name in _keys((table, ""))]
     if homes and not nearest(name, keys):

@@ -1,54 +1,34 @@
 """Read abreport.toml and the files that it includes."""
 
-import re
-import tomllib
+import os
+from collections import defaultdict
 from collections.abc import Iterable
-from glob import glob
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from pipeline.config import limits
-from pipeline.config.encoding import encoding_of
-from pipeline.config.faults import ConfigFault, Key, explain, quotable, toml_key, toml_value
-from pipeline.config.project import Config
+from pipeline.config import files
+from pipeline.config.defaults import WrittenExperiment, faults_in, overlaid
+from pipeline.config.faults import ConfigFault, Key, explain, toml_key, unknown_key, value_at
+from pipeline.config.project import ANY_FLAG, Config, ConfigFile, SetAside
 from pipeline.config.rules import broken_rules
 from pipeline.config.values import as_list, nearest
 from pipeline.model.errors import ConfigError
 
 _MOST_FAULTS = 10
-_SYNTAX_FIXES = {
-    r"[“”„‘’]": "use straight quotes (\"), not a word processor's",
-    r'"[^"]*\\': "write a path with / in place of \\, or put it in 'single quotes'",
-    r"[\u00a0\u202f\u3000\u200b\ufeff]": "the line holds an invisible character; retype it",
-    r"^\s*```": "remove the ``` lines, which belong to Markdown",
-    r"^\s*(//|;|--)": "a comment starts with #",
-    r"^\s*[\w-]+\s*:": "write key = value",
-    r"=\s*\d+[/.]\d+[/.]\d+": "write a date as 2026-03-28",
-    r"=\s*(True|False|TRUE|FALSE)\b": "write true or false in lower case",
-    r"=\s*([^\s\"'\[{\d]|[\d.]+\s*[a-z%])": "put text in quotes",
-}
+_OF_A_TEAM = ("sources", "metrics", "experiments", "owners")
+"""The tables that can be left out without changing a number of the experiments that do not name them."""
 
 
-def load(path: str | Path) -> Config:
-    """The config in a file, with every rule checked that needs no data."""
-    path = Path(path)
-    document = _read(path)
-    if not document:
-        raise ConfigError(f"{path}: the config is empty; remove it, and `abreport init FILE…` writes one")
-    homes: dict[Key, Path] = {}
-    for included in _included(path, document):
-        _merge(document, included, homes, path)
-    try:
-        config = Config.model_validate(document)
-    except ValidationError as error:
-        raise _refusal(explain(error), document, homes, path) from None
-    config = config.model_copy(update={"experiments": {n: e.respelt() for n, e in config.experiments.items()}})
-    config = config.loaded_from(path)
-    if faults := broken_rules(config):
-        raise _refusal(faults, document, homes, path)
-    return config
+def load(path: str | Path, *, tolerant: bool = False) -> Config:
+    """The config in a file, with every rule checked that needs no data.
+
+    If `tolerant`, an error in an experiment or in an included file sets aside only what it touches, and
+    `origin.set_aside` says what that was. An error is still raised where it leaves nothing to run.
+    """
+    return _Loader(Path(path), tolerant).config()
 
 
 def from_options(document: dict[str, Any]) -> Config:
@@ -59,89 +39,176 @@ def from_options(document: dict[str, Any]) -> Config:
         raise ConfigError(f"--set: {next(explain(error)).describe(document)}") from None
 
 
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            data = file.read(limits.FILE_BYTES + 1)
-    except FileNotFoundError:
-        meant = nearest(path.name, [other.name for other in path.parent.glob("*.toml*")])
-        fix = f"did you mean {path.with_name(meant)}?" if meant else "`abreport init FILE…` writes one from your data"
-        raise ConfigError(f"{path}: there is no such config; {fix}") from None
-    except OSError as error:
-        raise ConfigError(f"{path}: {error.strerror}; name a config file that can be read") from None
-    if len(data) > limits.FILE_BYTES:
-        raise ConfigError(f"{path}: a config is at most {limits.FILE_BYTES // 10**6} MB; split it with `include`")
-    try:
-        text = re.sub(r"\r+\n?", "\n", data.decode(encoding_of(data) or "utf-8"))
-        return tomllib.loads(text)
-    except (UnicodeError, RecursionError):
-        raise ConfigError(f"{path}: this is not a config; save it as TOML, in plain text") from None
-    except ValueError as error:
-        raise ConfigError(_syntax_fault(path, text, str(error))) from None
+class _Loader:
+    def __init__(self, main: Path, tolerant: bool) -> None:
+        self._main, self._tolerant = main, tolerant
+        self._document = files.parsed(main, files.text_of(main))
+        if not self._document:
+            raise ConfigError(f"{main}: the config is empty; remove it, and `abreport init FILE…` writes one")
+        self._homes: dict[Key, Path] = {}
+        self._defaults = {main: self._taken_defaults(self._document, main)}
+        self._written: dict[str, WrittenExperiment] = {}
+        self._set_aside: list[SetAside] = []
+        self._causes: dict[Key, str] = {}
+        """The error for which each table was left out."""
 
+    def config(self) -> Config:
+        for file in files.included(self._main, self._document):
+            self._include(file)
+        self._apply_defaults()
+        while isinstance(outcome := self._validated(), list):
+            self._leave_out(outcome)
+        if self._set_aside and not outcome.experiments:
+            raise _refusal(each.error for each in self._set_aside)
+        folder = self._main.absolute().parent.resolve()
+        origin = ConfigFile(folder / self._main.name, outcome, self._written, tuple(self._set_aside))
+        named = {name: each for name, each in outcome.experiments.items() if name != ANY_FLAG}
+        return outcome.model_copy(update={"experiments": named}).loaded_from(origin)
 
-def _syntax_fault(path: Path, text: str, problem: str) -> str:
-    lines = text.rstrip().split("\n")
-    match = re.search(r" \(at (?:line (\d+), column \d+|end of document)\)", problem)
-    number = min(int(match[1]), len(lines)) if match and match[1] else len(lines)
-    line, problem = lines[number - 1], problem[: match.start()] if match else problem
-    if problem.startswith(("Cannot overwrite", "Cannot declare", "Duplicate")):
-        fix = "this is set twice; remove or rename one"
-    else:
-        fix = next((fix for sign, fix in _SYNTAX_FIXES.items() if re.search(sign, line)), "write valid TOML")
-    return f"{path}, line {number}: {problem}; {fix}\n    {quotable(line.strip())}".rstrip()
+    def _taken_defaults(self, document: dict[str, Any], file: Path) -> dict[str, Any]:
+        defaults: dict[str, Any] = document.pop("defaults", {})
+        if faults := list(faults_in(defaults)):
+            raise _refusal(f"{file}: {fault.describe({'defaults': defaults})}" for fault in faults)
+        return defaults
 
-
-def _included(path: Path, document: dict[str, Any]) -> list[Path]:
-    patterns = as_list(document.get("include", []))
-    if not isinstance(patterns, list) or not all(isinstance(pattern, str) for pattern in patterns):
-        return []  # Validation says what is wrong with it.
-    files: dict[Path, Path] = {}
-    for pattern in patterns:
-        # Unlike Path.glob, this passes over hidden files, such as an editor's backups.
-        matches = sorted(glob(pattern.replace("\\", "/"), root_dir=path.parent, recursive=True))  # noqa: PTH207
-        if not matches:
-            raise ConfigError(f"{path}: include = {toml_value(pattern)}: no file matches; paths start from this file")
-        files |= {(path.parent / match).resolve(): path.parent / match for match in matches}
-    files.pop(path.resolve(), None)
-    if len(files) > limits.FILES:
-        raise ConfigError(f"{path}: include matches {len(files):,} files; the limit is {limits.FILES:,}")
-    return list(files.values())
-
-
-def _merge(document: dict[str, Any], file: Path, homes: dict[Key, Path], main: Path) -> None:
-    """Add a file's tables to the document, and note where each came from."""
-
-    def add(table: dict[str, Any], key: tuple[str, ...], value: Any) -> None:
-        if key[-1] in table:
-            raise ConfigError(f"{file}: {toml_key(key)} is also set in {homes.get(key, main)}; remove or rename one")
-        table[key[-1]], homes[key] = value, file
-
-    for key, value in _read(file).items():
-        if key == "include":
-            raise ConfigError(f"{file}: include works only in the main config; move it to {main}")
-        if key in ("sources", "metrics", "experiments", "lift_priors") and isinstance(value, dict):
-            tables = document.setdefault(key, {})
-            for name, table in value.items() if isinstance(tables, dict) else ():
-                add(tables, (key, name), table)
-        elif key in ("exclude", "links") and isinstance(as_list(value), list):
-            items = document[key] = as_list(document.get(key, []))
-            for item in as_list(value) if isinstance(items, list) else ():
-                homes[key, len(items)] = file
-                items.append(item)
+    def _include(self, file: Path) -> None:
+        text = files.text_of(file)
+        try:
+            part = files.parsed(file, text)
+            self._defaults[file] = self._taken_defaults(part, file)
+            self._refuse_misplaced(part, file)
+        except ConfigError as error:
+            part = files.salvaged(text)
+            if not self._tolerant or any(map(_concerns_everyone, part)):
+                raise
+            self._skip(part, file, str(error))
         else:
-            add(document, (key,), value)
+            self._merge(part, file)
+
+    def _refuse_misplaced(self, part: dict[str, Any], file: Path) -> None:
+        for key, value in part.items():
+            if key == "include":
+                raise ConfigError(f"{file}: include works only in the main config; move it to {self._main}")
+            if key not in Config.model_fields:
+                raise ConfigError(f"{file}: {toml_key((key,))}: {unknown_key((key,))}")
+            if key in _OF_A_TEAM and not isinstance(value, dict):
+                raise ConfigError(f"{file}: {key}: write a table for each, under a heading such as [{key}.NAME]")
+            for name in value if key in ("sources", "metrics") else ():
+                if name in _table(self._document, key) and (key, name) not in self._homes:
+                    raise ConfigError(self._set_twice((key, name), file))
+
+    def _set_twice(self, key: Key, file: Path) -> str:
+        return f"{file}: {toml_key(key)} is also set in {self._homes.get(key, self._main)}; remove or rename one"
+
+    def _skip(self, part: dict[str, Any], file: Path, error: str) -> None:
+        """Leave out a file, but for its [owners], who are to be told of that."""
+        defaults = overlaid(self._defaults[self._main], _table(part, "defaults"))
+        tables = _table(part, nearest("experiments", part) or "")
+        owners = {name: _owner(defaults | _table(tables, name)) for name in tables}
+        self._set_aside.append(SetAside(error, owners, self._relative(file)))
+        self._causes |= {(key, name): error for key in ("sources", "metrics") for name in _table(part, key)}
+        self._merge({"owners": _table(part, "owners")}, file)
+
+    def _merge(self, part: dict[str, Any], file: Path) -> None:
+        """Add a file's tables to the document, and note where each came from."""
+        document = self._document
+        for key, value in part.items():
+            if key in (*_OF_A_TEAM, "lift_priors") and isinstance(value, dict):
+                tables = document.setdefault(key, {})
+                for name, table in value.items() if isinstance(tables, dict) else ():
+                    self._add(tables, (key, name), table, file)
+            elif key in ("exclude", "links") and isinstance(as_list(value), list):
+                items = document[key] = as_list(document.get(key, []))
+                for item in as_list(value) if isinstance(items, list) else ():
+                    self._homes[key, len(items)] = file
+                    items.append(item)
+            else:
+                self._add(document, (key,), value, file)
+
+    def _add(self, tables: dict[str, Any], key: tuple[str, ...], value: Any, file: Path) -> None:
+        if key[-1] not in tables and not (key in self._homes and key in self._causes):
+            tables[key[-1]], self._homes[key] = value, file
+        elif self._tolerant and key[0] in _OF_A_TEAM:
+            self._homes.setdefault(key, self._main)
+            self._drop(key, self._set_twice(key, file))
+        else:
+            raise ConfigError(self._set_twice(key, file))
+
+    def _apply_defaults(self) -> None:
+        if "discover" in self._document and isinstance(self._document.setdefault("experiments", {}), dict):
+            self._document["experiments"][ANY_FLAG] = {}
+        tables = _table(self._document, "experiments")
+        for name, own in tables.items():
+            if isinstance(own, dict):
+                home = self._homes.get(("experiments", name), self._main)
+                defaults = overlaid(self._defaults[self._main], self._defaults[home])
+                self._written[name] = WrittenExperiment(
+                    own, defaults, None if name == ANY_FLAG else self._relative(home)
+                )
+                tables[name] = self._written[name].keys
+
+    def _validated(self) -> Config | list[ConfigFault]:
+        try:
+            config = Config.model_validate(self._document)
+        except ValidationError as error:
+            return list(explain(error))
+        config = config.model_copy(update={"experiments": {n: e.resolved(n) for n, e in config.experiments.items()}})
+        return broken_rules(config) or config
+
+    def _leave_out(self, faults: list[ConfigFault]) -> None:
+        errors: dict[Key | None, list[str]] = defaultdict(list)
+        for fault in faults:
+            errors[self._table_to_drop(fault) if self._tolerant else None].append(self._described(fault))
+        if None in errors:
+            raise _refusal([*(each.error for each in self._set_aside), *(e for each in errors.values() for e in each)])
+        for key, lines in errors.items():
+            assert key
+            self._drop(key, str(_refusal(lines)))
+
+    def _table_to_drop(self, fault: ConfigFault) -> Key | None:
+        key = ("experiments", fault.experiment) if fault.experiment else fault.key[:2]
+        if len(key) < 2 or key[0] not in _OF_A_TEAM or key[1] == ANY_FLAG:
+            return None
+        return key if key[0] in ("experiments", "owners") or key in self._homes else None
+
+    def _drop(self, key: Key, error: str) -> None:
+        table = self._document[key[0]].pop(key[1], None)
+        self._causes[key] = error
+        self._set_aside.append(SetAside(error, {str(key[1]): _owner(table)} if key[0] == "experiments" else {}))
+
+    def _described(self, fault: ConfigFault) -> str:
+        """With the file and the key at which it can be mended."""
+        key, value = fault.key, value_at(self._document, fault.key)
+        table = "sources" if key[-1:] == ("source",) else "metrics"
+        if isinstance(value, str) and value not in _table(self._document, table) and (table, value) in self._causes:
+            return self._causes[table, value]
+        home = self._homes.get(key[:2]) or self._homes.get(key[:1], self._main)
+        written = self._written.get(str(key[1])) if key[:1] == ("experiments",) and len(key) > 2 else None
+        if not written or (key[1] != ANY_FLAG and (key[2] in written.own or key[2] not in written.defaults)):
+            return f"{home}: {fault.describe(self._document)}"
+        text = replace(fault, key=("defaults", *key[2:])).describe({"defaults": written.defaults})
+        inheritor = "[discover]" if key[1] == ANY_FLAG else toml_key(key[:2])
+        return f"{home if key[2] in self._defaults[home] else self._main}: {text} (for {inheritor})"
+
+    def _relative(self, file: Path) -> str:
+        return Path(os.path.relpath(file, self._main.parent)).as_posix()
 
 
-def _refusal(
-    faults: Iterable[ConfigFault], document: dict[str, Any], homes: dict[Key, Path], main: Path
-) -> ConfigError:
-    lines = list(
-        dict.fromkeys(
-            f"{homes.get(fault.key[:2]) or homes.get(fault.key[:1], main)}: {fault.describe(document)}"
-            for fault in faults
-        )
-    )
+def _table(document: dict[str, Any], key: str) -> dict[str, Any]:
+    return table if isinstance(table := document.get(key), dict) else {}
+
+
+def _owner(table: Any) -> str | None:
+    return table["owner"] if isinstance(table, dict) and isinstance(table.get("owner"), str) else None
+
+
+def _concerns_everyone(key: str) -> bool:
+    """Without such a key of an included file, as without its `exclude`, other experiments would get wrong numbers."""
+    return nearest(key, ["defaults", *Config.model_fields]) not in (None, "defaults", *_OF_A_TEAM)
+
+
+def _refusal(errors: Iterable[str]) -> ConfigError:
+    lines = list(dict.fromkeys(errors))
     if len(lines) > _MOST_FAULTS:
         lines[_MOST_FAULTS:] = [f"and {len(lines) - _MOST_FAULTS:,} more"]
     return ConfigError("\n".join(lines))

@@ -1,11 +1,11 @@
 """The whole of abreport.toml."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
@@ -14,13 +14,20 @@ from pipeline.config.chat import Chat
 from pipeline.config.experiment import Experiment
 from pipeline.config.mail import Mail
 from pipeline.config.metric import Metric
+from pipeline.config.owners import Owner
 from pipeline.config.prior import OwnPrior
 from pipeline.config.report import ReportSettings
 from pipeline.config.source import Source
 from pipeline.config.values import Section, Text, Texts, Zone, as_list, fold
 from pipeline.model.kinds import KINDS
 
+if TYPE_CHECKING:
+    from pipeline.config.defaults import WrittenExperiment
+
 Shape = Literal["events", "units", "counts"]
+
+ANY_FLAG = "[discover]"
+"""The name under which the defaults are validated as an experiment, and the columns of discovered flags are staged."""
 
 
 def _amount_of_memory(text: str) -> str:
@@ -65,11 +72,31 @@ class EngineSettings(Section):
     """A Spark master or Spark Connect address, in place of DuckDB."""
 
 
+class Discover(Section):
+    """Analyse every live flag that has no experiment, under [defaults]."""
+
+    where: Text | None = None
+    """SQL that picks the flags. Default: all."""
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """A table or a file that a tolerant load left out."""
+
+    error: str
+    owners: Mapping[str, str | None]
+    """The experiments that it holds, each with its owner."""
+    file: str | None = None
+    """Where a whole file was left out, its path as a Registration has it."""
+
+
 @dataclass(frozen=True)
 class ConfigFile:
     path: Path = field(compare=False)
     config: "Config" = field(compare=False)
     """All that the file holds."""
+    written: Mapping[str, "WrittenExperiment"] = field(compare=False, default_factory=dict)
+    set_aside: tuple[SetAside, ...] = field(compare=False, default=())
 
 
 class Config(Section):
@@ -89,6 +116,10 @@ class Config(Section):
     """What is measured on each unit."""
     experiments: dict[Text, Experiment] = Field(default_factory=dict, max_length=limits.EXPERIMENTS)
     """The experiments, in the order in which they are reported."""
+    discover: Discover | None = None
+    """Analyse the flags that have no experiment."""
+    owners: dict[Text, Owner] = Field(default_factory=dict)
+    """Who gets the digest of each `owner`'s experiments."""
     lift_priors: dict[Text, OwnPrior] = Field(default_factory=dict)
     """Priors on the size of lifts, in place of the default."""
     mail: Mail | None = None
@@ -120,10 +151,9 @@ class Config(Section):
         """The file that this config was loaded from. A narrowed copy, such as `audit` makes, keeps it."""
         return self._origin
 
-    def loaded_from(self, path: Path) -> Self:
-        folder = path.absolute().parent.resolve()
-        config = self.at(folder)
-        config._origin = ConfigFile(folder / path.name, self)
+    def loaded_from(self, origin: ConfigFile) -> Self:
+        config = self.at(origin.path.parent)
+        config._origin = origin
         return config
 
     def conditions(self) -> Iterator[tuple[tuple[str | int, ...], str, str]]:
@@ -131,6 +161,8 @@ class Config(Section):
         for number, rule in enumerate(self.exclude):
             if rule.where:
                 yield ("exclude", number), rule.source, rule.where
+        if self.discover and self.discover.where and self.origin:
+            yield ("discover",), self.origin.config.experiments[ANY_FLAG].source, self.discover.where
         for name, metric in self.metrics.items():
             for sql in filter(None, (metric.where, *metric.steps)):
                 yield ("metrics", name), metric.source or "", sql

@@ -46,6 +46,13 @@ class _ForToml(GenerateJsonSchema):
 @cache
 def schema() -> dict[str, Any]:
     generated = Config.model_json_schema(schema_generator=_ForToml)
+    any_keys = {key: value for key, value in generated["$defs"]["Experiment"].items() if key != "required"}
+    # [defaults] can supply any key, so the schema requires none. Loading takes that table out before validation.
+    generated["$defs"]["Experiment"] = any_keys
+    generated["properties"]["defaults"] = {
+        "$ref": "#/$defs/Experiment",
+        "description": "Keys that an experiment has unless it sets its own. In an included file, for that file alone.",
+    }
     return {"$schema": _ForToml.schema_dialect, **generated, "title": "abreport.toml"}
 
 

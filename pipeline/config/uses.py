@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from pipeline.config.currencies import unconverted_amounts
-from pipeline.config.project import Config, Exclusion
+from pipeline.config.project import ANY_FLAG, Config, Exclusion
 from pipeline.config.slices import filters_of
 from pipeline.model.kinds import KINDS
 from pipeline.model.table import Needs
@@ -36,6 +36,10 @@ def _uses(config: Config, name: str, with_exposures: bool) -> Iterator[tuple[str
     """(source, field of Needs, column or SQL) for all that one experiment reads."""
     experiment = config.experiments[name]
     uses = [(experiment.source, "labels", experiment.variant), (experiment.source, "conditions", experiment.where)]
+    if experiment.flag:
+        uses.append((experiment.source, "labels", experiment.flag))
+    if name.strip() == ANY_FLAG and config.discover:
+        uses.append((experiment.source, "conditions", config.discover.where))
     for segment in experiment.segments:
         source, column = config.segment(name, segment)
         uses.append((source, "labels", column))

@@ -38,6 +38,11 @@ def fold(name: str) -> str:
     return normalize("NFC", name.strip().casefold())
 
 
+def names_column(sql: str, column: str) -> bool:
+    """Whether a column's name stands in some SQL, outside its texts."""
+    return bool(re.search(rf"(?<!\w){re.escape(fold(column))}(?!\w)", fold(re.sub(r"'[^']*'|\"", "", sql))))
+
+
 def nearest(name: str, choices: Iterable[str]) -> str | None:
     """The choice that a misspelt name most likely stands for."""
     spellings = {fold(choice): choice for choice in choices}

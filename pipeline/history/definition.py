@@ -16,7 +16,10 @@ from pipeline.config import Config, Experiment, Metric, Source
 # segments and a decision never move a verdict, so adding one must not take back a call that stands. Nor must `accept`,
 # which moves no number.
 _IGNORED: dict[type, set[str]] = {
-    Experiment: {"title", "titles", "hypothesis", "owner", "secondary", "segments", "decision", "lift_prior", "accept"},
+    Experiment: {
+        *("title", "titles", "hypothesis", "owner", "secondary", "segments", "decision", "lift_prior", "accept"),
+        "flag",  # It is part of `where`.
+    },
     Source: {"connect_args", "unit_name"},
     Metric: {"title", "currency", "format", "suffix"},
 }
@@ -62,6 +65,8 @@ def keys_that_count(table: BaseModel) -> dict[str, Any]:
         and setting != fields[key].get_default(call_default_factory=True)
         # Without a `key` it only spares fetching.
         and not (key == "updated" and not getattr(table, "key", None))
+        # The data says on which day a `length` ends.
+        and not (key == "end" and getattr(table, "length", None))
         # For a metric that decides, this only spells out the default.
         and not (key == "lookback" and setting is True)
     }

@@ -24,7 +24,12 @@ class Past:
             name: ExperimentHistory(store, config, name, day, self._stored.get(name), is_asked_for=name in only)
             for name in config.experiments
         }
-        self._carried = {name: copy for name, history in self.histories.items() if (copy := history.carried)}
+        # The `end` of a `length` is no part of the definition, and moves when a launch follows a few testers' visits.
+        self._carried = {
+            name: copy
+            for name, history in self.histories.items()
+            if (copy := history.carried) and (copy.decision or copy.end == config.experiments[name].end)
+        }
         self.due = [name for name in config.experiments if (name in only if only else name not in self._carried)]
         """The experiments whose data is read tonight."""
 

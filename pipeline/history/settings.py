@@ -21,7 +21,7 @@ _OUTSIDE_THE_PROJECT = re.compile(r"^([/\\~]|\.\.)|[:$]")
 
 # These change what is made of the rows or where they are kept, and not which rows there are.
 _SAME_ROWS = re.compile(
-    r"break_even|min_days|end|holdout|lift_prior|control|split|phases|primary|guardrails|accept\..*"
+    r"break_even|min_days|end|length|holdout|lift_prior|control|split|phases|primary|guardrails|accept\..*"
     r"|metrics\..*\.(cap|margin|better|prior|q|lookback|window|after)"
     r"|sources\..*\.(path|database|frame|format|encoding|delimiter|decimal)"
 )

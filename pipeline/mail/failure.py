@@ -58,7 +58,7 @@ def _post(channel: Channel, draft: MessageDraft, root: Path, tonight: date) -> N
 def _what_is_left(path: Path) -> Config:
     """The config or, where a fault keeps it from loading, those of its channels that can still be read."""
     with suppress(ConfigError):
-        return load(path)
+        return load(path, tolerant=True)
     sound = {}
     for key, value in _tables(path).items():
         with suppress(ValueError):

@@ -6,14 +6,15 @@ from typing import Literal, Self
 
 from pipeline.model.errors import AbreportError
 
-Cost = Literal["result", "rerun", "metric", "page", "template"]
+Cost = Literal["result", "rerun", "metric", "page", "template", "config"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Fault:
     cost: Cost
     """What was lost. result: the experiment has the verdict `error`. rerun: its stored numbers stay in place of new
-    ones. metric: a secondary metric or a segment. page: all or part of one. template: the project's own look."""
+    ones. metric: a secondary metric or a segment. page: all or part of one. template: the project's own look.
+    config: a part of the config that no open experiment needs, or the search for new flags."""
     experiment: str | None = None
     summary: str
     """One sentence that says what was lost. It holds nothing private."""

@@ -5,12 +5,12 @@ from datetime import date
 
 from pipeline.config.faults import ConfigFault, Key, toml_value, unknown
 from pipeline.config.prior import DEFAULT
-from pipeline.config.project import Config
+from pipeline.config.project import ANY_FLAG, Config
 from pipeline.config.values import fold
 
 
 def faults(config: Config) -> Iterator[ConfigFault]:
-    for table in ("sources", "metrics", "experiments", "lift_priors"):
+    for table in ("sources", "metrics", "experiments", "lift_priors", "owners"):
         seen: dict[str, str] = {}
         for name in getattr(config, table):
             if (first := seen.setdefault(fold(name), name)) != name:
@@ -22,6 +22,11 @@ def faults(config: Config) -> Iterator[ConfigFault]:
             yield ConfigFault(key, unknown(what, name, choices))
     yield from _links(config)
     yield from _priors(config)
+    if ANY_FLAG in config.experiments and not config.experiments[ANY_FLAG].flag:
+        yield ConfigFault(("discover",), 'name the column that holds the flags under [defaults]: flag = "experiment"')
+    for name, owner in config.owners.items():
+        if owner.to and not config.mail:
+            yield ConfigFault(("owners", name, "to"), "mail needs a server; add a [mail] table")
     for name, source in config.sources.items():
         if source.table and not (source.database or config.engine.spark):
             yield ConfigFault(

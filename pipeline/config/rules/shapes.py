@@ -1,6 +1,7 @@
 """An experiment asks only for what the shape of its data can support."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pipeline.config.faults import ConfigFault, Key, unknown
 from pipeline.config.project import Config
@@ -9,33 +10,41 @@ from pipeline.model.kinds import KINDS
 
 
 def faults(config: Config) -> Iterator[ConfigFault]:
-    for name, experiment in config.experiments.items():
-        source = config.sources[experiment.source]
-        if source.time and not source.unit and not source.units:
-            yield ConfigFault(
-                ("sources", experiment.source, "unit"),
-                "rows with a `time` are events, which need the column of the unit's id; add it, or remove `time` if "
-                "each row is one unit",
-            )
-            continue
-        if experiment.phases and not source.time:
-            yield ConfigFault(
-                ("experiments", name, "phases"),
-                f"phases go by the day of entry, and {experiment.source} has no `time`; add one there",
-            )
-        yield from _trigger(config, name)
-        for metric in experiment.roles:
-            yield from _metric(config, name, metric)
-        for place, segment in enumerate(experiment.segments):
-            yield from _join(config, name, config.segment(name, segment)[0], ("experiments", name, "segments", place))
-        for source_name, _ in filters_of(experiment):
-            yield from _join(config, name, source_name, ("experiments", name))
-        for place, exclusion in enumerate(config.exclude):
-            yield from _join(config, name, exclusion.source, ("exclude", place, "source"))
-            if exclusion.source == experiment.source and not exclusion.where:
-                yield ConfigFault(
-                    ("exclude", place, "where"), f"every unit of {name} would be left out; say which rows"
-                )
+    for name in config.experiments:
+        yield from (replace(fault, experiment=name) for fault in _of_experiment(config, name))
+
+
+def _of_experiment(config: Config, name: str) -> Iterator[ConfigFault]:
+    experiment = config.experiments[name]
+    source = config.sources[experiment.source]
+    if source.time and not source.unit and not source.units:
+        yield ConfigFault(
+            ("sources", experiment.source, "unit"),
+            "rows with a `time` are events, which need the column of the unit's id; add it, or remove `time` if "
+            "each row is one unit",
+        )
+        return
+    if experiment.length and not source.time:
+        yield ConfigFault(
+            ("experiments", name, "length"),
+            f"its days count from the first exposure, and {experiment.source} has no `time`; set `end` instead",
+        )
+    if experiment.phases and not source.time:
+        yield ConfigFault(
+            ("experiments", name, "phases"),
+            f"phases go by the day of entry, and {experiment.source} has no `time`; add one there",
+        )
+    yield from _trigger(config, name)
+    for metric in experiment.roles:
+        yield from _metric(config, name, metric)
+    for place, segment in enumerate(experiment.segments):
+        yield from _join(config, name, config.segment(name, segment)[0], ("experiments", name, "segments", place))
+    for source_name, _ in filters_of(experiment):
+        yield from _join(config, name, source_name, ("experiments", name))
+    for place, exclusion in enumerate(config.exclude):
+        yield from _join(config, name, exclusion.source, ("exclude", place, "source"))
+        if exclusion.source == experiment.source and not exclusion.where:
+            yield ConfigFault(("exclude", place, "where"), f"every unit of {name} would be left out; say which rows")
 
 
 def _trigger(config: Config, name: str) -> Iterator[ConfigFault]:

@@ -1,0 +1,76 @@
+"""[defaults]: the keys that an experiment has unless it sets its own."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from pipeline.config.experiment import Experiment
+from pipeline.config.faults import ConfigFault, explain, toml_value
+from pipeline.config.values import names_column
+from pipeline.model.registration import Registration
+
+Keys = Mapping[str, Any]
+
+_OPTIONAL = {key for key, each in Experiment.model_fields.items() if each.default is None}
+_NEVER_RESTORED = {"title", "hypothesis", "accept", "decision"}
+
+
+def overlaid(defaults: Keys, own: Keys) -> dict[str, Any]:
+    """`own` keys win. `end` and `length` replace each other."""
+    replaced = set(own)
+    if replaced & {"end", "length"}:
+        replaced |= {"end", "length"}
+    return {key: value for key, value in defaults.items() if key not in replaced} | dict(own)
+
+
+def faults_in(defaults: Any) -> Iterator[ConfigFault]:
+    """What is wrong with a [defaults] table by itself, which need not have every key."""
+    try:
+        Experiment.model_validate(_switched_on(defaults) if isinstance(defaults, dict) else defaults)
+    except ValidationError as error:
+        for fault in explain(error, under=("defaults",)):
+            if len(fault.key) != 2 or fault.key[1] in defaults:
+                yield fault
+
+
+def _switched_on(keys: Keys) -> dict[str, Any]:
+    """TOML has no null, so `false` takes an optional key's default away."""
+    return {key: value for key, value in keys.items() if not (value is False and key in _OPTIONAL)}
+
+
+@dataclass(frozen=True)
+class WrittenExperiment:
+    """An experiment's table as it was typed, with the defaults that apply to it."""
+
+    own: Keys = field(default_factory=dict)
+    defaults: Keys = field(default_factory=dict)
+    file: str | None = None
+    """Relative to the main config's folder. None for a discovered flag."""
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        """Its own `where` on the flag's column picks its rows in place of a default `flag`."""
+        keys = _switched_on(overlaid(self.defaults, self.own))
+        where, flag = self.own.get("where"), keys.get("flag")
+        if "flag" not in self.own and isinstance(where, str) and isinstance(flag, str) and names_column(where, flag):
+            del keys["flag"]
+        return keys
+
+    def experiment(self, name: str) -> Experiment:
+        """Raises ValidationError."""
+        return Experiment.model_validate(self.keys).resolved(name)
+
+    @property
+    def registration(self) -> Registration:
+        keys = self.keys
+        inherited = tuple(key for key in keys if key not in self.own)
+        kept = {key: toml_value(value) for key, value in keys.items() if key in inherited or key not in _NEVER_RESTORED}
+        return Registration(file=self.file, keys=kept, inherited=inherited)
+
+    def with_defaults_of(self, stored: Registration) -> Self:
+        """With the defaults of an earlier night. A key that has since moved into [defaults] keeps its old value."""
+        kept = (key for key in stored.keys if key in stored.inherited or key in self.defaults)
+        return replace(self, defaults=tomllib.loads("".join(f"{key} = {stored.keys[key]}\n" for key in kept)))
