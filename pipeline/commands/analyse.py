@@ -27,7 +27,9 @@ Metrics = str | Iterable[str] | Mapping[str, str | Mapping[str, Any] | None]
 
 _SOURCE, _EXPERIMENT = "data", "analysis"
 _SOURCE_KEYS = ("unit", "time", "units", "key", "unit_name", "time_format", "decimal")
-_EXPERIMENT_KEYS = tuple(key for key in Experiment.model_fields if key not in ("source", "lift_prior"))
+_EXPERIMENT_KEYS = tuple(
+    key for key in Experiment.model_fields if key not in ("source", "lift_prior", "flag", "length")
+)
 
 
 def analyse(

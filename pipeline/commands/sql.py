@@ -8,11 +8,12 @@ from pipeline.config import load
 from pipeline.config.days import day
 from pipeline.config.faults import require
 from pipeline.model.errors import DataError
+from pipeline.programme import with_flags
 
 
 def script(name: str, config: Path, as_of: str | None) -> tuple[str, Path | None]:
     """The SQL, and the folder of the copies that it reads, if any data had to be copied to be read."""
-    project = load(config)
+    project = with_flags(load(config), as_of)
     require("experiment", name, project.experiments)
     copies = project.folder / ".abreport-copies"
     shutil.rmtree(copies, ignore_errors=True)

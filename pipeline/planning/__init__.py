@@ -54,8 +54,9 @@ def plan(
         from pipeline.config import load
         from pipeline.config.days import day
         from pipeline.planning.recent import recent
+        from pipeline.programme import with_flags
 
-        project = load(Path(config))
+        project = with_flags(load(Path(config)), as_of)
         measured = recent(project, name, metric, day(as_of, project), progress)
         design, lender, traffic = measured.design, measured.experiment, traffic or measured.traffic
         length = length or (measured.days if lift is None else None)

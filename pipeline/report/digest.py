@@ -6,7 +6,7 @@ from datetime import date
 
 from pipeline.model.names import page_name
 from pipeline.model.results import ExperimentResult, Night, Verdict
-from pipeline.report import effects, holdout, outlook, remarks, schedule
+from pipeline.report import effects, holdout, outlook, registration, remarks, schedule
 from pipeline.report.announcements import Told, change, correction
 from pipeline.text import verdicts
 
@@ -69,7 +69,8 @@ class Entry:
     def detailed(self) -> "Entry":
         """For its page and the terminal: with each warning's detail and how to mend it, and whether it is final."""
         findings = [check.message for check in self.experiment.health if check.status == "warn"]
-        notes = [note for note in (*self.notes, schedule.finality(self.experiment)) if note]
+        further = schedule.finality(self.experiment), registration.how_to_decide(self.experiment)
+        notes = [note for note in (*self.notes, *further) if note]
         return replace(self, warnings=[*remarks.harms(self.experiment), *findings], notes=notes)
 
 
@@ -96,6 +97,8 @@ class Digest:
     groups: list[Group]
     gone: list[str] = field(default_factory=list)
     """A sentence for each open experiment that has left the config."""
+    unregistered: list[str] = field(default_factory=list)
+    """Sentences on the live flags that have no experiment."""
     corrections: list[NewsItem] = field(default_factory=list)
     """Calls that were already sent for this night, and that a rerun has withdrawn."""
 
@@ -195,6 +198,7 @@ def digest(
         unchanged="No verdict has changed." if earlier and not (changes or left or corrections) else "",
         groups=[group for group in groups if group.entries],
         gone=left,
+        unregistered=registration.unregistered(night),
         corrections=corrections,
     )
 

@@ -3,7 +3,7 @@
 from operator import itemgetter
 
 from pipeline.model.results import Check, ExperimentResult, Interaction
-from pipeline.report import effects, methods, outlook, schedule
+from pipeline.report import effects, methods, outlook, registration, schedule
 from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers, verdicts
 
@@ -36,6 +36,7 @@ def notes(experiment: ExperimentResult) -> list[str]:
         *(_overruled(check) for check in experiment.health if check.accepted),
         _DEFINITION_CHANGED if experiment.definition_changed else None,
         schedule.reminder(experiment),
+        registration.discovered(experiment),
     ]
     return [line for line in lines if line]
 

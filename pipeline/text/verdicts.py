@@ -99,7 +99,8 @@ def headline(experiment: ExperimentResult) -> str:
             return "End the holdout" if experiment.finished else "Keep the holdout running"
         case "closed":
             return _closed(experiment)
-    return "Fix the data to get a result"
+    is_broken = experiment.registration and experiment.registration.is_broken
+    return f"Fix the {'config' if is_broken else 'data'} to get a result"
 
 
 def _running(experiment: ExperimentResult) -> str:

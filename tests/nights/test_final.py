@@ -191,7 +191,7 @@ def test_a_format_1_night_is_a_witness_to_lost_rows_and_survives_a_rerun(shop):
     before = shop.stored(4)["checkout"]
     shop.expire("checkout", 2)
     assert shop.run(5)["checkout"].verdict == "error"
-    assert replace(shop.run(4)["checkout"], record=None, sql=before.sql) == before
+    assert replace(shop.run(4)["checkout"], record=None, registration=None, sql=before.sql) == before
 
 
 def test_a_long_finished_format_1_result_is_final_and_loses_its_private_sql(shop, queried):

@@ -23,6 +23,7 @@ from pipeline.history.disk import Disk
 from pipeline.history.store import Store, location
 from pipeline.model.results import ExperimentResult, Row
 from pipeline.model.state import FIRST_NIGHT
+from pipeline.programme import with_flags
 from pipeline.sources.typing.fields import UnknownColumn
 from pipeline.stats.arrays import plain
 from pipeline.stats.classical import holm
@@ -51,7 +52,7 @@ def ask(
     `where` and `by` go by what was known when a unit was first exposed. `metrics` may be any in the config, and are by
     default the experiment's own. `entered_from` and `entered_to` are days of entry. `frames` is as for `run`.
     """
-    project = with_frames(config if isinstance(config, Config) else load(config), frames or {})
+    project = with_flags(with_frames(config if isinstance(config, Config) else load(config), frames or {}), as_of)
     require("experiment", name, project.experiments)
     first, last = (
         day(given, project, option) if given else None
