@@ -66,9 +66,11 @@ def is_futile(experiment: ExperimentResult) -> bool:
 
 def no_result(experiment: ExperimentResult) -> str:
     """The reason that readers get for the verdict `error`."""
+    is_broken = experiment.registration and experiment.registration.is_broken
     if out := to_stop(experiment):
-        return f"The last result ruled out {variants(experiment, out)}. {NO_RESULT.replace('no result', 'no new one')}"
-    return NO_RESULT
+        why = experiment.reason if is_broken else NO_RESULT.replace("no result", "no new one")
+        return f"The last result ruled out {variants(experiment, out)}. {why}"
+    return experiment.reason if is_broken else NO_RESULT
 
 
 def headline(experiment: ExperimentResult) -> str:
