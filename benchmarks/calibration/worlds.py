@@ -57,7 +57,7 @@ class World(Protocol):
     def draw(self, chance: Chance, traffic: Traffic, lift: float) -> Moments: ...
 
 
-def _moments(counts: Floats, values: dict[Column, Floats]) -> Moments:
+def moments_of(counts: Floats, values: dict[Column, Floats]) -> Moments:
     """Of groups that hold `counts` [..., kind] units with these values [kind]."""
     table = np.column_stack(list(values.values()))
     flat, shape, width = counts.reshape(-1, len(table)), counts.shape[:-1], len(values)
@@ -88,7 +88,7 @@ class Population:
         rate, size = (1, 1 + lift) if self.lift_scales_value else (1 + lift, 1)
         expected = traffic.daily[:, None] * np.array([self.shares(rate * season) for season in traffic.season])
         counts = traffic.so_far(chance.poisson(expected, (traffic.runs, *expected.shape)))
-        return _moments(counts, self.values | {"value": self.values["value"] * size})
+        return moments_of(counts, self.values | {"value": self.values["value"] * size})
 
 
 def conversion(rate: float) -> Population:
@@ -167,7 +167,7 @@ class Replaced:
             drawing = leaving.sum(1) + chance.poisson(units, (traffic.runs,))
             held = held - leaving + chance.multinomial(drawing, shares)
             nights.append(held[:, None].astype(float))
-        return _moments(np.stack(nights, 1), {"value": values})
+        return moments_of(np.stack(nights, 1), {"value": values})
 
 
 @dataclass(frozen=True)
@@ -192,4 +192,4 @@ class NoWindow:
             held[..., :-1] -= bought
             held[..., 1:] += bought
             nights.append(held.reshape(traffic.runs, 1, -1).astype(float))
-        return _moments(np.stack(nights, 1), {"value": np.outer(self.price, np.arange(self.most + 1)).ravel()})
+        return moments_of(np.stack(nights, 1), {"value": np.outer(self.price, np.arange(self.most + 1)).ravel()})

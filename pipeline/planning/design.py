@@ -10,7 +10,7 @@ from pipeline.analysis.decision.replay import Series, read_nightly
 from pipeline.analysis.decision.rule import Calendar, DecisionRule
 from pipeline.analysis.measurement.baseline import Baseline
 from pipeline.model.aggregates import Counts, Floats, Moments
-from pipeline.stats.arrays import quiet
+from pipeline.stats.arrays import Flags, quiet
 from pipeline.stats.effect import effect
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
 from pipeline.stats.power import stretch
@@ -57,6 +57,7 @@ class Design:
             break_even=self.break_even,
             margins={metric.name or "": metric.margin for metric in self.guardrails},
             prior=self.prior,
+            growth={None: self.primary.growth} | {metric.name or "": metric.growth for metric in self.guardrails},
         )
 
 
@@ -68,6 +69,12 @@ class DesignProspect:
     """By this night, half of those wins have come."""
     allowed: tuple[float, ...]
     """For each guardrail, the chance that on the last night it does not hold the win back."""
+    usual_night_alone: int | None
+    """By this night, half of the same wins would have come without guardrails."""
+    delays: tuple[float, ...]
+    """For each guardrail, the mean number of nights read on which it held one of those wins."""
+    futile_night: int | None
+    """By this night, half of all runs have been told to end."""
 
 
 def prospect(design: Design, gain: float, entering: Floats) -> DesignProspect:
@@ -81,17 +88,31 @@ def prospect(design: Design, gain: float, entering: Floats) -> DesignProspect:
         each.name or "": _series(design, each, 0.0, entered, nights, seed)
         for seed, each in enumerate(design.guardrails, 1)
     }
-    replay = read_nightly(design.rule(len(entering)), nights, primary, guardrails)
+    rule = design.rule(len(entering))
+    replay = read_nightly(rule, nights, primary, guardrails)
     wins = replay.ruling.winner == design.tested
-    won = np.sort(nights[wins.argmax(0)][wins.any(0)])
+    won, alone = wins.any(0), replay.primary.above[..., design.tested] & rule.calendar.allows_win(nights)[:, None]
+    waiting = (alone & ~np.logical_or.accumulate(wins))[:, won]
     return DesignProspect(
-        power=len(won) / _RUNS,
-        usual_night=int(won[len(won) // 2]) if len(won) else None,
+        power=float(won.mean()),
+        usual_night=_median_night(nights, wins[:, won]),
+        usual_night_alone=_median_night(nights, alone[:, won]),
+        delays=tuple(
+            float((waiting & ~each.allows[:, won, design.tested]).sum() / max(won.sum(), 1))
+            for each in replay.guardrails.values()
+        ),
+        futile_night=_median_night(nights, replay.futile),
         allowed=tuple(
             float((each.allows & ~each.position.below)[-1, :, design.tested].mean())
             for each in replay.guardrails.values()
         ),
     )
+
+
+def _median_night(nights: Counts, happens: Flags) -> int | None:
+    """The night by which it has happened in over half of the runs. `happens` is [night, run]."""
+    by_then = np.logical_or.accumulate(happens).sum(1) > happens.shape[1] / 2
+    return int(nights[by_then.argmax()]) if by_then.any() else None
 
 
 @quiet

@@ -8,6 +8,8 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtri
 
+from pipeline.analysis.decision.rule import DETECTABLE
+from pipeline.analysis.measurement.baseline import Baseline
 from pipeline.config import limits
 from pipeline.model.aggregates import Floats
 from pipeline.model.errors import ConfigError
@@ -27,6 +29,8 @@ class GuardrailPlan:
     margin: float | None
     chance_allows: float
     """That it does not hold a win back on the last night, if it has not changed."""
+    detectable_harm: float | None
+    """Without a margin: the harm, as a share of its baseline, that it must rule out before the plan's data is in."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +55,12 @@ class ExperimentPlan:
     """On which the last window closes."""
     usual_night: int | None
     """By which half of the wins have come."""
+    usual_night_alone: int | None
+    """The same, had there been no guardrails."""
+    delayed_by: str | None
+    """The guardrail that does most to put `usual_night` after that."""
+    futile_night: int | None
+    """By which half of the experiments that only break even are told to end."""
     min_days: int
     break_even: float
     baseline: float
@@ -97,6 +107,13 @@ def solve(
 
     final_gain, entering = case(answer)
     chances, primary = prospect(design, final_gain, entering), design.primary
+    is_delayed = any(chances.delays) and chances.usual_night != chances.usual_night_alone
+    spread = math.sqrt((1 / design.split[0] + 1 / min(design.split[1:])) / entering.sum())
+
+    def detectable_harm(metric: Baseline) -> float | None:
+        has_size = metric.margin is None and metric.mean and metric.variance > 0
+        return DETECTABLE * math.sqrt(metric.variance) * spread / abs(metric.mean) if has_size else None
+
     return ExperimentPlan(
         solved_for=unknown,
         units_per_variant=round(entering.sum() * min(design.split)),
@@ -110,6 +127,9 @@ def solve(
         split=design.split,
         last_night=len(entering) + design.wait,
         usual_night=chances.usual_night,
+        usual_night_alone=chances.usual_night_alone,
+        delayed_by=design.guardrails[int(np.argmax(chances.delays))].name if is_delayed else None,
+        futile_night=prospect(replace(design, guardrails=()), design.break_even, entering).futile_night,
         min_days=design.min_days,
         break_even=design.break_even,
         baseline=primary.mean,
@@ -121,7 +141,9 @@ def solve(
         metric=primary.name,
         experiment=experiment,
         guardrails=tuple(
-            GuardrailPlan(metric=each.name, margin=each.margin, chance_allows=chance)
+            GuardrailPlan(
+                metric=each.name, margin=each.margin, chance_allows=chance, detectable_harm=detectable_harm(each)
+            )
             for each, chance in zip(design.guardrails, chances.allowed, strict=True)
         ),
     )

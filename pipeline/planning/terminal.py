@@ -40,6 +40,10 @@ def _details(plan: ExperimentPlan) -> Iterator[str]:
         yield f"If the lift is real, the chance that it is called a winner is {chance(plan.power)}."
     if plan.usual_night and plan.usual_night < plan.last_night:
         yield f"A win often comes early: half of them by night {plan.usual_night}."
+    if plan.delayed_by:
+        yield _delay(plan)
+    if plan.futile_night:
+        yield f"If it gains nothing, the advice to end it usually comes by night {plan.futile_night}."
     if plan.solved_for == "days" and plan.days == plan.min_days:
         yield f"Fewer units might do, but a win waits for {count(plan.min_days, 'day')} of entry."
     if plan.last_night > plan.days:
@@ -64,6 +68,17 @@ def _details(plan: ExperimentPlan) -> Iterator[str]:
         yield f"The plan counts on {count(plan.daily, 'new unit')} a day, on average."
     if plan.keeps_growing:
         yield f"{plan.metric} has no window, so a test shorter than {plan.experiment} will need more units than this."
+
+
+def _delay(plan: ExperimentPlan) -> str:
+    slowest = next(each for each in plan.guardrails if each.metric == plan.delayed_by)
+    needs = "have a result" if slowest.margin is None else "prove its margin"
+    if slowest.detectable_harm:
+        needs = f"rule out a harm of {numbers.lift(slowest.detectable_harm, signed=False)}"
+    return (
+        f"The guardrail {slowest.metric} is what delays the win, since it must first {needs}. Without guardrails, "
+        f"half of the wins would come by night {plan.usual_night_alone}, not {plan.usual_night}."
+    )
 
 
 def _warning(plan: ExperimentPlan) -> str | None:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks.calibration import holds
 from benchmarks.calibration.__main__ import too_many_false
 from benchmarks.calibration.settings import Setting
 from benchmarks.calibration.simulation import simulate
@@ -53,3 +54,15 @@ def test_the_rule_finds_twice_the_effects_that_growthbooks_default_does():
 
 def test_a_quantile_on_the_edge_between_two_tied_values_crowns_few_false_winners():
     assert not too_many_false(simulate(Setting("quantile, tied", "50/50", 2_000), 400))
+
+
+def test_an_outrun_guardrail_seldom_ships_and_futility_halves_the_days_to_a_decision():
+    outrun, *_, mix = ((lifts, harms) for _, lifts, harms in holds.cases(1000, 0))
+    assert holds.decide(*outrun, {}, 0).ships.mean() < holds.MOST_OUTRUN
+    assert holds.decide(*outrun, holds.WITHOUT, 0).ships.mean() > 0.65
+    ours, without = (holds.decide(*mix, overruled, 0) for overruled in ({}, holds.WITHOUT))
+    assert ours.night.mean() < 0.55 * without.night.mean() and ours.ships.mean() > 0.85 * without.ships.mean()
+
+
+def test_an_end_that_is_set_on_a_good_result_crowns_few_false_winners():
+    assert holds.late_end(3000, 0, 3) < 0.025 < holds.late_end(3000, 0, 3, is_penalised=False)

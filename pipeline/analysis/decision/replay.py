@@ -29,6 +29,7 @@ class Replay:
     ruling: Ruling
     evidence: Evidence
     """The primary's, as it would be shown if no call stood."""
+    primary: Position
     guardrails: dict[str, Guardrail]
     """Likewise."""
     futile: Flags
@@ -48,7 +49,7 @@ def read_nightly(rule: DecisionRule, nights: Counts, primary: Series, guardrails
     lowered = {name: test(name, standing=True)[1] for name in metrics}
     guards = {name: rule.guardrail(name, fresh[name], nights[:, None]) for name in guardrails}
     ruling = _follow_calls(rule, nights, fresh, lowered)
-    return Replay(ruling, tested[_PRIMARY][0], guards, rule.is_futile(nights[:, None], fresh[_PRIMARY], ruling))
+    return Replay(ruling, *tested[_PRIMARY], guards, rule.is_futile(nights[:, None], fresh[_PRIMARY], ruling))
 
 
 def _role(name: str) -> Role:

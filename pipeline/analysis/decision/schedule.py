@@ -97,7 +97,7 @@ def decision_rule(config: "Config", name: str, aggregates: Aggregates, plan: Fro
         prior=lift_prior(config, name),
         stopped=np.array([variant in stopped for variant in aggregates.variants[1:]], bool),
         makes_calls=not experiment.holdout,
-        growth={key: _growth(config, name, metric, aggregates) for key, metric in deciding.items()},
+        growth={key: growth_power(config, name, metric, aggregates) for key, metric in deciding.items()},
         ramp=list(zip(starts, information.T, strict=False)),
         overruled=experiment.accept,
     )
@@ -247,7 +247,7 @@ def keeps_growing(config: "Config", experiment: str, metric: str) -> bool:
     return is_open and config.shape(experiment) == "events"
 
 
-def _growth(config: "Config", name: str, metric: str, aggregates: Aggregates) -> float:
+def growth_power(config: "Config", name: str, metric: str, aggregates: Aggregates) -> float:
     """The power of a unit's age with which a metric's events grow. Until that can be measured, they come steadily."""
     if not (keeps_growing(config, name, metric) and any(aggregates.days)):
         return 0.0

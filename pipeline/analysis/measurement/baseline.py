@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pipeline.analysis.decision.schedule import keeps_growing, nights_to_wait
+from pipeline.analysis.decision.schedule import growth_power, keeps_growing, nights_to_wait
 from pipeline.analysis.measurement.adjusting import settle_adjustment
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates
@@ -30,6 +30,8 @@ class Baseline:
     """The nights from a day of entry until its windows have closed."""
     keeps_growing: bool = False
     """It counts events without a window."""
+    growth: float = 0.0
+    """The power of a unit's age with which those events grow."""
     margin: float | None = None
 
 
@@ -59,5 +61,6 @@ def baseline(config: Config, name: str, metric: str, aggregates: Aggregates) -> 
         has_negatives=measured.has_negatives,
         wait=nights_to_wait(config, name, metric, aggregates),
         keeps_growing=keeps_growing(config, name, metric),
+        growth=growth_power(config, name, metric, aggregates),
         margin=defined.margin,
     )
