@@ -60,6 +60,7 @@ def collect(plan: Plan, query: ExperimentQuery, census: Census, returned: Return
                 largest=everyone.largest(columns) if columns.decides else None,
                 to_date=to_date[at] if to_date else None,
                 with_primary=with_primary[at] if with_primary else None,
+                parts=everyone.parts(columns),
                 **everyone.tallies(columns),
             )
 
@@ -151,6 +152,27 @@ class _SegmentRows:
         primarys = {f"primary_{column}": value for column, value in primary.outcomes.items()}
         values = [columns.outcomes | primarys for columns in stack]
         return self._of_values(values, min(first.last_entry, primary.last_entry)).pool(3).pool(2)
+
+    def parts(self, columns: MetricColumns) -> Moments | None:
+        """[part, variant, phase] Each part's total, over the total of the part before or, for the first, over 1."""
+        if not columns.parts:
+            return None
+        n = self._number("n")
+        means = [np.ones(n.shape), *(self._number(("mean", total.name)) for total in columns.parts)]
+        names = [None, *(total.name for total in columns.parts)]
+
+        def scatter(total: int, before: int) -> Floats:
+            pair = frozenset((names[total], names[before]))
+            # SQL leaves a pair out where `before` is a flag, outside of which `total` is 0.
+            return self._number(pair) if pair in self._numbers else n * means[total] * (1 - means[before])
+
+        places = range(1, len(means))
+        mean = np.moveaxis([[means[at], means[at - 1]] for at in places], 1, -1)
+        scatters = [
+            [[scatter(at, at), scatter(at, at - 1)], [scatter(at, at - 1), scatter(at - 1, at - 1)]] for at in places
+        ]
+        cells = Moments(OUTCOMES, np.stack([n] * len(places)), mean, np.moveaxis(scatters, (1, 2), (-2, -1)))
+        return cells[:, :, :, :, self._plan.closed_windows(columns.last_entry) :].pool(4).pool(2)
 
     def tallies(self, columns: MetricColumns) -> dict[str, Any]:
         if columns.quantile:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from functools import cache
-from itertools import combinations_with_replacement, product
+from itertools import combinations_with_replacement, pairwise, product
 from typing import Any, TypeVar
 
 from pipeline.aggregation.metrics import (
@@ -43,14 +43,14 @@ def plan_metrics(
     """From the parts of each (experiment, metric): all that must be added up, and where each metric is in that.
 
     With `splits`, the rows of the deciding metrics get scans of their own. `purpose` tells the steps of a second plan
-    from those of the first.
+    from those of the first, and only the first splits metrics into their parts.
     """
     subjects = Names()
     sources: dict[Hashable, _SourcePlanner] = {}
     for scan in _scans([part for parts in metrics.values() for part in parts], splits and not needs_no_join):
         source = _SourcePlanner(subjects.new(f"{scan[0].route.reader.name} {purpose}"), scan, names, needs_no_join)
         sources |= {part.filter: source for part in scan}
-    planner = _MetricPlanner(sources, names)
+    planner = _MetricPlanner(sources, names, with_parts=not purpose)
     # A metric that is the same in many experiments is planned once.
     add = cache(planner.add)
     columns = {key: add(tuple(replace(part, experiment=0) for part in parts)) for key, parts in metrics.items()}
@@ -82,8 +82,8 @@ def _scans(parts: Sequence[Part], splits: bool) -> list[list[Part]]:
 
 class _SourcePlanner:
     def __init__(self, name: str, parts: Sequence[Part], names: Names, needs_no_join: bool) -> None:
-        self._route, self._names, self._needs_no_join = parts[0].route, names, needs_no_join
-        self.name = name
+        self._route, self._names = parts[0].route, names
+        self.name, self.rows_are_units = name, needs_no_join
         self._experiments = tuple(dict.fromkeys(part.experiment for part in parts))
         windows = [window for part in parts for window in part.windows]
         ends = sorted(window.until for window in windows if window.until is not None)
@@ -111,7 +111,7 @@ class _SourcePlanner:
         return MetricRows(steps, value, "happened_at" if self._has_times else "0", _are_disjoint(metric.steps))
 
     def total(self, part: Part, window: Window, column: Column, name: str) -> str:
-        macro = f"{column}_of_row" if self._needs_no_join else column
+        macro = f"{column}_of_row" if self.rows_are_units else column
         sql = fragment(f"kinds/{part.metric.kind}", macro, self.rows(part, window))
         return self._names.once(self._totals, sql, name, "total")
 
@@ -119,6 +119,13 @@ class _SourcePlanner:
         """Of a funnel, the rows of its last step."""
         rows = self.rows(part, window)
         sql = fragment("kinds/count", "value", replace(rows, steps=rows.steps[-1:]))
+        return self._names.once(self._totals, sql, name, "total")
+
+    def first_steps(self, part: Part, count: int, name: str) -> str:
+        """Whether a unit took so many steps of a funnel."""
+        rows = self.rows(part, part.window)
+        shorter = replace(rows, steps=rows.steps[:count])
+        sql = fragment("kinds/proportion" if count == 1 else f"kinds/{part.metric.kind}", "value", shorter)
         return self._names.once(self._totals, sql, name, "total")
 
     def source(self) -> FactSource:
@@ -169,8 +176,8 @@ def _subject(conditions: list[str]) -> str:
 
 
 class _MetricPlanner:
-    def __init__(self, sources: Mapping[Hashable, _SourcePlanner], names: Names) -> None:
-        self._sources, self._names = sources, names
+    def __init__(self, sources: Mapping[Hashable, _SourcePlanner], names: Names, *, with_parts: bool) -> None:
+        self._sources, self._names, self._with_parts = sources, names, with_parts
         self._values: dict[UnitValue, UnitValue] = {}
         self._caps: dict[PercentileCap, PercentileCap] = {}
         self._quantiles: dict[QuantileSpec, QuantileSpec] = {}
@@ -214,10 +221,43 @@ class _MetricPlanner:
         to_date = self._value(first, "value", first.to_date) if first.to_date else None
         for value in (*values.values(), to_date) if to_date else ():
             self.covary((to_date or value, value))
-        columns = MetricColumns(values, None, last_entry, tallies, to_date, decides=first.role != "secondary")
+        is_explained = self._with_parts and len(parts) == 1 and (first.role == "primary" or first.metric.currency)
+        totals = self._parts(first, values["value"]) if is_explained else ()
+        columns = MetricColumns(values, None, last_entry, tallies, to_date, first.role != "secondary", totals)
         for shown in columns.outcomes.values() if columns.decides else ():
             self._names.once(self._largest, (values["value"], shown), "largest", shown.name)
         return columns
+
+    def _parts(self, part: Part, value: UnitValue) -> tuple[UnitValue, ...]:
+        """The total of each of a metric's parts. They are further columns of its own scan, over its own window."""
+        source, factors = self._sources[part.filter], KINDS[part.metric.kind].parts(part.metric.steps)
+        if not factors or part.route.reader.table.units:
+            return ()
+
+        def rows() -> UnitValue:
+            if source.rows_are_units:
+                # Every unit has its one row there, so the units that count are those with a value other than 0.
+                return self._any(value)
+            return UnitValue("", source.row_count(part, part.window, f"{part.name} rows"), is_whole=True)
+
+        totals = []
+        for number, factor in enumerate(factors, start=1):
+            if factor.total == "steps":
+                name = f"{part.name} to step {number}"
+                reached = UnitValue("", source.first_steps(part, number, name), is_rate=True, is_whole=True)
+                totals.append(self._shared(self._values, reached, name))
+            elif factor.total == "value":
+                totals.append(value)
+            elif factor.total == "any_row" or source.rows_are_units:
+                totals.append(self._any(rows(), part.name))
+            else:
+                totals.append(self._shared(self._values, rows(), part.name, "rows"))
+        for before, total in pairwise(totals):
+            self.covary((total, total))
+            # A total is 0 wherever the flag before it is, so their covariance follows from their means.
+            if not before.is_rate:
+                self.covary((before, total))
+        return tuple(totals)
 
     def covary(self, pair: tuple[UnitValue, UnitValue]) -> None:
         left, right = sorted(pair, key=lambda value: value.name)

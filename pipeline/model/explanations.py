@@ -29,7 +29,7 @@ class MonthSum:
     units: float
     """The units that would enter in the month."""
     days: float | None
-    """The days after entry at which the early part ends. None for counts, which follow nobody."""
+    """The days after entry at which the early part ends. None where the whole value is taken as early."""
     early: float
     """The gain of all those units in their first `days`, with its 95% range."""
     early_low: float

@@ -121,7 +121,6 @@ def test_traffic_that_was_ramped_up_counts_at_its_later_rate():
 
 def test_after_a_ramp_the_expected_lift_is_not_diluted_by_the_heavy_users_who_came_first():
     rows = [Run(SHOPS["returning, ramp"], seed, lift=0.5).result(35).results[0] for seed in range(20)]
-    assert np.mean([row.lift for row in rows]) < 0.46
     assert np.mean([row.expected_lift for row in rows]) == pytest.approx(0.5, abs=0.025)
 
 

@@ -1,11 +1,11 @@
 """What one metric would gain in a month, or why that cannot be known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from pipeline.analysis.outlook.month import MONTH, Cohorts, Month, Parts, early_volume, later_volumes
+from pipeline.analysis.outlook.month import MONTH, Cohorts, Month, Spans, early_volume, later_volumes
 from pipeline.model.aggregates import Aggregates, Floats, MetricAggregates, Moments
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import ExperimentResult, MetricFacts
@@ -37,10 +37,21 @@ _MINOR = 0.35
 _ONE_OFF = 1 / 3
 
 
+_UNKNOWN = np.full((3, 1), np.nan)
+
+
 @dataclass(frozen=True)
 class Gain:
+    """Amounts are [(mean, low, high), challenger], and NaN where they are not known."""
+
     amount: Floats
-    """[(mean, low, high), challenger] NaN where it is not known."""
+    """The best estimate of the whole month."""
+    early: Floats = field(default_factory=_UNKNOWN.copy)
+    """What units gain within their window or, without one, their first week."""
+    later: Floats = field(default_factory=_UNKNOWN.copy)
+    """What they gain after that."""
+    later_share: float = np.nan
+    """The month's later volume over its early one."""
     one_off: Flags | bool = False
     """[challenger] The month after would bring under a third as much."""
     missing: str | None = None
@@ -48,7 +59,7 @@ class Gain:
 
     @classmethod
     def unknown(cls, why: str | None = None) -> "Gain":
-        return cls(np.full((3, 1), np.nan), missing=why)
+        return cls(_UNKNOWN, missing=why)
 
 
 @dataclass(frozen=True)
@@ -77,37 +88,36 @@ def monthly_gain(
 ) -> Gain:
     if result.shape == "counts":
         # Each day's row is complete in itself, and nobody is followed.
-        units = MONTH * aggregates.entered.sum() / (month.cohort_days[-1] + 1)
-        return Gain.unknown(_MAILING) if month.is_burst else Gain(difference.summary * units)
+        amount = difference.summary * month.units
+        return Gain.unknown(_MAILING) if month.is_burst else Gain(amount, early=amount)
 
-    parts = Parts.of(aggregates, month, facts)
-    if month.runs_out:
-        if KINDS[facts.kind].is_rate:
-            return Gain.unknown(_COUNTS_ONCE)
-        if parts.closes > len(month.entries) + 1:
-            return Gain.unknown(_LONG_WINDOW)
-    if parts.has_later.any():
-        return _with_later_part(parts, difference, result.holdout)
-    if month.runs_out:
-        # A value that covers about a month needs no later part.
-        covered = parts.closes if facts.window else month.followed
-        if abs(covered / len(month.entries) - 1) > 0.1 or (month.is_burst and not result.holdout):
-            return Gain.unknown(_UNSEEN if parts.later_share is None else _BARELY_SEEN)
-    if parts.later_share is not None and not result.holdout:
-        return Gain(_guessed(difference.summary * parts.early_alone(), parts.later_share), missing=_BARELY_SEEN)
-    return Gain(difference.summary * parts.early_alone() * MONTH / len(month.entries))
+    spans = Spans.of(aggregates, month, facts)
+    if month.runs_out and KINDS[facts.kind].is_rate:
+        return Gain.unknown(_COUNTS_ONCE)
+    if month.runs_out and spans.closes > len(month.entries) + 1:
+        return Gain.unknown(_LONG_WINDOW)
+    if spans.has_later.any():
+        return _with_later_part(spans, difference, result.holdout)
+    if spans.later_share is not None and not result.holdout:
+        return _guessed(difference.summary * spans.early_alone(), spans.later_share)
+    # Where regulars run out, only a value that itself covers about a month needs no later part.
+    covered = spans.closes if facts.window else month.followed
+    if month.runs_out and (abs(covered / len(month.entries) - 1) > 0.1 or (month.is_burst and not result.holdout)):
+        return Gain.unknown(_UNSEEN)
+    amount = difference.summary * spans.early_alone() * MONTH / len(month.entries)
+    return Gain(amount, early=amount)
 
 
-def _with_later_part(parts: Parts, difference: Difference, is_holdout: bool) -> Gain:
-    own, month, by_day = parts.own, parts.month, parts.metric.by_day
+def _with_later_part(spans: Spans, difference: Difference, is_holdout: bool) -> Gain:
+    own, month, by_day = spans.own, spans.month, spans.metric.by_day
     # Without a window, the later part lies within the metric's own value. With one, it comes on top.
-    within = 0.0 if parts.has_window else 1.0
-    later_and_sum = _later_and_sum(parts.metric, parts.has_later)
+    within = 0.0 if spans.has_window else 1.0
+    later_and_sum = _later_and_sum(spans.metric, spans.has_later)
     later_means = later_and_sum.mean[0, ..., 0]
     early = Cohorts.of(month, by_day.n, by_day.mean[..., 0] - within * later_means)
     later = Cohorts.of(month, by_day.n, later_means)
-    in_early = early_volume(early, parts.has_later | parts.has_window, parts.opens, parts.closes)
-    in_later, in_next_month = later_volumes(later, parts.ages, parts.closes)
+    in_early = early_volume(early, spans.has_later | spans.has_window, spans.opens, spans.closes)
+    in_later, in_next_month = later_volumes(later, spans.ages, spans.closes)
     of_early, of_later = in_early / early.measured_volume, in_later / later.measured_volume
     size = later.measured_volume / own.measured_volume
     pair, later_error = _beliefs_in_both(difference, later_and_sum, month, size, shrunk=not is_holdout)
@@ -116,35 +126,37 @@ def _with_later_part(parts: Parts, difference: Difference, is_holdout: bool) -> 
     def gained(of_early: Floats, of_later: Floats) -> Belief:
         return pair.combined(of_early * error, np.nan_to_num(of_later - within * of_early) * later_error)
 
-    amount = summary(gained(of_early, of_later))
+    # The whole month, its early part alone and its later part alone are summarised together, which is quicker.
+    terms = gained(of_early * np.array([[1], [1], [0]]), of_later * np.array([[1], [0], [1]]))
+    amounts = summary(terms).swapaxes(0, 1)
     if is_holdout:
-        return Gain(amount * MONTH / len(month.entries))
+        return Gain(amounts[0] * MONTH / len(month.entries))
 
     # The later part is barely seen while its standard error is over half of what a lasting win would be worth.
     win = np.maximum(np.abs(difference.effect.difference), _NARROW_WIN * error)
     barely_seen = of_later * later_error > win * (in_early + in_later) / own.measured_volume / 2
-    barely_seen |= parts.ages[0] < parts.closes + _LEAST_DAYS
+    barely_seen |= spans.ages[0] < spans.closes + _LEAST_DAYS
+    share = float(np.divide(in_later, in_early)) if later_error.any() else 0
     if barely_seen.any():
-        share = parts.later_share
-        if share is None:
-            share = float(np.divide(in_later, in_early)) if later_error.any() else 0
-        amount = np.where(barely_seen, _guessed(difference.summary * parts.early_alone(), share), amount)
-    if not month.runs_out:
-        return Gain(amount, missing=_BARELY_SEEN)
+        share = share if spans.later_share is None else spans.later_share
+        guess = _guessed(difference.summary * spans.early_alone(), share)
+        amounts = np.where(barely_seen, np.broadcast_arrays(guess.amount, guess.early, guess.later), amounts)
     still_new = month.newcomers / month.entries.mean()
     next_month = gained(of_early * still_new, in_next_month / later.measured_volume + of_later * still_new)
-    one_off = next_month.mean / amount[0] < _ONE_OFF
-    if month.is_burst and one_off.any():
-        return Gain(np.where(one_off, np.nan, amount), missing=_MAILING)
-    return Gain(amount, one_off, _BARELY_SEEN)
+    one_off = month.runs_out & (next_month.mean / amounts[0, 0] < _ONE_OFF)
+    is_mailing = month.is_burst & one_off
+    amount, early_amount, later_amount = np.where(is_mailing, np.nan, amounts)
+    return Gain(amount, early_amount, later_amount, share, one_off, _MAILING if is_mailing.any() else _BARELY_SEEN)
 
 
-def _guessed(early: Floats, later_share: float) -> Floats:
-    """Where the later part is minor, half of the lift is taken to last, and the range holds both none and all of it."""
-    if later_share > _MINOR:
-        return np.full(early.shape, np.nan)
+def _guessed(early: Floats, later_share: float) -> Gain:
+    """The gain before the later part has been seen.
+
+    Where that part is minor, half of the lift is taken to last, and the range holds both none and all of it.
+    """
     lasting = early * (1 + np.nan_to_num(later_share))
-    return np.array([(early[0] + lasting[0]) / 2, np.minimum(early[1], lasting[1]), np.maximum(early[2], lasting[2])])
+    amount = np.array([(early[0] + lasting[0]) / 2, np.minimum(early[1], lasting[1]), np.maximum(early[2], lasting[2])])
+    return Gain(_UNKNOWN if later_share > _MINOR else amount, early, later_share=later_share, missing=_BARELY_SEEN)
 
 
 def _later_and_sum(metric: MetricAggregates, has_later: Flags) -> Moments:

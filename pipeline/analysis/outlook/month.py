@@ -21,9 +21,9 @@ WEEK = 7
 
 _RUNNING_OUT = 0.6
 _BUILDING = np.r_[np.linspace(1, -1.96, 38), -np.geomspace(2.5, 40, 13)]
-"""Powers of a unit's age. None is 0."""
+"""Candidate exponents b for the growth curve `volume = age ** b`. Zero is left out, as the formula divides by b."""
 _LIGHTER = np.linspace(0, -1, 41)
-"""Powers of the day of entry, counted from `_SETTLING` days before the first."""
+"""Candidate exponents b for `size = (day of entry + _SETTLING) ** b`, by which later entrants are lighter users."""
 _SETTLING = 5.0
 
 
@@ -41,6 +41,8 @@ class Month:
     """The days through `end` or tonight."""
     is_burst: bool
     """Most units entered on one day, as with a mailing."""
+    units: float
+    """The units that enter in 30 days."""
 
     @cached_property
     def newcomers(self) -> float:
@@ -84,7 +86,8 @@ def month_of(experiment: ExperimentResult, aggregates: Aggregates) -> Month | No
         if rate > max(entries.mean(), entered.sum() / span) and not experiment.holdout:
             entries = np.full(days, rate)
     in_phase = aggregates.phase_of_day[:, None] == np.unique(aggregates.phase_of_day)
-    return Month(entries, cohort_days, in_phase, followed, is_burst=bool(2 * entered.max() > entered.sum()))
+    units = MONTH * (entered.sum() / span if experiment.shape == "counts" else entries.mean())
+    return Month(entries, cohort_days, in_phase, followed, bool(2 * entered.max() > entered.sum()), float(units))
 
 
 @dataclass(frozen=True)
@@ -182,7 +185,7 @@ def later_volumes(later: Cohorts, ages: Floats, since: float) -> tuple[float, fl
 
 
 @dataclass(frozen=True)
-class Parts:
+class Spans:
     """Where one metric's early part ends, and who has been followed past it. Times are in days since entry."""
 
     month: Month
@@ -198,7 +201,7 @@ class Parts:
     """Without a window, in the first two weeks: the month's later part over its early one, going by the primary."""
 
     @classmethod
-    def of(cls, aggregates: Aggregates, month: Month, facts: MetricFacts) -> "Parts":
+    def of(cls, aggregates: Aggregates, month: Month, facts: MetricFacts) -> "Spans":
         metric, opens = aggregates.metrics[facts.name], facts.after or 0.0
         closes = opens + (facts.window or WEEK)
         ages: Floats = (month.followed - month.cohort_days).astype(np.float64)

@@ -7,10 +7,11 @@ import numpy as np
 
 from pipeline.analysis.measurement.measuring import OVERALL, Measured
 from pipeline.analysis.outlook.gain import Difference, Gain, monthly_gain
-from pipeline.analysis.outlook.month import MONTH, month_of
+from pipeline.analysis.outlook.month import WEEK, Month, month_of
 from pipeline.model.aggregates import Aggregates, Floats, Moments
+from pipeline.model.explanations import MonthSum
 from pipeline.model.kinds import KINDS
-from pipeline.model.results import ExperimentResult
+from pipeline.model.results import ExperimentResult, MetricFacts
 from pipeline.stats.arrays import choose, each, plain, quiet, take
 from pipeline.stats.effect import Effect, covariance, linearise
 from pipeline.stats.shrinkage import Belief, belief_beside, lifts_given, summary
@@ -57,9 +58,26 @@ def appraise(result: ExperimentResult, metrics: Sequence[Measured], aggregates: 
             if not is_short:
                 fields.update(zip(_LIFTS, lifts_by_row[at][challenger], strict=True))
             place = at * challengers + challenger
-            rows[place] = replace(rows[place], **fields)
-    monthly_units = float(MONTH * month.entries.mean()) if month else None
-    return replace(result, results=tuple(rows), monthly_units=monthly_units)
+            month_sum = _month_sum(result, metric.facts, month, gained, challenger) if month else None
+            rows[place] = replace(rows[place], **fields, month_sum=month_sum)
+    return replace(result, results=tuple(rows), monthly_units=month.units if month else None)
+
+
+def _month_sum(
+    result: ExperimentResult, facts: MetricFacts, month: Month, gain: Gain, challenger: int
+) -> MonthSum | None:
+    """The terms of one challenger's gain. A holdout has none, since it was measured and not projected."""
+    early, later = (term[:, min(challenger, term.shape[1] - 1)] for term in (gain.early, gain.later))
+    if result.holdout or not np.isfinite(early).all():
+        return None
+    is_split = facts.window or np.isfinite(gain.later_share)
+    return MonthSum(
+        units=month.units,
+        days=(facts.after or 0) + (facts.window or WEEK) if is_split and result.shape == "events" else None,
+        **dict(zip(("early", "early_low", "early_high"), plain(early), strict=True)),
+        **dict(zip(("later", "later_low", "later_high"), plain(later), strict=True)),
+        if_lasting=plain(np.asarray(early[0] * (1 + gain.later_share))),
+    )
 
 
 @quiet
