@@ -23,6 +23,10 @@ class Window(NamedTuple):
     until: timedelta | None
     """Exclusive. None runs to the experiment's end."""
 
+    @property
+    def is_past(self) -> bool:
+        return self.since < NO_TIME
+
 
 @dataclass(frozen=True)
 class Part:

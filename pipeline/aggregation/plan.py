@@ -29,6 +29,7 @@ OWN_COLUMNS = (
     *("unit_id", "join_id", "cell", "weight", "experiment", "variant", "arm", "phase", "entered_at", "entry_day"),
     *("happened_at", "counts_from", "counts_until", "segment", "segment_value", "segment_day", "n", "units", "amount"),
     *("bucket", "deal", "estimate", "closed_windows", "is_listed", "is_in_span", "days_in", "period", "period_days"),
+    "past_until",
 )
 """Names that the files in sql/ use, and that no column of a user's may take."""
 
@@ -108,11 +109,6 @@ class ExperimentQuery:
     @property
     def is_companion(self) -> bool:
         return isinstance(self.experiment, Exposed | Neighbour)
-
-    @property
-    def day_after(self) -> datetime:
-        """What `closes_at` is for a source that has dates without times."""
-        return clock.midnight(self.last_day + clock.DAY)
 
     @cached_property
     def columns(self) -> dict[str, dict[Column, str]]:
@@ -241,6 +237,18 @@ class Plan:
         variants = ["tied_variant", "variants_seen", "variants_seen_before"]
         return ["exposure_code", "entry_day", "closed_windows", *variants, *self.attributes]
 
+    def settled_through(self, query: ExperimentQuery, reader: Reader) -> date:
+        return _settled_through(self.config, self.as_of, query.reader, reader)
+
+    def end_of(self, day: date, reader: Reader) -> datetime:
+        """The end of a day, as a source's `happened_at` has it."""
+        return clock.midnight(day + clock.DAY, "UTC" if reader.dated else self.config.timezone)
+
+    def counts_until(self, reader: Reader) -> list[datetime]:
+        """[experiment] When the rows of a source stop counting for a metric without a window."""
+        days = (min(query.last_day, self.settled_through(query, reader)) for query in self.experiments)
+        return [self.end_of(day, reader) for day in days]
+
     def opens_at(self, query: ExperimentQuery) -> datetime:
         return query.starts_at or self.profile.earliest[query.reader.name]
 
@@ -353,6 +361,12 @@ def needs_no_join(config: Config, name: str) -> bool:
     source = config.sources[config.experiments[name].source]
     # With a key an id may repeat, and only the search for first exposures sees whether it does so in two variants.
     return config.shape(name) == "counts" or (config.shape(name) == "units" and not (source.key and source.unit))
+
+
+def _settled_through(config: Config, as_of: date, *readers: Reader) -> date:
+    """The last day whose rows are complete in all of these sources."""
+    delays = (config.sources[reader.name].settles or NO_TIME for reader in readers if reader.table.time)
+    return as_of + -max(delays, default=NO_TIME) // clock.DAY * clock.DAY
 
 
 def make_plan(config: Config, names: Sequence[str], as_of: date, readers: Mapping[str, Reader]) -> Plan:
@@ -501,7 +515,7 @@ class _Planner:
             route = self._route(experiment.source, part.source or experiment.source)
             # Nothing but its `where` ties the rows of an untimed source to the one experiment that they are about.
             is_own = route.reader is query.reader and not (route.reader.table.time or self._needs_no_join)
-            last_entry = self._last_entry(part, route.reader)
+            last_entry = self._last_entry(part, query.reader, route.reader)
             own_rows = experiment.where if is_own else None
             role, is_adjusted = experiment.roles[metric], self._config.adjusts(query.name, metric)
             parts.append(
@@ -519,11 +533,13 @@ class _Planner:
             )
         return parts
 
-    def _last_entry(self, metric: Metric, reader: Reader) -> datetime:
-        """The latest entry whose window has closed by the end of the as-of day."""
+    def _last_entry(self, metric: Metric, exposures: Reader, reader: Reader) -> datetime:
+        """The latest entry whose window has closed by the end of the last day that has settled."""
+        settled = _settled_through(self._config, self._as_of, exposures, reader)
+        end = clock.midnight(settled + clock.DAY, self._config.timezone)
         if metric.window is None:
-            return reader.as_of_end
+            return end if settled == self._as_of else end - clock.MICROSECOND
         if not reader.dated:
-            return reader.as_of_end - metric.wait
-        last_day = (clock.midnight(self._as_of + clock.DAY) - metric.wait).date()
+            return end - metric.wait
+        last_day = (clock.midnight(settled + clock.DAY) - metric.wait).date()
         return clock.midnight(last_day + clock.DAY, self._config.timezone) - clock.MICROSECOND

@@ -12,7 +12,7 @@ select entries.*, cell, experiment, variant, arm, phase, days_in
 {% else %}
 select
     entries.unit_id, cell, cast(experiment as smallint) as experiment, cast(arm as tinyint) as arm,
-    entered_at, entry_day
+    entered_at, entry_day{{ ", exposed_before_start_at" if plan.has_earlier_exposures }}
 {% endif %}
 from step.entries as entries
 inner join counted using ({{ plan.cell_columns | join(", ") }})

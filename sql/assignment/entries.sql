@@ -7,6 +7,9 @@
 with entered as (
     select
         unit_id, exposure_code, tied_variant, variants_seen, variants_seen_before,
+{% if plan.has_earlier_exposures %}
+        exposed_before_start_at,
+{% endif %}
         {{ entries | per_experiment }} as entered_at
 {% for name in plan.attributes %}
         , coalesce({{ name }}.attribute_value, '') as {{ name }}

@@ -5,7 +5,8 @@ select
     windows.cell, windows.counts_from, events.*
 {% for name, window in source.windows.items() %}
     {% set opens = ["happened_at >= " ~ source.edges[window.since]] if window.since != source.since else [] %}
-    {% set closes = ["happened_at < " ~ source.edges[window.until]] if (window.until,) != source.untils else [] %}
+    {% set until = "past_until" if window.is_past and plan.has_earlier_exposures else source.edges[window.until] %}
+    {% set closes = ["happened_at < " ~ until] if (window.until,) != source.untils else [] %}
     , {{ (opens + closes) | join(" and ") }} as {{ name }}
 {% endfor %}
 {# The side that is named last is held in memory. #}

@@ -1,7 +1,7 @@
 -- One row per experiment and id whose events count: the unit that they go to, and when they start and stop counting.
 {% import "macros.sql" as macros %}
 {% set dated = source.route.reader.dated %}
-{% set ends = plan.experiments | map(attribute="day_after" if dated else "closes_at") | map("literal") %}
+{% set ends = plan.counts_until(source.route.reader) | map("literal") %}
 with units as (
     select
         {{ "join_id" if source.route.link else "unit_id as join_id" }},
@@ -9,6 +9,12 @@ with units as (
         experiment,
         cell,
         {{ "cast(entry_day as timestamp)" if dated else "entered_at" }} as counts_from,
+{% if plan.has_earlier_exposures %}
+    {% set first = "exposed_before_start_at" %}
+    {% set first = "cast(%s as timestamp)" % macros.day(macros.shifted(first, plan.to_wall)) if dated else first %}
+        -- After a restart, a unit's past ends at its first exposure ever. Later rows may hold a variant's effect.
+        coalesce({{ first }}, {{ "cast(entry_day as timestamp)" if dated else "entered_at" }}) as past_until,
+{% endif %}
         {{ ends | per_experiment }} as counts_until
     from step.{{ plan.units_of(source) }}
     where experiment in ({{ source.experiments | literal }}) {{ macros.in_range(plan, "unit_id") }}

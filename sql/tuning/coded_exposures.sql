@@ -8,6 +8,9 @@ select
     codes.tie_rank,
     cast(codes.variant_bit as bigint) as variant_bit,
     {{ assignment.exposed_at(plan) }} >= codes.opens_at as is_in_span,
+{% if plan.has_earlier_exposures %}
+    case when exposures.exposed_at < codes.opens_at and codes.tie_rank < 63 then exposures.exposed_at end as earlier_at,
+{% endif %}
     -- How long before every start a row came does not matter, and could overflow the packed numbers.
     cast(
         greatest(epoch_us({{ assignment.exposed_at(plan) }}) - {{ assignment.origin(plan) }}, -1)

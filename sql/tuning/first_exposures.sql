@@ -12,6 +12,9 @@ with packed as (
     select
         unit_id,
         experiment,
+{% if plan.has_earlier_exposures %}
+        min(earlier_at) as exposed_before_start_at,
+{% endif %}
         min({{ in_span("microseconds_in * %d + exposure_code" % codes) }}) as first_time_and_code,
         min({{ in_span("microseconds_in * 64 + tie_rank") }}) as first_time_and_tie,
         bit_or({{ in_span("variant_bit") }}) as variants_seen,
@@ -30,6 +33,9 @@ select
     )) as entered_at,
     cast(first_time_and_code % {{ codes }} as integer) as exposure_code,
     cast(62 - first_time_and_tie % 64 as tinyint) as tied_variant,
+{% if plan.has_earlier_exposures %}
+    exposed_before_start_at,
+{% endif %}
     variants_seen,
     coalesce(variants_seen_before, 0) as variants_seen_before
 from packed

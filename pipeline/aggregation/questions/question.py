@@ -43,7 +43,7 @@ def question_of(
         return None
     readers = [query.reader, *(part.route.reader for part in query.primary_parts)]
     wait = plan.config.wait(query.experiment.primary)
-    last = min(plan.as_of, query.last_day + wait)
+    last = min(*(plan.settled_through(query, reader) for reader in readers), query.last_day + wait)
     if all(reader.dated for reader in readers[1:]) or (query.reader.dated and not query.trigger):
         # The day of entry is itself a whole first day.
         last += timedelta(1)

@@ -47,7 +47,10 @@ CHECKS: tuple[Callable[[CheckContext], Check | None], ...] = (
     questions.untriggered,
     questions.interaction,
 )
-_ACCEPTED_ELSEWHERE = ("plan_changed", "rows_gone")
+_ACCEPTED_ELSEWHERE = (
+    *("plan_changed", "rows_gone", "futile"),
+    *("guardrail_pending", "likely_harm", "falling_numerator", "proven_cost"),
+)
 """What `accept` may name besides: the decision rule and the store look these up themselves."""
 
 
