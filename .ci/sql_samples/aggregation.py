@@ -90,6 +90,8 @@ SAMPLES = {
     "metrics": plan.metrics,
     "name": next(iter(plan.attributes)),
     "readings": _readings,
+    "reading": _readings[0],
+    "condition": "paid",
     "scan": next(plan_scans(plan, _readings, [EntrySpan(date(2026, 3, 8), date(2026, 3, 8))])),
     "route": plan.metrics.sources[0].route,
     "experiments": [(0, 0, 1, 0)],

@@ -53,7 +53,7 @@ def aggregate(plan: Plan, engine: Engine, progress: Callable[[str], None], finer
     return {
         query.name: replace(
             by_name[query.name],
-            volumes=volumes.get(query.name),
+            **vars(volumes[query.name]),
             key_conflicts=conflicts[query.name],
             exposed=by_name[exposed_name(query.name)] if query.trigger else None,
             **vars(answers.get(query.name, questions.Answers())),

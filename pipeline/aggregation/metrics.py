@@ -210,6 +210,7 @@ class MetricColumns:
     decides: bool = False
     parts: tuple[UnitValue, ...] = ()
     """The total of each part that its kind declares."""
+    has_window: bool = False
 
     @property
     def outcomes(self) -> dict[Column, UnitValue]:

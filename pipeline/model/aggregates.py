@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.model.cohorts import Cohorts
 from pipeline.model.errors import DataError
 from pipeline.model.volumes import Volumes
 
@@ -226,6 +227,10 @@ class Aggregates:
     dates_only: bool = False
     """Entry is known only to the day, so it counts from the start of that day."""
     volumes: Volumes | None = None
+    cohorts: Mapping[tuple[str, str, int], Cohorts] = field(default_factory=dict)
+    """By the `key` of each filter in the volumes that has times."""
+    other_rows: Moments | None = None
+    """[variant, phase] A unit's rows in the primary's source that it does not read. Only where its own differ much."""
     broken: Mapping[str, DataError] = field(default_factory=dict)
     """Each secondary metric or segment whose data could not be read, and which is therefore left out."""
     periods: Mapping[int, Moments] = field(default_factory=dict)

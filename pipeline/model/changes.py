@@ -21,6 +21,17 @@ class Change:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Recount:
+    """A closed experiment's call or worth has changed materially since it was reported. These are as they were."""
+
+    on: date
+    verdict: str | None
+    winner: str | None
+    per_month: dict[str, float] = field(default_factory=dict)
+    """By metric in money, the worth of the variant that was kept, where that has changed."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Record:
     """What history keeps with a result."""
 
@@ -36,3 +47,9 @@ class Record:
     """The earliest `end` that it had."""
     thresholds: dict[date, float] = field(default_factory=dict)
     """By day of entry, the primary's threshold on the night whose last reading was of that day."""
+    still_since: date | None = None
+    """Once it is finished or closed: the night since which its `figures` have stood still, with sound data."""
+    figures: dict[str, float] = field(default_factory=dict)
+    """Its units, and the means of its deciding metrics and those in money, as they were on that night."""
+    recount: Recount | None = None
+    """The latest."""

@@ -36,6 +36,28 @@ class Tally:
     units_empty: Grid = ()
     units_duplicated: Grid = ()
     """Units whose first row is empty, and those whose first row is repeated."""
+    amount: tuple[tuple[float, ...], ...] = ()
+    """The sum of the values, by day only."""
+    typical_amount: float = 0.0
+    """The size-weighted mean of one row's value."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Revisions:
+    """How the rows of past days have changed from night to night so far, as late events and refunds change them.
+
+    A change is in rows or, for an amount, in rows of a typical amount. A delay is the days from a row to the night.
+    """
+
+    changed_on: date | None = None
+    """The latest night that saw a change."""
+    change: tuple[tuple[float, ...], ...] = ()
+    """[variant, delay] The net change that was seen at this delay."""
+    watched: tuple[tuple[float, ...], ...] = ()
+    """[variant, delay] The rows of the days that were seen to pass it."""
+    excess: tuple[float, ...] = ()
+    variance: tuple[float, ...] = ()
+    """[challenger] Its change beyond its share of its own and the control's, and the variance of that by chance."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +88,11 @@ class FilterVolume:
     total: Tally = Tally()
     """With a single place."""
     by_segment: dict[str, SegmentTally] = field(default_factory=dict)
+    revisions: Revisions | None = None
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.metric, self.part, self.step
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +102,8 @@ class SourceVolume:
     counted_from: date
     counted_through: date
     """The days on which its rows can count for the experiment."""
+    entered: tuple[int, ...] = ()
+    """[day] Only for a link, whose `rows` are then the linked ids of the units that entered on each day."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +128,10 @@ class Volumes:
     filters: tuple[FilterVolume, ...] = ()
     links: dict[str, LinkVolume] = field(default_factory=dict)
     """By the link's source."""
+    linked: dict[str, SourceVolume] = field(default_factory=dict)
+    """The same links, by day of entry."""
+    for_worth: dict[str, SourceVolume] = field(default_factory=dict)
+    """The further sources and links that metrics in money read. A day that has lost rows keeps its earlier count."""
     exposures: tuple[int, ...] = ()
     """[day] The rows that the experiment's `where` matches. Only counted once units have stopped entering."""
 
@@ -115,22 +148,28 @@ class LostDay:
     rows_now: int
 
 
-def lost_days(before: Volumes, now: Volumes) -> list[LostDay]:
+def lost_days(before: Volumes, now: Volumes, *, for_worth: bool = False) -> list[LostDay]:
     """The days that an earlier table counted, and that have since lost over 5% of a source's rows.
 
     Both must be of one definition. Taking out rows that were exported twice is no loss.
     """
     lost = []
-    for name, source in before.sources.items():
-        if name not in now.sources:
+    earlier, later = (each.for_worth if for_worth else each.linked | each.sources for each in (before, now))
+    for name, source in earlier.items():
+        if name not in later:
             continue
-        rows_now = dict(zip(now.days, now.sources[name].rows, strict=True))
+        rows_now, entered_now = (
+            dict(zip(now.days, each, strict=False)) for each in (later[name].rows, later[name].entered)
+        )
         for place, (day, rows) in enumerate(zip(before.days, source.rows, strict=True)):
             if not source.counted_from <= day <= min(source.counted_through, now.last_day):
                 continue
             left = rows_now.get(day, 0)
             # Duplicates are only known among the units' rows, so their share of the whole day is rough.
             may_go = _LOST_SHARE + min(1.5 * _duplicate_share(before, name, place), 0.7)
+            if source.entered and source.entered[place]:
+                # Units that are left out now take their links with them, and may have had many.
+                may_go += 2 * max(1 - entered_now.get(day, 0) / source.entered[place], 0)
             if rows - left > may_go * rows and rows - left >= _FEWEST_LOST:
                 lost.append(LostDay(name, day, rows, left))
     return lost

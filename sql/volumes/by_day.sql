@@ -1,10 +1,12 @@
--- One row per reading, variant, day of entry and day of the rows.
+-- One row per reading, variant, day of entry and day of the rows, for those within their window and those after it.
 select
-    reading, arm, segment_day as entry_day, row_day
+    reading, arm, segment_day as entry_day, row_day, is_in_window
 {% for column in ("all_rows", "empty_rows", "duplicates", "day_units", "day_units_empty", "day_units_duplicated") %}
     , cast(sum({{ column }}) as bigint) as {{ column }}
 {% endfor %}
+    , coalesce(sum(amount), 0) as amount
+    , coalesce(sum(squares), 0) as squares
 from step.cell_volumes
 inner join step.cell_segments using (cell)
 where segment = 0
-group by reading, arm, segment_day, row_day
+group by reading, arm, segment_day, row_day, is_in_window

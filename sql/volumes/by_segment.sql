@@ -7,4 +7,5 @@ select
 {% endfor %}
 from step.cell_volumes
 inner join step.cell_segments using (cell)
+where is_in_window
 group by reading, arm, segment, segment_value

@@ -1,4 +1,4 @@
--- One row per experiment: how a link joins its units to other ids.
+-- One row per experiment and day of entry: how a link joins its units to other ids.
 {% import "macros.sql" as macros %}
 {% import "volumes/macros.sql" as volumes %}
 with links as (
@@ -12,7 +12,7 @@ pairs as (
 ),
 
 ids as (
-    select experiment, count(*) as units, min(arm) < max(arm) as in_several_variants
+    select experiment, min(entry_day) as entry_day, count(*) as units, min(arm) < max(arm) as in_several_variants
     from pairs
     inner join step.assignments using (unit_id)
     where experiment in ({{ experiments | literal }})
@@ -21,9 +21,10 @@ ids as (
 
 select
     experiment,
+    entry_day,
     count(*) as ids,
     {{ volumes.count("in_several_variants") }} as ids_in_several_variants,
     cast(sum(units) as bigint) as units,
     max(units) as most_units
 from ids
-group by experiment
+group by experiment, entry_day

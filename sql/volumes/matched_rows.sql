@@ -43,7 +43,12 @@ matched as (
             when {{ loop.index0 }} then hash(0)
     {% endif %}
 {% endfor %}
-        end as value_hash
+        end as value_hash,
+        case filter_number
+{% for filter in scan.filters %}
+            when {{ loop.index0 }} then cast({{ "value_%d" % loop.index0 if filter.is_amount else "null" }} as double)
+{% endfor %}
+        end as amount
     from events
     cross join filters
     where
@@ -72,6 +77,7 @@ select
     {{ macros.day(column if reader.dated else macros.shifted(column, to_wall)) }} as {{ name }},
 {% endfor %}
     value_hash is null as is_empty,
+    amount,
 {% if reader.table.key %}
     -- Rows that repeat a key are gone, and those with different keys are different events.
     false as is_repeated

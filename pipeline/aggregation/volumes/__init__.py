@@ -9,17 +9,29 @@ from typing import Any
 
 from pipeline.aggregation import clock, steps
 from pipeline.aggregation.census import Census
-from pipeline.aggregation.metrics import ALL_ROWS
+from pipeline.aggregation.metrics import ALL_ROWS, Part
 from pipeline.aggregation.plan import ExperimentQuery, Plan
 from pipeline.aggregation.readers import Reader
 from pipeline.aggregation.volumes import tallies
+from pipeline.aggregation.volumes.other_rows import count_other_rows
 from pipeline.aggregation.volumes.readings import EntrySpan, FilterUse, plan_readings, plan_scans
 from pipeline.engines import Engine, Step, make
+from pipeline.model.aggregates import Floats, Moments
+from pipeline.model.cohorts import Cohorts
 from pipeline.model.volumes import FilterVolume, LinkVolume, SourceVolume, Tally, Volumes
 from pipeline.sql_rendering import render
 
 
-def count_volumes(plan: Plan, engine: Engine, censuses: Mapping[str, Census]) -> dict[str, Volumes]:
+@dataclass(frozen=True)
+class RowCounts:
+    """These fields of one experiment's `Aggregates`."""
+
+    volumes: Volumes
+    cohorts: dict[tuple[str, str, int], Cohorts]
+    other_rows: Moments | None
+
+
+def count_volumes(plan: Plan, engine: Engine, censuses: Mapping[str, Census]) -> dict[str, RowCounts]:
     """By experiment. The steps through `moments` have been made."""
     spans = [
         EntrySpan.of(query, censuses[query.name].days, censuses[query.name].entered.sum(0).tolist())
@@ -33,12 +45,20 @@ def count_volumes(plan: Plan, engine: Engine, censuses: Mapping[str, Census]) ->
         plan,
         _count_sources(plan, engine, readings, spans),
         *_count_units(plan, engine, readings, spans),
-        _count_links(plan, engine, readings),
+        _count_links(plan, engine),
     )
-    return {
-        query.name: counted.table(query, censuses[query.name], spans[query.number], readings_of[query.number])
-        for query in plan.reported
-    }
+    counts = {}
+    for query in plan.reported:
+        census, own = censuses[query.name], readings_of[query.number]
+        volumes, cohorts = counted.table(query, census, spans[query.number], own)
+        counts[query.name] = RowCounts(volumes, cohorts, count_other_rows(plan, engine, own, census, volumes))
+    return counts
+
+
+def _parts(query: ExperimentQuery, *, deciding: bool) -> list[Part]:
+    """Those of the deciding metrics, or those of the secondary metrics in money."""
+    every = (part for parts in query.parts.values() for part in parts)
+    return [part for part in every if (part.role != "secondary") == deciding and (deciding or part.metric.currency)]
 
 
 class _SourceDays:
@@ -79,6 +99,9 @@ def _count_sources(
     conditions: dict[Reader, list[str]] = defaultdict(list)
     for query, span in zip(plan.experiments, spans, strict=True):
         conditions[query.reader] += [query.where] if query.where and _has_stopped(query, span) else []
+    for query in plan.reported:
+        for part in _parts(query, deciding=False):
+            conditions.setdefault(part.route.reader, [])
     for reading in readings:
         conditions[reading.reader].append(reading.filter.condition)
     first = min(span.shown_from for span in spans)
@@ -111,19 +134,19 @@ def _cell_volumes(plan: Plan, readings: list[FilterUse], spans: list[EntrySpan])
         yield Step("cell_volumes", render("volumes/cell_volumes", **values), adds=number > 0)
 
 
-def _count_links(plan: Plan, engine: Engine, readings: list[FilterUse]) -> dict[int, dict[str, LinkVolume]]:
-    links: dict[int, dict[str, LinkVolume]] = defaultdict(dict)
-    routes = {(each.source.route.link, each.source.route.ids): each.source.route for each in readings}
-    for (link, ids), route in routes.items():
-        if link is None:
-            continue
-        numbers = sorted({r.experiment for r in readings if (r.source.route.link, r.source.route.ids) == (link, ids)})
-        for number, *counts in engine.rows(render("volumes/links", plan=plan, route=route, experiments=numbers)):
-            linked, mixed, units, most = counts
-            links[number][link.name] = LinkVolume(
-                ids=linked, ids_in_several_variants=mixed, units=units, most_units=most
-            )
-    return links
+def _count_links(plan: Plan, engine: Engine) -> Mapping[tuple[int, tuple[str, ...]], tallies.Rows]:
+    """By experiment and way, the rows of links.sql."""
+    rows = defaultdict(list)
+    for link in plan.links:
+        select = render("volumes/links", plan=plan, route=link.route, experiments=link.experiments)
+        for number, *counts in engine.rows(select):
+            rows[number, link.route.way].append(tuple(counts))
+    return rows
+
+
+def _link_volume(rows: tallies.Rows) -> LinkVolume:
+    _, ids, mixed, units, most = zip(*rows, strict=True)
+    return LinkVolume(ids=sum(ids), ids_in_several_variants=sum(mixed), units=sum(units), most_units=max(most))
 
 
 @dataclass(frozen=True)
@@ -134,9 +157,11 @@ class _Counted:
     sources: Mapping[Reader, _SourceDays]
     by_day: Mapping[int, tallies.Rows]
     by_segment: Mapping[int, tallies.Rows]
-    links: Mapping[int, dict[str, LinkVolume]]
+    links: Mapping[tuple[int, tuple[str, ...]], tallies.Rows]
 
-    def table(self, query: ExperimentQuery, census: Census, span: EntrySpan, readings: list[FilterUse]) -> Volumes:
+    def table(
+        self, query: ExperimentQuery, census: Census, span: EntrySpan, readings: list[FilterUse]
+    ) -> tuple[Volumes, dict[tuple[str, str, int], Cohorts]]:
         last_counted = {query.reader: query.last_day}
         for reading in readings:
             last = min(span.last_counted(query, reading), self.plan.as_of)
@@ -148,23 +173,73 @@ class _Counted:
             for reader, last in last_counted.items()
             if reader.table.time
         }
-        return Volumes(
+        tables = {
+            each.number: tallies.as_table(self.by_day[each.number])
+            for each in readings
+            if each.reader.table.time and query.reader.table.time
+        }
+        cohorts = {
+            (each.metric, each.part, each.step): tallies.cohorts(
+                tables[each.number], census, span.first, span.last, span.last_followed(query, each)
+            )
+            for each in readings
+            if each.number in tables
+        }
+        deciding, money = (_parts(query, deciding=each) for each in (True, False))
+        ways = {part.route.way for part in deciding if part.route.link}
+        linked = self._linked(query, census, span, deciding, days)
+        for_worth = self._linked(query, census, span, money, days) | self._of_money(query, span, money, days)
+        volumes = Volumes(
             first_day=span.shown_from,
             last_day=last_day,
             sources=sources,
-            filters=tuple(self._filter(query, census, span, reading, days) for reading in readings),
-            links=self.links.get(query.number, {}),
+            filters=tuple(self._filter(query, census, span, each, days, tables.get(each.number)) for each in readings),
+            links={way[0]: _link_volume(rows) for way in sorted(ways) if (rows := self.links[query.number, way])},
+            linked=linked,
+            for_worth={name: each for name, each in for_worth.items() if name not in sources | linked},
             exposures=self.sources[query.reader].on(days, query.where or "") if _has_stopped(query, span) else (),
         )
+        return volumes, cohorts
+
+    def _linked(
+        self, query: ExperimentQuery, census: Census, span: EntrySpan, parts: list[Part], days: list[date]
+    ) -> dict[str, SourceVolume]:
+        entered = dict(zip(census.days, census.entered.sum(0).tolist(), strict=False))
+        return {
+            part.route.way[0]: SourceVolume(
+                rows=tuple(ids.get(day, 0) for day in days),
+                counted_from=span.first,
+                counted_through=span.last,
+                entered=tuple(entered.get(day, 0) for day in days),
+            )
+            for part in parts
+            if part.route.link and query.reader.table.time
+            for ids in [{row[0]: row[1] for row in self.links[query.number, part.route.way]}]
+        }
+
+    def _of_money(
+        self, query: ExperimentQuery, span: EntrySpan, parts: list[Part], days: list[date]
+    ) -> dict[str, SourceVolume]:
+        last_days = ((span.last_within(query, part.window.until, part.route.reader), part) for part in parts)
+        return {
+            reader.name: SourceVolume(rows=self.sources[reader].on(days), counted_from=span.first, counted_through=last)
+            for last, part in sorted(last_days, key=lambda each: each[0])
+            if (reader := part.route.reader).table.time
+        }
 
     def _filter(
-        self, query: ExperimentQuery, census: Census, span: EntrySpan, reading: FilterUse, days: list[date]
+        self,
+        query: ExperimentQuery,
+        census: Census,
+        span: EntrySpan,
+        reading: FilterUse,
+        days: list[date],
+        table: Floats | None,
     ) -> FilterVolume:
         source, condition = self.sources[reading.reader], reading.filter.condition
         matched = source.on(days, condition)
-        is_timed = reading.reader.table.time and query.reader.table.time
-        rows, last_counted = self.by_day[reading.number], span.last_counted(query, reading)
-        by_day, usual = tallies.by_day(rows, census, days[0], len(days), last_counted) if is_timed else (Tally(), ())
+        last = span.last_counted(query, reading)
+        by_day, usual = (Tally(), ()) if table is None else tallies.by_day(table, census, days[0], len(days), last)
         total, *segments = (
             tallies.by_segment(self.by_segment[reading.number], len(census.entered), segment)
             for segment in range(len(query.segments) + 1)
@@ -175,7 +250,7 @@ class _Counted:
             step=reading.step,
             source=reading.reader.name,
             counted_from=span.first + timedelta(reading.opens.days),
-            counted_through=last_counted,
+            counted_through=last,
             matched=matched,
             matched_in_all=sum(matched) or source.in_all(condition),
             by_day=by_day,

@@ -10,6 +10,7 @@ from pipeline.aggregation.metrics import ALL_ROWS, FactSource
 from pipeline.aggregation.plan import ExperimentQuery, Plan
 from pipeline.aggregation.readers import Reader
 from pipeline.model.aggregates import OUTCOMES
+from pipeline.model.kinds import KINDS
 from pipeline.model.volumes import without_strays
 
 _DAYS_BEFORE, _DAYS_AFTER = timedelta(days=28), timedelta(days=7)
@@ -21,6 +22,8 @@ _LONGEST = timedelta(days=730)
 class Filter:
     condition: str
     value: str | None
+    is_amount: bool = False
+    """Its values are numbers, which can be added up."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +42,13 @@ class FilterUse:
     """From entry. None runs to the experiment's end."""
     total: str | None
     """Its column of unit_totals, which stands for its rows where nothing is joined."""
+    is_primary: bool
+    settles: bool
+    """Its source, or that of the exposures, is complete only after some days."""
+    settled_through: date
+    """The last day whose rows are complete."""
+    settled_until_us: int
+    """The end of that day."""
 
     @property
     def reader(self) -> Reader:
@@ -66,6 +76,8 @@ class Scan:
     readings: list[FilterUse]
     since: datetime
     until: datetime
+    followed_until_us: dict[int, int]
+    """By reading, until when its rows are followed after their windows have closed. It is 0 for a guardrail."""
 
     @property
     def filters(self) -> list[Filter]:
@@ -95,9 +107,21 @@ class EntrySpan:
 
     def last_counted(self, query: ExperimentQuery, reading: FilterUse) -> date:
         """The last day on which a row can count."""
-        if reading.closes is None:
-            return query.last_day
-        return self.last + timedelta(days=-(-reading.closes // clock.DAY) - reading.reader.dated)
+        last = self.last_within(query, reading.closes, reading.reader)
+        return min(last, reading.settled_through) if reading.settles else last
+
+    def last_within(self, query: ExperimentQuery, closes: timedelta | None, reader: Reader) -> date:
+        """The last day that a unit's window reaches."""
+        return query.last_day if closes is None else self.last + timedelta(-(-closes // clock.DAY) - reader.dated)
+
+    def last_followed(self, query: ExperimentQuery, reading: FilterUse) -> date:
+        """The last day whose rows are counted by age."""
+        last = max(self.last_counted(query, reading), query.last_day if reading.is_primary else date.min)
+        return min(last, reading.settled_through)
+
+
+def _microseconds(time: datetime) -> int:
+    return (time - clock.EPOCH) // clock.MICROSECOND
 
 
 def plan_readings(plan: Plan) -> list[FilterUse]:
@@ -114,6 +138,8 @@ def _readings(plan: Plan, query: ExperimentQuery, metric: str, numbers: Iterator
     for part, column in zip(query.parts[metric], OUTCOMES, strict=False):
         reader, funnel = part.route.reader, part.metric.steps
         value = query.metrics[metric].values.get(column)
+        settled = plan.settled_through(query, reader)
+        is_amount = bool(part.value) and KINDS[part.metric.kind].value_type == "numbers" and not plan.is_counts
         # In one row a unit, a funnel has no steps in time: it is one condition.
         steps = [[step] for step in funnel] if funnel and not plan.needs_no_join else [list(funnel)]
         for step, texts in enumerate(steps):
@@ -124,10 +150,14 @@ def _readings(plan: Plan, query: ExperimentQuery, metric: str, numbers: Iterator
                 part=part.name,
                 step=step,
                 source=_source(plan, query, reader.name),
-                filter=Filter(part.condition(*texts), part.value),
+                filter=Filter(part.condition(*texts), part.value, is_amount),
                 opens=part.window.since,
                 closes=part.window.until,
                 total=value.total if value else None,
+                is_primary=metric == query.experiment.primary,
+                settles=settled < plan.as_of,
+                settled_through=settled,
+                settled_until_us=_microseconds(plan.end_of(settled, reader)),
             )
 
 
@@ -145,6 +175,9 @@ def plan_scans(plan: Plan, readings: list[FilterUse], spans: list[EntrySpan]) ->
     for source in plan.metrics.sources:
         if own := [reading for reading in readings if reading.source is source]:
             first = min(spans[each.experiment].first for each in own)
-            last = max(spans[each.experiment].last_counted(plan.experiments[each.experiment], each) for each in own)
-            until = clock.midnight(min(last, plan.as_of) + clock.DAY, zone)
-            yield Scan(source, own, clock.midnight(first, zone), until)
+            last = [spans[each.experiment].last_followed(plan.experiments[each.experiment], each) for each in own]
+            followed = {
+                each.number: _microseconds(plan.end_of(day, each.reader)) * each.is_primary
+                for each, day in zip(own, last, strict=True)
+            }
+            yield Scan(source, own, clock.midnight(first, zone), clock.midnight(max(last) + clock.DAY, zone), followed)

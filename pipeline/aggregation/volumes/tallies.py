@@ -1,6 +1,7 @@
 """From the rows of sql/volumes/by_day.sql and by_segment.sql to the tallies of one reading."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from itertools import pairwise
 from typing import Any
@@ -9,12 +10,15 @@ import numpy as np
 
 from pipeline.aggregation.census import Census
 from pipeline.model.aggregates import Counts, Floats
+from pipeline.model.cohorts import AGES, Cohorts, RowsByAge
 from pipeline.model.volumes import SegmentTally, Tally
 
 Rows = Sequence[tuple[Any, ...]]
 
 _COLUMNS = ("rows", "empty", "duplicates", "units", "units_empty", "units_duplicated")
 _UNITS = _COLUMNS.index("units")
+_KEYS = 4
+"""A row of by_day.sql starts with its variant, its two days and `is_in_window`, and ends with two sums of values."""
 _FEWEST_COHORTS = 3
 _ROUNDS = 3
 
@@ -34,27 +38,56 @@ def by_segment(rows: Rows, variants: int, segment: int) -> SegmentTally:
     return SegmentTally(values=tuple(values), tally=_tally(counts))
 
 
-def by_day(
-    rows: Rows, census: Census, first: date, days: int, last_counted: date
-) -> tuple[Tally, tuple[tuple[float, ...], ...]]:
-    """The tally over so many days from the first, and the units that would usually have a row on each."""
-    variants = len(census.entered)
-    counts = np.zeros((variants, days, len(_COLUMNS)), np.int64)
-    by_age, entered = np.zeros((variants, days, days)), np.zeros((variants, days))
+def as_table(rows: Rows) -> Floats:
+    """The rows of by_day.sql as [row, column], with each day as its ordinal."""
+    numbers = [(row[0], row[1].toordinal(), row[2].toordinal(), *row[3:]) for row in rows]
+    return np.array(numbers, float).reshape(-1, _KEYS + len(_COLUMNS) + 2)
+
+
+def _entered(census: Census, first: date, days: int) -> Floats:
+    """[variant, day]"""
+    entered = np.zeros((len(census.entered), days))
     for day, units in zip(census.days, census.entered.T, strict=False):
         if 0 <= (day - first).days < days:
             entered[:, (day - first).days] = units
-    start = first.toordinal()
-    table = np.array(
-        [(row[0], row[1].toordinal() - start, row[2].toordinal() - start, *row[3:]) for row in rows], np.int64
-    ).reshape(-1, 3 + len(_COLUMNS))
-    arm, entry_day, row_day = table[:, :3].T
-    shown = (entry_day >= 0) & (entry_day <= row_day) & (row_day < days)
-    np.add.at(counts, (arm[shown], row_day[shown]), table[shown, 3:])
-    by_age[arm[shown], row_day[shown], (row_day - entry_day)[shown]] = table[shown, 3 + _UNITS]
-    usual = _usual(by_age, entered, (last_counted - first).days)
-    usual[:, (last_counted - first).days + 1 :] = 0
-    return _tally(counts), tuple(map(tuple, usual.round(2).tolist()))
+    return entered
+
+
+def cohorts(table: Floats, census: Census, first: date, last_entry: date, last_day: date) -> Cohorts:
+    entered = _entered(census, first, (last_entry - first).days + 1)
+    arm, entry_day, row_day, is_in_window = table[:, :_KEYS].astype(int).T
+    cohort, age = entry_day - first.toordinal(), row_day - entry_day
+    kept = (cohort >= 0) & (cohort < entered.shape[1]) & (age >= 0) & (age < AGES) & (row_day <= last_day.toordinal())
+    sums = np.zeros((2, *entered.shape, AGES, 4))
+    columns = [_KEYS + _UNITS, _KEYS, -2, -1]
+    sums[is_in_window[kept], arm[kept], cohort[kept], age[kept]] = table[kept][:, columns]
+    counted, followed = (RowsByAge(*np.moveaxis(each, -1, 0)) for each in (sums[1], sums.sum(0)))
+    return Cohorts(first, entered, last_day, counted, followed)
+
+
+def by_day(
+    table: Floats, census: Census, first: date, days: int, last_counted: date
+) -> tuple[Tally, tuple[tuple[float, ...], ...]]:
+    """The tally over so many days from the first, and the units that would usually have a row on each."""
+    variants = len(census.entered)
+    sums, by_age = np.zeros((variants, days, len(_COLUMNS) + 2)), np.zeros((variants, days, days))
+    start, last = first.toordinal(), (last_counted - first).days
+    arm, entry_day, row_day, is_in_window = (table[:, :_KEYS].astype(int) - [0, start, start, 0]).T
+    shown = (is_in_window > 0) & (entry_day >= 0) & (entry_day <= row_day) & (row_day < days) & (row_day <= last)
+    np.add.at(sums, (arm[shown], row_day[shown]), table[shown, _KEYS:])
+    by_age[arm[shown], row_day[shown], (row_day - entry_day)[shown]] = table[shown, _KEYS + _UNITS]
+    usual = _usual(by_age, _entered(census, first, days), last)
+    usual[:, max(last + 1, 0) :] = 0
+    tally = _tally(sums[..., :-2].astype(np.int64))
+    if (amount := sums[..., -2]).any() and np.isfinite(sums).all():
+        # Sums of floats differ in their last digits with the order in which threads add them.
+        size, digits = sums[..., -1].sum() / np.abs(amount).sum(), 5 - int(np.log10(np.abs(amount).max()))
+        tally = replace(tally, amount=_nested(amount.round(digits)), typical_amount=float(f"{size:.3g}"))
+    return tally, _nested(usual.round(2))
+
+
+def _nested(array: Floats) -> tuple[tuple[float, ...], ...]:
+    return tuple(map(tuple, array.tolist()))
 
 
 def _usual(active: Floats, entered: Floats, last_counted: int) -> Floats:

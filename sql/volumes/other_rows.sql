@@ -1,0 +1,24 @@
+-- One row per variant: its units' rows in a reading's source that the reading's filter does not match, from entry on.
+{% import "macros.sql" as macros %}
+{% set reader = reading.reader %}
+with others as (
+    select
+        {{ reader.table.unit.sql }} as join_id,
+        {{ macros.as_written(reader) if reader.dated else macros.instant(reader, plan.origin) }} as happened_at
+    from {{ reader.relation }}
+    where {{ reader.table.time.sql }} >= {{ reader.bound(since) | literal }} and not coalesce({{ condition }}, false)
+),
+
+by_unit as (
+    select cell, count(*) as unit_rows
+    from others
+    inner join step.unit_windows_{{ reading.source.name }} using (join_id)
+    where experiment = {{ reading.experiment }} and happened_at >= counts_from and happened_at < counts_until
+    group by cell, unit_id
+)
+
+select arm, phase, cast(sum(unit_rows) as double) as all_rows, sum(cast(unit_rows as double) * unit_rows) as squares
+from by_unit
+inner join step.cell_segments using (cell)
+where segment = 0
+group by arm, phase
