@@ -85,7 +85,8 @@ def ship(experiment: ExperimentResult, *, contested: bool) -> str:
         if not (row.mean or row.control_mean or row.standard_error):
             silent.append(metric.title)
         elif loss := _limit(row, metric, metric.margin, good=False):
-            losses.append(loss)
+            limit = f" (within its limit of {numbers.percent(metric.margin)})" if metric.margin and row.clears else ""
+            losses.append(loss + limit)
     if losses:
         said += f"; {numbers.listing(losses)} {'is' if len(losses) == 1 else 'are'} not ruled out"
     if silent:
