@@ -73,7 +73,8 @@ def _differs(experiment: ExperimentResult, before: Told) -> bool:
         return True
     if experiment.verdict == "ship":
         return before.winner is not None and before.winner != experiment.winner
-    return experiment.verdict == "keep_running" and before.out is not None and set(before.out) != set(experiment.out)
+    names_arms = experiment.verdict in ("keep_running", "invalid")
+    return names_arms and before.out is not None and set(before.out) != set(experiment.out)
 
 
 def correction(experiment: ExperimentResult, sent: Told) -> str:
@@ -81,7 +82,8 @@ def correction(experiment: ExperimentResult, sent: Told) -> str:
     if experiment.holdout or verdicts.closure(experiment):
         return ""
     if sent.verdict in ("ship", "keep_control"):
-        withdrawn = _differs(experiment, sent)
+        still_stopped = sent.verdict == "keep_control" and sent.out and set(sent.out) <= set(experiment.out)
+        withdrawn = _differs(experiment, sent) and not still_stopped
     else:
         back_in = set(sent.out or ()) - set(experiment.out)
         withdrawn = sent.verdict == "keep_running" and experiment.verdict != "keep_control" and bool(back_in)
