@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from pipeline.analysis import health
-from pipeline.analysis.decision import freezing
+from pipeline.analysis.decision import freezing, reasons
 from pipeline.analysis.decision.rule import GUARDRAIL_PENDING, LIKELY_HARM
-from pipeline.analysis.decision.schedule import Schedule, schedule
+from pipeline.analysis.decision.schedule import Schedule, schedule, spoiled
 from pipeline.analysis.decision.verdict import conclude, conclude_invalid, judge
 from pipeline.analysis.measurement import facts
 from pipeline.analysis.measurement.adjusting import Imbalance, settle_adjustments
 from pipeline.analysis.measurement.comparing import Subject
 from pipeline.analysis.measurement.explaining import explain
 from pipeline.analysis.measurement.interactions import interactions
-from pipeline.analysis.measurement.measuring import Measured, measure_all
+from pipeline.analysis.measurement.measuring import OVERALL, Measured, measure_all
 from pipeline.analysis.measurement.questions import answer
 from pipeline.analysis.measurement.readings import Running, running_effects, running_totals
 from pipeline.analysis.measurement.tabulating import tabulate
@@ -26,6 +26,7 @@ from pipeline.model.aggregates import Aggregates
 from pipeline.model.errors import AbreportError
 from pipeline.model.results import ExperimentResult
 from pipeline.model.state import FIRST_NIGHT, ExperimentState
+from pipeline.stats.arrays import take
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,8 @@ def analyse(
     )
     result = explain(answer(tabulate(result, metrics, running), metrics, aggregates), experiment, aggregates)
     ruling = judge(metrics, timing)
-    if ruling.called or timing.finished:
+    is_flat = timing.rule.is_futile(timing.night, take(metrics[0].position, OVERALL), ruling)
+    if ruling.called or timing.finished or is_flat:
         result = replace(result, interactions=interactions(config, result, aggregates))
     checks = health.run_checks(
         health.CheckContext(config, result, aggregates, timing, metrics, running, ruling, earlier, measured.imbalance)
@@ -124,5 +126,12 @@ def failed(
     config: Config, name: str, error: AbreportError, as_of: date, earlier: ExperimentState = FIRST_NIGHT
 ) -> ExperimentResult:
     """The result of an experiment whose data could not be read. It has no numbers, and keeps an earlier "Stop"."""
-    out = earlier.comparable.out if earlier.comparable else ()
-    return replace(facts.experiment(config, name, as_of), verdict="error", reason=error.public, out=out)
+    result, last = (
+        replace(facts.experiment(config, name, as_of), verdict="error", reason=error.public),
+        earlier.comparable,
+    )
+    if last is None or last.decision or result.decision:
+        return result
+    out = tuple(variant for variant in last.out if variant not in result.stopped)
+    why = reasons.all_out(last, out, spoiled(last) if last.verdict == "invalid" else ())
+    return replace(result, out=out, holds=(why,)) if out else result

@@ -1,6 +1,6 @@
 """The true effect under the headline prior with its point mass at 0: what is left of an estimate once luck is out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -176,15 +176,6 @@ def baseline_given(effect: Effect, difference: Floats) -> Floats:
     """The control's mean, had the true difference been this. Part of a challenger's luck is the control's bad luck."""
     spread = effect.spread
     return np.asarray(effect.control_mean + spread.covariance / spread.difference * (effect.difference - difference))
-
-
-def over_the_same_phases(effect: Effect) -> Effect:
-    """With the control's mean weighted by phase as the difference is, in place of the raw one.
-
-    Heavy users enter first, so after a ramp from 90/10 the raw mean is mostly theirs, and the difference is not.
-    """
-    own, pooled = (replace(spread, covariance=spread.control) for spread in (effect.own, effect.pooled))
-    return replace(effect, control_mean=effect.control_adjusted, own=own, pooled=pooled)
 
 
 @quiet

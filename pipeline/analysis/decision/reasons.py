@@ -116,7 +116,7 @@ def _why_out(experiment: ExperimentResult, variant: str, spoiled: Collection[str
     return f"{name} {', and '.join(broken)}{despite}"
 
 
-def _all_out(experiment: ExperimentResult, names: Sequence[str], spoiled: Collection[str] = ()) -> str:
+def all_out(experiment: ExperimentResult, names: Sequence[str], spoiled: Collection[str] = ()) -> str:
     if len(names) <= _MOST_NAMED:
         return "; ".join(_why_out(experiment, variant, spoiled) for variant in names) + "."
     primary = experiment.metrics[0]
@@ -128,7 +128,7 @@ def keep_control(experiment: ExperimentResult) -> str:
     out = [name for name in verdicts.challengers(experiment) if name in experiment.out] or list(experiment.out)
     if not out and experiment.stopped:
         return "Every new variant has been stopped."
-    return _all_out(experiment, out or verdicts.challengers(experiment))
+    return all_out(experiment, out or verdicts.challengers(experiment))
 
 
 def _held_back(experiment: ExperimentResult, variant: str) -> str:
@@ -189,13 +189,13 @@ def _unproven(experiment: ExperimentResult, variant: str) -> str:
 
 def undecided(experiment: ExperimentResult, variant: str, held: Sequence[Hold]) -> str:
     """For `keep_running` and `inconclusive`, from what holds back the challenger that is nearest to a win."""
-    if not any(experiment.units.values()):
+    if not any(experiment.units.values()) or verdicts.state(experiment) == "upcoming":
         return nobody(experiment)
     if experiment.holdout:
         return _held_back(experiment, variant)
     said = _held(experiment, variant, held)
     # While the rest run on, the thing to do is to stop those that are out, so their reason comes first.
-    return f"{_all_out(experiment, out)} {said}" if (out := verdicts.to_stop(experiment)) else said
+    return f"{all_out(experiment, out)} {said}" if (out := verdicts.to_stop(experiment)) else said
 
 
 def _held(experiment: ExperimentResult, variant: str, held: Sequence[Hold]) -> str:
@@ -222,7 +222,7 @@ def futile(experiment: ExperimentResult, variant: str) -> str:
     best = ", the best of the new variants," if len(verdicts.challengers(experiment)) > 1 else ""
     said = f"{who}{best} is not shown {goal} {metric.title}, and running on is unlikely to change that."
     out = [name for name in experiment.out if name not in experiment.stopped]
-    return f"{said} {_all_out(experiment, out)}" if out else said
+    return f"{said} {all_out(experiment, out)}" if out else said
 
 
 def nobody(experiment: ExperimentResult) -> str:
@@ -237,7 +237,7 @@ def invalid(experiment: ExperimentResult, spoiled: Collection[str]) -> str:
     faults = [(check.summary or _UNNAMED_FAULT).rstrip(".") for check in experiment.health if check.status == "fail"]
     untrusted = f"cannot be trusted: {'; '.join(list(dict.fromkeys(faults))[:_MOST_NAMED])}."
     if out := verdicts.to_stop(experiment):
-        return f"{_all_out(experiment, out, spoiled)} The rest of the result {untrusted}"
+        return f"{all_out(experiment, out, spoiled)} The rest of the result {untrusted}"
     return f"The result {untrusted}"
 
 

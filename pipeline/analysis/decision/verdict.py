@@ -114,7 +114,8 @@ def _is_futile(
     if earlier and earlier.futile and (earlier.start, earlier.end) == (result.start, result.end):
         return True
     name = primary.facts.name
-    is_held = any(check.holds_win and check.status != "ok" for check in result.health)
+    # Two experiments whose effects cancel each look flat.
+    is_held = result.interactions or any(check.holds_win and check.status != "ok" for check in result.health)
     if is_held or name in spoiled(result) or timing.waits_for(None) or timing.waits_for(name):
         return False
     return bool(timing.rule.is_futile(timing.night, take(primary.position, OVERALL), ruling))
