@@ -38,7 +38,8 @@ def collect(plan: Plan, query: ExperimentQuery, census: Census, returned: Return
 
     def likeness(name: str) -> Hashable:
         columns = query.metrics[name]
-        return tuple(columns.values), columns.quantile, columns.last_entry, columns.to_date is None, columns is primary
+        spans = columns.last_entry, columns.has_window, columns.to_date is None
+        return tuple(columns.values), columns.quantile, spans, columns is primary
 
     def collect_alike(names: list[str]) -> Iterator[MetricAggregates]:
         stack = [query.metrics[name] for name in names]
@@ -141,7 +142,7 @@ class _SegmentRows:
 
     def to_date(self, stack: Sequence[MetricColumns]) -> Moments | None:
         last_entry = stack[0].last_entry
-        name = "first_week" if last_entry == self._plan.as_of_end else "to_date"
+        name = "to_date" if stack[0].has_window else "first_week"
         values = [{**columns.values, name: columns.to_date} for columns in stack if columns.to_date]
         return self._of_values(values, last_entry).pool(3) if values else None
 

@@ -24,10 +24,9 @@ from pipeline.aggregation.metrics import (
 from pipeline.aggregation.readers import Route
 from pipeline.config import Cap
 from pipeline.model.aggregates import DAYS_IN, DISTANT_PAST, OUTCOMES, RECENT_PAST, Column
+from pipeline.model.filters import are_disjoint
 from pipeline.model.kinds import KINDS
 from pipeline.sql_rendering import Names, fragment, length
-
-_EQUALS_TEXT = re.compile(r"\s*(\w+)\s*=\s*'([^']*[^\W\d][^']*)'\s*")
 
 Shared = TypeVar("Shared", UnitValue, PercentileCap, QuantileSpec)
 
@@ -108,7 +107,7 @@ class _SourcePlanner:
         value = None
         if metric.value and (sql := part.value):
             value = self._names.once(self._values, sql, _subject(part.conditions()) or self.name, metric.value)
-        return MetricRows(steps, value, "happened_at" if self._has_times else "0", _are_disjoint(metric.steps))
+        return MetricRows(steps, value, "happened_at" if self._has_times else "0", are_disjoint(metric.steps))
 
     def total(self, part: Part, window: Window, column: Column, name: str) -> str:
         macro = f"{column}_of_row" if self.rows_are_units else column
@@ -162,12 +161,6 @@ class _SourcePlanner:
         else:
             words = f"within {length(window.until)}"
         return self._window_names.once(self._windows, window, words)
-
-
-def _are_disjoint(steps: Sequence[str]) -> bool:
-    """Whether no row can match two steps, because each holds one and the same column equal to a word of its own."""
-    matches = [match for step in steps if (match := _EQUALS_TEXT.fullmatch(step))]
-    return len({match[1] for match in matches}) <= 1 and len({match[2].lower() for match in matches}) == len(steps)
 
 
 def _subject(conditions: list[str]) -> str:
@@ -224,6 +217,7 @@ class _MetricPlanner:
         is_explained = self._with_parts and len(parts) == 1 and (first.role == "primary" or first.metric.currency)
         totals = self._parts(first, values["value"]) if is_explained else ()
         columns = MetricColumns(values, None, last_entry, tallies, to_date, first.role != "secondary", totals)
+        columns = replace(columns, has_window=first.metric.window is not None)
         for shown in columns.outcomes.values() if columns.decides else ():
             self._names.once(self._largest, (values["value"], shown), "largest", shown.name)
         return columns

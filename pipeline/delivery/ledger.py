@@ -36,6 +36,8 @@ class Seen(BaseModel, frozen=True):
     title: str | None = None
     definition: str | None = None
     decision: tuple[date, str] | None = None
+    recounted_on: date | None = None
+    """The night of the latest material change since it was closed."""
 
 
 class Receipt(BaseModel, frozen=True):

@@ -10,6 +10,7 @@ from pipeline.history.store import Store
 from pipeline.model.results import ExperimentResult, Night
 from pipeline.report.announcements import Told, told
 from pipeline.report.digest import Digest, Entry, digest
+from pipeline.report.recounts import recount
 from pipeline.text import numbers
 from pipeline.text.verdicts import closure, state
 
@@ -102,7 +103,8 @@ def _knows_of_decision(experiment: ExperimentResult, last: Mapping[str, Seen] | 
     assert experiment.decision
     if last is None:
         return experiment.carried and experiment.decision.on <= day - _RECENT
-    return experiment.name in last and last[experiment.name].decision == _seen(experiment, None).decision
+    known, now = last.get(experiment.name), _seen(experiment, None)
+    return known is not None and (known.decision, known.recounted_on) == (now.decision, now.recounted_on)
 
 
 def _against(experiment: ExperimentResult, seen: Seen | None) -> ExperimentResult:
@@ -140,4 +142,5 @@ def _seen(experiment: ExperimentResult, before: Seen | None) -> Seen:
         title=said.title,
         definition=(untold or experiment).definition,
         decision=(decision.on, decision.variant) if decision else None,
+        recounted_on=change.on if (change := recount(experiment)) else None,
     )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from pipeline.model.results import ExperimentResult, Verdict
+from pipeline.report import recounts
 from pipeline.text import verdicts
 
 _UNQUOTED: dict[Verdict | None, str] = {
@@ -46,7 +47,7 @@ def change(experiment: ExperimentResult, before: Told | None) -> str:
     """What is new to a reader who was last told `before`. Empty when nothing is."""
     headline, state = verdicts.headline(experiment), verdicts.state(experiment)
     if state == "closed":
-        return headline
+        return headline + recounts.news(experiment)
     if before is None:
         is_quiet = state in ("keep_running", "upcoming", "holdout") and not verdicts.to_stop(experiment)
         return "New" if is_quiet and not verdicts.is_futile(experiment) else f"{headline} (new)"

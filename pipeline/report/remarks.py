@@ -3,7 +3,7 @@
 from operator import itemgetter
 
 from pipeline.model.results import Check, ExperimentResult, Interaction
-from pipeline.report import effects, methods, outlook, registration, schedule
+from pipeline.report import effects, methods, outlook, recounts, registration, schedule
 from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers, verdicts
 
@@ -31,6 +31,7 @@ def notes(experiment: ExperimentResult) -> list[str]:
         trigger(experiment),
         *(_best_pair(experiment, each) for each in experiment.interactions[:_MOST_LINES]),
         _best_bet(experiment),
+        recounts.remark(experiment),
         *_decision(experiment),
         *(verdicts.tiny(effect.row) for effect in effects.leading(experiment)[:1]),
         *(_overruled(check) for check in experiment.health if check.accepted),

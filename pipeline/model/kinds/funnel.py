@@ -11,6 +11,7 @@ KIND = MetricKind(
     past="rows",
     needs_times=True,
     more_rows="raise",
+    counts_copies=True,
     posterior="beta",
     test="chi_squared",
     parts=lambda steps: [
