@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from pipeline.aggregation.currencies import refuse_mixed_currencies
 from pipeline.aggregation.plan import Plan
 from pipeline.aggregation.readers import Reader
 from pipeline.engines import Engine
@@ -17,6 +18,7 @@ def readers_checked(plan: Plan) -> list[Reader]:
 
 
 def refuse_impossible_rows(plan: Plan, engine: Engine) -> None:
+    refuse_mixed_currencies(plan, engine)
     if plan.is_counts:
         _refuse_wrong_counts(plan, engine, plan.exposures[0])
         _refuse_subtotals(plan, engine, plan.exposures[0])

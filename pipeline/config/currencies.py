@@ -14,7 +14,8 @@ _CURRENCY = {"currency", "ccy", "währung", "waehrung", "devise", "moneda", "moe
 _CODE = {"code", "iso", "id"}
 _MONEY = {"amount", "revenue", "price", "spend", "sales", "cost", "profit", "gmv", "subtotal"}
 _SALE = {"order", "transaction", "payment", "purchase", "billing", "local", "original"}
-_CONVERTED = {"usd", "eur", "gbp", "dollars", "euros", "converted", "reporting", "home"}
+_CODES = "usd eur gbp chf jpy cny cad aud nzd inr brl mxn sek nok dkk pln czk sgd hkd krw zar"
+_CONVERTED = {*_CODES.split(), "dollars", "euros", "converted", "reporting", "home"}
 
 
 def unconverted_amounts(config: Config, metric: str) -> list[Metric]:

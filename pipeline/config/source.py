@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from pydantic import PrivateAttr, field_validator, model_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from pipeline.config.values import Duration, Name, Section, Text, Zone
 
@@ -13,7 +13,7 @@ Format = Literal["parquet", "csv", "json", "xlsx", "delta", "iceberg"]
 
 _DATABASE_ADDRESS = re.compile(
     r"^jdbc:|^(\w+\+\w+|postgres\w*|mysql|mariadb|mssql|oracle|snowflake|bigquery|redshift|clickhouse|sqlite|duckdb)://"
-    r"|(^|[\s;])(password|pwd)\s*=|^[\w.-]{2,}:[^/\\].*@",
+    r"|^iceberg://|(^|[\s;])(password|pwd)\s*=|^[\w.-]{2,}:[^/\\].*@",
     re.IGNORECASE,
 )
 
@@ -33,11 +33,13 @@ class Source(Section):
     path: Text | None = None
     """A file, folder or glob, relative to the config or at an s3://, gs://, az:// or https:// address."""
     database: Text | None = None
-    """A DuckDB or SQLite file, or a SQLAlchemy URL. ${NAME} comes from the environment. It is only ever read."""
+    """A DuckDB or SQLite file, a SQLAlchemy URL or iceberg://CATALOG. ${NAME} comes from the environment."""
     table: Text | None = None
     """A table of the database, or without one of Spark's catalog."""
     sql: Text | None = None
     """A query, of the database if there is one, else of other sources."""
+    connect_args: dict[str, str | bool | int | float] = Field(default_factory=dict)
+    """Further arguments for the driver of a SQLAlchemy URL. ${NAME} comes from the environment."""
     frame: bool = False
     """Its rows are a data frame that is given to `pipeline.run`."""
     unit: Text | None = None
@@ -45,7 +47,7 @@ class Source(Section):
     time: Text | None = None
     """The column that says when the row happened."""
     timezone: Zone | None = None
-    """The zone of times that name none. Default: the project's."""
+    """The zone of times that name none. Default: the project's, and UTC for numbers that count from 1970."""
     time_format: str | None = None
     """How times are written, where the text is ambiguous, such as "%m/%d/%Y"."""
     key: Text | None = None
@@ -126,6 +128,8 @@ class Source(Section):
             raise ValueError("a `database` needs either `table` or `sql`")
         if not (self.path or self.database or self.table or self.sql or self.frame):
             raise ValueError("say where its rows are, with `path`, `database` or `sql`")
+        if self.connect_args and not self.database:
+            raise ValueError("`connect_args` is only for a source with a `database`")
         if self.updated and not (self.key or (self.database and self.table)):
             raise ValueError("`updated` chooses among rows with one `key`; add `key`, the column of the row's own id")
         for key in ("format", "sheet", "delimiter", "encoding"):

@@ -20,7 +20,8 @@ from pipeline.sources.locations.addresses import without_secrets
 from pipeline.sources.locations.databases import read_database
 from pipeline.sources.locations.files import Place
 from pipeline.sources.locations.frames import read_frame
-from pipeline.sources.locations.lakes import read_delta, read_iceberg
+from pipeline.sources.locations.iceberg import read_iceberg
+from pipeline.sources.locations.lakes import read_delta
 from pipeline.sources.locations.queries import query_of
 from pipeline.sources.locations.stored_file import File
 from pipeline.sources.open_rows import OpenRows

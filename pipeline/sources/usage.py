@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from pipeline.config import Config
+from pipeline.config.currencies import names_a_currency, unconverted_amounts
 from pipeline.config.slices import filters_of
 from pipeline.model.aggregates import DISTANT_PAST
 from pipeline.sources.locations.queries import query_of
@@ -12,6 +13,8 @@ from pipeline.sources.typing.fields import is_named_in, matching
 from pipeline.sources.typing.mentions import BadSyntax
 
 _ZONES_APART = timedelta(days=2)
+_ANY_CURRENCY = "(currency)"
+"""Among the texts of a usage, this stands for every column that names a currency."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,10 @@ class Usage:
     def columns(self, columns: Iterable[str]) -> list[str]:
         columns = list(columns)
         text = "\n".join(self.texts or ())
-        return [column for column in columns if is_named_in(column, text)] or columns
+        has_amounts = _ANY_CURRENCY in (self.texts or ())
+        return [
+            each for each in columns if is_named_in(each, text) or (has_amounts and names_a_currency(each))
+        ] or columns
 
     def time_among(self, columns: Iterable[str]) -> str | None:
         """The column by which to leave out earlier days, given those that hold dates or times."""
@@ -111,6 +117,8 @@ def _texts(config: Config, name: str) -> Iterator[str | None]:
     yield from (source.unit, source.time, source.key, source.updated, source.units)
     yield from (sql for _, its_source, sql in config.conditions() if its_source == name)
     yield from (metric.value for metric in config.metrics.values() if metric.source == name)
+    if any(part.source == name for metric in config.metrics for part in unconverted_amounts(config, metric)):
+        yield _ANY_CURRENCY
     for title, experiment in config.experiments.items():
         if experiment.source == name:
             yield experiment.variant

@@ -17,6 +17,8 @@ select
         when regexp_full_match(lower({{ text }}), '[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}') then lower({{ text }})
         else {{ text }}
     end
+    {% elif form.name == "currency" %}
+    nullif(nullif(upper(trim(cast({{ text }} as varchar))), ''), '\N')
     {% elif form.name == "utc" %}
     make_timestamptz(epoch_us({{ text }}))
     {% elif form.name == "microseconds" %}

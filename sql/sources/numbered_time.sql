@@ -2,8 +2,8 @@
 -- It counts seconds to nanoseconds since 1970, or a spreadsheet's or Julian days, or has the digits of 20260301.
 {% set number = "try_cast(" ~ text ~ " as double)" %}
 select
-    {% if form.name == "epoch" %}
-    make_timestamptz(
+    {% if form.name in ("epoch", "local_epoch") %}
+    make_timestamp{{ "tz" if form.name == "epoch" }}(
         case
             when {{ number }} between 1e8 and 4.1e9 then cast({{ number }} * 1e6 as bigint)
             when {{ number }} between 1e11 and 4.1e12 then cast({{ number }} * 1e3 as bigint)

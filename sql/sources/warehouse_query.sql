@@ -1,5 +1,5 @@
 -- In any database: a source's own query. As a subquery it can only be a select. Oracle takes no `as` here.
-select *
+select {{ selected | join(", ") or "*" }}
 from (
 {{ query }}
 ) own_query  -- noqa: AL01

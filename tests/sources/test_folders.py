@@ -10,7 +10,7 @@ import zipfile
 import pytest
 
 from pipeline.model.errors import DataError
-from pipeline.sources.locations.stored_file import zstd
+from pipeline.sources.locations.compression import zstd
 
 TEXTS = {"csv": "id,n\n{0},1\n", "json": '{{"id": {0}, "n": 1}}\n'}
 

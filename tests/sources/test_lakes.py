@@ -229,6 +229,8 @@ def iceberg(location):
     for rows in (orders(1, 2), orders(3), orders(4, year=2025)):
         table.append(rows)
     table.delete("id = 2")
+    with table.io.new_output(f"{location}/metadata/version-hint.text").create() as hint:
+        hint.write(table.metadata_location.rpartition("/")[2].encode() + b"\n")
     return table
 
 
@@ -292,7 +294,7 @@ def test_rows_that_iceberg_only_marks_as_deleted_are_left_out(read, tmp_path):
     deletes.spec_id = 0
     with table.transaction() as change, change.update_snapshot().fast_append() as snapshot:
         snapshot.append_data_file(deletes)
-    assert sorted(read(path="orders", unit="id").units()) == ["1", "4"]
+    assert sorted(read(path=table.metadata_location, unit="id").units()) == ["1", "4"]
 
 
 @pytest.mark.parametrize("write", [delta, iceberg])

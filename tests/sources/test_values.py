@@ -161,3 +161,10 @@ def test_times_with_and_without_offsets_meet_in_the_stated_zone(read):
 def test_a_time_format_also_reads_typed_numbers(read):
     source = read({"rows.parquet": "select 2026030210 as ts"}, time="ts", time_format="%Y%m%d%H")
     assert source.times() == ("local", ["2026-03-02 10:00:00"])
+
+
+@pytest.mark.parametrize("written", ["1772445600", "1772445600000"])
+def test_a_count_from_1970_is_on_the_clock_of_a_sources_timezone(read, written):
+    files = {"rows.csv": f"id,ts\n1,{written}\n"}
+    assert read(files, time="ts", timezone="America/Los_Angeles").times() == ("local", ["2026-03-02 10:00:00"])
+    assert read(files, time="ts", project_zone="Asia/Tokyo").times() == ("instant", ["2026-03-02 10:00:00+00"])

@@ -82,6 +82,38 @@ def test_types_keep_their_meaning(read, database):
     assert "s3cr" not in repr(source.open())
 
 
+@pytest.mark.parametrize("keys", [{"table": "moments"}, {"sql": "select * from moments where id < 9 -- all"}])
+def test_a_timestamp_is_an_instant_whatever_the_zone_of_the_session(read, mariadb, database, monkeypatch, keys):
+    _, cursor = mariadb
+    cursor.execute("set time_zone = '+00:00'")
+    cursor.execute("create or replace table moments (id int, ts timestamp(3) null, wall datetime, `5%` int)")
+    cursor.execute("insert into moments values (1, '2026-03-01 23:30:00.25', '2026-03-01 23:30', 5), (2, 0, null, 6)")
+    monkeypatch.setenv("ZONE", "+09:00")
+    keys = keys | {"database": database, "connect_args": {"init_command": "set time_zone = '${ZONE}'"}}
+    assert read(**keys, time="ts").times() == ("instant", ["2026-03-01 23:30:00.25+00", None])
+    assert read(**keys, time="wall").times() == ("local", ["2026-03-01 23:30:00", None])
+    assert read(**keys).numbers("5%") == [5, 6]
+
+
+def test_connect_args_reach_the_driver_and_no_message(read, database, monkeypatch):
+    address = database.replace(":${DB_PASSWORD}", "")
+    source = read(database=address, connect_args={"password": "${DB_PASSWORD}", "connect_timeout": 5}, table="orders")
+    assert len(source.numbers("total")) == 4
+    with pytest.raises(DataError, match="cannot be reached") as refusal:
+        read(database=database, connect_args={"init_command": "${DB_PASSWORD}"}, table="orders").open()
+    assert "s3cr" not in str(refusal.value)
+
+
+def test_a_dialect_with_a_limit_is_asked_for_no_more_rows_at_once(read, database, monkeypatch):
+    from pipeline.sources.locations.sqlalchemy_databases import _ROWS_A_FETCH
+
+    monkeypatch.setitem(_ROWS_A_FETCH, "mysql", _ROWS_A_FETCH["redshift"])
+    sizes, fetchmany = [], pymysql.cursors.SSCursor.fetchmany
+    monkeypatch.setattr(pymysql.cursors.SSCursor, "fetchmany", lambda it, n: sizes.append(n) or fetchmany(it, n))
+    assert read(database=database, sql="select seq from seq_1_to_2500").numbers("seq") == list(range(1, 2501))
+    assert max(sizes) == 1000
+
+
 def test_a_query_is_in_the_databases_own_dialect(read, database):
     sql = "select `total`, date_format(ts, '%Y:%m') as month from orders where note like '50%';"
     assert read(database=database, sql=sql).labels("month") == ["2026:03"]
@@ -94,7 +126,7 @@ def test_only_the_columns_and_days_in_use_are_fetched(mariadb, database, project
     with start(load(project(SHOP.format(database=database, orders="shop.orders")))) as engine:
         table = engine.open("orders", Needs(numbers=frozenset(["total"])))
         assert engine.rows(f"select {table.unit.sql} from {table.relation}") == [("007",), ("7",), ("never",)]
-    cursor.execute("select argument from mysql.general_log where argument like 'SELECT%orders.total%' limit 1")
+    cursor.execute("select argument from mysql.general_log where argument like '%own_query.`total`%' limit 1")
     [(query,)] = cursor.fetchall()
     assert "status" in query
     assert "note" not in query

@@ -39,5 +39,6 @@ fetched = Sample(casts={"an amount": "::text"}, time="a time", since="2026-03-01
 vars(fetched).update(day="row_day", days=["2026-03-01"], updated="a version")
 parquet_parts = [Sample(layout=True, paths=["events.parquet"], columns={"a time": "ts"})]
 relation = "events"
+selected = ["own_query.amount"]
 to_noon = 1
 text = "cell"

@@ -13,7 +13,7 @@ from pipeline.engines.spark.connecting import FAULTS
 from pipeline.engines.spark.schema_mirror import SchemaMirror, fetch
 from pipeline.model.errors import DataError
 from pipeline.sources.formats.parquet import missing_columns, schemas_of
-from pipeline.sources.locations.files import find_files
+from pipeline.sources.locations.files import find_files, superseded_among
 from pipeline.sources.locations.stored_file import FORMATS, File, suffix_of
 from pipeline.sources.session import Rows
 
@@ -62,6 +62,11 @@ def _at_url(mirror: SchemaMirror, url: str, checks_tables: bool) -> Rows:
         raise DataError(f"{url}: no such file.")
     scheme = re.findall(r"\w+:(?://[^/]*)?", listing[0])[0]
     paths = [file.removeprefix(scheme) for file in listing]
+    if superseded := superseded_among(paths):
+        raise DataError(
+            f"{url} takes {Path(min(superseded)).name}, whose rows GA4's daily table has too. Pick the daily tables by "
+            "a glob such as events_2*."
+        )
     if checks_tables:
         _refuse_tables(mirror, url, scheme, Path(paths[0]))
     return _load(mirror, url, options, [File(Path(path), path) for path in paths], scheme)

@@ -76,6 +76,10 @@ class SparkSources(Sources):
             conditions={written: sql(text) for written, text in table.conditions.items()},
             numbers={written: sql(text) for written, text in table.numbers.items()},
             values={written: sql(text) for written, text in table.values.items()},
+            currencies={
+                written: {column: sql(text) for column, text in columns.items()}
+                for written, columns in table.currencies.items()
+            },
         )
 
     def describe(self, name: str, fields: Sequence[str] = (), *, leaves: bool = True) -> Table:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -15,6 +16,7 @@ from pipeline.sources.locations import days
 from pipeline.sources.locations.adbc import Postgres, Sqlite
 from pipeline.sources.locations.addresses import Address
 from pipeline.sources.locations.days import time_among
+from pipeline.sources.locations.iceberg import IcebergCatalog
 from pipeline.sources.locations.queries import query_of, table_among
 from pipeline.sources.locations.sqlalchemy_databases import SqlAlchemyDatabase
 from pipeline.sources.session import Rows, Session
@@ -48,9 +50,17 @@ class Database(Protocol):
 
 @contextmanager
 def _opened(session: Session, source: Source, folder: Path, origin: str) -> Iterator[Database]:
-    address = Address.of(str(source.database), "database")
+    address, arguments = Address.of(str(source.database), "database"), dict(source.connect_args)
     try:
-        yield _database(session, source, address.text, folder)
+        for key, written in source.connect_args.items():
+            if isinstance(written, str):
+                filled = Address.of(written, f"connect_args.{key}")
+                arguments[key] = filled.text
+                address.secrets.update(Address.of(f"{key}={written}", key).secrets | filled.secrets)
+        database = _database(session, source, address.text, folder)
+        if arguments and not isinstance(database, SqlAlchemyDatabase):
+            raise DataError("`connect_args` is only for a SQLAlchemy driver. Put the settings in its `database`.")
+        yield replace(database, connect_args=arguments) if isinstance(database, SqlAlchemyDatabase) else database
     except DataError as error:
         raise address.hidden(error).within(origin) from None
 
@@ -58,6 +68,10 @@ def _opened(session: Session, source: Source, folder: Path, origin: str) -> Iter
 def _database(session: Session, source: Source, address: str, folder: Path) -> Database:
     if re.match(r"postgres(ql)?://", address):
         return Postgres(source, address)
+    if address.startswith("iceberg://"):
+        if not source.table:
+            raise DataError("an Iceberg catalog runs no `sql`. Name a `table`, and query that source in another's.")
+        return IcebergCatalog(address.removeprefix("iceberg://").strip("/"), source.table)
     # SQLAlchemy would make the file if it were missing, and look for it from the current folder.
     address = re.sub(r"^(sqlite|duckdb)(\+\w+)?:///(?=[^?]+$)", "", address)
     if re.match(r"[\w+]+://", address):

@@ -19,11 +19,14 @@ NOT_DATA = (".", "_", "~$")
 """How the names of hidden files, of Spark's markers and of Excel's lock files begin."""
 _MARKER = re.compile(
     r"(readme|licen[cs]e)(\.(txt|rst|html|pdf))?|thumbs\.db|desktop\.ini|icon\r"
-    r"|.*manifest|manifest\.json|[\da-f-]{36}-manifest\.csv"
+    r"|.*manifest|(.*\d_)?manifest\.json|[\da-f-]{36}-manifest\.csv"
     r"|.*\.(md|crc|md5|sha\d+|metadata)|.*_\$folder\$|.*:zone\.identifier",
     re.IGNORECASE,
 )
 _WILDCARD = re.compile(r"[*?[]")
+_GA4_TABLE = re.compile(r"(.*?)events_(intraday_|fresh_)?(20\d{6})")
+_GA4_STAGES = (None, "fresh_", "intraday_")
+"""GA4's tables of one day, from the final one to the most provisional."""
 _PICK = 'Move it away, or pick the files by a glob such as "folder/*.csv".'
 
 
@@ -85,6 +88,8 @@ class Place:
         # An export that found nothing often writes nothing, not even a header.
         files = list(compress(files, self.store.map(lambda file: file.format, files))) or files
         _refuse_strays(files, stated)
+        superseded = superseded_among([file.shown for file in files])
+        files = [file for file in files if file.shown not in superseded]
         if stated:
             return stated, files
         formats = {file.format: file for file in reversed(files) if file.format}
@@ -191,6 +196,19 @@ class Place:
 
 def find_files(folder: Path, path: str, stated: Format | None = None) -> tuple[Format, list[File]]:
     return Place.of(folder, path).find(stated)
+
+
+def superseded_among(paths: list[str]) -> set[str]:
+    """The exports of GA4's provisional tables whose day is also there in a more final table."""
+    tables = {}
+    for path in paths:
+        if match := _GA4_TABLE.match(path):
+            # Folders that only sort the tables by kind or by date do not set one GA4 property apart from another.
+            folders = re.findall(r"analytics_\d+|[^\W\d_]+", match[1].lower())
+            own = frozenset(folders) - {"events", "intraday", "streaming", "fresh", "daily"}
+            tables[path] = (own, match[3]), _GA4_STAGES.index(match[2])
+    most_final = dict(sorted(tables.values(), key=lambda table: -table[1]))
+    return {path for path, (day, stage) in tables.items() if stage > most_final[day]}
 
 
 def _unzipped(file: File) -> list[File]:

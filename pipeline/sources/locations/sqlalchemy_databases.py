@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from importlib.util import find_spec
+from itertools import chain, islice
 from typing import Any
 from uuid import UUID
 
@@ -16,6 +17,7 @@ from pipeline.model.errors import DataError
 from pipeline.sources.extras import library
 from pipeline.sources.locations import days
 from pipeline.sources.locations.adbc import ROWS_A_BATCH, copy_batches
+from pipeline.sources.locations.dialects import needs_spelling_out, spelled_out
 from pipeline.sources.locations.queries import query_of
 from pipeline.sources.session import Rows, Session
 from pipeline.sources.typing.fields import matching, unknown
@@ -31,28 +33,40 @@ _DRIVERS = {
     "clickhouse": "clickhouse-sqlalchemy",
 }
 _HAVE_READ_ONLY = ("mysql", "mariadb", "postgresql", "redshift", "oracle")
+_STREAMING = {"stream_results": True}
+_ROWS_A_FETCH = {"redshift": 1000}
+"""A Redshift cluster of one node refuses to fetch more from a cursor at once."""
 
 
 @dataclass(frozen=True)
 class SqlAlchemyDatabase:
     source: Source
     address: str
+    connect_args: Mapping[str, object] = field(default_factory=dict, repr=False)
 
     def fetch(self, session: Session, usage: Usage, origin: str) -> Rows:
         arrow = library("pyarrow", "sqlalchemy", "this `database`")
         with self._reading() as (sa, connection, cursors):
-            streaming = connection.execution_options(stream_results=True)
-            if self.source.table:
-                select, unfetched = _Reflected(sa, connection, self.source).select(usage)
-                result = streaming.execute(select)
+            dialect = connection.dialect.name
+            select, unfetched = (
+                _Reflected(sa, connection, self.source).select(usage) if self.source.table else (None, ())
+            )
+            if select is None or needs_spelling_out(dialect):
+                # SQLAlchemy doubles each % for the driver's parameters, of which this query has none.
+                query = query_of(self.source) if select is None else str(select.compile(connection)).replace("%%", "%")
+                if needs_spelling_out(dialect):
+                    query = spelled_out(connection, self.source, query)
+                else:
+                    query = render("sources/warehouse_query", query=query, selected=())
+                result = connection.exec_driver_sql(query, execution_options=_STREAMING | {"no_parameters": True})
             else:
-                query, unfetched = render("sources/warehouse_query", query=query_of(self.source)), ()
-                result = streaming.execution_options(no_parameters=True).exec_driver_sql(query)
+                result = connection.execute(select, execution_options=_STREAMING)
             cursors.append(result.cursor)
+            fetched = chain.from_iterable(result.partitions(_ROWS_A_FETCH.get(dialect, ROWS_A_BATCH)))
             schema = arrow.schema([(str(column), arrow.string()) for column in result.keys()])  # noqa: SIM118
             batches = (
                 arrow.record_batch([list(map(_text, cells)) for cells in zip(*batch, strict=True)], schema=schema)
-                for batch in result.partitions(ROWS_A_BATCH)
+                for batch in iter(lambda: list(islice(fetched, ROWS_A_BATCH)), [])
             )
             rows = copy_batches(session, schema, batches, origin)
         return replace(rows, untyped=frozenset(rows.columns), parsed=True, unfetched=unfetched)
@@ -66,7 +80,7 @@ class SqlAlchemyDatabase:
         """SQLAlchemy, a connection, and a list for the cursors that stream from it."""
         sa = library("sqlalchemy", "sqlalchemy", "this `database`")
         cursors: list[Any] = []
-        with _connect(sa, self.address) as connection:
+        with _connect(sa, self.address, self.connect_args) as connection:
             try:
                 if connection.dialect.name in _HAVE_READ_ONLY:
                     connection.exec_driver_sql("set transaction read only")
@@ -84,17 +98,19 @@ class SqlAlchemyDatabase:
                 raise DataError.quoting("its database refused the query", _gist(error)) from None
 
 
-def _connect(sa: Any, address: str) -> Any:
+def _connect(sa: Any, address: str, connect_args: Mapping[str, object]) -> Any:
     if not find_spec("MySQLdb"):
         address = re.sub(r"^(mysql|mariadb)://", r"\1+pymysql://", address)
     try:
-        engine = sa.create_engine(address, poolclass=sa.NullPool)
+        engine = sa.create_engine(address, poolclass=sa.NullPool, connect_args=dict(connect_args))
     except (ImportError, sa.exc.NoSuchModuleError) as error:
         dialect, _, driver = address.partition("://")[0].partition("+")
         package = _DRIVERS.get(dialect) if not isinstance(error, ImportError) else None
         fix = f"Run: pip install {package or driver}" if package or driver else "Install its SQLAlchemy dialect."
         raise DataError(f"the driver for {dialect} is not installed ({error}). {fix}") from None
-    except (sa.exc.ArgumentError, ValueError):
+    except (sa.exc.ArgumentError, ValueError) as error:
+        if "connect_args" in str(error):
+            raise DataError(f"its driver refuses the address: {_gist(error)}") from None
         raise DataError("write its `database` as dialect://user:${PASSWORD}@host:port/name.") from None
     except Exception as error:
         raise DataError(f"its database cannot be reached: {_gist(error)}") from None
@@ -142,7 +158,9 @@ class _Reflected:
     def _day(self) -> Any:
         if self._time is None:
             return self._sa.null()
-        return self._sa.func.date(self._time) if self._dialect == "sqlite" else self._sa.cast(self._time, self._sa.Date)
+        # SQLite has no type for dates, and ClickHouse refuses to cast a null to one.
+        by_function = self._dialect.startswith(("sqlite", "clickhouse"))
+        return self._sa.func.date(self._time) if by_function else self._sa.cast(self._time, self._sa.Date)
 
     def _since(self, select: Any, day: date | None) -> Any:
         if self._time is None or not day:

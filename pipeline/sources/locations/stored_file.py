@@ -1,32 +1,23 @@
 """One file of a source: its bytes, wherever and however they are stored, and what its folders say about its rows."""
 
-import bz2
 import glob
-import gzip
-import lzma
 import re
-import shutil
-import sys
-import zlib
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, cast
 from urllib.parse import unquote
 from zipfile import BadZipFile, ZipFile
 
 from pipeline.config.source import Format
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
+from pipeline.sources.locations.compression import DAMAGED, Compression, compression_of, decompressed
 from pipeline.sources.locations.stores import LOCAL, FileStore
 from pipeline.sources.session import Session, expression
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 FORMATS: dict[str, Format] = {
     **dict.fromkeys((".parquet", ".pq", ".parq"), "parquet"),
@@ -34,19 +25,14 @@ FORMATS: dict[str, Format] = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "xlsx"),
 }
-PACKED = re.compile(r"\.(gz|gzip|zst|zstd|bz2|xz|zip)$", re.IGNORECASE)
-_COMPRESSIONS: dict[bytes, Any] = {
-    rb"\x1f\x8b": gzip,
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": zstd,
-    rb"BZh\d(1AY&SY|\x17rE8P)": bz2,
-    rb"\xfd7zXZ": lzma,
-}
+PACKED = re.compile(r"\.(gz|gzip|zst|zstd|bz2|xz|br|zip)$", re.IGNORECASE)
 _ZIP = (b"PK\3\4", b"PK\5\6")
 _IN_A_WORKBOOK = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}
 _SIGNATURES: dict[bytes, Format] = {b"PAR1": "parquet", b"PK\3\4": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
 _JSON = re.compile(rb'(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*(\{\s*["}]|\[\s*[{\]])')
-_DAMAGED = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zstd.ZstdError, BadZipFile, UnicodeError)
 _FIRST_BYTES = 512
+_MOST_EXPANSION, _ALWAYS_UNPACKED = 500, 100_000_000
+"""A file may unpack to this many times its size, or to this many bytes if that is more."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +47,10 @@ class File:
     store: FileStore = LOCAL
     member: str | None = None
     """Its name within the ZIP archive at `path`."""
+    room: int | None = None
+    """For a member, its share of the bytes that the archive may unpack to."""
+    is_copy: bool = False
+    """`path` is an unpacked copy of the file that `shown` names."""
 
     @property
     def partitions(self) -> tuple[str, ...]:
@@ -91,9 +81,8 @@ class File:
             return stream.read(_FIRST_BYTES)
 
     @cached_property
-    def compression(self) -> Any:
-        """The module that unpacks it, if it needs one."""
-        return next((module for sign, module in _COMPRESSIONS.items() if re.match(sign, self._start)), None)
+    def compression(self) -> Compression | None:
+        return compression_of(self._start, self.member or self.shown) if not self.is_copy else None
 
     @cached_property
     def format(self) -> Format | None:
@@ -116,17 +105,26 @@ class File:
         with self._stored(whole=False) as stream, ZipFile(stream) as archive:
             if _IN_A_WORKBOOK & set(archive.namelist()):
                 return None
-            return [
-                replace(self, shown=f"{self.shown}/{each.filename}", size=each.file_size, member=each.filename)
-                for each in archive.infolist()
-                if not each.is_dir()
-            ]
+            entries = [each for each in archive.infolist() if not each.is_dir()]
+        for name, count in Counter(each.filename for each in entries).items():
+            if count > 1:
+                raise DataError(
+                    f"{self.shown} holds {count} files named {name}, and nothing says whether the last replaces the "
+                    "others or adds to them. Pack it anew, with a name for each file that counts."
+                )
+        members = []
+        for each in entries:
+            room = max(_MOST_EXPANSION * each.compress_size, _ALWAYS_UNPACKED // len(entries))
+            shown = f"{self.shown}/{each.filename}"
+            members.append(replace(self, shown=shown, size=each.file_size, member=each.filename, room=room))
+            members[-1]._refuse_bomb(each.file_size)
+        return members
 
     @contextmanager
     def open(self, *, whole: bool = True) -> Iterator[IO[bytes]]:
         """Its bytes, unpacked."""
         with self._stored(whole=whole) as stream:
-            yield self.compression.open(stream) if self.compression else stream
+            yield decompressed(stream, self.compression, self.shown) if self.compression else stream
 
     @contextmanager
     def _stored(self, *, whole: bool) -> Iterator[IO[bytes]]:
@@ -136,7 +134,7 @@ class File:
                 if self.member:
                     stream = closing.enter_context(self._member_of(ZipFile(stream)))
                 yield stream
-            except _DAMAGED as error:
+            except (*DAMAGED, BadZipFile, UnicodeError) as error:
                 raise DataError(f"{self.shown} is cut short or damaged: {error}.") from None
 
     def _member_of(self, archive: ZipFile) -> IO[bytes]:
@@ -150,13 +148,23 @@ class File:
         if kind == "parquet":
             in_place = not self.compression and self.store.is_seekable
         else:
-            in_place = self.store is LOCAL and (not self.compression or (self.compression is gzip and kind != "xlsx"))
+            in_place = self.store is LOCAL and (not self.compression or (self.compression == "gzip" and kind != "xlsx"))
         if in_place and not self.member:
             return self
         path = session.copy_path(f".{kind}", self.partitions)
         with self.open() as stream, path.open("wb") as copy:
-            shutil.copyfileobj(stream, copy, 2**22)
-        return replace(self, path=path, store=LOCAL, member=None)
+            while block := stream.read(2**22):
+                self._refuse_bomb(copy.tell() + len(block))
+                copy.write(block)
+        return replace(self, path=path, store=LOCAL, member=None, is_copy=True)
+
+    def _refuse_bomb(self, unpacked: int) -> None:
+        room = max(_MOST_EXPANSION * self.size, _ALWAYS_UNPACKED) if self.room is None else self.room
+        if unpacked > room and (self.member or self.compression):
+            raise DataError(
+                f"{self.shown} unpacks to over {_MOST_EXPANSION} times its size, which exported data hardly does. "
+                "If it is sound, unpack it and read that."
+            )
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,15 @@ from pipeline.sources.typing.bare_dates import BareDates
 from pipeline.sources.typing.column_types import Column
 from pipeline.sources.typing.fields import Field
 from pipeline.sources.typing.mentions import BadSyntax, Mention, Use, spliced
-from pipeline.sources.typing.schema import Named, TypedRows, columns_named, expressions, mentions_in, path_of
+from pipeline.sources.typing.schema import (
+    Named,
+    TypedRows,
+    columns_named,
+    currencies_of,
+    expressions,
+    mentions_in,
+    path_of,
+)
 from pipeline.sql_rendering import expression, render
 
 _QUOTE_NAMES = 'A name that has spaces or is a keyword needs double quotes, as in "group".'
@@ -59,13 +67,20 @@ class Binder:
         labels = {name: types.as_label(*self._named(name, "label", "a variant or segment")) for name in needs.labels}
         return replace(
             self._own,
-            columns_read=frozenset(self._column(*each).sql for each in self._named_by(needs).items()),
+            columns_read=frozenset(
+                self._column(*each).sql for each in self._named_by(replace(needs, amounts=frozenset())).items()
+            ),
+            currencies={sql: self._currencies(sql) for sql in needs.amounts},
             ids=ids,
             labels=labels,
             conditions={sql: typed for (sql, use), typed in bound.items() if use == "flag"},
             numbers={sql: typed for (sql, use), typed in bound.items() if use in ("number", "count")},
             values={sql: typed for (sql, use), typed in bound.items() if use == "any"},
         )
+
+    def _currencies(self, amount: str) -> dict[str, str]:
+        found = (self._columns[named] for named in currencies_of(amount, self.typed.schema.names))
+        return {".".join(each.named[0]): each.column.sql for each in found if each.column}
 
     def _named_by(self, needs: Needs) -> dict[Named, str]:
         return columns_named(self._context.source, needs, self.typed.schema.names)

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from pipeline.config.currencies import NESTED_CURRENCY_KEYS
 from pipeline.config.values import fold, nearest
 from pipeline.model.errors import DataError
 from pipeline.sources.session import Rows, Session, expression
@@ -53,6 +54,24 @@ def find(session: Session, rows: Rows, path: tuple[str, ...]) -> Field:
     if conflict := rows.mixed.get(field.name.lower()):
         raise DataError(conflict)
     return field
+
+
+def currency_at(session: Session, rows: Rows, path: tuple[str, ...]) -> Field:
+    """A column of currencies, or the currency among a nested field's keys, as text in upper case.
+
+    It is empty wherever a file or an object lacks it. Its SQL does not depend on which keys the rows have, so that new
+    files are read as the staged ones were.
+    """
+    if len(path) == 1:
+        found = find(session, replace(rows, faults={}), path).sql
+    elif members := _members(session, outer := find(session, rows, path[:-1])):
+        held = [member for key in NESTED_CURRENCY_KEYS for member in matching(key, members)]
+        found = f"{outer.sql}.{name(held[0])}" if held else "null"
+    else:
+        keys, is_pairs = _keys(session, rows, outer, SAMPLE_ROWS)
+        is_pairs = is_pairs if keys else _keys(session, rows, outer, None)[1]
+        found = _entry(session, rows, outer, list(NESTED_CURRENCY_KEYS), is_pairs).sql
+    return Field(path, expression("by_type", text=found, form={"name": "currency"}), "VARCHAR")
 
 
 def leaves(session: Session, rows: Rows, field: Field) -> Iterator[Field]:

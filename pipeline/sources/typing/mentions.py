@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-Use = Literal["id", "label", "text", "code", "answer", "number", "count", "flag", "time", "measure", "any"]
+Use = Literal["id", "label", "text", "code", "answer", "number", "count", "flag", "time", "measure", "currency", "any"]
 """`code` is text that is compared with digits, and `answer` with 'yes' or 'no'. A `measure` is a number or a time.
-`any` is left to the column's values."""
+`currency` is the code of an amount's currency, which no SQL names. `any` is left to the column's values."""
 
 
 class BadSyntax(Exception):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Self
 
+from pipeline.config.currencies import currency_column
 from pipeline.config.source import Source
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs
@@ -150,7 +151,20 @@ def columns_named(source: Source, needs: Needs, names: tuple[str, ...]) -> dict[
             mentions = [Mention((sql,), 0, len(sql), use)]
         for mention in mentions:
             columns.setdefault((mention.path, mention.use), f"`{sql}`")
+    for sql in sorted(needs.amounts):
+        columns |= dict.fromkeys(currencies_of(sql, names), f"`{sql}`")
     return columns
+
+
+def currencies_of(amount: str, names: tuple[str, ...]) -> Iterator[Named]:
+    """Where an amount's currency would be named: in a column of the source, or beside a nested amount."""
+    with suppress(BadSyntax):
+        for mention in mentions_in(amount, "number", names):
+            written = ".".join(mention.path)
+            if column := currency_column(written, names):
+                yield (column,), "currency"
+            if len(mention.path) > 1 and not fields.matching(written, names):
+                yield (*mention.path[:-1], "currency"), "currency"
 
 
 @lru_cache(maxsize=8192)
@@ -215,6 +229,8 @@ def type_rows(session: Session, source: Source, selection: Selection, converter:
 
 def _reading(session: Session, rows: Rows, source: Source, named: Named) -> Reading:
     path, use = named
+    if use == "currency":
+        return fields.currency_at(session, rows, path), use
     found = fields.find(session, rows, path)
     is_time = use in ("any", "measure") and source.time and fields.matching(source.time, [found.name])
     return found, "time" if is_time else use

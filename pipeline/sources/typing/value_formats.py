@@ -102,7 +102,10 @@ class ValueFormats:
                 yield (ValueFormat("numbered_time", Form("digits"), "DATE", _A_TIME),)
             yield from self._times(examples())
             for form, kind in _NUMBERED_TIMES.items():
-                yield (ValueFormat("numbered_time", Form(form), kind, _A_TIME),)
+                # Some tools count from 1970 on a local clock, which only the source's `timezone` can tell.
+                is_local = form == "epoch" and self.source.timezone not in (None, "UTC", "Etc/UTC")
+                name, read_as = ("local_epoch", "TIMESTAMP") if is_local else (form, kind)
+                yield (ValueFormat("numbered_time", Form(name), read_as, _A_TIME),)
         else:
             if use == "any" and field.untyped:
                 yield (_WHOLE if examples() else _NOTHING,)

@@ -1,0 +1,17 @@
+-- One row for each of the first few currencies in a source: in all its rows, or in those that have a metric's amount.
+{% set time = reader.table.time %}
+select distinct {{ label }} as currency_code
+from {{ reader.table.relation }}
+where
+    {{ label }} is not null
+    {% if counted %}
+    and case when {{ counted.condition }} then {{ counted.amount }} end <> 0
+    {% if time %}
+    and {{ time.sql }} < {{ reader.bound(counted.until) | literal }}
+    {% if counted.since %}
+    and {{ time.sql }} >= {{ reader.bound(counted.since) | literal }}
+    {% endif %}
+    {% endif %}
+    {% endif %}
+order by currency_code
+limit 4
