@@ -18,7 +18,7 @@ class CountedAmounts(NamedTuple):
     """The rows whose amount can count for a metric in one experiment."""
 
     amount: str
-    condition: str
+    where: str
     since: datetime | None
     until: datetime
 
@@ -26,7 +26,8 @@ class CountedAmounts(NamedTuple):
 def refuse_mixed_currencies(plan: Plan, engine: Engine) -> None:
     @cache
     def currencies(reader: Reader, column: str, counted: CountedAmounts | None) -> list[str]:
-        select = render("checks/currencies", reader=reader, label=column, counted=counted)
+        rows = counted._asdict() if counted else {"amount": None}
+        select = render("checks/currencies", reader=reader, label=column, **rows)
         return [code for (code,) in engine.rows(select)]
 
     for query in plan.experiments:

@@ -4,12 +4,12 @@ select distinct {{ label }} as currency_code
 from {{ reader.table.relation }}
 where
     {{ label }} is not null
-    {% if counted %}
-    and case when {{ counted.condition }} then {{ counted.amount }} end <> 0
+    {% if amount %}
+    and case when {{ where }} then {{ amount }} end <> 0
     {% if time %}
-    and {{ time.sql }} < {{ reader.bound(counted.until) | literal }}
-    {% if counted.since %}
-    and {{ time.sql }} >= {{ reader.bound(counted.since) | literal }}
+    and {{ time.sql }} < {{ reader.bound(until) | literal }}
+    {% if since %}
+    and {{ time.sql }} >= {{ reader.bound(since) | literal }}
     {% endif %}
     {% endif %}
     {% endif %}
