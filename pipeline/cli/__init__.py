@@ -8,12 +8,17 @@ import gc
 import os
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
+from pipeline import __version__
 from pipeline.model.errors import AbreportError
 
-COMMANDS = ("run", "send", "ask", "compare", "init", "check", "sql", "plan", "audit", "learn", "demo", "schema")
+COMMANDS = (
+    *("run", "send", "decide", "export", "ask", "compare"),
+    *("init", "check", "sql", "plan", "audit", "learn", "demo", "schema"),
+)
 
 app = typer.Typer(
     help="Turn raw events into A/B test decisions.",
@@ -21,6 +26,21 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"abreport {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 for _name in COMMANDS:

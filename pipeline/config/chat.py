@@ -18,7 +18,7 @@ class Chat(Section):
     base_url: WebAddress | None = None
     """Where the reports folder is served. Default: that of [mail]."""
     timeout: float = Field(default=60, gt=0, le=3600)
-    """Seconds to wait for each answer of the service."""
+    """Seconds to wait for the whole of the service's answer."""
 
     @model_validator(mode="after")
     def _usable(self) -> Self:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
 
+from pipeline.config import Config
+from pipeline.delivery.news import is_owned
 from pipeline.delivery.writer import Writer, dated
 from pipeline.history.store import Store
 from pipeline.model.faults import Fault
@@ -30,15 +32,25 @@ class Trouble:
 class Alerts:
     """Tonight's troubles: those stored with the night, and those met in sending it."""
 
-    def __init__(self, night: Night, store: Store, writer: Writer, undelivered: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        night: Night,
+        store: Store,
+        writer: Writer,
+        undelivered: Mapping[str, str],
+        only: list[Fault] | None = None,
+    ) -> None:
+        """With `only`, no other fault is told."""
         self._night, self._store, self._writer, self._undelivered = night, store, writer, undelivered
-        self._stored_faults = store.faults(night.as_of)
+        self._stored_faults = store.faults(night.as_of) if only is None else only
+        self._met = writer.faults if only is None else []
+        """The faults met in sending. The writer goes on adding to this list."""
         self._stored = _troubles(night, self._stored_faults)
         self._earlier = cache(self._night_of)
 
     @property
     def _all(self) -> list[Trouble]:
-        met = [Trouble(_fault_key(fault)) for fault in self._writer.faults]
+        met = [Trouble(_fault_key(fault)) for fault in self._met]
         return [*self._stored, *met, *(Trouble(_undelivered_key(reader)) for reader in self._undelivered)]
 
     def is_owed(self, heard: Heard, *, only_news: bool) -> bool:
@@ -47,10 +59,10 @@ class Alerts:
 
     def letter(self, heard: Heard, base_url: str | None) -> tuple[str, str, dict[str, date]]:
         """The subject, the text, and what the reader has heard once they have it."""
-        faults = len(self._writer.faults)
+        faults = len(self._met)
         told = {trouble.key for trouble in self._all if not trouble.is_warning or self._is_new(trouble, heard)}
         subject, text = self._written(told, base_url)
-        if len(self._writer.faults) > faults:
+        if len(self._met) > faults:
             # The alert's own template is broken, which it now has to tell as well.
             return self.letter(heard, base_url)
         # Without a result no check is made, so what was heard of an experiment's checks still holds.
@@ -76,7 +88,7 @@ class Alerts:
 
     def _written(self, told: Collection[str], base_url: str | None) -> tuple[str, str]:
         as_of, failed = self._night.as_of, _without_result(self._night)
-        faults = list(dict.fromkeys([*self._stored_faults, *self._writer.faults]))
+        faults = list(dict.fromkeys([*self._stored_faults, *self._met]))
         causes = {fault.experiment: fault for fault in faults if fault.cost == "result" and fault.experiment in failed}
         faults = [fault for fault in faults if fault not in causes.values()]
         troubled = []
@@ -94,6 +106,15 @@ class Alerts:
         )
         text += self._writer.render("mail/faults.txt", faults=faults)
         return dated(_subject(troubled, len(faults), len(self._undelivered)), as_of), text
+
+
+def owners_alerts(night: Night, store: Store, config: Config, writer: Writer, owner: str) -> Alerts:
+    """The errors in the config of an owner's experiments. Other faults may quote raw cells, and are not for owners."""
+    errors = {each.error for each in config.origin.set_aside} if config.origin else set()
+    own = {each.name: each for each in night.experiments if is_owned(each, owner)}
+    faults = [fault for fault in store.faults(night.as_of) if fault.experiment in own and fault.detail in errors]
+    broken = [own[fault.experiment] for fault in faults if fault.experiment and fault.cost == "result"]
+    return Alerts(replace(night, experiments=tuple(broken)), store, writer, {}, faults)
 
 
 def _subject(troubled: list[ExperimentResult], faults: int, undelivered: int) -> str:

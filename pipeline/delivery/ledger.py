@@ -1,10 +1,11 @@
 """What was sent on any channel, and to whom: mail/DATE/ in the output folder, which no rerun replaces.
 
 `digest-1.eml`, `.slack` or `.teams` is the message as it was sent, and `digest-1.json` its Receipt. Neither is ever
-changed.
+changed. The copy of an alert may hold raw cells, ids and paths, so it is kept under the private folder instead.
 """
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import date
@@ -15,6 +16,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from pipeline.config.values import fold
 from pipeline.history.disk import Disk
 from pipeline.history.store import dated_folders
 from pipeline.model.errors import AbreportError, DataError
@@ -38,12 +40,16 @@ class Seen(BaseModel, frozen=True):
     decision: tuple[date, str] | None = None
     recounted_on: date | None = None
     """The night of the latest material change since it was closed."""
+    is_discovered: bool | None = None
+    """Such a flag leaves the digest by itself, which is no news."""
 
 
 class Receipt(BaseModel, frozen=True):
     format: Literal[1] = 1
     recipients: list[str] = []
     """Addresses, or "slack" or "teams": never a webhook."""
+    owner: str | None = None
+    """The folded name of the [owners] table for which it was written. None for a message about all experiments."""
     seen: dict[str, Seen] = {}
     """After a digest, by experiment."""
     heard: dict[str, date] | None = None
@@ -54,10 +60,10 @@ class Receipt(BaseModel, frozen=True):
 
 
 class Ledger:
-    """The record as it stands for one night."""
+    """The record as it stands for one night, of the messages for one owner or of those about all experiments."""
 
-    def __init__(self, disk: Disk, day: date) -> None:
-        self._disk, self.day = disk, day
+    def __init__(self, disk: Disk, day: date, owner: str | None = None) -> None:
+        self._disk, self.day, self._owner = disk, day, owner and fold(owner)
         self.folder = disk.root / "mail" / day.isoformat()
         self._days = dated_folders(self.folder.parent)
         self._receipts = cache(self._readable)
@@ -78,16 +84,19 @@ class Ledger:
     def after(self, kind: Kind, reader: str) -> Receipt | None:
         return self._first(kind, reader, [day for day in self._days if day > self.day])
 
-    def unconfirmed(self, kind: Kind, reader: str) -> Receipt | None:
-        """Tonight's last message that went out to this reader without an answer."""
-        for path in reversed(_in_order(self.folder, f"{kind}-*.unconfirmed")):
-            with suppress(DataError):
-                if (receipt := _read(path)).names(reader):
-                    return receipt
-        return None
+    def unconfirmed(self, kind: Kind, reader: str) -> Iterator[tuple[date, Receipt]]:
+        """The messages that went out to this reader without an answer since their last that had one, latest first."""
+        for day in sorted({self.day, *(day for day in self._days if day < self.day)}, reverse=True):
+            for path in reversed(_in_order(self.folder.with_name(day.isoformat()), f"{kind}-*")):
+                with suppress(DataError):
+                    receipt = _read(path) if path.suffix in (".json", ".unconfirmed") else Receipt()
+                    if receipt.names(reader) and receipt.owner == self._owner:
+                        if path.suffix == ".json":
+                            return
+                        yield day, receipt
 
     def preview(self, name: str, message: bytes, kind: Kind) -> Path:
-        path = self.folder / f"preview-{name}"
+        path = self._copies(kind) / f"preview-{name}"
         self._disk.put_file(path, message, private=_is_private(kind))
         return path
 
@@ -100,8 +109,8 @@ class Ledger:
         """
         stems = (self.folder / f"{kind}-{number}" for number in count(1))
         stem = next(stem for stem in stems if not any(self.folder.glob(f"{stem.name}.*")))
-        copy, pending = stem.with_suffix(suffix), stem.with_suffix(".unconfirmed")
-        receipt = told.model_copy(update={"recipients": recipients})
+        copy, pending = self._copies(kind) / (stem.name + suffix), stem.with_suffix(".unconfirmed")
+        receipt = told.model_copy(update={"recipients": recipients, "owner": self._owner})
         self._disk.put_file(pending, receipt.model_dump_json(indent=1, exclude_none=True).encode())
         try:
             self._disk.put_file(copy, message, private=_is_private(kind))
@@ -117,6 +126,9 @@ class Ledger:
         self._disk.rename(pending, stem.with_suffix(".json"))
         self._receipts.cache_clear()
 
+    def _copies(self, kind: Kind) -> Path:
+        return self._disk.private / "mail" / self.folder.name if _is_private(kind) else self.folder
+
     def _first(self, kind: Kind, reader: str, days: list[date]) -> Receipt | None:
         return next((receipt for day in days for receipt in self._receipts(kind, day) if receipt.names(reader)), None)
 
@@ -128,7 +140,15 @@ class Ledger:
                 receipts.append(_read(path))
             except DataError:
                 log.warning("%s is damaged, so changes are counted from the message before it.", path)
-        return receipts
+        return [receipt for receipt in receipts if receipt.owner == self._owner]
+
+
+def hide_old_alerts(disk: Disk) -> None:
+    """Move the alerts that an earlier release kept beside their receipts to the private folder."""
+    for path in disk.root.glob("mail/*/*"):
+        if re.fullmatch(r"(preview-)?(alert|failure)(-\d+)?\.(eml|slack|teams)", path.name):
+            disk.put_file(disk.private / path.relative_to(disk.root), path.read_bytes(), private=True)
+            disk.remove_file(path)
 
 
 def _is_private(kind: Kind) -> bool:
@@ -137,7 +157,7 @@ def _is_private(kind: Kind) -> bool:
 
 
 def _in_order(folder: Path, pattern: str) -> list[Path]:
-    return sorted(folder.glob(pattern), key=lambda path: (len(path.name), path.name))
+    return sorted(folder.glob(pattern), key=lambda path: (len(path.stem), path.stem))
 
 
 def _read(path: Path) -> Receipt:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
+from pipeline.config.values import fold
 from pipeline.delivery.ledger import Seen
 from pipeline.delivery.writer import Writer, dated
 from pipeline.history.store import Store
@@ -25,7 +26,7 @@ class Knowledge:
     last: Mapping[str, Seen] | None
     """In the digest that the news is set against. None before their first."""
     tonight: Mapping[str, Seen] | None = None
-    """Of this same night, before it was rerun."""
+    """Of this same night before it was rerun, or in a digest that was never confirmed. Its calls get a correction."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class News:
     known: Mapping[str, Seen]
     """What the reader knew of the experiments that are still in the config."""
     telling: Mapping[str, Seen]
+    owner: str | None = None
+    """For a digest of one owner's experiments."""
 
     @property
     def is_new(self) -> bool:
@@ -45,9 +48,8 @@ class News:
     @property
     def subject(self) -> str:
         view = self.digest
-        if view.corrections:
-            return dated(f"Correction: {numbers.count(len(view.corrections), 'call')} withdrawn", view.as_of)
-        return dated(view.tally, view.as_of)
+        withdrawn = view.corrections and f"Correction: {numbers.count(len(view.corrections), 'call')} withdrawn"
+        return dated(": ".join(filter(None, (self.owner, withdrawn or view.tally))), view.as_of)
 
     def seen(self, left_out: Collection[str]) -> dict[str, Seen]:
         """What the reader knows once they have it."""
@@ -65,10 +67,13 @@ class News:
         return {page: address for page, address in links.items() if address}
 
 
-def news(night: Night, store: Store, reader: Knowledge, configured: Collection[str]) -> News:
+def news(night: Night, store: Store, reader: Knowledge, configured: Collection[str], owner: str | None = None) -> News:
     known = reader.last or {}
     experiments, nights, closed = [], {}, []
-    begun = [each for each in night.experiments if state(each) != "upcoming" or each.name in known]
+    own = [each for each in night.experiments if is_owned(each, owner)]
+    # A holdout is set beside what every owner shipped.
+    others = [replace(each, carried=True) for each in night.experiments if closure(each) and not is_owned(each, owner)]
+    begun = [each for each in own if state(each) != "upcoming" or each.name in known]
     for experiment in begun:
         day = night.as_of
         if closure(experiment):
@@ -84,10 +89,11 @@ def news(night: Night, store: Store, reader: Knowledge, configured: Collection[s
         nights[experiment.name] = day
     present = {*configured, *(each.name for each in night.experiments)}
     earlier = _as_told(known)
+    gone = [name for name, seen in known.items() if name not in present and not (seen.decision or seen.is_discovered)]
     view = digest(
-        replace(night, experiments=(*experiments, *closed)),
+        replace(night, experiments=(*experiments, *closed, *others), unregistered=() if owner else night.unregistered),
         earlier,
-        gone=[earlier[name] for name, seen in known.items() if name not in present and not seen.decision],
+        gone=[earlier[name] for name in gone],
         sent=_as_told(reader.tonight or {}),
     )
     return News(
@@ -96,7 +102,13 @@ def news(night: Night, store: Store, reader: Knowledge, configured: Collection[s
         first=reader.last is None,
         known={name: seen for name, seen in known.items() if name in present},
         telling={each.name: _seen(each, known.get(each.name)) for each in (*experiments, *closed)},
+        owner=owner,
     )
+
+
+def is_owned(experiment: ExperimentResult, owner: str | None) -> bool:
+    """Without an owner, every experiment is."""
+    return owner is None or fold(experiment.owner or "") == fold(owner)
 
 
 def _knows_of_decision(experiment: ExperimentResult, last: Mapping[str, Seen] | None, day: date) -> bool:
@@ -143,4 +155,5 @@ def _seen(experiment: ExperimentResult, before: Seen | None) -> Seen:
         definition=(untold or experiment).definition,
         decision=(decision.on, decision.variant) if decision else None,
         recounted_on=change.on if (change := recount(experiment)) else None,
+        is_discovered=experiment.is_discovered or None,
     )

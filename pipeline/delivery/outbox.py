@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from pipeline.config import Config
+from pipeline.config.chat import Chat
 from pipeline.delivery.channel import Channel, MessageDraft
 from pipeline.delivery.chat.channel import ChatChannel
 from pipeline.delivery.email.channel import MailChannel
@@ -16,7 +17,7 @@ log = logging.getLogger("abreport")
 
 @dataclass
 class Delivery:
-    """What a call of `send` did. A recipient is an address, "slack" or "teams"."""
+    """What a call of `send` did. A recipient is an address, "slack", "teams", or such as "slack (Payments)"."""
 
     sent: list[tuple[Kind, str]] = field(default_factory=list)
     """(kind of message, recipient)"""
@@ -35,10 +36,27 @@ def channels(config: Config) -> list[Channel]:
     return [*mail, *(ChatChannel(name, chat, base_url) for name, chat in chats.items() if chat)]
 
 
+def owners_channels(config: Config, name: str) -> list[Channel]:
+    """An owner's readers get its digest and its alerts, with the other settings of [mail], [slack] or [teams]."""
+    owner, found = config.owners[name], list[Channel]()
+    when = {"when": owner.when} if owner.when else {}
+    if config.mail and owner.to:
+        found.append(
+            MailChannel(config.mail.model_copy(update={"to": owner.to, "alert_to": owner.to} | when), config.folder)
+        )
+    for service, address, chat in (("slack", owner.slack, config.slack), ("teams", owner.teams, config.teams)):
+        if address:
+            own = (chat or Chat(webhook=address)).model_copy(
+                update={"webhook": address, "alert_webhook": address} | when
+            )
+            found.append(ChatChannel(service, own, config.mail.base_url if config.mail else None, name))
+    return found
+
+
 class Outbox:
-    def __init__(self, ledger: Ledger, *, dry_run: bool = False) -> None:
+    def __init__(self, ledger: Ledger, *, dry_run: bool = False, delivery: Delivery | None = None) -> None:
         self._ledger, self._dry_run = ledger, dry_run
-        self.delivery = Delivery()
+        self.delivery = delivery or Delivery()
 
     def post(self, channel: Channel, kind: Kind, draft: MessageDraft, readers: list[str], told: Receipt) -> None:
         for batch in channel.batches(readers):
@@ -55,7 +73,8 @@ class Outbox:
             self.delivery.failed |= {(kind, reader): reason for reader, reason in reasons.items()}
 
     def _may_have(self, kind: Kind, reader: str) -> bool:
-        return bool(self._ledger.unconfirmed(kind, reader)) and not self._ledger.tonight(kind, reader)
+        is_tonights = any(day == self._ledger.day for day, _ in self._ledger.unconfirmed(kind, reader))
+        return is_tonights and not self._ledger.tonight(kind, reader)
 
     def _preview(self, channel: Channel, kind: Kind, content: bytes, readers: list[str]) -> None:
         others = sum(path.match(f"preview-{kind}*{channel.suffix}") for path in self.delivery.previews)

@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Iterable
 from typing import TypeVar
 
 from pipeline.config import Config
-from pipeline.delivery.alerts import Alerts, Heard
+from pipeline.delivery.alerts import Alerts, Heard, owners_alerts
 from pipeline.delivery.channel import Channel
-from pipeline.delivery.ledger import Ledger, Receipt
+from pipeline.delivery.ledger import Ledger, Receipt, Seen, hide_old_alerts
 from pipeline.delivery.news import Knowledge, News, news
-from pipeline.delivery.outbox import Delivery, Outbox, channels, log_already_sent
+from pipeline.delivery.outbox import Delivery, Outbox, channels, log_already_sent, owners_channels
 from pipeline.delivery.writer import Writer
 from pipeline.history.store import Store
 from pipeline.model.results import Night
@@ -19,24 +19,55 @@ log = logging.getLogger("abreport")
 
 State = TypeVar("State")
 
+_CALLS = ("ship", "keep_control")
 
-class Round:
-    """One night, taken to the readers of every channel."""
 
-    def __init__(self, night: Night, store: Store, config: Config, *, dry_run: bool, again: bool) -> None:
-        self._night, self._store, self._config = night, store, config
+def send_night(night: Night, store: Store, config: Config, *, dry_run: bool, again: bool) -> Delivery:
+    """Take a night to the readers of every channel, and each owner's part of it to that owner."""
+    hide_old_alerts(store.disk)
+    if not (again or dry_run):
+        for kind in ("digest", "alert"):
+            Ledger(store.disk, night.as_of).check(kind)
+    delivery, writer = Delivery(), Writer(config, store)
+    shown = presentable(night, writer.note)
+    rounds = {
+        owner: _Round(shown, store, config, writer, delivery, owner, dry_run=dry_run, again=again)
+        for owner in (None, *config.owners)
+    }
+    for each in rounds.values():
+        each.send_digests()
+    for owner in config.owners:
+        rounds[owner].send_alerts(owners_alerts(night, store, config, writer, owner))
+    # Last, so that each channel hears of a digest that another could not deliver.
+    undelivered = {reader: reason for (kind, reader), reason in delivery.failed.items() if kind == "digest"}
+    rounds[None].send_alerts(Alerts(night, store, writer, undelivered))
+    delivery.faults = [str(fault) for fault in writer.faults]
+    return delivery
+
+
+class _Round:
+    """One night's messages for one owner's readers or, without an owner, for those of all experiments."""
+
+    def __init__(
+        self,
+        shown: Night,
+        store: Store,
+        config: Config,
+        writer: Writer,
+        delivery: Delivery,
+        owner: str | None,
+        *,
+        dry_run: bool,
+        again: bool,
+    ) -> None:
+        self._shown, self._store, self._config, self._writer, self._owner = shown, store, config, writer, owner
         self._dry_run, self._again = dry_run, again
-        self._ledger = Ledger(store.disk, night.as_of)
-        self._outbox = Outbox(self._ledger, dry_run=dry_run)
-        self._writer = Writer(config, store)
-        self._shown = presentable(night, self._writer.note)
+        self._ledger = Ledger(store.disk, shown.as_of, owner)
+        self._outbox = Outbox(self._ledger, dry_run=dry_run, delivery=delivery)
+        self._channels = channels(config) if owner is None else owners_channels(config, owner)
 
-    def make(self) -> Delivery:
-        if not (self._again or self._dry_run):
-            self._ledger.check("digest")
-            self._ledger.check("alert")
-        delivery, every_channel = self._outbox.delivery, channels(self._config)
-        for channel in every_channel:
+    def send_digests(self) -> None:
+        for channel in self._channels:
             readers = channel.readers("digest")
             had_it = [reader for reader in readers if self._ledger.tonight("digest", reader)]
             corrected = self._corrections(channel, had_it)
@@ -44,13 +75,19 @@ class Round:
             if unchanged := [reader for reader in done if reader not in corrected]:
                 log_already_sent("digest", unchanged)
             self._digests(channel, [reader for reader in readers if reader not in done])
-        # Last, so that each channel hears of a digest that another could not deliver.
-        undelivered = {reader: reason for (_, reader), reason in delivery.failed.items()}
-        alerts = Alerts(self._night, self._store, self._writer, undelivered)
-        for channel in every_channel:
+
+    def send_alerts(self, alerts: Alerts) -> None:
+        for channel in self._channels:
             self._alerts(channel, alerts)
-        delivery.faults = [str(fault) for fault in self._writer.faults]
-        return delivery
+
+    def _perhaps_seen(self, reader: str) -> dict[str, Seen]:
+        """What digests that were never confirmed may have told a reader. A call counts before what came after it."""
+        seen: dict[str, Seen] = {}
+        for _, receipt in self._ledger.unconfirmed("digest", reader):
+            for name, each in receipt.seen.items():
+                if name not in seen or (each.verdict in _CALLS and seen[name].verdict not in _CALLS):
+                    seen[name] = each
+        return seen
 
     def _corrections(self, channel: Channel, readers: list[str]) -> list[str]:
         """Tell those who have had tonight's digest of a call that a rerun has withdrawn. Gives who they were."""
@@ -71,22 +108,21 @@ class Round:
     def _digests(self, channel: Channel, readers: list[str]) -> None:
         def knowledge(reader: str) -> Knowledge:
             last = self._ledger.before("digest", reader)
-            perhaps = None if self._ledger.tonight("digest", reader) else self._ledger.unconfirmed("digest", reader)
-            return Knowledge(last.seen if last else None, perhaps.seen if perhaps else None)
+            return Knowledge(last.seen if last else None, self._perhaps_seen(reader) or None)
 
         for known, group in _alike(readers, knowledge):
             latest = self._news(known)
             if not (latest.digest.entries or latest.digest.gone):
                 log.info("No digest for %s: no experiment is under way.", ", ".join(group))
                 continue
-            if channel.only_news and not (latest.is_new or self._again):
+            if channel.only_news and not (latest.is_new or known.tonight or self._again):
                 _log_no_news("digest", channel, group)
                 if not self._dry_run:
                     continue
             self._post_digest(channel, latest, group)
 
     def _news(self, known: Knowledge) -> News:
-        return news(self._shown, self._store, known, self._config.experiments)
+        return news(self._shown, self._store, known, self._config.experiments, self._owner)
 
     def _post_digest(self, channel: Channel, latest: News, readers: list[str]) -> None:
         draft = channel.digest(latest, self._writer)

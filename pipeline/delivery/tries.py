@@ -1,13 +1,21 @@
 """What every channel does with a server that fails: say why, try again if that may help, and show no secret."""
 
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from threading import Thread
 from time import sleep
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 Handover = Callable[[list[str]], AbstractContextManager[object]]
 """Wraps the handing over of a message to these readers. It ends without an error only if the server took the message,
 and with an OSError only if it surely did not."""
+
+_HEAD_START = 1.0
+"""Seconds. A silent server meets the socket's own timeout first, which knows whether anything was sent."""
 
 LONGEST_WAIT = 120
 """Seconds. A server that asks for more is left until the next `send`."""
@@ -35,6 +43,21 @@ class Unconfirmed(Exception):
 def unconfirmed(server: str) -> Setback:
     # Not tried again now: a server that is merely slow would deliver it each time.
     return Setback(f"{server} did not confirm the message, so it may or may not arrive. A rerun sends it again.")
+
+
+def within(seconds: float, work: Callable[[], Result]) -> Result:
+    """Raises TimeoutError once the time is up. A socket's own timeout starts again with each byte that trickles in."""
+    outcome: Future[Result] = Future()
+
+    def attempt() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    # An executor would wait for its thread when the program ends.
+    Thread(target=attempt, daemon=True).start()
+    return outcome.result(seconds + _HEAD_START)
 
 
 def keep_trying(

@@ -24,8 +24,9 @@ class Disk:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._new = root / ".abreport" / "new"
-        self._old = root / ".abreport" / "old"
+        self.private = root / ".abreport"
+        """All that must not be served or committed."""
+        self._new, self._old = self.private / "new", self.private / "old"
 
     def put_file(self, path: Path, content: bytes, *, private: bool = False) -> None:
         """Only its owner can read a `private` file, from its first byte on."""
@@ -82,9 +83,10 @@ def hold(root: Path) -> Iterator[Disk]:
     """Take the folder for this process. The system frees the lock when the process ends, however it ends."""
     from filelock import FileLock, Timeout
 
-    disk, lock = Disk(root), FileLock(root / ".abreport" / "lock", blocking=False)
+    disk = Disk(root)
+    lock = FileLock(disk.private / "lock", blocking=False)
     with _explained(root):
-        (root / ".abreport").mkdir(parents=True, exist_ok=True)
+        disk.private.mkdir(parents=True, exist_ok=True)
         try:
             lock.acquire()
         except Timeout:

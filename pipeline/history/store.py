@@ -98,6 +98,10 @@ class Store:
         stored = next((each for each in night.experiments if each.name == name), None) if night else None
         return stored and self._upgrader.result(day, stored)
 
+    def results(self, day: date) -> list[ExperimentResult]:
+        """All experiments of a stored night, brought up to date. A DataError if it is damaged."""
+        return [self._upgrader.result(day, each) for each in (self.night(day) or self.read(day)).experiments]
+
     def earlier(
         self, name: str, day: date, *, errors: bool = True, carried: bool = True, invalid: bool = True
     ) -> Dated | None:
@@ -125,7 +129,7 @@ class Store:
             self.disk.remove_file(self._faults_file(day))
 
     def _faults_file(self, day: date) -> Path:
-        return self.disk.root / ".abreport" / "faults" / f"{day}.json"
+        return self.disk.private / "faults" / f"{day}.json"
 
     def overview(self) -> list[Night]:
         """Every night, oldest first, without carried copies.

@@ -8,8 +8,9 @@ from pipeline.config import Config, load
 from pipeline.config.chat import Chat
 from pipeline.config.days import day
 from pipeline.config.mail import Mail
+from pipeline.config.owners import Owner
 from pipeline.delivery.outbox import Delivery
-from pipeline.delivery.owed_messages import Round
+from pipeline.delivery.owed_messages import send_night
 from pipeline.history.store import dated_folders, location, open_store
 from pipeline.model.errors import ConfigError, DataError
 
@@ -38,12 +39,12 @@ def send(
             log.warning(
                 "The night of %s was run without %s, so its digest lacks that.", tonight, ", ".join(sorted(absent))
             )
-        return Round(night, store, config, dry_run=dry_run, again=again).make()
+        return send_night(night, store, config, dry_run=dry_run, again=again)
 
 
-def settings(config: Config) -> list[Mail | Chat]:
+def settings(config: Config) -> list[Mail | Chat | Owner]:
     """The tables that name readers, of which there must be one."""
-    if tables := [table for table in (config.mail, config.slack, config.teams) if table]:
+    if tables := [table for table in (config.mail, config.slack, config.teams, *config.owners.values()) if table]:
         return tables
     raise ConfigError(
         "The config has no [mail], [slack] or [teams] table, so there is nobody to send to. Add one:\n\n"

@@ -85,12 +85,21 @@ def test_a_raw_cell_reaches_only_the_alert(shop, serve):
     shop.run(3)
     shop.send(3)
     assert "jo@private.example" in text(server.inbox("data")[0])
-    [copy] = [
-        name
-        for name, content in contents(shop.reports / "mail").items()
-        if b"jo@priv" in content.replace(b"=\r\n", b"")
-    ]
-    assert copy.endswith("alert-1.eml") and (shop.reports / "mail" / copy).stat().st_mode & 0o077 == 0
+    files = contents(shop.reports)
+    copies = [name for name, content in files.items() if b"jo@priv" in content.replace(b"=\r\n", b"")]
+    assert sorted(copies) == [".abreport/faults/2026-03-03.json", ".abreport/mail/2026-03-03/alert-1.eml"]
+    assert all((shop.reports / copy).stat().st_mode & 0o077 == 0 for copy in copies)
+
+
+def test_an_alert_that_an_earlier_release_kept_moves_to_the_private_folder(shop, serve):
+    shop.add("checkout")
+    serve()
+    shop.run(3)
+    (shop.reports / "mail/2026-03-01").mkdir(parents=True)
+    (shop.reports / "mail/2026-03-01/alert-1.slack").write_text("a raw cell")
+    shop.send(3)
+    holders = [name for name, content in contents(shop.reports).items() if content == b"a raw cell"]
+    assert holders == [".abreport/mail/2026-03-01/alert-1.slack"]
 
 
 @pytest.mark.parametrize(("when", "alerts"), [("always", 2), ("changes", 1)])

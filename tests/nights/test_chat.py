@@ -11,7 +11,7 @@ from pipeline.config.mail import keeps_secrets
 from pipeline.model.errors import ConfigError
 from tests.nights.server import SOUND_WIN, edit_night, free_port, text
 from tests.nights.shop import FLAT, contents
-from tests.nights.web import HANG, HANG_UP, web
+from tests.nights.web import HANG, HANG_UP, SLOW_BODY, SLOW_HEAD, web
 
 KEY = "s3cr3tpath"
 each_service = pytest.mark.parametrize("service", ["slack", "teams"])
@@ -189,6 +189,27 @@ def test_a_call_that_may_have_arrived_is_corrected_too(shop, hook):
     shop.run(5)
     shop.send(5)
     assert "Do not act on “Ship new”" in words(hook.posts()[1])
+
+
+@pytest.mark.parametrize("lost", [1, 2])
+def test_a_call_that_may_have_arrived_is_withdrawn_on_a_later_night_and_only_once(shop, hook, lost):
+    add(shop, "slack", 'when = "changes"')
+    hook.answers = [HANG_UP] * lost
+    shop.send(5)
+    shop.add("checkout", SOUND_WIN, 'break_even = "60%"')
+    for day in (6, 7, 8):
+        shop.run(day)
+        shop.send(day)
+    withdrawals = ["Do not act on “Ship new”" in words(post) for post in hook.posts()]
+    assert withdrawals == [False] + [True] * lost
+
+
+@pytest.mark.parametrize(("answer", "sent"), [(SLOW_HEAD, ["teams"]), (SLOW_BODY, ["slack", "teams"])])
+def test_an_answer_that_trickles_in_does_not_block_the_next_channel(shop, hook, answer, sent):
+    add(shop, "slack", "timeout = 0.3")
+    add(shop, "teams")
+    hook.answers = [answer]
+    assert [reader for _, reader in shop.send(5).sent] == sent
 
 
 @pytest.mark.parametrize("trouble", ["none", "echoed", "down", "malformed", "unset"])

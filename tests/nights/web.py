@@ -9,6 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import trustme
 
 HANG, HANG_UP = "hang", "hang up"
+SLOW_HEAD, SLOW_BODY = b"HTTP/1.1 200 OK\r\nX-Slow: ", b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n"
+"""The start of an answer whose rest trickles in for ever."""
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -18,6 +20,11 @@ class Handler(BaseHTTPRequestHandler):
         answer = web.answers.pop(0) if web.answers else web.usual
         if answer == HANG:
             web.closing.wait()
+        elif isinstance(answer, bytes):
+            with suppress(OSError):
+                self.wfile.write(answer)
+                while not web.closing.wait(0.05):
+                    self.wfile.write(b"x")
         elif answer != HANG_UP:
             status, body, *headers = answer
             content = (body if isinstance(body, str) else json.dumps(body)).encode()
@@ -36,7 +43,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Web(ThreadingHTTPServer):
-    """An answer is (status, body, (header, value)…), HANG or HANG_UP."""
+    """An answer is (status, body, (header, value)…), HANG, HANG_UP, SLOW_HEAD or SLOW_BODY."""
 
     def __init__(self, usual):
         super().__init__(("127.0.0.1", 0), Handler)

@@ -3,6 +3,7 @@
 import json
 
 from pipeline.config.chat import Chat
+from pipeline.config.faults import toml_key
 from pipeline.delivery.channel import MessageDraft
 from pipeline.delivery.chat import slack, teams
 from pipeline.delivery.chat.post import Post, digest_post, notice_post
@@ -17,14 +18,15 @@ _SERVICES = {"slack": (slack.payload, slack.fits), "teams": (teams.payload, team
 
 
 class ChatChannel:
-    def __init__(self, name: str, chat: Chat, base_url: str | None) -> None:
+    def __init__(self, name: str, chat: Chat, base_url: str | None, owner: str | None = None) -> None:
         self.name, self.suffix = name, f".{name}"
         self.only_news, self.base_url = chat.when == "changes", chat.base_url or base_url
-        self._chat = chat
+        self._chat, self._owner = chat, owner
+        self._reader = f"{name} ({owner})" if owner else name
         self._payload, self._fits = _SERVICES[name]
 
     def readers(self, kind: Kind) -> list[str]:
-        return [self.name] if self._webhook(kind) else []
+        return [self._reader] if self._webhook(kind) else []
 
     def batches(self, readers: list[str]) -> list[list[str]]:
         return [[reader] for reader in readers]
@@ -47,7 +49,7 @@ class ChatChannel:
     def deliver(self, kind: Kind, content: bytes, readers: list[str], handover: Handover) -> dict[str, str]:
         webhook = self._webhook(kind)
         assert webhook
-        return webhook.deliver(content, self.name, handover)
+        return webhook.deliver(content, self._reader, handover)
 
     def _draft(self, post: Post, left_out: set[str]) -> MessageDraft:
         content = json.dumps(self._payload(post), ensure_ascii=False, separators=(",", ":")).encode()
@@ -56,4 +58,5 @@ class ChatChannel:
     def _webhook(self, kind: Kind) -> Webhook | None:
         chat = self._chat
         key, address = ("webhook", chat.webhook) if kind == "digest" else ("alert_webhook", chat.alert_webhook)
-        return Webhook(f"{self.name}.{key}", address, chat.timeout) if address else None
+        path = ("owners", self._owner, self.name) if self._owner else (self.name, key)
+        return Webhook(toml_key(path), address, chat.timeout) if address else None

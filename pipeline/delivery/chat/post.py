@@ -56,6 +56,7 @@ def digest_post(title: str, view: Digest, links: Mapping[str, str], index: str |
         if parts := [*parts, brief] if brief else parts:
             paragraphs += [[_line(group.title.upper()), *parts[0]], *parts[1:]]
     ending = [_line(f"{len(pages) - shown} more did not fit here.")] if len(pages) > shown else []
+    ending += map(_line, view.unregistered)
     if index:
         ending.append(_line("Open the full report", link=index))
     return Post(title, [paragraph for paragraph in [*paragraphs, ending] if paragraph])

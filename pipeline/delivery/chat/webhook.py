@@ -3,7 +3,9 @@
 import os
 import re
 import ssl
+from functools import partial
 from http.client import HTTPException, HTTPResponse
+from time import monotonic
 from urllib import request
 from urllib.error import URLError
 from urllib.parse import unquote, urlsplit
@@ -19,6 +21,7 @@ from pipeline.delivery.tries import (
     keep_trying,
     retry_after,
     unconfirmed,
+    within,
     worth_repeating,
 )
 from pipeline.report.text import one_line
@@ -79,10 +82,11 @@ class Webhook:
         for handler in (proxies, request.HTTPHandler(), request.HTTPSHandler()):
             opener.add_handler(handler)
         headers = {"Content-Type": "application/json; charset=utf-8", "User-Agent": f"abreport/{__version__}"}
+        deadline = monotonic() + self._timeout
         try:
-            answer: HTTPResponse
-            with opener.open(request.Request(url, payload, headers), timeout=self._timeout) as answer:
-                words = _body(answer)
+            post = partial(opener.open, request.Request(url, payload, headers), timeout=self._timeout)
+            answer: HTTPResponse = within(self._timeout, post)
+            words = _body(answer, max(deadline - monotonic(), 0))
         except URLError:
             raise
         except (OSError, HTTPException):
@@ -115,10 +119,15 @@ class Webhook:
                 return Setback(f"Cannot reach {host}: {getattr(reason, 'strerror', None) or reason}.", True)
 
 
-def _body(answer: HTTPResponse) -> str:
+def _body(answer: HTTPResponse, seconds: float) -> str:
     """Its start. The status has said whether the post arrived, so a body that breaks off does not matter."""
+
+    def read() -> bytes:
+        with answer:
+            return answer.read(4096)
+
     try:
-        return answer.read(4096).decode(errors="replace")
+        return within(seconds, read).decode(errors="replace")
     except (OSError, HTTPException):
         return ""
 

@@ -3,7 +3,7 @@
 from urllib.parse import urlsplit
 
 from pipeline.config.mail import CLIENT_SECRET_VARIABLE, OAuth
-from pipeline.delivery.tries import Undeliverable, retry_after, worth_repeating
+from pipeline.delivery.tries import Undeliverable, retry_after, within, worth_repeating
 from pipeline.report.text import one_line
 
 
@@ -27,9 +27,8 @@ def access_token(oauth: OAuth, secret: str, timeout: float) -> str:
         with OAuth2Session(oauth.client_id, secret, "client_secret_post", scope=oauth.scope) as session:
             session.register_compliance_hook("access_token_response", unless_busy)
             # A redirect would carry the secret to an address that the config does not name.
-            granted = session.fetch_token(
-                oauth.token_url, grant_type="client_credentials", timeout=timeout, allow_redirects=False
-            )
+            asking = {"grant_type": "client_credentials", "timeout": timeout, "allow_redirects": False}
+            granted = within(timeout, lambda: session.fetch_token(oauth.token_url, **asking))
         token = granted["access_token"]
     except OAuthError as refusal:
         raise Undeliverable(
@@ -40,7 +39,7 @@ def access_token(oauth: OAuth, secret: str, timeout: float) -> str:
         raise Undeliverable(
             f"{service} has no trusted certificate. Check mail.oauth.token_url, or set $REQUESTS_CA_BUNDLE."
         ) from None
-    except requests.Timeout:
+    except (requests.Timeout, TimeoutError):
         raise Undeliverable(f"{service} timed out.", temporary=True) from None
     except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError):
         raise Undeliverable(f"{service} cannot be reached. Check mail.oauth.token_url.", temporary=True) from None

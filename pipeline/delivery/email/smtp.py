@@ -1,6 +1,7 @@
 """Hand one message to an SMTP server, and say exactly who did not get it."""
 
 import smtplib
+import socket
 import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -9,7 +10,16 @@ from pathlib import Path
 
 from pipeline.config.mail import Mail, addresses
 from pipeline.delivery.email.login import Login
-from pipeline.delivery.tries import Handover, Setback, Unconfirmed, Undeliverable, hide, keep_trying, unconfirmed
+from pipeline.delivery.tries import (
+    Handover,
+    Setback,
+    Unconfirmed,
+    Undeliverable,
+    hide,
+    keep_trying,
+    unconfirmed,
+    within,
+)
 
 WAITS = (2.0, 8.0)
 """Seconds before each further try."""
@@ -18,6 +28,23 @@ _MOST_RECIPIENTS = 50
 """Amazon SES refuses a message to more."""
 _TOO_MANY_RECIPIENTS = (452, 552)
 """RFC 5321, section 4.5.3.1.10. The same codes also stand for a full mailbox."""
+
+
+class _TimedSMTP(smtplib.SMTP):
+    """Hangs up on an answer that is not whole within the timeout, however steadily it trickles in."""
+
+    def getreply(self) -> tuple[int, bytes]:
+        try:
+            return within(self.timeout, super().getreply)
+        except TimeoutError:
+            if self.sock:
+                with suppress(OSError):
+                    socket.socket.shutdown(self.sock, socket.SHUT_RDWR)
+            raise smtplib.SMTPServerDisconnected("Connection unexpectedly closed: timed out") from None
+
+
+class _TimedSMTPS(_TimedSMTP, smtplib.SMTP_SSL):
+    pass
 
 
 class Server:
@@ -54,9 +81,9 @@ class Server:
         if self._login:
             self._login.prepare()
         if mail.security == "tls":
-            server: smtplib.SMTP = smtplib.SMTP_SSL(mail.host, mail.server_port, timeout=mail.timeout, context=trust)
+            server: smtplib.SMTP = _TimedSMTPS(mail.host, mail.server_port, timeout=mail.timeout, context=trust)
         else:
-            server = smtplib.SMTP(mail.host, mail.server_port, timeout=mail.timeout)
+            server = _TimedSMTP(mail.host, mail.server_port, timeout=mail.timeout)
         with closing(server):
             server.ehlo_or_helo_if_needed()
             if mail.security == "starttls":
