@@ -67,9 +67,9 @@ def is_futile(experiment: ExperimentResult) -> bool:
 def no_result(experiment: ExperimentResult) -> str:
     """The reason that readers get for the verdict `error`."""
     is_broken = experiment.registration and experiment.registration.is_broken
-    if out := to_stop(experiment):
-        why = experiment.reason if is_broken else NO_RESULT.replace("no result", "no new one")
-        return f"The last result ruled out {variants(experiment, out)}. {why}"
+    if to_stop(experiment):
+        why = experiment.reason if is_broken else NO_RESULT.replace("no result", "no newer result")
+        return " ".join((*experiment.holds, why))
     return experiment.reason if is_broken else NO_RESULT
 
 

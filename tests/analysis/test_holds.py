@@ -154,6 +154,7 @@ def test_a_stop_outlives_data_that_cannot_be_read():
     stop = night(14, 0.1, 0.18)
     result = failed(config(), "test", DataError("A file is cut short."), march(15), after(stop, comparable=stop))
     assert (result.verdict, verdicts.headline(result)) == ("error", "Stop New, and fix the data")
+    assert entry(result).sentence.startswith("New raises Errors by about 80%. There is no newer result")
 
 
 def test_a_source_that_settles_puts_off_the_finish_and_is_not_stale():

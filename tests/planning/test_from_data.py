@@ -4,6 +4,7 @@ import pytest
 
 from pipeline.model.errors import ConfigError, DataError
 from pipeline.planning import plan
+from pipeline.planning.terminal import print_plan
 from tests.audit.visitors import entries, experiment, first_days, purchases, write
 
 METRICS = """
@@ -31,6 +32,7 @@ def ask(tmp_path_factory):
         experiment(primary='"bought"'),
         experiment("bold", primary='"bought"', lift_prior='"bold"'),
         experiment("guarded", primary='"bought"', guardrails='["spend", "never"]'),
+        experiment("watched", primary='"bought"', guardrails='["orders"]'),
         experiment("stopped", primary='"bought"', split="{ a = 1, b = 1, c = 0 }"),
         experiment("hopeless", primary='"bought"', guardrails='["strict"]'),
         experiment(
@@ -73,6 +75,17 @@ def test_a_plan_counts_the_default_adjustment(ask):
 
 def test_a_stopped_arm_gets_no_units_in_the_plan(ask):
     assert ask("stopped", lift="10%").split == (0.5, 0.5)
+
+
+def test_a_plan_names_the_guardrail_that_delays_the_win(ask, capsys):
+    found, counts = ask("watched", lift="50%", days=28), orders()[0]
+    harm = 2.8 * counts.std() / counts.mean() * (4 / 56_000) ** 0.5
+    assert (found.delayed_by, found.usual_night_alone, found.usual_night > 8) == ("orders", 8, True)
+    assert found.guardrails[0].detectable_harm == pytest.approx(harm)
+    print_plan(found)
+    assert "The guardrail orders is what delays the win" in capsys.readouterr().out
+    alone = ask("test", lift="50%", days=28)
+    assert alone.delayed_by is None and 8 <= alone.futile_night <= 11
 
 
 def test_a_guardrails_margin_and_window_lengthen_the_plan(ask):

@@ -13,7 +13,7 @@ import numpy as np
 from pipeline.analysis.decision.rule import DETECTABLE, GUARDRAIL_PENDING, LIKELY_HARM, Guardrail, is_pending
 from pipeline.analysis.decision.schedule import Schedule, spoiled
 from pipeline.analysis.measurement.measuring import OVERALL, Measured
-from pipeline.model.kinds import KINDS
+from pipeline.model.money import broadest_money
 from pipeline.model.results import ExperimentResult, MetricFacts, Row
 from pipeline.stats.arrays import take
 from pipeline.text import numbers, verdicts
@@ -221,16 +221,10 @@ def proven_cost(contender: Contender) -> Iterator[Hold]:
     """The money metric that gives the worth is proven to get worse."""
     if not contender.primary.position.above[OVERALL][contender.index]:
         return
-    doubted, primary = spoiled(contender.result), contender.primary.facts
-    money = [
-        contender.find(each.name)
-        for each in contender.result.metrics
-        if each.currency and not KINDS[each.kind].is_rate and KINDS[each.kind].adds_up
-        if each.better in ("higher", primary.better) and each.name not in doubted
-    ]
-    if not money:
+    money = broadest_money(contender.result, spoiled(contender.result))
+    if money is None:
         return
-    metric, row = max(money, key=lambda each: (each[0].better == "higher", abs(each[1].control_mean or 0)))
+    metric, row = contender.find(money.name)
     # Break-even and a margin already say how much of that metric may be lost.
     if metric.role == "primary" or metric.margin is not None:
         return
