@@ -44,7 +44,7 @@ def light(experiment: ExperimentResult) -> ExperimentResult:
         experiment,
         results=tuple(replace(row, lift_curve=(), readings=(), by_week=(), by_day=()) for row in rows),
         metrics=metrics,
-        health=tuple(check for check in experiment.health if check.short_metrics),
+        health=tuple(check for check in experiment.health if check.short_metrics or check.worn_off),
         segment_tests=(),
         interactions=(),
         volumes=None,

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 
+from pipeline.model.money import is_money
 from pipeline.model.results import ExperimentResult
 from pipeline.report import outlook
 from pipeline.report.effects import ShownEffect
@@ -38,7 +39,7 @@ def shipped(experiments: Iterable[ExperimentResult]) -> Shipped | None:
     # A gain that comes only once is no part of a total for every month.
     claims = [claim for claim in map(outlook.claim, kept) if claim and not claim.row.one_off]
     alike: dict[Hashable, list[ShownEffect]] = defaultdict(list)
-    for claim in sorted(claims, key=lambda claim: not outlook.is_money(claim.metric)):
+    for claim in sorted(claims, key=lambda claim: not is_money(claim.metric)):
         alike[_measure(claim)].append(claim)
     notes = [_TOTALS] if claims else []
     if uncounted := len(kept) - len(claims):
@@ -51,7 +52,7 @@ def shipped(experiments: Iterable[ExperimentResult]) -> Shipped | None:
 def _measure(claim: ShownEffect) -> Hashable:
     """What can be added up: money of one currency, with gains and savings apart, or else the very same count."""
     metric = claim.metric
-    if outlook.is_money(metric):
+    if is_money(metric):
         return metric.currency, metric.better
     # A metric that was redefined under its old name is another.
     counted = replace(
