@@ -126,6 +126,8 @@ class PageSection:
     name: str
     title: str
     blocks: Sequence[Block]
+    folded: bool = False
+    """Only its title is in view until the reader opens it. It prints in full."""
 
 
 def cells(*texts: str) -> list[Cell]:

@@ -6,7 +6,7 @@ from datetime import date
 
 from pipeline.model.names import page_name
 from pipeline.model.results import ExperimentResult, Night, Verdict
-from pipeline.report import effects, holdout, outlook, registration, remarks, schedule
+from pipeline.report import effects, holdout, outlook, parts, registration, remarks, schedule
 from pipeline.report.announcements import Told, change, correction
 from pipeline.text import verdicts
 
@@ -15,6 +15,8 @@ _BARS = (
     "is still plausible. A result is settled once the whole bar lies on one side of 0, or of the dashed line where "
     "there is one."
 )
+
+_MOST_AT_A_GLANCE = 6
 
 _GROUPS: dict[str, tuple[str, ...]] = {
     "Needs a decision": ("ship", "keep_control", "futile", "inconclusive"),
@@ -111,6 +113,12 @@ class Digest:
         return [entry for group in self.groups for entry in group.entries]
 
     @property
+    def at_a_glance(self) -> list[Entry]:
+        """The first few entries that need a decision or repair, for the top of a mail that has more than one."""
+        pressing = [each for group in self.groups if group.title.startswith("Needs") for each in group.entries]
+        return pressing[:_MOST_AT_A_GLANCE] if len(self.entries) > 1 else []
+
+    @property
     def key(self) -> str:
         """How to read the bars, if there are any."""
         return _BARS if any(effect.extent for entry in self.entries for effect in entry.effects) else ""
@@ -149,7 +157,8 @@ def entry(experiment: ExperimentResult, others: Iterable[ExperimentResult] = ())
 def _reason(experiment: ExperimentResult) -> str:
     if experiment.verdict == "error":
         return verdicts.no_result(experiment)
-    return experiment.reason
+    carriers = (parts.carrier(effect) for effect in effects.leading(experiment)[:1] if effect.row.role == "primary")
+    return " ".join(filter(None, (experiment.reason, *carriers)))
 
 
 def reported(night: Night) -> list[ExperimentResult]:

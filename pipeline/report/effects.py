@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from pipeline.model.kinds import KINDS
 from pipeline.model.results import Distribution, ExperimentResult, MetricFacts, Row, gain_to_clear
 from pipeline.report import bars, findings, methods
 from pipeline.text import numbers, verdicts
@@ -24,8 +25,19 @@ class Estimate:
         return numbers.value(self.value, self.metric, self.low, self.high)
 
     @property
+    def ends(self) -> tuple[float | None, float | None]:
+        """A rate of 0% or 100% is given a one-sided interval, since an equal-tailed one always leaves it out."""
+        if KINDS[self.metric.kind].is_rate and self.low is not None and self.high is not None:
+            return 0.0 if self.value == 0 else self.low, 1.0 if self.value == 1 else self.high
+        return self.low, self.high
+
+    @property
     def interval(self) -> str:
-        return "" if self.low is None else numbers.value_range(self.low, self.high, self.metric)
+        low, high = self.ends
+        if low is None:
+            return ""
+        is_outside = self.value is not None and high is not None and not low <= self.value <= high
+        return numbers.value_range(low, high, self.metric) + (" with the prior" if is_outside else "")
 
     @property
     def summary(self) -> str:
@@ -115,8 +127,41 @@ class ShownEffect:
 
     @property
     def caption(self) -> str:
-        """What names it where it stands alone."""
-        return self.metric.title + (f", {self.variant}" if self.has_other_challengers else "")
+        """What names it where it stands alone, with the days that it covers."""
+        variant = self.variant if self.has_other_challengers else ""
+        return ", ".join(filter(None, (self.metric.title, variant, self.covers)))
+
+    @property
+    def covers(self) -> str:
+        """The part of each unit's time that its window counts: "first 7 days". Empty without a window."""
+        spans = {(each.after, each.window) for each in self.metric.parts or (self.metric,)}
+        after, window = spans.pop()
+        if spans or not window or self.experiment.shape != "events":
+            return ""
+        if after:
+            return f"from {numbers.duration(after)} to {numbers.duration(after + window)} after entry"
+        return f"first {numbers.duration(window)}".replace("first 1 ", "first ")
+
+    @cached_property
+    def is_void(self) -> bool:
+        """A failed check has spoiled its numbers."""
+        failed = (check for check in self.experiment.health if check.status == "fail")
+        return self.experiment.verdict == "invalid" or any(self.row.metric in check.short_metrics for check in failed)
+
+    @cached_property
+    def is_net_loss(self) -> bool:
+        """It is measured as a gain, and the days after its window are proven to take back more than that."""
+        low, high = self.row.per_month_low or 0, self.row.per_month_high or 0
+        return self.is_gain and (high < 0 if self.metric.better == "higher" else low > 0)
+
+    @cached_property
+    def may_not_last(self) -> bool:
+        """It is a gain that is shown to wear off, or for which a check of that holds the win."""
+        if not self.is_gain or self.row.segment is not None:
+            return False
+        holding = (check for check in self.experiment.health if check.holds_win and check.status == "warn")
+        worn_off = any(self.row.variant in check.worn_off for check in holding)
+        return self.is_net_loss or (worn_off and self.row.role == "primary")
 
     @cached_property
     def mark(self) -> float:
@@ -162,7 +207,11 @@ class ShownEffect:
     @property
     def evidence(self) -> str:
         """The headline Bayes factor's label. That is about any change at all, so a limit that was met comes first."""
+        if self.is_void:
+            return ""
         label = verdicts.evidence(self.row)
+        if self.may_not_last and self.row.favours == "better" and self.row.label != "indecisive":
+            return f"{self.row.label} evidence of an early gain only, which wears off"
         if not self.only_harmless or self.row.role != "primary":
             return label
         return f"proven within the limit; {label}" + (" of any change" if self.row.label == "indecisive" else "")
@@ -185,19 +234,23 @@ class ShownEffect:
     @property
     def standing(self) -> str:
         """Where the interval lies against its mark, in words."""
-        if self.experiment.verdict == "invalid":
+        if self.is_void:
             return "Not to be trusted"
+        if self.may_not_last and self.row.clears:
+            return "Better at first"
         if self.only_harmless and self.row.role == "primary":
             return "Within the acceptable loss"
         return findings.standing(self.row, self.mark) if self._judged and self.extent else ""
 
     @property
     def tone(self) -> bars.Tone:
-        return "open" if self.row.clears is None or not self._judged else "good" if self.row.clears else "bad"
+        if self.row.clears is None or not self._judged or (self.row.clears and self.may_not_last):
+            return "open"
+        return "good" if self.row.clears else "bad"
 
     @property
     def _judged(self) -> bool:
-        return self.experiment.verdict not in ("invalid", None) and self.row.segment is None
+        return self.experiment.verdict is not None and not self.is_void and self.row.segment is None
 
     @cached_property
     def extent(self) -> bars.Interval | None:
@@ -256,6 +309,12 @@ def primary(experiment: ExperimentResult) -> list[ShownEffect]:
     return sorted((effect for effect in overall(experiment) if effect.row.role == "primary"), key=rank)
 
 
+def ranks(experiment: ExperimentResult) -> dict[str, int]:
+    """Each challenger's place: the leading one first, and the rest as `primary` has them."""
+    names = dict.fromkeys(effect.row.variant for effect in leading(experiment)[:1] + primary(experiment))
+    return {name: place for place, name in enumerate(names)}
+
+
 def shipping(experiment: ExperimentResult) -> ShownEffect | None:
     """The primary of the challenger that was kept or, while the experiment is open, of the winner."""
     if experiment.holdout:
@@ -277,4 +336,4 @@ def leading(experiment: ExperimentResult) -> list[ShownEffect]:
         return effect.row.role == "guardrail" and (effect.row.clears is False or unproven)
 
     own = [effect for effect in overall(experiment) if effect.row.variant == lead.row.variant]
-    return [effect for effect in (lead, *filter(in_the_way, own)) if effect.extent]
+    return [effect for effect in (lead, *filter(in_the_way, own)) if effect.extent and not effect.is_void]

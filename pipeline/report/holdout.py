@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from pipeline.model.kinds import KINDS
+from pipeline.model.money import is_money
 from pipeline.model.results import ExperimentResult
 from pipeline.report import effects, outlook
 from pipeline.report.effects import ShownEffect
@@ -42,7 +43,7 @@ def _months(shipped_for: timedelta, *, one_off: bool) -> float:
 def claimed(holdout: ExperimentResult, others: Iterable[ExperimentResult]) -> str | None:
     """The worth that was claimed in the same money, for the days since each was shipped and the share that got it."""
     effect, start, as_of = _totalled(holdout), holdout.start, holdout.as_of
-    if not (effect and start and as_of and outlook.is_money(effect.metric)):
+    if not (effect and start and as_of and is_money(effect.metric)):
         return None
     last = min(as_of, holdout.end or date.max)
     shipped = [

@@ -29,7 +29,9 @@ def called(row: Row) -> bool:
 def _factor(factor: float | None, label: str | None, for_it: str, against_it: str) -> str:
     if factor is None:
         return numbers.MISSING
-    if label in (None, "indecisive"):
+    if label is None:
+        return numbers.bayes_factor(factor)
+    if label == "indecisive":
         return f"{numbers.bayes_factor(factor)}, indecisive"
     side = for_it if factor >= 1 else against_it
     return f"{numbers.bayes_factor(factor)}, {label} for {side}"
@@ -172,7 +174,7 @@ def reconcile(experiment: ExperimentResult, row: Row, variant: str, control: str
             f"call needs a factor of {numbers.plain(threshold)}. A gap can be rare when there is no difference, and "
             "yet not much commoner when there is one."
             + (
-                " And read every night, a p-value dips under 0.05 by luck far more often than one time in 20."
+                " And read again and again, a p-value dips under 0.05 by luck far more often than one time in 20."
                 if not experiment.finished
                 else ""
             )

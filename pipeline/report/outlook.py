@@ -5,10 +5,14 @@ import re
 from dataclasses import dataclass, replace
 
 from pipeline.model.kinds import KINDS
+from pipeline.model.money import broadest_money, is_money
 from pipeline.model.results import ExperimentResult, MetricFacts, Row
-from pipeline.report import effects
+from pipeline.report import effects, methods
 from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers
+
+_MUCH_MORE = 1.1
+"""A worth that would be under this many times as large if the lift lasted is given as one figure."""
 
 
 @dataclass(frozen=True)
@@ -48,12 +52,18 @@ def forecast(experiment: ExperimentResult) -> Outlook | None:
     return Outlook("Forecast", said)
 
 
-def _rounded(amount: float, low: float, high: float, metric: MetricFacts, *, signed: bool) -> list[str]:
-    """A total and the ends of its range, to two digits of the range's half-width. A rate's total counts units."""
+def decimal_places(width: float, metric: MetricFacts) -> int:
+    """Those that show two digits of half of a total's range. A negative number rounds to tens, hundreds and so on."""
+    return min(1 - math.floor(math.log10(width / 2 or 1)), 0 if KINDS[metric.kind].is_rate else 6)
+
+
+def _rounded(
+    amount: float, low: float, high: float, metric: MetricFacts, *, signed: bool, width: float = 0
+) -> list[str]:
+    """A total and the ends of its range, to two digits of half its `width`. A rate's total counts units."""
     is_rate = KINDS[metric.kind].is_rate
     bare = replace(metric, format="number", suffix=None, currency=None if is_rate else metric.currency)
-    places = 1 - math.floor(math.log10((high - low) / 2 or abs(amount) or 1))
-    places = min(places, 0 if is_rate else 6)
+    places = decimal_places(width or high - low or 2 * abs(amount), metric)
     totals = (round(each if signed else abs(each), places) for each in (amount, low, high))
     return [numbers.in_format(total, bare, max(places, 0), signed=signed) for total in totals]
 
@@ -62,9 +72,11 @@ def _noun(metric: MetricFacts, unit_name: str) -> str:
     return unit_name if KINDS[metric.kind].is_rate else "" if metric.currency else (metric.suffix or "").strip()
 
 
-def monthly(amount: float, low: float, high: float, metric: MetricFacts, unit_name: str = "users") -> tuple[str, str]:
-    """An amount and its range, with their signs, for a table."""
-    middle, *ends = _rounded(amount, low, high, metric, signed=True)
+def monthly(
+    amount: float, low: float, high: float, metric: MetricFacts, unit_name: str = "users", width: float = 0
+) -> tuple[str, str]:
+    """An amount and its range, with their signs, for a table. The terms of one sum are rounded by one `width`."""
+    middle, *ends = _rounded(amount, low, high, metric, signed=True, width=width)
     return f"{middle} {_noun(metric, unit_name)}".strip(), numbers.span(*ends)
 
 
@@ -95,10 +107,6 @@ def total_title(metric: MetricFacts) -> str:
     return re.sub(r"(?<=\S) per \w+$", "", metric.title)
 
 
-def is_money(metric: MetricFacts) -> bool:
-    return bool(metric.currency) and not KINDS[metric.kind].is_rate
-
-
 def per_month(row: Row, metric: MetricFacts, unit_name: str = "users") -> tuple[str, str] | None:
     if row.per_month is None or row.per_month_low is None or row.per_month_high is None:
         return None
@@ -114,38 +122,89 @@ def expected_lift(row: Row) -> tuple[str, str] | None:
 
 
 def speaking_for(primary: ShownEffect, candidates: list[ShownEffect]) -> ShownEffect | None:
-    """Of a challenger's metrics that have a total, the one to quote: the first in money, else the primary.
+    """Of a challenger's metrics that have a total, the one to quote: the broadest in money, else the primary.
 
-    The order is the config's, whatever the metrics show, since choosing the best would flatter the win. Money must be
-    wanted the same way as the primary: refunds do not say what more conversions are worth.
+    What the metrics show plays no part, since choosing the best would flatter the win. Nor does a narrower money
+    metric stand in for the broadest, since it would count sales that only moved.
     """
-    short = {name for check in primary.experiment.health for name in check.short_metrics}
-    sound = [each for each in candidates if each.row.variant == primary.row.variant and each.metric.name not in short]
-    money = [each for each in sound if is_money(each.metric) and each.metric.better == primary.metric.better]
-    return next(iter(money + [each for each in sound if each.row.role == "primary"]), None)
+    experiment = primary.experiment
+    short = {name for check in experiment.health for name in check.short_metrics}
+    sound = {
+        each.metric.name: each
+        for each in candidates
+        if each.row.variant == primary.row.variant and each.metric.name not in short
+    }
+    money = broadest_money(experiment)
+    if money and (money.name in sound or is_money(primary.metric)):
+        return sound.get(money.name)
+    return sound.get(primary.metric.name)
+
+
+def counted(effect: ShownEffect) -> ShownEffect:
+    """The effect with the `per_month` that readers get, which counts its later part only where that is proven.
+
+    An unproven later part still counts where it turns a gain into a loss, so that no such gain is promised.
+    """
+    row, terms = effect.row, effect.row.month_sum
+    if terms is None or terms.later_is_proven or ((row.per_month or 0) * terms.early < 0 and methods.called(row)):
+        return effect
+    early = replace(row, per_month=terms.early, per_month_low=terms.early_low, per_month_high=terms.early_high)
+    return ShownEffect(effect.experiment, early)
+
+
+def if_it_lasts(effect: ShownEffect) -> float | None:
+    """For a `counted` effect whose later part is left out: its month if the lift went on, where that is much more."""
+    terms = effect.row.month_sum
+    if terms is None or terms.if_lasting is None or effect.row.per_month != terms.early:
+        return None
+    is_proven = terms.early_low > 0 or terms.early_high < 0 or methods.called(effect.row)
+    return terms.if_lasting if is_proven and abs(terms.if_lasting) > _MUCH_MORE * abs(terms.early) else None
+
+
+def _quoted(primary: ShownEffect) -> ShownEffect | None:
+    totals = (counted(each) for each in effects.overall(primary.experiment))
+    return speaking_for(primary, [each for each in totals if each.row.per_month is not None])
 
 
 def claim(experiment: ExperimentResult) -> ShownEffect | None:
     """The metric whose `per_month` is the worth of what ships. A launch that only did no harm is credited with none."""
     ships = effects.shipping(experiment)
-    if ships is None or ships.only_harmless:
-        return None
-    return speaking_for(ships, [each for each in effects.overall(experiment) if each.row.per_month is not None])
+    return None if ships is None or ships.only_harmless else _quoted(ships)
+
+
+def net_loss(experiment: ExperimentResult) -> ShownEffect | None:
+    """The leading challenger's metric that is measured as a gain, and is proven to be a loss over a month."""
+    lead = [] if experiment.holdout else effects.leading(experiment)[:1]
+    candidates = (each for primary in lead for each in (_quoted(primary), primary))
+    return next((each for each in candidates if each and each.is_net_loss), None)
+
+
+def a_month(effect: ShownEffect) -> Outlook:
+    row = effect.row
+    amount, low, high = row.per_month or 0, row.per_month_low or 0, row.per_month_high or 0
+    period = "in the first month" if row.one_off else "a month"
+    return in_words(amount, low, high, effect.metric, effect.experiment.unit_name, period)
 
 
 def worth(experiment: ExperimentResult) -> Outlook | None:
     """What the variant that ships comes to in a month or, failing that, the lift to expect of it."""
-    if claimed := claim(experiment):
-        row = claimed.row
-        amount, low, high = row.per_month or 0, row.per_month_low or 0, row.per_month_high or 0
-        period = "in the first month" if row.one_off else "a month"
-        said = in_words(amount, low, high, claimed.metric, experiment.unit_name, period)
-        if said.label == "Cost" and claimed.is_gain and low < 0 < high:
-            # What was measured is a gain. The loss is only the middle of a wide guess at the days after it.
-            return replace(said, label="Worth", figure="not yet clear")
-        return replace(said, detail=f"{said.detail} Expect little after that.") if row.one_off else said
     ships = effects.shipping(experiment)
-    if ships is None or ships.only_harmless or not speaking_for(ships, [ships]):
+    if claimed := claim(experiment):
+        row, said = claimed.row, a_month(claimed)
+        is_gain = claimed.is_gain or (ships and ships.is_gain)
+        if said.label == "Cost" and is_gain and (row.per_month_low or 0) < 0 < (row.per_month_high or 0):
+            # What was measured is a gain. The loss is only the middle of a range that holds gains too.
+            return replace(said, label="Worth", figure="not yet clear")
+        if (lasting := if_it_lasts(claimed)) is not None:
+            width = (row.per_month_high or 0) - (row.per_month_low or 0)
+            amount = _rounded(lasting, 0, 0, claimed.metric, signed=False, width=width)[0]
+            return replace(said, detail=f"{said.detail.removesuffix('.')}, or {amount} if it lasts.")
+        return replace(said, detail=f"{said.detail} Expect little after that.") if row.one_off else said
+    if (
+        ships is None
+        or ships.only_harmless
+        or any(ships.metric.name in each.short_metrics for each in experiment.health)
+    ):
         return None
     if lift := expected_lift(ships.row):
         return Outlook("Expected lift", f"in {ships.metric.title} once shipped, allowing for luck.", f"about {lift[0]}")

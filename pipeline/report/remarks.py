@@ -3,13 +3,14 @@
 from operator import itemgetter
 
 from pipeline.model.results import Check, ExperimentResult, Interaction
-from pipeline.report import effects, methods, outlook, recounts, registration, schedule
+from pipeline.report import effects, for_whom, methods, outlook, recounts, registration, schedule
 from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers, verdicts
 
 _MOST_LINES = 3
 """Of one kind. The page has them all."""
 
+_NEARLY_ALL = 0.97
 _DEFINITION_CHANGED = "Its definition changed, so tonight’s numbers are not comparable with earlier ones."
 _UNNAMED_TROUBLE = "A check on its data found something odd. The full report has the detail."
 
@@ -27,7 +28,9 @@ def warnings(experiment: ExperimentResult) -> list[str]:
 
 def notes(experiment: ExperimentResult) -> list[str]:
     lines = [
+        _net_loss(experiment),
         *_ruled_out(experiment),
+        *for_whom.lines(experiment),
         trigger(experiment),
         *(_best_pair(experiment, each) for each in experiment.interactions[:_MOST_LINES]),
         _best_bet(experiment),
@@ -81,8 +84,8 @@ def harms(experiment: ExperimentResult) -> list[str]:
     lines = [f"{each.variant} {_moves(each)}, which is worse." for each in overall if each.row.role != "primary"]
     harmed = {each.metric.name for each in overall}
     lines += [
-        f"{each.variant} {_moves(each)} where {_in_words(each.row.segment)} is {each.row.segment_value}, "
-        "which is worse."
+        f"{each.variant} {_moves(each)} where {for_whom.in_words(experiment, each.row.segment)} is "
+        f"{each.row.segment_value}, which is worse."
         for each in sorted(own, key=lambda each: each.row.role != "primary")
         if each.row.segment is not None and each.metric.name not in harmed and not each.is_gain
         if each.row.p_adjusted is not None and each.row.p_adjusted < methods.SIGNIFICANT
@@ -90,9 +93,16 @@ def harms(experiment: ExperimentResult) -> list[str]:
     return _at_most(lines, "harms")
 
 
-def _in_words(segment: str) -> str:
-    """A segment's column, without its source: "accounts.plan_type" is "plan type"."""
-    return segment.rpartition(".")[2].replace("_", " ")
+def _net_loss(experiment: ExperimentResult) -> str | None:
+    """A gain that later days more than take back. Its size is left out where the entry's worth gives it."""
+    if (effect := outlook.net_loss(experiment)) is None:
+        return None
+    said, month = (
+        "Over a month it is a net loss, since later days take back more than the early gain",
+        outlook.a_month(effect),
+    )
+    claimed = outlook.claim(experiment)
+    return f"{said}." if claimed and claimed.metric == effect.metric else f"{said}: {month.text}"
 
 
 def _ruled_out(experiment: ExperimentResult) -> list[str]:
@@ -129,7 +139,12 @@ def trigger(experiment: ExperimentResult) -> str | None:
     if quoted is None:
         return f"{said}, and only they are counted."
     overall = numbers.lift(quoted.row.overall_lift)
-    return f"{said}. {quoted.metric.title}: {quoted.lift} among them, and about {overall} among all."
+    said += f", and only they are counted. {quoted.metric.title}: {quoted.lift} among them"
+    share = (quoted.row.overall_lift or 0) / quoted.row.lift if quoted.row.lift else None
+    if share is not None and share >= _NEARLY_ALL:
+        return f"{said}, and about the same among all, since the others add next to nothing to it."
+    why = f", since they account for {numbers.rough_share(share)} of it" if share and share > 0 else ""
+    return f"{said}, and about {overall} among all{why}."
 
 
 def _best_pair(experiment: ExperimentResult, interaction: Interaction) -> str | None:

@@ -39,7 +39,12 @@ def progress(experiment: ExperimentResult) -> str:
     if not start:
         return f"Ends {ends}" if end else ""
     day = f"Day {(as_of - start).days + 1}"
-    return f"{day} of {(end - start).days + 1}, ends {ends}" if end else day
+    if not end:
+        return day
+    # A call may come sooner. Windows that are still open at the end put the last possible one later.
+    is_open = verdicts.state(experiment) == "keep_running" and experiment.finishes_on
+    due = f", final result {'that day' if experiment.finishes_on == end else finishes}" if is_open else ""
+    return f"{day} of {(end - start).days + 1}, ends {ends}{due}"
 
 
 def reminder(experiment: ExperimentResult) -> str | None:

@@ -39,7 +39,7 @@ def _night(night: Night) -> Iterator[Line]:
         facts = " · ".join(filter(None, (each.status, each.owner, each.progress)))
         yield 0, Text()
         yield 0, Text.assemble((each.title, "bold"), ": ", _verdict(each), (f" · {facts}" if facts else "", "dim"))
-        yield 2, Text(each.experiment.reason)
+        yield 2, Text(each.experiment.reason if each.verdict == "error" else each.sentence)
         for effect in each.effects:
             yield 2, Text(effect.summary + (f"; {effect.evidence}" if effect.extent else ""))
         if each.outlook:

@@ -68,7 +68,8 @@ def test_each_kind_and_its_cap_are_described(fields, said):
 def test_a_trigger_gives_the_share_the_lift_there_and_the_lift_among_all():
     triggered = replace(with_row(overall_lift=0.1125), triggered_share=0.2)
     assert entry(triggered).notes == [
-        "20% of visitors reached the change. Rate: +30% among them, and about +11% among all."
+        "20% of visitors reached the change, and only they are counted. Rate: +30% among them, and about +11% among "
+        "all, since they account for 38% of it."
     ]
     assert "+11% among all visitors" in text(triggered)
 

@@ -23,11 +23,11 @@ class Factor:
     total: Literal["any_row", "rows", "steps", "value"]
     """Whether a unit has a row, how many it has, whether it took the steps so far, or the metric's own value."""
     label: str
-    """For the page. It may name {units}, {rows}, {row} and {step}."""
+    """For the page. It may name {units}, {rows} and {step}."""
 
 
-WITH_A_ROW = Factor("share with a row", "any_row", "the share of {units} with any {rows}")
-ROWS_EACH = Factor("rows for each such unit", "rows", "the number of {rows} that each of those has")
+WITH_A_ROW = Factor("share with a row", "any_row", "the share of {units} with {rows}")
+ROWS_EACH = Factor("rows for each such unit", "rows", "the number of {rows} for each who has any")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,7 @@ KIND = MetricKind(
     posterior="beta",
     test="chi_squared",
     parts=lambda steps: [
-        Factor(step, "steps" if number < len(steps) else "value", f"step {number} ({{step}})")
+        Factor(step, "steps" if number < len(steps) else "value", f"step {number}, {{step}}")
         for number, step in enumerate(steps, start=1)
     ],
     description="The share of units with rows {rows} that match {steps}",

@@ -12,6 +12,6 @@ KIND = MetricKind(
     is_amount=True,
     posterior="normal_gamma",
     test="welch",
-    parts=lambda steps: (WITH_A_ROW, ROWS_EACH, Factor("value for each row", "value", "the value of each {row}")),
+    parts=lambda steps: (WITH_A_ROW, ROWS_EACH, Factor("value for each row", "value", "the average value of {rows}")),
     description="The mean per unit of the sum of “{value}” {rows}, taking 0 for a unit with none",
 )

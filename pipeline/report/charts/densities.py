@@ -73,8 +73,9 @@ def figure(effects: Sequence[ShownEffect]) -> Figure | None:
 
 def _interval(plot: Plot, arm: Arm, name: str, style: str, y: float) -> None:
     shown = arm.modelled
-    if shown.low is not None and shown.high is not None and shown.value is not None:
-        left, right = plot.x(shown.low), plot.x(shown.high)
+    low, high = shown.ends
+    if low is not None and high is not None and shown.value is not None:
+        left, right = plot.x(low), plot.x(high)
         plot.add("line", f"span {style}", left, y, right, y)
         plot.add("dot", style, plot.x(shown.value), y)
         plot.label(f"{name}: {shown.text}", plot.x(shown.value), y - 10, "ink", (left, right))

@@ -24,7 +24,7 @@ _KEPT_HEAD = 8
 @dataclass(frozen=True)
 class Mark:
     shape: str
-    """band, path, line, dot, key or text."""
+    """band, path, line, dot, key, text, or an arrowhead that points up or down."""
     style: str
     x: float = 0
     y: float = 0

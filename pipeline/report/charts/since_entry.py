@@ -39,6 +39,10 @@ def _figure(
     for number, lift, low, high in points:
         ends = plot.y(bottom if low is None else low), plot.y(top if high is None else high)
         plot.add("line", f"span thin {style}", plot.x(number), ends[0], plot.x(number), ends[1])
+        if low is None or low < bottom:
+            plot.add("down", f"tip {style}", plot.x(number), ends[0])
+        if high is None or high > top:
+            plot.add("up", f"tip {style}", plot.x(number), ends[1])
         plot.dot(number, lift, style)
     step = math.ceil((last - first + 1) / _MOST_LABELS)
     plot.x_axis(((number, str(number)) for number in range(first, last + 1, step)), f"{period} since entry")
@@ -51,7 +55,7 @@ def _figure(
         f"Does it last? The lift by {period} since entry{suffix}",
         f"Each dot is the lift in {effect.metric.title} within that {period} alone, among the "
         f"{effect.experiment.unit_name} who have completed it. Each line is its 95% interval, "
-        "and a wide one runs off the chart.",
+        "and an arrow means that it runs on.",
         f"The lift by {'; '.join(lifts)}.",
         plot,
     )

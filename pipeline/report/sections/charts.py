@@ -12,13 +12,17 @@ _MOST_CHALLENGERS = 5
 def section(experiment: ExperimentResult) -> PageSection:
     ranked = effects.primary(experiment)
     shown = ranked[:_MOST_CHALLENGERS]
-    figures = [densities.figure(shown), lift_curve.figure(shown)] if shown else []
+    # Of void figures, only the lift's course is drawn, since it may show when the fault began.
+    is_void = any(effect.is_void for effect in shown)
+    figures = [densities.figure(shown), lift_curve.figure(shown)] if shown and not is_void else []
     for index, effect in enumerate(shown):
         suffix = f": {effect.variant}" if len(ranked) > 1 else ""
-        figures += [history.lift_figure(effect, index, suffix), history.evidence_figure(effect, index, suffix)]
-        figures.append(since_entry.figure(effect, index, suffix))
+        figures.append(history.lift_figure(effect, index, suffix))
+        if not is_void:
+            figures.append(history.evidence_figure(effect, index, suffix))
+            figures += [] if effect.may_not_last and not index else [since_entry.figure(effect, index, suffix)]
     drawn = [figure for figure in figures if figure]
     blocks: list[Block] = [Columns(drawn)] if drawn else []
     if drawn and len(ranked) > len(shown):
         blocks.append(Paragraph(f"The charts show the leading {len(shown)} of {len(ranked)} challengers.", "note"))
-    return PageSection("charts", "Charts", blocks)
+    return PageSection("charts", "Charts", blocks, folded=True)

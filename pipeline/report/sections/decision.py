@@ -3,11 +3,13 @@
 from pipeline.model.results import ExperimentResult
 from pipeline.report import effects, findings, methods
 from pipeline.report.blocks import Block, Facts, PageSection, Paragraph
+from pipeline.report.sections import design
+from pipeline.text import numbers
 
 _NOT_PROVEN = "No difference was proven, which is not the same as there being none."
 
 _UNTRUSTED = (
-    "A health check failed, so the numbers below cannot be trusted. They are shown only to help find the fault."
+    "A health check failed, so the results cannot be trusted. They are folded away below, only to help find the fault."
 )
 
 _COUNTS = (
@@ -15,7 +17,7 @@ _COUNTS = (
 )
 
 
-_MOST_CHALLENGERS = 5
+_MOST_CHALLENGERS = 3
 
 
 def section(experiment: ExperimentResult) -> PageSection:
@@ -26,6 +28,7 @@ def section(experiment: ExperimentResult) -> PageSection:
         facts[:0] = [("What went wrong", check.message) for check in experiment.health if check.status == "fail"]
     elif experiment.verdict:
         facts += _findings(experiment)
+    facts += design.facts(experiment)
     if experiment.shape == "counts" and experiment.results:
         facts.append(("Assumption", _COUNTS))
     pairs = [fact for fact in facts if fact[1]]
@@ -35,18 +38,25 @@ def section(experiment: ExperimentResult) -> PageSection:
     return PageSection("decision", "Decision", blocks)
 
 
+def _evidence(effect: effects.ShownEffect) -> str:
+    factor, threshold = numbers.bayes_factor(effect.row.bayes_factor), numbers.plain(effect.row.threshold)
+    return f"The Bayes factor for {effect.metric.title} is {factor}: {effect.evidence}. A call needs {threshold}."
+
+
 def _findings(experiment: ExperimentResult) -> list[tuple[str, str]]:
     ranked = effects.primary(experiment)
     if not ranked:
         return []
     several = len(ranked) > 1
-    facts = [
+    facts = [("Evidence", _evidence(effect)) for effect in effects.leading(experiment)[:1]]
+    facts += [
         (
             "Ruled out" + (f" for {effect.variant}" if several else ""),
-            f"In {effect.metric.title}, {findings.ruled_out(effect.row, effect.metric, effect.mark)}.",
+            f"In {effect.metric.title}{effect.covers and f' ({effect.covers})'}, "
+            f"{findings.ruled_out(effect.row, effect.metric, effect.mark)}.",
         )
         for effect in ranked[:_MOST_CHALLENGERS]
-        if effect.extent
+        if effect.extent and not effect.is_void
     ]
     if experiment.holdout or experiment.decision:
         return facts

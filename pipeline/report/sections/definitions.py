@@ -25,7 +25,7 @@ def section(experiment: ExperimentResult) -> PageSection:
         if experiment.verdict and experiment.lift_prior:
             priors.append(("Headline Bayes factor", _headline_prior(experiment.lift_prior)))
         blocks += [Heading("Priors"), Facts(priors, prose=True)]
-    return PageSection("definitions", "Definitions", blocks)
+    return PageSection("definitions", "Definitions", blocks, folded=True)
 
 
 def _metric(facts: MetricFacts, shape: str) -> str:

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from pipeline.model.results import Check, ExperimentResult
-from pipeline.report.blocks import Block, Cell, Columns, Folded, PageSection, PageTable, cells
-from pipeline.report.charts import volumes
+from pipeline.report import effects
+from pipeline.report.blocks import Block, Cell, Columns, Figure, Folded, PageSection, PageTable, cells
+from pipeline.report.charts import since_entry, split, volumes
 from pipeline.text import numbers, verdicts
 
+_MOST_FAULT_CHARTS = 2
 _STATUSES = {
     "fail": Cell("Failed", tone="bad"),
     "warn": Cell("Warning", tone="warn"),
@@ -24,15 +26,54 @@ def section(experiment: ExperimentResult) -> PageSection:
     trouble = sorted((check for check in experiment.health if check.status != "ok"), key=lambda check: check.status)
     trouble += [check for check in experiment.health if check.status == "ok" and check.accepted]
     passed = [check for check in experiment.health if check.status == "ok" and not check.accepted]
-    blocks: list[Block] = [_checks(trouble)] if trouble else []
+    of_faults, others = _charts(experiment)
+    blocks: list[Block] = [Columns(of_faults)] if of_faults else []
+    if trouble:
+        # The decision above has already given each warning and failure in full.
+        is_new = any(check.accepted for check in trouble) or not experiment.verdict
+        blocks.append(
+            _checks(trouble) if is_new else Folded(numbers.count(len(trouble), "finding"), [_checks(trouble)])
+        )
     if passed:
         summary = f"{numbers.count(len(passed), 'other check' if trouble else 'check')} passed"
         blocks.append(Folded(summary, [_checks(passed)]))
-    if charts := volumes.figures(experiment):
-        blocks.append(Columns(charts))
+    if others:
+        blocks.append(Folded("Rows by day", [Columns(others)]))
     if experiment.units and experiment.shape != "typed":
-        blocks.append(Columns([table for table in (_entered(experiment), _left_out(experiment)) if table.rows]))
+        tables = Columns([table for table in (_entered(experiment), _left_out(experiment)) if table.rows])
+        blocks.append(
+            tables if _split_is_in_doubt(experiment) else Folded("Who entered, and who was left out", [tables])
+        )
     return PageSection("health", "Health", blocks)
+
+
+def _split_is_in_doubt(experiment: ExperimentResult) -> bool:
+    return any(check.check == "sample_ratio" and check.status != "ok" for check in experiment.health)
+
+
+def _charts(experiment: ExperimentResult) -> tuple[list[Figure], list[Figure]]:
+    """The charts that show what a check found, and the others. Metrics that read the same rows share one."""
+    of_rows: list[Figure] = []
+    for figure in volumes.figures(experiment):
+        if not any(figure.plot.marks == other.plot.marks for other in of_rows):
+            of_rows.append(figure)
+    marked = [figure for figure in of_rows if any(mark.style == "area bad" for mark in figure.plot.marks)]
+    # A fault in the rows that marks no day, such as the loss of one segment's, still shows in their level.
+    spoiled = {name for check in experiment.health if check.status != "ok" for name in check.short_metrics}
+    found = marked or (of_rows if spoiled else [])
+    drawn = [
+        split.figure(experiment) if _split_is_in_doubt(experiment) else None,
+        *found[:_MOST_FAULT_CHARTS],
+        *(
+            since_entry.figure(each, 0, "")
+            for each in effects.primary(experiment)[:1]
+            if each.may_not_last and not each.is_void
+        ),
+    ]
+    of_faults = [figure for figure in drawn if figure]
+    if experiment.verdict == "invalid" and not of_faults:
+        of_faults = of_rows[:1]
+    return of_faults, [figure for figure in of_rows if figure not in of_faults]
 
 
 def _checks(checks: Sequence[Check]) -> PageTable:
@@ -63,7 +104,9 @@ def _entered(experiment: ExperimentResult) -> PageTable:
         )
         for name, units in experiment.units.items()
     ]
-    return PageTable(["Variant", "Units", "Share", "Planned"], "lrrr", rows, "Who entered")
+    # Under several splits, the share to expect is their blend, which nobody planned.
+    expected = "Expected from all splits" if experiment.phases else "Planned"
+    return PageTable(["Variant", "Units", "Share", expected], "lrrr", rows, "Who entered")
 
 
 def _left_out(experiment: ExperimentResult) -> PageTable:

@@ -4,15 +4,17 @@ from statistics import fmean
 
 from pipeline.model.results import ExperimentResult
 from pipeline.report import effects
-from pipeline.report.blocks import Block, Cell, PageSection, PageTable, Paragraph
+from pipeline.report.blocks import Block, Cell, Folded, PageSection, PageTable, Paragraph
 from pipeline.report.effects import Arm, ShownEffect
 from pipeline.text import numbers, verdicts
 
 _INTERVALS = (
     "Under each value stands its 95% credible interval. The lift’s interval is the one that decides: it leaves out 0 "
-    "exactly when the evidence reaches its threshold, which allows for being read every night. "
+    "exactly when the evidence reaches its threshold, which allows for being read more than once. "
     "Each metric’s bars have their own scale."
 )
+
+_MOST_IN_VIEW = 6
 
 _ADJUSTED = "A value above an unadjusted one allows for the units’ own past or for a ramp, as do its lift and tests."
 
@@ -31,31 +33,41 @@ def section(experiment: ExperimentResult) -> PageSection:
     rows = []
     for number, effect in enumerate(shown, start=1):
         siblings = [other for other in shown if other.row.metric == effect.row.metric]
-        rows.append(
-            [
-                Cell(effect.heading, [_role(effect)]),
-                *(_value(experiment, arm) for arm in effect.arms),
-                Cell(effect.lift, [effect.interval, _among_all(effect)]),
-                Cell(bar=effect.bar_among(siblings), bar_name=f"bar-{number}"),
-                Cell(
-                    effect.standing,
-                    [(effect.evidence if effect.extent else ""), effect.row.missing or ""],
-                    effect.tone,
-                ),
-            ]
-        )
-        rows += _parts(effect)
-    blocks: list[Block] = [PageTable([*columns, "Lift", "Interval", "Finding"], "lrrrbl", rows, style="metrics")]
+        bar = Cell(bar=effect.bar_among(siblings), bar_name=f"bar-{number}")
+        rows.append((effect, [_row(effect, bar), *_parts(effect)]))
+
+    def table(effects_and_rows: list[tuple[ShownEffect, list[list[Cell]]]]) -> PageTable:
+        cells = [row for _, own in effects_and_rows for row in own]
+        return PageTable([*columns, "Lift", "Interval", "Finding"], "lrrrbl", cells, style="metrics")
+
+    # In view are the leading challenger's primary, any harm, that challenger's other metrics, and what else fits.
+    lead = (effects.leading(experiment) or effects.primary(experiment) or shown)[0].row.variant
+    ranked = sorted(shown, key=lambda each: (each.row.clears is not False, each.row.variant != lead))
+    ranked.sort(key=lambda each: (each.row.variant, each.row.role) != (lead, "primary"))
+    in_view = {id(each) for each in ranked[:_MOST_IN_VIEW]}
+    blocks: list[Block] = [table([each for each in rows if id(each[0]) in in_view])]
+    if rest := [each for each in rows if id(each[0]) not in in_view]:
+        blocks.append(Folded(numbers.count(len(rest), "more comparison"), [table(rest)]))
     adjusted = any(effect.row.adjusted_mean is not None for effect in shown)
-    if saved := _traffic_saved(experiment, shown):
-        blocks.append(Paragraph(saved))
-    blocks.append(Paragraph(_INTERVALS + (f" {_ADJUSTED}" if adjusted else ""), "note"))
+    notes = [_INTERVALS, _ADJUSTED if adjusted else "", _traffic_saved(experiment, shown)]
+    blocks.append(Folded("How to read this table", [Paragraph(note, "note") for note in notes if note]))
     return PageSection("metrics", "Metrics", blocks)
+
+
+def _row(effect: ShownEffect, bar: Cell) -> list[Cell]:
+    evidence = effect.evidence if effect.extent else ""
+    return [
+        Cell(effect.heading, [_role(effect)]),
+        *(_value(effect.experiment, arm) for arm in effect.arms),
+        Cell(effect.lift, [effect.interval, _among_all(effect)]),
+        bar,
+        Cell(effect.standing, [evidence, effect.row.missing or ""], effect.tone),
+    ]
 
 
 def _role(effect: ShownEffect) -> str:
     margin = effect.metric.margin if effect.row.role == "guardrail" else None
-    parts = [effect.row.role, f"margin {numbers.percent(margin)}" if margin else ""]
+    parts = [effect.row.role, effect.covers, f"margin {numbers.percent(margin)}" if margin else ""]
     return ", ".join(filter(None, [*parts, ("lower is better" if effect.metric.better == "lower" else "")]))
 
 
@@ -71,7 +83,12 @@ def _value(experiment: ExperimentResult, arm: Arm) -> Cell:
 def _among_all(effect: ShownEffect) -> str:
     """With a trigger, the lift among those who did not reach it too."""
     lift = effect.row.overall_lift
-    return "" if lift is None else f"{numbers.lift(lift)} among all {effect.experiment.unit_name}"
+    among_all = numbers.lift(lift, effect.row.lift_low, effect.row.lift_high)
+    return (
+        ""
+        if lift is None or among_all == effect.lift
+        else f"{numbers.lift(lift)} among all {effect.experiment.unit_name}"
+    )
 
 
 def _traffic_saved(experiment: ExperimentResult, shown: list[ShownEffect]) -> str:

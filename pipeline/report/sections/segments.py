@@ -1,19 +1,22 @@
-"""The effect within each segment: the primary in view, the other metrics folded away."""
+"""For whom: the effect within each segment. A table is in view only where the effect is proven to differ."""
 
 from collections import defaultdict
 
 from pipeline.model.results import ExperimentResult, SegmentTest
-from pipeline.report import findings, methods
+from pipeline.report import findings, for_whom, methods
 from pipeline.report.blocks import Block, Cell, Folded, Heading, PageSection, PageTable, Paragraph
 from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers, verdicts
 
 _SEGMENTS = (
     "Segments never move the verdict. Among many of them, one often stands out by luck, so take any that does as an "
-    "idea for a further experiment. The p-values are corrected for how many there are; the intervals are not."
+    "idea for a further experiment. All p-values are corrected for how many there are; the intervals are not."
 )
 
 
+_TITLE = "For whom"
+_MOST_IN_VIEW = 8
+"""Rows of all the tables that are not folded."""
 _MOST_VALUES = 25
 _MOST_ROWS = 200
 """Nobody reads more, and results.csv serves those who search."""
@@ -25,24 +28,49 @@ def section(experiment: ExperimentResult) -> PageSection:
         if row.segment is not None:
             groups[row.metric, row.variant, row.segment].append(ShownEffect(experiment, row))
     if not groups:
-        return PageSection("segments", "Segments", [])
+        return PageSection("segments", _TITLE, [])
     tests = {(test.metric, test.variant, test.segment): test for test in experiment.segment_tests}
-    blocks: list[Block] = [Paragraph(_SEGMENTS)]
-    room, left_off = _MOST_ROWS, 0
+    in_view: list[Block] = []
+    folded: list[Block] = []
+    room, room_in_view, left_off = _MOST_ROWS, _MOST_IN_VIEW, 0
     for key, group in groups.items():
         shown = sorted(group, key=lambda effect: -effect.row.units - effect.row.control_units)[:_MOST_VALUES]
         if len(shown) > room:
             left_off += 1
             continue
         room -= len(shown)
-        body: list[Block] = [Paragraph(_segments_differ(tests.get(key))), _table(key[2], shown)]
+        segment = for_whom.in_words(experiment, key[2])
+        body: list[Block] = [_table(segment, shown)]
+        if not group[0].is_void:
+            body.insert(0, Paragraph(_segments_differ(experiment, tests.get(key))))
         if len(group) > len(shown):
             body.append(Paragraph(findings.left_off(len(group) - len(shown), "smaller value"), "note"))
-        title = f"{group[0].caption} by {key[2]}"
-        blocks += [Heading(title), *body] if group[0].row.role == "primary" else [Folded(title, body)]
+        title = f"{group[0].heading} by {segment}"
+        is_finding = group[0].row.role == "primary" and for_whom.differs(experiment, tests.get(key))
+        if is_finding and len(shown) <= room_in_view:
+            room_in_view -= len(shown)
+            in_view += [Heading(title), *body]
+        else:
+            folded += [Heading(title), *body]
     if left_off:
-        blocks.append(Paragraph(findings.left_off(left_off, "further table"), "note"))
-    return PageSection("segments", "Segments", blocks)
+        folded.append(Paragraph(findings.left_off(left_off, "further table"), "note"))
+    rest = Folded(
+        "Every other segment and metric" if in_view else "Every segment and metric",
+        [Paragraph(_SEGMENTS, "note"), *folded],
+    )
+    summary = [] if experiment.verdict == "invalid" else [Paragraph(_summary(experiment))]
+    return PageSection("segments", _TITLE, [*summary, *in_view, rest if folded else Paragraph(_SEGMENTS, "note")])
+
+
+def _summary(experiment: ExperimentResult) -> str:
+    """Which segments the effect differs by, on any metric, and which it is not shown to."""
+    tests = experiment.segment_tests
+    proven = {test.segment for test in tests if for_whom.differs(experiment, test)}
+    names = {test.segment: for_whom.in_words(experiment, test.segment) for test in tests}
+    differ = numbers.listing(words for name, words in names.items() if name in proven)
+    alike = numbers.listing((words for name, words in names.items() if name not in proven), "or")
+    said = [differ and f"The effect differs by {differ}.", alike and f"The effect is not shown to differ by {alike}."]
+    return " ".join(filter(None, said))
 
 
 def _table(segment: str, shown: list[ShownEffect]) -> PageTable:
@@ -60,16 +88,23 @@ def _table(segment: str, shown: list[ShownEffect]) -> PageTable:
         for effect in shown
     ]
     return PageTable(
-        [segment, shown[0].control, shown[0].variant, "Lift", "Interval", "Corrected p"],
+        [segment[:1].upper() + segment[1:], shown[0].control, shown[0].variant, "Lift", "Interval", "p, any effect"],
         "lrrrbr",
         rows,
         style="segments",
     )
 
 
-def _segments_differ(test: SegmentTest | None) -> str:
+def _segments_differ(experiment: ExperimentResult, test: SegmentTest | None) -> str:
     p = test.p_adjusted if test else None
     if p is None:
         return "There is too little data to test whether the effect differs between these."
-    verdict = "The effect differs" if p < methods.SIGNIFICANT else "The data does not show that the effect differs"
-    return f"{verdict} between these (corrected {numbers.p_equals(p)})."
+    if for_whom.differs(experiment, test):
+        verdict = "The effect differs between these"
+    elif p < methods.SIGNIFICANT:
+        verdict = "The effect may differ between these, but this early that could be luck"
+    else:
+        verdict = "The data does not show that the effect differs between these"
+    return (
+        f"{verdict} ({numbers.p_equals(p)}). The last column asks another question: is there any effect in that group?"
+    )

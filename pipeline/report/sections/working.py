@@ -1,12 +1,15 @@
 """Bayesian and classical results side by side."""
 
+from dataclasses import replace
+
 from pipeline.model.results import ExperimentResult
 from pipeline.report import effects, findings, methods
 from pipeline.report.blocks import Block, Cell, Facts, Folded, Heading, PageSection, PageTable, Paragraph, SideBySide
 from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers, verdicts
 
-_MOST_OPEN = 3
+_MOST_OPEN = 8
+"""Once the section is unfolded. Further comparisons have folds of their own, which a huge page can drop."""
 _MOST_SHOWN = 40
 
 
@@ -17,17 +20,20 @@ def section(experiment: ExperimentResult) -> PageSection:
     blocks: list[Block] = []
     for index, (effect, working) in enumerate(shown):
         title = f"{effect.metric.title}: {effect.variant} against {effect.control}"
-        is_open = effect.row.role == "primary" and index < _MOST_OPEN
-        blocks += [Heading(title), *working] if is_open else [Folded(title, working)]
+        title += " (not to be trusted)" if effect.is_void else ""
+        blocks += [Heading(title), *working] if index < _MOST_OPEN else [Folded(title, working)]
     if len(measured) > _MOST_SHOWN:
         blocks.append(Paragraph(findings.left_off(len(measured) - _MOST_SHOWN, "comparison"), "note"))
-    if shown:
+    if not all(effect.is_void for effect, _ in shown):
         blocks += [Heading("How to read these"), Facts(_glossary(experiment), prose=True)]
-    return PageSection("working", "Bayesian and classical", blocks)
+    return PageSection("working", "Bayesian and classical", blocks, folded=True)
 
 
 def _working(effect: ShownEffect) -> list[Block]:
     experiment, row = effect.experiment, effect.row
+    if effect.is_void:
+        # Void numbers are kept for whoever looks for the fault, without the labels that would vouch for them.
+        row = replace(row, label=None, direction_label=None, break_even_label=None)
     bayesian, classical = methods.bayesian(experiment, row, effect.metric), methods.classical(experiment, row)
     if row.chance_better is None and not classical:
         return []
@@ -35,7 +41,7 @@ def _working(effect: ShownEffect) -> list[Block]:
     said = [verdicts.tiny(row), *methods.reconcile(experiment, row, effect.variant, effect.control)]
     return [
         SideBySide(Facts(bayesian, "Bayesian"), tests, _tables(effect)),
-        *(Paragraph(sentence, "callout") for sentence in said if sentence),
+        *(Paragraph(sentence, "callout") for sentence in said if sentence and not effect.is_void),
     ]
 
 
@@ -59,8 +65,8 @@ def _glossary(experiment: ExperimentResult) -> list[methods.Fact]:
     scale = "above".join(scale.rsplit("from", 1))
     headline = (
         "Headline Bayes factor",
-        "Is there a difference at all? How many times as likely the data is with one as with none. It can be read "
-        "every night, so the verdict rests on it.",
+        "Is there a difference at all? How many times as likely the data is with one as with none. It holds however "
+        "often it is read, so the verdict rests on it.",
     )
     return ([headline] if experiment.verdict else []) + [
         (
