@@ -1,17 +1,10 @@
 """Stored results that stand in for new ones: a closed experiment's copy, and a final result."""
 
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date
 
 from pipeline.config import Config
 from pipeline.model.results import ExperimentResult, MetricFacts
-
-GRACE = timedelta(days=7)
-"""How long after its finish an experiment is still queried, for rows that come late."""
-
-
-def is_past_its_grace(result: ExperimentResult, day: date) -> bool:
-    return result.finished and result.finishes_on is not None and day >= result.finishes_on + GRACE
 
 
 def last_day(config: Config, name: str, day: date) -> date:

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from functools import cached_property
 
 from pipeline.config import Config
-from pipeline.history import carried_results, losses, record
+from pipeline.history import carried_results, finality, losses, record
 from pipeline.history.definition import definition
 from pipeline.history.outline import light
 from pipeline.history.settings import Settings, accepted, settings
@@ -35,8 +35,13 @@ class ExperimentHistory:
         self._experiment = config.experiments[name]
         self._definition, self._settings = definition(config, name), settings(config, name)
         self._last_day = carried_results.last_day(config, name, day)
-        self._last = self._latest(is_asked_for)
-        """The latest earlier result with numbers."""
+        latest = self._earlier(carried=True)
+        is_closed = latest and latest.decision and carried_results.has_the_decision(latest, config)
+        self._closed = latest if is_closed and not is_asked_for else None
+        """The latest result that was stored with tonight's decision."""
+        needs_all = latest and latest.carried and (not self._closed or self._is_settling)
+        self._last = self._earlier(carried=False) if needs_all else latest
+        """The latest earlier result with numbers. A light copy will do only where it is not counted again."""
         has_numbers = stored_tonight and stored_tonight.verdict != "error" and not stored_tonight.carried
         self._replaced = store.result(day, name) if has_numbers else None
         """On a rerun, the numbers that this night already has."""
@@ -56,14 +61,19 @@ class ExperimentHistory:
             seen=next((each for each in stored if any(each.units.values())), None),
             comparable=self._last if self._last and self._last.definition == self._definition else None,
             sound=sound[1] if sound and sound[1].definition == self._definition else None,
+            tonight=self._day,
         )
 
     @cached_property
     def carried(self) -> ExperimentResult | None:
-        """Tonight's result where it needs no query: it was already reported with this decision, or it is final."""
+        """Tonight's result where it needs no query: it is final, or closed and no longer recounted."""
+        if self._closed:
+            return None if self._is_settling else self._light_copy(self._closed)
         if (last := self._last) and last.decision and carried_results.has_the_decision(last, self._config):
-            copy = carried_results.relabelled(light(last), self._config)
-            return replace(copy, carried=True, previous_verdict=last.verdict, definition_changed=False)
+            return self._light_copy(last)
+        if self._replaced and any(check.status != "ok" for check in self._replaced.health):
+            # An alert asks for a rerun of its night once the data is mended.
+            return None
         stored = filter(None, (self._replaced, self._last))
         newest = max(stored, key=lambda result: record.of(result).counted_on or date.min, default=None)
         return self._copy(newest) if newest and newest.final and self._can_stand_in(newest) else None
@@ -78,7 +88,48 @@ class ExperimentHistory:
                 check=losses.CHECK, status="ok", message=lost, accepted=self._experiment.accept[losses.CHECK]
             )
             result = replace(result, health=(*result.health, finding))
-        return replace(result, record=self._record(result, self._settings), final=is_whole and self._is_final(result))
+        earlier = record.of(self._closed or self._last or self._replaced)
+        tonight = finality.with_stillness(self._record(result, self._settings), result, earlier, self._day)
+        result = replace(result, record=tonight)
+        result = replace(result, final=(is_whole or bool(result.decision)) and finality.is_final(result, self._day))
+        is_recount = self._last and result.decision and carried_results.has_the_decision(self._last, self._config)
+        return self._recounted(result, earlier) if is_recount else result
+
+    def _recounted(self, result: ExperimentResult, earlier: Record) -> ExperimentResult:
+        """A closed experiment is reported again only where its call or worth has changed materially."""
+        closed, reported = self._closed, self._last
+        assert reported
+        if closed and not finality.has_the_same_worth_metrics(result, reported):
+            return self._light_copy(replace(closed, final=True))
+        if closed and finality.new_faults(result, reported):
+            return self._uncounted(closed)
+        is_same = reported.definition == result.definition
+        change = finality.material_change(result, reported, self._day) if is_same else None
+        result = replace(result, record=replace(record.of(result), recount=change or earlier.recount))
+        if change or not closed:
+            return result
+        # The thresholds of a call that stands are lower, so the same rows would get other intervals.
+        is_still = record.of(result).still_since == earlier.still_since
+        return self._light_copy(replace(closed, record=result.record, final=result.final) if is_still else result)
+
+    def _uncounted(self, closed: ExperimentResult) -> ExperimentResult:
+        """A closed experiment whose rows cannot be had, or believed, keeps its numbers, and after a week for good."""
+        counted_on = record.of(closed).counted_on or date.min
+        return self._light_copy(replace(closed, final=self._day >= counted_on + finality.STILL))
+
+    def _light_copy(self, closed: ExperimentResult) -> ExperimentResult:
+        then, copy = record.of(closed), carried_results.relabelled(light(closed), self._config)
+        kept = Record(counted_on=then.counted_on, recount=then.recount)
+        if not closed.final:
+            kept = replace(kept, still_since=then.still_since, figures=then.figures)
+        return replace(copy, record=kept, carried=True, previous_verdict=closed.verdict, definition_changed=False)
+
+    @property
+    def _is_settling(self) -> bool:
+        """It is closed, and is counted again until its rows stand still. A new definition never reaches it."""
+        closed = self._closed
+        is_open = closed and not closed.final and record.of(closed).still_since
+        return bool(closed and is_open and closed.definition == self._definition)
 
     def failed(self, result: ExperimentResult) -> ExperimentResult:
         """A result without numbers, with its history."""
@@ -95,30 +146,25 @@ class ExperimentHistory:
         """Stored numbers that can close it, or be its final result, now that its data cannot."""
         if self._replaced and carried_results.has_the_decision(self._replaced, self._config):
             return None
+        if self._closed:
+            return self._uncounted(self._closed)
         at_the_cut = self._store.earlier(self._name, self._last_day + _DAY, errors=False, carried=False)
         for stored in (self._replaced, self._last, at_the_cut[1] if at_the_cut else None):
             if stored and self._can_stand_in(stored):
-                is_final = carried_results.is_past_its_grace(stored, self._last_day)
+                is_final = finality.is_final(stored, self._day)
                 return replace(self._copy(stored), final=is_final) if is_final or self._experiment.decision else None
         return None
 
     def kept(self) -> ExperimentResult | None:
         """The stored numbers that stay, where new ones were asked for and cannot be had."""
-        if stored := self._replaced or self.carried:
+        if stored := self._replaced or self.carried or (self._closed and self._light_copy(self._closed)):
             return stored
         # A final result that waits for an `accept` to take effect. It is not closed on numbers that ignore that.
         last = self.state.comparable
         return self._copy(last) if last and last.final and not self._experiment.decision else None
 
-    def _latest(self, is_asked_for: bool) -> ExperimentResult | None:
-        """A closed experiment's light copy will do only while the experiment stays closed."""
-        latest = self._store.earlier(self._name, self._day, errors=False)
-        if (
-            latest
-            and latest[1].carried
-            and (is_asked_for or not carried_results.has_the_decision(latest[1], self._config))
-        ):
-            latest = self._store.earlier(self._name, self._day, errors=False, carried=False)
+    def _earlier(self, *, carried: bool) -> ExperimentResult | None:
+        latest = self._store.earlier(self._name, self._day, errors=False, carried=carried)
         return latest[1] if latest else None
 
     def _sound(self, before: date) -> Dated | None:
@@ -137,19 +183,14 @@ class ExperimentHistory:
         """Stored numbers as tonight's result."""
         copy = self._with_history(replace(carried_results.relabelled(stored, self._config), as_of=self._last_day))
         then = record.of(stored)
-        return replace(copy, record=replace(self._record(copy, then.settings), counted_on=then.counted_on))
+        kept = {name: getattr(then, name) for name in ("counted_on", "still_since", "figures")}
+        return replace(copy, record=replace(self._record(copy, then.settings), **kept))
 
     def _record(self, result: ExperimentResult, keys: Settings) -> Record:
         latest_night = max(self._store.days, default=None)
         return record.continued(
             result, keys, self._day, last=self._last, replaced=self._replaced, latest_night=latest_night
         )
-
-    def _is_final(self, result: ExperimentResult) -> bool:
-        """Trouble that came only after the finish may pass, so it is not made final."""
-        sound = self.state.sound
-        broke_late = result.verdict == "invalid" and sound is not None and sound.finished
-        return carried_results.is_past_its_grace(result, self._last_day) and not (broke_late or result.jumped)
 
     def _losses(self, result: ExperimentResult) -> Iterator[str]:
         # A late decision cuts the data short, so also compare with the stored night just before the decision date.

@@ -27,6 +27,10 @@ def since(stored: ExperimentResult, night: date, tonight: ExperimentResult, keys
     same_days = not any_of("sources.", "timezone", "engine.setup", "start") and stored.verdict != "invalid"
     if same_days and stored.volumes and tonight.volumes and (lost := _of_days(stored.volumes, night, tonight.volumes)):
         return lost
+    # A running experiment only loses its worth. One that is over has no new numbers to gain, and keeps its stored ones.
+    gone = (each for each in tonight.health if each.check == CHECK and each.status != "ok")
+    if stored.finished and all(each.check != CHECK for each in stored.health) and (finding := next(gone, None)):
+        return finding.message.partition(" No worth")[0]
     if _WHO_ENTERS.intersection(changed):
         return None
     # After a change to how exposures are read, fewer units may be right, and none is not.

@@ -11,8 +11,7 @@ from functools import cache
 from itertools import pairwise
 
 from pipeline.config import Config
-from pipeline.history import record
-from pipeline.history.carried_results import is_past_its_grace
+from pipeline.history import finality, record
 from pipeline.history.definition import definition
 from pipeline.history.outline import light
 from pipeline.history.settings import accepted, settings
@@ -47,7 +46,7 @@ class Upgrader:
             first_end=next((result.end for _, result in series if result.end), None),
             thresholds=record.thresholds(stored),
         )
-        is_final = stored.verdict != "invalid" and is_past_its_grace(stored, stored.as_of or day)
+        is_final = stored.finished and finality.is_final(stored, stored.as_of or day)
         return replace(_without_private_parts(stored), record=rebuilt, final=is_final)
 
     def listed(self, day: date, stored: ExperimentResult) -> ExperimentResult:

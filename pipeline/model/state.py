@@ -21,6 +21,8 @@ class ExperimentState:
     """The latest earlier result with numbers, if it has tonight's definition. A call in it may stand."""
     sound: ExperimentResult | None = None
     """The latest earlier result in which no check failed, if it has tonight's definition."""
+    tonight: date | None = None
+    """The night that is being run. A closed experiment's numbers are as of an earlier day."""
 
 
 FIRST_NIGHT = ExperimentState()

@@ -12,6 +12,8 @@ from itertools import accumulate
 Grid = tuple[tuple[int, ...], ...]
 """[variant, place], where a place is a day or a segment's value. Empty where all would be 0."""
 
+STILL_DAYS = 7
+"""Rows that have not changed for so many days are taken to have settled."""
 _LOST_SHARE = 0.05
 _FEWEST_LOST = 3
 """One person's deletion can take a row or two from a quiet day."""

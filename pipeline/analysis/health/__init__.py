@@ -8,12 +8,29 @@ and what to do, for a reader who knows no statistics. Its summary is for the dig
 from collections.abc import Callable
 from dataclasses import replace
 
-from pipeline.analysis.health import arms, assignment, days, definitions, effects, largest, questions, sources
+from pipeline.analysis.health import (
+    arms,
+    assignment,
+    changing,
+    days,
+    definitions,
+    effects,
+    largest,
+    novelty,
+    questions,
+    shift,
+    sources,
+)
 from pipeline.analysis.health.context import CheckContext
 from pipeline.analysis.health.gaps import find_gaps
+from pipeline.analysis.health.revisions import with_lost_rows_remembered, with_revisions
+from pipeline.model.aggregates import Aggregates
 from pipeline.model.results import Check
+from pipeline.model.state import ExperimentState
+from pipeline.model.volumes import Volumes
+from pipeline.text import numbers
 
-__all__ = ["CHECKS", "CheckContext", "run_checks"]
+__all__ = ["CHECKS", "CheckContext", "run_checks", "stored_volumes"]
 
 CHECKS: tuple[Callable[[CheckContext], Check | None], ...] = (
     assignment.sample_ratio,
@@ -38,20 +55,35 @@ CHECKS: tuple[Callable[[CheckContext], Check | None], ...] = (
     sources.no_time,
     sources.conflicting_duplicates,
     sources.broken_metric,
+    changing.rows_gone,
     largest.largest_unit,
+    changing.changing_rows,
+    shift.shifted_rows,
+    shift.other_rows,
     effects.imbalance,
     effects.entry_cohorts,
     effects.suspicious_lift,
     effects.jump,
     questions.wearing_off,
+    novelty.novelty,
     questions.untriggered,
     questions.interaction,
 )
 _ACCEPTED_ELSEWHERE = (
-    *("plan_changed", "rows_gone", "futile"),
+    *("plan_changed", "futile"),
     *("guardrail_pending", "likely_harm", "falling_numerator", "proven_cost"),
 )
 """What `accept` may name besides: the decision rule and the store look these up themselves."""
+_READ_SEGMENTS = ("segment_mix", "lost_rows", "empty_values", "duplicate_rows")
+_STILL_FAILS = " This earlier finding stands while the segment"
+
+
+def stored_volumes(aggregates: Aggregates, earlier: ExperimentState) -> Volumes | None:
+    """Tonight's volumes, with what the checks of later nights must know of earlier ones."""
+    if aggregates.volumes is None:
+        return None
+    volumes = with_revisions(aggregates.volumes, earlier.tonight or aggregates.as_of, earlier.sound)
+    return with_lost_rows_remembered(volumes, earlier.sound.volumes if earlier.sound else None)
 
 
 def run_checks(context: CheckContext) -> tuple[Check, ...]:
@@ -62,9 +94,22 @@ def run_checks(context: CheckContext) -> tuple[Check, ...]:
     findings: list[Check] = []
     context = replace(context, findings=findings)
     for check in (*CHECKS, _unknown_accept):
-        if finding := check(context):
+        if finding := _unless_blinded(check(context), check.__name__, context):
             findings.append(_overruled(finding, context))
     return tuple(findings)
+
+
+def _unless_blinded(finding: Check | None, name: str, context: CheckContext) -> Check | None:
+    """A check that failed goes on failing while a segment that it reads cannot be read."""
+    seen = context.earlier.seen
+    unread = [each for each in context.aggregates.broken if each not in context.config.metrics]
+    if not (seen and unread and name in _READ_SEGMENTS) or (finding and finding.status == "fail"):
+        return finding
+    failed = next((each for each in seen.health if (each.check, each.status) == (name, "fail")), None)
+    if failed is None:
+        return finding
+    message = failed.message.partition(_STILL_FAILS)[0] + _STILL_FAILS
+    return replace(failed, message=f"{message} {numbers.listing(f'“{each}”' for each in unread)} cannot be read.")
 
 
 def _overruled(finding: Check, context: CheckContext) -> Check:

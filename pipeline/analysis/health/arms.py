@@ -13,10 +13,11 @@ from pipeline.analysis.health.gaps import grid
 from pipeline.analysis.health.rhythm import SHORT, UNLIKELY
 from pipeline.analysis.health.shares import chance_of_so_few
 from pipeline.model.aggregates import Floats
+from pipeline.model.filters import are_disjoint
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import Check
 from pipeline.model.volumes import FilterVolume, Grid, Tally
-from pipeline.stats.arrays import finite_or, quiet
+from pipeline.stats.arrays import Flags, finite_or, quiet
 from pipeline.text import numbers
 
 _COMMONER = 2
@@ -155,7 +156,7 @@ def _check(
         "why under “accept”.",
         summary=summary.format(metric=context.title(first.volume.metric), variant=context.titles[first.arm])
         + first.place,
-        short_metrics=context.metrics_of(*(fault.volume.source for fault in faults)),
+        short_metrics=context.metrics_like(*(fault.volume for fault in faults)),
         bad_days=tuple(sorted({day for fault in faults for day in fault.days})),
     )
 
@@ -164,7 +165,8 @@ def _could_decide(context: CheckContext, fault: ArmFault, adds_rows: bool) -> bo
     """It favours a challenger, or it works against one on a metric by which tonight's call passes that one over."""
     defined, part = (context.config.metrics[name] for name in (fault.volume.metric, fault.volume.part))
     kind = KINDS[part.kind]
-    if adds_rows and not kind.counts_copies:
+    # A copy can fill a funnel's step only where one row fits two steps.
+    if adds_rows and (not kind.counts_copies or (part.steps and are_disjoint(part.steps))):
         return False
     metric = context.metric(fault.volume.metric)
     side = int(fault.volume.part == defined.denominator)
@@ -207,7 +209,7 @@ def _lost(context: CheckContext, volume: FilterVolume, arm: int, other: int) -> 
         chances, expected = _short(inside[0] / repeats, outside[0] / repeats, inside[1], outside[1], inside[2])
         if chances.min(initial=1) < UNLIKELY:
             best = int(chances.argmin())
-            places = spans.places(best)
+            places = spans.places(best, goes_on=units[0] <= SHORT * expected[best] * units[1])
             lacking = expected[best] * rows[1, places].sum()
             days = tuple(context.aggregates.volumes.days[place] for place in places)
             yield ArmFault(volume, arm, other, float(chances[best]), rows[0, places].sum(), lacking, days=days)
@@ -269,8 +271,12 @@ class _Spans:
         days_a_unit = _total(volume.by_day.units) / np.float64(_total(volume.total.units))
         return np.asarray(np.minimum(self._after - self._first, days_a_unit))
 
-    def places(self, span: int) -> list[int]:
-        return list(self._days[self._first[span] : self._after[span]])
+    def places(self, span: int, goes_on: Flags) -> list[int]:
+        """The days of a run, and the days after it that look no better, however little evidence they add."""
+        after = self._after[span]
+        while after < len(self._days) and goes_on[self._days[after]]:
+            after += 1
+        return list(self._days[self._first[span] : after])
 
 
 def _entered_lately(context: CheckContext, volume: FilterVolume) -> Floats:
@@ -330,7 +336,8 @@ def _commoner(
         sums = spans.sums(table)
         sums[2:] /= spans.repeats(volume)
         for at, chance, seen, expected in test(sums):
-            days = tuple(context.aggregates.volumes.days[place] for place in spans.places(at))
+            goes_on = table[1, 0] >= table[0, 0] * seen / sums[0, 0, at] / 2
+            days = tuple(context.aggregates.volumes.days[place] for place in spans.places(at, goes_on))
             # Days that hold nearly all of the variant's rows say no more than "throughout".
             if not throughout or sums[0, 0, at] < 0.9 * table[0, 0].sum():
                 yield ArmFault(volume, arm, other, chance, seen, expected, days=days)

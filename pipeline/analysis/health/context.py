@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import TYPE_CHECKING
 
 from pipeline.analysis.decision.rule import Ruling
@@ -11,6 +12,7 @@ from pipeline.analysis.measurement.adjusting import Imbalance
 from pipeline.analysis.measurement.measuring import Measured
 from pipeline.analysis.measurement.readings import Running
 from pipeline.model.aggregates import Aggregates
+from pipeline.model.filters import are_disjoint
 from pipeline.model.results import Check, ExperimentResult
 from pipeline.model.state import FIRST_NIGHT, ExperimentState
 from pipeline.model.volumes import FilterVolume
@@ -57,7 +59,12 @@ class CheckContext:
 
     @property
     def filters(self) -> tuple[FilterVolume, ...]:
-        return self.aggregates.volumes.filters if self.aggregates.volumes else ()
+        volumes = self.result.volumes or self.aggregates.volumes
+        return volumes.filters if volumes else ()
+
+    @property
+    def tonight(self) -> date:
+        return self.earlier.tonight or self.aggregates.as_of
 
     def metric(self, name: str) -> Measured:
         return next(metric for metric in self.metrics if metric.facts.name == name)
@@ -67,9 +74,28 @@ class CheckContext:
         return (self.config.metrics[name].title if name in self.config.metrics else None) or name
 
     def metrics_of(self, *sources: str) -> tuple[str, ...]:
-        """All that read any of these sources. A fault that shows in one seldom spares the others."""
+        """All that read any of these sources."""
         roles = self.experiment.roles
         return tuple(name for name in roles if any(part.source in sources for part in self.config.parts(name)))
+
+    def metrics_like(self, *faulty: FilterVolume) -> tuple[str, ...]:
+        """The metrics of these filters, and the others of their sources that may read the same rows.
+
+        A deciding metric with another filter has been checked by itself. A worth is not risked on one that has not.
+        """
+
+        def may_share(name: str, volume: FilterVolume) -> bool:
+            broken, is_checked = self.config.metrics[volume.part], self.experiment.roles[name] != "secondary"
+            picked = broken.steps[volume.step] if broken.steps else broken.where
+            for part in (part for part in self.config.parts(name) if part.source == volume.source):
+                own = part.steps or [part.where]
+                if not (picked and all(own)) or picked in own or (part.currency and not is_checked):
+                    return True
+                if not (is_checked or all(are_disjoint([picked, each or ""]) for each in own)):
+                    return True
+            return False
+
+        return tuple(name for name in self.experiment.roles if any(may_share(name, each) for each in faulty))
 
     @property
     def may_end_sooner(self) -> bool:

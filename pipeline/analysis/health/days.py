@@ -164,7 +164,7 @@ def unmatched_days(context: CheckContext) -> Check | None:
         message=f"{wording.sentences(_seen(context, gap) for gap in gaps)} "
         "Until then, every variant counts too little.",
         summary=f"{_titles(context, gaps)} went almost unrecorded {wording.days(bad_days)}",
-        short_metrics=context.metrics_of(*(gap.volume.source for gap in gaps)),
+        short_metrics=context.metrics_like(*(gap.volume for gap in gaps)),
         bad_days=tuple(bad_days),
     )
 

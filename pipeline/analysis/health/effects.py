@@ -1,5 +1,7 @@
 """Checks that an effect is what it seems."""
 
+from datetime import timedelta
+
 import numpy as np
 
 from pipeline.analysis.decision.rule import Call, Ruling
@@ -94,17 +96,17 @@ def _lifts(result: ExperimentResult) -> dict[str, Row]:
 def jump(context: CheckContext) -> Check | None:
     """It holds a win for one night: by the next, the export has been mended, or the new lift has stood."""
     result, earlier = context.result, context.earlier.sound or context.earlier.comparable
-    if context.is_invalid or earlier is None or earlier.verdict == "invalid":
+    if context.is_invalid or earlier is None or earlier.verdict == "invalid" or earlier.decision:
         return None
     now, then = _lifts(result), _lifts(earlier)
     variants = [variant for variant in now if variant in then]
     if not variants:
         return None
     rows = [[night[variant] for night in (then, now)] for variant in variants]
-    lifts, errors, baselines = (
-        np.array([[getattr(row, name) for row in pair] for pair in rows])
-        for name in ("lift", "standard_error", "control_mean")
+    lifts, errors = (
+        np.array([[getattr(row, name) for row in pair] for pair in rows]) for name in ("lift", "standard_error")
     )
+    baselines = np.array([[row.control_adjusted_mean or row.control_mean for row in pair] for pair in rows])
     errors = errors / np.abs(baselines)
     # Without a window, the first nights gain units and no precision. New units move the lift all the same.
     growth = np.array([after.units / before.units for before, after in rows])
@@ -121,4 +123,12 @@ def jump(context: CheckContext) -> Check | None:
     )
     summary = f"the result for {result.metrics[0].title} jumped overnight, which may be a fault in the data"
     p_value = float(p_values.min())
-    return Check(check="jump", status="warn", p_value=p_value, message=said, summary=summary, holds_win=True)
+    return Check(
+        check="jump",
+        status="warn",
+        p_value=p_value,
+        message=said,
+        summary=summary,
+        holds_win=True,
+        until=context.tonight + timedelta(1),
+    )

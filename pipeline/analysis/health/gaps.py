@@ -77,6 +77,11 @@ def _gaps(volumes: Volumes, volume: FilterVolume, exposures: str, sound: Volumes
         is_bad = (lacking > 0) & ~explained
         if cause in ("source", "filter"):
             is_bad &= ~has_its_rows
+        # A fault goes on through the days that are too quiet to show it by themselves.
+        is_empty = needed & ~explained & ((rows - empty if cause == "values" else units) == 0)
+        is_empty &= {"source": all_rows, "filter": matched}.get(cause, np.zeros(len(days))) == 0
+        for place in np.flatnonzero(is_empty[1:]) + 1:
+            is_bad[place] |= is_bad[place - 1]
         explained |= is_bad
         if is_bad.any():
             lost = (weight if cause == "values" else np.maximum(weight - units, 0))[is_bad].sum()
@@ -102,13 +107,18 @@ def _holidays(volumes: Volumes, source: str, is_short: Flags, visits: Floats) ->
 
 
 def _gone_since(sound: Volumes | None, volumes: Volumes, volume: FilterVolume, units: Floats) -> Floats:
-    """[day] The units that had a row on the last sound night and have none now, where that is over a fifth of them."""
-    key = (volume.metric, volume.part, volume.step)
-    earlier = [each for each in (sound.filters if sound else ()) if (each.metric, each.part, each.step) == key]
+    """[day] The units that had a row on the last sound night and have none now, where that is over a fifth of them.
+
+    A row that no longer matches the filter, such as a refunded order, has changed and has not lost its unit.
+    """
+    earlier = [each for each in (sound.filters if sound else ()) if each.key == volume.key]
     if not (sound and earlier and earlier[0].by_day.units):
         return np.zeros(len(units))
-    by_day = dict(zip(sound.days, np.sum(earlier[0].by_day.units, 0), strict=True))
-    before = np.array([by_day.get(day, 0) for day in volumes.days], float)
+    by_day = dict(
+        zip(sound.days, zip(np.sum(earlier[0].by_day.units, 0), earlier[0].matched, strict=True), strict=True)
+    )
+    before, matched = np.array([by_day.get(day, (0, 0)) for day in volumes.days], float).T
+    before -= np.maximum(matched - volume.matched, 0)
     gone = np.where(units < 0.8 * before, before - units, 0)
     return gone if gone.sum() >= _FEWEST_GONE else np.zeros(len(units))
 

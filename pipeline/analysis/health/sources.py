@@ -16,7 +16,8 @@ _MOST_CONFLICTS = 0.01
 
 
 def stale_source(context: CheckContext) -> Check | None:
-    if not any(span.last_day for span in context.aggregates.sources.values()):
+    is_first_day = not context.units and context.aggregates.as_of == context.experiment.start
+    if is_first_day or not any(span.last_day for span in context.aggregates.sources.values()):
         return None
     behind = sorted(
         (each for of_metric in context.timing.stale.values() for each in of_metric), key=lambda each: each.needed
@@ -64,6 +65,9 @@ def no_events(context: CheckContext) -> Check:
     if not context.units:
         if experiment.start and aggregates.as_of < experiment.start:
             return Check(check="no_events", status="ok", message="The experiment has not started.")
+        if aggregates.as_of == experiment.start:
+            # A launch late in the day, or an export that runs behind, leaves the first day empty.
+            return Check(check="no_events", status="ok", message="No unit has entered on its first day.")
         said = (
             f"No unit has entered from the source “{experiment.source}”, so there is nothing to compare. If the "
             "experiment is live, check its “where”, “start” and “end”."

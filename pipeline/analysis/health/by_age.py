@@ -1,0 +1,94 @@
+"""What the checks take from the table of rows by variant, day of entry and age."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.analysis.health.context import CheckContext
+from pipeline.model.aggregates import Floats
+from pipeline.model.cohorts import Cohorts, RowsByAge
+from pipeline.model.kinds import KINDS
+from pipeline.stats.arrays import Flags, finite_or, quiet
+
+
+def contender(context: CheckContext) -> int | None:
+    """The challenger that would ship or, while something else holds it, the best whose primary is proven."""
+    if context.is_invalid or context.result.holdout:
+        return None
+    if context.ruling.winner >= 0:
+        return int(context.ruling.winner)
+    position = context.metrics[0].position
+    is_proven = position.above[:, 0] & ~np.logical_or(context.ruling.out, context.timing.rule.stopped)
+    return int(np.where(is_proven, position.gain[:, 0], -np.inf).argmax()) if is_proven.any() else None
+
+
+@dataclass(frozen=True)
+class Volume:
+    """A total over some rows, in the control and one challenger. Each array is [2, day of entry, age]."""
+
+    total: Floats
+    squares: Floats
+    """Its variance, if rows came independently."""
+    units: Floats
+
+
+@dataclass(frozen=True)
+class PrimaryByAge:
+    """The primary as a volume of rows, or as one volume over another, for the control and one challenger."""
+
+    cohorts: Cohorts
+    entered: Floats
+    """[2, day of entry]"""
+    volumes: tuple[Volume, ...]
+    """The numerator, and any denominator."""
+    sign: int
+    """It turns a lift into a gain."""
+
+    @classmethod
+    def of(cls, context: CheckContext, challenger: int, *, followed: bool) -> "PrimaryByAge | None":
+        """A count is its rows, a sum its amount, and any other kind that adds up the days on which units have a row."""
+        name, pair = context.experiment.primary, [0, challenger + 1]
+        # A funnel's last step stands for it.
+        by_part = {part: table for (metric, part, _), table in context.aggregates.cohorts.items() if metric == name}
+        volumes: list[Volume] = []
+        for part, table in by_part.items():
+            kind = KINDS[context.config.metrics[part].kind]
+            if not kind.accumulates:
+                return None
+            rows = table.followed if followed else table.counted
+            counts = rows.rows if kind.counts_copies and not kind.is_rate else rows.units
+            volumes.append(_volume(rows, pair, *((rows.amount, rows.squares) if rows.squares.any() else (counts,) * 2)))
+            if kind.estimand == "ratio":
+                volumes.append(_volume(rows, pair, rows.rows, rows.rows))
+        if not volumes:
+            return None
+        table = min(by_part.values(), key=lambda each: each.last_day)
+        return cls(table, table.entered[pair], tuple(volumes[:2]), -1 if context.metrics[0].lower_is_better else 1)
+
+    @property
+    @quiet
+    def weights(self) -> Floats:
+        """[2, day of entry] Per row. Both arms then weigh each day of entry alike, whatever the split was on it."""
+        return finite_or(self.entered[::-1] / self.entered.sum(0) * self.entered.all(0), 0)
+
+    def sums(self, array: Floats, cells: Flags, power: int = 1) -> Floats:
+        """[2] over the cells [day of entry, age] that have been seen"""
+        return np.asarray(((array * (cells & self.cohorts.is_seen)).sum(2) * self.weights**power).sum(1))
+
+    @quiet
+    def gain(self, cells: Flags) -> tuple[float, float]:
+        """The lift in these cells, signed so that more is better, and its standard error for independent rows."""
+        numerator, *denominator = (self.sums(volume.total, cells) for volume in self.volumes)
+        level = numerator / denominator[0] if denominator else numerator
+        error = np.sqrt(self.sums(self.volumes[0].squares, cells, 2).sum()) / np.abs(numerator.mean())
+        return float(self.sign * (level[1] - level[0]) / np.abs(level[0])), float(error)
+
+    @quiet
+    def control_by_age(self) -> Floats:
+        """[age] The control's volume for one unit. NaN at an age that no unit has reached."""
+        is_seen = self.cohorts.is_seen
+        return np.asarray((self.volumes[0].total[0] * is_seen).sum(0) / (self.entered[0] @ is_seen))
+
+
+def _volume(rows: RowsByAge, pair: list[int], total: Floats, squares: Floats) -> Volume:
+    return Volume(total[pair], squares[pair], rows.units[pair])

@@ -1,0 +1,160 @@
+"""Checks on rows that an earlier night counted, and that have since changed or gone."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import numpy as np
+
+from pipeline.analysis.health import wording
+from pipeline.analysis.health.by_age import contender
+from pipeline.analysis.health.context import CheckContext
+from pipeline.analysis.health.revisions import sizes
+from pipeline.model.aggregates import Floats
+from pipeline.model.kinds import KINDS
+from pipeline.model.results import Check
+from pipeline.model.volumes import STILL_DAYS, FilterVolume, Revisions, lost_days
+from pipeline.stats.arrays import finite_or, quiet
+from pipeline.stats.classical import z_test
+from pipeline.text import numbers
+
+_UNEVEN = 1e-4
+_SETTLED_SHARE = 0.98
+"""Of all change. The delay by which this much has been seen is the `settles` to write."""
+_OLDEST_DELAYS = 3
+_WORTH_TELLING = 0.001
+
+
+@dataclass(frozen=True)
+class _Changes:
+    """One filter's record of changes, as it stands tonight."""
+
+    volume: FilterVolume
+    revisions: Revisions
+    rates: Floats
+    """[variant, delay] The share by which a day's rows change at that delay."""
+    pending: Floats
+    """[variant] The share by which the rows so far are still expected to change."""
+
+    @property
+    def delay(self) -> int:
+        running = np.abs(self.revisions.change).sum(0).cumsum()
+        return max(int(np.searchsorted(running, _SETTLED_SHARE * running[-1])), 1)
+
+    @property
+    def is_open_ended(self) -> bool:
+        """Even the oldest rows still change, so nobody knows yet how much more is to come."""
+        oldest = np.flatnonzero(np.sum(self.revisions.watched, 0)).max(initial=0)
+        return self.delay > oldest - _OLDEST_DELAYS
+
+    def p_value(self, challenger: int) -> float:
+        excess, variance = self.revisions.excess[challenger], self.revisions.variance[challenger]
+        return float(z_test(np.array(excess), np.array(variance)).p_value) if variance > 1 else 1.0
+
+
+@quiet
+def _changes(context: CheckContext, volume: FilterVolume) -> _Changes | None:
+    revisions, volumes, tonight = volume.revisions, context.result.volumes, context.tonight
+    if not (volumes and revisions and revisions.changed_on) or (tonight - revisions.changed_on).days >= STILL_DAYS:
+        return None
+    rates = finite_or(np.divide(revisions.change, revisions.watched), 0)
+    after = np.pad(rates[:, ::-1].cumsum(1)[:, ::-1], ((0, 0), (0, 1)))
+    delays = np.array([(tonight - day).days for day in volumes.days])
+    rows = np.abs(sizes(volume, volume.by_day.typical_amount))
+    # Only units whose window has closed count, so the latest days weigh less in the result than among the rows.
+    if (table := context.aggregates.cohorts.get(volume.key)) and context.config.wait(volume.metric):
+        is_closed = context.aggregates.metrics[volume.metric].by_day.n.sum(0) > 0
+        last_entry = max(
+            (day for day, has in zip(context.aggregates.days, is_closed, strict=True) if has and day), default=date.min
+        )
+        closed = (last_entry - table.first_day).days + 1
+        places = table.row_day[: max(closed, 0)] + (table.first_day - volumes.first_day).days
+        counted = table.counted.rows[:, : max(closed, 0)]
+        rows = np.array([np.bincount(places.ravel(), each.ravel(), len(delays))[: len(delays)] for each in counted])
+    pending = (rows * after[:, np.minimum(delays + 1, rates.shape[1])]).sum(1) / rows.sum(1)
+    return _Changes(volume, revisions, rates, finite_or(pending, 0))
+
+
+def changing_rows(context: CheckContext) -> Check | None:
+    """Uneven changes hold a win that they could undo, even one that stands. Even ones only make it provisional."""
+    found = [changes for volume in context.filters if (changes := _changes(context, volume))]
+    challenger = contender(context)
+    for changes in found if challenger is not None else ():
+        assert challenger is not None
+        if changes.p_value(challenger) < _UNEVEN and _could_undo(context, changes, challenger):
+            return _held(context, changes, challenger)
+    largest = max(found, key=lambda each: np.abs(each.rates.sum(1)).mean(), default=None)
+    if largest is None or abs(size := float(largest.rates.sum(1).mean())) < _WORTH_TELLING:
+        return None
+    return Check(
+        check="changing_rows",
+        status="ok",
+        message=f"The figures are provisional. A day’s rows of {context.title(largest.volume.metric)} still change by "
+        f"about {numbers.lift(size)}, over {_length(largest)}.",
+    )
+
+
+def _could_undo(context: CheckContext, changes: _Changes, challenger: int) -> bool:
+    volume, metric = changes.volume, context.metric(changes.volume.metric)
+    gap = float(changes.pending[challenger + 1] - changes.pending[0])
+    direction = changes.revisions.excess[challenger] if changes.is_open_ended else gap
+    kind, defined = KINDS[context.config.metrics[volume.part].kind], context.config.metrics[volume.metric]
+    turns = (kind.more_rows == "lower") + (volume.part == defined.denominator) + metric.lower_is_better
+    if direction * (-1) ** turns > 0 and kind.more_rows != "move_either_way":
+        return False
+    if changes.is_open_ended:
+        return True
+    variant = context.aggregates.variants[challenger + 1]
+    row = next(row for row in context.result.results if (row.metric, row.variant) == (volume.metric, variant))
+    if row.lift is None or row.lift_low is None or row.lift_high is None:
+        return True
+    # A guardrail without a margin has only to stay clear of proven harm.
+    needs_proof = row.role == "primary" or metric.facts.margin is not None
+    low, high = (-row.lift_high, -row.lift_low) if metric.lower_is_better else (row.lift_low, row.lift_high)
+    room = (low if needs_proof else (low + 3 * high) / 4) - context.timing.rule.bar(row.role, row.metric)
+    return abs(gap) * (1 + abs(row.lift)) >= room
+
+
+def _length(changes: _Changes) -> str:
+    return numbers.count(changes.delay, "day") + " or more" * changes.is_open_ended
+
+
+def _held(context: CheckContext, changes: _Changes, challenger: int) -> Check:
+    volume, title = changes.volume, context.title(changes.volume.metric)
+    control, own = (numbers.lift(float(changes.rates[arm].sum())) for arm in (0, challenger + 1))
+    variant, has_end = context.titles[challenger + 1], context.result.finishes_on is not None
+    settled = volume.counted_through if context.result.finished else context.result.finishes_on or date.min
+    until = max(settled + timedelta(changes.delay), context.tonight + timedelta(1))
+    return Check(
+        check="changing_rows",
+        status="warn",
+        p_value=changes.p_value(challenger),
+        holds_win=True,
+        until=until if has_end and not changes.is_open_ended else None,
+        summary=f"past data on {title} is still changing, and not alike for {variant} and {context.titles[0]}",
+        message=f"After a day is first counted, its rows of {title} change by {control} in {context.titles[0]} and by "
+        f"{own} in {variant}, over {_length(changes)}, as late events or refunds would make them. The days that have "
+        f'not settled could undo the win, so it is held back until they have. Write settles = "{changes.delay}d"'
+        f"{' or longer' * changes.is_open_ended} under [sources.{volume.source}], to count only settled days.",
+    )
+
+
+def rows_gone(context: CheckContext) -> Check | None:
+    """For the sources and links that only the worth reads. Where a verdict rests on the rows, the store refuses it."""
+    sound, volumes = context.earlier.sound, context.aggregates.volumes
+    lost = lost_days(sound.volumes, volumes, for_worth=True) if sound and sound.volumes and volumes else []
+    if not lost:
+        return None
+    names = list(dict.fromkeys(each.source for each in lost))
+    sources = [part.source for name in context.experiment.secondary for part in context.config.parts(name)]
+    links = {source: context.config.link(context.experiment.source, source) for source in filter(None, sources)}
+    short = context.metrics_of(*names, *(source for source, link in links.items() if link and link.source in names))
+    titles, when = numbers.listing(map(context.title, short)), wording.days(each.day for each in lost)
+    return Check(
+        check="rows_gone",
+        status="warn",
+        summary=f"data on {titles} that was counted before is gone",
+        message=f"In {numbers.listing(f'“{name}”' for name in names)}, "
+        f"{numbers.count(sum(each.rows_before - each.rows_now for each in lost), 'row')} that an earlier night counted "
+        f"are gone, {when}. No worth is claimed from {titles}. Restore them, or say why under “accept”.",
+        short_metrics=short,
+    )

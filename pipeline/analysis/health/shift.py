@@ -1,0 +1,116 @@
+"""Checks that a win does not come from one variant losing a part of its rows."""
+
+from datetime import timedelta
+
+import numpy as np
+
+from pipeline.analysis.health import wording
+from pipeline.analysis.health.by_age import PrimaryByAge, contender
+from pipeline.analysis.health.context import CheckContext
+from pipeline.model.aggregates import Floats
+from pipeline.model.kinds import KINDS
+from pipeline.model.results import Check
+from pipeline.stats.arrays import finite_or, quiet
+from pipeline.stats.classical import z_test
+from pipeline.stats.effect import effect
+from pipeline.text import numbers
+
+_SHIFTED = 4.2
+"""The Z of the most unusual run of days. Every run is tried on every night."""
+_SHOWN_ELSEWHERE = 1.645
+_LARGE_GAP = 0.1
+_MOST_EDGES = 60
+"""A long experiment's runs begin and end on every second or third day, so that their number stays small."""
+_FITTING_ROUNDS = 8
+
+
+@quiet
+def most_shifted_run(units: Floats, entered: Floats) -> tuple[float, int, int]:
+    """(Z, first day, day after) of the run of days in which the challenger's share of rows is most unusual.
+
+    `units` is [2, day of entry, age] and `entered` [2, day of entry]. Effects follow a unit's age, so one ratio of
+    the arms is fitted for each age, and faults follow the calendar, so the residuals are added up by the row's day.
+    """
+    both, odds = units.sum(0) * entered.all(0)[:, None], finite_or(entered[1] / entered[0], 1)[:, None]
+    own = units[1] * (both > 0)
+    ratio = np.ones(units.shape[2])
+    for _ in range(_FITTING_ROUNDS):
+        share = odds * ratio / (1 + odds * ratio)
+        fitted = (both * share).sum(0)
+        ratio *= (own.sum(0) + 1e-9) / (fitted + 1e-9) * (both.sum(0) - fitted + 1e-9) / ((both - own).sum(0) + 1e-9)
+    cohort, age = np.nonzero(both)
+    days = (cohort + age).max(initial=0) + 1
+    running = np.zeros((2, days + 1, units.shape[2]))
+    running[:, cohort + age + 1, age] = np.array([own - both * share, both * share * (1 - share)])[:, cohort, age]
+    residuals, variances = running.cumsum(1)
+    edges = np.unique([*range(0, days, -(-days // _MOST_EDGES)), days])
+    first, after = (edges[each] for each in np.triu_indices(len(edges), 1))
+    inside = variances[after] - variances[first]
+    variance = (inside * finite_or(1 - inside / variances[-1], 0)).sum(1)
+    # The normal approximation needs some rows, both inside the run and outside it.
+    z = np.where(variance >= 5, (residuals.sum(1)[after] - residuals.sum(1)[first]) / np.sqrt(variance), 0)
+    best = int(np.abs(z).argmax())
+    return float(z[best]), int(first[best]), int(after[best])
+
+
+def shifted_rows(context: CheckContext) -> Check | None:
+    """Real effects vary from week to week too, so it speaks only where the win rests on the unusual days."""
+    challenger, primary = contender(context), context.metrics[0].facts
+    table = None if challenger is None else PrimaryByAge.of(context, challenger, followed=False)
+    if challenger is None or table is None:
+        return None
+    z, first, after = max(
+        (most_shifted_run(each.units, table.entered) for each in table.volumes), key=lambda run: abs(run[0])
+    )
+    passed = Check(check="shifted_rows", status="ok", message="The gain does not rest on a run of unusual days.")
+    if abs(z) <= _SHIFTED:
+        return passed
+    row_day, has_rows = table.cohorts.row_day, sum(each.units.sum(0) for each in table.volumes) > 0
+    suspect = (row_day >= first) & (row_day < after)
+    if not table.gain(suspect)[0] > table.gain(~suspect)[0]:
+        # The challenger did worse in the run. Only if that began or ended the test can the other days be one fault.
+        if first > row_day[has_rows].min() and after <= row_day[has_rows].max():
+            return passed
+        suspect = ~suspect
+    (inside, _), (outside, error) = table.gain(suspect), table.gain(~suspect)
+    if not outside - context.experiment.break_even < _SHOWN_ELSEWHERE * error:
+        return passed
+    days = tuple(table.cohorts.first_day + timedelta(int(day)) for day in np.unique(row_day[suspect & has_rows]))
+    variant, when = context.titles[challenger + 1], wording.days(days)
+    return Check(
+        check="shifted_rows",
+        status="warn",
+        p_value=float(z_test(np.array(z), np.array(1.0)).p_value),
+        holds_win=True,
+        summary=f"the gain in {primary.title} is seen only {when}, when one variant may have lost data",
+        message=f"{variant} moves {primary.title} by {numbers.lift(table.sign * inside)} {when}, and by "
+        f"{numbers.lift(table.sign * outside)} on the other days. The time since entry does not explain that, so one "
+        "variant may have lost or gained rows then. A win is held back until the other days show a gain too, or the "
+        "rows are mended. Look for a release or a change in logging. If the effect is real, say why under “accept”.",
+        short_metrics=context.metrics_like(*(each for each in context.filters if each.metric == primary.name)),
+        bad_days=days,
+    )
+
+
+def other_rows(context: CheckContext) -> Check | None:
+    """A loss that is there from the first day looks like an effect, except that it spares no other event."""
+    challenger, arms = contender(context), context.aggregates.other_rows
+    if challenger is None or arms is None:
+        return None
+    volume, pair = context.filters[0], [0, challenger + 1]
+    if KINDS[context.config.metrics[volume.part].kind].more_rows == "move_either_way":
+        return None
+    gap = effect(arms[:1], arms[challenger + 1 :][:1], has_negatives=False)
+    lift, z = float(gap.lift[0]), float(finite_or(gap.difference / gap.standard_error, 0)[0])
+    own = np.array(volume.total.rows)[pair, 0] / context.aggregates.entered.sum(1)[pair]
+    if not (abs(z) > _SHIFTED and abs(lift) > _LARGE_GAP and lift * (own[1] - own[0]) > 0):
+        return Check(check="other_rows", status="ok", message="The source’s other rows do not differ in the same way.")
+    short, title = context.titles[0 if lift > 0 else challenger + 1], context.metrics[0].facts.title
+    return Check(
+        check="other_rows",
+        status="warn",
+        summary=f"all kinds of activity differ as {title} does, so some data may be missing for {short}",
+        message=f"The rows of the source “{volume.source}” that {title} does not read differ too, by "
+        f"{numbers.lift(lift)} in {context.titles[challenger + 1]}. Either the variant changes all activity, or "
+        f"{short} logs only a part of it, which would look like a gain. Before acting, check that both log alike.",
+    )
