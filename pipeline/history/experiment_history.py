@@ -151,8 +151,9 @@ class ExperimentHistory:
         at_the_cut = self._store.earlier(self._name, self._last_day + _DAY, errors=False, carried=False)
         for stored in (self._replaced, self._last, at_the_cut[1] if at_the_cut else None):
             if stored and self._can_stand_in(stored):
-                is_final = finality.is_final(stored, self._day)
-                return replace(self._copy(stored), final=is_final) if is_final or self._experiment.decision else None
+                if not (self._experiment.decision or finality.can_be_kept(stored, self._day)):
+                    return None
+                return replace(self._copy(stored), final=stored.final or finality.is_final(stored, self._day))
         return None
 
     def kept(self) -> ExperimentResult | None:
@@ -161,7 +162,8 @@ class ExperimentHistory:
             return stored
         # A final result that waits for an `accept` to take effect. It is not closed on numbers that ignore that.
         last = self.state.comparable
-        return self._copy(last) if last and last.final and not self._experiment.decision else None
+        is_kept = last and finality.can_be_kept(last, self._day) and not self._experiment.decision
+        return self._copy(last) if last and is_kept else None
 
     def _earlier(self, *, carried: bool) -> ExperimentResult | None:
         latest = self._store.earlier(self._name, self._day, errors=False, carried=carried)

@@ -40,6 +40,12 @@ def is_final(result: ExperimentResult, day: date) -> bool:
     return day >= over_on + LONGEST or (day >= still_since + STILL and not _is_unsettled(result))
 
 
+def can_be_kept(result: ExperimentResult, day: date) -> bool:
+    """Its numbers may stand in where its files have gone: it finished a week ago, with sound data."""
+    has_waited = result.finished and result.finishes_on is not None and day >= result.finishes_on + STILL
+    return result.final or (has_waited and not _is_unsettled(result))
+
+
 def new_faults(result: ExperimentResult, reported: ExperimentResult) -> set[str]:
     """The checks that find its rows unsound, and did not when it was reported."""
 

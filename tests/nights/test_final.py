@@ -25,6 +25,7 @@ def queried(monkeypatch):
 
 def test_a_result_is_final_a_week_after_its_finish_and_then_costs_no_query(shop, queried):
     shop.add("checkout", WINS)
+    shop.run(28)
     assert not shop.run(FINAL - 1)["checkout"].final
     final = shop.run(FINAL)["checkout"]
     queried.clear()
@@ -43,18 +44,18 @@ def test_a_result_is_final_a_week_after_its_finish_and_then_costs_no_query(shop,
 )
 def test_a_new_definition_an_accept_or_only_counts_a_final_result_again(shop, keys, only):
     shop.add("checkout", WINS)
-    shop.run(FINAL)
+    assert [shop.run(day)["checkout"].final for day in (28, FINAL)] == [False, True]
     shop.add("checkout", WINS + 1, keys)
-    for day in (40, 41):
-        again = shop.run(day, only=only if day == 40 else ())["checkout"]
-        assert (again.results[0].mean, again.record.counted_on) == (pytest.approx(0.161), march(40))
+    again = shop.run(40, only=only)["checkout"]
+    assert (again.results[0].mean, again.final) == (pytest.approx(0.161), False)
+    assert [shop.run(day)["checkout"].record.counted_on for day in (47, 48)] == [march(47)] * 2
 
 
 @pytest.mark.parametrize("day", [28, FINAL])
 def test_an_accept_takes_effect_on_a_rerun_of_the_same_night(shop, day):
     shop.add("checkout", WINS, views=1200)
     before = shop.run(day)["checkout"]
-    assert (before.verdict, before.final) == ("invalid", day == FINAL)
+    assert (before.verdict, before.final) == ("invalid", False)
     shop.set("checkout", 'accept = { sample_ratio = "Planned." }')
     after = shop.run(day)["checkout"]
     assert (after.verdict, after.definition) == ("ship", before.definition)
@@ -67,7 +68,49 @@ def test_a_check_that_fails_only_after_the_finish_is_not_made_final(shop):
     assert shop.run(FINAL)["checkout"].verdict == "invalid"
     shop.add("checkout", WINS)
     mended = shop.run(FINAL + 1)["checkout"]
-    assert (mended.verdict, mended.final) == ("ship", True)
+    assert (mended.verdict, mended.final) == ("ship", False)
+    assert shop.run(FINAL + 8)["checkout"].final
+
+
+@pytest.mark.parametrize("keys", [{"views": 1200}, {"clicks": [WINS] * 20}], ids=["invalid", "stalled"])
+def test_unsound_data_is_final_only_after_90_days_and_a_rerun_still_counts_it(shop, keys):
+    shop.add("checkout", **{"clicks": WINS} | keys)
+    assert [shop.run(day)["checkout"].final for day in (28, FINAL, 117, 118, 119)] == [False] * 3 + [True] * 2
+    shop.add("checkout", WINS)
+    assert shop.run(119)["checkout"].units == {"old": 28_000, "new": 28_000}
+
+
+def test_a_closed_experiment_is_recounted_until_it_stands_still_and_a_material_change_is_told_once(shop, queried):
+    shop.add("checkout", WINS, decision(15))
+    closing = shop.run(15)["checkout"]
+    shop.add("checkout", WINS + 1, decision(15))
+    slight = shop.run(16)["checkout"]
+    assert (closing.carried, slight.carried, slight.results[0].mean) == (False, True, pytest.approx(0.161))
+    shop.add("checkout", LOSES, decision(15))
+    undone, after = (shop.run(day, formats="html")["checkout"] for day in (17, 18))
+    assert (undone.carried, undone.verdict, after.carried, after.verdict) == (
+        False,
+        "keep_control",
+        True,
+        "keep_control",
+    )
+    assert ["no longer wins" in (shop.night(day) / "index.html").read_text("utf-8") for day in (17, 18)] == [
+        True,
+        False,
+    ]
+    assert [shop.run(day)["checkout"].final for day in (23, 24)] == [False, True]
+    queried.clear()
+    assert shop.run(25)["checkout"].record.recount.on == march(17) and not queried
+
+
+@pytest.mark.parametrize("harm", [lambda shop: shop.expire("checkout", 3), lambda shop: shop.break_data("checkout")])
+def test_a_closed_experiment_that_cannot_be_recounted_keeps_its_numbers_in_silence(shop, harm):
+    shop.add("checkout", WINS, decision(15))
+    closing = shop.run(15)["checkout"]
+    harm(shop)
+    for day in (16, 22):
+        kept = shop.run(day)["checkout"]
+        assert (kept.carried, kept.units, kept.final, shop.faults) == (True, closing.units, day == 22, [])
 
 
 def test_files_that_expire_within_the_week_leave_the_finished_result_final(shop):

@@ -44,7 +44,7 @@ class _Changes:
     def is_open_ended(self) -> bool:
         """Even the oldest rows still change, so nobody knows yet how much more is to come."""
         oldest = np.flatnonzero(np.sum(self.revisions.watched, 0)).max(initial=0)
-        return self.delay > oldest - _OLDEST_DELAYS
+        return bool(self.delay > oldest - _OLDEST_DELAYS)
 
     def p_value(self, challenger: int) -> float:
         excess, variance = self.revisions.excess[challenger], self.revisions.variance[challenger]
