@@ -98,7 +98,7 @@ def analyse(
         units=dict(zip(aggregates.variants, map(int, entered), strict=True)),
         split=dict(zip(aggregates.variants, map(float, shares), strict=True)),
         excluded=dict(aggregates.excluded),
-        volumes=aggregates.volumes,
+        volumes=health.stored_volumes(aggregates, earlier),
         sql=aggregates.sql,
     )
     result = explain(answer(tabulate(result, metrics, running), metrics, aggregates), experiment, aggregates)

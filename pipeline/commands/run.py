@@ -150,7 +150,7 @@ def _judge(
         return _without_new_numbers(past, name, error, faults)
     if lost := [error for extra, error in aggregates.broken.items() if history.would_lose(extra)]:
         return _without_new_numbers(past, name, lost[0], faults)
-    for extra, cause in aggregates.broken.items():
+    for extra, cause in () if result.carried else aggregates.broken.items():
         faults(Fault.of(cause, "metric", f"{name} has no numbers for {extra} on {past.day}.", name))
     return result
 
