@@ -63,9 +63,9 @@ def _print_worths(runs: int) -> None:
         return f"{whole[0]:.2f}", "{:.2f} ± {:.2f}".format(*half)
 
     _line("shop", "winners", "revenue lift", "smaller half", "worth", "smaller half", "covered", "no worth")
-    waiting = {}
+    waiting, every = {}, {}
     for name, shop in SHOPS.items():
-        won = worths(shop, range(_FIRST_SEED, _FIRST_SEED + runs))
+        won = every[name] = worths(shop, range(_FIRST_SEED, _FIRST_SEED + runs))
         given = np.isfinite(won.worth)
         ratios = *cells(won.measured, won.lift, won.true_lift), *cells(won.measured, won.worth, won.true_worth)
         covered = ((won.low <= won.true_worth) & (won.true_worth <= won.high))[given].mean()
@@ -77,6 +77,12 @@ def _print_worths(runs: int) -> None:
     for name, won in waiting.items():
         wait, never = won.nights_waited[np.isnan(won.worth)].mean(), np.isnan(won.first_worth).mean()
         _line(name, *cells(won.measured, won.first_worth, won.true_worth), f"{wait:.1f}", f"{never:.0%}")
+    print()
+    _line("shop", "bold figure", "smaller half", "if it lasts", "smaller half")
+    for name, won in every.items():
+        _line(
+            name, *(cell for said in (won.bold, won.if_it_lasts) for cell in cells(won.measured, said, won.true_worth))
+        )
 
 
 def _print_novelty(runs: int) -> None:

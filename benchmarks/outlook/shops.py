@@ -13,6 +13,8 @@ from pipeline.analysis.decision.rule import Calendar, DecisionRule
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates, Counts, Floats, MetricAggregates, Moments, Segment
 from pipeline.model.results import ExperimentResult
+from pipeline.report.effects import ShownEffect
+from pipeline.report.outlook import counted, if_it_lasts
 from pipeline.stats.arrays import each
 from pipeline.stats.effect import effect
 from pipeline.stats.evidence import DEFAULT_PRIOR
@@ -278,6 +280,10 @@ class Winners:
     first_worth: Floats
     """On that night, or else on the first later one that has any."""
     nights_waited: Floats
+    bold: Floats
+    """What the digest prints in bold on that night: the worth without a later part that is not proven."""
+    if_it_lasts: Floats
+    """The digest's second figure or, where it gives none, the bold one."""
 
 
 def worths(shop: Shop, seeds: range, batch: int = 250) -> Winners:
@@ -285,14 +291,17 @@ def worths(shop: Shop, seeds: range, batch: int = 250) -> Winners:
     for first in range(0, len(seeds), batch):
         for seed, night in first_wins(shop, seeds[first : first + batch]).items():
             run = Run(shop, seed)
-            primary, revenue = (rows := run.result(night).results)[0], rows[-1]
+            result = run.result(night)
+            primary, revenue = result.results[0], result.results[-1]
+            shown = counted(ShownEffect(result, revenue))
+            figures = shown.row.per_month, if_it_lasts(shown) or shown.row.per_month
             first_worth, waited = revenue.per_month, 0
             while first_worth is None and night + waited < shop.days + shop.window:
                 waited += 1
                 first_worth = run.result(night + waited).results[-1].per_month
             claimed = revenue.per_month, revenue.per_month_low, revenue.per_month_high, first_worth
             lifts = primary.lift, run.true_lift(night), revenue.expected_lift
-            winners.append((*lifts, run.lift * monthly, *claimed, waited))
+            winners.append((*lifts, run.lift * monthly, *claimed, waited, *figures))
     return Winners(*np.array(winners, float).T)
 
 

@@ -121,6 +121,18 @@ def test_a_page_looks_the_same_as_with_all_the_styles(page, shop, project, tmp_p
         assert len(slim[name]) < len(whole[name]) and looks[0] == looks[1], name
 
 
+def test_under_a_thousand_words_are_open_and_the_rest_prints(page, shop):
+    for path in shop.folder.glob("*.html"):
+        page.goto(path.as_uri())
+        assert len(page.inner_text("main").split()) < 1000, path.name
+    page.goto((shop.folder / "checkout.html").as_uri())
+    assert "The Bayes factor for Conversion" in page.inner_text("main") and "Prior odds" not in page.inner_text("main")
+    page.emulate_media(media="print")
+    assert page.evaluate(
+        "[...document.querySelectorAll('main table, main dl, figure')].every(e => e.checkVisibility())"
+    )
+
+
 def test_the_page_is_dark_on_a_dark_screen_and_light_on_paper(page, shop):
     page.goto((shop.folder / "checkout.html").as_uri())
     background = "getComputedStyle(document.documentElement).backgroundColor"

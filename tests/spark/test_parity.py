@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.aggregation.shop import make_shop
+from tests.questions.test_parts import CASES, shop
 from tests.questions.visitors import night, people, visits
 from tests.spark.engines import assert_same_results
 
@@ -38,6 +39,14 @@ def test_triggers_later_segments_weeks_and_interactions_give_the_same_results(ad
     triggered, _ = assert_same_results(tmp_path / "abreport.toml", address, "2026-03-21")
     assert triggered["triggered_share"] < 1 and triggered["results"][0]["by_week"]
     assert "interaction" in {check["check"] for check in triggered["health"]}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_parts_are_the_same(address, tmp_path, case):
+    night(tmp_path, *shop(n=400), f'{CASES[case][0]}, window = "3d"', "end = 2026-03-14", "2026-03-14")
+    [result] = assert_same_results(tmp_path / "abreport.toml", address, "2026-03-14")
+    parts = result["results"][0]["parts"]
+    assert len(parts) > 1 and all(part["lift_low"] < part["lift_high"] for part in parts)
 
 
 def test_counts_and_one_row_a_unit_give_the_same_results(address, project, tmp_path):
