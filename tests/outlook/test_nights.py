@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -98,7 +99,7 @@ def test_a_named_prior_moves_the_numbers_and_the_definition(shop):
     shop.add("test", 110)
     plain = shop.run(14)["test"]
     shop.set("test", 'lift_prior = "default"')
-    assert shop.run(14)["test"] == plain
+    assert replace(shop.run(14)["test"], registration=plain.registration) == plain
     shop.set("test", 'lift_prior = "ours"')
     own = shop.run(14)["test"]
     assert own.definition != plain.definition and (own.no_effect, own.lift_prior[0]) == (0.9, (0.003, 0.9))

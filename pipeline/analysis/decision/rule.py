@@ -172,21 +172,20 @@ class DecisionRule:
         wait = waits.get(guardrail or "", calendar.waits[0])
         first, planned = calendar.entry.start, through or calendar.plan.last_planned
         counted = np.minimum(np.subtract(nights, wait), calendar.entry.end or NEVER)[..., None]
-        ends = [start - 1 for start, _ in self.ramp[1:]] + [NEVER]
 
-        def information(since: float, last: ArrayLike) -> Floats:
-            days = (
-                np.minimum(last, end) - max(since, start) + 1 for (start, _), end in zip(self.ramp, ends, strict=True)
-            )
-            return np.asarray(
-                sum(np.maximum(each, 0) * weight for each, (_, weight) in zip(days, self.ramp, strict=True))
-            )
-
-        share = information(first, counted) / information(calendar.plan.start, planned)
+        share = self._information(first, counted) / self._information(calendar.plan.start, planned)
         # Without a window, both the units and the events of each grow with the days.
         power = self.growth.get(guardrail, float(guardrail is None and calendar.keeps_growing))
         share = share * ((counted - first + 1) / (planned - calendar.plan.start + 1)) ** power
         return np.asarray(np.nan_to_num(share).clip(0, 1))
+
+    def _information(self, first: float, last: ArrayLike) -> Floats:
+        """[..., challenger] What these days of entry bring at even traffic, under each phase's split."""
+        total, ends = np.zeros(1), [*(start - 1 for start, _ in self.ramp[1:]), NEVER]
+        for (start, per_unit), end in zip(self.ramp, ends, strict=True):
+            days = np.minimum(last, end) - max(first, start) + 1
+            total = total + np.maximum(days, 0) * np.asarray(per_unit)
+        return total
 
     @quiet
     def test(
@@ -255,6 +254,6 @@ class DecisionRule:
         return Ruling(call, np.where(ships, best, -1), wins, out)
 
 
-def is_pending(z: ArrayLike, share: ArrayLike) -> Flags:
+def is_pending(z: Floats, share: Floats) -> Flags:
     """With this share of a guardrail's planned data in, the plan's detectable harm is not yet ruled out."""
     return np.asarray(np.less(share, 1 - 1e-9) & (z + DETECTABLE * np.sqrt(share) <= _RULED_OUT))

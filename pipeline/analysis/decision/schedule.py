@@ -238,7 +238,8 @@ def nights_to_wait(config: "Config", experiment: str, metric: str, aggregates: A
 
 
 def _days_to_settle(config: "Config", source: str) -> int:
-    return math.ceil((config.sources[source].settles or timedelta()) / _DAY)
+    defined = config.sources[source]
+    return math.ceil(defined.settles / _DAY) if defined.settles and defined.time else 0
 
 
 def keeps_growing(config: "Config", experiment: str, metric: str) -> bool:
@@ -272,6 +273,8 @@ def _stale(config: "Config", aggregates: Aggregates, needs: Mapping[str, date]) 
     def is_behind(source: str, span: SourceSpan) -> bool:
         if span.last_day:
             return (needs[source] - span.last_day).days > span.longest_gap
+        if (first := next(iter(aggregates.days), None)) and needs[source] < first:
+            return False
         # An export that lost all its rows must not clear a win that one with a few old rows would hold.
         return bool(aggregates.entered.any() and (config.sources[source].time or not span.has_rows))
 
