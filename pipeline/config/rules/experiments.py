@@ -47,7 +47,9 @@ def _variants(experiment: Experiment) -> Iterator[tuple[Key, str]]:
         return
     if not experiment.split[experiment.control]:
         yield ("split",), f"give the control, {toml_value(experiment.control)}, a weight above 0"
-    splits = {("phases", place, "split"): phase.split for place, phase in enumerate(experiment.phases)}
+    splits: dict[Key, dict[str, float]] = {
+        ("phases", place, "split"): phase.split for place, phase in enumerate(experiment.phases)
+    }
     # A first phase may have the control alone.
     for key, split in (splits or {("split",): experiment.split}).items():
         if sum(weight > 0 for weight in split.values()) < 2:
