@@ -15,12 +15,14 @@ from pipeline.config.faults import require
 from pipeline.config.frames import with_frames
 from pipeline.history.past import Past
 from pipeline.history.store import Store, location, open_store
+from pipeline.history.superseded import mark_superseded
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.errors import AbreportError, ConfigError, DataError
 from pipeline.model.faults import Fault, bug
+from pipeline.model.names import ADDRESSES
 from pipeline.model.results import ExperimentResult, Night
 from pipeline.programme import Programme
-from pipeline.text.verdicts import closure, tally
+from pipeline.text.verdicts import closure, headline, tally
 
 log = logging.getLogger("abreport")
 
@@ -74,9 +76,9 @@ def run(
             night = roster.completed(past.night(results))
             step("Writing the reports")
             others = [fault for fault in store.faults(day) if only and fault.experiment not in (None, *only)]
-            store.save(night, _pages(store, past, night, formats, faults))
+            store.save(night, _pages(store, past, night, formats, faults), _actions(night))
             if day == nights[-1] and "html" in formats:
-                _publish_archive(store, config, faults)
+                _publish_archive(store, roster.config, nights, faults)
             store.save_faults(day, [*(fault for fault in others if fault not in faults.all), *faults.all])
             on_night(night)
     return night
@@ -211,12 +213,20 @@ def _pages(store: Store, past: Past, night: Night, formats: tuple[str, ...], fau
     return night_files(night, formats, past.config, surroundings=around, on_fault=faults)
 
 
-def _publish_archive(store: Store, config: Config, faults: _Faults) -> None:
-    from pipeline.report.pages import archive_page
+def _actions(night: Night) -> dict[str, str]:
+    """What the digest advises of each open experiment, which its verdict alone does not say."""
+    return {each.name: headline(each) for each in night.experiments if not each.decision and each.verdict != "error"}
+
+
+def _publish_archive(store: Store, config: Config, just_run: list[date], faults: _Faults) -> None:
+    from pipeline.report.pages import archive_files
 
     best = {day: _best_format(store.folder(day)) for day in store.days}
     try:
-        store.disk.put_file(store.disk.root / "index.html", archive_page(store.overview(), config, best, faults))
+        page, addresses = archive_files(store.overview(), config, best, store.actions(), faults)
+        store.disk.put_folder(ADDRESSES, addresses, outdated=())
+        store.disk.put_file(store.disk.root / "index.html", page)
+        mark_superseded(store, [day for day in best if best[day] == "html"], just_run)
     except Exception as error:
         faults(Fault.of(error, "page", "The archive was not brought up to date."))
 

@@ -4,7 +4,7 @@ Its first line is the Outline, and its second lists the files that the run wrote
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -26,6 +26,8 @@ class NightEntry(NamedTuple):
     carried: bool
     out: tuple[str, ...] = ()
     definition_changed: bool = False
+    action: str = ""
+    """As the digest worded it. Empty where the outline was made anew from results.json."""
 
 
 @dataclass(frozen=True)
@@ -53,10 +55,16 @@ def light(experiment: ExperimentResult) -> ExperimentResult:
     )
 
 
-def of(night: Night, size: int = 0) -> Outline:
+def of(night: Night, size: int = 0, actions: Mapping[str, str] = {}) -> Outline:
     marks = {
         each.name: NightEntry(
-            each.verdict, each.winner, each.decision is not None, each.carried, each.out, each.definition_changed
+            each.verdict,
+            each.winner,
+            each.decision is not None,
+            each.carried,
+            each.out,
+            each.definition_changed,
+            actions.get(each.name, ""),
         )
         for each in night.experiments
     }
@@ -80,7 +88,7 @@ def read(folder: Path) -> Outline | None:
         return None
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=8192)
 def _mark(*fields: Any) -> NightEntry:
     """A year of nights has few that differ, and a copy of each would keep the garbage collector busy."""
     return NightEntry(*fields)

@@ -160,6 +160,11 @@ class Store:
                 nights.append(Night(as_of=day, experiments=tuple(experiments)))
         return nights[::-1]
 
+    def actions(self) -> dict[tuple[date, str], str]:
+        """What each night's digest advised, by night and experiment."""
+        outlines = {day: index.experiments for day in self.days if (index := self._outline(day))}
+        return {(day, name): mark.action for day in outlines for name, mark in outlines[day].items() if mark.action}
+
     def _listed(self, day: date, names: set[str]) -> dict[str, ExperimentResult]:
         night = self.night(day) if names else None
         return {
@@ -168,10 +173,10 @@ class Store:
             if each.name in names
         }
 
-    def save(self, night: Night, pages: Mapping[str, bytes]) -> None:
+    def save(self, night: Night, pages: Mapping[str, bytes], actions: Mapping[str, str] = {}) -> None:
         day = night.as_of
         stored = results_file.dump(night)
-        index, files = outline.of(night, len(stored[results_file.FILE])), {**pages, **stored}
+        index, files = outline.of(night, len(stored[results_file.FILE]), actions), {**pages, **stored}
         files[outline.FILE] = outline.dump(index, files)
         self.disk.put_folder(day.isoformat(), files, outline.files(self.folder(day)))
         self.days = sorted({*self.days, day})

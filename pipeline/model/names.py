@@ -5,6 +5,9 @@ import re
 
 from pipeline.model.results import ExperimentResult
 
+ADDRESSES = "experiments"
+"""The folder, beside the nights, with a page for each experiment that leads to its latest."""
+
 # The night's own files, names that GitHub gives a meaning, and Windows's devices.
 _TAKEN = re.compile(r"index|results|readme|con|prn|aux|nul|com\d|lpt\d")
 _PLAIN = re.compile(r"[a-z0-9][a-z0-9_-]{0,79}")

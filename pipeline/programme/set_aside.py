@@ -72,4 +72,8 @@ def _stand_in(name: str, owner: str | None, file: str | None, store: Store, day:
         as_of=day,
         start=last.start,
         end=last.end,
+        control=last.control,
+        titles=last.titles,
+        out=last.out,
+        stopped=last.stopped,
     )

@@ -7,14 +7,18 @@ from datetime import date
 from functools import partial
 from itertools import groupby
 
+from pipeline.model.names import ADDRESSES
 from pipeline.model.results import ExperimentResult, Night
-from pipeline.report import outlook
+from pipeline.report import outlook, review
 from pipeline.report.digest import Entry, entry, reported
-from pipeline.report.shipped import Shipped, shipped
+from pipeline.report.shipped import METHOD, Shipped, shipped
 from pipeline.text import numbers, verdicts
 
 _DID_HARM = "It harmed a metric that must not get worse."
-_FAILED = ("error", "invalid")
+_QUARTERS = "An experiment belongs to the quarter of its decision or, without one, of its latest night."
+
+Actions = Mapping[tuple[date, str], str]
+"""What each night's digest advised, by night and experiment."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +34,14 @@ class Listing:
 
     entry: Entry
     href: str | None
+    page_href: str | None
+    """Its latest page in HTML, to which its `address` leads."""
+    address: str | None
+    standing: review.Standing
     steps: list[PageLink]
-    """Each night on which its call, its winner, the variants that are out or its definition changed."""
+    """Each night on which its action or its definition changed."""
     failures: list[PageLink]
-    """Each run of nights that were invalid or had no result. They are no steps, and interrupt none."""
+    """Each run of nights that had no result. They are no steps, and interrupt none."""
     failed_nights: int
     has_left: bool
     """It is no longer in the config, and has no decision."""
@@ -51,10 +59,20 @@ class Listing:
 
     @property
     def worth(self) -> str | None:
-        """A shipped experiment's part in the totals."""
+        """Its part in the totals, once shipped or while it waits to be."""
         experiment = self.entry.experiment
-        worth = outlook.worth(experiment) if verdicts.shipped(experiment) and outlook.claim(experiment) else None
+        worth = (
+            outlook.worth(experiment)
+            if {"shipped", "waiting"} & {*self.standing.statuses} and outlook.claim(experiment)
+            else None
+        )
         return f"{worth.label}: {worth.figure}" if worth else None
+
+    @property
+    def held(self) -> str | None:
+        """Why the gain beside it is no win."""
+        experiment = self.entry.experiment
+        return f"Held: {experiment.holds[0]}" if review.is_held(experiment) else None
 
 
 @dataclass(frozen=True)
@@ -63,15 +81,34 @@ class Archive:
     shipped: Shipped | None
     groups: dict[str, list[Listing]]
     months: dict[str, list[PageLink]]
+    reviews: list[review.Review]
+    latest_page: str | None
+    """The latest digest in HTML."""
+
+    method = f"{_QUARTERS} {METHOD}"
+    statuses = review.STATUSES
+
+    @property
+    def quarters(self) -> dict[str, str]:
+        return {each.quarter: each.quarter for each in reversed(self.reviews) if each.quarter}
+
+    @property
+    def teams(self) -> dict[str, str]:
+        return {each.team: each.team for each in self.reviews if each.team}
 
 
 _Report = tuple[date, ExperimentResult]
 
 
-def archive(nights: Iterable[Night], formats: Mapping[date, str], configured: Container[str] | None = None) -> Archive:
+def archive(
+    nights: Iterable[Night],
+    formats: Mapping[date, str],
+    configured: Container[str] | None = None,
+    actions: Actions | None = None,
+) -> Archive:
     """`formats` gives, for a night without HTML, the extension of the files that it does have.
 
-    `configured` has the names in the config. By default they are those of the latest night.
+    `configured` has the names in the config, which are current even where the latest night lacks them.
     """
 
     def href(day: date, page: str) -> str | None:
@@ -82,20 +119,30 @@ def archive(nights: Iterable[Night], formats: Mapping[date, str], configured: Co
 
     ordered = sorted(nights, key=lambda night: night.as_of)
     groups: dict[str, list[Listing]] = {"Current": [], "Past": []}
+    teams: dict[str, str] = {}
     for story in sorted(_stories(ordered), key=lambda story: story[-1][0], reverse=True):
         night, last = story[-1]
         view, is_open = entry(last), not verdicts.closure(last)
         # A night that was run with `--only` lacks the others, which have not left for that.
-        is_current = is_open and (last.name in configured if configured is not None else night == ordered[-1].as_of)
+        is_current = is_open and (night == ordered[-1].as_of or last.name in (configured or ()))
         if is_open and not is_current:
             view = _no_longer_reported(view, night)
         page = partial(href, page=view.page)
+        page_href = next((page(day) for day, _ in reversed(story) if formats.get(day) == "html"), None)
+        # Spellings of an owner that differ in case or spaces are one team, as they are in [owners].
+        owner = (last.owner or "").strip() or review.NO_OWNER
+        quarter = review.quarter_of(last.decision.on if last.decision and not is_open else night)
         listing = Listing(
             entry=view,
             href=page(night),
-            steps=[PageLink(text, page(day), numbers.day(day, short=True)) for day, text in _steps(story)],
+            page_href=page_href,
+            address=page_href and f"{ADDRESSES}/{view.page}.html",
+            standing=review.Standing(last, quarter, teams.setdefault(owner.casefold(), owner), is_current),
+            steps=[
+                PageLink(text, page(day), numbers.day(day, short=True)) for day, text in _steps(story, actions or {})
+            ],
             failures=[PageLink(text, page(days[0]), _span(days)) for days, text in _failures(story)],
-            failed_nights=sum(verdicts.state(result) in _FAILED for _, result in story),
+            failed_nights=sum(result.verdict == "error" for _, result in story),
             has_left=is_open and not is_current,
         )
         groups["Current" if is_current else "Past"].append(listing)
@@ -109,6 +156,8 @@ def archive(nights: Iterable[Night], formats: Mapping[date, str], configured: Co
         shipped=shipped(listing.entry.experiment for listing in groups["Past"]),
         groups={title: listings for title, listings in groups.items() if listings},
         months={month: list(each) for month, each in groupby(links, lambda link: link.text.partition(" ")[2])},
+        reviews=review.reviews(listing.standing for listings in groups.values() for listing in listings),
+        latest_page=next((href(day, "index") for day in sorted(formats, reverse=True) if formats[day] == "html"), None),
     )
 
 
@@ -126,28 +175,31 @@ def _stories(nights: list[Night]) -> list[list[_Report]]:
     return list(stories.values())
 
 
-def _steps(story: list[_Report]) -> Iterator[tuple[date, str]]:
+def _steps(story: list[_Report], actions: Actions) -> Iterator[tuple[date, str]]:
     before = None
     for day, result in story:
         if result.definition_changed and result.verdict != "error":
             yield day, "Definition changed"
-        if verdicts.state(result) not in _FAILED and (now := _standing(result)) != before:
+        if result.verdict != "error" and (now := _step(result, actions.get((day, result.name), ""))) != before:
             yield day, now
             before = now
 
 
-def _standing(result: ExperimentResult) -> str:
+def _step(result: ExperimentResult, action: str) -> str:
+    """In few words, which a new title or a new arm does not change. Advice to end a test is quoted as it was given."""
     state = verdicts.state(result)
     if state in ("ship", "closed"):
         return verdicts.headline(result)
     if out := verdicts.to_stop(result):
         return f"Stop {verdicts.variants(result, out)}"
+    if state in ("keep_running", "holdout") and action and not action.startswith("Keep "):
+        return action
     return f"Keep {verdicts.variant(result, result.control)}" if state == "keep_control" else verdicts.STATES[state]
 
 
 def _failures(story: list[_Report]) -> Iterator[tuple[list[date], str]]:
     for state, run in groupby(story, lambda report: verdicts.state(report[1])):
-        if state in _FAILED:
+        if state == "error":
             yield [day for day, _ in run], verdicts.STATES[state]
 
 

@@ -9,7 +9,7 @@ from pipeline.model.faults import Fault
 from pipeline.model.names import page_name
 from pipeline.model.results import ExperimentResult, Night
 from pipeline.report import abridging
-from pipeline.report.archive import archive
+from pipeline.report.archive import Actions, archive
 from pipeline.report.blocks import Figure, PageSection, PageTable, Paragraph, flattened
 from pipeline.report.csv_file import csv_bytes
 from pipeline.report.digest import Entry, digest, entry, reported
@@ -22,7 +22,7 @@ from pipeline.report.surroundings import Links, Surroundings
 if TYPE_CHECKING:
     from pipeline.config.project import Config
 
-__all__ = ["archive_page", "experiment_files", "night_files", "page_name"]
+__all__ = ["archive_files", "archive_page", "experiment_files", "night_files", "page_name"]
 
 _LARGEST_PAGE = 500_000
 _CUT_SHORT = "A bug in abreport keeps the rest of this page from being shown. Its numbers are in results.json."
@@ -79,8 +79,28 @@ def archive_page(
     on_fault: OnFault | None = None,
 ) -> bytes:
     """reports/index.html. `formats` gives the extension to link to for a night without HTML."""
-    view = archive(nights, formats or {}, config.experiments if config else None)
-    return _file(Templates(config, on_fault), "archive.html", archive=view)
+    return archive_files(nights, config, formats or {}, {}, on_fault)[0]
+
+
+def archive_files(
+    nights: Iterable[Night],
+    config: "Config | None",
+    formats: Mapping[date, str],
+    actions: Actions,
+    on_fault: OnFault | None,
+) -> tuple[bytes, dict[str, bytes]]:
+    """The archive, and by file name the stable addresses of the latest digest and of each experiment."""
+    view, templates = (
+        archive(nights, formats, config.experiments if config else None, actions),
+        Templates(config, on_fault),
+    )
+    leads = {each.entry.page: (each.entry.title, each.page_href) for group in view.groups.values() for each in group}
+    addresses = {
+        f"{page}.html": templates.render("address.html", title=title, href=href).encode()
+        for page, (title, href) in (leads | {"index": ("The latest digest", view.latest_page)}).items()
+        if href
+    }
+    return _file(templates, "archive.html", archive=view), addresses
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from pipeline.report import outlook
 from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers, verdicts
 
-_TOTALS = (
+METHOD = (
     "Each experiment counts once, with the worth that the digest gave it: for 30 days at its own traffic, allowing for "
     "luck. A total takes the effects to last and to add up."
 )
@@ -28,12 +28,21 @@ class Total:
 class Shipped:
     count: int
     totals: list[Total]
-    note: str
+    uncounted: str
+    """A sentence on those that are in no total. Empty if there are none."""
+
+    @property
+    def note(self) -> str:
+        return f"{METHOD if self.totals else ''} {self.uncounted}".strip()
 
 
 def shipped(experiments: Iterable[ExperimentResult]) -> Shipped | None:
-    """Of those that were closed with a challenger kept, whatever the verdict was. Money comes first."""
-    kept = [each for each in experiments if verdicts.shipped(each)]
+    """Of those that were closed with a challenger kept, whatever the verdict was."""
+    return totalled([each for each in experiments if verdicts.shipped(each)], "shipped experiment")
+
+
+def totalled(kept: list[ExperimentResult], noun: str) -> Shipped | None:
+    """The worth of what these experiments ship. Money comes first."""
     if not kept:
         return None
     # A gain that comes only once is no part of a total for every month.
@@ -41,12 +50,9 @@ def shipped(experiments: Iterable[ExperimentResult]) -> Shipped | None:
     alike: dict[Hashable, list[ShownEffect]] = defaultdict(list)
     for claim in sorted(claims, key=lambda claim: not is_money(claim.metric)):
         alike[_measure(claim)].append(claim)
-    notes = [_TOTALS] if claims else []
-    if uncounted := len(kept) - len(claims):
-        notes.append(
-            f"Not counted: {numbers.count(uncounted, 'shipped experiment')} with no figure that recurs each month."
-        )
-    return Shipped(len(kept), [_total(each) for each in alike.values()], " ".join(notes))
+    left = len(kept) - len(claims)
+    uncounted = f"Not counted: {numbers.count(left, noun)} with no figure that recurs each month." if left else ""
+    return Shipped(len(kept), [_total(each) for each in alike.values()], uncounted)
 
 
 def _measure(claim: ShownEffect) -> Hashable:

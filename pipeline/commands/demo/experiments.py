@@ -57,3 +57,5 @@ EXPERIMENTS = {
     "exit_popup": DemoExperiment(-41, -14, {"off": 50, "on": 50}, {"on": {Dial.RETURN: -0.12}}, closed=-19),
     "wish_list": DemoExperiment(-34, 7, {"link": 50, "heart": 50}, {"heart": {Dial.SAVE: 0.3}}, fades_to=-0.3),
 }
+UNREGISTERED = {"footer_links": DemoExperiment(-16, 11, {"control": 50, "compact": 50})}
+"""Flags that the config does not name, and that `[discover]` finds."""

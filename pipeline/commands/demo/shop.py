@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.random import RandomState
 from numpy.typing import NDArray
 
-from pipeline.commands.demo.experiments import EXPERIMENTS, DemoExperiment, Dial
+from pipeline.commands.demo.experiments import EXPERIMENTS, UNREGISTERED, DemoExperiment, Dial
 
 FIRST_DAY = -55
 _DAY = 86_400
@@ -49,6 +49,8 @@ def simulate(last_day: date, visitors: int = 90_000, seed: int = 1) -> dict[str,
     for name, trial in sorted(EXPERIMENTS.items(), key=lambda item: item[1].start):
         draws = saving if any(Dial.SAVE in effects for effects in trial.effects.values()) else random
         shown.append(_expose(draws, trial, visits, happens, dials).assign(experiment=name))
+    for name, trial in UNREGISTERED.items():
+        shown.append(_expose(RandomState([seed, 2]), trial, visits, happens, dials).assign(experiment=name))
     exposures = pd.concat(shown).astype({"experiment": "category", "variant": "category"})
     events, orders = _behave(random, people, visits, happens, dials, saving.rand(len(happens)))
 
