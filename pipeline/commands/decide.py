@@ -105,5 +105,5 @@ def _write(path: Path, name: str, decision: dict[str, object]) -> None:
 
 def _with_decision(text: str, name: str, value: str) -> str:
     document = tomlkit.parse(text if text.endswith("\n") else text + "\n")
-    document["experiments"][name]["decision"] = tomlkit.value(value)  # type: ignore[index]
+    document["experiments"][name]["decision"] = tomlkit.value(value)
     return tomlkit.dumps(document)

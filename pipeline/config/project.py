@@ -220,11 +220,11 @@ class Config(Section):
     def own_prior(self, experiment: str) -> OwnPrior | None:
         """The prior that an experiment names, or else the latest in force at its `start`. None for the default."""
         defined = self.experiments[experiment]
-        if defined.lift_prior or not defined.start:
+        # A `length` without a `start` has its `end` once the data has given it a first day.
+        start = defined.end - defined.length + timedelta(days=1) if defined.end and defined.length else defined.start
+        if defined.lift_prior or not start:
             return self.lift_priors.get(defined.lift_prior or "")
-        in_force = {
-            each.start: each for each in self.lift_priors.values() if each.start and each.start <= defined.start
-        }
+        in_force = {each.start: each for each in self.lift_priors.values() if each.start and each.start <= start}
         return in_force[max(in_force)] if in_force else None
 
     def shape(self, experiment: str) -> Shape:

@@ -159,7 +159,7 @@ class Programme:
         """Add the flags that `[discover]` takes to the experiments, and list the other live ones."""
         columns = {(each.source, each.flag): each for each in self._config.experiments.values() if each.flag}
         if template := self._origin.config.experiments.get(ANY_FLAG) if self._config.discover else None:
-            columns[template.source, template.flag] = template
+            columns[template.source, template.flag or ""] = template
         for like in columns.values():
             where = self._config.discover.where if self._config.discover and like is template else None
             taken = [*experiments, *roster.set_aside, ANY_FLAG]

@@ -24,7 +24,7 @@ SPLIT = "split = { old = 1, new = 1 }"
         (f"# Café.\n[experiments]\none = {{ {SPLIT} }}\n", "utf-8"),
         (f"# Café.\nexperiments.one.{SPLIT}\nexperiments.two.title = 'x'\n", "utf-8"),
         (
-            f"[experiments.one]\n{SPLIT}\n[defaults]\n# Café.\n[experiments.two]\n[experiments.one.titles]\nnew = 'N'\n",
+            f"[experiments.one]\n{SPLIT}\n[defaults]\n# Café.\n[experiments.two]\n[experiments.one.titles]\n",
             "utf-8",
         ),
         (

@@ -15,7 +15,8 @@ from tests.nights.shop import march
 def test_an_own_key_wins_over_its_files_default_and_that_over_the_main_files(company):
     company.team(
         "a",
-        '[defaults]\nprimary = "paid"\nend = 2026-03-09\n[experiments.one]\n[experiments.two]\nprimary = "clicked"\nlength = "1w"\nstart = 2026-03-01',
+        '[defaults]\nprimary = "paid"\nend = 2026-03-09\n[experiments.one]\n'
+        '[experiments.two]\nprimary = "clicked"\nlength = "1w"\nstart = 2026-03-01',
     )
     company.team("b", "[experiments.three]\nstart = 2026-03-01\n[experiments.four]\nlength = false\nflag = false")
     found = {name: (each.primary, each.end) for name, each in load(company.config).experiments.items()}
@@ -80,8 +81,8 @@ def test_the_first_day_is_one_of_the_projects_calendar(project):
         timezone = "Asia/Tokyo"
         sources.seen = { path = "seen.jsonl", unit = "id", time = "at" }
         metrics.any = { source = "seen", kind = "proportion" }
-        defaults = { source = "seen", flag = "about.flag", variant = "arm", control = "a", primary = "any", length = "7d" }
-        [experiments.one]
+        defaults = { source = "seen", flag = "about.flag", variant = "arm", control = "a", length = "7d" }
+        experiments.one.primary = "any"
         """,
         {
             "seen.jsonl": "".join(
@@ -110,3 +111,13 @@ def test_a_changed_default_reaches_only_what_is_still_open(company):
             "closed": ("clicked", 0, march(38)),
             "running": ("paid", 0.05, march(45)),
         }
+
+
+def test_a_length_takes_the_prior_that_was_in_force_on_its_first_day(company):
+    company.configure(
+        '[lift_priors.own]\nfrom = 2026-03-05\nno_effect = "90%"\nweights = [0.1, 0.1, 0.2, 0.2, 0.2, 0.2]'
+    )
+    company.team("a", "[experiments.early]\n[experiments.late]")
+    company.flag("early", first=4)
+    company.flag("late", first=5)
+    assert [each.no_effect == 0.9 for each in company.run(8).experiments] == [False, True]

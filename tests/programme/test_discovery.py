@@ -15,7 +15,8 @@ def test_live_flags_that_no_experiment_claims_are_listed(company):
     company.flag("long_over", days=3)
     company.team(
         "a",
-        "[experiments.one]\n[experiments.two]\nwhere = \"flag like 'two%'\"\n[experiments.x]\nwhere = \"flag = 'three'\"",
+        "[experiments.one]\n[experiments.two]\nwhere = \"flag like 'two%'\"\n"
+        "[experiments.x]\nwhere = \"flag = 'three'\"",
     )
     assert [flag.name for flag in company.run(25, "md").unregistered] == ["forgotten"]
     assert "not analysed: forgotten" in (company.reports / "2026-03-25/index.md").read_text("utf-8")

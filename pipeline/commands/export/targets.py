@@ -80,7 +80,7 @@ def _to_database(address: Address, connection: DuckDBPyConnection) -> None:
         for name, columns in TABLES.items()
     ]
     try:
-        with _connect(sa, address.text) as database:
+        with _connect(sa, address.text, {}) as database:
             inspector = sa.inspect(database)
             held = {
                 table: [column["name"].lower() for column in inspector.get_columns(table.name)]

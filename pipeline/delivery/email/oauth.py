@@ -1,5 +1,6 @@
 """An access token for the SMTP server, by OAuth 2's grant of client credentials."""
 
+from functools import partial
 from urllib.parse import urlsplit
 
 from pipeline.config.mail import CLIENT_SECRET_VARIABLE, OAuth
@@ -27,8 +28,8 @@ def access_token(oauth: OAuth, secret: str, timeout: float) -> str:
         with OAuth2Session(oauth.client_id, secret, "client_secret_post", scope=oauth.scope) as session:
             session.register_compliance_hook("access_token_response", unless_busy)
             # A redirect would carry the secret to an address that the config does not name.
-            asking = {"grant_type": "client_credentials", "timeout": timeout, "allow_redirects": False}
-            granted = within(timeout, lambda: session.fetch_token(oauth.token_url, **asking))
+            fetch = partial(session.fetch_token, oauth.token_url, timeout=timeout, allow_redirects=False)
+            granted = within(timeout, partial(fetch, grant_type="client_credentials"))
         token = granted["access_token"]
     except OAuthError as refusal:
         raise Undeliverable(
