@@ -157,6 +157,11 @@ def if_it_lasts(effect: ShownEffect) -> float | None:
     terms = effect.row.month_sum
     if terms is None or terms.if_lasting is None or effect.row.per_month != terms.early:
         return None
+    if terms.later is not None and not (terms.later_low or 0) <= terms.if_lasting - terms.early <= (
+        terms.later_high or 0
+    ):
+        # The later days that were seen rule out that it lasts.
+        return None
     is_proven = terms.early_low > 0 or terms.early_high < 0 or methods.called(effect.row)
     return terms.if_lasting if is_proven and abs(terms.if_lasting) > _MUCH_MORE * abs(terms.early) else None
 

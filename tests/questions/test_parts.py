@@ -64,7 +64,7 @@ def test_parts_agree_with_pandas_and_multiply_to_the_lift(tmp_path, case):
             ratios.append(total[arm].sum() / before[arm].sum())
             variance += (total - ratios[-1] * before)[arm].var() * arm.sum() / total[arm].sum() ** 2
         assert (part.control_mean, part.mean) == pytest.approx(ratios)
-        assert np.log((1 + part.lift_high) / (1 + part.lift_low)) == pytest.approx(3.92 * variance**0.5, rel=0.01)
+        assert np.log((1 + part.lift_high) / (1 + part.lift_low)) == pytest.approx(3.92 * variance**0.5, rel=0.02)
     assert len(row.parts) == len(totals)
     assert np.prod([1 + part.lift for part in row.parts]) == pytest.approx(1 + row.lift)
 

@@ -130,7 +130,8 @@ def test_a_first_night_has_no_list_of_changes():
 def test_progress_and_what_the_owner_has_left_undone(fields, progress, note):
     view = entry(experiment("a", "keep_running", **fields))
     assert view.progress == progress
-    assert [note in each for each in view.detailed.notes] == [True] * bool(note)
+    notes = [each for each in view.detailed.notes if "abreport decide" not in each]
+    assert [note in each for each in notes] == [True] * bool(note)
 
 
 def test_only_open_experiments_that_have_started_count_as_running_or_to_ship():

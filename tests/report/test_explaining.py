@@ -34,6 +34,7 @@ def test_a_later_part_is_in_the_bold_figure_only_where_it_is_proven():
     assert str(outlook.worth(unproven)) == (
         "Worth: about €60,000 a month in Revenue (plausibly €40,000 to €80,000), or €170,000 if it lasts."
     )
+    assert "lasts" not in str(outlook.worth(with_worth(5_000, -20_000, 30_000)))
     assert "150,000" not in text(unproven) and outlook.claim(unproven).row.per_month == 60_000
 
 

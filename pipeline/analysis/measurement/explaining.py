@@ -1,6 +1,5 @@
 """What explains a result: the parts that each lift is made of, the trigger, and the phases of the split."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -26,7 +25,7 @@ def explain(result: ExperimentResult, experiment: Experiment, aggregates: Aggreg
         if (moments := aggregates.metrics[row.metric].parts) is None:
             return row
         challenger = aggregates.variants.index(row.variant)
-        return replace(row, parts=tuple(lift_parts(metric, moments[:, 0], moments[:, challenger])))
+        return replace(row, parts=lift_parts(metric, moments[:, 0], moments[:, challenger]))
 
     trigger = experiment.trigger
     return replace(
@@ -48,7 +47,7 @@ def _phases(experiment: Experiment, aggregates: Aggregates) -> tuple[PhaseFacts,
 
 
 @quiet
-def lift_parts(metric: MetricFacts, control: Moments, challenger: Moments) -> Iterator[LiftPart]:
+def lift_parts(metric: MetricFacts, control: Moments, challenger: Moments) -> tuple[LiftPart, ...]:
     """Both arms are [part, phase]. The intervals are Fieller's at 95%, for one look.
 
     Phases are weighted as they are for the metric's own lift, so that a ramp cannot reverse a part.
@@ -65,8 +64,10 @@ def lift_parts(metric: MetricFacts, control: Moments, challenger: Moments) -> It
     low[:-1] = np.maximum(low[:-1], -1)
     columns = {"control_mean": base, "mean": mean, "lift": lift, "lift_low": low, "lift_high": high}
     rows = zip(*(plain(column) for column in columns.values()), strict=True)
-    for part, numbers in zip(KINDS[metric.kind].parts(metric.steps), rows, strict=True):
-        yield LiftPart(name=part.name, **dict(zip(columns, numbers, strict=True)))
+    return tuple(
+        LiftPart(name=part.name, **dict(zip(columns, numbers, strict=True)))
+        for part, numbers in zip(KINDS[metric.kind].parts(metric.steps), rows, strict=True)
+    )
 
 
 def _weighted_ratio(arm: Moments, weights: Floats) -> tuple[Floats, Floats]:

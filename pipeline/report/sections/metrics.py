@@ -14,7 +14,8 @@ _INTERVALS = (
     "Each metric’s bars have their own scale."
 )
 
-_MOST_IN_VIEW = 6
+_MOST_OTHERS = 5
+"""The comparisons in view beside those of the primary."""
 
 _ADJUSTED = "A value above an unadjusted one allows for the units’ own past or for a ramp, as do its lift and tests."
 
@@ -40,11 +41,13 @@ def section(experiment: ExperimentResult) -> PageSection:
         cells = [row for _, own in effects_and_rows for row in own]
         return PageTable([*columns, "Lift", "Interval", "Finding"], "lrrrbl", cells, style="metrics")
 
-    # In view are the leading challenger's primary, any harm, that challenger's other metrics, and what else fits.
-    lead = (effects.leading(experiment) or effects.primary(experiment) or shown)[0].row.variant
-    ranked = sorted(shown, key=lambda each: (each.row.clears is not False, each.row.variant != lead))
-    ranked.sort(key=lambda each: (each.row.variant, each.row.role) != (lead, "primary"))
-    in_view = {id(each) for each in ranked[:_MOST_IN_VIEW]}
+    # In view are each challenger's primary, and then any harm and the leading challenger's other metrics.
+    ranks = effects.ranks(experiment)
+    ranked = sorted(
+        shown,
+        key=lambda each: (each.row.role != "primary", each.row.clears is not False, ranks.get(each.row.variant, 0)),
+    )
+    in_view = {id(each) for each in ranked[: len(ranks) + _MOST_OTHERS]}
     blocks: list[Block] = [table([each for each in rows if id(each[0]) in in_view])]
     if rest := [each for each in rows if id(each[0]) not in in_view]:
         blocks.append(Folded(numbers.count(len(rest), "more comparison"), [table(rest)]))

@@ -51,10 +51,10 @@ def _sum(effect: ShownEffect, terms: MonthSum) -> list[Block]:
         later = round(row.per_month or 0, places) - round(terms.early, places)
         rows.append([Cell(f"After those {days}"), amount(later, terms.later_low, terms.later_high)])
         rows.append([Cell("Together"), amount(row.per_month, row.per_month_low, row.per_month_high)])
-    elif (lasting := outlook.if_it_lasts(effect)) is not None:
+    elif (lasting := outlook.if_it_lasts(effect)) or terms.later:
         seen = "too little is seen yet" if terms.later is None else "no change is proven"
         rows.append([Cell(f"After those {days}", [f"{seen}, so nothing is counted"]), Cell(numbers.MISSING)])
-        rows.append([Cell("If the lift lasts all month"), amount(lasting)])
+        rows += [[Cell("If the lift lasts all month"), amount(lasting)]] if lasting else []
     title = f"{outlook.total_title(metric)} in 30 days with everyone on {effect.variant}"
     note = (
         f"The {experiment.unit_name} are 30 days of this experiment’s traffic. The gain for each is not just the "
