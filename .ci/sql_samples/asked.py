@@ -15,8 +15,8 @@ own = "coalesce(user_id, device_id)"
 logins = [("events", "device_id", own), ("identifies", "device_id", own)]
 relations = {"control": "control_group", "test": "test_group"}
 units = "visitors"
-shared = {"variant": ("arm", "arm"), "day": ("cast(ordered_at as date)", "cast(seen_at as date)")}
-day = True
+shared = {"variant": ("arm", "arm"), "time": ("ordered_at", "seen_at")}
+chained = True
 experiment = "experiment"
 variant = "variant"
 conditions = ["experiment = 'checkout'", "true"]

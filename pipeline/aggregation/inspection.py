@@ -1,6 +1,6 @@
 """The questions that `init` and `check` ask of data. Only counts come back."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
@@ -30,12 +30,23 @@ class Inspector:
         """`opener` gives the tables that the questions are asked of. By default they are read where they lie."""
         self.config, self.engine, self.open = config, engine, opener or engine.open
         self._id_steps: dict[tuple[str, tuple[str | None, ...]], str] = {}
+        self._extents: dict[str, Extent] = {}
 
     def ask(self, file: str, **values: Any) -> list[tuple[Any, ...]]:
         return self.engine.rows(render(f"inspect/{file}", asked=values))
 
+    def renamed(self, table: Table, columns: Mapping[str, str]) -> str:
+        """A relation with the SQL of some columns of a table, each under its name."""
+        return f"({render('inspect/renamed', asked={'table': table, 'columns': columns})}\n)"
+
+    def repeats(self, relation: str, keys: Sequence[str], others: Sequence[str]) -> tuple[int, int, int]:
+        """How many rows have a key, how many keys there are, and how many when the other columns must agree too."""
+        return self.ask("repeats", relation=relation, key_columns=keys, columns=[*keys, *others])[0]
+
     def extent(self, source: str) -> Extent:
-        return Extent(*self.ask("extent", table=self.open(source, Needs()))[0])
+        if source not in self._extents:
+            self._extents[source] = Extent(*self.ask("extent", table=self.open(source, Needs()))[0])
+        return self._extents[source]
 
     def units(self, source: str) -> tuple[int, int]:
         """How many units a source has, and how many of its rows have no id."""

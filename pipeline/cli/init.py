@@ -1,6 +1,8 @@
 """abreport init"""
 
 import shlex
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -14,8 +16,12 @@ _SETTINGS = ("time_format", "timezone", "decimal", "delimiter", "encoding")
 
 Files = Annotated[list[str], typer.Argument(metavar="FILE...", help="Data files, folders, quoted globs or URLs.")]
 Target = Annotated[Path, typer.Option("--config", metavar="FILE", help="The config to write.")]
-Unit = Annotated[str | None, typer.Option(metavar="COLUMN", help="The id that was randomised, if init misses it.")]
-Variant = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of variants, if init misses it.")]
+Unit = Annotated[str | None, typer.Option(metavar="COLUMN", help="The id that was randomised.")]
+Variant = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of variants.")]
+Control = Annotated[
+    list[str] | None, typer.Option(metavar="VARIANT", help="The control, or EXPERIMENT=VARIANT. It can be repeated.")
+]
+Primary = Annotated[list[str] | None, typer.Option(metavar="METRIC", help="The metric that decides.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help=f"For every source, one of {', '.join(_SETTINGS)}."),
@@ -23,22 +29,38 @@ Settings = Annotated[
 
 
 def init(
-    files: Files, config: Target = DEFAULT_CONFIG, unit: Unit = None, variant: Variant = None, settings: Settings = None
+    files: Files,
+    config: Target = DEFAULT_CONFIG,
+    unit: Unit = None,
+    variant: Variant = None,
+    control: Control = None,
+    primary: Primary = None,
+    settings: Settings = None,
 ) -> None:
-    """Look at data files and write a first abreport.toml."""
+    """Look at data files and write a first abreport.toml. It asks where the data does not say."""
     from pipeline.commands import init as command
-    from pipeline.commands.init.terminal import print_draft
+    from pipeline.commands.init.answers import Answers, OpenQuestion
+    from pipeline.commands.init.terminal import print_draft, prompt
+    from pipeline.config import load
+    from pipeline.config.days import day
 
-    keys = source_keys(settings, _SETTINGS)
+    keys, spinner = source_keys(settings, _SETTINGS), ExitStack()
+
+    def ask(question: OpenQuestion) -> str:
+        spinner.close()
+        return prompt(question)
+
+    has_terminal = sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()
+    answers = Answers(unit, variant, control or [], primary or [], ask if has_terminal else None)
     try:
-        with progress() as step:
-            draft, last_day = command.init(files, config, unit=unit, variant=variant, settings=keys, progress=step)
+        with spinner:
+            draft, last_day = command.init(files, config, answers, keys, spinner.enter_context(progress()))
     except DataError as error:
         # There is no config yet in which to put the key that the message asks for.
         asked = [key for key in _SETTINGS if f"{key} =" in str(error) or f"set {key}" in str(error)]
         raise DataError(f"{error} For init, write that as --set {asked[0]}=VALUE.") if asked else error from None
     options = f" --config {shlex.quote(str(config))}" if config != DEFAULT_CONFIG else ""
     # As of yesterday, an old export would look like a feed that has stopped.
-    if last_day and last_day < command.yesterday(config):
+    if last_day and last_day < day(None, load(config)):
         options += f" --as-of {last_day}"
     print_draft(draft, f"Wrote {config}. Next:", f"abreport check{options}", f"abreport run{options}")

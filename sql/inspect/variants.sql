@@ -1,4 +1,4 @@
--- One row per experiment and variant, in order of size: its rows, its units and the span of its exposures.
+-- One row per experiment and variant, in order of size: its rows, its units and the day of its first exposure.
 {% import "inspect/phrases.sql" as phrases %}
 {% set experiment = asked.table.labels[asked.experiment] if asked.experiment else "''" %}
 select
@@ -6,8 +6,7 @@ select
     mode(trim({{ asked.table.labels[asked.variant] }})) as spelling,
     count(*) as all_rows,
     {{ phrases.units(asked.table) }} as all_units,
-    {{ phrases.day(asked.table, "min") }} as first_day,
-    {{ phrases.day(asked.table, "max") }} as last_day
+    {{ phrases.day(asked.table, "min") }} as first_day
 from {{ asked.table.relation }}
 where trim({{ asked.table.labels[asked.variant] }}) <> ''
 {% for condition in asked.table.conditions.values() %}

@@ -81,7 +81,7 @@ def test_numbered_files_that_may_be_different_experiments_are_pointed_out(start)
     assert "match test*.csv are read as one table" in start({"test1.csv": table[:300], "test2.csv": table[300:]})[1]
 
 
-def test_what_was_known_before_the_test_is_no_metric_and_an_even_attribute_no_variant(start):
+def test_what_is_named_as_from_before_the_test_is_no_metric_and_an_even_attribute_no_variant(start):
     table = pd.DataFrame(
         {
             "likes_shoes": USERS.index % 4 // 2,
@@ -94,9 +94,9 @@ def test_what_was_known_before_the_test_is_no_metric_and_an_even_attribute_no_va
     )
     config, text, night = start({"mailing.csv": table})
     assert (night["mailing"].control, night["mailing"].units) == ("No letter", {"No letter": 300, "Letter": 300})
-    assert list(config.metrics) == ["order", "minutes"]
+    assert list(config.metrics) == ["order", "likes_shoes", "sessions", "minutes"]
     assert means(night["mailing"]) == list(RATE)
-    assert "Left out as such: likes_shoes, sessions and prior_purchases" in text
+    assert "Left out: prior_purchases" in text
     assert "each row is taken as one unit" in text
 
 
@@ -106,11 +106,12 @@ def test_a_time_that_only_buyers_have_is_the_outcome(start):
 
 
 @pytest.mark.parametrize("timed", [True, False])
-def test_several_rows_of_one_user_are_one_unit_whose_amounts_add_up(start, timed):
-    table = pd.concat([USERS] * 2)[["user", "arm", "amount", *["seen"] * timed]]
+@pytest.mark.parametrize(("second", "times"), [(1, 1), (2, 3)], ids=["copies", "other amounts"])
+def test_several_rows_of_one_user_add_up_unless_they_are_copies(start, timed, second, times):
+    table = pd.concat([USERS, USERS.assign(amount=second * USERS.amount)])[["user", "arm", "amount", *["seen"] * timed]]
     result = start({"sessions.csv": table})[2]["sessions"]
     assert result.units == EVEN
-    assert means(result) == list(2 * SPEND)
+    assert means(result) == list(times * SPEND)
 
 
 def test_orders_reach_visitors_through_logins_without_doubles_or_staff(start):
@@ -142,13 +143,15 @@ def test_the_lines_of_one_order_are_not_taken_for_doubles(start):
         ({"v10": 500, "v9": 500}, "v9", False, None),
         ({"Alternative test": 500, "Plain": 500}, "Plain", False, None),
         ({"1": 500, "0": 500}, "0", False, None),
-        ({"red": 1790, "blue": 210}, "red", False, {"red": 90, "blue": 10}),
+        ({"red": 1790, "blue": 210}, "red", True, {"red": 90, "blue": 10}),
         ({"control": 5500, "new": 4500}, "control", True, None),
     ],
 )
 def test_a_guessed_control_is_flagged_and_a_lopsided_split_is_not_explained_away(start, sizes, control, sure, split):
     rows = "".join(f"{name},{size},50\n" for name, size in sizes.items())
-    config, text, night = start({"counts.csv": "variant,users,conversions\n" + rows})
+    config, text, night = start(
+        {"counts.csv": "variant,users,conversions\n" + rows}, control=["red"] * ("red" in sizes)
+    )
     experiment = config.experiments["test"]
     assert (experiment.control, experiment.split, experiment.end) == (control, split, None)
     assert ("The control is a guess" not in text) == sure
@@ -158,9 +161,9 @@ def test_a_guessed_control_is_flagged_and_a_lopsided_split_is_not_explained_away
 def test_columns_that_init_cannot_recognise_can_be_named(start):
     table = USERS[["user", "arm", "bought"]].set_axis(["Kunde", "Zweig", "gekauft"], axis=1)
     table["Zweig"] = table.Zweig.map({"control": "alt", "treatment": "neu"})
-    with pytest.raises(DataError, match=r"--variant COLUMN.*Kunde, Zweig and gekauft"):
+    with pytest.raises(ConfigError, match=r"--variant Zweig  \(alt, neu\)"):
         start({"daten.csv": table})
-    config, _, night = start({"daten.csv": table}, variant="zweig", unit="kunde")
+    config, _, night = start({"daten.csv": table}, variant="zweig", unit="kunde", control=["alt"])
     assert config.sources["daten"].unit == "Kunde"
     assert means(night["daten"]) == list(RATE)
 

@@ -27,7 +27,7 @@ MEMBERS = USERS.assign(account=[f"a{number % 120}" for number in USERS.index])
 )
 def test_a_file_for_each_variant_is_one_experiment(start, names, control):
     files = {name: rows[["user", "bought"]] for name, (_, rows) in zip(names, USERS.groupby("arm"), strict=True)}
-    (result,) = start(files, ["."])[2].experiments
+    (result,) = start(files, ["."], control=["blue"] * (control == "blue"))[2].experiments
     assert (result.control, means(result)) == (control, list(RATE))
 
 
@@ -93,7 +93,7 @@ def test_neither_a_hash_bucket_nor_what_the_variant_causes_is_the_unit(start):
     table = USERS[["user"]].assign(
         bucket=USERS.index % 100, arm=USERS.arm, millis=USERS.index % 50 + USERS.index % 2 * 50
     )
-    assert start({"users.csv": table})[2]["test"].units == EVEN
+    assert start({"users.csv": table}, primary=["millis"])[2]["test"].units == EVEN
 
 
 def test_an_experiment_that_randomised_other_units_than_the_rest_is_left_out(start):
@@ -137,7 +137,8 @@ def test_ids_and_times_are_found_by_their_values(start, write, ids):
         {"Заказ": USERS.index + 5000, "Клиент": ids, "Когда": write(USERS.seen + DAY), "Сумма": USERS.amount}
     )
     before = orders.assign(Когда=write(USERS.seen - DAY), Сумма=9.5)
-    config, _, night = start({"表示.csv": shown, "заказы.csv": pd.concat([orders[USERS.bought], before])})
+    files = {"表示.csv": shown, "заказы.csv": pd.concat([orders[USERS.bought], before])}
+    config, _, night = start(files, primary=["Сумма"])
     assert [(source.unit, source.time) for source in config.sources.values()] == [("顧客", "日時"), ("Клиент", "Когда")]
     assert means(night["表示"], "сумма") == list(SPEND)
 
@@ -167,3 +168,19 @@ def test_an_id_that_a_spreadsheet_cut_stops_only_a_join(start, tmp_path):
     _, text, night = start({"users.csv": table})
     assert (night["test"].units, means(night["test"])) == (EVEN, list(RATE))
     assert "user_id is not used" in text
+
+
+def test_a_column_that_only_one_variants_sheet_has_is_no_outcome(start):
+    with pd.ExcelWriter(buffer := io.BytesIO()) as book:
+        for arm, rows in USERS.groupby("arm"):
+            extra = {"purchased_addon": rows.bought, "notes": "fine"} if arm == "treatment" else {}
+            rows[["user", "amount"]].assign(**extra).to_excel(book, sheet_name=arm, index=False)
+    config, text, night = start({"prices.xlsx": buffer.getvalue()})
+    assert (list(config.metrics), night["prices"].units, means(night["prices"])) == (["amount"], EVEN, list(SPEND))
+    assert "Not every one has notes, purchased_addon" in text
+
+
+def test_sessions_that_start_at_entry_are_counted_from_after_it(start):
+    first = USERS[["user", "arm"]].assign(date=USERS.seen.dt.date)
+    sessions = pd.concat([first, first[USERS.bought].assign(date=(USERS.seen + DAY).dt.date)])[["user", "date"]]
+    assert means(start({"exposures.csv": first, "sessions.csv": sessions})[2]["test"]) == list(RATE)

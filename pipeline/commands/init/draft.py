@@ -8,20 +8,17 @@ from typing import Any
 from pipeline.config.faults import Key, toml_key, toml_value
 
 _HEADING = "Written by `abreport init`. Read each CHECK before you act on a result, then delete it."
-_TABLES = ("sources", "metrics", "experiments")
+_TABLES = ("sources", "metrics", "defaults", "experiments")
 
 
 @dataclass
 class Draft:
     tables: dict[Key, dict[str, Any]] = field(default_factory=lambda: {(): {}})
-    """The top of the file is the table ()."""
+    """The top of the file is the table (). A key whose value is None is not written."""
     found: list[str] = field(default_factory=list)
     """What was guessed, a line each."""
     doubts: dict[Key, list[str]] = field(default_factory=lambda: defaultdict(list))
-    """By table or key, what could make a result wrong."""
-    remarks: dict[Key, str] = field(default_factory=dict)
-    suggestions: dict[Key, Any] = field(default_factory=dict)
-    """For keys whose value is None, one that only the user can vouch for. It is written as a comment."""
+    """By table, what could make a result wrong."""
 
     def names(self, kind: str) -> list[str]:
         return [str(key[1]) for key in self.tables if key[:1] == (kind,)]
@@ -30,20 +27,13 @@ class Draft:
         lines = _comment(_HEADING)
         for table in sorted(self.tables, key=lambda key: _TABLES.index(str(key[0])) if key else -1):
             lines += ["", f"[{toml_key(table)}]"] if table else []
-            lines += self._checks(table)
+            lines += [line for doubt in self.doubts.get(table, ()) for line in _comment(f"CHECK: {doubt}")]
             for key, value in self.tables[table].items():
-                remark = self.remarks.get((*table, key))
-                lines += self._checks((*table, key))
                 if key == "sql" and "'''" not in value and value.replace("\n", "").isprintable():
                     lines.append(f"sql = '''\n{value}\n'''")
                 elif value is not None:
-                    lines.append(f"{key} = {toml_value(value)}" + (f"  # {remark}" if remark else ""))
-                elif (*table, key) in self.suggestions:
-                    lines.append(f"# {key} = {toml_value(self.suggestions[*table, key])}")
+                    lines.append(f"{key} = {toml_value(value)}")
         return "\n".join(lines) + "\n"
-
-    def _checks(self, key: Key) -> list[str]:
-        return [line for doubt in self.doubts.get(key, ()) for line in _comment(f"CHECK: {doubt}")]
 
 
 def _comment(text: str) -> list[str]:

@@ -1,44 +1,40 @@
 """Put the guesses together into a config, and say which of them could make a result wrong."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cache
+from functools import partial
 from typing import Any
 
 from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import metrics
 from pipeline.commands.init import vocabulary as known
+from pipeline.commands.init.answers import Answers
 from pipeline.commands.init.draft import Draft
-from pipeline.commands.init.experiments import FoundExperiment, draft_design, tests_in
-from pipeline.commands.init.files import new_name
+from pipeline.commands.init.experiments import FoundExperiment, draft_experiments, tests_in
 from pipeline.commands.init.joining import Join
 from pipeline.commands.init.layout import ProjectLayout, has_failures
 from pipeline.commands.init.metrics import Candidate
 from pipeline.commands.init.ranking import draft_metrics
-from pipeline.commands.init.repeats import repeated_key
+from pipeline.commands.init.repeats import are_copies, repeated_key
 from pipeline.commands.init.roles import Roles, best, is_named_outcome
 from pipeline.commands.init.sampling import on_all_rows
-from pipeline.config import limits
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs
-from pipeline.text.numbers import count, listing
+from pipeline.text.numbers import count, listing, share
 
 
+@dataclass
 class Drafter:
-    def __init__(
-        self,
-        draft: Draft,
-        layout: ProjectLayout,
-        keys: dict[str, dict[str, Any]],
-        typed: Inspector,
-    ) -> None:
-        """`typed` has the sources with the `keys` that were guessed."""
-        self.draft, self.layout, self.keys, self.typed = draft, layout, keys, typed
-        self.extent = cache(typed.extent)
-        self.timed: set[str] = set()
-        """The sources whose rows are events, so that their metrics take a window."""
-        self.described: list[Roles] = []
-        """The sources that say who a unit is."""
+    draft: Draft
+    layout: ProjectLayout
+    keys: dict[str, dict[str, Any]]
+    typed: Inspector
+    """It has the sources with the `keys` that were guessed."""
+    answers: Answers
+    timed: set[str] = field(default_factory=set)
+    """The sources whose rows are events, so that their metrics take a window."""
+    described: list[Roles] = field(default_factory=list)
+    """The sources that say who a unit is."""
 
     def fill(self) -> date | None:
         """Fill in the draft, and return the last day of data."""
@@ -59,14 +55,13 @@ class Drafter:
         return self._last_day()
 
     def _on_all_rows(self, roles: Roles) -> Roles:
-        roles = on_all_rows(self.typed, roles)
-        if key := repeated_key(self.typed, roles):
+        if key := repeated_key(self.typed, roles := on_all_rows(self.typed, roles)):
             self.keys[roles.name]["key"] = key
         return roles
 
     def _last_day(self) -> date | None:
         used = [roles.name for roles in self.layout.sources if ("sources", roles.name) in self.draft.tables]
-        return max(filter(None, (self.extent(name).last_day for name in used)), default=None)
+        return max(filter(None, (self.typed.extent(name).last_day for name in used)), default=None)
 
     def _experiments(self, own: Roles, joins: list[Join]) -> None:
         assert own.variant
@@ -84,45 +79,34 @@ class Drafter:
                 "Name the right column with --variant COLUMN."
             )
         if unusable:
-            self.draft.doubts[()].append(
-                f"Left out, with under 2 or over {limits.VARIANTS} variants: {listing(unusable)}."
-            )
+            self.draft.doubts[()] += [f"Left out, with too few or too many variants: {listing(unusable)}."]
         self._use(own)
         candidates = [candidate for join in joins for candidate in self._join(own, join)]
-        candidates += self._own_metrics(own, tests, alone=not candidates)
+        candidates += self._own_metrics(own, tests)
         if not candidates:
             raise DataError(
                 f"{own.profile.origin} has variants, but no outcome to compare them on. Add the file of events: "
                 f"abreport init EXPOSURES EVENTS. {' '.join([*own.doubts, *self.draft.doubts.get((), ())])}".strip()
             )
-        timed = [replace(each, keys=each.keys | self._timing(each, tests)) for each in candidates]
-        chosen, segments = draft_metrics(self.draft, timed), self._segments(own)
-        for test in tests:
-            name = new_name(test.label, self.draft.names("experiments"))
-            key = ("experiments", name)
-            self.draft.tables[key] = {"source": own.name, "where": test.where, "variant": own.variant.name}
-            draft_design(self.draft, key, test, own.variant.name)
-            self.draft.tables[key] |= chosen | segments
-            self.draft.doubts[*key, "primary"].append(
-                f"{chosen['primary']} is a guess at the metric that decides. Name the one that was planned, "
-                "before you look at results: picking the one that looks best crowns false winners."
-            )
-            control = self.draft.tables[key]["control"]
-            arms = (f"{arm}{' (control)' if arm == control else ''} {count(n)}" for arm, n in test.units.items())
-            self.draft.found.append(f"Experiment {name}, by {own.variant.name}: {', '.join(arms)}")
-
-    def _add(self, roles: Roles) -> None:
-        for name in (*roles.inputs, roles.name):
-            self.draft.tables["sources", name] = self.keys[name]
+        timed = [self._timed(each, tests) for each in candidates]
+        subject = own.name if self.layout.apart else ""
+        chosen = draft_metrics(self.draft, timed, self.answers, partial(self._overall, own), subject)
+        draft_experiments(self.draft, own, tests, self.answers, chosen | self._segments(own), is_alone=not subject)
 
     def _use(self, roles: Roles, matched: str = "") -> None:
         name, keys = roles.name, self.keys[roles.name]
-        self._add(roles)
+        self.draft.tables |= {("sources", each): self.keys[each] for each in (*roles.inputs, name)}
         self.draft.doubts["sources", name] += roles.doubts
-        self.draft.remarks["sources", name, "key"] = "rows that were exported twice count once"
         columns = "".join(f", {key} {keys[key]}" for key in ("unit", "units", "time", "key") if key in keys)
-        rows = count(self.extent(name).rows, "row") + (f" from {tool.name}" if (tool := roles.profile.tool) else "")
+        rows = count(self.typed.extent(name).rows, "row") + (
+            f" from {tool.name}" if (tool := roles.profile.tool) else ""
+        )
         self.draft.found.append(f"Source {name}: {rows}{columns}{matched}")
+        if roles.currency and len(roles.currency.values) > 1:
+            self.draft.doubts["sources", name].append(
+                f"Its amounts are in several currencies, which are never added up. To sum them all, convert them in a "
+                f"`value`, as in: amount * case {roles.currency.sql} when 'EUR' then 1 when 'USD' then 0.9 end"
+            )
         for column in roles.rest:
             has_digits = not column.values or any(map(str.isdigit, "".join(column.values)))
             if column.kind == "text" and has_digits and known.says(column.name, known.MONEY):
@@ -141,22 +125,22 @@ class Drafter:
             return []
         self._use(roles, f"; knows {count(matched)} of the {count(units, 'unit')}")
         if join.table and (link := self.typed.config.link(own.name, roles.name)):
-            self._add(join.table)
-            self.draft.tables["sources", link.source] = self.keys[link.source]
+            names = (*join.table.inputs, join.table.name, link.source)
+            self.draft.tables |= {("sources", name): self.keys[name] for name in names}
             links = self.draft.tables[()].setdefault("links", [])
             links += [each for each in self.layout.links if each["source"] == link.source and each not in links]
         if join.share:
             other, column = (join.table, join.paired) if join.table and join.paired else (own, own.unit)
-            self.draft.doubts["sources", roles.name, "unit"].append(
+            self.draft.doubts["sources", roles.name].append(
                 f"{roles.unit.name} is taken to be the same id as {column.name} in {other.name}."
             )
         pairs_ids = any(each.table and each.table.name == roles.name for each in self.layout.joins)
         pairs_ids = pairs_ids or roles.stem in own.inputs
         is_of_people = known.says(roles.stem, known.PEOPLE) or matched > 0.95 * units
-        if is_of_people and not roles.event and self.typed.units(roles.name)[0] == self.extent(roles.name).rows:
+        if is_of_people and not roles.event and self.typed.units(roles.name)[0] == self.typed.extent(roles.name).rows:
             self.keys[roles.name].pop("time", None)
             self.described.append(roles)
-            return self._columns(roles, named_only=True)
+            return [*metrics.of_columns(roles)]
         is_of_outcomes = known.rank(roles.stem, known.GOALS) or any(map(is_named_outcome, roles.rest))
         if pairs_ids and not (roles.event or (roles.time and is_of_outcomes)):
             # A pair of ids holds whenever it was recorded.
@@ -168,16 +152,19 @@ class Drafter:
             self.draft.doubts["sources", roles.name].append(
                 f"Without times here and in {own.name}, all of a unit's rows count, also any from before the test."
             )
-        return [*metrics.of_events(self.typed, roles)] if roles.event else metrics.of_rows(roles)
+        if roles.event:
+            return [*metrics.of_events(self.typed, roles)]
+        per_unit = self.typed.extent(roles.name).rows / self.typed.units(roles.name)[0]
+        return metrics.of_rows(roles, per_unit=per_unit if matched > 0.95 * units else None)
 
-    def _own_metrics(self, own: Roles, tests: list[FoundExperiment], *, alone: bool) -> list[Candidate]:
+    def _own_metrics(self, own: Roles, tests: list[FoundExperiment]) -> list[Candidate]:
         key, repeats = ("sources", own.name), sum(test.repeats for test in tests)
         if own.units:
-            self.draft.doubts[*key, "units"].append(
+            self.draft.doubts[key].append(
                 f"Each row is taken as a count of {own.units.name}. That must count what was randomised, once each: "
                 "views or sessions of the same people make every result look surer than it is."
             )
-            return metrics.of_counts(own)
+            return [*metrics.of_counts(own)]
         if not own.unit and (spread := best(own.rest, lambda column: known.says(column.name, known.SPREADS))):
             raise DataError(
                 f"{own.profile.origin} has a column {spread.name}, so its rows sum up groups, not units. Export a row "
@@ -189,57 +176,56 @@ class Drafter:
                 "results look surer than they are: run init again with --unit COLUMN."
             )
         elif (len(own.ids) > 1 and not own.profile.tool) or known.says(own.unit.name, r"^(session ?)?id$"):
-            others = f"; there is also {listing(column.name for column in own.ids[1:])}" if len(own.ids) > 1 else ""
-            self.draft.doubts[*key, "unit"].append(f"{own.unit.name} must be the id that was randomised{others}.")
+            self.draft.doubts[key].append(f"{own.unit.name} must be the id that was randomised. If not, use --unit.")
         if own.event and (events := [*metrics.of_events(self.typed, own)]):
             self.timed.add(own.name)
             return events
-        candidates = self._columns(own, named_only=not alone)
         paid = [c for c in own.rest if known.says(c.name, known.MONEY) and c.low > 0 and c.filled == own.profile.rows]
         if paid and not has_failures(own):
             self.draft.doubts[key].append(
                 f"Every row has some {paid[0].name}. If only buyers have rows, a variant that gets more people to buy "
                 "for less is shown as a loss: add the file of everyone who saw a variant."
             )
-        if own.is_grouped:
-            # Nearly every large group has someone who bought, so it is the share of its people that tells.
-            candidates = [replace(each, is_per_row=True) for each in candidates]
+        is_copied = bool(own.unit and repeats and are_copies(self.typed, own, own.unit))
         # With many rows a unit, they are its visits; with about one, that row holds all that the unit did.
-        has_visits = own.is_grouped or repeats > sum(sum(test.units.values()) for test in tests) / 10
+        units = sum(sum(test.units.values()) for test in tests)
+        has_visits = not is_copied and repeats > units / 10
+        candidates = [*metrics.of_columns(own, per_row=has_visits or own.is_grouped)]
         if own.time and has_visits and not own.is_grouped:
             self.timed.add(own.name)
-        if own.time or not (own.unit and repeats):
+        if not (own.unit and repeats) or (own.time and not (is_copied and candidates and not own.experiment)):
             return candidates
-        # Without times, an id may repeat among exposures only under a key.
-        rows, self.keys[own.name]["key"] = dict(self.keys[own.name]), own.unit.name
-        if not (has_visits and candidates) or own.experiment:
-            self.draft.doubts[*key, "key"].append(
-                f"{own.unit.name} repeats in {count(repeats, 'row')}, and only one row of each unit counts."
+        if candidates and units > self.typed.units(own.name)[0] and tests[1:]:
+            raise DataError(
+                f"{own.profile.origin} has no times, and its ids repeat both within and across experiments, so its "
+                "outcomes cannot be told apart. Export a file for each experiment."
             )
+        # Without times, an id may repeat among exposures only under a key. Rows that differ must all be measured.
+        rows, self.keys[own.name]["key"] = dict(self.keys[own.name]), own.unit.name
+        if is_copied or not candidates:
             return candidates
-        name = new_name(f"{own.name}_rows", self.keys)
-        self.draft.tables["sources", name] = rows
-        self.draft.remarks[*key, "key"] = f"one exposure a unit; metrics read all rows, from {name}"
+        self.draft.tables["sources", name := known.new_name(f"{own.name}_rows", self.keys)] = rows
         return [replace(each, source=name) for each in candidates]
 
-    def _columns(self, roles: Roles, *, named_only: bool) -> list[Candidate]:
-        outcomes, attributes = metrics.of_columns(roles, named_only=named_only)
-        if outcomes:
-            left_out = f" Left out as such: {listing(column.name for column in attributes)}." if attributes else ""
-            self.draft.doubts["sources", roles.name].append(
-                f"Taken as outcomes: {listing(each.about for each in reversed(outcomes))}. Remove any metric that was "
-                f"known before the test began, since a variant cannot change it.{left_out}"
-            )
-        return outcomes
+    def _overall(self, own: Roles, candidate: Candidate) -> str:
+        """A metric's level over all variants and all days."""
+        if candidate.overall:
+            return candidate.overall
+        source = candidate.source if candidate.source in self.keys else own.name
+        is_per_row = candidate.keys["kind"] == "mean"
+        where = f"{candidate.keys['value']} = 1" if is_per_row else candidate.keys.get("where")
+        if where and (is_per_row or not own.unit):
+            return f"{share(self.typed.matching(source, [where])[where] / self.typed.extent(source).rows)} of rows"
+        ((_, exposed),) = self.typed.shared_ids(source, own.name, [where])
+        return f"{share(exposed / self.typed.units(own.name)[0])} of units"
 
-    def _timing(self, candidate: Candidate, tests: list[FoundExperiment]) -> dict[str, str]:
-        starts = [test.first_day for test in tests if test.first_day]
-        last_day = self._last_day()
+    def _timed(self, candidate: Candidate, tests: list[FoundExperiment]) -> Candidate:
+        starts, last_day = [test.first_day for test in tests if test.first_day], self._last_day()
         if not (starts and last_day and candidate.source in self.timed):
-            return {}
+            return replace(candidate, keys=candidate.keys | {"after": None})
         # So short a window on a young experiment that some units have had theirs.
         age = (last_day - min(starts)).days
-        return {"window": "7d" if age >= 10 else "3d" if age >= 4 else "1d"}
+        return replace(candidate, keys=candidate.keys | {"window": "7d" if age >= 10 else "3d" if age >= 4 else "1d"})
 
     def _segments(self, own: Roles) -> dict[str, Any]:
         """An experiment's `segments`. Adds an `exclude` for staff and robots on the way."""
@@ -250,9 +236,7 @@ class Drafter:
             for column in roles.rest
             if column.kind == "text" and len(column.values) > 1
         }
-        firsts = (
-            next((name for name in labels if known.says(labels[name].name, kind)), None) for kind in known.SEGMENTS
-        )
+        firsts = (next((n for n in labels if known.says(labels[n].name, kind)), None) for kind in known.SEGMENTS)
         told = own.profile.holding(own.profile.tool.segments) if own.profile.tool else []
         segments = [column.name for column in told if len(column.values) > 1] or [name for name in firsts if name]
         for roles in sources if not self.layout.apart else ():

@@ -10,6 +10,7 @@ import numpy as np
 
 from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import vocabulary as known
+from pipeline.commands.init.answers import Answers, OpenQuestion
 from pipeline.commands.init.draft import Draft
 from pipeline.commands.init.roles import Roles
 from pipeline.config import limits
@@ -23,20 +24,19 @@ from pipeline.text import numbers
 @dataclass(frozen=True)
 class FoundExperiment:
     label: str
-    where: str | None
+    conditions: list[str]
+    """What picks its exposures, beside the column of experiments."""
     units: dict[str, int]
     """By variant, the largest first, without strays."""
     repeats: int
     """Rows beyond one a unit."""
     first_day: date | None
-    last_day: date | None
 
 
 def tests_in(inspector: Inspector, roles: Roles) -> tuple[list[FoundExperiment], list[str]]:
     """The experiments, and the names of those that have too few or too many variants to be one."""
     assert roles.variant
-    variant, tool = roles.variant, roles.profile.tool
-    is_exposure = [roles.event.equals(roles.exposure)] if roles.event and roles.exposure else []
+    variant, tool, is_exposure = roles.variant, roles.profile.tool, roles.is_exposure
     columns = {"variant": variant.name, "experiment": roles.experiment.name if roles.experiment else None}
     needs = Needs(labels=frozenset(filter(None, columns.values())), conditions=frozenset(is_exposure))
     prefix = tool.prefixes.get(variant.name) if tool and not roles.experiment else None
@@ -52,60 +52,79 @@ def tests_in(inspector: Inspector, roles: Roles) -> tuple[list[FoundExperiment],
     for label, arms in sorted(groups.items()):
         outside = [name for name, *_ in arms if tool and tool.unassigned and re.search(tool.unassigned, name, re.I)]
         outside = outside if len(arms) - len(outside) >= 2 else []
-        variants, rows, units, firsts, lasts = zip(*(arm for arm in arms if arm[0] not in outside), strict=True)
+        variants, rows, units, firsts = zip(*(arm for arm in arms if arm[0] not in outside), strict=True)
         kept = {name: int(n) for name, n in zip(variants, units, strict=True) if n and n >= sum(units) / 100}
         if not 2 <= len(kept) <= limits.VARIANTS or (owners and label not in owners):
             unusable.append(label or variant.name)
             continue
         conditions = [*is_exposure, *(f"{variant.sql} <> {literal(name)}" for name in outside)]
-        if roles.experiment:
-            conditions.insert(len(is_exposure), roles.experiment.equals(label))
-        elif label:
+        if label and not roles.experiment:
             conditions.append(f"starts_with({variant.sql}, {literal(label)})")
-        elif roles.event and not is_exposure and variant.filled < roles.profile.rows:
+        # A row without a variant, such as a flag that was read before it had loaded, must not be the unit's entry.
+        if roles.event and not prefix and variant.filled < roles.profile.rows:
             conditions.append(f"{variant.sql} <> ''" if variant.kind == "text" else f"{variant.sql} is not null")
-        span = min(filter(None, firsts), default=None), max(filter(None, lasts), default=None)
+        first_day = min(filter(None, firsts), default=None)
         name = label or ("test" if known.rank(roles.stem, known.PLAIN_FILES) else roles.stem)
-        tests.append(
-            FoundExperiment(name, " and ".join(conditions) or None, kept, max(sum(rows) - int(sum(units)), 0), *span)
-        )
+        tests.append(FoundExperiment(name, conditions, kept, max(sum(rows) - int(sum(units)), 0), first_day))
     return tests, unusable
 
 
-def draft_design(draft: Draft, key: Key, test: FoundExperiment, column: str) -> None:
-    """Add an experiment's `control`, `split` and `end`."""
-    table = draft.tables[key]
-    table["control"], reason = _control(test.units, column)
-    if reason:
-        draft.doubts[*key, "control"].append(
-            f"The control is a guess, made only because {reason}. "
-            "If it is not what people had before, every gain is shown as a loss, and every loss as a gain."
-        )
-    _draft_split(draft, key, test.units)
+def draft_experiments(
+    draft: Draft, own: Roles, tests: list[FoundExperiment], answers: Answers, shared: dict[str, Any], *, is_alone: bool
+) -> None:
+    """Add a source's experiments, which all have the `shared` keys. No other source has any if it `is_alone`."""
+    assert own.variant
+    has_defaults = is_alone and len(tests) > 1
+    if has_defaults:
+        where = min((" and ".join(test.conditions) for test in tests), key=len) if own.experiment else None
+        keys = {"flag": own.experiment and own.experiment.name, "where": where or None, "variant": own.variant.name}
+        draft.tables["defaults",] = {"source": own.name, **keys, **shared}
+    for test in tests:
+        picks = [own.experiment.equals(test.label)] if own.experiment else []
+        # `flag` picks the rows that spell the experiment's name exactly. Any other needs a `where` of its own.
+        is_name = test.label.isprintable() and test.label == test.label.strip() not in draft.names("experiments")
+        is_flag = has_defaults and is_name and picks and not picks[0].startswith("lower(")
+        name = test.label if is_flag else known.new_name(test.label, draft.names("experiments"))
+        where = " and ".join([*([] if is_flag else picks), *test.conditions]) or None
+        table = draft.tables["experiments", name] = {"source": own.name, "where": where, "variant": own.variant.name}
+        _draft_control(draft, name, test, own.variant.name, answers, name * (has_defaults or not is_alone))
+        _draft_split(draft, ("experiments", name), test.units)
+        arms = (f"{arm}{' (control)' * (arm == table['control'])} {numbers.count(n)}" for arm, n in test.units.items())
+        draft.found.append(f"Experiment {name}, by {own.variant.name}: {', '.join(arms)}")
+        defaults = draft.tables.get(("defaults",), {})
+        if has_defaults and known.says(str(table["control"]), known.CONTROLS[0]):
+            defaults.setdefault("control", table["control"])
+        table |= shared
+        table |= {key: None for key in table if table[key] == defaults.get(key)}
     # An `end` read off the data would finish the experiment whenever someone looks, and lower the bar for a win.
-    table["end"], draft.suggestions[*key, "end"] = None, test.last_day or "YYYY-MM-DD"
-    draft.doubts[*key, "end"].append(
-        "Add the planned last day of entry. Without it the experiment never finishes, and a call needs more evidence."
-        if test.last_day
-        else "Add the experiment's last day. The data has no times, so nothing can win until that day has passed."
+    draft.doubts[("defaults",) if has_defaults else ("experiments", name)].append(
+        'Add the planned last day of entry as `end`, or the planned days as `length = "28d"`. Without either, an '
+        "experiment never finishes, and a call needs more evidence."
+        if own.time
+        else "Add the last day as `end`. The data has no times, so nothing can win until that day has passed."
     )
 
 
-def _control(units: dict[str, int], column: str) -> tuple[str, str | None]:
-    """The control, and the reason for the guess unless it is sure."""
-    ranks = {name: known.rank(name, known.CONTROLS) for name in units}
-    if known.says(column, "^is control$"):
-        return min(ranks, key=ranks.__getitem__), None
-    in_order = sorted(units, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold()))
-    named = max(in_order, key=ranks.__getitem__)
-    if ranks[named] == len(known.CONTROLS) and list(ranks.values()).count(ranks[named]) == 1:
-        return named, None
-    if ranks[named]:
-        return named, "its name sounds like one"
-    if len(others := [name for name in in_order if not known.rank(name, known.CHALLENGERS)]) == 1:
-        return others[0], "the other names sound like challengers"
-    (largest, most), (_, second), *_ = units.items()
-    return (largest, "it is the largest") if most > 2 * second else (in_order[0], "it sorts first")
+def _draft_control(draft: Draft, name: str, test: FoundExperiment, column: str, answers: Answers, subject: str) -> None:
+    key, sizes = ("experiments", name), {arm: numbers.count(test.units[arm], "unit") for arm in sorted(test.units)}
+    text = f"Which variant is the control{subject and ' of '}{subject}: the one that people had before?"
+    question = OpenQuestion("control", text, sizes, subject)
+    stated, plain = answers.stated(question), _plain_control([*test.units], column)
+    draft.tables[key]["control"] = stated or plain or answers.asked(question)
+    if plain and not stated and not known.says(plain, known.CONTROLS[0]):
+        draft.doubts[key].append(
+            "The control is a guess, made from the variants' names. "
+            "If it is not what people had before, every gain is shown as a loss, and every loss as a gain."
+        )
+
+
+def _plain_control(names: list[str], column: str) -> str | None:
+    """The variant that is named as the control, or alone is no challenger, or has the lowest number of a series."""
+    ranks = {name: known.rank(name, known.CONTROLS) for name in names}
+    best = (min if known.says(column, "^is control$") else max)(ranks.values())
+    others = [name for name in names if not known.says(name, known.CHALLENGERS)]
+    named = [name for name in names if ranks[name] == best] if any(ranks.values()) else others or names
+    return known.in_natural_order(named)[0] if len({re.sub(r"\d+", "", name) for name in named}) == 1 else None
 
 
 def _draft_split(draft: Draft, key: Key, units: dict[str, int]) -> None:
@@ -119,16 +138,10 @@ def _draft_split(draft: Draft, key: Key, units: dict[str, int]) -> None:
     shares = 100 * entered / entered.sum()
     rounded = 5 * np.round(shares / 5)
     seen = numbers.listing(f"{name} {numbers.share(share / 100)}" for name, share in zip(units, shares, strict=True))
+    doubt = "which is not even. If that was planned, add `split`, and `phases` for a ramp. If not, units were lost."
     # A split copied from the data would hide the very loss of units that it is there to catch. So only a round split
     # is taken, and one too far from even to be a fault.
     if entered.max() > 1.4 * entered.min() and fits(rounded):
         draft.tables[key]["split"] = dict(zip(units, map(int, rounded), strict=True))
-        doubt = f"The units divide as {seen}, so this split is assumed. If another was planned, write that one."
-    else:
-        draft.tables[key]["split"] = None
-        draft.suggestions[*key, "split"] = dict.fromkeys(units, 1)
-        doubt = (
-            f"The units divide as {seen}, which is not even. If that was planned, add `split`, and `phases` for a "
-            "ramp. If not, units were lost, and the result cannot be trusted."
-        )
-    draft.doubts[*key, "split"].append(doubt)
+        doubt = "so this split is assumed. If another was planned, write that one."
+    draft.doubts[key].append(f"The units divide as {seen}, {doubt}")

@@ -4,14 +4,14 @@ import glob
 import os
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from python_calamine import CalamineError, CalamineWorkbook
 
-from pipeline.commands.init.vocabulary import ARMS, words
-from pipeline.config.source import Format, is_url
+from pipeline.commands.init.vocabulary import ARMS, new_name, words
+from pipeline.config.source import is_url
 from pipeline.model.errors import ConfigError, DataError
 from pipeline.sources.formats.workbook import visible_sheets
 from pipeline.sources.locations.files import find_files, is_marker, table_in
@@ -20,6 +20,7 @@ from pipeline.sources.locations.stored_file import File
 _DATABASE = r"\.(duckdb|ddb|db|sqlite3?)$|^(?!(s3a?|gcs|gs|az|abfss?|https?)://)[\w+]{2,}://"
 _NO_NAME = r"(?i)[*?]|(\.\w+)+$|.*=.*|^part-|[ _-](table|export)\b"
 _RANDOM = r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|(?<![^\W_])(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{4,}(?![^\W_])"
+_GA4_DAY = r"\bevents_20\d{6}(?!\d)"
 _SERIAL = r"\d(?:[\d_#T:-]*\d)?"
 
 
@@ -47,8 +48,7 @@ def places(paths: Sequence[Path | str], folder: Path) -> dict[str, InputPath]:
         entries.append((written, [*whole.parts], named, is_loose))
     located: dict[str, InputPath] = {}
     for written, parts, named, is_loose in entries:
-        kind, files = _files(folder, written)
-        sheets = _sheets(files[0]) if kind == "xlsx" else []
+        files, sheets = _contents(folder, written)
         stem = next(filter(None, (re.sub(_NO_NAME, "", part).strip("_-# ") for part in reversed(parts))), "")
         for sheet in sheets:
             located[new_name(sheet, located)] = InputPath({"path": written, "sheet": sheet}, named=False)
@@ -57,22 +57,19 @@ def places(paths: Sequence[Path | str], folder: Path) -> dict[str, InputPath]:
     return located
 
 
-def new_name(text: str, taken: Container[str]) -> str:
-    """A name for a table of the config that reads like the text and is not yet taken."""
-    stem = re.sub(r"[\W_]+", "_", text).strip("_").lower()[:60] or "data"
-    names = (stem, *(f"{stem}_{number}" for number in range(2, 1000)))
-    return next(name for name in names if name not in taken)
-
-
 def _spread(paths: Sequence[Path], folder: Path, *, named: bool) -> Iterator[tuple[Path, bool, bool]]:
     """Files whose paths differ only in a date or number become one glob, which tomorrow's file will match too."""
     series: dict[str, list[Path]] = defaultdict(list)
+    # GA4's intraday tables are provisional copies of its daily ones.
+    has_daily = any(re.search(_GA4_DAY, path.as_posix()) for path in paths)
     for path in dict.fromkeys(paths):
-        series[_kind(path)].append(path)
+        if not (has_daily and "events_intraday_" in path.as_posix()):
+            series[_kind(path)].append(path)
     for first, *others in series.values():
         if others:
             parts = zip(*(path.parts for path in (first, *others)), strict=True)
             pattern = Path(*(glob.escape(same[0]) if len(set(same)) == 1 else _series(same[0]) for same in parts))
+            pattern = Path(str(pattern).replace("events_*", "events_[0-9]*")) if has_daily else pattern
             yield pattern, named, not re.search(r"\d{4}", first.name) and pattern.name != first.name
             continue
         inside = sorted(path for path in first.glob("*") if not is_marker(path.name))
@@ -96,18 +93,13 @@ def _series(path: Path | str) -> str:
     return re.sub(rf"(?<==)[^/\\]+|(?<=part-)[^./\\]+|{nameless}|{_RANDOM}|{_SERIAL}", "*", glob.escape(str(path)))
 
 
-def _files(folder: Path, path: str) -> tuple[Format | None, list[File]]:
+def _contents(folder: Path, path: str) -> tuple[list[File], list[str]]:
+    """The files, and the sheets of a workbook that has several. A fault is told when the source is read."""
     try:
-        return find_files(folder, path)
-    except DataError:
-        return None, []  # Reading it as a source says what is wrong.
-
-
-def _sheets(workbook: File) -> list[str]:
-    """Its sheets, where it has several."""
-    try:
-        with workbook.open() as stream, CalamineWorkbook.from_filelike(stream) as book:
-            sheets = visible_sheets(book)
+        kind, files = find_files(folder, path)
+        if kind != "xlsx":
+            return files, []
+        with files[0].open() as stream, CalamineWorkbook.from_filelike(stream) as book:
+            return files, sheets if len(sheets := visible_sheets(book)) > 1 else []
     except (CalamineError, DataError):
-        return []
-    return sheets if len(sheets) > 1 else []
+        return [], []

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import vocabulary as known
-from pipeline.commands.init.profile import ColumnProfile
-from pipeline.commands.init.reshaping import overlap
+from pipeline.commands.init.profile import ColumnProfile, overlap
 from pipeline.commands.init.roles import Roles
 from pipeline.config.values import fold
 
@@ -23,12 +22,18 @@ class Join:
     paired: ColumnProfile | None = None
     """That table's other id."""
 
+    @property
+    def is_sure(self) -> bool:
+        """Whether its ids matched by name or as text. Any two counters overlap."""
+        return not self.share or bool(self.source.unit and self.source.unit.kind == "text")
+
 
 def joins(inspector: Inspector, exposures: Roles, others: Sequence[Roles]) -> list[Join]:
     """For those of the others that can be joined. Names come first, since unrelated numbers overlap by chance."""
     assert exposures.unit
     direct = {source.name: _match(inspector, source, exposures, exposures.unit) for source in others}
-    tables = [join.source for join in direct.values() if join and (not join.share or _is_text(join) or _is_named(join))]
+    named = [each.name for each in others if any(known.rank(column.name, known.UNITS[:-2]) for column in each.ids)]
+    tables = [join.source for name, join in direct.items() if join and (join.is_sure or name in named)]
     joined = []
     for source in others:
         join = direct[source.name]
@@ -51,8 +56,7 @@ def _links(inspector: Inspector, source: Roles, tables: Sequence[Roles]) -> Iter
             join = _match(inspector, source, table, column)
             if not (join and table.unit and join.source.unit) or fold(join.source.unit.name) == fold(table.unit.name):
                 continue
-            # Any two counters overlap, so a table of events is trusted only for what its names say.
-            if not join.share or _is_text(join) or (join.share > 0.9 and not table.time):
+            if join.is_sure or ((join.share or 0) > 0.9 and not table.time):
                 yield Join(join.source, join.share, table, column)
 
 
@@ -80,11 +84,3 @@ def _whose(source: Roles, column: ColumnProfile) -> str:
     """customer, customerId and the id of customers all give "customer"."""
     words = re.sub(r" ?(id|uuid|key)$|^id ", "", known.words(column.name))
     return (words or re.sub(r"ies$", "y", source.stem.rpartition("_")[2]).removesuffix("s")).replace(" ", "")
-
-
-def _is_named(join: Join) -> bool:
-    return bool(join.source.unit and known.rank(join.source.unit.name, known.UNITS[:-2]))
-
-
-def _is_text(join: Join) -> bool:
-    return bool(join.source.unit and join.source.unit.kind == "text")

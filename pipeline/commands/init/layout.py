@@ -5,11 +5,13 @@ from typing import Any
 
 from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import vocabulary as known
+from pipeline.commands.init.answers import OpenQuestion
 from pipeline.commands.init.joining import Join, joins
-from pipeline.commands.init.profile import ColumnProfile, NeedsAllRows
-from pipeline.commands.init.reshaping import Reshaper, overlap
+from pipeline.commands.init.profile import ColumnProfile, NeedsAllRows, overlap
+from pipeline.commands.init.reshaping import Reshaper
 from pipeline.commands.init.roles import SURE_VARIANT, Roles, is_named_outcome
 from pipeline.commands.init.units import Grouping, grouping, with_unit, without_cut_ids
+from pipeline.config import limits
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
 from pipeline.text import numbers
@@ -32,39 +34,50 @@ class ProjectLayout:
     def sources(self) -> list[Roles]:
         return [self.exposures, *(join.source for join in self.joins), *self.apart]
 
+    def source_keys(self) -> dict[str, dict[str, Any]]:
+        keys = {name: dict(inner) for each in self.sources for name, inner in each.inputs.items()}
+        for each in self.sources:
+            # Without an id, each row is a unit, and such a source has no `time`.
+            columns = {"unit": each.unit, "units": each.units, "time": (each.unit or each.units) and each.time}
+            keys[each.name] = {**each.location, **{key: column.name for key, column in columns.items() if column}}
+        return keys | self.renamings
+
 
 def arrange(inspector: Inspector, sources: list[Roles], *, unit: str | None, variant: str | None) -> ProjectLayout:
     reshaper = Reshaper(inspector)
     sources = [without_cut_ids(inspector, each, [other for other in sources if other is not each]) for each in sources]
     sources = sources if variant else [*reshaper.variants(sources, unit)]
     sources = [each if each.id_named(unit or "") else reshaper.people(each, sources) for each in sources]
-    sources = [with_unit(inspector, each, sources) for each in sources]
+    sources = sources if unit else [with_unit(inspector, each, sources) for each in sources]
     exposures = _exposures(inspector, sources, variant)
     if any(each.profile.is_sample for each in sources) and not variant and exposures.variant_score < SURE_VARIANT:
         # The true column of variants may be filled only on other days.
         raise NeedsAllRows
     rest = [each for each in sources if each is not exposures]
     if counted := _orders_among(exposures, rest):
-        return ProjectLayout(
-            reshaper.buyers(counted, exposures), unjoined=[each for each in rest if each is not counted]
-        )
+        return ProjectLayout(reshaper.buyers(counted, exposures), unjoined=[each for each in rest if each != counted])
     if _is_of_orders(exposures) and not unit:
         raise DataError(
             f"{exposures.profile.origin} seems to have only those who ordered, which cannot show whether more did. Add "
             "the file of everyone who saw a variant, or of daily visits. If it does have everyone, name --unit COLUMN."
         )
     # A summary without ids, beside the rows that it sums up, is no further experiment.
-    alike = [each for each in rest if bool(each.unit) == bool(exposures.unit)]
-    apart = [each for each in alike if _is_whole_experiment(each) and _is_whole_experiment(exposures)]
+    whole = [each for each in sources if each.variant and not (each.event or _is_of_orders(each))]
+    whole = [each for each in whole if not each.unit or any(map(is_named_outcome, each.rest))]
+    apart = [each for each in rest if each in whole and exposures in whole and bool(each.unit) == bool(exposures.unit)]
     rest = [each for each in rest if each not in apart]
-    apart = [
-        _by_group(reshaper, each, grouping(inspector, each, []) if each.unit and not unit else None) for each in apart
-    ]
+    apart = [_by_group(reshaper, each, None if unit else grouping(inspector, each, [])) for each in apart]
     layout = ProjectLayout(exposures, apart)
     if exposures.unit:
         layout.joins = joins(inspector, exposures, rest)
-        if not unit:
-            _widen(inspector, reshaper, layout, rest)
+        # Groups are the units if they were randomised, since counting their members would overstate the evidence.
+        groups = None if unit else grouping(inspector, exposures, [j.source for j in layout.joins if not j.table])
+        if groups and len(groups.split) > len(groups.together):
+            layout.other_units = dict.fromkeys(groups.together, groups.group.name)
+        elif groups:
+            layout.other_units = dict.fromkeys(groups.split, exposures.unit.name)
+            layout.exposures = _by_group(reshaper, exposures, groups)
+            layout.joins = joins(inspector, layout.exposures, rest)
         _link(reshaper, layout)
     joined = {join.source.name for join in layout.joins} | layout.exposures.inputs.keys()
     layout.unjoined = [each for each in rest if each.name not in joined]
@@ -72,30 +85,27 @@ def arrange(inspector: Inspector, sources: list[Roles], *, unit: str | None, var
 
 
 def _exposures(inspector: Inspector, sources: list[Roles], variant: str | None) -> Roles:
-    def is_named(roles: Roles) -> bool:
-        return known.says(roles.stem, known.EXPOSURES)
+    """The source that is named as the exposures, or else the one with the likeliest variants and the most people."""
+    if not (candidates := [roles for roles in sources if roles.variant]):
+        labels = (c for roles in sources for c in roles.rest if 2 <= len(c.values) <= limits.VARIANTS)
+        if (choices := {column.name: ", ".join(sorted(column.values)[:6]) for column in labels}) and not variant:
+            raise OpenQuestion("variant", "Which column names the variant?", choices)
+        problem = f"There is no column {variant!r}" if variant else "No column can be one of variants"
+        names = numbers.listing(column.name for roles in sources for column in roles.profile.columns[:30])
+        raise DataError(f"{problem}. Name it with --variant COLUMN, or add the file of exposures. There are {names}.")
 
     def score(roles: Roles) -> tuple[bool, bool, bool, float, int]:
-        return not _is_of_orders(roles), is_named(roles), bool(roles.unit), roles.variant_score, -roles.profile.rows
+        is_named = known.says(roles.stem, known.EXPOSURES)
+        return not _is_of_orders(roles), is_named, bool(roles.unit), roles.variant_score, -roles.profile.rows
 
-    if not (candidates := [roles for roles in sources if roles.variant]):
-        columns = "; ".join(
-            f"{roles.profile.origin} has {numbers.listing(column.name for column in roles.profile.columns[:30])}"
-            for roles in sources
-        )
-        problem = f"There is no column {variant!r}" if variant else "No column looks like one of variants"
-        raise DataError(f"{problem}. Name it with --variant COLUMN, or add the file of exposures. {columns}.")
     likeliest = max(candidates, key=score)
     # A file of outcomes may name the variants too, but knows fewer people than were exposed.
-    wider = [each for each in candidates if not is_named(likeliest) and _is_wider(inspector, each, likeliest)]
+    others = [each for each in candidates if each is not likeliest and not score(likeliest)[1]]
+    wider = [each for each in others if _arms(likeliest) <= _arms(each) and _is_wider(inspector, each, likeliest)]
     return max(wider, key=score, default=likeliest)
 
 
 def _is_wider(inspector: Inspector, wide: Roles, narrow: Roles) -> bool:
-    if wide is narrow or not _arms(narrow) <= _arms(wide):
-        return False
-    if wide.units:
-        return not narrow.units and not has_failures(narrow) and wide.units.total > 1.5 * _size(narrow)
     if not (wide.unit and narrow.unit):
         return not narrow.units and not has_failures(narrow) and _size(wide) > 1.5 * _size(narrow)
     sides = (narrow.profile, narrow.id_named(wide.unit.name) or narrow.unit), (wide.profile, wide.unit)
@@ -107,10 +117,10 @@ def _arms(roles: Roles) -> set[str]:
     return set(map(fold, roles.variant.values))
 
 
-def _size(roles: Roles) -> int:
+def _size(roles: Roles) -> float:
     if roles.profile.is_sample:
         raise NeedsAllRows
-    return roles.unit.distinct if roles.unit else roles.profile.rows
+    return roles.units.total if roles.units else roles.unit.distinct if roles.unit else roles.profile.rows
 
 
 def has_failures(roles: Roles) -> bool:
@@ -127,10 +137,8 @@ def has_failures(roles: Roles) -> bool:
 def _is_of_orders(roles: Roles) -> bool:
     """Whether only those who ordered have rows."""
     if roles.event:
-        return bool(roles.event.values) and all(
-            known.rank(event, known.GOALS[:2]) and not known.says(event, known.EXPOSURES)
-            for event in roles.event.values
-        )
+        orders = (known.rank(e, known.GOALS[:2]) and not known.says(e, known.EXPOSURES) for e in roles.event.values)
+        return bool(roles.event.values) and all(orders)
     if any(known.says(c.name, known.ORDER_IDS) and c.filled == roles.profile.rows for c in roles.profile.columns):
         return True
     return not roles.units and known.says(roles.stem, known.ORDER_FILES) and not has_failures(roles)
@@ -138,45 +146,18 @@ def _is_of_orders(roles: Roles) -> bool:
 
 def _orders_among(counts: Roles, others: list[Roles]) -> Roles | None:
     """The file of orders that goes with counts of visits."""
-    rows = [
-        each for each in others if counts.units and each.variant and not each.units and _arms(each) <= _arms(counts)
-    ]
+    rows = [e for e in others if counts.units and e.variant and not e.units and _arms(e) <= _arms(counts)]
     orders = [each for each in rows if _is_of_orders(each) or not (each.event or has_failures(each))]
     return max(orders, key=_is_of_orders, default=None)
-
-
-def _is_whole_experiment(roles: Roles) -> bool:
-    if not roles.variant or roles.event or _is_of_orders(roles):
-        return False
-    return not roles.unit or any(map(is_named_outcome, roles.rest))
-
-
-def _widen(inspector: Inspector, reshaper: Reshaper, layout: ProjectLayout, rest: list[Roles]) -> None:
-    """Take groups as the units, if they were randomised. Counting their members would overstate the evidence."""
-    exposures = layout.exposures
-    assert exposures.unit
-    groups = grouping(inspector, exposures, [join.source for join in layout.joins if not join.table])
-    if not groups:
-        return
-    if len(groups.split) > len(groups.together):
-        layout.other_units = dict.fromkeys(groups.together, groups.group.name)
-        return
-    layout.other_units = dict.fromkeys(groups.split, exposures.unit.name)
-    layout.exposures = _by_group(reshaper, exposures, groups)
-    layout.joins = joins(inspector, layout.exposures, rest)
 
 
 def _by_group(reshaper: Reshaper, exposures: Roles, groups: Grouping | None) -> Roles:
     if not (groups and exposures.unit):
         return exposures
-    if groups.members is exposures and groups.group.filled >= 0.98 * exposures.profile.rows:
-        widened = exposures.by(groups.group)
-    else:
-        widened = reshaper.grouped(exposures, groups.members, groups.group)
-    return replace(widened, is_grouped=True).doubting(
-        f"Every {exposures.unit.name} of one {groups.group.name} has the same variant, so the latter is taken as what "
-        "was randomised."
-    )
+    is_named = groups.members is exposures and groups.group.filled >= 0.98 * exposures.profile.rows
+    widened = exposures.by(groups.group) if is_named else reshaper.grouped(exposures, groups.members, groups.group)
+    doubt = f"{groups.group.name} is taken as the unit, since every {exposures.unit.name} of one has the same variant."
+    return replace(widened, is_grouped=True).doubting(doubt)
 
 
 def _link(reshaper: Reshaper, layout: ProjectLayout) -> None:

@@ -10,6 +10,10 @@ from pipeline.commands.init import vocabulary as known
 from pipeline.commands.init.profile import ColumnProfile
 from pipeline.commands.init.roles import Roles, fits_in, is_named_outcome, marks_outcome
 from pipeline.commands.init.vocabulary import rank, says
+from pipeline.text.numbers import plain, share
+
+_MOST_VALUES = 10
+"""A column of text with more values than this is no outcome."""
 
 
 @dataclass(frozen=True)
@@ -18,66 +22,100 @@ class Candidate:
     """The column, event or source that it is named after."""
     source: str
     keys: dict[str, Any]
-    least_merit: float = 0
-    is_per_row: bool = False
-    """It is a mean over rows, of which a unit has many."""
+    merit: float = 0
+    """From 1, it may be the primary without a question: at 1 if it has no rival, and above 1 if it beats them all."""
+    overall: str = ""
+    """Its level over all variants. Where that is a share of the units, it is counted only for a question."""
+    is_spare: bool = False
+    """It is written only if it is chosen as the primary."""
 
     @property
     def is_harm(self) -> bool:
         return says(self.about, known.HARMS)
 
-    @property
-    def merit(self) -> float:
-        """How likely it is to be what the experiment is about. Money ranks behind rates, which settle sooner."""
-        if self.is_harm:
-            return -1
-        is_money = says(self.about, known.MONEY) and self.keys["kind"] == "sum"
-        return max(2.5 if is_money else rank(self.about, known.GOALS), self.least_merit)
+
+def _merit(name: str) -> int:
+    """Above 1 for a goal such as a purchase, 1 for a step towards one, money or a harm, and else 0."""
+    return 1 if rank(name, (known.STEPS, known.MONEY, known.HARMS)) else 2 * rank(name, known.GOALS)
+
+
+def _where(candidate: Candidate, *conditions: str) -> Candidate:
+    every = [each for each in (candidate.keys.get("where"), *conditions) if each]
+    fenced = [f"({each})" if " or " in each and len(every) > 1 else each for each in every]
+    return replace(candidate, keys=candidate.keys | {"where": " and ".join(fenced)}) if every else candidate
 
 
 def _measurable(roles: Roles) -> list[ColumnProfile]:
-    columns = (c for c in roles.rest if c.is_number or c.is_flag or marks_outcome(c, roles.profile.rows))
-    columns = (c for c in columns if c not in roles.possible_ids or not says(c.name, known.IDS))
-    columns = (c for c in columns if c.distinct > 1 or is_named_outcome(c))
-    return [c for c in columns if not rank(c.name, (known.CODES, known.OUTSIDERS)) and c.low < 10**9]
+    """Times such as converted_at, flags, and numbers that are no codes. A flag on every row measures nothing."""
+    columns = [c for c in roles.rest if c.is_number or c.is_flag or marks_outcome(c, roles.profile.rows)]
+    columns = [c for c in columns if c not in roles.possible_ids or not says(c.name, known.IDS)]
+    columns = [c for c in columns if c.distinct > 1 or is_named_outcome(c)]
+    columns = [c for c in columns if not (c.is_flag and c.ends[0][0] in "1t" and c.filled == roles.profile.rows)]
+    columns = [c for c in columns if not rank(c.name, (known.CODES, known.OUTSIDERS)) and c.low < 10**9]
+    # Amounts that were converted to one currency take the place of those that were not.
+    is_converted = any(says(c.name, known.CONVERTED) and says(c.name, known.MONEY) for c in columns)
+    return [c for c in columns if not (is_converted and (roles.profile.tool or roles.currency) and _is_local(c))]
 
 
-def _of_column(roles: Roles, column: ColumnProfile) -> Candidate:
-    if not (column.is_flag or column.is_number):
-        return Candidate(column.name, roles.name, {"kind": "proportion", "where": f"{column.sql} is not null"})
-    if column.is_flag:
-        where = column.sql if column.kind == "yes/no" else f"{column.sql} = 1"
-        return Candidate(column.name, roles.name, {"kind": "proportion", "where": where})
-    return Candidate(column.name, roles.name, {"kind": "sum", "value": column.sql})
+def _is_local(column: ColumnProfile) -> bool:
+    return says(column.name, known.MONEY) and not says(column.name, known.CONVERTED)
 
 
-def of_counts(roles: Roles) -> list[Candidate]:
+def _sums(roles: Roles, column: ColumnProfile, about: str) -> list[Candidate]:
+    """The sum of a column, or one for each currency where its amounts are in several."""
+    keys = {"kind": "sum", "value": column.sql}
+    keys |= {"currency": "USD"} if roles.profile.tool and says(column.name, r"\bin usd$") else {}
+    total = Candidate(about, roles.name, keys, min(_merit(about), 1), f"{plain(column.total / column.filled)} a row")
+    currency = roles.currency
+    if not (currency and len(currency.values) > 1 and (_is_local(column) or not (column.is_whole or total.merit))):
+        return [total]
+    names = sorted(currency.values, key=currency.values.__getitem__, reverse=True)
+    return [
+        _where(replace(total, about=f"{about} {n}", overall=f"only rows in {n}"), currency.equals(n)) for n in names
+    ]
+
+
+def of_counts(roles: Roles) -> Iterator[Candidate]:
     assert roles.units
-    hits = [column for column in roles.rest if fits_in(column, roles.units) and not says(column.name, known.MONEY)]
-    return [Candidate(column.name, roles.name, {"kind": "proportion", "value": column.sql}) for column in hits]
+    for column in roles.rest:
+        if fits_in(column, roles.units) and not says(column.name, known.MONEY):
+            keys, rate = {"kind": "proportion", "value": column.sql}, share(column.total / roles.units.total)
+            yield Candidate(column.name, roles.name, keys, _merit(column.name) or 1, f"{rate} of units")
 
 
-def of_columns(roles: Roles, *, named_only: bool) -> tuple[list[Candidate], list[ColumnProfile]]:
-    """Where a row describes a unit: the outcomes, and the numbers that were taken for what it was before entry."""
-    measurable, columns = _measurable(roles), roles.profile.columns
-    outcomes = [column for column in measurable if not says(column.name, known.ATTRIBUTES)]
-    if named_only:
-        outcomes = [column for column in outcomes if is_named_outcome(column)]
-    elif roles.variant:
-        # Tables tend to follow the order of events: who someone is, what they were shown, what they did.
-        later = [column for column in outcomes if columns.index(column) > columns.index(roles.variant)]
-        outcomes = [column for column in outcomes if column in later or not later or is_named_outcome(column)]
-    # Of retention_1 and retention_7, the later says more.
-    return [_of_column(roles, column) for column in reversed(outcomes)], [c for c in measurable if c not in outcomes]
+def of_columns(roles: Roles, *, per_row: bool = False) -> Iterator[Candidate]:
+    """Where the rows name no events. With `per_row`, a unit has many rows, and each flag is also a rate over them."""
+    measurable, rows = _measurable(roles), roles.profile.rows
+    others = [c for c in roles.rest if not rank(c.name, (*known.SEGMENTS, known.CODES, known.OUTSIDERS))]
+    for column in roles.rest:
+        name, is_attribute, found = column.name, says(column.name, known.ATTRIBUTES), []
+        merit = _merit(name) or (roles.variant is not None and others == [column])
+        if column in measurable and column.is_number and not column.is_flag:
+            found = [replace(each, merit=min(merit, 1)) for each in _sums(roles, column, name)]
+        elif column in measurable:
+            where = column.sql + ("" if column.kind == "yes/no" else " = 1" if column.is_flag else " is not null")
+            found = [Candidate(name, roles.name, {"kind": "proportion", "where": where}, merit)]
+        elif column in others and column.kind == "text" and column != roles.currency:
+            values = sorted(column.values, key=column.values.__getitem__) if column.distinct <= _MOST_VALUES else []
+            # Of two values, the rarer is proposed. A column with one value and gaps is a mark, such as an x.
+            for value in values if len(values) > 1 or column.filled < rows else ():
+                is_spare = not rank(name, known.EVENTS) and (len(values) > 2 or value != values[0])
+                keys = {"kind": "proportion", "where": column.equals(value)}
+                found.append(Candidate(f"{name} {value}", roles.name, keys, is_spare=is_spare))
+        for each in found:
+            if per_row and each.keys["kind"] == "proportion":
+                value = f"case when {each.keys['where']} then 1 else 0 end"
+                keys = {"kind": "mean", "value": value, "format": "percent"}
+                yield replace(each, about=f"{each.about} per row", keys=keys, is_spare=each.is_spare or is_attribute)
+            # Nearly every large group has someone who bought, so only the share of its people tells.
+            if not (roles.is_grouped and each.keys["kind"] == "proportion"):
+                yield replace(each, merit=-1, is_spare=True) if is_attribute else each
 
 
-def of_rows(roles: Roles) -> list[Candidate]:
-    """Where all rows are one kind of event, such as orders."""
-    candidates, others = of_columns(roles, named_only=True)
-    # In any language, a number with cents is an amount.
-    candidates = candidates or [_of_column(roles, c) for c in others if c.is_number and not c.is_whole][:1]
+def of_rows(roles: Roles, *, per_unit: float | None) -> list[Candidate]:
+    """Where all rows are one kind of event, such as orders. `per_unit` is given if nearly every unit has some."""
+    candidates = [*of_columns(roles)]
     amounts = [c for c in roles.rest if c.is_number and says(c.name, known.MONEY) and not says(c.name, known.HARMS)]
-    has_flag = any(each.keys["kind"] == "proportion" for each in candidates)
     # A billing table also lists the payments that failed, and the invoices of free trials.
     paid = [
         " or ".join(column.equals(value) for value in column.values if says(value, known.PAID))
@@ -85,54 +123,59 @@ def of_rows(roles: Roles) -> list[Candidate]:
         if says(column.name, r"\b(status|state)$") and len(column.values) > 1
     ]
     paid = [condition for condition in paid if condition][:1]
-    is_charged = [f"{column.sql} > 0" for column in amounts if column.low <= 0][:1]
-    sums = [_where(each, paid) if each.keys["kind"] == "sum" and not each.is_harm else each for each in candidates]
-    any_row = Candidate(f"any {roles.stem}", roles.name, {"kind": "proportion"}, 5 if amounts and not has_flag else 0)
-    return [*sums, _where(any_row, paid + is_charged)]
+    conditions = paid + [f"{column.sql} > 0" for column in amounts if column.low <= 0][:1]
+    sums = [_where(each, *paid) if each.keys["kind"] == "sum" and not each.is_harm else each for each in candidates]
+    if per_unit and not conditions:
+        return [*sums, _routine(Candidate(roles.stem, roles.name, {}), per_unit, is_exposure=True)]
+    has_flag = any(each.keys["kind"] == "proportion" and each.merit > 0 and not each.is_harm for each in candidates)
+    merit = _merit("orders") if amounts and not has_flag else _merit(roles.stem) or 1
+    return [*sums, _where(Candidate(f"any {roles.stem}", roles.name, {"kind": "proportion"}, merit), *conditions)]
 
 
-def _where(candidate: Candidate, conditions: Sequence[str]) -> Candidate:
-    fenced = [f"({each})" if " or " in each and len(conditions) > 1 else each for each in conditions]
-    return replace(candidate, keys=candidate.keys | {"where": " and ".join(fenced)}) if conditions else candidate
+def _routine(candidate: Candidate, per_unit: float, *, is_exposure: bool) -> Candidate:
+    """What nearly everyone does is counted. A row at the moment of entry may be the exposure, and is left out."""
+    keys = {**candidate.keys, "kind": "count"} | ({"after": "1s"} if is_exposure else {})
+    return replace(candidate, keys=keys, merit=1, overall=f"about {plain(per_unit, 2)} rows a unit")
 
 
 def of_events(inspector: Inspector, roles: Roles) -> Iterator[Candidate]:
     assert roles.event
-    amounts = [
-        column for column in _measurable(roles) if column.is_number and not column.is_flag and is_named_outcome(column)
-    ]
-    columns = [*amounts, *([roles.variant] if roles.variant else [])]
-    is_text = {column.name: column == roles.variant for column in columns}
-    kinds = [
-        kind[:-1]
-        for kind in inspector.ask("events", relation=roles.profile.relation, key=roles.event.name, columns=is_text)
-    ]
-    if roles.variant:
-        kinds = [kind for kind in _without_exposures(kinds) if kind[0] != roles.exposure]
-    if (tool := roles.profile.tool) and tool.housekeeping:
-        kinds = [kind for kind in kinds if not re.search(tool.housekeeping, kind[0])]
-    events = []
-    for event, *_ in kinds:
-        is_routine = not rank(event, (*known.GOALS, known.HARMS))
-        keys = {"kind": "count" if is_routine else "proportion", "where": roles.event.equals(event)}
-        events.append(Candidate(event, roles.name, keys))
-    yield from events
+    tool = roles.profile.tool
+    amounts = [c for c in _measurable(roles) if c.is_number and not c.is_flag and is_named_outcome(c)]
+    is_text = {column.name: column == roles.variant for column in (*amounts, *filter(None, [roles.variant]))}
+    kinds = inspector.ask("events", relation=roles.profile.relation, key=roles.event.name, columns=is_text)
+    # An exposure carries the variant. Where all events do, it is named as one, and nearly every unit has it.
+    all_expose = bool(roles.variant) and all(kind[-2] for kind in kinds)
+    events, units = {}, inspector.units(roles.name)[0]
+    for event, *filled, rows in kinds:
+        keys = {"kind": "proportion", "where": roles.event.equals(event)}
+        each, is_named = Candidate(event, roles.name, keys, _merit(event) or 1), says(event, known.EXPOSURES)
+        is_routine = rows >= 0.95 * units and (each.merit < 2 or all_expose) and not each.is_harm
+        has_variant = roles.variant and filled[-1]
+        is_exposure = is_named and is_routine if all_expose else has_variant and (is_named or each.merit < 2)
+        if is_exposure or (tool and (event in tool.exposures or re.search(tool.noise, event))):
+            continue
+        events[event] = _routine(each, rows / units, is_exposure=all_expose) if is_routine else each
+    yield from events.values()
     for place, column in enumerate(amounts, 1):
         # Only on one kind of event: the amounts of refunds and carts are no revenue.
-        carriers = [event for event, counts in zip(events, kinds, strict=True) if counts[place]]
-        if carrier := max(carriers, key=lambda event: event.merit, default=None):
-            keys = {"kind": "sum", "value": column.sql, "where": carrier.keys["where"]}
-            if says(column.name, known.HARMS):
-                yield Candidate(column.name, roles.name, keys | {"kind": "quantile", "q": 0.9})
-            else:
-                yield Candidate(f"{carrier.about} {known.words(column.name)}", roles.name, keys)
+        carriers = [events[kind[0]] for kind in kinds if kind[place] and kind[0] in events]
+        if not (carrier := max(carriers, key=lambda event: (not event.is_harm, event.merit), default=None)):
+            continue
+        if says(column.name, known.HARMS):
+            slowest = {"kind": "quantile", "value": column.sql, "q": 0.9}
+            found = [Candidate(column.name, roles.name, slowest, 1, "its 90th percentile")]
+        else:
+            column = _revenue(roles, column)
+            found = _sums(roles, column, f"{carrier.about} {known.words(column.name)}")
+        yield from (_where(each, carrier.keys["where"]) for each in found)
 
 
-def _without_exposures(kinds: Sequence[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
-    """An exposure is named as one, or carries the variant where other events do not."""
-    everywhere = all(kind[-1] for kind in kinds)
-    return [
-        kind
-        for kind in kinds
-        if not says(kind[0], known.EXPOSURES) and (everywhere or not kind[-1] or rank(kind[0], known.GOALS))
-    ]
+def _revenue(roles: Roles, column: ColumnProfile) -> ColumnProfile:
+    """Where a tool takes revenue as price times quantity, both its price and its revenue stand for that."""
+    fields: Sequence[str] = roles.profile.tool.price_quantity_revenue if roles.profile.tool else ()
+    price, quantity, revenue = ([*roles.profile.holding(fields[place : place + 1]), None][0] for place in range(3))
+    if not price or column not in (price, revenue):
+        return column
+    sql = f"{price.sql} * coalesce({quantity.sql}, 1)" if quantity else price.sql
+    return replace(column, name="revenue", sql=f"coalesce({sql}, {revenue.sql})" if revenue else sql)

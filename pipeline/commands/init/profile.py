@@ -4,6 +4,8 @@ import re
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from sqlglot import Tokenizer
+
 from pipeline import sql_rendering as statements
 from pipeline.aggregation.inspection import Inspector, kind_of
 from pipeline.commands.init.tools import Tool, present, tools
@@ -11,9 +13,6 @@ from pipeline.config import limits
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs
-
-_FEW_VALUES = limits.EXPERIMENTS
-_NUMBERS = ("whole number", "number")
 
 
 class NeedsAllRows(Exception):
@@ -41,7 +40,7 @@ class ColumnProfile:
 
     @property
     def is_number(self) -> bool:
-        return self.kind in _NUMBERS
+        return self.kind in ("whole number", "number")
 
     @property
     def is_whole(self) -> bool:
@@ -89,6 +88,16 @@ class Profile:
         by_name = {column.name: column for column in self.columns}
         return [by_name[name] for name in present(fields, by_name)]
 
+    def as_text(self, column: ColumnProfile) -> str:
+        """An id as text, for a source's `sql`, in which a nested field has no name of its own."""
+        if column.name not in self.top_level:
+            holder, *keys = column.name.split(".")
+            pointer = "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
+            return f"json_extract_string({statements.name(holder)}, {statements.literal(pointer)})"
+        # pandas saves a column of whole numbers that has gaps as 7.0.
+        sql = f"cast({column.sql} as bigint)" if column.kind == "number" and column.is_whole else column.sql
+        return f"cast({sql} as varchar)"
+
 
 def profile(inspector: Inspector, name: str, named: Sequence[str]) -> Profile:
     """`named` are columns that the user named."""
@@ -114,27 +123,22 @@ def measure(inspector: Inspector, name: str, origin: str, relation: str, top_lev
     if not rows:
         raise DataError(f"{origin} has no rows.")
     facts = dict(zip(kinds, profiles, strict=True))
-    few = [column for column in kinds if facts[column][1] <= _FEW_VALUES]
+    few = [column for column in kinds if facts[column][1] <= limits.EXPERIMENTS]
     values = dict(zip(few, inspector.ask("values", relation=relation, columns=few)[0][:-1], strict=True))
-    keywords = {keyword for (keyword,) in inspector.ask("keywords")}
-    columns = tuple(
-        ColumnProfile(
-            name=column,
-            sql=_written(column, top_level, keywords),
-            kind=kinds[column],
-            filled=filled,
-            distinct=len(values.get(column) or ()) or min(distinct, filled),
-            values=values.get(column) or {},
-            ends=(least, greatest),
-            low=low or 0,
-            high=high or 0,
-            total=total or 0,
-            has_exponents=has_exponents or (kinds[column] == "number" and high >= 1e11),
-        )
-        for column, (filled, distinct, least, greatest, low, high, total, has_exponents) in facts.items()
-        if filled
-    )
-    return Profile(name, origin, relation, rows, columns, top_level)
+    keywords = {keyword for (keyword,) in inspector.ask("keywords")} | {*map(str.lower, Tokenizer.KEYWORDS)}
+    columns = []
+    for column, (filled, distinct, least, greatest, *numbers, has_exponents) in facts.items():
+        sql, counts = _written(column, top_level, keywords), values.get(column) or {}
+        (low, high, total), distinct = (number or 0 for number in numbers), len(counts) or min(distinct, filled)
+        is_cut, ends = has_exponents or (kinds[column] == "number" and high >= 1e11), (least, greatest)
+        columns += [ColumnProfile(column, sql, kinds[column], filled, distinct, counts, ends, low, high, total, is_cut)]
+    return Profile(name, origin, relation, rows, tuple(column for column in columns if column.filled), top_level)
+
+
+def overlap(inspector: Inspector, one: Profile, column: ColumnProfile, other: Profile, wanted: ColumnProfile) -> float:
+    """The share of a column's values that another has too."""
+    relations = {"relation": one.whole_relation, "other_relation": other.whole_relation}
+    return float(inspector.ask("overlap", key=column.name, other_key=wanted.name, **relations)[0][0])
 
 
 def _written(column: str, top_level: Container[str], keywords: Container[str]) -> str:

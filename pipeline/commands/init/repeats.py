@@ -3,34 +3,33 @@
 from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import vocabulary as known
 from pipeline.commands.init.profile import ColumnProfile
-from pipeline.commands.init.roles import Roles, best, is_named_outcome
+from pipeline.commands.init.roles import Roles, best
+from pipeline.model.table import Needs
 
 
 def row_id(roles: Roles) -> ColumnProfile | None:
-    """The column that is named as each row's own id, in a source with units."""
+    """The column that is each row's own id, by its tool's word or by its name, in a source with units."""
     profile = roles.profile
-    columns = (column for column in profile.columns if column != roles.unit and column.distinct > profile.rows / 2)
-    return roles.unit and (_told_id(roles) or best(columns, lambda column: known.rank(column.name, known.KEYS)))
-
-
-def amounts_in(roles: Roles) -> list[ColumnProfile]:
-    """The numbers that may be counted. A tool adds many of its own, such as the time at which a row arrived."""
-    return [column for column in roles.rest if column.is_number and (not _told_id(roles) or is_named_outcome(column))]
+    told = profile.holding(profile.tool.key) if profile.tool else []
+    columns = (column for column in profile.columns if column != roles.unit and column.distinct > profile.rows / 3)
+    return roles.unit and next(iter(told), best(columns, lambda column: known.rank(column.name, known.KEYS)))
 
 
 def repeated_key(inspector: Inspector, roles: Roles) -> str | None:
-    """A column of row ids, if some rows repeat and agree on all that is counted. An order's several lines do not."""
+    """A column of row ids, if the rows that repeat it are copies. An order's several lines are not."""
     if not (key := row_id(roles)):
         return None
+    if inspector.ask("any_repeat", relation=roles.profile.relation, key=key.name)[0][0]:
+        return key.name if are_copies(inspector, roles, key) else None
     # A tool may deliver any event twice, though it has not yet.
-    relation, may_repeat_later = roles.profile.whole_relation, bool(_told_id(roles))
-    if not inspector.ask("any_repeat", relation=relation, key=key.name)[0][0]:
-        return key.name if may_repeat_later else None
-    names = [column.name for column in (key, roles.unit, roles.event, roles.variant, *amounts_in(roles)) if column]
-    ((filled, keys, rows),) = inspector.ask("repeats", relation=relation, key_columns=[key.name], columns=names)
-    return key.name if keys == rows and (may_repeat_later or filled > keys) else None
+    return key.name if roles.profile.tool and roles.profile.tool.key else None
 
 
-def _told_id(roles: Roles) -> ColumnProfile | None:
-    profile = roles.profile
-    return next(iter(profile.holding(profile.tool.key)), None) if profile.tool else None
+def are_copies(inspector: Inspector, roles: Roles, key: ColumnProfile) -> bool:
+    """Whether the rows that share a key agree in all but their numbering and the time at which they arrived."""
+    rest = roles.amounts if roles.profile.tool else [roles.time, *roles.rest]
+    others = [c for c in rest if c and not known.rank(c.name, (known.ROW_NUMBERS, known.ARRIVALS))]
+    names = [c.name for c in (key, *roles.ids[:1], roles.event, roles.experiment, roles.variant, *others) if c]
+    table = inspector.engine.open(roles.name, Needs(labels=frozenset(names)))
+    _, keys, rows = inspector.repeats(inspector.renamed(table, table.labels), [key.name], names)
+    return keys == rows

@@ -2,16 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from pipeline import sql_rendering as statements
 from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import vocabulary as known
-from pipeline.commands.init.files import new_name
-from pipeline.commands.init.identity import IN_CONFIG, IN_PROFILE, Spelling, identity_of
-from pipeline.commands.init.profile import ColumnProfile, Profile, measure
+from pipeline.commands.init.identity import identity_of, logins, own_sql
+from pipeline.commands.init.profile import ColumnProfile, measure, overlap
 from pipeline.commands.init.roles import SURE_VARIANT, Roles, roles
 from pipeline.config.values import fold
 
@@ -29,64 +29,51 @@ class Reshaper:
         profile, identity = export.profile, identity_of(export, sources)
         if not identity:
             return export
-        logins = [each for each in sources if identity.shows_logins(each.profile)]
-        ids = profile.holding(identity.ids)
-        if not logins:
+        pairs = {each.name: [*logins(identity, each)] for each in sources}
+        ids, parts = profile.holding(identity.ids), [each for each in sources if pairs[each.name]]
+        if not parts:
             return export.by(max(ids, key=lambda column: column.filled))
-        taken = {fold(name) for name in profile.top_level}
-        own, person = new_name("own_id", taken), new_name("resolved_id", taken)
-
-        def query(spelling: Spelling) -> str:
-            pairs = [
-                (spelling.table(each), identity.anonymous_sql(each, spelling), identity.own_sql(each, spelling))
-                for each in logins
-            ]
-            own_sql = identity.own_sql(export, spelling)
-            return written("people", relation=spelling.table(export), logins=pairs, own=own_sql, key=own, group=person)
-
-        inputs: dict[str, Mapping[str, str]] = {}
-        for each in (export, *logins):
-            # As the `unit` of its file, an id such as 1234.5670 is not read as a number.
-            as_written = [c for c in each.profile.holding(identity.anonymous) if c.name in each.profile.top_level]
-            inputs |= _inputs(each, unit=next(iter(as_written), None))
+        own, person = _free_name("own_id", export), _free_name("resolved_id", export)
+        names = {"relation": export.table, "own": own_sql(identity, export), "key": own, "group": person}
+        sql = _written("people", logins=[*chain(*pairs.values())], chained=bool(identity.aliases), **names)
         unit = ColumnProfile(person, person, "text", profile.rows, max(column.distinct for column in ids), {})
-        people = self._derived(export, "people", query, inputs, unit)
-        return replace(people, ids=(unit, *ids), location={**people.location, "unit_name": "users"})
+        people = self._with_unit(unit, "people", sql, export, *parts)
+        inputs = dict(people.inputs)
+        for each in (export, *parts):
+            # As the `unit` of its file, an id such as 1234.5670 is not read as a number.
+            as_written = [c.name for c in each.profile.holding(identity.anonymous) if c.name in each.profile.top_level]
+            inputs[each.name] = {**each.location, "unit": as_written[0]} if as_written else each.location
+        return replace(people, ids=(unit, *ids), location={**people.location, "unit_name": "users"}, inputs=inputs)
 
     def grouped(self, exposures: Roles, members: Roles, group: ColumnProfile) -> Roles:
         """The exposures with the group of each unit as their unit. `members` says who is in which."""
-        assert exposures.unit
-        name = new_name(known.words(group.name), {fold(name) for name in exposures.profile.top_level})
-        name = f"{members.stem}_id" if name == "id" else name
-        alias = statements.name(name)
-
-        def query(spelling: Spelling) -> str:
-            assert exposures.unit and members.unit
-            return written(
-                "grouped",
-                relation=spelling.table(exposures),
-                other_relation=spelling.table(members),
-                key=spelling.text(exposures, exposures.unit),
-                other_key=spelling.text(members, members.unit),
-                other_group=spelling.text(members, group),
-                group=alias,
-            )
-
-        unit = replace(group, name=name, sql=alias, filled=exposures.profile.rows)
-        return self._derived(exposures, "grouped", query, _inputs(exposures) | _inputs(members), unit)
+        assert exposures.unit and members.unit
+        name = _free_name(
+            f"{members.stem}_id" if known.says(group.name, "^id$") else known.words(group.name), exposures
+        )
+        unit = replace(group, name=name, sql=statements.name(name), filled=exposures.profile.rows)
+        ids = {"key": exposures.profile.as_text(exposures.unit), "other_key": members.profile.as_text(members.unit)}
+        groups = {"other_group": members.profile.as_text(group), "group": unit.sql}
+        sql = _written("grouped", relation=exposures.table, other_relation=members.table, **ids, **groups)
+        return self._with_unit(unit, "grouped", sql, exposures, members)
 
     def variants(self, sources: list[Roles], unit: str | None) -> Iterator[Roles]:
         """The sources, where files or sheets that are each one variant have become one."""
         alike: dict[tuple[frozenset[str], frozenset[str]], list[Roles]] = defaultdict(list)
+        columns = {source.name: frozenset(map(fold, source.profile.top_level)) for source in sources}
+        arm_words = (*known.CONTROLS, known.CHALLENGERS, known.ARMS, "^[b-f]$")
+        arms = [each.name for each in sources if any(known.rank(word, arm_words) for word in _words(each)[-2:])]
         for source in sources:
             # clicks.csv and purchases.csv have the same columns, and are no variants.
-            events = [word for word in _words(source)[-2:] if known.rank(word, (*known.GOALS, known.HARMS))]
-            alike[frozenset(map(fold, source.profile.top_level)), frozenset(events)].append(source)
+            events = [word for word in _words(source)[-2:] if known.rank(word, known.OUTCOMES)]
+            # A file that is named as a variant may have columns that the others lack.
+            shared = columns[source.name].intersection(*(columns[name] for name in arms if source.name in arms))
+            alike[shared or columns[source.name], frozenset(events)].append(source)
         has_variants = any(source.variant for source in sources)
         for parts in alike.values():
             labels = _labels(parts)
             says_control = any(known.says(label, known.CONTROLS[0]) for label in labels)
-            sound_like_arms = any(known.rank(label, (*known.CONTROLS, *known.CHALLENGERS)) for label in labels)
+            sound_like_arms = any(known.rank(label, (*known.CONTROLS, known.CHALLENGERS)) for label in labels)
             # A weak guess, such as the version of an app, gives way to a file that is called the control.
             are_split = any(part.variant and (part.variant_score >= SURE_VARIANT or not says_control) for part in parts)
             if len(set(labels)) == len(parts) > 1 and not are_split and (sound_like_arms or not has_variants):
@@ -96,20 +83,17 @@ class Reshaper:
 
     def _united(self, parts: Mapping[str, Roles], unit: str | None) -> Roles:
         first, second, *_ = parts.values()
-        column = new_name("variant", {fold(name) for name in first.profile.top_level})
+        column = _free_name("variant", first)
         shared = [word for word in _words(first) if all(word in _words(part) for part in parts.values())]
         name = self._new_name(next((word for word in reversed(shared) if not known.says(word, known.ARMS)), "test"))
-        sql, relation = (
-            written("variants", variant=column, relations={label: way.table(part) for label, part in parts.items()})
-            for way in (IN_CONFIG, IN_PROFILE)
-        )
+        sql = _written("variants", variant=column, relations={label: part.table for label, part in parts.items()})
+        top_level = frozenset([column]).union(*(part.profile.top_level for part in parts.values()))
         origin = " with ".join(dict.fromkeys(part.profile.origin for part in parts.values()))
-        profile = measure(self._inspector, name, origin, f"({relation})", first.profile.top_level | {column})
+        profile = measure(self._inspector, name, origin, _over_profiles(sql, *parts.values()), top_level)
         profile = replace(profile, is_sample=any(part.profile.is_sample for part in parts.values()))
         united = roles(profile, _location(first, sql), unit=unit, variant=column)
-        inputs = {key: keys for part in parts.values() for key, keys in _inputs(part).items()}
-        is_sure = any(known.says(label, known.CONTROLS[0]) for label in parts)
-        united = replace(united, inputs=inputs, variant_score=SURE_VARIANT if is_sure else 2)
+        score = SURE_VARIANT if any(known.says(label, known.CONTROLS[0]) for label in parts) else 2
+        united = replace(united, inputs=_inputs(*parts.values()), variant_score=score)
         doubt = f"Each of {', '.join(part.name for part in parts.values())} is taken to be one variant."
         # Where each file numbers its rows from 1, a number is nobody's id.
         numbering = [
@@ -118,109 +102,68 @@ class Reshaper:
             if column.is_whole and column.low <= 1 and not unit
             if overlap(self._inspector, first.profile, column, second.profile, column) > 0.9
         ]
-        return without(united, numbering).doubting(doubt)
+        # A column that some variants lack would look like an outcome that only the others have.
+        held = [{fold(name) for name in (*part.profile.top_level, column)} for part in parts.values()]
+        extra = sorted(name for name in united.profile.top_level if not all(fold(name) in names for names in held))
+        doubt += f" Not every one has {', '.join(extra)}, which is left out." if extra else ""
+        return united.without(numbering + extra).doubting(doubt)
 
     def buyers(self, orders: Roles, visits: Roles) -> Roles:
         """Counts of visits and of buyers, from a file of each."""
         assert visits.units
-        pairs = {
-            "experiment": (orders.experiment, visits.experiment, "cast({} as varchar)"),
-            "variant": (orders.variant, visits.variant, "lower(trim(cast({} as varchar)))"),
-            "day": (orders.time, visits.time, "cast({} as date)"),
-        }
-        shared = {
-            name: (sql.format(one.sql), sql.format(other.sql))
-            for name, (one, other, sql) in pairs.items()
-            if one and other
-        }
-        sql = written(
-            "buyers",
-            relation=statements.name(orders.name),
-            other_relation=statements.name(visits.name),
-            shared=shared,
-            day="day" in shared,
-            key=orders.unit and orders.unit.sql,
-            units=visits.units.sql,
-        )
-        columns = {
-            name: replace(column, name=name, sql=name)
-            for name, (_, column, _) in pairs.items()
-            if column and name in shared
-        }
-        units = replace(visits.units, name="units", sql="units")
-        hits = ColumnProfile("buyers", "buyers", "whole number", units.filled, units.distinct, {})
-        profile = replace(visits.profile, name=self._new_name("counts"), columns=(*columns.values(), units, hits))
-        inputs: dict[str, Mapping[str, str]] = {}
-        for each in (orders, visits):
-            inputs |= _inputs(each, time=each.time if "day" in shared else None)
-        return replace(
-            visits,
-            profile=profile,
-            stem=profile.name,
-            location={**_location(visits, sql), "unit_name": known.words(visits.units.name)},
-            time=columns.get("day"),
-            variant=columns["variant"],
-            experiment=columns.get("experiment"),
-            units=units,
-            inputs=inputs,
-        ).doubting(
+        pairs = {role: (getattr(orders, role), getattr(visits, role)) for role in ("experiment", "variant", "time")}
+        shared = {role: (one.sql, other.sql) for role, (one, other) in pairs.items() if one and other}
+        names = {"key": orders.unit and orders.unit.sql, "units": visits.units.sql}
+        sql = _written("buyers", relation=orders.table, other_relation=visits.table, shared=shared, **names)
+        columns = {role: replace(getattr(visits, role), name=role, sql=role) for role in (*shared, "units")}
+        hits = ColumnProfile("buyers", "buyers", "whole number", visits.units.filled, visits.units.distinct, {})
+        profile = replace(visits.profile, name=self._new_name("counts"), columns=(*columns.values(), hits))
+        inputs = _inputs(orders, visits)
+        inputs |= {e.name: {**e.location, "time": e.time.name} for e in (orders, visits) if e.time and "time" in shared}
+        location = {**_location(visits, sql), "unit_name": known.words(visits.units.name)}
+        found: dict[str, Any] = dict.fromkeys(pairs) | columns
+        return replace(visits, profile=profile, stem=profile.name, location=location, inputs=inputs, **found).doubting(
             f"{orders.name} has only those who ordered, so they are counted among the {visits.units.name} of "
             f"{visits.name}, each once. To compare amounts too, export a row for each visitor."
         )
 
     def pairs(self, table: Roles, ids: Sequence[ColumnProfile], names: Sequence[str]) -> tuple[str, dict[str, Any]]:
         """The name and keys of a source with two ids of a table under other names."""
-        (key, other_key), (unit, other_unit) = (IN_CONFIG.text(table, c) for c in ids), map(statements.name, names)
-        relation = statements.name(table.name)
-        sql = written("pairs", relation=relation, key=key, other_key=other_key, unit=unit, other_unit=other_unit)
+        (key, other_key), (unit, other_unit) = map(table.profile.as_text, ids), map(statements.name, names)
+        sql = _written("pairs", relation=table.table, key=key, other_key=other_key, unit=unit, other_unit=other_unit)
         return self._new_name(f"{table.stem}_ids"), {"sql": sql}
 
-    def _derived(
-        self,
-        source: Roles,
-        suffix: str,
-        query: Callable[[Spelling], str],
-        inputs: Mapping[str, Mapping[str, str]],
-        unit: ColumnProfile,
-    ) -> Roles:
+    def _with_unit(self, unit: ColumnProfile, suffix: str, sql: str, source: Roles, *others: Roles) -> Roles:
         """The source's rows with one more column, which is their unit."""
-        profile = replace(
-            source.profile,
-            name=self._new_name(f"{source.stem}_{suffix}"),
-            relation=f"({query(IN_PROFILE)})",
-            columns=(*source.profile.columns, unit),
-            top_level=source.profile.top_level | {unit.name},
+        name, relation = self._new_name(f"{source.stem}_{suffix}"), _over_profiles(sql, source, *others)
+        columns, top_level = (*source.profile.columns, unit), source.profile.top_level | {unit.name}
+        profile = replace(source.profile, name=name, relation=relation, columns=columns, top_level=top_level)
+        return replace(source, profile=profile, location=_location(source, sql), inputs=_inputs(source, *others)).by(
+            unit
         )
-        return replace(source, profile=profile, location=_location(source, query(IN_CONFIG)), inputs=inputs).by(unit)
 
     def _new_name(self, text: str) -> str:
-        self._names.add(name := new_name(text, self._names))
+        self._names.add(name := known.new_name(text, self._names))
         return name
 
 
-def written(file: str, **values: Any) -> str:
+def _written(file: str, **values: Any) -> str:
     return statements.render(f"inspect/written/{file}", asked=values).strip()
 
 
-def overlap(
-    inspector: Inspector, profile: Profile, column: ColumnProfile, other: Profile, other_column: ColumnProfile
-) -> float:
-    """The share of a column's values that another has too."""
-    relations = {"relation": profile.whole_relation, "other_relation": other.whole_relation}
-    return float(inspector.ask("overlap", key=column.name, other_key=other_column.name, **relations)[0][0])
+def _over_profiles(sql: str, *sources: Roles) -> str:
+    """A query that was written for the config, as a relation over the rows that were already read."""
+    tables = {f"{each.table} as (select * from {each.profile.relation})": None for each in sources}
+    return f"(with {', '.join(tables)} select * from ({sql}\n))"
 
 
-def without(source: Roles, names: Container[str]) -> Roles:
-    def kept(columns: Sequence[ColumnProfile]) -> tuple[ColumnProfile, ...]:
-        return tuple(column for column in columns if column.name not in names)
-
-    return replace(source, ids=kept(source.ids), profile=replace(source.profile, columns=kept(source.profile.columns)))
+def _free_name(text: str, source: Roles) -> str:
+    return known.new_name(text, {fold(name) for name in source.profile.top_level})
 
 
-def _inputs(source: Roles, **columns: ColumnProfile | None) -> dict[str, Mapping[str, str]]:
-    """The keys of a source that a query reads, and of those that it reads in turn."""
-    keys = {key: column.name for key, column in columns.items() if column}
-    return {**source.inputs, source.name: {**source.location, **keys}}
+def _inputs(*sources: Roles) -> dict[str, Mapping[str, str]]:
+    """The keys of the sources that a query reads, and of those that they read in turn."""
+    return {name: keys for each in sources for name, keys in (*each.inputs.items(), (each.name, each.location))}
 
 
 def _location(source: Roles, sql: str) -> dict[str, str]:

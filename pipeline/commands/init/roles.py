@@ -1,13 +1,15 @@
 """Which column of a source is its unit, its time, its variant and so on."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from pipeline import sql_rendering
 from pipeline.commands.init import vocabulary as known
 from pipeline.commands.init.profile import ColumnProfile, Profile
 from pipeline.commands.init.vocabulary import rank, says
 from pipeline.config import limits
+from pipeline.config.currencies import currency_column
 from pipeline.config.values import fold
 
 _NUMBERED_TIMES = ((40_000, 55_000), (19700101, 21991231), (10**9, math.inf))
@@ -33,8 +35,8 @@ class Roles:
     experiment: ColumnProfile | None
     event: ColumnProfile | None
     units: ColumnProfile | None
-    exposure: str | None = None
-    """The event that is an exposure, where its tool says."""
+    is_exposure: tuple[str, ...] = ()
+    """The SQL condition that picks the exposures among its events, where its tool names them."""
     is_grouped: bool = False
     """Its unit is a group of the people in its rows, such as an account."""
     inputs: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
@@ -44,6 +46,11 @@ class Roles:
     @property
     def name(self) -> str:
         return self.profile.name
+
+    @property
+    def table(self) -> str:
+        """How another source's `sql` names it."""
+        return sql_rendering.name(self.name)
 
     @property
     def unit(self) -> ColumnProfile | None:
@@ -60,11 +67,25 @@ class Roles:
         """Its ids, then the columns that may be ids of any kind, in any language."""
         return [*self.ids, *filter(_looks_like_id, self.rest)]
 
+    @property
+    def amounts(self) -> list[ColumnProfile]:
+        """The numbers that may be counted. A tool adds many of its own, such as the time at which a row arrived."""
+        return [c for c in self.rest if c.is_number and (not self.profile.tool or is_named_outcome(c))]
+
+    @property
+    def currency(self) -> ColumnProfile | None:
+        named = {column.name: column for column in self.rest if column.kind == "text"}
+        return named.get(currency_column("amount", named) or "")
+
     def id_named(self, name: str) -> ColumnProfile | None:
         return next((column for column in self.ids if known.words(column.name) == known.words(name)), None)
 
     def by(self, unit: ColumnProfile) -> "Roles":
         return replace(self, ids=(unit, *(column for column in self.ids if column != unit)))
+
+    def without(self, names: Container[str]) -> "Roles":
+        ids, columns = (tuple(c for c in each if c.name not in names) for each in (self.ids, self.profile.columns))
+        return replace(self, ids=ids, profile=replace(self.profile, columns=columns))
 
     def doubting(self, doubt: str) -> "Roles":
         return replace(self, doubts=(*self.doubts, doubt))
@@ -91,7 +112,8 @@ def roles(profile: Profile, location: Mapping[str, str], *, unit: str | None, va
     experiment = best(labels, lambda column: (column.distinct < profile.rows) * rank(column.name, known.EXPERIMENTS))
     units = _units(profile, rest, time) if arm and not ids else None
     has_people = ids or (not units and any(map(_looks_like_id, rest)))
-    event = best(labels, lambda column: _event_score(column, profile.rows)) if time and has_people else None
+    texts = [column for column in labels if column.kind == "text" and column.distinct < profile.rows]
+    event = best(texts, lambda column: rank(column.name, known.EVENTS)) if time and has_people else None
     score = variant_score(arm) if arm else 0
     guessed = Roles(profile, location, profile.name, ids, time, arm, score, arm and experiment, event, units)
     return _as_its_tool_says(guessed, variant) if profile.tool else guessed
@@ -107,15 +129,13 @@ def _as_its_tool_says(guessed: Roles, variant: str | None) -> Roles:
     if variant or not (arms := profile.holding(tool.variant)):
         # Every such export has a version, of an app or a library.
         return told if variant or told.variant_score >= SURE_VARIANT else replace(told, variant=None, experiment=None)
+    # A tool may move from one of its names to another, so all of them count.
     spellings = {known.words(value): value for value in event.values}
-    exposures = (spellings[words] for words in map(known.words, tool.exposures) if words in spellings)
-    return replace(
-        told,
-        variant=arms[0],
-        variant_score=math.inf,
-        experiment=next(iter(profile.holding(tool.experiment)), guessed.experiment),
-        exposure=next(exposures, None),
-    )
+    names = [spellings.get(known.words(name), name) for name in tool.exposures]
+    either = f"{event.sql} in ({', '.join(map(sql_rendering.literal, names))})" if names[1:] else event.equals(names[0])
+    experiment = next(iter(profile.holding(tool.experiment)), guessed.experiment)
+    is_exposure = (either,) if event.values.keys() & names else ()
+    return replace(told, variant=arms[0], variant_score=math.inf, experiment=experiment, is_exposure=is_exposure)
 
 
 def _ids(profile: Profile, given: str | None) -> tuple[ColumnProfile, ...]:
@@ -177,7 +197,7 @@ def _holds_times(column: ColumnProfile, *, is_named: bool) -> bool:
 
 
 def is_named_outcome(column: ColumnProfile) -> bool:
-    return bool(rank(column.name, (*known.GOALS, known.MONEY, known.HARMS)))
+    return bool(rank(column.name, (*known.OUTCOMES, known.MONEY)))
 
 
 def marks_outcome(column: ColumnProfile, rows: int) -> bool:
@@ -194,10 +214,6 @@ def _variant_score(column: ColumnProfile) -> float:
     is_even = min(column.values.values()) >= 0.8 * max(column.values.values())
     evidence = place + (4 if control == len(known.CONTROLS) else bool(control)) + is_even
     return evidence if evidence >= 2 and (place or control) else 0
-
-
-def _event_score(column: ColumnProfile, rows: int) -> float:
-    return rank(column.name, known.EVENTS) * (column.kind == "text" and column.distinct < rows)
 
 
 def _units(profile: Profile, columns: Sequence[ColumnProfile], time: ColumnProfile | None) -> ColumnProfile | None:

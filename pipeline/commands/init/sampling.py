@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pipeline.aggregation.inspection import Inspector
-from pipeline.commands.init.profile import ColumnProfile
-from pipeline.commands.init.repeats import amounts_in, row_id
+from pipeline.commands.init.repeats import row_id
 from pipeline.commands.init.roles import Roles
 from pipeline.model.table import Needs
 from pipeline.sources.locations.stored_file import File
-from pipeline.sql_rendering import render
 
 SAMPLE_BYTES = 3_000_000
 """As stored. That is tens of thousands of events, even with all that a tracker says about each."""
@@ -33,32 +31,24 @@ def on_all_rows(typed: Inspector, roles: Roles) -> Roles:
 
     Its events and experiments are listed anew. It is an error if a column of numbers has anything else.
     """
-    labels = [column for column in (roles.event, roles.experiment, roles.variant) if column]
-    values = {column.name: f"cast({column.sql} as double)" for column in amounts_in(roles)}
+    labels = [column for column in (roles.event, roles.experiment, roles.variant, roles.currency) if column]
+    values = {column.name: f"cast({column.sql} as double)" for column in roles.amounts}
     if key := row_id(roles):
         values[key.name] = key.sql
     # All that later questions need is asked for at once, so that text is parsed once.
     needs = Needs(
         labels=frozenset(column.name for column in labels),
-        conditions=frozenset([roles.event.equals(roles.exposure)] if roles.event and roles.exposure else ()),
+        conditions=frozenset(roles.is_exposure),
         values=frozenset(values.values()),
     )
     table = typed.engine.open(roles.name, needs)
     columns = {roles.unit.name: table.unit.sql} if roles.unit and table.unit else {}
     columns |= {name: table.values[sql] for name, sql in values.items()} | dict(table.labels)
-    relation = f"({render('inspect/renamed', asked={'table': table, 'columns': columns})}\n)"
-    listed = [column.name for column in (roles.event, roles.experiment) if column and column.values]
+    relation = typed.renamed(table, columns)
+    listed = [column.name for column in (roles.event, roles.experiment, roles.currency) if column and column.values]
     counts = typed.ask("values", relation=relation, columns=listed)[0][:-1] if listed else ()
-    rows_by_value = dict(zip(listed, counts, strict=True))
-
-    def relisted(column: ColumnProfile) -> ColumnProfile:
-        return replace(column, values=rows_by_value.get(column.name) or column.values)
-
-    every = tuple(map(relisted, roles.profile.columns))
-    return replace(
-        roles,
-        profile=replace(roles.profile, relation=relation, columns=every, is_sample=False),
-        ids=tuple(map(relisted, roles.ids)),
-        event=roles.event and relisted(roles.event),
-        experiment=roles.experiment and relisted(roles.experiment),
-    )
+    fresh = {name: rows for name, rows in zip(listed, counts, strict=True) if rows}
+    every = {c.name: replace(c, values=fresh.get(c.name, c.values)) for c in roles.profile.columns}
+    profile = replace(roles.profile, relation=relation, columns=tuple(every.values()), is_sample=False)
+    event, experiment = (column and every[column.name] for column in (roles.event, roles.experiment))
+    return replace(roles, profile=profile, event=event, experiment=experiment)

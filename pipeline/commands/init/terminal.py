@@ -1,32 +1,27 @@
-"""What `init` and `check` print."""
-
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+"""What `init` asks and prints."""
 
 from rich.text import Text
 
+from pipeline.commands.init.answers import OpenQuestion
+from pipeline.commands.init.draft import Draft
 from pipeline.config.faults import toml_key
-from pipeline.report.terminal import Line, print_lines
-
-if TYPE_CHECKING:
-    from pipeline.commands.init.draft import Draft
+from pipeline.report.terminal import print_lines
 
 
-def print_draft(draft: "Draft", outcome: str, *commands: str) -> None:
-    def lines() -> Iterator[Line]:
-        yield from ((0, Text(line)) for line in draft.found)
-        yield 0, Text()
-        yield 0, Text("A wrong guess can crown a false winner. Check these, marked CHECK in the config:", "bold yellow")
-        # What holds for many experiments is said once.
-        places: dict[str, list[str]] = {}
-        for key, doubts in draft.doubts.items():
-            for doubt in doubts:
-                places.setdefault(doubt, []).append(toml_key(key))
-        for doubt, (place, *others) in places.items():
-            where = place + (f" and {len(others)} more" if others else "")
-            yield 2, Text.assemble("- ", (where and f"{where}: ", "bold"), doubt)
-        yield 0, Text()
-        yield 0, Text(outcome, "bold")
-        yield from ((2, Text(command)) for command in commands)
+def prompt(question: OpenQuestion) -> str:
+    """Ask until the answer is a choice or its number. There is no default, so that Enter alone decides nothing."""
+    numbered = {str(number): name for number, name in enumerate(question.choices, 1)}
+    lines = [(2, Text(f"{number}. {name}  ({question.choices[name]})")) for number, name in numbered.items()]
+    print_lines([(0, Text(question.text, "bold")), *lines])
+    choices = {name: name for name in question.choices} | numbered
+    while (answer := input(f"Number, 1 to {len(numbered)}: ").strip()) not in choices:
+        print_lines([(0, Text("That is not on the list."))])
+    return choices[answer]
 
-    print_lines(lines())
+
+def print_draft(draft: Draft, outcome: str, *commands: str) -> None:
+    warning = Text("A wrong guess can crown a false winner. Check these, marked CHECK in the config:", "bold yellow")
+    print_lines((0, line) for line in (*map(Text, draft.found), Text(), warning))
+    for table, doubts in draft.doubts.items():
+        print_lines((2, Text.assemble("- ", (f"{toml_key(table)}: " * bool(table), "bold"), each)) for each in doubts)
+    print_lines([(0, Text()), (0, Text(outcome, "bold")), *((2, Text(command)) for command in commands)])

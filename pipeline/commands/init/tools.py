@@ -9,33 +9,42 @@ from importlib.resources import files
 from pipeline.commands.init.vocabulary import words
 
 
-@dataclass(frozen=True)
-class Tool:
-    name: str
-    time: str
-    event: Sequence[str]
+@dataclass(frozen=True, kw_only=True)
+class Identity:
     ids: Sequence[str]
     """A row belongs to the first of these that it has. The last is in every export."""
     anonymous: Sequence[str]
     """The id from before login. A row that belongs to another id shows that the two are one person."""
+    anonymous_prefix: str | None = None
+    """What stands before an anonymous id among the `ids`."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """For an event that gives its person another id, the field of that id."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool(Identity):
+    name: str
+    time: str
+    event: Sequence[str]
     exposures: Sequence[str]
-    """The names of the event that says who saw which variant."""
+    """The names of the events that say who saw which variant."""
     experiment: Sequence[str]
     variant: Sequence[str]
     amounts: Sequence[str]
+    """With the field of their currency."""
     segments: Sequence[str]
     key: Sequence[str] = ()
+    price_quantity_revenue: Sequence[str] = ()
+    """The three fields, where revenue is the price times the quantity in rows that have a price."""
     groups: Sequence[str] = ()
     """Ids of accounts, which may be what was randomised."""
     timezone: str | None = None
     """The zone of its times, where they name none."""
-    anonymous_prefix: str | None = None
-    """What stands before an anonymous id among the `ids`."""
     prefixes: Mapping[str, str] = field(default_factory=dict)
     """For a field of `variant` whose values start with the experiment, a regular expression for that start."""
     unassigned: str | None = None
     """A regular expression for the variant of those outside an experiment. Of only two variants, it is the control."""
-    housekeeping: str | None = None
+    noise: str = "^$"
     """A regular expression for the events that are not worth measuring."""
     caution: str | None = None
 
@@ -48,8 +57,8 @@ class Tool:
 
     @property
     def fields(self) -> list[str]:
-        lists = (self.event, self.ids, self.anonymous, self.key, self.experiment, self.variant)
-        details = (*self.amounts, *self.segments, *self.group_fields)
+        lists = (self.event, self.ids, self.anonymous, self.key, self.experiment, self.variant, self.segments)
+        details = (*self.amounts, *self.price_quantity_revenue, *self.aliases.values(), *self.group_fields)
         return [self.time, *(name for names in lists for name in names), *details]
 
     def fits(self, columns: Collection[str]) -> bool:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import vocabulary as known
+from pipeline.commands.init.answers import OpenQuestion
 from pipeline.commands.init.profile import ColumnProfile
-from pipeline.commands.init.reshaping import without
 from pipeline.commands.init.roles import Roles, is_named_outcome
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs
+from pipeline.text.numbers import count, share
 
 _MOST_GROUPINGS = 6
 
@@ -37,65 +38,57 @@ def without_cut_ids(inspector: Inspector, source: Roles, others: Sequence[Roles]
             try:
                 inspector.engine.open(source.name, Needs(ids=frozenset([column.name])))
             except DataError as error:
-                source = without(source, [column.name]).doubting(f"{column.name} is not used. {error}")
+                source = source.without([column.name]).doubting(f"{column.name} is not used. {error}")
     return source
 
 
 def with_unit(inspector: Inspector, source: Roles, sources: Sequence[Roles]) -> Roles:
-    """Where no name shows the id, it is the first column that looks like one, and whose rows keep to one variant."""
-    if source.unit or source.units or not source.variant:
+    """The source with the id whose rows keep to one variant. It asks where its names and values do not agree on one."""
+    if source.units or not source.variant or source.inputs or source.profile.tool or len(source.ids) == 1:
         return source
     elsewhere = {column.name for other in sources if other is not source for column in other.possible_ids}
-    for column in sorted(source.possible_ids, key=lambda column: column.name not in elsewhere):
+    proven, likely, choices = [], [], {}
+    for column in source.ids or sorted(source.possible_ids, key=lambda column: column.name not in elsewhere):
         keys = [each.name for each in (column, source.experiment) if each]
-        ((filled, ids, pairs),) = inspector.ask(
-            "repeats", relation=source.profile.whole_relation, key_columns=keys, columns=[*keys, source.variant.name]
-        )
+        relation = source.profile.relation if source.ids else source.profile.whole_relation
+        filled, ids, pairs = inspector.repeats(relation, keys, [source.variant.name])
         # An event may lack a variant, so its unit can have two values.
-        conflicts = pairs - ids - (ids if source.variant.filled < source.profile.rows else 0)
-        is_proven = filled - ids >= 20 and conflicts < min(filled - ids, ids) / 10
+        conflicts = max(pairs - ids - (ids if source.variant.filled < source.profile.rows else 0), 0)
+        choices[column.name] = f"{count(ids, 'id')}, about {share(conflicts / ids)} of them in several variants"
+        if column == source.unit and conflicts <= ids / 10:
+            return source
         # A number that hardly repeats could as well be an amount, so something else must speak for it.
         is_likely = not column.is_number or column.name in elsewhere or known.says(column.name, known.IDS)
-        is_likely = is_likely or column == source.profile.columns[0]
-        if filled >= 0.98 * source.profile.rows and (is_proven or (is_likely and conflicts <= 0.02 * ids)):
-            return source.by(column).doubting(f"{column.name} is taken as the id that was randomised, by its values.")
-    return source
+        if filled >= 0.98 * source.profile.rows:
+            proven += [column] * (filled - ids >= 20 and conflicts < min(filled - ids, ids) / 10)
+            likely += [column] * ((is_likely or column == source.profile.columns[0]) and conflicts <= 0.02 * ids)
+    if source.ids or len(proven) > 1:
+        raise OpenQuestion("unit", f"Which id was randomised in {source.stem}?", choices)
+    if not (unit := next(iter(proven + likely), None)):
+        return source
+    return source.by(unit).doubting(f"{unit.name} is taken as the id that was randomised, by its values.")
 
 
 def grouping(inspector: Inspector, exposures: Roles, joined: Sequence[Roles]) -> Grouping | None:
     """The widest groups, such as accounts, whose members share a variant far more often than chance would have it."""
-    assert exposures.unit and exposures.variant
+    if not (exposures.unit and exposures.variant):
+        return None
     candidates = [(source, column) for source in (exposures, *joined) for column in _groups_in(source)]
     candidates.sort(key=lambda each: not known.says(each[1].name, known.GROUPS))
+    names = {"experiment": exposures.experiment and exposures.experiment.name, "variant": exposures.variant.name}
     for members, group in sorted(candidates[:_MOST_GROUPINGS], key=lambda each: each[1].distinct):
         assert members.unit
-        ids = [group.name, members.unit.name]
-        ((_, groups, pairs),) = inspector.ask(
-            "repeats",
-            relation=members.profile.relation,
-            key_columns=ids[:1],
-            columns=ids,
-        )
+        ids = {"key": exposures.unit.name, "other_key": members.unit.name, "group": group.name}
+        _, groups, pairs = inspector.repeats(members.profile.relation, [group.name], [members.unit.name])
         if groups == pairs:
             # No group has two members, so this is only another id for the same units.
             continue
-        experiments = inspector.ask(
-            "groups",
-            relation=exposures.profile.whole_relation,
-            experiment=exposures.experiment and exposures.experiment.name,
-            variant=exposures.variant.name,
-            key=exposures.unit.name,
-            other_relation=members.profile.whole_relation,
-            other_key=members.unit.name,
-            group=group.name,
-        )
+        relations = {"relation": exposures.profile.whole_relation, "other_relation": members.profile.whole_relation}
+        rows = inspector.ask("groups", **relations, **names, **ids)
         # With fewer units that could differ, agreement may be luck.
-        telling = {
-            name: nested > 0.9 and seen < chance / 4 for name, nested, seen, chance in experiments if chance >= 8
-        }
-        if any(telling.values()):
-            together, split = ([name for name in telling if telling[name] == wanted] for wanted in (True, False))
-            return Grouping(members, group, together, split)
+        telling = {name: nested > 0.9 and seen < chance / 4 for name, nested, seen, chance in rows if chance >= 8}
+        if together := [name for name in telling if telling[name]]:
+            return Grouping(members, group, together, [name for name in telling if not telling[name]])
     return None
 
 

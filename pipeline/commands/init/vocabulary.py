@@ -1,7 +1,7 @@
 """What people call things. Each list holds regular expressions over a name's words, the likeliest first."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 
 GROUPS = r"\b(account|company|org|organi[sz]ation|team|workspace|tenant|household|merchant|store|school|clinic|city)"
 """What people belong to, and may have been randomised with."""
@@ -31,7 +31,8 @@ TIMES = (
     r"^(date|day|dt)$",
     r"\b(at|time|timestamp|ts|date|day|dt)$",
 )
-OTHER_TIMES = r"\b(birth\w*|dob|received|uploaded?|processed|loaded|updated|expir\w*|last|server|end)\b"
+ARRIVALS = r"\b(received|uploaded?|processed|loaded|exported|synced)\b"
+OTHER_TIMES = ARRIVALS + r"|\b(birth\w*|dob|updated|expir\w*|last|server|end)\b"
 VARIANTS = (
     r"^((ab|a b|test|exp|experiment) )?(variante?|variation|arm|treatment)s?( (name|key|label))?$|\bflag response$",
     r"^((ab|a b|test|exp|experiment) )?(variant|variation|arm|treatment) ?id$",
@@ -63,11 +64,7 @@ CONTROLS = (
     r"^(off|none|no|false|disabled|without)\b",
     r"^((variant|variation|group|arm|version|v) ?)?(a|0)$",
 )
-CHALLENGERS = (
-    r"\b(treat\w*|test|variant|variation|experiment\w*|exposed|challenger|new|on|beta|redesign\w*)\b",
-    # A new design tends to be named for what it promises.
-    r"\b((one|single) (page|click|step|tap)|simpl\w*|short\w*|quick|fast\w*|express|smart|personal\w*|improved)\b",
-)
+CHALLENGERS = r"\b(treat\w*|test|variant|variation|experiment\w*|exposed|challenger|new|on|beta|redesign\w*)\b"
 SEGMENTS = (
     r"^(device( (type|category))?|platform|os( name)?)$",
     r"^(country( code)?|region|market)$",
@@ -84,15 +81,17 @@ GOALS = (
     r"\b(orders?|ordered|bookings?|payments?|transactions?|subscriptions?)\b",
     r"\b(sign ?(ed )?ups?|regist\w*|activat\w*|trials?|upgrad\w*|leads?|install\w*|success\w*|hits)\b",
     r"\b(retention|retain\w*|returned)\b",
-    r"\b(checkouts?|carts?|complet\w*)\b",
-    r"\b(click\w*|open\w*|respon(se|ded)s?|visit(s|ed)?|engag\w*)\b",
 )
+STEPS = r"\b(checkouts?|carts?|click\w*|open\w*|respon(se|ded)s?|visit(s|ed)?|engag\w*|view\w*|start\w*|begin)\b"
+"""What people do on the way to a goal."""
+CONVERTED = r"\b(usd|eur|gbp)\b"
 PAID = r"^(paid|succeeded|successful|completed?|captured|settled)$"
 MONEY = r"\b(revenue|amount|spen[dt]|sales|gmv|profit|price|total|value)\b"
 HARMS = (
     r"\b(errors?|crash\w*|refund\w*|cancel\w*|unsubscri\w*|uninstall\w*|churn\w*|bounc\w*|fail\w*|complain\w*|"
     r"abandon\w*|chargebacks?|declined|spam|tickets?|timeouts?|exceptions?|latency|load (time|ms)|wait|costs?)\b"
 )
+OUTCOMES = (*GOALS, STEPS, HARMS)
 ATTRIBUTES = (
     r"\b(pre|prior|previous|prev|past|before|baseline|histor\w*|recency|tenure|lifetime|age|birth\w*|gender|sex|"
     r"income|zip|postal|new\w*|existing|returning|year|month|week ?day|hour|lat|latitude|lon|lng|longitude)\b"
@@ -115,3 +114,15 @@ def rank(name: str, patterns: Sequence[str]) -> int:
 
 def says(name: str, pattern: str) -> bool:
     return bool(rank(name, [pattern]))
+
+
+def in_natural_order(names: Iterable[str]) -> list[str]:
+    """v9 comes before v10."""
+    return sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold()))
+
+
+def new_name(text: str, taken: Container[str]) -> str:
+    """A name for a table of the config that reads like the text and is not yet taken."""
+    stem = re.sub(r"[\W_]+", "_", text).strip("_").lower()[:60] or "data"
+    names = (stem, *(f"{stem}_{number}" for number in range(2, 1000)))
+    return next(name for name in names if name not in taken)

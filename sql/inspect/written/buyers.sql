@@ -1,8 +1,11 @@
--- One row per variant{{ " and day" if asked.day }}: its visits, and how many people ordered.
+-- One row per variant{{ " and day" if "time" in asked.shared }}: its visits, and how many people ordered.
+{% set typed = {
+    "experiment": "cast(%s as varchar)", "variant": "lower(trim(cast(%s as varchar)))", "time": "cast(%s as date)"
+} %}
 with counted_visits as (
     select
 {% for name, (_, sql) in asked.shared.items() %}
-        {{ sql }} as {{ name }},
+        {{ typed[name] % sql }} as {{ name }},
 {% endfor %}
         sum({{ asked.units }}) as units
     from {{ asked.other_relation }}
@@ -12,11 +15,12 @@ with counted_visits as (
 first_orders as (
     select
 {% for name, (sql, _) in asked.shared.items() %}
-        {{ "min(%s)" % sql if name == "day" and asked.key else sql }} as {{ name }}{{ "," if not loop.last }}
+{% set cell = typed[name] % sql %}
+        {{ "min(%s)" % cell if name == "time" and asked.key else cell }} as {{ name }}{{ "," if not loop.last }}
 {% endfor %}
     from {{ asked.relation }}
 {% if asked.key %}
-    group by {{ asked.key }}{% for name in asked.shared %}{{ ", %d" % loop.index if name != "day" }}{% endfor %}
+    group by {{ asked.key }}{% for name in asked.shared %}{{ ", %d" % loop.index if name != "time" }}{% endfor %}
 
 {% endif %}
 ),

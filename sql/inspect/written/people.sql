@@ -15,6 +15,16 @@ known_ids as (
     select former_id, min(later_id) as known_id
     from id_pairs
     where former_id <> later_id
+{% if asked.chained %}
+        -- Of two ids that each name the other, the lower stays.
+        and (
+            former_id > later_id
+            or not exists (
+                select 1 from id_pairs as back
+                where back.former_id = id_pairs.later_id and back.later_id = id_pairs.former_id
+            )
+        )
+{% endif %}
     group by former_id
 ),
 
@@ -25,6 +35,12 @@ exported as (
     from {{ asked.relation }}
 )
 
-select exported.*, coalesce(known_ids.known_id, exported.{{ asked.key }}) as {{ asked.group }}
+select
+    exported.*,
+    coalesce({{ "onward.known_id, " if asked.chained }}known_ids.known_id, exported.{{ asked.key }})
+        as {{ asked.group }}
 from exported
 left join known_ids on exported.{{ asked.key }} = known_ids.former_id
+{% if asked.chained %}
+left join known_ids as onward on known_ids.known_id = onward.former_id
+{% endif %}
