@@ -11,12 +11,8 @@ from numpy.random import Generator
 
 from benchmarks.faults import shops, sound
 from benchmarks.faults.injecting import FAULTS, LOOKS_LIKE_AN_EFFECT
-from benchmarks.faults.reading import DATA_CHECKS, Project, read, with_and_without_checks
+from benchmarks.faults.reading import DATA_CHECKS, Project, print_row, read, with_and_without_checks
 from pipeline.model.results import Check, ExperimentResult
-
-
-def _line(*cells: object) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def _findings(result: ExperimentResult) -> list[Check]:
@@ -48,12 +44,12 @@ def _print_injected(runs: int, seed: int, verbose: bool) -> None:
                 if verbose and not is_caught and fault in FAULTS:
                     names = [check.check for check in _raised(checked)]
                     print(f"run {run}, {fault.__name__}: {checked.verdict}, not {right.verdict}; {names}", flush=True)
-    _line("fault", "injected", "changed the verdict", "no call, and named")
+    print_row("fault", "injected", "changed the verdict", "no call, and named")
     for fault, *counts in zip(faults, changed, caught, strict=True):
         if fault is LOOKS_LIKE_AN_EFFECT:
             share = caught[:-1].sum() / max(changed[:-1].sum(), 1)
-            _line("all of these", runs * len(FAULTS), changed[:-1].sum(), f"{caught[:-1].sum()} ({share:.1%})")
-        _line(fault.__name__.replace("_", " "), runs, *counts)
+            print_row("all of these", runs * len(FAULTS), changed[:-1].sum(), f"{caught[:-1].sum()} ({share:.1%})")
+        print_row(fault.__name__.replace("_", " "), runs, *counts)
 
 
 def _raised(result: ExperimentResult) -> list[Check]:
@@ -74,7 +70,9 @@ def _print_sound(name: str, make: Callable[[Generator], Project], experiments: i
                     f"run {run}, {test}, {night.as_of}: {finding.status} {finding.check}: {finding.message}", flush=True
                 )
         run += 1
-    _line(name, done, worst["fail"], worst["warn"], ", ".join(f"`{check}` {n}" for check, n in checks.most_common()))
+    print_row(
+        name, done, worst["fail"], worst["warn"], ", ".join(f"`{check}` {n}" for check, n in checks.most_common())
+    )
 
 
 def main() -> None:
@@ -94,7 +92,7 @@ def main() -> None:
     kinds |= {"baskets": partial(sound.baskets, options.baskets)} if options.baskets else {}
     kinds |= {"globox": partial(sound.globox, options.globox)} if options.globox else {}
     if options.experiments:
-        _line("sound data", "experiments", "failed", "warned", "by")
+        print_row("sound data", "experiments", "failed", "warned", "by")
         for name in options.only or kinds:
             _print_sound(name, kinds[name], options.experiments, options.seed, options.verbose)
 

@@ -32,6 +32,7 @@ DATA_CHECKS = (
     "entry_stopped",
     "shared_ids",
     "jump",
+    "shifted_rows",
 )
 
 
@@ -41,6 +42,10 @@ class Project:
     document: dict[str, Any]
     """abreport.toml, in which each source is the table of its name."""
     nights: list[date]
+
+
+def print_row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 @contextmanager
