@@ -77,11 +77,14 @@ class PrimaryByAge:
 
     @quiet
     def gain(self, cells: Flags) -> tuple[float, float]:
-        """The lift in these cells, signed so that more is better, and its standard error for independent rows."""
+        """The lift in these cells, signed so that more is better, and its standard error for independent rows.
+
+        The lift is NaN where the control has nothing.
+        """
         numerator, *denominator = (self.sums(volume.total, cells) for volume in self.volumes)
         level = numerator / denominator[0] if denominator else numerator
         error = np.sqrt(self.sums(self.volumes[0].squares, cells, 2).sum()) / np.abs(numerator.mean())
-        return float(self.sign * (level[1] - level[0]) / np.abs(level[0])), float(error)
+        return float(finite_or(self.sign * (level[1] - level[0]) / np.abs(level[0]), np.nan)), float(error)
 
     @quiet
     def control_by_age(self) -> Floats:

@@ -67,7 +67,7 @@ def shifted_rows(context: CheckContext) -> Check | None:
         return passed
     row_day, has_rows = table.cohorts.row_day, sum(each.units.sum(0) for each in table.volumes) > 0
     suspect = (row_day >= first) & (row_day < after)
-    if not table.gain(suspect)[0] > table.gain(~suspect)[0]:
+    if table.gain(~suspect)[0] > table.gain(suspect)[0] or np.isnan(table.gain(~suspect)[0]):
         # The challenger did worse in the run. Only if that began or ended the test can the other days be one fault.
         if first > row_day[has_rows].min() and after <= row_day[has_rows].max():
             return passed
