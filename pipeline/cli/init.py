@@ -41,8 +41,6 @@ def init(
     from pipeline.commands import init as command
     from pipeline.commands.init.answers import Answers, OpenQuestion
     from pipeline.commands.init.terminal import print_draft, prompt
-    from pipeline.config import load
-    from pipeline.config.days import day
 
     keys, spinner = source_keys(settings, _SETTINGS), ExitStack()
 
@@ -60,7 +58,6 @@ def init(
         asked = [key for key in _SETTINGS if f"{key} =" in str(error) or f"set {key}" in str(error)]
         raise DataError(f"{error} For init, write that as --set {asked[0]}=VALUE.") if asked else error from None
     options = f" --config {shlex.quote(str(config))}" if config != DEFAULT_CONFIG else ""
-    # As of yesterday, an old export would look like a feed that has stopped.
-    if last_day and last_day < day(None, load(config)):
+    if last_day:
         options += f" --as-of {last_day}"
     print_draft(draft, f"Wrote {config}. Next:", f"abreport check{options}", f"abreport run{options}")

@@ -13,7 +13,8 @@ from pipeline.commands.init.layout import arrange
 from pipeline.commands.init.profile import NeedsAllRows, profile
 from pipeline.commands.init.roles import roles
 from pipeline.commands.init.sampling import sample_of
-from pipeline.config.loading import from_options
+from pipeline.config.days import day
+from pipeline.config.loading import from_options, load
 from pipeline.model.errors import ConfigError, DataError
 from pipeline.sources.locations.stored_file import File
 
@@ -25,7 +26,7 @@ def init(
     settings: Mapping[str, str] = {},
     progress: Callable[[str], None] = lambda step: None,
 ) -> tuple[Draft, date | None]:
-    """Write the config, and return it with the last day of its data. `settings` are keys for every source."""
+    """Write the config, and return it with the last day of an old export. `settings` are keys for every source."""
     if target.exists():
         raise ConfigError(f"{target} exists, and init overwrites nothing. Name another file with --config FILE.")
     folder = target.absolute().parent.resolve()
@@ -51,7 +52,8 @@ def init(
             file.write(draft.text())
     except OSError as error:
         raise ConfigError(f"{target} cannot be written: {error.strerror}. Name another with --config FILE.") from None
-    return draft, last_day
+    # As of yesterday, an old export would look like a feed that has stopped.
+    return draft, last_day if last_day and last_day < day(None, load(target)) else None
 
 
 def _guess(
