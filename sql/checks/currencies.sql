@@ -3,7 +3,7 @@
 select distinct {{ label }} as currency_code
 from {{ reader.table.relation }}
 where
-    {{ label }} is not null
+    lower({{ label }}) not in ('null', 'na', 'n/a', 'nan', 'none', '\n', '-', '(not set)')
     {% if amount %}
     and case when {{ where }} then {{ amount }} end <> 0
     {% if time %}

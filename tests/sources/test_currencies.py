@@ -35,7 +35,7 @@ MIXED = "the metric spend would add up amounts in several currencies"
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
 def test_a_new_currency_is_found_without_reading_old_files(shop, monkeypatch, suffix):
     for day, currency in ((1, "EUR"), (2, " eur"), (3, "")):
-        shop.write(f"{day}.{suffix}", rows_of(day, currency=currency))
+        shop.write(f"{day}.{suffix}", rows_of(day, currency=currency)[:-1] + rows_of(day, currency="NULL")[-1:])
     assert outcome(shop) == (3 * SPENT, {})
     shop.write(f"4.{suffix}", rows_of(4, currency="JPY"))
     kept = outcome(shop)
