@@ -79,13 +79,13 @@ def test_a_guardrail_whose_events_keep_coming_has_less_of_its_data():
     assert check(analysed(aggregates, guardrails=["errors"]), "guardrail_pending").until > march(15)
 
 
-def baskets(small, large, **keys):
+def baskets(small, large, as_of=END, **keys):
     """A tenth of the control makes an order of 20, and a tenth one of 80. The challenger has these (share, amount)."""
     units = Units(14_000, 14_000)
     smalls, larges = units.hits(0.1, small[0]), ~units.hits(0.9, 1 - large[0])
     spend = smalls * np.where(units.variant, small[1], 20) + larges * np.where(units.variant, large[1], 80)
     metrics = {"basket": units.metric(spend, denominator=1.0 * (smalls | larges))}
-    return analysed(units.aggregates(END, metrics), primary="basket", **keys)
+    return analysed(units.aggregates(as_of, metrics), primary="basket", **keys)
 
 
 def test_a_ratio_does_not_win_while_its_numerator_falls():
@@ -96,6 +96,13 @@ def test_a_ratio_does_not_win_while_its_numerator_falls():
     assert baskets((0.1, 22), (0.1, 88)).verdict == "ship"
     assert baskets((0.08, 20), (0.1, 80), standing=True).verdict == "ship"
     assert baskets((0.03, 20), (0.1, 80), standing=True).verdict == "inconclusive"
+
+
+def test_an_early_ratio_needs_more_than_a_level_numerator():
+    level = (0.07, 20), (0.1, 87)
+    early = baskets(*level, as_of=march(14))
+    assert "Revenue itself may have fallen, so a win waits until about" in early.reason
+    assert march(15) < check(early, "falling_numerator").until < END and baskets(*level).verdict == "ship"
 
 
 def test_no_win_stands_beside_a_proven_cost():

@@ -13,13 +13,14 @@ import numpy as np
 from pipeline.analysis.decision.rule import DETECTABLE, GUARDRAIL_PENDING, LIKELY_HARM, Guardrail, is_pending
 from pipeline.analysis.decision.schedule import Schedule, spoiled
 from pipeline.analysis.measurement.measuring import OVERALL, Measured
+from pipeline.model.aggregates import Floats
 from pipeline.model.money import broadest_money
 from pipeline.model.results import ExperimentResult, MetricFacts, Row
-from pipeline.stats.arrays import take
+from pipeline.stats.arrays import Flags, take
 from pipeline.text import numbers, verdicts
 
-_LIKELY_FALL = 1.645
-"""The standard errors by which a ratio's numerator must have fallen to withdraw a win that stands."""
+_NUMERATOR_DOUBT = 1.645
+"""In standard errors: the rise in a ratio's numerator that the earliest win needs, and the fall that withdraws one."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,19 @@ class Contender:
 
     def day(self, day: date | None) -> str:
         return numbers.day_from(self.result.as_of, day)
+
+    def shares_ahead(self, guardrail: str | None = None) -> Floats:
+        """[night] The information fraction of the primary or a guardrail, from tonight until the finish."""
+        rule, tonight = self.timing.rule, self.timing.night
+        last = max(min(rule.calendar.planned_finish, rule.calendar.finishes_on), tonight)
+        nights = np.arange(tonight, int(last) + 1)
+        shares = np.broadcast_to(rule.share_in(nights, guardrail), (len(nights), rule.challengers))
+        return shares[:, self.index].clip(1e-9)
+
+    def first_night(self, is_free: Flags) -> date | None:
+        """The first of the nights of `shares_ahead` on which a hold is expected to have ended."""
+        has_one = is_free.any() and not self.is_over
+        return date.fromordinal(self.timing.night + int(is_free.argmax())) if has_one else None
 
     def doubted(self, hold: str) -> list[str]:
         """The guardrails for which the rule has this hold."""
@@ -161,20 +175,16 @@ def likely_harm(contender: Contender) -> Iterator[Hold]:
 
 def guardrail_pending(contender: Contender) -> Iterator[Hold]:
     """A guardrail without a margin that has not yet ruled out the harm that the plan can detect."""
-    rule, tonight, index = contender.timing.rule, contender.timing.night, contender.index
+    rule, index = contender.timing.rule, contender.index
     said_already = () if LIKELY_HARM in rule.overruled else contender.doubted(LIKELY_HARM)
     for measured in contender.metrics:
         name = measured.facts.name
         if name not in contender.doubted(GUARDRAIL_PENDING) or name in said_already:
             continue
-        last = max(min(rule.calendar.planned_finish, rule.calendar.finishes_on), tonight + 1)
-        nights = np.arange(tonight, int(last) + 1)
-        shares = np.broadcast_to(rule.share_in(nights, name), (len(nights), rule.challengers))[:, index].clip(1e-9)
+        shares = contender.shares_ahead(name)
         # The date assumes that the rows still to come show no difference.
         z = measured.position.z[OVERALL][index] * np.sqrt(shares[0] / shares)
-        free = nights[1:][~is_pending(z, shares)[1:]]
-        until = date.fromordinal(int(free[0])) if len(free) and not contender.is_over else None
-
+        until = contender.first_night(~is_pending(z, shares))
         effect = take(measured.effect, (index, 0))
         harm = float(DETECTABLE * effect.standard_error * np.sqrt(shares[0]))
         size = (
@@ -200,21 +210,32 @@ def falling_numerator(contender: Contender) -> Iterator[Hold]:
     primary, index, timing = contender.primary, contender.index, contender.timing
     if primary.numerator is None or not primary.position.above[OVERALL][index]:
         return
-    effect, top = take(primary.numerator, index), primary.facts.parts[0]
-    stands = np.broadcast_to(timing.standing.winner, timing.rule.challengers)[index]
+    effect, (top, bottom) = take(primary.numerator, index), primary.facts.parts
     # A negative break-even is a loss that has been declared acceptable.
-    floor = min(timing.rule.break_even, 0) * abs(effect.control_mean) - stands * _LIKELY_FALL * effect.standard_error
-    if effect.difference < floor:
-        size = f" by about {numbers.lift(float(effect.lift), signed=False)}" if effect.control_mean else ""
-        yield Hold(
-            "falling_numerator",
-            primary.facts.name,
-            f"{top.title} itself has fallen{size}",
-            "" if contender.is_over else ", so a win waits for it to recover",
-            needs_data=True,
-            remedy=f"{primary.facts.title} then rises only because {primary.facts.parts[1].title} falls faster. "
-            f"If {top.title} is what matters, make it the primary.",
-        )
+    gain = effect.difference - min(timing.rule.break_even, 0) * abs(effect.control_mean)
+    error = effect.standard_error
+    if np.broadcast_to(timing.standing.winner, timing.rule.challengers)[index]:
+        is_short, until = gain < -_NUMERATOR_DOUBT * error, None
+    else:
+        # An early night needs more than a level estimate, or one lucky night among many would let a real fall through.
+        shares = contender.shares_ahead()
+        short = gain < _NUMERATOR_DOUBT * (1 - shares) * error * np.sqrt(shares[0] / shares)
+        is_short, until = short[0], contender.first_night(~short)
+    if not is_short:
+        return
+    size = f" by about {numbers.lift(float(effect.lift), signed=False)}" if effect.control_mean else ""
+    seen = f"{top.title} itself has fallen{size}" if gain < 0 else f"{top.title} itself may have fallen"
+    wait = f"until about {contender.day(until)}" if until else "for it to recover"
+    yield Hold(
+        "falling_numerator",
+        primary.facts.name,
+        seen,
+        "" if contender.is_over else f", so a win waits {wait}",
+        until=until,
+        needs_data=not until,
+        remedy=f"{primary.facts.title} also rises when {bottom.title} falls faster than {top.title}. "
+        f"If {top.title} is what matters, make it the primary.",
+    )
 
 
 def proven_cost(contender: Contender) -> Iterator[Hold]:
