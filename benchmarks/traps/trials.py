@@ -98,7 +98,7 @@ def late_rows(random: Generator) -> Trial:
     return _delayed(random, _shop(random, 0, windows=[0, 1, 3]), [random.uniform(0.3, 1), 0])
 
 
-def _regulars(random: Generator, first_week: float, later: float) -> Trial:
+def regulars(random: Generator, first_week: float, later: float) -> Trial:
     entered_at, arm = people = _people(random, 6_000, 20_000, 28)
     rows = _steady(random, len(arm), random.uniform(0.1, 0.3), 35)
     age = rows.at - entered_at[rows.unit]
@@ -109,7 +109,7 @@ def _regulars(random: Generator, first_week: float, later: float) -> Trial:
 
 def novelty(random: Generator) -> Trial:
     """+20% to +40% in a unit's first week, and −10% to −20% after it."""
-    return _regulars(random, random.uniform(0.2, 0.4), -random.uniform(0.1, 0.2))
+    return regulars(random, random.uniform(0.2, 0.4), -random.uniform(0.1, 0.2))
 
 
 def ratio(random: Generator) -> Trial:
@@ -147,7 +147,7 @@ def large_and_varying(random: Generator) -> Trial:
 
 def lasting_gain(random: Generator) -> Trial:
     lift = random.uniform(0.1, 0.3)
-    return _regulars(random, lift, lift)
+    return regulars(random, lift, lift)
 
 
 def _of_real_rows(random: Generator, entered_at: Floats, rows: Events, days: int, windows: list[int]) -> Trial:

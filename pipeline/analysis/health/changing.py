@@ -1,6 +1,6 @@
 """Checks on rows that an earlier night counted, and that have since changed or gone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -77,11 +77,14 @@ def _changes(context: CheckContext, volume: FilterVolume) -> _Changes | None:
 def changing_rows(context: CheckContext) -> Check | None:
     """Uneven changes hold a win that they could undo, even one that stands. Even ones only make it provisional."""
     found = [changes for volume in context.filters if (changes := _changes(context, volume))]
-    challenger = contender(context)
-    for changes in found if challenger is not None else ():
-        assert challenger is not None
-        if changes.p_value(challenger) < _UNEVEN and _could_undo(context, changes, challenger):
+    challengers, leader = range(len(context.titles) - 1), contender(context)
+    uneven = [(each, at) for each in found for at in challengers if each.p_value(at) < _UNEVEN / len(challengers)]
+    for changes, challenger in uneven:
+        if challenger == leader and _could_undo(context, changes, challenger):
             return _held(context, changes, challenger)
+    for changes, challenger in uneven:
+        if changes.revisions.changed_on == context.tonight and not context.is_invalid:
+            return _uneven(context, changes, challenger, "Until the latest days have settled, the lift is biased.")
     largest = max(found, key=lambda each: np.abs(each.rates.sum(1)).mean(), default=None)
     if largest is None or abs(size := float(largest.rates.sum(1).mean())) < _WORTH_TELLING:
         return None
@@ -119,21 +122,25 @@ def _length(changes: _Changes) -> str:
 
 
 def _held(context: CheckContext, changes: _Changes, challenger: int) -> Check:
+    harm = "The days that have not settled could undo the win, so it is held back until they have."
+    held, finishes_on = replace(_uneven(context, changes, challenger, harm), holds_win=True), context.result.finishes_on
+    if finishes_on is None or changes.is_open_ended:
+        return held
+    return replace(held, until=max(finishes_on + timedelta(changes.delay), context.tonight + timedelta(1)))
+
+
+def _uneven(context: CheckContext, changes: _Changes, challenger: int, harm: str) -> Check:
     volume, title = changes.volume, context.title(changes.volume.metric)
     control, own = (numbers.lift(float(changes.rates[arm].sum())) for arm in (0, challenger + 1))
-    variant, has_end = context.titles[challenger + 1], context.result.finishes_on is not None
-    settled = volume.counted_through if context.result.finished else context.result.finishes_on or date.min
-    until = max(settled + timedelta(changes.delay), context.tonight + timedelta(1))
+    variant = context.titles[challenger + 1]
     return Check(
         check="changing_rows",
         status="warn",
         p_value=changes.p_value(challenger),
-        holds_win=True,
-        until=until if has_end and not changes.is_open_ended else None,
         summary=f"past data on {title} is still changing, and not alike for {variant} and {context.titles[0]}",
         message=f"After a day is first counted, its rows of {title} change by {control} in {context.titles[0]} and by "
-        f"{own} in {variant}, over {_length(changes)}, as late events or refunds would make them. The days that have "
-        f'not settled could undo the win, so it is held back until they have. Write settles = "{changes.delay}d"'
+        f"{own} in {variant}, over {_length(changes)}, as late events or refunds would make them. {harm} "
+        f'Write settles = "{changes.delay}d"'
         f"{' or longer' * changes.is_open_ended} under [sources.{volume.source}], to count only settled days.",
     )
 

@@ -92,6 +92,7 @@ def shifted_rows(context: CheckContext) -> Check | None:
     )
 
 
+@quiet
 def other_rows(context: CheckContext) -> Check | None:
     """A loss that is there from the first day looks like an effect, except that it spares no other event."""
     challenger, arms = contender(context), context.aggregates.other_rows
