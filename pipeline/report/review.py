@@ -31,7 +31,7 @@ class Standing:
         holds = {
             "shipped": bool(verdicts.shipped(result)),
             "waiting": self.is_current and state == "ship",
-            "overdue": self.is_current and (schedule.reminder(result) or "").startswith("Overdue"),
+            "overdue": self.is_current and bool(schedule.days_overdue(result)),
             "held": self.is_current and is_held(result),
             "running": self.is_current and state in ("keep_running", "holdout", "upcoming"),
             "repair": self.is_current and state in ("invalid", "error"),

@@ -55,10 +55,17 @@ def reminder(experiment: ExperimentResult) -> str | None:
         return (
             None if experiment.verdict in ("ship", "keep_control") else "It has no end date, so it could run for ever."
         )
-    waited = (experiment.as_of - (experiment.finishes_on or experiment.end)).days
-    if experiment.finished and waited >= _GRACE:
+    if waited := days_overdue(experiment):
         return f"Overdue: it finished {numbers.count(waited, 'day')} ago, and no decision is recorded."
     return None
+
+
+def days_overdue(experiment: ExperimentResult) -> int | None:
+    """The days since it finished, once it has waited too long for its decision."""
+    if not (experiment.finished and experiment.as_of and experiment.end) or experiment.decision:
+        return None
+    waited = (experiment.as_of - (experiment.finishes_on or experiment.end)).days
+    return waited if waited >= _GRACE else None
 
 
 def finality(experiment: ExperimentResult) -> str | None:

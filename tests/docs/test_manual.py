@@ -82,7 +82,8 @@ def test_every_command_has_an_example_and_its_options_are_explained(name):
 def tables(key=(), heading=""):
     """(heading, keys) for each kind of table in a config."""
     plain = set()
-    for name in table_at(key)["properties"]:
+    # [defaults] has the keys of an experiment.
+    for name in table_at(key)["properties"].keys() - {"defaults"}:
         inner = next((at for at in ((*key, name), (*key, name, 0)) if "properties" in table_at(at)), None)
         if inner:
             yield from tables(inner, f"{heading}.{name}".lstrip("."))

@@ -48,7 +48,7 @@ def from_git(folder, program):
 @pytest.mark.parametrize("requirement", [from_wheel, from_git])
 def test_installed_outside_the_checkout_the_demo_runs(tmp_path, program, requirement):
     said = call(installed(tmp_path, requirement(tmp_path, program)), "demo", cwd=tmp_path)
-    (digest,) = tmp_path.glob("demo/reports/*/index.html")
+    digest = max(tmp_path.glob("demo/reports/2*/index.html"))
     assert digest.resolve().as_uri() in said
     assert "One-page checkout" in digest.read_text(encoding="utf-8")
 

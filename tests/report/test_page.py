@@ -154,7 +154,8 @@ def test_every_file_is_small_readable_and_links_only_to_what_exists(shop, awkwar
             assert ElementTree.parse(path).findtext("{*}title")
         if path.suffix in (".html", ".md"):
             page = read(path)
-            assert path.stat().st_size < 500_000 and "script" not in page.tags
+            assert path.stat().st_size < 500_000
+            assert page.tags.count("script") == (path.parent.name == "reports"), "only the archive has one"
             assert not UNREADABLE.search(before_sql(page.text)), path
             assert all((path.parent / link).is_file() for link in page.links if not link.startswith(("#", "data:")))
 

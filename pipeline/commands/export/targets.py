@@ -12,7 +12,7 @@ from pipeline.commands.export.tables import TABLES
 from pipeline.model.errors import ConfigError, DataError
 from pipeline.sources.extras import library
 from pipeline.sources.locations.addresses import Address
-from pipeline.sources.locations.sqlalchemy_databases import _connect
+from pipeline.sources.locations.sqlalchemy_databases import connect
 from pipeline.sql_rendering import literal
 
 _ROWS_A_BATCH = 2_000
@@ -80,7 +80,7 @@ def _to_database(address: Address, connection: DuckDBPyConnection) -> None:
         for name, columns in TABLES.items()
     ]
     try:
-        with _connect(sa, address.text, {}) as database:
+        with connect(sa, address.text, {}) as database:
             inspector = sa.inspect(database)
             held = {
                 table: [column["name"].lower() for column in inspector.get_columns(table.name)]

@@ -80,7 +80,7 @@ class SqlAlchemyDatabase:
         """SQLAlchemy, a connection, and a list for the cursors that stream from it."""
         sa = library("sqlalchemy", "sqlalchemy", "this `database`")
         cursors: list[Any] = []
-        with _connect(sa, self.address, self.connect_args) as connection:
+        with connect(sa, self.address, self.connect_args) as connection:
             try:
                 if connection.dialect.name in _HAVE_READ_ONLY:
                     connection.exec_driver_sql("set transaction read only")
@@ -98,7 +98,7 @@ class SqlAlchemyDatabase:
                 raise DataError.quoting("its database refused the query", _gist(error)) from None
 
 
-def _connect(sa: Any, address: str, connect_args: Mapping[str, object]) -> Any:
+def connect(sa: Any, address: str, connect_args: Mapping[str, object]) -> Any:
     if not find_spec("MySQLdb"):
         address = re.sub(r"^(mysql|mariadb)://", r"\1+pymysql://", address)
     try:
