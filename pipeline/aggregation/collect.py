@@ -168,10 +168,10 @@ class _SegmentRows:
             return self._number(pair) if pair in self._numbers else n * means[total] * (1 - means[before])
 
         places = range(1, len(means))
-        mean = np.moveaxis([[means[at], means[at - 1]] for at in places], 1, -1)
-        scatters = [
-            [[scatter(at, at), scatter(at, at - 1)], [scatter(at, at - 1), scatter(at - 1, at - 1)]] for at in places
-        ]
+        mean = np.stack([means[1:], means[:-1]], -1)
+        scatters = np.array(
+            [[[scatter(at, at), scatter(at, at - 1)], [scatter(at, at - 1), scatter(at - 1, at - 1)]] for at in places]
+        )
         cells = Moments(OUTCOMES, np.stack([n] * len(places)), mean, np.moveaxis(scatters, (1, 2), (-2, -1)))
         return cells[:, :, :, :, self._plan.closed_windows(columns.last_entry) :].pool(4).pool(2)
 
