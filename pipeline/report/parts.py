@@ -30,13 +30,13 @@ def _rows(metric: MetricFacts) -> str:
 
 
 def labelled(effect: ShownEffect) -> list[tuple[str, LiftPart]]:
-    """Each part that has a lift, with its words. A part that is 1 in both variants explains nothing."""
+    """Each part that has a lift, with its words. Outside a funnel, a part that is 1 in both variants is left out."""
     metric, experiment = effect.metric, effect.experiment
     rows = "amounts" if experiment.shape == "units" else _rows(metric)
     parts = [
         (factor.label.format(units=experiment.unit_name, rows=rows, step=_quoted(part.name)), part)
         for factor, part in zip(KINDS[metric.kind].parts(metric.steps), effect.row.parts, strict=False)
-        if not part.control_mean == part.mean == 1
+        if metric.steps or not part.control_mean == part.mean == 1
     ]
     return parts if len(parts) > 1 and all(part.lift is not None for _, part in parts) else []
 
@@ -54,7 +54,7 @@ def lift(part: LiftPart) -> str:
 
 def _has_moved(part: LiftPart) -> bool:
     if part.lift_low is None and part.lift_high is None:
-        return abs(part.lift or 0) > 1e-9 and part.mean not in (0, 1) and part.control_mean != 1
+        return abs(part.lift or 0) > 1e-9
     return (part.lift_low or 0) > 0 or (part.lift_high or 0) < 0
 
 

@@ -48,7 +48,7 @@ def _findings(experiment: ExperimentResult) -> list[tuple[str, str]]:
     if not ranked:
         return []
     several = len(ranked) > 1
-    facts = [("Evidence", _evidence(effect)) for effect in effects.leading(experiment)[:1]]
+    facts = [("Evidence", " ".join(map(_evidence, effects.leading(experiment)[:_MOST_CHALLENGERS])))]
     facts += [
         (
             "Ruled out" + (f" for {effect.variant}" if several else ""),

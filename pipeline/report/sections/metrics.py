@@ -17,6 +17,8 @@ _INTERVALS = (
 _MOST_OTHERS = 5
 """The comparisons in view beside those of the primary."""
 
+_RAMP = "Unadjusted values mix periods with different splits, so they can point the wrong way. Go by the lift."
+
 _ADJUSTED = "A value above an unadjusted one allows for the units’ own past or for a ramp, as do its lift and tests."
 
 
@@ -52,6 +54,8 @@ def section(experiment: ExperimentResult) -> PageSection:
     if rest := [each for each in rows if id(each[0]) not in in_view]:
         blocks.append(Folded(numbers.count(len(rest), "more comparison"), [table(rest)]))
     adjusted = any(effect.row.adjusted_mean is not None for effect in shown)
+    if experiment.phases:
+        blocks.append(Paragraph(_RAMP, "note"))
     notes = [_INTERVALS, _ADJUSTED if adjusted else "", _traffic_saved(experiment, shown)]
     blocks.append(Folded("How to read this table", [Paragraph(note, "note") for note in notes if note]))
     return PageSection("metrics", "Metrics", blocks)

@@ -105,6 +105,4 @@ def _segments_differ(experiment: ExperimentResult, test: SegmentTest | None) -> 
         verdict = "The effect may differ between these, but this early that could be luck"
     else:
         verdict = "The data does not show that the effect differs between these"
-    return (
-        f"{verdict} ({numbers.p_equals(p)}). The last column asks another question: is there any effect in that group?"
-    )
+    return f"{verdict} ({numbers.p_equals(p)}). A group’s own p asks only whether there is any effect in it."
