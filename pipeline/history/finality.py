@@ -31,9 +31,8 @@ def with_stillness(tonight: Record, result: ExperimentResult, earlier: Record, d
 
 def is_final(result: ExperimentResult, day: date) -> bool:
     """It has stood still for a week with sound data, or has been over for so long that it is final anyway."""
-    over_on = min(
-        filter(None, (result.finished and result.finishes_on, result.decision and result.decision.on)), default=None
-    )
+    ends = (result.finishes_on if result.finished else None, result.decision.on if result.decision else None)
+    over_on = min(filter(None, ends), default=None)
     if over_on is None:
         return False
     still_since = record.of(result).still_since or over_on

@@ -13,7 +13,7 @@ import pipeline
 from benchmarks.faults import reading
 from benchmarks.traps import nights, trials
 from benchmarks.traps.restart import restarted
-from pipeline.analysis.health.shift import most_shifted_run
+from pipeline.analysis.health.shift import shifted_runs
 from pipeline.config import Config
 from tests.analysis.building import check
 from tests.analysis.test_broken_exports import WIN, findings, night, without
@@ -83,18 +83,15 @@ def test_a_gain_confined_to_the_first_week_ships_at_the_finish():
 
 def test_the_shift_of_one_age_is_the_chi_squared_of_its_run():
     units = np.array([[100, 110, 60, 55], [105, 95, 100, 108]], float)
-    z, first, after = most_shifted_run(units[..., None], np.ones((2, 4)))
-    table = units.reshape(2, 2, 2).sum(2)
-    assert z**2 == pytest.approx(chi2_contingency(table, correction=False).statistic) and (first, after) in {
-        (0, 2),
-        (2, 4),
-    }
+    runs = shifted_runs(units[..., None] * 4, np.ones((2, 4)))
+    z = chi2_contingency(4 * units.reshape(2, 2, 2).sum(2), correction=False).statistic ** 0.5
+    assert runs == [(pytest.approx(-z), 0, 2), (pytest.approx(z), 2, 4)]
 
 
 def test_an_effect_that_follows_age_and_a_ramp_are_no_shift():
     entered = np.array([[1000.0] * 10, [50] * 5 + [1000] * 5])
     units = entered[..., None] * np.array([[0.2, 0.1, 0.1], [0.4, 0.1, 0.02]])[:, None]
-    assert abs(most_shifted_run(units, entered)[0]) < 0.01
+    assert shifted_runs(1000 * units, entered) == []
 
 
 def test_a_win_that_rests_on_days_when_the_control_lost_half_its_rows_is_held():

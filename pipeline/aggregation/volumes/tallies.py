@@ -26,7 +26,8 @@ _ROUNDS = 3
 def _tally(counts: Counts) -> Tally:
     """From [variant, place, column]."""
     grids = {name: counts[..., column] for column, name in enumerate(_COLUMNS)}
-    return Tally(**{name: tuple(map(tuple, grid.tolist())) for name, grid in grids.items() if grid.any()})
+    filled: dict[str, Any] = {name: _nested(grid) for name, grid in grids.items() if grid.any()}
+    return Tally(**filled)
 
 
 def by_segment(rows: Rows, variants: int, segment: int) -> SegmentTally:
@@ -86,7 +87,7 @@ def by_day(
     return tally, _nested(usual.round(2))
 
 
-def _nested(array: Floats) -> tuple[tuple[float, ...], ...]:
+def _nested(array: Floats | Counts) -> tuple[tuple[Any, ...], ...]:
     return tuple(map(tuple, array.tolist()))
 
 

@@ -10,7 +10,7 @@ from pipeline.analysis.health.context import CheckContext
 from pipeline.analysis.measurement.questions import WEEK, by_period
 from pipeline.model.cohorts import AGES
 from pipeline.model.results import Check
-from pipeline.stats.arrays import quiet
+from pipeline.stats.arrays import Z_95, quiet
 from pipeline.text import numbers
 
 _ONE_SIDED_95 = 1.645
@@ -34,7 +34,7 @@ class _Balance:
 
     @property
     def is_shown_to_pay(self) -> bool:
-        lowest = self.later_gain - _ONE_SIDED_95 * self.later_error
+        lowest = self.later_gain - Z_95 * self.later_error
         return self.total(lowest if lowest > -1 else -1) > 0
 
     @property
@@ -43,7 +43,7 @@ class _Balance:
 
 
 def novelty(context: CheckContext) -> Check | None:
-    """A new win must be shown to pay. At the planned finish, or once it stands, only a likely loss holds it."""
+    """A new win must be shown to pay. One that stands must seem to, and at the finish only a likely loss holds it."""
     challenger, timing = contender(context), context.timing
     parts = context.config.parts(context.experiment.primary)
     if challenger is None or context.result.shape != "events" or any(_days(part.after) >= WEEK for part in parts):
@@ -53,7 +53,7 @@ def novelty(context: CheckContext) -> Check | None:
     if not (table and balance):
         return None
     finish = min(timing.rule.calendar.finishes_on, timing.rule.calendar.planned_finish)
-    may_wait = timing.night < finish and not np.any(timing.standing.winner)
+    may_wait = timing.night < finish and (not np.any(timing.standing.winner) or balance.total(balance.later_gain) < 0)
     if balance.is_shown_to_pay or not (may_wait or balance.is_likely_to_lose):
         return Check(check="novelty", status="ok", message="Later weeks are not expected to undo the gain.")
 
@@ -127,7 +127,7 @@ def _error_of_units(context: CheckContext, table: PrimaryByAge, challenger: int,
         return np.nan
     first_week = weeks.effect.standard_error[challenger, 0] / np.abs(weeks.effect.control_mean[challenger, 0])
     is_seen, entered = table.cohorts.is_seen, table.entered.sum(0)
-    has_a_week, days = is_seen[:, ~is_later].all(1), is_seen[:, is_later].sum(1)
+    has_a_week, days = is_seen[:, ~is_later][:, -1], is_seen[:, is_later].sum(1)
     of_events = table.gain(has_a_week[:, None] & ~is_later)[1]
     between_units = np.maximum(first_week**2 - of_events**2, 0) * (entered @ has_a_week)
     return float(np.sqrt(table.gain(is_later)[1] ** 2 + between_units * (entered @ days**2) / (entered @ days) ** 2))
@@ -145,5 +145,5 @@ def _shown_by(context: CheckContext, table: PrimaryByAge, balance: _Balance) -> 
     later_rows = later_days * balance.later_volume / (AGES - first_later)
     errors = table.gain(is_early)[1] * np.sqrt(early_rows / later_rows)
     room = balance.early_gain * (1 + balance.early_volume / balance.later_volume)
-    enough = ahead[_ONE_SIDED_95 * errors < room]
+    enough = ahead[Z_95 * errors < room]
     return context.aggregates.as_of + timedelta(int(enough[0]) if len(enough) else AGES)

@@ -35,7 +35,7 @@ def with_revisions(volumes: Volumes, tonight: date, earlier: ExperimentResult | 
 def sizes(volume: FilterVolume, typical_amount: float) -> Floats:
     """[variant, day] Its rows or, given a typical amount, its amounts in rows of that size."""
     if typical_amount and volume.by_day.amount:
-        return np.array(volume.by_day.amount) / typical_amount
+        return np.asarray(np.divide(volume.by_day.amount, typical_amount))
     return np.array(volume.by_day.rows, float)
 
 

@@ -10,14 +10,15 @@ from pipeline.analysis.health.context import CheckContext
 from pipeline.model.aggregates import Floats
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import Check
-from pipeline.stats.arrays import finite_or, quiet
+from pipeline.stats.arrays import Flags, finite_or, quiet
 from pipeline.stats.classical import z_test
 from pipeline.stats.effect import effect
 from pipeline.text import numbers
 
-_SHIFTED = 4.2
-"""The Z of the most unusual run of days. Every run is tried on every night."""
-_SHOWN_ELSEWHERE = 1.645
+_SHIFTED, _STILL_SHIFTED = 4.2, 3.5
+"""The Z of an unusual run of days. Every run is tried on every night, and far fewer go on through the last day."""
+_SHOWN_ELSEWHERE = 2.58
+"""The z of the gain on the other days. It is tried on every night too, and takes rows as independent."""
 _LARGE_GAP = 0.1
 _MOST_EDGES = 60
 """A long experiment's runs begin and end on every second or third day, so that their number stays small."""
@@ -25,13 +26,13 @@ _FITTING_ROUNDS = 8
 
 
 @quiet
-def most_shifted_run(units: Floats, entered: Floats) -> tuple[float, int, int]:
-    """(Z, first day, day after) of the run of days in which the challenger's share of rows is most unusual.
+def shifted_runs(units: Floats, entered: Floats) -> list[tuple[float, int, int]]:
+    """(Z, first day, day after) of the runs of days with the challenger's highest and lowest share, if unusual.
 
     `units` is [2, day of entry, age] and `entered` [2, day of entry]. Effects follow a unit's age, so one ratio of
     the arms is fitted for each age, and faults follow the calendar, so the residuals are added up by the row's day.
     """
-    both, odds = units.sum(0) * entered.all(0)[:, None], finite_or(entered[1] / entered[0], 1)[:, None]
+    both, odds = units.sum(0) * (entered.min(0) > 0)[:, None], finite_or(entered[1] / entered[0], 1)[:, None]
     own = units[1] * (both > 0)
     ratio = np.ones(units.shape[2])
     for _ in range(_FITTING_ROUNDS):
@@ -49,32 +50,32 @@ def most_shifted_run(units: Floats, entered: Floats) -> tuple[float, int, int]:
     variance = (inside * finite_or(1 - inside / variances[-1], 0)).sum(1)
     # The normal approximation needs some rows, both inside the run and outside it.
     z = np.where(variance >= 5, (residuals.sum(1)[after] - residuals.sum(1)[first]) / np.sqrt(variance), 0)
-    best = int(np.abs(z).argmax())
-    return float(z[best]), int(first[best]), int(after[best])
+    strength = z / np.where(after == days, _STILL_SHIFTED, _SHIFTED)
+    extremes = {int(strength.argmax()), int(strength.argmin())}
+    return [(float(z[at]), int(first[at]), int(after[at])) for at in sorted(extremes) if abs(strength[at]) > 1]
 
 
 def shifted_rows(context: CheckContext) -> Check | None:
-    """Real effects vary from week to week too, so it speaks only where the win rests on the unusual days."""
-    challenger, primary = contender(context), context.metrics[0].facts
+    """Real effects vary from week to week too, so it speaks only of a large shift on which the win rests."""
+    challenger = contender(context)
     table = None if challenger is None else PrimaryByAge.of(context, challenger, followed=False)
     if challenger is None or table is None:
         return None
-    z, first, after = max(
-        (most_shifted_run(each.units, table.entered) for each in table.volumes), key=lambda run: abs(run[0])
-    )
-    passed = Check(check="shifted_rows", status="ok", message="The gain does not rest on a run of unusual days.")
-    if abs(z) <= _SHIFTED:
-        return passed
-    row_day, has_rows = table.cohorts.row_day, sum(each.units.sum(0) for each in table.volumes) > 0
-    suspect = (row_day >= first) & (row_day < after)
-    if table.gain(~suspect)[0] > table.gain(suspect)[0] or np.isnan(table.gain(~suspect)[0]):
-        # The challenger did worse in the run. Only if that began or ended the test can the other days be one fault.
-        if first > row_day[has_rows].min() and after <= row_day[has_rows].max():
-            return passed
-        suspect = ~suspect
-    (inside, _), (outside, error) = table.gain(suspect), table.gain(~suspect)
-    if not outside - context.experiment.break_even < _SHOWN_ELSEWHERE * error:
-        return passed
+    row_day = table.cohorts.row_day
+    for z, first, after in (run for each in table.volumes for run in shifted_runs(each.units, table.entered)):
+        suspect = (row_day >= first) & (row_day < after)
+        (inside, _), (outside, error) = table.gain(suspect), table.gain(~suspect)
+        # A lift is NaN where the control has no rows.
+        is_large = not inside - outside < _LARGE_GAP * (1 + table.sign * outside)
+        if is_large and outside - context.experiment.break_even < _SHOWN_ELSEWHERE * error:
+            return _held(context, table, challenger, suspect, z)
+    return Check(check="shifted_rows", status="ok", message="The gain does not rest on a run of unusual days.")
+
+
+def _held(context: CheckContext, table: PrimaryByAge, challenger: int, suspect: Flags, z: float) -> Check:
+    primary, row_day = context.metrics[0].facts, table.cohorts.row_day
+    (inside, _), (outside, _) = table.gain(suspect), table.gain(~suspect)
+    has_rows = np.sum([each.units for each in table.volumes], (0, 1)) > 0
     days = tuple(table.cohorts.first_day + timedelta(int(day)) for day in np.unique(row_day[suspect & has_rows]))
     variant, when = context.titles[challenger + 1], wording.days(days)
     return Check(
