@@ -160,7 +160,10 @@ class ShownEffect:
         if not self.is_gain or self.row.segment is not None:
             return False
         holding = (check for check in self.experiment.health if check.holds_win and check.status == "warn")
-        worn_off = any(self.row.variant in check.worn_off for check in holding)
+        # `novelty` gives a date where it only waits for later days, and none where they show a likely loss.
+        worn_off = any(
+            self.row.variant in each.worn_off or (each.check == "novelty" and not each.until) for each in holding
+        )
         return self.is_net_loss or (worn_off and self.row.role == "primary")
 
     @cached_property

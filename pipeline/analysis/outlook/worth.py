@@ -63,6 +63,7 @@ def appraise(result: ExperimentResult, metrics: Sequence[Measured], aggregates: 
     return replace(result, results=tuple(rows), monthly_units=month.units if month else None)
 
 
+@quiet
 def _month_sum(
     result: ExperimentResult, facts: MetricFacts, month: Month, gain: Gain, challenger: int
 ) -> MonthSum | None:
