@@ -48,6 +48,9 @@ def novelty(context: CheckContext) -> Check | None:
     parts = context.config.parts(context.experiment.primary)
     if challenger is None or context.result.shape != "events" or any(_days(part.after) >= WEEK for part in parts):
         return None
+    # A second finding of the same novelty would only give readers a second, slightly different pair of lifts.
+    if any(each.check == "wearing_off" and each.status == "warn" and each.holds_win for each in context.findings):
+        return None
     table = PrimaryByAge.of(context, challenger, followed=True)
     balance = table and _balance(context, table, challenger)
     if not (table and balance):
