@@ -15,7 +15,7 @@ import pytest
 from pipeline.config import load
 from pipeline.model.errors import ConfigError
 from tests.onboarding import exports
-from tests.onboarding.exports import EVEN, RATE, USERS, means
+from tests.onboarding.exports import EVEN, RATE, SPEND, USERS, means
 
 COLOURS = USERS.arm.map({"control": "rot", "treatment": "blau"})
 UNCLEAR = pd.DataFrame(
@@ -74,6 +74,7 @@ def table(**columns):
 
 
 CLICKS = pd.concat([table(clicked=np.random.default_rng(seed).integers(0, 2, 600)) for seed in range(6)])
+SPOILT_FLAG = np.where(USERS.index == USERS.bought.idxmin(), "?", USERS.bought.astype(int).astype(str))
 CLICK_RATE = CLICKS.groupby("arm").clicked.mean()
 
 
@@ -87,9 +88,20 @@ CLICK_RATE = CLICKS.groupby("arm").clicked.mean()
         (table(clicked=USERS.index % 3 == 0, enrolled=USERS.bought), "enrolled", RATE),
         (table(purchased=USERS.index % 3 == 0, converted=USERS.bought), "converted", RATE),
         (table(age=20 + USERS.index % 2), "age", [20, 21]),
+        (table(signup=USERS.index < 9, converted=SPOILT_FLAG), "converted 1", RATE),
         (CLICKS, "clicked per row", CLICK_RATE),
     ],
-    ids=["events", "no times", "two values", "a mark", "a step", "two goals", "an attribute", "many rows a user"],
+    ids=[
+        "events",
+        "no times",
+        "two values",
+        "a mark",
+        "a step",
+        "two goals",
+        "an attribute",
+        "a bad cell",
+        "many rows a user",
+    ],
 )
 def test_a_primary_that_is_not_plain_is_never_guessed(start, rows, primary, expected):
     with pytest.raises(ConfigError, match=f"--primary {primary.replace(' ', '_')} "):
@@ -141,6 +153,18 @@ def test_rows_that_share_an_order_and_differ_in_a_flag_get_no_key(start):
 def test_a_bad_cell_in_a_column_that_was_only_considered_stops_nothing(start, name, good, bad):
     rows = table(converted=USERS.bought, **{name: np.select([USERS.index == 7, USERS.index % 4 == 0], [bad, good], "")})
     assert means(start({"data.csv": rows})[2]["test"]) == list(RATE)
+
+
+def test_a_lesser_date_with_a_bad_cell_is_not_the_time(start):
+    rows = table(converted=USERS.bought, signup_date=np.where(USERS.index == 7, "2026-13-45", "2026-03-02"))
+    _, text, night = start({"data.csv": rows})
+    assert means(night["test"]) == list(RATE) and "signup_date is not used" in text
+
+
+def test_copied_orders_count_once_whatever_their_id_is_called(start):
+    exposures, orders = exports.tables(USERS)
+    orders = pd.concat([orders.assign(Beleg=[f"B-{number}" for number in orders.index])] * 4)
+    assert means(start({"exposures.csv": exposures, "orders.csv": orders})[2]["test"], "order_total") == list(SPEND)
 
 
 def test_the_event_that_is_the_exposure_is_no_outcome_by_itself(start):

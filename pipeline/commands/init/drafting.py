@@ -186,14 +186,14 @@ class Drafter:
                 f"Every row has some {paid[0].name}. If only buyers have rows, a variant that gets more people to buy "
                 "for less is shown as a loss: add the file of everyone who saw a variant."
             )
-        is_copied = bool(own.unit and repeats and are_copies(self.typed, own, own.unit))
+        is_copied = bool(own.unit and repeats and any(metrics.of_columns(own)) and are_copies(self.typed, own, own.unit))
         # With many rows a unit, they are its visits; with about one, that row holds all that the unit did.
         units = sum(sum(test.units.values()) for test in tests)
         has_visits = not is_copied and repeats > units / 10
         candidates = [*metrics.of_columns(own, per_row=has_visits or own.is_grouped)]
         if own.time and has_visits and not own.is_grouped:
             self.timed.add(own.name)
-        if not (own.unit and repeats) or (own.time and not (is_copied and candidates and not own.experiment)):
+        if not (own.unit and repeats) or (own.time and not (is_copied and not own.experiment)):
             return candidates
         if candidates and units > self.typed.units(own.name)[0] and tests[1:]:
             raise DataError(
@@ -230,18 +230,13 @@ class Drafter:
     def _segments(self, own: Roles) -> dict[str, Any]:
         """An experiment's `segments`. Adds an `exclude` for staff and robots on the way."""
         sources = [own, *(self.described if own is self.layout.exposures else ())]
-        labels = {
-            column.name if roles is own else f"{roles.name}.{column.name}": column
-            for roles in sources
-            for column in roles.rest
-            if column.kind == "text" and len(column.values) > 1
-        }
+        texts = ((each, c) for each in sources for c in each.rest if c.kind == "text" and len(c.values) > 1)
+        labels = {column.name if each is own else f"{each.name}.{column.name}": column for each, column in texts}
         firsts = (next((n for n in labels if known.says(labels[n].name, kind)), None) for kind in known.SEGMENTS)
         told = own.profile.holding(own.profile.tool.segments) if own.profile.tool else []
         segments = [column.name for column in told if len(column.values) > 1] or [name for name in firsts if name]
-        for roles in sources if not self.layout.apart else ():
-            for column in roles.rest:
-                if column.is_flag and known.says(column.name, known.OUTSIDERS):
-                    self.draft.tables[()].setdefault("exclude", []).append({"source": roles.name, "where": column.sql})
-                    self.draft.found.append(f"Excluded: units with {column.name} in {roles.name}")
+        for roles, column in ((each, c) for each in sources for c in each.rest if not self.layout.apart):
+            if column.is_flag and known.says(column.name, known.OUTSIDERS):
+                self.draft.tables[()].setdefault("exclude", []).append({"source": roles.name, "where": column.sql})
+                self.draft.found.append(f"Excluded: units with {column.name} in {roles.name}")
         return {"segments": segments or None}

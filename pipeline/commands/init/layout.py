@@ -10,7 +10,7 @@ from pipeline.commands.init.joining import Join, joins
 from pipeline.commands.init.profile import ColumnProfile, NeedsAllRows, overlap
 from pipeline.commands.init.reshaping import Reshaper
 from pipeline.commands.init.roles import SURE_VARIANT, Roles, is_named_outcome
-from pipeline.commands.init.units import Grouping, grouping, with_unit, without_cut_ids
+from pipeline.commands.init.units import Grouping, grouping, with_unit, without_bad_columns
 from pipeline.config import limits
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
@@ -45,7 +45,7 @@ class ProjectLayout:
 
 def arrange(inspector: Inspector, sources: list[Roles], *, unit: str | None, variant: str | None) -> ProjectLayout:
     reshaper = Reshaper(inspector)
-    sources = [without_cut_ids(inspector, each, [other for other in sources if other is not each]) for each in sources]
+    sources = [without_bad_columns(inspector, each, [e for e in sources if e is not each]) for each in sources]
     sources = sources if variant else [*reshaper.variants(sources, unit)]
     sources = [each if each.id_named(unit or "") else reshaper.people(each, sources) for each in sources]
     sources = sources if unit else [with_unit(inspector, each, sources) for each in sources]

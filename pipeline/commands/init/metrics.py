@@ -101,7 +101,9 @@ def of_columns(roles: Roles, *, per_row: bool = False) -> Iterator[Candidate]:
             for value in values if len(values) > 1 or column.filled < rows else ():
                 is_spare = not rank(name, known.EVENTS) and (len(values) > 2 or value != values[0])
                 keys = {"kind": "proportion", "where": column.equals(value)}
-                found.append(Candidate(f"{name} {value}", roles.name, keys, is_spare=is_spare))
+                # A flag with one bad cell is text, and must still rival the other goals.
+                is_flag = says(value, "^(0|1|true|false|yes|no)$")
+                found.append(Candidate(f"{name} {value}", roles.name, keys, is_flag * _merit(name), is_spare=is_spare))
         for each in found:
             if per_row and each.keys["kind"] == "proportion":
                 value = f"case when {each.keys['where']} then 1 else 0 end"
@@ -109,7 +111,7 @@ def of_columns(roles: Roles, *, per_row: bool = False) -> Iterator[Candidate]:
                 yield replace(each, about=f"{each.about} per row", keys=keys, is_spare=each.is_spare or is_attribute)
             # Nearly every large group has someone who bought, so only the share of its people tells.
             if not (roles.is_grouped and each.keys["kind"] == "proportion"):
-                yield replace(each, merit=-1, is_spare=True) if is_attribute else each
+                yield replace(each, merit=0 if _merit(name) else -1, is_spare=True) if is_attribute else each
 
 
 def of_rows(roles: Roles, *, per_unit: float | None) -> list[Candidate]:

@@ -53,5 +53,5 @@ def _plain(named: Mapping[str, Candidate]) -> str | None:
     merit = max((each.merit for each in rivals.values()), default=0)
     tied = [name for name, each in rivals.items() if each.merit == merit]
     # Of retention_1 and retention_7, the later says more.
-    is_one = len({re.sub(r"\d+", "", name) for name in tied}) == 1
+    is_one = len({re.sub(r"\d+", "", name) for name in tied}) == 1 and not any(rivals[name].is_spare for name in tied)
     return in_natural_order(tied)[-1] if is_one and (merit > 1 or (merit == 1 and len(rivals) == 1)) else None

@@ -8,11 +8,12 @@ from pipeline.model.table import Needs
 
 
 def row_id(roles: Roles) -> ColumnProfile | None:
-    """The column that is each row's own id, by its tool's word or by its name, in a source with units."""
+    """The column that is each row's own id, by its tool's word, its name or its looks, in a source with units."""
     profile = roles.profile
     told = profile.holding(profile.tool.key) if profile.tool else []
-    columns = (column for column in profile.columns if column != roles.unit and column.distinct > profile.rows / 3)
-    return roles.unit and next(iter(told), best(columns, lambda column: known.rank(column.name, known.KEYS)))
+    columns = [column for column in profile.columns if column != roles.unit and column.distinct > profile.rows / 10]
+    codes = [] if roles.event else [c for c in roles.possible_ids if c.kind == "text" or known.says(c.name, known.IDS)]
+    return roles.unit and next(iter(told), best(columns, lambda c: 2 * known.rank(c.name, known.KEYS) + (c in codes)))
 
 
 def repeated_key(inspector: Inspector, roles: Roles) -> str | None:
@@ -30,6 +31,8 @@ def are_copies(inspector: Inspector, roles: Roles, key: ColumnProfile) -> bool:
     rest = roles.amounts if roles.profile.tool else [roles.time, *roles.rest]
     others = [c for c in rest if c and not known.rank(c.name, (known.ROW_NUMBERS, known.ARRIVALS))]
     names = [c.name for c in (key, *roles.ids[:1], roles.event, roles.experiment, roles.variant, *others) if c]
-    table = inspector.engine.open(roles.name, Needs(labels=frozenset(names)))
-    _, keys, rows = inspector.repeats(inspector.renamed(table, table.labels), [key.name], names)
+    # A tool's few columns were read already, and its export takes long to parse again.
+    table = None if roles.profile.tool else inspector.engine.open(roles.name, Needs(labels=frozenset(names)))
+    relation = inspector.renamed(table, table.labels) if table else roles.profile.relation
+    _, keys, rows = inspector.repeats(relation, [key.name], names)
     return keys == rows

@@ -1,7 +1,7 @@
 """What was randomised: the id whose rows agree on the variant, and the widest group whose members do."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import vocabulary as known
@@ -26,8 +26,12 @@ class Grouping:
     """Those in which they do not."""
 
 
-def without_cut_ids(inspector: Inspector, source: Roles, others: Sequence[Roles]) -> Roles:
+def without_bad_columns(inspector: Inspector, source: Roles, others: Sequence[Roles]) -> Roles:
     """Pass over an id that a spreadsheet has cut, unless rows are joined on it: reading it then says what is wrong."""
+    time = None if others or source.event else source.time
+    # A file that is a whole experiment needs no time, so it can do without a lesser date that has a bad cell.
+    if time and time.kind == "text" and time.looks_like(r"\d{4}-.*") and known.rank(time.name, known.TIMES) < 2:
+        source = replace(source, time=None).doubting(f"{time.name} is not used, since not all its cells are dates.")
     for column in source.profile.columns:
         if not (column.has_exponents and source.name in inspector.config.sources):
             continue

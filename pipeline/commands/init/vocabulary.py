@@ -51,7 +51,7 @@ EVENTS = (
     r"^(action|activity)( (name|type))?$",
     r"^(type|name)$",
 )
-KEYS = (r"^(message|insert) ?id$", r"^(event ?)?uuid$", r"^(event|order|transaction|payment) ?id$", r"^id$")
+KEYS = (r"^(message|insert) ?id$", r"^(event ?)?uuid$", r"^event ?id$|" + ORDER_IDS, r"^id$")
 COUNTS = (
     r"^((n|num|number of|total|unique) )?(users|visitors|customers|recipients|participants|units|people)$",
     r"^(n|sample size|size|trials|exposed|exposures|assigned|sent|sends|delivered|reach|total|count)$",
@@ -90,11 +90,13 @@ MONEY = r"\b(revenue|amount|spen[dt]|sales|gmv|profit|price|total|value)\b"
 HARMS = (
     r"\b(errors?|crash\w*|refund\w*|cancel\w*|unsubscri\w*|uninstall\w*|churn\w*|bounc\w*|fail\w*|complain\w*|"
     r"abandon\w*|chargebacks?|declined|spam|tickets?|timeouts?|exceptions?|latency|load (time|ms)|wait|costs?)\b"
+    r"|^(not|non) "
 )
 OUTCOMES = (*GOALS, STEPS, HARMS)
 ATTRIBUTES = (
     r"\b(pre|prior|previous|prev|past|before|baseline|histor\w*|recency|tenure|lifetime|age|birth\w*|gender|sex|"
     r"income|zip|postal|new\w*|existing|returning|year|month|week ?day|hour|lat|latitude|lon|lng|longitude)\b"
+    r"|\b(browser|device|os|landing page)\b"
 )
 CODES = r"(\b|user|order|session)(id|uuid|key|code|version|index)$|^(unnamed( \d+)?|column ?\d*|row|no|day|week|)$"
 
