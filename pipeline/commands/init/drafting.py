@@ -186,7 +186,9 @@ class Drafter:
                 f"Every row has some {paid[0].name}. If only buyers have rows, a variant that gets more people to buy "
                 "for less is shown as a loss: add the file of everyone who saw a variant."
             )
-        is_copied = bool(own.unit and repeats and any(metrics.of_columns(own)) and are_copies(self.typed, own, own.unit))
+        is_copied = bool(
+            own.unit and repeats and any(metrics.of_columns(own)) and are_copies(self.typed, own, own.unit)
+        )
         # With many rows a unit, they are its visits; with about one, that row holds all that the unit did.
         units = sum(sum(test.units.values()) for test in tests)
         has_visits = not is_copied and repeats > units / 10
