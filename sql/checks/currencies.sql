@@ -1,6 +1,6 @@
 -- One row for each of the first few currencies in a source: in all its rows, or in those that have a metric's amount.
 {% set time = reader.table.time %}
-select distinct {{ label }} as currency_code
+select distinct nfc_normalize({{ label }}) as currency_code
 from {{ reader.table.relation }}
 where
     lower({{ label }}) not in ('null', 'na', 'n/a', 'nan', 'none', '\n', '-', '(not set)')

@@ -18,7 +18,7 @@ select
         else {{ text }}
     end
     {% elif form.name == "currency" %}
-    nfc_normalize(nullif(upper(trim(cast({{ text }} as varchar))), ''))
+    nullif(upper(trim(cast({{ text }} as varchar))), '')
     {% elif form.name == "utc" %}
     make_timestamptz(epoch_us({{ text }}))
     {% elif form.name == "microseconds" %}
