@@ -9,7 +9,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock --editable
 
 .DEFAULT_GOAL := help
-.PHONY: help demo report email test test-spark lint calibration faults bench picture schema lock
+.PHONY: help demo report email test test-spark lint calibration faults traps bench picture schema lock
 
 help:  ## List the targets; ARGS="..." passes options on
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -42,6 +42,9 @@ calibration: $(VENV)/.installed  ## Simulate how often the verdicts are wrong
 
 faults: $(VENV)/.installed  ## Measure the health checks on broken and on sound data
 	$(BIN)/python -m benchmarks.faults $(ARGS)
+
+traps: $(VENV)/.installed  ## Count the wins that come before their time, night by night
+	$(BIN)/python -m benchmarks.traps $(ARGS)
 
 bench: $(VENV)/.with-bench  ## Time a large night against other tools
 	$(BIN)/python -m benchmarks.speed $(ARGS)
