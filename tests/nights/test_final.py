@@ -72,7 +72,7 @@ def test_a_check_that_fails_only_after_the_finish_is_not_made_final(shop):
     assert shop.run(FINAL + 8)["checkout"].final
 
 
-@pytest.mark.parametrize("keys", [{"views": 1200}, {"clicks": [WINS] * 20}], ids=["invalid", "stalled"])
+@pytest.mark.parametrize("keys", [{"views": 800}, {"clicks": [WINS] * 20}], ids=["invalid", "stalled"])
 def test_unsound_data_is_final_only_after_90_days_and_a_rerun_still_counts_it(shop, keys):
     shop.add("checkout", **{"clicks": WINS} | keys)
     assert [shop.run(day)["checkout"].final for day in (28, FINAL, 117, 118, 119)] == [False] * 3 + [True] * 2

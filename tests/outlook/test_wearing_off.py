@@ -43,9 +43,8 @@ def test_stored_nights_keep_the_hold_that_a_night_alone_would_drop(tmp_path):
     def read(folder, day):
         (tmp_path / folder).mkdir(exist_ok=True)
         as_of = (START + timedelta(day - 1)).date()
-        return night(tmp_path / folder, entered, rows, 'kind = "count", window = "7d"', "end = 2026-03-21\n", as_of)[
-            "test"
-        ]
+        keys = 'end = 2026-03-21\naccept = { novelty = "It would hold the win too." }\n'
+        return night(tmp_path / folder, entered, rows, 'kind = "count", window = "7d"', keys, as_of)["test"]
 
     first, later = read("nightly", 15), read("nightly", 20)
     assert finding(first, "wearing_off").holds_win and read("alone", 20).verdict == "ship"

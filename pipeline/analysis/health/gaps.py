@@ -62,10 +62,12 @@ def _gaps(volumes: Volumes, volume: FilterVolume, exposures: str, sound: Volumes
     absent = shortfall(days, all_rows, witnesses, needed)
     absent[_holidays(volumes, volume.source, absent > 0, visits)] = 0
     unmatched = shortfall(days, units, [*witnesses, matched], needed)
+    # The ids in the exposures' own source cannot stop matching, so rows that go there have changed.
+    has_other_ids = (matched > 0) & (volume.source != exposures)
     missing: dict[Cause, Floats] = {
         "source": absent,
         "filter": shortfall(days, matched, [*witnesses, all_rows], needed),
-        "ids": np.maximum(unmatched, _gone_since(sound, volumes, volume, units) * (matched > 0)),
+        "ids": np.maximum(unmatched, _gone_since(sound, volumes, volume, units) * has_other_ids),
         "values": shortfall(days, rows - empty, [rows], needed) if empty.any() else empty,
     }
     # Without a single row of a unit, nothing says which days matter more.
