@@ -19,6 +19,8 @@ _SHIFTED, _STILL_SHIFTED = 4.2, 3.5
 """The Z of an unusual run of days. Every run is tried on every night, and far fewer go on through the last day."""
 _SHOWN_ELSEWHERE = 2.58
 """The z of the gain on the other days. It is tried on every night too, and takes rows as independent."""
+_LARGE_SHIFT = 0.15
+"""Losing a fifth of the control's rows moves the lift by 25%. A large test sees far smaller, real swings."""
 _LARGE_GAP = 0.1
 _MOST_EDGES = 60
 """A long experiment's runs begin and end on every second or third day, so that their number stays small."""
@@ -66,7 +68,7 @@ def shifted_rows(context: CheckContext) -> Check | None:
         suspect = (row_day >= first) & (row_day < after)
         (inside, _), (outside, error) = table.gain(suspect), table.gain(~suspect)
         # A lift is NaN where the control has no rows.
-        is_large = not inside - outside < _LARGE_GAP * (1 + table.sign * outside)
+        is_large = not inside - outside < _LARGE_SHIFT * (1 + table.sign * outside)
         if is_large and outside - context.experiment.break_even < _SHOWN_ELSEWHERE * error:
             return _held(context, table, challenger, suspect, z)
     return Check(check="shifted_rows", status="ok", message="The gain does not rest on a run of unusual days.")
