@@ -143,3 +143,19 @@ def test_pages_link_to_the_archive_the_night_before_and_the_csv_and_no_link_is_d
     assert {"../index.html", "../2026-03-04/index.html", "results.csv"} <= links(shop.night(6) / "index.html")
     assert "../2026-03-04/checkout.html" in links(shop.night(6) / "checkout.html")
     assert all((page.parent / link).is_file() for page in shop.reports.rglob("*.html") for link in links(page))
+
+
+def test_the_story_has_advice_to_end_a_test_and_a_held_win_is_shown_as_held(shop):
+    shop.add("flat")
+    shop.add("early", WINS)
+    shop.config.write_text(shop.config.read_text().rpartition("min_days = 2")[0] + "min_days = 28")
+    shop.run(3)
+    assert shop.run(20)["flat"].futile
+    shop.run(21, formats="html")
+    page = (shop.reports / "index.html").read_text("utf-8")
+    assert re.search(r"20 Mar 2026</bdi> · End the test", page)
+    assert re.findall(r'data-status="(.*?)" data-words="(\w+)', page) == [
+        ("running", "flat"),
+        ("held running", "early"),
+    ]
+    assert page.count("Held: ") == 1

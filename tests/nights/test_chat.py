@@ -2,7 +2,10 @@
 
 import json
 import logging
+from contextlib import suppress
 from dataclasses import replace
+from socketserver import BaseRequestHandler, ThreadingTCPServer
+from threading import Thread
 
 import pytest
 
@@ -297,3 +300,20 @@ def test_a_night_that_fails_altogether_reaches_the_alert_webhook_though_mail_is_
 def test_without_any_channel_send_says_what_to_add(shop, hook):
     with pytest.raises(ConfigError, match=r"no \[mail\], \[slack\] or \[teams\]"):
         shop.send(5)
+
+
+def test_a_mail_server_that_trickles_its_greeting_does_not_block_the_chats(shop, hook):
+    class Trickle(BaseRequestHandler):
+        def handle(self):
+            with suppress(OSError):
+                while not hook.closing.wait(0.02):
+                    self.request.sendall(b"220-wait\r\n")
+
+    with ThreadingTCPServer(("127.0.0.1", 0), Trickle) as server:
+        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        shop.mail = '[mail]\nfrom = "a@example.com"\nto = "b@example.com"\nhost = "127.0.0.1"\ntimeout = 0.1\n'
+        shop.mail += f"port = {server.server_address[1]}\n"
+        add(shop, "slack")
+        delivery = shop.send(5)
+        server.shutdown()
+    assert delivery.sent == [("digest", "slack")] and list(delivery.failed) == [("digest", "b@example.com")]
