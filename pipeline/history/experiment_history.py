@@ -103,6 +103,8 @@ class ExperimentHistory:
             return self._light_copy(replace(closed, final=True))
         if closed and finality.new_faults(result, reported):
             return self._uncounted(closed)
+        if closed and finality.waits_for_its_rows(reported) and not result.final:
+            return self._light_copy(replace(closed, record=replace(record.of(result), recount=earlier.recount)))
         is_same = reported.definition == result.definition
         change = finality.material_change(result, reported, self._day) if is_same else None
         result = replace(result, record=replace(record.of(result), recount=change or earlier.recount))

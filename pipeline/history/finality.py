@@ -51,7 +51,13 @@ def new_faults(result: ExperimentResult, reported: ExperimentResult) -> set[str]
     def faults(each: ExperimentResult) -> set[str]:
         return {check.check for check in each.health if check.status == "fail" or check.short_metrics}
 
-    return faults(result) - faults(reported)
+    # Refunds that come in one variant look like a shift, and are what a recount is for.
+    return faults(result) - faults(reported) - {"shifted_rows"}
+
+
+def waits_for_its_rows(reported: ExperimentResult) -> bool:
+    """Its win was held since its rows were changing unevenly, so no recount is believed until they stand still."""
+    return any(check.check == "changing_rows" and check.holds_win for check in reported.health)
 
 
 def has_the_same_worth_metrics(result: ExperimentResult, reported: ExperimentResult) -> bool:

@@ -247,3 +247,14 @@ def test_a_long_finished_format_1_result_is_final_and_loses_its_private_sql(shop
     final = shop.run(40, formats="html")["checkout"]
     assert not queried and final.final and final.results == shop.stored(FINAL)["checkout"].results
     assert "/home/ada" not in (shop.night(40) / "checkout.html").read_text("utf-8")
+
+
+def test_a_slight_change_to_a_closed_experiment_is_not_mailed_and_a_material_one_is_mailed_once(shop, serve):
+    server, mailed = serve(when="changes"), []
+    for day, clicks in ((15, WINS), (16, WINS + 1), (23, WINS + 1)):
+        shop.add("checkout", clicks, decision(15))
+        shop.add("search", WINS if day == 15 else LOSES, decision(15))
+        night = shop.run(day)
+        shop.send(day)
+        mailed.append(len(server.inbox("board")))
+    assert night["checkout"].final and night["search"].final and mailed == [1, 2, 2]

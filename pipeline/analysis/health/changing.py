@@ -76,6 +76,9 @@ def _changes(context: CheckContext, volume: FilterVolume) -> _Changes | None:
 
 def changing_rows(context: CheckContext) -> Check | None:
     """Uneven changes hold a win that they could undo, even one that stands. Even ones only make it provisional."""
+    if (sound := context.earlier.sound) and sound.decision and context.result.decision:
+        # The recounts of a closed experiment keep no volumes, so they do not show when its rows last changed.
+        return None
     found = [changes for volume in context.filters if (changes := _changes(context, volume))]
     challengers, leader = range(len(context.titles) - 1), contender(context)
     uneven = [(each, at) for each in found for at in challengers if each.p_value(at) < _UNEVEN / len(challengers)]
