@@ -69,7 +69,10 @@ def days_overdue(experiment: ExperimentResult) -> int | None:
 
 
 def finality(experiment: ExperimentResult) -> str | None:
-    """That its numbers are no longer taken from the data each night."""
+    """That its numbers are provisional, or are no longer taken from the data each night."""
+    for check in () if experiment.final else experiment.health:
+        if check.check == "changing_rows" and not check.summary:
+            return check.message
     if not experiment.final or experiment.decision:
         return None
     if experiment.record and (counted_on := experiment.record.counted_on):
