@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pipeline.commands.run import run
 
 __all__ = ["analyse", "ask", "compare", "run"]
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 
 def __getattr__(name: str) -> Any:

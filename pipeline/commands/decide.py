@@ -34,8 +34,7 @@ def decide(
     """Gives a sentence that says what was written where. A discovered flag is registered in the main config."""
     project = load(config, tolerant=True)
     assert project.origin
-    if errors := [each.error for each in project.origin.set_aside if name in each.owners]:
-        raise ConfigError(errors[0])
+    project.origin.refuse_if_set_aside(name)
     stored = Store(Disk(location(project, out)), project).earlier(name, date.max, errors=False)
     last = stored[1] if stored else None
     experiment = _experiment(project, name, last)

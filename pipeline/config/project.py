@@ -19,6 +19,7 @@ from pipeline.config.prior import OwnPrior
 from pipeline.config.report import ReportSettings
 from pipeline.config.source import Source
 from pipeline.config.values import Section, Text, Texts, Zone, as_list, fold
+from pipeline.model.errors import ConfigError
 from pipeline.model.kinds import KINDS
 
 if TYPE_CHECKING:
@@ -97,6 +98,11 @@ class ConfigFile:
     """All that the file holds."""
     written: Mapping[str, "WrittenExperiment"] = field(compare=False, default_factory=dict)
     set_aside: tuple[SetAside, ...] = field(compare=False, default=())
+
+    def refuse_if_set_aside(self, experiment: str) -> None:
+        for each in self.set_aside:
+            if experiment in each.owners:
+                raise ConfigError(each.error)
 
 
 class Config(Section):

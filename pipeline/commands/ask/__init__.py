@@ -12,6 +12,7 @@ from pipeline.aggregation import Aggregator
 from pipeline.aggregation.batch import aggregate_metrics
 from pipeline.analysis import measure_experiments
 from pipeline.analysis.measurement import facts
+from pipeline.analysis.measurement.explaining import explain
 from pipeline.analysis.measurement.tabulating import tabulate
 from pipeline.commands.ask.balance import refuse_uneven_slices
 from pipeline.commands.ask.question import Question, refuse_outcomes_of_other_sources, sliced
@@ -52,7 +53,10 @@ def ask(
     `where` and `by` go by what was known when a unit was first exposed. `metrics` may be any in the config, and are by
     default the experiment's own. `entered_from` and `entered_to` are days of entry. `frames` is as for `run`.
     """
-    project = with_flags(with_frames(config if isinstance(config, Config) else load(config), frames or {}), as_of)
+    project = config if isinstance(config, Config) else load(config, tolerant=True)
+    if project.origin:
+        project.origin.refuse_if_set_aside(name)
+    project = with_flags(with_frames(project, frames or {}), as_of)
     require("experiment", name, project.experiments)
     first, last = (
         day(given, project, option) if given else None
@@ -82,7 +86,7 @@ def ask(
         units=dict(zip(aggregates.variants, map(int, aggregates.entered.sum(1)), strict=True)),
     )
     result = tabulate(result, measure_experiments(narrowed, {name: aggregates}, {name: FIRST_NIGHT})[name].metrics)
-    return replace(result, results=_undecided(result.results))
+    return explain(replace(result, results=_undecided(result.results)), experiment, aggregates)
 
 
 def _warning(config: Config, name: str, night: date) -> str:

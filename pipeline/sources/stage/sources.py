@@ -9,7 +9,7 @@ from pathlib import Path
 import duckdb
 
 from pipeline.config import Config
-from pipeline.config.uses import needs_of
+from pipeline.config.slices import Slice
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs, Table
 from pipeline.sources.locations.addresses import Address
@@ -42,7 +42,7 @@ class StagedSources(Sources):
     ) -> None:
         super().__init__(config, connection, copies)
         tables = frozenset([*self._needs(), *map(_input_name, self._config.sources)])
-        is_guest = bool(config.origin and self._needs() != needs_of(whole := config.origin.config, whole.experiments))
+        is_guest = any(isinstance(each, Slice) for each in config.experiments.values())
         self._keeps, self.stage = bool(folder), Stage(self._session, folder, tables, is_guest)
         self._staged: dict[str, Staged] = {}
 

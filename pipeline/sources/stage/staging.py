@@ -62,7 +62,7 @@ class Stage:
     def __init__(self, session: Session, folder: StageFolder | None, tables: frozenset[str], is_guest: bool) -> None:
         """`tables` names all that the project may stage. Any other is removed from the folder.
 
-        A guest reads more than the project's nights do. It uses what is kept where that suffices, and replaces nothing.
+        A guest may read more than the project's nights do. It uses what is kept where that suffices, and replaces none.
         """
         self._is_guest = is_guest
         self._session, self._connection, self._folder = session, session.connection, folder
