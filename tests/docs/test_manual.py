@@ -83,7 +83,7 @@ def tables(key=(), heading=""):
     """(heading, keys) for each kind of table in a config."""
     plain = set()
     # [defaults] has the keys of an experiment.
-    for name in table_at(key)["properties"].keys() - {"defaults"}:
+    for name in sorted(table_at(key)["properties"].keys() - {"defaults"}):
         inner = next((at for at in ((*key, name), (*key, name, 0)) if "properties" in table_at(at)), None)
         if inner:
             yield from tables(inner, f"{heading}.{name}".lstrip("."))
