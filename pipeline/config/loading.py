@@ -172,7 +172,7 @@ class _Loader:
         return key if key[0] in ("experiments", "owners") or key in self._homes else None
 
     def _drop(self, key: Key, error: str) -> None:
-        table = self._document[key[0]].pop(key[1], None)
+        table = self._document[str(key[0])].pop(key[1], None)
         self._causes[key] = error
         self._set_aside.append(SetAside(error, {str(key[1]): _owner(table)} if key[0] == "experiments" else {}))
 

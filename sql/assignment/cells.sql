@@ -3,7 +3,8 @@
 {% set listings = [] %}
 {% for query in plan.experiments %}
 {% set listed = (query.listed_by | join(" <> '' or ")) ~ " <> ''" if query.listed_by else "false" %}
-{% set _ = listings.append(listed ~ (" or (%s) is not true" % query.filters | join(" and ") if query.filters else "")) %}
+{% set outside_slice = " or (%s) is not true" % query.filters | join(" and ") if query.filters else "" %}
+{% set _ = listings.append(listed ~ outside_slice) %}
 {% endfor %}
 with counted as (
     select

@@ -141,7 +141,9 @@ def test_the_advice_to_end_the_test_is_news_once(run):
     assert digest(night, {"hero": hopeful}).changes[0].text.endswith("(was “Keep running Video against Photo”)")
     assert not digest(night, {"hero": told(night["hero"])}).has_news
     assert not digest(run(ENDED, old=100, new=100), {"hero": told(night["hero"])}).changes
-    assert digest(run(RUNNING + '\naccept = { futile = "why" }', old=100, new=100), {"hero": told(night["hero"])}).changes
+    assert digest(
+        run(RUNNING + '\naccept = { futile = "why" }', old=100, new=100), {"hero": told(night["hero"])}
+    ).changes
 
 
 def test_the_advice_to_end_the_test_is_not_buried_among_those_that_run_on(run):

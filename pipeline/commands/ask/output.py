@@ -8,6 +8,7 @@ from rich.text import Text
 
 from pipeline.model.results import ExperimentResult
 from pipeline.report.effects import ShownEffect
+from pipeline.report.for_whom import differs
 from pipeline.report.terminal import Line, print_lines
 from pipeline.text import numbers
 
@@ -34,7 +35,7 @@ def _lines(result: ExperimentResult) -> Iterator[Line]:
             yield 2, Text("  ".join(map(set_cell_size, cells, widths)).rstrip(), "" if number else "dim")
         for test in result.segment_tests:
             if (test.metric, test.variant) == (first.row.metric, first.row.variant) and test.p_adjusted is not None:
-                found = "differ" if test.p_adjusted < 0.05 else "are not shown to differ"
+                found = "differ" if differs(result, test) else "are not shown to differ"
                 yield 2, Text(f"The lifts {found} by {test.segment} (corrected {numbers.p_equals(test.p_adjusted)}).")
     yield from ((0, Text()), (0, Text(f"Holm's method corrects each p-value for {numbers.count(len(rows), 'row')}.")))
 
