@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.speed import timing
+from benchmarks.speed.calendar import AS_OF
 from benchmarks.speed.growth import grow
 from benchmarks.speed.onboarding import first_steps
 from benchmarks.speed.race import race
@@ -99,6 +100,20 @@ def onboarding(root: Path) -> None:
         ratios(f"from {form}, with an empty cache", costs)
 
 
+def ask(root: Path) -> None:
+    workload = Workload()
+    folder = workload.ready(root)
+    costs = {"a first night": timing.first_night(folder, workload.config())}
+    call = ["-m", "pipeline", "ask", "test_0", "--config", folder / "abreport.toml", "--as-of", AS_OF]
+    for title, options in {
+        "all 6 metrics, by two columns": ["--by", "device", "--by", "country"],
+        "all 6 metrics, with a filter": ["--where", "device <> 'tablet'"],
+        "one metric, with a filter": ["--where", "device <> 'tablet'", "--metric", "revenue"],
+    }.items():
+        costs[f"`ask` for {title}"] = timing.measure(*call, *options, folder=folder)
+    ratios("20 million events, 10 experiments", costs.items())
+
+
 def commands(root: Path) -> None:
     table("command", "wall s")
     for call in (["--help"], ["compare", "a=2/42", "b=11/85"], ["compare", "a=30~5/1000", "b=31~5/1000"]):
@@ -106,7 +121,7 @@ def commands(root: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peers, text, shapes, growth, spill, many, onboarding, commands)}
+    parts = {part.__name__: part for part in (peers, text, shapes, growth, spill, many, onboarding, ask, commands)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["peers"], help=f"any of: {', '.join(parts)} (default: peers)")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the generated data here for the next run")
