@@ -65,6 +65,8 @@ class ByHand:
         events = shop.events[shop.events.ts < HORIZON].sort_values("ts")
         events = events[events.event_id.isna() | ~events.event_id.duplicated()]
         self.events = events.dropna(subset="visitor").join(self.units.entry, on="visitor", how="inner")
+        first_ever = before[before.variant.isin(list("abc"))].groupby("visitor").ts.min()
+        self.events = self.events.join(first_ever.rename("first_ever"), on="visitor")
         links = shop.logins.dropna().join(self.units.entry, on="visitor", how="inner")
         links = links.assign(text=links.visitor.astype(str)).sort_values(["entry", "text"]).drop_duplicates("account")
         self.invoices = shop.invoices.merge(links, on="account").join(self.units.day, on="visitor")
@@ -72,6 +74,8 @@ class ByHand:
     def within(self, since, until, *kinds):
         rows = self.events[self.events.event.isin(kinds)] if kinds else self.events
         closes = self.closes if until is None else rows.entry + days(until)
+        if since < 0:
+            closes = rows.first_ever.fillna(closes)
         return rows[(rows.ts >= rows.entry + days(since)) & (rows.ts < closes)]
 
     def total(self, rows, column=None):
