@@ -67,7 +67,7 @@ class _Loader:
 
     def _taken_defaults(self, document: dict[str, Any], file: Path) -> dict[str, Any]:
         defaults: dict[str, Any] = document.pop("defaults", {})
-        if faults := list(faults_in(defaults)):
+        if defaults != {} and (faults := list(faults_in(defaults))):
             raise _refusal(f"{file}: {fault.describe({'defaults': defaults})}" for fault in faults)
         return defaults
 

@@ -11,6 +11,7 @@ import pytest
 
 from pipeline.aggregation import Aggregator, aggregator
 from pipeline.config import Config, load
+from pipeline.config.project import ConfigFile
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs
 from tests.aggregation.shop import CONFIG, ZONE, make_shop
@@ -49,7 +50,7 @@ def config_of(folder, names, *, kept=False):
     for name in ("exposures", "events"):
         document["sources"][name]["path"] = name
     config = Config.model_validate(document | {"experiments": {name: every[name] for name in names}})
-    return config.loaded_from(folder / "abreport.toml") if kept else config.at(folder)
+    return config.loaded_from(ConfigFile(folder / "abreport.toml", config)) if kept else config.at(folder)
 
 
 def write_part(folder, name, number, rows):

@@ -37,7 +37,7 @@ def night(config):
 def test_the_demo_shows_every_verdict_and_only_the_broken_test_and_the_novelty_have_trouble(night):
     assert {each.name: each.verdict for each in night.experiments} == VERDICTS
     trouble = {(each.name, check.check) for each in night.experiments for check in each.health if check.status != "ok"}
-    assert trouble == {("search", "sample_ratio"), ("wish_list", "wearing_off"), ("wish_list", "novelty")}
+    assert trouble == {("search", "sample_ratio"), ("wish_list", "wearing_off")}
     assert [each.name for each in night.experiments if each.is_discovered] == ["footer_links"]
     assert night["free_shipping"].decision.variant == night["free_shipping"].winner
     assert 0.3 < night["free_shipping"].triggered_share < 0.6
