@@ -4,6 +4,8 @@ select
     {{ sql if sql == column else sql ~ " as " ~ column }}{{ "," if not loop.last }}
     {% endfor %}
 from {{ projection.typed.relation }}
-{% if projection.since %}
+{% if projection.only %}
+where {{ projection.only }}
+{% elif projection.since %}
 where {{ projection.time }} >= {{ projection.since | literal }} or {{ projection.time }} is null
 {% endif %}

@@ -21,6 +21,8 @@ class Projection:
     time: str | None = None
     since: date | None = None
     """Rows from before this day are left out."""
+    only: str | None = None
+    """A condition on the typed rows, without which a row is left out."""
 
     def select(self, *more: str) -> str:
         return render("stage/projection", projection=self, columns=self.columns | {each: each for each in more})

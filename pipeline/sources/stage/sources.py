@@ -10,6 +10,7 @@ import duckdb
 
 from pipeline.config import Config
 from pipeline.config.slices import Slice
+from pipeline.config.uses import needs_of
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs, Table
 from pipeline.sources.locations.addresses import Address
@@ -42,8 +43,8 @@ class StagedSources(Sources):
     ) -> None:
         super().__init__(config, connection, copies)
         tables = frozenset([*self._needs(), *map(_input_name, self._config.sources)])
-        is_guest = any(isinstance(each, Slice) for each in config.experiments.values())
-        self._keeps, self.stage = bool(folder), Stage(self._session, folder, tables, is_guest)
+        self._asked = config if any(isinstance(each, Slice) for each in config.experiments.values()) else None
+        self._keeps, self.stage = bool(folder), Stage(self._session, folder, tables, bool(self._asked))
         self._staged: dict[str, Staged] = {}
 
     def quickest(self, name: str, needs: Needs) -> Table:
@@ -83,12 +84,24 @@ class StagedSources(Sources):
         if not (staged := parts and self.stage.kept(request, parts)):
             if not (source.unit or selection.needs.ids):
                 return super()._stage(name)
-            staged = self.stage.for_this_run(request)
+            narrowed = partial(self._projected, name, lambda opened: selection, partial(self._for_this_run, name))
+            staged = self.stage.for_this_run(replace(request, read=narrowed))
         self._staged[name] = staged
         relation, _ = self._session.create("view", f"{name} (staged)", staged.select)
         made = staged.projection
         setup = (*made.typed.setup, creation("view", relation, made.select())) if made else ()
         return TypedRows(relation, setup, staged.schema), staged.ids
+
+    def _for_this_run(self, name: str, typed: TypedRows) -> Projection:
+        """Of a source that a question reads only for its exposures, no other rows are staged."""
+        projection, asked = self._project(name, typed), self._asked
+        if not asked or self._config.sources[name].key:
+            return projection
+        [experiment], needs = asked.experiments.values(), needs_of(asked, asked.experiments, with_exposures=False)
+        if experiment.source != name or name in needs or not experiment.where:
+            return projection
+        table = Binder(self._session, self._context(name), typed).table(Needs(conditions=frozenset([experiment.where])))
+        return replace(projection, only=table.conditions[experiment.where])
 
     def _in_any_case(self, name: str, relation: str, ids: tuple[str, ...]) -> tuple[str, str]:
         self.stage.keys.fold()
