@@ -29,6 +29,7 @@ basket = { kind = "ratio", numerator = "spend", denominator = "orders" }
 median = { source = "events", kind = "quantile", q = 0.5, value = "amount", window = "2d" }
 [experiments.test]
 source = "exposures"
+where = "platform <> 'other test'"
 variant = "arm"
 control = "old"
 start = 2026-03-01
@@ -52,10 +53,11 @@ def shop(project):
     orders = people.sample(size, replace=True, random_state=1, weights=1 + (people.arm == "new"))[["id", "ts"]]
     orders = orders.assign(ts=orders.ts + days(2), amount=random.gamma(2, 20, size))
     again = people.assign(ts=people.ts + days(3), platform="tv")
+    elsewhere = people.assign(ts=people.ts - days(1), platform="other test", arm="old")
     upgraded = people.assign(ts=people.ts + days(1), plan="max")
     config = project(CONFIG)
     tables = {
-        "exposures": pd.concat([people, again])[["id", "ts", "arm", "platform", "age"]],
+        "exposures": pd.concat([people, again, elsewhere])[["id", "ts", "arm", "platform", "age"]],
         "events": orders,
         "users": people[["id", "country"]].assign(is_active=people.id.isin(orders.id), gift=people.arm == "new"),
         "plans": pd.concat([people.assign(ts=people.ts - days(90)), upgraded])[["id", "ts", "plan"]],
