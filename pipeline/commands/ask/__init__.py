@@ -31,7 +31,7 @@ from pipeline.stats.classical import holm
 from pipeline.text import numbers
 
 EXPLORATORY = (
-    "This is exploratory, and gives no verdict. Among many slices some differ by chance, so try what you find in a "
+    "It is exploratory, and gives no verdict. Among many slices some differ by chance, so try what you find in a "
     "new experiment."
 )
 

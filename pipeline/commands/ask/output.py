@@ -37,7 +37,8 @@ def _lines(result: ExperimentResult) -> Iterator[Line]:
             if (test.metric, test.variant) == (first.row.metric, first.row.variant) and test.p_adjusted is not None:
                 found = "differ" if differs(result, test) else "are not shown to differ"
                 yield 2, Text(f"The lifts {found} by {test.segment} (corrected {numbers.p_equals(test.p_adjusted)}).")
-    yield from ((0, Text()), (0, Text(f"Holm's method corrects each p-value for {numbers.count(len(rows), 'row')}.")))
+    if len(rows) > 1:
+        yield from ((0, Text()), (0, Text(f"Holm's method corrects each p-value for all {len(rows)} rows.")))
 
 
 def _cells(effect: ShownEffect) -> tuple[str, ...]:

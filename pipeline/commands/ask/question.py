@@ -38,7 +38,7 @@ class Question:
             *([f"entered {' '.join(days)}"] if days else []),
             *([f"had “{self.where.strip()}” when first exposed"] if self.where else []),
         ]
-        return f"It covers the {units} who {numbers.listing(limits)}." if limits else f"It covers all {units}."
+        return f"This answer covers {f'the {units} who {numbers.listing(limits)}' if limits else f'all {units}'}."
 
 
 def sliced(config: Config, name: str, question: Question) -> Config:
