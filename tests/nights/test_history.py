@@ -174,8 +174,9 @@ def test_the_archive_is_the_same_from_results_alone(shop):
     assert indexed[1]["search"].results[0].lift == pytest.approx(-0.5)
 
 
-def test_a_stored_format_1_night_and_its_mail_still_count(shop, serve, caplog):
-    shutil.copytree(STORED, shop.reports)
+@pytest.mark.parametrize("stored", [STORED, STORED.with_name("format-1-extended")], ids=lambda path: path.name)
+def test_a_stored_format_1_night_and_its_mail_still_count(shop, serve, caplog, stored):
+    shutil.copytree(stored, shop.reports)
     shop.add("checkout", FADES)
     server = serve()
     assert not shop.send(4).sent
@@ -185,6 +186,8 @@ def test_a_stored_format_1_night_and_its_mail_still_count(shop, serve, caplog):
     shop.send(7)
     assert "No verdict has changed" in text(server.inbox("board")[0])
     assert "damaged" not in caplog.text
+    assert shop.stored(4)["checkout"].sql
+    assert contents(shop.night(4)) == contents(stored / "2026-03-04")
 
 
 def test_a_frame_stands_in_for_a_file_and_continues_its_history(shop):
