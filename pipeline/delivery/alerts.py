@@ -147,8 +147,7 @@ def _troubles(night: Night, faults: list[Fault]) -> list[Trouble]:
 
 def _findings(experiment: ExperimentResult, check: Check) -> list[Trouble]:
     """One for each run of bad days, so that an outage that goes on is the same finding, and a later one is another."""
-    # A win that waits for a guardrail's data, or for later weeks, is routine, and leaves nothing to mend.
-    if check.status == "ok" or check.check == "guardrail_pending" or (check.check == "novelty" and check.until):
+    if check.status == "ok":
         return []
     numbered = {day.toordinal() for day in check.bad_days}
     starts = [f" from {day}" for day in check.bad_days if day.toordinal() - 1 not in numbered]

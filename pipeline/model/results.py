@@ -261,7 +261,7 @@ class Check:
     accepted: str | None = None
     """The reason with which `accept` overrules it. The status is then `ok`, and the message still has the finding."""
     holds_win: bool = False
-    """A warning that keeps tonight's verdict from being `ship`."""
+    """It keeps tonight's verdict from being `ship`."""
     until: date | None = None
     """For a check that holds a win: about the night on which the wait ends, where time alone will end it."""
     short_metrics: tuple[str, ...] = ()
@@ -270,6 +270,11 @@ class Check:
     """The days to mark in the chart of rows."""
     worn_off: tuple[str, ...] = ()
     """For `wearing_off`: the challengers whose gain has worn off, which the next night remembers."""
+
+    @property
+    def is_routine_wait(self) -> bool:
+        """It holds a win only until more data is in, so there is nothing to mend and no warning."""
+        return self.status == "ok" and self.holds_win and self.until is not None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -40,6 +40,7 @@ def test_a_guardrail_holds_a_win_until_the_plans_detectable_harm_is_ruled_out():
     said = "a rise of 7.1% in Errors is not yet ruled out, so a win waits until about 10 March"
     assert held.verdict == "keep_running" and said in entry(held).sentence and not entry(held).warnings
     assert (check(held, "guardrail_pending").until, held.forecast.chance_win > 0.9) == (march(10), True)
+    assert check(held, "guardrail_pending").is_routine_wait
     assert [night(day, 0.14, 0.1).verdict for day in (9, 10)] == ["keep_running", "ship"]
     assert night(7, 0.14, 0.09).verdict == "ship"
 

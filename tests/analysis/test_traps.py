@@ -68,6 +68,7 @@ def test_a_first_week_of_regulars_is_no_win_until_later_weeks_are_seen(tmp_path,
     metric = f'kind = "{kind}", window = "1d"' + keys.get(kind, ', value = "amount"')
     held = visitors.night(tmp_path, people, rows, metric, "end = 2026-03-28", "2026-03-08")["test"]
     assert held.verdict == "keep_running" and 1 <= (check(held, "novelty").until - held.as_of).days <= 7
+    assert check(held, "novelty").is_routine_wait
     accepted = 'end = 2026-03-28\naccept = { novelty = "It is a mended bug." }'
     assert visitors.night(tmp_path, people, rows, metric, accepted, "2026-03-08")["test"].verdict == "ship"
 

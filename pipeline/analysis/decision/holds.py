@@ -280,7 +280,7 @@ def too_early(contender: Contender) -> Iterator[Hold]:
 
 def health_checks(contender: Contender) -> Iterator[Hold]:
     for check in contender.result.health:
-        if check.holds_win and check.status != "ok":
+        if check.is_routine_wait or (check.holds_win and check.status != "ok"):
             seen = (check.summary or f"the check “{check.check}” found a fault").removesuffix(".")
             wait = ", so a win waits until that is cleared up"
             if check.until and not contender.result.decision:

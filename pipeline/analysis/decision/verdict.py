@@ -96,7 +96,7 @@ def _as_checks(contender: Contender) -> Iterator[Check]:
         accepted = contender.timing.rule.overruled.get(name)
         yield Check(
             check=name,
-            status="ok" if accepted else "warn",
+            status="ok" if accepted or last.until else "warn",
             message=f'{said} {last.remedy} To overrule this: accept = {{ {name} = "why" }}.',
             summary=last.seen,
             accepted=accepted,

@@ -114,7 +114,7 @@ def _unless_blinded(finding: Check | None, name: str, context: CheckContext) -> 
 
 def _overruled(finding: Check, context: CheckContext) -> Check:
     reason = context.experiment.accept.get(finding.check)
-    if finding.status == "ok" or reason is None:
+    if reason is None or (finding.status == "ok" and not finding.is_routine_wait):
         return finding
     return replace(finding, status="ok", accepted=reason, holds_win=False, short_metrics=(), bad_days=())
 

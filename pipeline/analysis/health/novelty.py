@@ -76,7 +76,7 @@ def novelty(context: CheckContext) -> Check | None:
     until = min(_shown_by(context, table, balance), date.fromordinal(int(finish)))
     return Check(
         check="novelty",
-        status="warn",
+        status="ok",
         holds_win=True,
         until=until,
         summary=f"too few {context.result.unit_name} have been seen after their first week to show that the gain lasts",

@@ -24,8 +24,8 @@ _LEFT_OUT = {
 
 def section(experiment: ExperimentResult) -> PageSection:
     trouble = sorted((check for check in experiment.health if check.status != "ok"), key=lambda check: check.status)
-    trouble += [check for check in experiment.health if check.status == "ok" and check.accepted]
-    passed = [check for check in experiment.health if check.status == "ok" and not check.accepted]
+    trouble += [check for check in experiment.health if check.status == "ok" and (check.accepted or check.holds_win)]
+    passed = [check for check in experiment.health if check not in trouble]
     of_faults, others = _charts(experiment)
     blocks: list[Block] = [Columns(of_faults)] if of_faults else []
     if trouble:
@@ -80,12 +80,18 @@ def _checks(checks: Sequence[Check]) -> PageTable:
     rows = [
         [
             Cell(check.check.replace("_", " ").capitalize()),
-            Cell("Accepted", tone="warn") if check.accepted else _STATUSES[check.status],
+            _status(check),
             Cell(check.message, _notes(check)),
         ]
         for check in checks
     ]
     return PageTable(["Check", "Status", "What was seen"], "lll", rows, style="checks")
+
+
+def _status(check: Check) -> Cell:
+    if check.accepted:
+        return Cell("Accepted", tone="warn")
+    return Cell("Waiting") if check.is_routine_wait else _STATUSES[check.status]
 
 
 def _notes(check: Check) -> list[str]:
