@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from pipeline.aggregation import clock
 from pipeline.aggregation.aggregator import Aggregator
-from pipeline.aggregation.readers import Reader
+from pipeline.aggregation.readers import reader_of
 from pipeline.config import Experiment
 from pipeline.config.values import fold
 from pipeline.model.table import Needs
@@ -41,10 +41,8 @@ def flag_exposures(
 
     def rows() -> list[tuple[str, str, date | None, float | None]]:
         config, table = aggregator.config, aggregator.engine.staged(like.source, needs)
-        stated = config.sources[like.source].timezone if table.time and table.time.kind == "local" else None
-        as_of_end = clock.midnight(as_of + clock.DAY, config.timezone)
-        reader = Reader(like.source, "flags", table, needs, stated or config.timezone, as_of_end)
-        since = as_of_end - _CLOCK_CHANGES
+        reader = reader_of(config, like.source, "flags", table, needs, as_of)
+        since = reader.as_of_end - _CLOCK_CHANGES
         select = render(
             "checks/flag_days",
             reader=reader,
@@ -52,7 +50,7 @@ def flag_exposures(
             variant=table.labels[like.variant],
             where=table.conditions[where] if where else "true",
             since=since,
-            to_wall=clock.Shift() if reader.dated else clock.to_wall(config.timezone, since, as_of_end),
+            to_wall=clock.Shift() if reader.dated else clock.to_wall(config.timezone, since, reader.as_of_end),
         )
         return aggregator.engine.rows(select)
 

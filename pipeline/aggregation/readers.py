@@ -69,17 +69,21 @@ class Route:
         return (self.link.name, *self.ids) if self.link else ()
 
 
+def reader_of(config: Config, source: str, slug: str, table: Table, needs: Needs, as_of: date) -> Reader:
+    # A date is a day of the project's calendar, whatever zone its source names.
+    stated = config.sources[source].timezone if table.time and table.time.kind == "local" else None
+    as_of_end = clock.midnight(as_of + clock.DAY, config.timezone)
+    return Reader(source, slug, table, needs, stated or config.timezone, as_of_end)
+
+
 def open_readers(
     config: Config, engine: Engine, names: Sequence[str], as_of: date, *, any_case: bool = False
 ) -> dict[str, Reader]:
     """Bind all that these experiments read. Apart from staging the sources, it scans nothing."""
-    as_of_end = clock.midnight(as_of + clock.DAY, config.timezone)
     readers, slugs = {}, Names()
     for source, needs in needs_of(config, names).items():
         table = engine.staged(source, needs, any_case=any_case)
-        # A date is a day of the project's calendar, whatever zone its source names.
-        stated = config.sources[source].timezone if table.time and table.time.kind == "local" else None
-        readers[source] = Reader(source, slugs.new(source), table, needs, stated or config.timezone, as_of_end)
+        readers[source] = reader_of(config, source, slugs.new(source), table, needs, as_of)
     for name in names:
         _refuse_unstated_zones(config, [readers[source] for source in measured_sources(config, name)])
     return readers

@@ -15,8 +15,7 @@ from pipeline.config.faults import require, toml_key, toml_value, unknown
 from pipeline.config.files import parsed, text_of
 from pipeline.config.project import ANY_FLAG
 from pipeline.config.values import fold
-from pipeline.history.disk import Disk
-from pipeline.history.store import Store, location
+from pipeline.history.store import read_store
 from pipeline.model.errors import ConfigError
 from pipeline.model.results import ExperimentResult
 from pipeline.programme import with_flags
@@ -35,7 +34,7 @@ def decide(
     project = load(config, tolerant=True)
     assert project.origin
     project.origin.refuse_if_set_aside(name)
-    stored = Store(Disk(location(project, out)), project).earlier(name, date.max, errors=False)
+    stored = read_store(project, out).earlier(name, date.max, errors=False)
     last = stored[1] if stored else None
     experiment = _experiment(project, name, last)
     decided_on = day(on, project, "--on") if on else day(None, project) + timedelta(days=1)

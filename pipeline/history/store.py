@@ -225,3 +225,8 @@ def _size(path: Path) -> int | None:
 def open_store(config: Config, out: str | Path | None) -> Iterator[Store]:
     with hold(location(config, out)) as disk:
         yield Store(disk, config)
+
+
+def read_store(config: Config, out: str | Path | None = None) -> Store:
+    """The stored nights, only to be read. Each night appears whole, so no lock is taken and no run is kept waiting."""
+    return Store(Disk(location(config, out)), config)

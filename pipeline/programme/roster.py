@@ -14,8 +14,7 @@ from pipeline.config import Config, Experiment, days, limits
 from pipeline.config.defaults import WrittenExperiment
 from pipeline.config.project import ANY_FLAG, ConfigFile
 from pipeline.config.values import parse_duration
-from pipeline.history.disk import Disk
-from pipeline.history.store import Store, location
+from pipeline.history.store import Store, read_store
 from pipeline.model.errors import DataError
 from pipeline.model.faults import Fault
 from pipeline.model.registration import UnregisteredFlag
@@ -67,7 +66,7 @@ class Programme:
 
     def __init__(self, config: Config, store: Store | None = None) -> None:
         """Without a `store`, the project's own reports are read, with no lock."""
-        self._config, self._store = config, store or Store(Disk(location(config, None)), config)
+        self._config, self._store = config, store or read_store(config)
         self._origin = config.origin or ConfigFile(Path(), config)
         self._open = ExitStack()
         self.aggregator = self._open.enter_context(Aggregator(config))
@@ -171,8 +170,9 @@ class Programme:
                     roster.faults.append(Fault.of(error, "config", "[discover] could not look for new flags."))
                 continue
             for name, rows in flags.items():
-                stored = last(name) if discovery.is_live(rows, day) else None
-                if not discovery.is_live(rows, day) or (stored and discovery.is_retired(stored, day)):
+                if not discovery.is_live(rows, day):
+                    continue
+                if (stored := last(name)) and discovery.is_retired(stored, day):
                     continue
                 # An experiment that was removed from the config is not brought back under other keys.
                 is_wanted = like is template and not (stored and not stored.is_discovered)

@@ -20,8 +20,7 @@ from pipeline.config import Config, load
 from pipeline.config.days import day
 from pipeline.config.faults import require
 from pipeline.config.frames import with_frames
-from pipeline.history.disk import Disk
-from pipeline.history.store import Store, location
+from pipeline.history.store import read_store
 from pipeline.model.results import ExperimentResult, Row
 from pipeline.model.state import FIRST_NIGHT
 from pipeline.programme import with_flags
@@ -91,7 +90,7 @@ def ask(
 
 def _warning(config: Config, name: str, night: date) -> str:
     """A question checks only the split, so it passes on what the latest night found."""
-    latest = Store(Disk(location(config, None)), config).earlier(name, night + timedelta(days=1), errors=False)
+    latest = read_store(config).earlier(name, night + timedelta(days=1), errors=False)
     if latest and latest[1].verdict == "invalid":
         return f"Do not trust these numbers: on {numbers.day(latest[0])} the data was invalid. {latest[1].reason} "
     return ""

@@ -7,8 +7,7 @@ import duckdb
 
 from pipeline.commands.export import tables, targets
 from pipeline.config import load
-from pipeline.history.disk import Disk
-from pipeline.history.store import Store, location
+from pipeline.history.store import read_store
 from pipeline.model.errors import DataError
 from pipeline.sources.locations.addresses import without_secrets
 from pipeline.text.numbers import count
@@ -17,8 +16,7 @@ from pipeline.text.numbers import count
 def export(target: str | Path, *, config: str | Path = "abreport.toml", out: str | Path | None = None) -> str:
     """Replace the rows of both tables, and give a sentence that says so. A failure leaves the old rows."""
     write, project = targets.writer(str(target)), load(config, tolerant=True)
-    # Each night appears whole, so no lock is needed, and a long export never keeps a night from running.
-    store = Store(Disk(location(project, out)), project)
+    store = read_store(project, out)
     if not store.days:
         raise DataError(f"{store.disk.root} holds no night, so there is nothing to export. Run `abreport run` first.")
     with TemporaryDirectory() as folder, duckdb.connect(Path(folder, "nights.duckdb")) as connection:
