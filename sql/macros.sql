@@ -1,7 +1,7 @@
--- No rows: the phrases that several files share. Times are timestamps in UTC, and days are the project's own dates.
+-- Macros that several steps share. Times are timestamps in UTC, and days are dates in the project's time zone.
 {% import "metrics/unit_value.sql" as unit_value %}
 
-{# A condition that narrows a step to the range of keys that is being worked out, after the word `before`. #}
+{# Limits a step to the current range of unit keys, if there is one. `before` is the condition's leading keyword. #}
 {% macro in_range(plan, key, before="and") %}
 {{ "%s %s >= %d and %s < %d" % (before, key, plan.key_range.start, key, plan.key_range.stop) if plan.key_range }}
 {%- endmacro %}
@@ -10,7 +10,7 @@
 {{ time }}{% if span %} {{ "-" if span.days < 0 else "+" }} {{ span | abs | literal }}{% endif %}
 {% endmacro %}
 
-{# A time moved to or from a zone's wall clock. #}
+{# Converts a time between UTC and a time zone, with the offsets of a `clock.Shift`. #}
 {% macro shifted(time, shift) %}
 {% if shift.changes %}
 {{ time }} + case
@@ -21,12 +21,13 @@
 {%- endif %}
 {% endmacro %}
 
-{# A row's time as a plain timestamp. Casting one that names its zone would be slow. #}
+{# Gives a row's time as a timestamp without a zone. A timestamptz goes through its epoch, since a cast is slow. #}
 {% macro as_written(reader) %}
 {% set time = reader.table.time %}
 {{ ("make_timestamp(epoch_us(%s))" if time.kind == "instant" else "cast(%s as timestamp)") % time.sql }}
 {%- endmacro %}
 
+{# Gives a row's time in UTC. The zone's offsets are right from `since` on. #}
 {% macro instant(reader, since) %}
 {{ shifted(as_written(reader), reader.to_instant(since)) }}
 {%- endmacro %}
@@ -35,13 +36,13 @@
 cast({{ time }} as date)
 {%- endmacro %}
 
-{# Rows after the as-of day do not exist yet. #}
+{# Keeps only the rows up to the end of the as-of day, so that a rerun of a night sees what that night saw. #}
 {% macro by_tonight(reader) %}
 {% if reader.table.time %}{{ reader.table.time.sql }} < {{ reader.bound(reader.as_of_end) | literal }}
 {%- else %}true{% endif %}
 {% endmacro %}
 
-{# A link's rows, as the unit's id and the other id. #}
+{# Selects the pairs in a link table: the unit's id, and the id that the other source uses. #}
 {% macro links(route) %}
     select
         {{ route.link.table.ids[route.ids[0]].sql }} as unit_id,
@@ -50,7 +51,7 @@ cast({{ time }} as date)
     where {{ by_tonight(route.link) }}
 {%- endmacro %}
 
-{# Named expressions as further columns of a select. #}
+{# Appends a column to a select for each name and expression. #}
 {% macro columns(named) %}
 {% for name, sql in named.items() %}
     , {{ sql }} as {{ name }}
@@ -63,7 +64,7 @@ left join step.percentiles_{{ cap.name }} as {{ cap.name }} on {{ experiment }} 
 {% endfor %}
 {% endmacro %}
 
-{# The columns of unit_metrics for one metric. `totals` gives the SQL for each total, where that is not its name. #}
+{# Writes one metric's columns of unit_metrics. `totals` has the SQL of each total that is not a column already. #}
 {% macro metric_columns(plan, metric, names, totals) %}
 {% set values = {} %}
 {% for column, value in metric.values.items() %}

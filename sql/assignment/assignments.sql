@@ -1,4 +1,4 @@
--- One row per experiment and unit that is not left out: its variant, its entry and its cell.
+-- One row per experiment and included unit, with its variant (`arm`), its time of entry and its cell.
 {% import "macros.sql" as macros %}
 with counted as (
     select cells.*, variant, arm, phase

@@ -1,6 +1,7 @@
--- One row per cell whose units count, and segment. Segment 0 is all units together, and is kept by day of entry.
--- Arm 0 is the control. Values that differ only in letter case or in how accents are composed are one, spelt the
--- commonest way. Past 20 values the rarest are grouped, and so is any so rare that it could point at a person.
+-- One row per included cell and segment, with the cell's value of that segment. Arm 0 is the control.
+-- Segment 0 is all units together, and is the only one that keeps the day of entry.
+-- Values that differ only in letter case or Unicode normalisation are merged under their commonest spelling.
+-- Values beyond the 20 commonest become '(other)', and so does any that is rare enough to identify a person.
 with arms (experiment, variant_code, variant, arm, phase, first_day, day_after) as (
     values
     {% for arm in plan.arms %}

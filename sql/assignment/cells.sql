@@ -1,4 +1,5 @@
--- One row per cell: the units that agree in all that decides whether and where they count.
+-- One row per cell. A cell is a group of units with the same experiment, variant, day of entry, segment values,
+-- number of closed metric windows and reasons for exclusion, so later steps can treat its units alike.
 {% set keys = plan.cell_columns | join(", ") %}
 {% set listings = [] %}
 {% for query in plan.experiments %}

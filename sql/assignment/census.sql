@@ -1,4 +1,4 @@
--- One row per experiment, variant and day of entry, and per way in which its units are left out or saw other variants.
+-- One row per experiment, variant, day of entry, reason for exclusion and set of variants seen, with its units.
 {% set keys = "experiment, variant_code, entry_day, is_listed, several_variants, variants_seen, variants_seen_before" %}
 select {{ keys }}, cast(sum(units) as bigint) as units
 from step.cells

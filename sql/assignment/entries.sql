@@ -1,4 +1,5 @@
--- One row per experiment and unit: when it entered, how many of its metrics' windows have closed, and its attributes.
+-- One row per experiment and unit: when the unit entered, how many of its metric windows have closed, and its
+-- attributes, which are what other tables say about it (a segment value, an exclusion or a trigger).
 {% import "assignment/macros.sql" as assignment %}
 {% set entries = [] %}
 {% for query in plan.experiments %}

@@ -1,6 +1,7 @@
--- One row per experiment, variant and combination of segment labels, with a small number that stands for them all.
--- The numbers follow the variants and then the labels, so that a tie at entry falls the same way every night.
--- `tie_rank` is lowest for the last real variant, and `variant_bit` lets a set of variants be one number.
+-- One row per experiment, variant and combination of segment labels, with an integer `exposure_code` for it.
+-- Codes are ordered by variant and then by label, so that simultaneous exposures resolve the same way every night.
+-- `tie_rank` orders the variants in reverse, with names that cannot be variants last.
+-- `variant_bit` is the variant's bit in the bit sets of the variants that a unit saw.
 with variants (experiment, spelling, variant_code, tie_rank, variant_bit, opens_at, closes_at) as (
     values
     {% for query in plan.experiments %}

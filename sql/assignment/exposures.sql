@@ -6,7 +6,7 @@ union all
 {% endif %}
 select
 {{ assignment.exposure_columns(plan, reader) -}}
-{# A repeated exposure changes no entry, so the search for repeated keys is spared unless rows have versions. #}
+{# A duplicate exposure cannot change a unit's entry, so exposures are deduplicated only if `updated` is set. #}
 from {{ reader.relation if reader.table.updated else reader.table.relation }}
 where {{ assignment.is_exposure(plan, reader) }}
 {% endfor %}

@@ -1,4 +1,4 @@
--- No rows: the phrases about exposures and entry that the files here share with those in no_join/.
+-- Macros about exposures and entry, shared by the steps in assignment/, no_join/ and tuning/.
 {% import "macros.sql" as macros %}
 {% import "tuning/experiment_bits.sql" as bits %}
 
@@ -21,12 +21,12 @@
 {{ macros.by_tonight(reader) }}{{ " and " ~ queries[0].where if queries | length == 1 and queries[0].where }}
 {%- endmacro %}
 
-{# Without times, a unit enters as its experiment opens. #}
+{# A unit whose exposure has no time enters when its experiment starts. #}
 {% macro exposed_at(plan) %}
 {{ "coalesce(exposures.exposed_at, codes.opens_at)" if plan.has_untimed_exposures else "exposures.exposed_at" }}
 {%- endmacro %}
 
-{# Each exposure with its code in each experiment that it is part of. #}
+{# Joins each exposure to its exposure code in every experiment that it belongs to. #}
 {% macro coded_exposures(plan) %}
 step.exposures as exposures
 inner join step.exposure_codes as codes
@@ -39,12 +39,12 @@ inner join step.exposure_codes as codes
 {% endfor %}
 {% endmacro %}
 
-{# The microsecond from which times are counted while they are packed. #}
+{# Gives the epoch microsecond from which tuning/first_exposures.sql counts the times that it packs. #}
 {% macro origin(plan) %}
 epoch_us({{ plan.origin | literal }})
 {%- endmacro %}
 
-{# The columns of a cell that follow from the time of entry. #}
+{# Writes the two columns of a cell that depend on the time of entry. #}
 {% macro entry_day_and_closed_windows(plan, time) %}
 {{ macros.day(macros.shifted(time, plan.to_wall)) }} as entry_day,
     cast(

@@ -1,12 +1,12 @@
 {% if attribute.when == "by exposure" %}
--- One row per experiment and unit: the latest value that a segment had by the unit's first exposure.
+-- One row per experiment and unit: the segment's latest value at or before the unit's first exposure.
 {% else %}
--- One row per experiment and unit that met a trigger: when it first did, from its first exposure on.
+-- One row per experiment and unit that met a trigger: the first time it did so, at or after its first exposure.
 {% endif %}
 {% import "macros.sql" as macros %}
 {% set reader = attribute.route.reader %}
 {% set instant = macros.instant(reader, plan.origin) %}
-{# A date does not say when in its day a row came, so the day of exposure counts as after it. #}
+{# A date has no time of day, so a row on the day of exposure counts as coming after the exposure. #}
 {% set is_after = "happened_at + interval '1 day' > entered_at" if reader.dated else "happened_at >= entered_at" %}
 with attributes as (
     select

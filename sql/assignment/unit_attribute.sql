@@ -1,4 +1,4 @@
--- One row per unit of which another table says something: a segment's value, or that it is left out.
+-- One row per unit that is found in an attribute table, with its segment value, or 'listed' if the table excludes it.
 {% import "macros.sql" as macros %}
 {% set reader = attribute.route.reader %}
 {% set id = "linked_id" if attribute.route.link else "unit_id" %}

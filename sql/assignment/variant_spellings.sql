@@ -1,4 +1,4 @@
--- One row per experiment and spelling of a variant, but only so many as show that there are too many.
+-- One row per experiment and spelling of a variant. The result stops one past the limit, which shows it was exceeded.
 select experiment, spelling, cast(sum(weight) as bigint) as weight, count(*) as exposure_codes
 from step.exposure_labels
 group by experiment, spelling

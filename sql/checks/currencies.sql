@@ -1,4 +1,4 @@
--- One row for each of the first few currencies in a source: in all its rows, or in those that have a metric's amount.
+-- One row for each of a source's first four currencies. With `amount`, only rows with a non-zero amount are read.
 {% set time = reader.table.time %}
 select distinct nfc_normalize({{ label }}) as currency_code
 from {{ reader.table.relation }}

@@ -1,4 +1,4 @@
--- One row: a source's first time, as it is written, if it comes before an instant.
+-- One row: a source's earliest time in epoch microseconds, with no zone applied. It is null if not before `since`.
 select epoch_us({% if reader.dated %}cast(min({{ reader.table.time.sql }}) as timestamp)
     {%- else %}min({{ reader.table.time.sql }}){% endif %}) as earliest
 from {{ reader.table.relation }}

@@ -1,4 +1,4 @@
--- One row, of no interest: working it out evaluates an expression on every row of a source between two instants.
+-- One row, whose value is ignored. The query fails if an expression fails on any row between `since` and `until`.
 {% set time = reader.table.time %}
 select max(hash({{ expression }})) as highest_hash
 from {{ reader.table.relation }}

@@ -1,5 +1,5 @@
--- One row: whether a source has rows, how many (up to `most`) are as late as is needed, and how many have no time.
--- Files know their own times, so none of this reads them through.
+-- One row: whether a source has rows, how many (up to `most`) fall on or after the last day that is needed, and how
+-- many have no time. The storage's min/max statistics answer these without a full scan.
 {% import "macros.sql" as macros %}
 {% set table = reader.table %}
 select

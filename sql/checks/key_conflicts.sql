@@ -1,4 +1,4 @@
--- One row per day and set of columns: the keys whose tied rows disagree in just those columns.
+-- One row per day and set of columns, with the number of keys whose tied duplicates disagree in exactly those columns.
 {% import "macros.sql" as macros %}
 {% set table = reader.table %}
 {% set flags = [] %}

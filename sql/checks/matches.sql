@@ -1,4 +1,4 @@
--- One row per quiet experiment that has a unit among a source's ids.
+-- One row per experiment in `quiet` (those that got no event from a source) that has a unit among the source's ids.
 {% import "macros.sql" as macros %}
 {% set table = source.route.reader.table %}
 with ids as (

@@ -1,4 +1,5 @@
--- At most one row: an id that stands in several rows of a source that should have one row a unit and `where`.
+-- At most one row: an id that occurs in several rows that meet one of `wheres`, where a unit should have one row.
+-- With `label`, only an id whose rows disagree on that label is reported.
 {% import "macros.sql" as macros %}
 with ids as (
     select

@@ -1,6 +1,7 @@
--- One row: whether counts hold rows that add up others, going by their names, and going by their numbers.
--- A total that is named as one comes to a whole multiple of the other rows. One that is not is the largest row of its
--- variant and day, and a whole part of their sum, in units and hits alike, in every variant and on most days.
+-- One row: whether a table of counts holds subtotal rows, judged by their labels and by their numbers.
+-- By label: the rows labelled "total" or the like add up to a whole multiple of the other rows.
+-- By numbers: the largest row of a variant and day divides the sum of its rows exactly, in units and hits alike,
+-- in every variant and on most days.
 {% import "macros.sql" as macros %}
 {% set pattern = "(^|[^a-z])((sub|grand)?totals?|totale|totaal|all|overall|sum|summe|gesamt)([^a-z]|$)" %}
 with counts as (
@@ -63,6 +64,6 @@ select
             and named_hits * other_units = other_hits * named_units
         from by_name
     ) as by_name,
-    -- Rows that all have one rate add up to each other as soon as their sizes do.
+    -- If all rows have the same rate, their hits add up whenever their units do, which is no evidence of a subtotal.
     count(*) > 1 and min(share_with_total) > 0.5 and max(rates_differ) = 1 and sum(hits) >= 20 as by_numbers
 from variants

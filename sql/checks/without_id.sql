@@ -1,4 +1,4 @@
--- One row per experiment that has exposures without an id.
+-- One row per experiment that has exposures without an id, with their number.
 {% import "assignment/macros.sql" as assignment %}
 select codes.experiment, cast(sum(exposures.weight) as bigint) as weight
 from {{ assignment.coded_exposures(plan) -}}

@@ -1,4 +1,5 @@
--- At most one row: counts that cannot be so many hits among so many units. A tally is a label, hits and their rows.
+-- At most one row: a row of counts whose hits are missing, negative, fractional or more than its units, or whose
+-- units are fractional. Each of `tallies` has the SQL of a variant label, of a metric's hits and of its row filter.
 {% import "macros.sql" as macros %}
 {% macro of_tally(part) %}
 case tally_number{% for tally in tallies %} when {{ loop.index0 }} then {{ tally[part] }}{% endfor %} end

@@ -1,4 +1,4 @@
--- One row per key of a source: the rows whose key is their own, and one for each key that repeats.
+-- One row per key of a source: the rows with a unique key, and one merged row for each key that repeats.
 {# The key is named outside the subquery, where a column called `user` would be a function. #}
 select *
 from {{ reader.table.relation }}

@@ -1,8 +1,8 @@
 -- One row per key that may repeat, and per row without a key. Where tied rows disagree, each column takes its lowest
--- value, so that it depends neither on the order of the rows nor on which other columns are read.
+-- value, so the result depends neither on the order of the rows nor on which other columns are read.
 {% set table = reader.table %}
 {% set keys = table.joined_ids | map(attribute="sql") | list if table.has_keys else [] %}
-{# A column is qualified within the subquery for its id, where one called `user` would be a function. #}
+{# Columns are qualified because, inside the subquery that looks up an id, a bare `user` would be a function. #}
 select
 {% for column in table.columns | map("name") %}
     {% set tied = "tied." ~ column %}

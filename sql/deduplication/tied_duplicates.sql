@@ -1,4 +1,4 @@
--- One row per row that may count for a key that repeats: those with the highest `updated`, and of those the earliest.
+-- One row per candidate for a key that may repeat: the rows with the highest `updated`, and of those the earliest.
 {% import "macros.sql" as macros %}
 {% set table = reader.table %}
 {% set order = [table.updated and table.updated ~ " desc nulls last", table.time and table.time.sql] | select | list %}

@@ -1,4 +1,4 @@
--- No rows: a unit's matching rows. `value` adds up its events; `value_of_row` is for data with one row a unit.
+-- Macros for the kind `count`: the number of a unit's matching rows.
 {% macro value(rows) %}
 {{ "count(*)" if rows.matches == "true" else "count_if(%s)" % rows.matches }}
 {% endmacro %}

@@ -1,4 +1,4 @@
--- No rows: the number of different values among a unit's matching rows. An empty one is none.
+-- Macros for the kind `distinct`: the number of distinct values among a unit's matching rows. Nulls do not count.
 {% macro value(rows) %}
 count(distinct case when {{ rows.matches }} then {{ rows.value }} end)
 {% endmacro %}

@@ -1,6 +1,7 @@
--- No rows: 1 for a unit that takes every step in order, each with a row of its own. Rows at one time are in any order.
--- Each step takes the earliest row that is still free, and of several the one that fits the fewest steps.
--- list_min(list_transform([x], lambda name: ...)) only gives x a name.
+-- Macros for the kind `funnel`: 1 for a unit that takes every step in order, using a different row for each step.
+-- Rows with the same time may be taken in any order.
+-- Each step takes the earliest unused row that fits it. In a tie, it takes the row that fits the fewest steps.
+-- list_min(list_transform([x], lambda name: ...)) is only a way to bind x to a name inside an expression.
 {% import "tuning/disjoint_funnel.sql" as disjoint %}
 {% macro value(rows) %}
 {% if rows.steps_are_disjoint %}

@@ -1,4 +1,4 @@
--- No rows: the value of a unit's latest matching row that has one. Of rows at the same time, the largest is taken.
+-- Macros for the kind `last`: the latest non-null value among a unit's matching rows. A tie goes to the largest.
 {% macro value(rows) %}
 (max(case
     when {{ rows.matches }} and {{ rows.value }} is not null

@@ -1,4 +1,4 @@
--- No rows: the sum of `value` over a unit's matching rows, and the number of those rows that have one.
+-- Macros for the kind `mean`: the sum of `value` over a unit's matching rows, and the count of non-null values.
 {% import "kinds/sum.sql" as sum %}
 {% macro value(rows) %}
 {{ sum.value(rows) }}

@@ -1,4 +1,4 @@
--- No rows: 1 for a unit with a matching row. In counts, a row's `value` is its hits.
+-- Macros for the kind `proportion`: 1 for a unit with a matching row. In counts, `value` is a row's number of hits.
 {% import "kinds/count.sql" as count %}
 {% macro value(rows) %}
 sign({{ count.value(rows) | trim }})

@@ -1,4 +1,4 @@
--- No rows: the sum of `value` over a unit's matching rows.
+-- Macros for the kind `sum`: the sum of `value` over a unit's matching rows.
 {% macro value(rows) %}
 {{ "sum(%s)" % rows.value if rows.matches == "true" else "sum(case when %s then %s end)" % (rows.matches, rows.value) }}
 {% endmacro %}

@@ -1,4 +1,5 @@
--- One row per unit that counts and whose total is not 0. A cap is a percentile of their sizes, all variants together.
+-- One row per included unit whose window has closed and whose total is not 0, with the total's absolute value.
+-- A winsorizing cap is a percentile of these amounts, over all variants together.
 select experiment, 0 as arm, 0 as segment, '' as segment_value, 0 as phase, abs({{ cap.total }}) as amount
 from step.unit_totals
 inner join step.cell_segments using (cell)

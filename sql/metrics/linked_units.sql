@@ -1,4 +1,4 @@
--- One row per experiment and id that a link leads to a unit. Of several units, the first to enter gets it.
+-- One row per experiment and linked id, with its unit. An id that links to several units goes to the first to enter.
 {% import "macros.sql" as macros %}
 with links as (
 {{ macros.links(link.route) }}

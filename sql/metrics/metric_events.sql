@@ -1,4 +1,4 @@
--- One row per event and experiment in which it falls within one of its unit's windows, with a flag for each of those.
+-- One row per experiment and event that falls within any of its unit's metric windows, with a flag for each window.
 {% import "macros.sql" as macros %}
 select
     {{ "windows.unit_id" if source.route.link else "events.join_id as unit_id" }},
@@ -9,7 +9,7 @@ select
     {% set closes = ["happened_at < " ~ until] if (window.until,) != source.untils else [] %}
     , {{ (opens + closes) | join(" and ") }} as {{ name }}
 {% endfor %}
-{# The side that is named last is held in memory. #}
+{# The join's hash table is built from the table that is named last, so the smaller one goes there. #}
 {% if source.name in plan.profile.sparse_scans %}
 from step.unit_windows_{{ source.name }} as windows
 inner join step.source_events_{{ source.name }} as events

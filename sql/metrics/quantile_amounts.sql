@@ -1,4 +1,4 @@
--- One row per amount and group that it is ranked in. Phase -1 is all phases together.
+-- One row per value of a quantile metric and group in which it is ranked. Phase -1 is all phases together.
 {% for phase in ["phase"] + (["-1"] if plan.has_phases else []) %}
 {% if not loop.first %}
 union all

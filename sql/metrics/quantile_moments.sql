@@ -1,5 +1,6 @@
--- One row per experiment, variant, segment value and phase (and day of entry, for all units together), over units with
--- rows: the moments of how many of a unit's rows lie below the group's quantile, and of how many it has.
+-- One row per experiment, variant, segment value and phase (and day of entry, in segment 0), over the units with rows.
+-- It has the moments of a unit's rows below the group's quantile (`below`, where ties count half) and of all its rows
+-- (`size`). They give the quantile a variance that allows for a unit's rows being correlated.
 {% set group = "experiment, arm, segment, segment_value, phase" %}
 {% set keys = group ~ ", segment_day, closed_windows" %}
 {% set segments = ["overall"] + plan.segments | map(attribute="name") | list %}

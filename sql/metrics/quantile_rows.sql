@@ -1,4 +1,4 @@
--- One row per amount that a quantile metric ranks, with its unit and the unit's cell.
+-- One row per value of a quantile metric, with its unit and the unit's cell.
 select unit_id, cell, {{ quantile.rows.value }} as amount
 from step.metric_events_{{ quantile.source }}
 where

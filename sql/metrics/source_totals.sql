@@ -1,4 +1,4 @@
--- One row per experiment and unit with events in one source: what each metric adds up of them.
+-- One row per experiment and unit with events in one source, with each metric's total over those events.
 {% import "macros.sql" as macros %}
 select
     unit_id, cell

@@ -1,4 +1,4 @@
--- One row per experiment and unit that has events in any source: all of its totals.
+-- One row per experiment and unit with events in any source, with its totals from all sources side by side.
 {% import "macros.sql" as macros %}
 {% set sources = plan.metrics.sources | selectattr("totals") | list %}
 select

@@ -1,11 +1,12 @@
--- No rows: a unit's total as a metric, or the adjustment for its past, takes it.
+-- Macros that turn a unit's raw total into the value of a metric or of a covariate (see `UnitValue`).
 
+{# Gives the cap: a percentile or a fixed limit. #}
 {% macro most(value) %}
 {{ value.cap.name ~ ".estimate" if value.cap else value.limit | literal }}
 {%- if value.cap_days %} * greatest(days_in / {{ value.cap_days | literal }}, 1){% endif %}
 {% endmacro %}
 
-{# Filled in where the unit has no event, and held within the cap on either side. #}
+{# Fills in the total of a unit without events, and winsorizes the total on both sides. #}
 {% macro capped(value, total) %}
 {% if value.cap or value.limit is not none %}
 greatest(least(coalesce({{ total }}, {{ value.without_events | literal }}), {{ most(value) }}), -{{ most(value) }})
@@ -14,7 +15,8 @@ coalesce({{ total }}, {{ value.without_events | literal }})
 {%- endif %}
 {% endmacro %}
 
-{# `days_in` is the days from the unit's entry to the experiment's last. Without a window, outcomes grow with it. #}
+{# Applies the value's `form`. `days_in` is the days from the unit's entry to the experiment's last day.
+   An outcome without a window grows with those days, so its covariates are multiplied by them. #}
 {% macro of_total(value, total) %}
 {% set amount = capped(value, total) %}
 {% if value.form == "days" %}
@@ -29,6 +31,7 @@ sign({{ amount }}) * sqrt(abs({{ amount }}))
 {{ " * days_in" if value.grows }}
 {%- endmacro %}
 
+{# Gives the value of a unit that has no events at all. #}
 {% macro without_events(value) %}
 {% if value.form == "days" %}
 days_in

@@ -1,4 +1,4 @@
--- One row per experiment and id whose events count: the unit that they go to, and when they start and stop counting.
+-- One row per experiment and id in the events: the unit that the id belongs to, and the edges of its metric windows.
 {% import "macros.sql" as macros %}
 {% set dated = source.route.reader.dated %}
 {% set ends = plan.counts_until(source.route.reader) | map("literal") %}
@@ -12,7 +12,7 @@ with units as (
 {% if plan.has_earlier_exposures %}
     {% set first = "exposed_before_start_at" %}
     {% set first = "cast(%s as timestamp)" % macros.day(macros.shifted(first, plan.to_wall)) if dated else first %}
-        -- After a restart, a unit's past ends at its first exposure ever. Later rows may hold a variant's effect.
+        -- After a restart, the pre-period ends at the first exposure ever, since a variant may affect later rows.
         coalesce({{ first }}, {{ "cast(entry_day as timestamp)" if dated else "entered_at" }}) as past_until,
 {% endif %}
         {{ ends | per_experiment }} as counts_until

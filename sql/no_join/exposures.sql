@@ -1,4 +1,5 @@
--- One row per row of a source that holds its units' metrics too. `weight` is the number of units that it stands for.
+-- One row per row of a source that holds both variants and metrics: counts, or data with one row a unit.
+-- `weight` is the number of units that the row stands for.
 {% import "macros.sql" as macros %}
 {% import "assignment/macros.sql" as assignment %}
 {% set source = plan.metrics.sources[0] %}

@@ -1,4 +1,4 @@
--- One row per row of the source that counts, with a column for each metric: its total over the row's `weight` units.
+-- One row per included source row, with a column for each metric: its total over the row's `weight` units.
 -- A ratio is a variant's total numerator over its total denominator. A quantile ranks all of a variant's values.
 {% import "macros.sql" as macros %}
 select

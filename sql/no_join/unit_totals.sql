@@ -1,4 +1,4 @@
--- One row per experiment and row of its source that counts: each metric's total for the units that it stands for.
+-- One row per experiment and included source row, with each metric's total over the row's `weight` units.
 {% import "macros.sql" as macros %}
 select
     unit_id, cell, weight

@@ -1,4 +1,4 @@
--- No rows: the phrases that the files here share.
+-- Macros that the steps in questions/ share.
 
 {% macro moments() %}
     count(*) as n, avg(numerator) as mean_numerator, avg(denominator) as mean_denominator,

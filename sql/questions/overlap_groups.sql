@@ -1,5 +1,6 @@
--- One row per cell whose units count: twice the number of its group, which is its experiment, variant and phase.
--- One is added where the units count for a primary that may interact with another experiment.
+-- One row per included cell, with its `overlap_group`. A group is one variant of one experiment in one phase.
+-- The column is twice the group's number, plus 1 if the experiment's primary is tested for interactions and the
+-- cell's window for it has closed.
 with experiments (experiment, first_group, phases, windows_needed) as (
     values
 {% for row in experiments %}

@@ -1,4 +1,4 @@
--- One row per experiment and unit: its group.
+-- One row per experiment and unit, with the unit's `overlap_group` (see overlap_groups.sql).
 {% import "macros.sql" as macros %}
 select unit_id, overlap_group
 from step.assignments

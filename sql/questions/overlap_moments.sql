@@ -1,4 +1,4 @@
--- One row per pair of groups: the first one's primary, over the units with events that are in both.
+-- One row per pair of groups: the moments of the first group's primary, over the units with events that are in both.
 {% import "questions/macros.sql" as shared %}
 with own as (
     select unit_id, overlap_group, numerator, denominator

@@ -1,4 +1,5 @@
--- One row per experiment, variant, phase and period since entry, over the units with events that have completed it.
+-- One row per experiment, variant, phase and period since entry: the moments of the primary, over the units that have
+-- completed the period and have events in it.
 {% import "questions/macros.sql" as shared %}
 {% set last_days = [] %}
 {% for question in questions %}

@@ -1,5 +1,5 @@
--- One row per experiment, unit and period since entry in which the unit has events: what the primaries add up of them.
--- Periods count from 0. One of 0 days stands for the metric's own window.
+-- One row per experiment, unit and period since entry in which the unit has events, with the primaries' totals.
+-- Periods are numbered from 0. `period_days` = 0 stands for the metric's own window.
 {% import "macros.sql" as macros %}
 {% set day = "(24 * 3600 * 1e6)" %}
 with lengths (period_days) as (

@@ -1,4 +1,4 @@
--- One row per experiment, unit and period in which it has events: its value of that experiment's primary.
+-- One row per experiment, unit and period in which the unit has events, with its value of the experiment's primary.
 {% import "macros.sql" as macros %}
 {% import "metrics/unit_value.sql" as unit_value %}
 select

@@ -1,4 +1,4 @@
--- One row per exposure and experiment that it counts for, with small numbers in place of its time and its labels.
+-- One row per exposure and experiment that it belongs to, with integers in place of its time and its labels.
 {% import "macros.sql" as macros %}
 {% import "assignment/macros.sql" as assignment %}
 select
@@ -11,7 +11,7 @@ select
 {% if plan.has_earlier_exposures %}
     case when exposures.exposed_at < codes.opens_at and codes.tie_rank < 63 then exposures.exposed_at end as earlier_at,
 {% endif %}
-    -- How long before every start a row came does not matter, and could overflow the packed numbers.
+    -- Times before the earliest start all become -1. Their size is not needed, and could overflow when packed.
     cast(
         greatest(epoch_us({{ assignment.exposed_at(plan) }}) - {{ assignment.origin(plan) }}, -1)
         as {{ "decimal(38, 0)" if plan.needs_int128 else "bigint" }}

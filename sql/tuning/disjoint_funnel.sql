@@ -1,5 +1,5 @@
--- No rows. Stands for the funnel in kinds/, where no row can fit two steps, so that none needs to be marked as used.
--- Each step is taken as early as the one before allows, so only the steps in between need all their times.
+-- A faster macro for kinds/funnel.sql, for funnels in which no row can fit two steps, so none needs marking as used.
+-- Each step is taken as early as the step before allows, so only the middle steps need a list of all their times.
 {% macro value(rows) %}
 {% set taken = namespace(at="min(case when %s then %s end)" % (rows.steps[0], rows.time)) %}
 {% for step in rows.steps[1:-1] %}

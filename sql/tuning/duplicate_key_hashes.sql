@@ -1,5 +1,5 @@
--- One row per hash that several rows' keys share. Stands for ranking every row within its key, which is costly:
--- only the rows with these hashes are compared.
+-- One row per key hash that occurs more than once. Only the rows with these hashes are deduplicated, which is much
+-- cheaper than ranking every row within its key.
 {% import "macros.sql" as macros %}
 select hash({{ reader.table.key.sql }}) as key_hash
 from {{ reader.table.relation }}

@@ -1,6 +1,6 @@
--- No rows. Stands for a `union all` of each experiment's exposures, which would scan their source once for each.
+-- Macros that replace a `union all` of each experiment's exposures, which would scan the source once per experiment.
 -- Instead every exposure is read once, and gets one bit for each experiment whose `where` it meets.
--- An experiment whose `where` holds a column equal to a text needs no bit: that column is one of its labels.
+-- An experiment whose `where` is just column = 'text' needs no bit, because that column is read as a label.
 
 {% macro columns(plan, reader) %}
 {% for word, bits in plan.bit_words.items() %}
@@ -12,7 +12,7 @@
 {% endfor %}
 {% endmacro %}
 
-{# Whether a row with these bits is part of `experiment`. #}
+{# Tests whether a row's bits include that of `experiment`. #}
 {% macro is_in_experiment(plan) %}
 {% if plan.bit_words %}
 case experiment

@@ -36,7 +36,7 @@ bands as (
     from ranked_bands
 ),
 
--- Of any other band, only the ends and the count matter.
+-- A band that is far from the quantile is reduced to its lowest amount, its highest amount and its count.
 tally as (
     select {{ keys }}, amount, count(*) as copies
     from banded

@@ -1,4 +1,4 @@
--- One row per row of source_events, which it stands for. It takes them from an earlier scan, and not from the source.
+-- The same rows as metrics/source_events.sql gives, read from an earlier stored scan in place of the source.
 {% set reader = source.route.reader %}
 {% set since, until = plan.reach(source) %}
 with events as (

@@ -1,4 +1,5 @@
--- One row per reading, variant, day of entry and day of the rows, for those within their window and those after it.
+-- One row per reading (see cell_volumes.sql), variant, day of entry and day of the events. Events within the metric's
+-- window and events after it are counted separately.
 select
     reading, arm, segment_day as entry_day, row_day, is_in_window
 {% for column in ("all_rows", "empty_rows", "duplicates", "day_units", "day_units_empty", "day_units_duplicated") %}

@@ -1,4 +1,4 @@
--- One row per reading, variant and segment value. Segment 0 is all units together.
+-- One row per reading (see cell_volumes.sql), variant and segment value. Segment 0 is all units together.
 {% set units = ("window_units", "window_units_empty", "window_units_duplicated") %}
 select
     reading, arm, segment, segment_value

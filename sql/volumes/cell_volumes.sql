@@ -1,6 +1,7 @@
--- One row per reading, cell and day: the rows within its units' windows. A reading is one metric's use of a filter.
--- A primary's rows after the window are counted apart, to show whether its gain lasts.
--- `day_` columns count each unit's first row of the day, and `window_` columns its first of the whole window.
+-- One row per reading, cell and day, with counts of the events within the units' windows.
+-- A reading is one deciding metric's use of a filter in one experiment (`FilterUse` in Python).
+-- A primary's events after the window are counted separately, to show whether its gain lasts.
+-- The `day_` columns count each unit's first event of the day, and the `window_` columns its first of the window.
 {% import "volumes/macros.sql" as volumes %}
 with readings (reading, experiment, filter_number, opens_us, closes_us, followed_until_us, settled_until_us) as (
     values

@@ -1,4 +1,5 @@
--- One row per experiment and day of entry: how a link joins its units to other ids.
+-- One row per experiment and day of entry: the ids that a link table joins to its units, how many of those ids span
+-- several variants, and how many units they have.
 {% import "macros.sql" as macros %}
 {% import "volumes/macros.sql" as volumes %}
 with links as (

@@ -1,6 +1,6 @@
--- No rows: the phrases that the files here share.
+-- Macros that the steps in volumes/ share.
 
-{# Text is slow to sort and to join. Two ids with one hash would move a count by a row, and no metric. #}
+{# Hashes a text id, which is slow to sort and join. A collision could shift a row count, but never a metric. #}
 {% macro id_hash(plan, id) %}
 {{ id if plan.has_keys else "hash(%s)" % id }}
 {%- endmacro %}

@@ -1,6 +1,6 @@
--- One row per event and filter of a deciding metric that matches it, with the time of that id's row before it.
--- One sort serves all experiments. It shows the duplicates, and lets later steps count units by their first rows,
--- where count(distinct unit_id) would have to be worked out for each experiment, day and segment.
+-- One row per event and deciding metric's filter that matches it, with the time of the same id's previous event.
+-- One sort serves all experiments. It reveals duplicates, and lets later steps count units by their first events,
+-- which avoids a count(distinct unit_id) for each experiment, day and segment.
 {% import "macros.sql" as macros %}
 {% import "volumes/macros.sql" as volumes %}
 {% set reader = scan.source.route.reader %}
@@ -79,7 +79,7 @@ select
     value_hash is null as is_empty,
     amount,
 {% if reader.table.key %}
-    -- Rows that repeat a key are gone, and those with different keys are different events.
+    -- A source with a key is already deduplicated, and rows with different keys are different events.
     false as is_repeated
 {% else %}
     coalesce(next_at = happened_at and (next_value_hash is not distinct from value_hash), false) as is_repeated

@@ -1,4 +1,5 @@
--- One row per variant: its units' rows in a reading's source that the reading's filter does not match, from entry on.
+-- One row per variant and phase: the sum, and the sum of squares, of each unit's number of events since entry that
+-- are in the primary's source but do not match `condition`.
 {% import "macros.sql" as macros %}
 {% set reader = reading.reader %}
 with others as (

@@ -1,5 +1,5 @@
--- One row per day on which a source has rows: how many, and how many meet each condition, whoever they belong to.
--- Without a first day it is one row, for the whole source. A row of counts stands for its units.
+-- One row per day on which a source has rows: how many, and how many meet each condition, in an experiment or not.
+-- Without `since`, there is one row for the whole source. A row of counts is weighted by its units.
 {% import "macros.sql" as macros %}
 {% set table = reader.table %}
 with source_rows as (
