@@ -1,1 +1,1 @@
-"""Getting a night to its readers once: the ledger of what was sent, and a module for each channel."""
+"""Sends each night to its readers once: who is owed which message, the ledger of what was sent, and the channels."""

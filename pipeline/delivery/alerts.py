@@ -1,4 +1,4 @@
-"""What those who mend things are told, and when: a warning once, and anything worse on each night that it lasts."""
+"""Alerts for those who maintain the experiments. A warning is sent once, and anything worse on each night it lasts."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -15,22 +15,22 @@ from pipeline.model.results import Check, ExperimentResult, Night
 from pipeline.text import numbers, verdicts
 
 _NIGHTS_BACK = 7
-"""How far to look for a night without a trouble, which makes it new again."""
+"""How many nights to search for one on which a problem was absent. A problem that returns counts as new."""
 
 Heard = Mapping[str, date]
-"""The night on which a reader was last told of each trouble, by its key."""
+"""By problem key, the night on which a reader was last alerted to it."""
 
 
 @dataclass(frozen=True)
 class Trouble:
     key: str
-    """The same on each night that it lasts. It goes into the ledger, so it holds nothing private."""
+    """The key is the same on every night that the problem lasts. The ledger stores it, so it holds nothing private."""
     experiment: str | None = None
     is_warning: bool = False
 
 
 class Alerts:
-    """Tonight's troubles: those stored with the night, and those met in sending it."""
+    """Tonight's problems: those stored with the night, and those that arose while sending it."""
 
     def __init__(
         self,
@@ -40,11 +40,11 @@ class Alerts:
         undelivered: Mapping[str, str],
         only: list[Fault] | None = None,
     ) -> None:
-        """With `only`, no other fault is told."""
+        """`undelivered` gives why each reader got no digest. With `only`, no other fault is reported."""
         self._night, self._store, self._writer, self._undelivered = night, store, writer, undelivered
         self._stored_faults = store.faults(night.as_of) if only is None else only
         self._met = writer.faults if only is None else []
-        """The faults met in sending. The writer goes on adding to this list."""
+        """The faults that arose while sending. The renderer keeps appending to this same list."""
         self._stored = _troubles(night, self._stored_faults)
         self._earlier = cache(self._night_of)
 
@@ -58,21 +58,21 @@ class Alerts:
         return any(self._is_new(trouble, heard) or not (only_news or trouble.is_warning) for trouble in untold)
 
     def letter(self, heard: Heard, base_url: str | None) -> tuple[str, str, dict[str, date]]:
-        """The subject, the text, and what the reader has heard once they have it."""
+        """Return the alert's subject and text, and the reader's alert history once it is delivered."""
         faults = len(self._met)
         told = {trouble.key for trouble in self._all if not trouble.is_warning or self._is_new(trouble, heard)}
         subject, text = self._written(told, base_url)
         if len(self._met) > faults:
-            # The alert's own template is broken, which it now has to tell as well.
+            # The alert's own template is broken, so the alert is written again to report that too.
             return self.letter(heard, base_url)
-        # Without a result no check is made, so what was heard of an experiment's checks still holds.
+        # An experiment without a result had no checks run, so its earlier alerts stay in the history.
         unchecked = tuple(_key(name, "") for name in _without_result(self._night))
         lasting = {trouble.key for trouble in self._all}
         kept = {key: day for key, day in heard.items() if key in lasting or key.startswith(unchecked)}
         return subject, text, kept | dict.fromkeys(sorted(told), self._night.as_of)
 
     def _is_new(self, trouble: Trouble, heard: Heard) -> bool:
-        """It was never told, or it has been away since."""
+        """Return whether the reader was never alerted to the problem, or it went away and has returned."""
         if trouble.key not in heard or trouble.key in map(_undelivered_key, self._undelivered):
             return True
         since = [day for day in self._store.days if heard[trouble.key] < day < self._night.as_of]
@@ -109,7 +109,7 @@ class Alerts:
 
 
 def owners_alerts(night: Night, store: Store, config: Config, writer: Writer, owner: str) -> Alerts:
-    """The errors in the config of an owner's experiments. Other faults may quote raw cells, and are not for owners."""
+    """Return the config errors in an owner's experiments. Other faults may quote raw data, so owners get none."""
     errors = {each.error for each in config.origin.set_aside} if config.origin else set()
     own = {each.name: each for each in night.experiments if is_owned(each, owner)}
     faults = [fault for fault in store.faults(night.as_of) if fault.experiment in own and fault.detail in errors]
@@ -146,7 +146,7 @@ def _troubles(night: Night, faults: list[Fault]) -> list[Trouble]:
 
 
 def _findings(experiment: ExperimentResult, check: Check) -> list[Trouble]:
-    """One for each run of bad days, so that an outage that goes on is the same finding, and a later one is another."""
+    """Return a problem per run of bad days, so that a continuing outage keeps its key and a later one gets another."""
     if check.status == "ok":
         return []
     numbered = {day.toordinal() for day in check.bad_days}

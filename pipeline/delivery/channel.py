@@ -1,4 +1,4 @@
-"""What the outbox asks of a way to reach readers."""
+"""The interface that mail, Slack and Teams implement, and the rule by which each shortens a digest that is too long."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -14,29 +14,29 @@ from pipeline.delivery.writer import Writer
 class MessageDraft:
     subject: str
     content: Callable[[list[str], int], bytes]
-    """The message as it goes to these readers, who have had so many of its kind tonight."""
+    """Builds the message's bytes from its recipients and the number of such messages that they have had tonight."""
     left_out: Collection[str] = ()
-    """The experiments for which it had no room."""
+    """The names of the experiments that did not fit into the message."""
 
 
 class Channel(Protocol):
     name: str
-    """Its table in the config."""
+    """The name of the channel's table in the config."""
     suffix: str
-    """Of the file that keeps a message."""
+    """The extension of the file in which the ledger keeps a copy of a message."""
     only_news: bool
     base_url: str | None
 
     def readers(self, kind: Kind) -> list[str]:
-        """Who gets this kind of message, by their names in the ledger."""
+        """Return the recipients of this kind of message, as the ledger names them."""
 
     def batches(self, readers: list[str]) -> list[list[str]]:
-        """Those who can share one message."""
+        """Group the recipients that can share one message."""
 
     def digest(self, news: News, writer: Writer) -> MessageDraft: ...
 
     def notice(self, kind: Kind, subject: str, text: str) -> MessageDraft:
-        """A message of plain text."""
+        """Draft a plain-text message."""
 
     def deliver(self, kind: Kind, content: bytes, readers: list[str], handover: Handover) -> dict[str, str]:
-        """Gives the reason for each reader left without."""
+        """Send the message, and return the reason for each recipient that did not get it."""

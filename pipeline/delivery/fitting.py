@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 
 def shorter_and_shorter(entries: int) -> Iterator[tuple[int, int]]:
-    """(How many entries are whole, how many are shown at all.)
+    """Yield ever smaller pairs of (entries shown in full, entries shown at all).
 
-    Entries come in the order of need. The last ones lose their detail, and only then are any left out.
+    Entries are ordered by urgency. The last ones lose their detail first, and only then are any left out.
     """
     full = shown = entries
     yield full, shown

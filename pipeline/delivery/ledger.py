@@ -1,6 +1,6 @@
-"""What was sent on any channel, and to whom: mail/DATE/ in the output folder, which no rerun replaces.
+"""The ledger of what was sent to whom. It lives in mail/DATE/ in the output folder, which no rerun replaces.
 
-`digest-1.eml`, `.slack` or `.teams` is the message as it was sent, and `digest-1.json` its Receipt. Neither is ever
+`digest-1.eml`, `.slack` or `.teams` is the message as it was sent, and `digest-1.json` is its Receipt. Neither is ever
 changed. The copy of an alert may hold raw cells, ids and paths, so it is kept under the private folder instead.
 """
 
@@ -28,7 +28,7 @@ log = logging.getLogger("abreport")
 
 
 class Seen(BaseModel, frozen=True):
-    """An experiment as a reader was last told of it. Stored receipts must keep opening, so each field has a default."""
+    """What a digest said about one experiment. Stored receipts must keep opening, so every field has a default."""
 
     verdict: Verdict | None = None
     winner: str | None = None
@@ -39,28 +39,28 @@ class Seen(BaseModel, frozen=True):
     definition: str | None = None
     decision: tuple[date, str] | None = None
     recounted_on: date | None = None
-    """The night of the latest material change since it was closed."""
+    """The night of the latest material change since the experiment was closed."""
     is_discovered: bool | None = None
-    """Such a flag leaves the digest by itself, which is no news."""
+    """A discovered flag leaves the digest by itself, so its absence is not reported."""
 
 
 class Receipt(BaseModel, frozen=True):
     format: Literal[1] = 1
     recipients: list[str] = []
-    """Addresses, or "slack" or "teams": never a webhook."""
+    """Mail addresses, or "slack" or "teams". A webhook's URL is never stored."""
     owner: str | None = None
-    """The folded name of the [owners] table for which it was written. None for a message about all experiments."""
+    """The folded name of the [owners] table that the message was for, or None if it covered all experiments."""
     seen: dict[str, Seen] = {}
-    """After a digest, by experiment."""
+    """For a digest: what the recipients now know, by experiment."""
     heard: dict[str, date] | None = None
-    """After an alert, the night on which each trouble was last told."""
+    """For an alert: the night on which each problem was last reported."""
 
     def names(self, reader: str) -> bool:
         return reader.lower() in map(str.lower, self.recipients)
 
 
 class Ledger:
-    """The record as it stands for one night, of the messages for one owner or of those about all experiments."""
+    """The ledger as one night sees it, limited to one owner's messages or to those about all experiments."""
 
     def __init__(self, disk: Disk, day: date, owner: str | None = None) -> None:
         self._disk, self.day, self._owner = disk, day, owner and fold(owner)
@@ -69,23 +69,23 @@ class Ledger:
         self._receipts = cache(self._readable)
 
     def check(self, kind: Kind) -> None:
-        """Refuse to go on if it cannot be known who has had tonight's message of this kind."""
+        """Raise DataError if a damaged receipt hides who has had tonight's message of this kind."""
         for path in _in_order(self.folder, f"{kind}-*.json"):
             _read(path)
 
     def tonight(self, kind: Kind, reader: str) -> list[Receipt]:
-        """Of tonight's messages of this kind, those that reached this reader, the latest first."""
+        """Return the receipts of tonight's messages of this kind that reached the reader, the latest first."""
         return [receipt for receipt in self._receipts(kind, self.day) if receipt.names(reader)]
 
     def before(self, kind: Kind, reader: str) -> Receipt | None:
-        """The last that reached this reader on an earlier night."""
+        """Return the receipt of the last such message that reached the reader on an earlier night."""
         return self._first(kind, reader, [day for day in reversed(self._days) if day < self.day])
 
     def after(self, kind: Kind, reader: str) -> Receipt | None:
         return self._first(kind, reader, [day for day in self._days if day > self.day])
 
     def unconfirmed(self, kind: Kind, reader: str) -> Iterator[tuple[date, Receipt]]:
-        """The messages that went out to this reader without an answer since their last that had one, latest first."""
+        """Yield the reader's unconfirmed messages since their last confirmed one, the latest first."""
         for day in sorted({self.day, *(day for day in self._days if day < self.day)}, reverse=True):
             for path in reversed(_in_order(self.folder.with_name(day.isoformat()), f"{kind}-*")):
                 with suppress(DataError):
@@ -102,10 +102,10 @@ class Ledger:
 
     @contextmanager
     def keeping(self, kind: Kind, message: bytes, suffix: str, told: Receipt, recipients: list[str]) -> Iterator[None]:
-        """Record a message around its handing over.
+        """Record a message that is sent within this context.
 
-        All is written first, so a full disk stops the message before it leaves. Afterwards only a rename is needed,
-        which keeps short the moment in which a message is delivered and not yet recorded.
+        The copy and the receipt are written first, so a full disk stops the message before it leaves. Afterwards only a
+        rename is needed, which keeps short the moment in which a message is delivered but not yet recorded.
         """
         stems = (self.folder / f"{kind}-{number}" for number in count(1))
         stem = next(stem for stem in stems if not any(self.folder.glob(f"{stem.name}.*")))
@@ -133,7 +133,7 @@ class Ledger:
         return next((receipt for day in days for receipt in self._receipts(kind, day) if receipt.names(reader)), None)
 
     def _readable(self, kind: Kind, day: date) -> list[Receipt]:
-        """A night's receipts, the latest first."""
+        """Return a night's undamaged receipts, the latest first."""
         receipts = []
         for path in reversed(_in_order(self.folder.with_name(day.isoformat()), f"{kind}-*.json")):
             try:
@@ -152,7 +152,6 @@ def hide_old_alerts(disk: Disk) -> None:
 
 
 def _is_private(kind: Kind) -> bool:
-    """An alert may hold raw cells, ids and paths."""
     return kind != "digest"
 
 

@@ -1,4 +1,4 @@
-"""A night as one reader should get it: set against the last digest that reached them, not against the night before."""
+"""The digest for one reader, whose changes count from the last digest that reached them, not from the night before."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from pipeline.text import numbers
 from pipeline.text.verdicts import closure, state
 
 _RECENT = timedelta(days=7)
-"""A reader's first digest tells of the decisions of this span, and not of all that were ever taken."""
+"""A reader's first digest reports only the decisions of this recent span."""
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,9 @@ class Knowledge:
     """What a reader has been told, by experiment."""
 
     last: Mapping[str, Seen] | None
-    """In the digest that the news is set against. None before their first."""
+    """The digest from which changes are counted, or None if the reader has had none."""
     tonight: Mapping[str, Seen] | None = None
-    """Of this same night before it was rerun, or in a digest that was never confirmed. Its calls get a correction."""
+    """A digest of this night from before a rerun, or an unconfirmed one. Its withdrawn calls get a correction."""
 
 
 @dataclass(frozen=True)
@@ -52,16 +52,16 @@ class News:
         return dated(": ".join(filter(None, (self.owner, withdrawn or view.tally))), view.as_of)
 
     def seen(self, left_out: Collection[str]) -> dict[str, Seen]:
-        """What the reader knows once they have it."""
+        """Return what the reader knows after this digest, if the experiments in `left_out` did not fit into it."""
         return {**self.known, **{name: seen for name, seen in self.telling.items() if name not in left_out}}
 
     @property
     def with_pages(self) -> list[Entry]:
-        """The page of an experiment with no result is for those who mend it, not for these readers."""
+        """The entries whose pages readers get. The page of an experiment without a result is only for maintainers."""
         return [entry for entry in self.digest.entries if entry.verdict != "error"]
 
     def links(self, base_url: str | None, writer: Writer) -> dict[str, str]:
-        """By page name."""
+        """Return the address of each experiment's page, by page name."""
         nights = {entry.page: self.nights[entry.experiment.name] for entry in self.with_pages}
         links = {page: writer.link(base_url, day, page) for page, day in nights.items()}
         return {page: address for page, address in links.items() if address}
@@ -71,18 +71,18 @@ def news(night: Night, store: Store, reader: Knowledge, configured: Collection[s
     known = reader.last or {}
     experiments, nights, closed = [], {}, []
     own = [each for each in night.experiments if is_owned(each, owner)]
-    # A holdout is set beside what every owner shipped.
+    # A holdout is compared with what every owner shipped, so other owners' closed experiments are carried along.
     others = [replace(each, carried=True) for each in night.experiments if closure(each) and not is_owned(each, owner)]
     begun = [each for each in own if state(each) != "upcoming" or each.name in known]
     for experiment in begun:
         day = night.as_of
         if closure(experiment):
             if _knows_of_decision(experiment, reader.last, night.as_of):
-                # It gets no entry, but a holdout is set beside what it claimed.
+                # The experiment gets no entry, but a holdout is still compared with its claimed worth.
                 closed.append(replace(experiment, carried=True))
                 continue
             if experiment.carried:
-                # Its closing night never reached this reader, so its last entry is still owed.
+                # The closing night never reached this reader, so the experiment's last entry is still owed.
                 day, final = store.earlier(experiment.name, day, errors=False, carried=False) or (day, experiment)
                 experiment = replace(final, title=experiment.title, decision=experiment.decision, carried=False)
         experiments.append(_against(experiment, known.get(experiment.name)))
@@ -107,7 +107,7 @@ def news(night: Night, store: Store, reader: Knowledge, configured: Collection[s
 
 
 def is_owned(experiment: ExperimentResult, owner: str | None) -> bool:
-    """Without an owner, every experiment is."""
+    """Return whether the experiment belongs to this owner. With no owner, every experiment does."""
     return owner is None or fold(experiment.owner or "") == fold(owner)
 
 
@@ -144,7 +144,7 @@ def _as_told(known: Mapping[str, Seen]) -> dict[str, Told]:
 
 def _seen(experiment: ExperimentResult, before: Seen | None) -> Seen:
     said, decision = told(experiment), closure(experiment)
-    # With no numbers shown, a changed definition is still to be told.
+    # An entry without numbers does not announce a changed definition, so the old hash is kept for the next one.
     untold = before if experiment.verdict == "error" else None
     return Seen(
         verdict=said.verdict,

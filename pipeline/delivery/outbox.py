@@ -1,4 +1,4 @@
-"""Send messages on any channel, and keep the record."""
+"""Builds the configured channels, and sends messages on them while recording each in the ledger."""
 
 import logging
 from dataclasses import dataclass, field
@@ -20,13 +20,13 @@ class Delivery:
     """What a call of `send` did. A recipient is an address, "slack", "teams", or such as "slack (Payments)"."""
 
     sent: list[tuple[Kind, str]] = field(default_factory=list)
-    """(kind of message, recipient)"""
+    """Pairs of (kind of message, recipient)."""
     failed: dict[tuple[Kind, str], str] = field(default_factory=dict)
-    """Why each of the others did not get theirs."""
+    """The reason for each (kind of message, recipient) that was not delivered."""
     previews: list[Path] = field(default_factory=list)
-    """What a dry run wrote."""
+    """The files that a dry run wrote."""
     faults: list[str] = field(default_factory=list)
-    """What the messages had to do without, such as a broken template."""
+    """Faults that did not stop the messages, such as a broken template."""
 
 
 def channels(config: Config) -> list[Channel]:
@@ -37,7 +37,7 @@ def channels(config: Config) -> list[Channel]:
 
 
 def owners_channels(config: Config, name: str) -> list[Channel]:
-    """An owner's readers get its digest and its alerts, with the other settings of [mail], [slack] or [teams]."""
+    """Return an owner's channels, which take their other settings from [mail], [slack] or [teams]."""
     owner, found = config.owners[name], list[Channel]()
     when = {"when": owner.when} if owner.when else {}
     if config.mail and owner.to:

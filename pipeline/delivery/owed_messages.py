@@ -1,4 +1,4 @@
-"""Who is owed which message tonight."""
+"""Decides which readers are owed a digest, a correction or an alert tonight, and sends them."""
 
 import logging
 from collections.abc import Callable, Collection, Iterable
@@ -23,7 +23,7 @@ _CALLS = ("ship", "keep_control")
 
 
 def send_night(night: Night, store: Store, config: Config, *, dry_run: bool, again: bool) -> Delivery:
-    """Take a night to the readers of every channel, and each owner's part of it to that owner."""
+    """Send the night to the readers of every channel, and send each owner the part about their own experiments."""
     hide_old_alerts(store.disk)
     if not (again or dry_run):
         for kind in ("digest", "alert"):
@@ -38,7 +38,7 @@ def send_night(night: Night, store: Store, config: Config, *, dry_run: bool, aga
         each.send_digests()
     for owner in config.owners:
         rounds[owner].send_alerts(owners_alerts(night, store, config, writer, owner))
-    # Last, so that each channel hears of a digest that another could not deliver.
+    # These alerts come last, so that each channel can report a digest that another could not deliver.
     undelivered = {reader: reason for (kind, reader), reason in delivery.failed.items() if kind == "digest"}
     rounds[None].send_alerts(Alerts(night, store, writer, undelivered))
     delivery.faults = [str(fault) for fault in writer.faults]
@@ -46,7 +46,7 @@ def send_night(night: Night, store: Store, config: Config, *, dry_run: bool, aga
 
 
 class _Round:
-    """One night's messages for one owner's readers or, without an owner, for those of all experiments."""
+    """One owner's readers or, without an owner, the readers of all experiments, and what they are owed tonight."""
 
     def __init__(
         self,
@@ -81,7 +81,7 @@ class _Round:
             self._alerts(channel, alerts)
 
     def _perhaps_seen(self, reader: str) -> dict[str, Seen]:
-        """What digests that were never confirmed may have told a reader. A call counts before what came after it."""
+        """Return what unconfirmed digests may have told the reader. A call takes priority over any later non-call."""
         seen: dict[str, Seen] = {}
         for _, receipt in self._ledger.unconfirmed("digest", reader):
             for name, each in receipt.seen.items():
@@ -90,13 +90,13 @@ class _Round:
         return seen
 
     def _corrections(self, channel: Channel, readers: list[str]) -> list[str]:
-        """Tell those who have had tonight's digest of a call that a rerun has withdrawn. Gives who they were."""
+        """Send a correction to readers who got a call that a rerun has withdrawn, and return those readers."""
 
         def knowledge(reader: str) -> Knowledge:
             seen = self._ledger.tonight("digest", reader)[0].seen
             return Knowledge(seen, seen)
 
-        # For someone who has had a later night, this one's advice is already replaced.
+        # A reader who has had a later night needs no correction, since that night replaced this one's advice.
         current = [reader for reader in readers if not self._ledger.after("digest", reader)]
         corrected = []
         for known, group in _alike(current, knowledge):
@@ -132,7 +132,7 @@ class _Round:
         repeats = self._again or self._dry_run
 
         def heard_by(reader: str) -> Heard | None:
-            """None for someone who has had an alert tonight whose receipt does not list its troubles."""
+            """Return the reader's alert history, or None if tonight's receipt does not list its problems."""
             if not repeats and (tonight := self._ledger.tonight("alert", reader)):
                 return tonight[0].heard
             last = self._ledger.before("alert", reader)
@@ -150,7 +150,7 @@ class _Round:
 
 
 def _alike(readers: Iterable[str], state_of: Callable[[str], State]) -> list[tuple[State, list[str]]]:
-    """Readers who know the same get one message. One who missed a message is told what changed since their last."""
+    """Group the readers by what they already know, so that each group can share one message."""
     known = {reader: state_of(reader) for reader in readers}
     states = list(known.values())
     distinct = [state for place, state in enumerate(states) if states.index(state) == place]

@@ -1,4 +1,4 @@
-"""What every channel does with a server that fails: say why, try again if that may help, and show no secret."""
+"""Failure handling that all channels share: timeouts, retries, error texts, and the redaction of secrets."""
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
@@ -11,14 +11,16 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 Handover = Callable[[list[str]], AbstractContextManager[object]]
-"""Wraps the handing over of a message to these readers. It ends without an error only if the server took the message,
-and with an OSError only if it surely did not."""
+"""A context manager around sending a message to these readers.
+
+The block must end normally only if the server accepted the message, and with an OSError only if it certainly did not.
+"""
 
 _HEAD_START = 1.0
-"""Seconds. A silent server meets the socket's own timeout first, which knows whether anything was sent."""
+"""Extra seconds, so that a silent server meets the socket's own timeout first, which tells if anything was sent."""
 
 LONGEST_WAIT = 120
-"""Seconds. A server that asks for more is left until the next `send`."""
+"""The longest wait in seconds. A server that asks for more is left until the next `send`."""
 
 
 @dataclass(frozen=True)
@@ -26,27 +28,27 @@ class Setback:
     text: str
     temporary: bool = False
     wait: float = 0
-    """The seconds that the server asked to be left alone."""
+    """The seconds that the server asked the client to wait before a retry."""
 
 
 class Undeliverable(Exception):
-    """Nothing was sent, for a reason that is already in words."""
+    """Nothing was sent, for a reason that is already worded for the user."""
 
     def __init__(self, text: str, *, temporary: bool = False, wait: float = 0) -> None:
         self.setback = Setback(text, temporary, wait)
 
 
 class Unconfirmed(Exception):
-    """The message went out, and no answer came."""
+    """The message was transmitted, but the server never replied, so it may or may not arrive."""
 
 
 def unconfirmed(server: str) -> Setback:
-    # Not tried again now: a server that is merely slow would deliver it each time.
+    # An unconfirmed message is not retried now, since a server that is merely slow would deliver every copy.
     return Setback(f"{server} did not confirm the message, so it may or may not arrive. A rerun sends it again.")
 
 
 def within(seconds: float, work: Callable[[], Result]) -> Result:
-    """Raises TimeoutError once the time is up. A socket's own timeout starts again with each byte that trickles in."""
+    """Run `work`, or raise TimeoutError at the deadline. A socket's own timeout restarts with every byte."""
     outcome: Future[Result] = Future()
 
     def attempt() -> None:
@@ -63,7 +65,7 @@ def within(seconds: float, work: Callable[[], Result]) -> Result:
 def keep_trying(
     attempt: Callable[[list[str]], dict[str, Setback]], readers: Sequence[str], waits: Sequence[float]
 ) -> dict[str, str]:
-    """Try again, after each of the `waits`, for those whose setback is temporary. Gives why each is left without."""
+    """Retry temporary failures after each of the `waits`. Return the reason for each reader who got nothing."""
     setbacks = attempt(list(readers))
     for wait in waits:
         waiting = [reader for reader, setback in setbacks.items() if setback.temporary]
@@ -89,12 +91,12 @@ def worth_repeating(http_status: int) -> bool:
 
 
 def retry_after(header: str | None) -> float:
-    """The seconds in a Retry-After header. Slack and Microsoft give no dates there."""
+    """Return the seconds in a Retry-After header. Slack and Microsoft never send a date there."""
     return float(header) if header and header.strip().isdecimal() else 0
 
 
 def hide(text: str, secrets: Iterable[str]) -> str:
-    """Some servers repeat what they were sent."""
+    """Redact the secrets from a server's reply, since some servers echo what they were sent."""
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         text = text.replace(secret, "***")
     return text

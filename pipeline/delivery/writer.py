@@ -1,4 +1,4 @@
-"""What messages are made with: the templates and the stored pages. Nothing wrong with either keeps a message back."""
+"""Renders templates and stored pages for messages. A fault in either is recorded, and never holds a message back."""
 
 import logging
 from datetime import date
@@ -21,7 +21,7 @@ class Writer:
         self._config: Config | None = config
         self._store = store
         self.faults: list[Fault] = []
-        """What was wrong, and was done without."""
+        """The faults that arose in rendering, each once."""
         self.page = cache(self._page)
         try:
             self._templates = Templates(config, self.note)
@@ -38,12 +38,12 @@ class Writer:
         return self._templates.render(name, **values)
 
     def link(self, base_url: str | None, day: date, page: str) -> str | None:
-        """A page's address, if it is served and that night wrote it."""
+        """Return a page's address, if the pages are served and that night wrote this one."""
         served = base_url and (self._store.folder(day) / f"{page}.html").exists()
         return f"{base_url}/{day}/{quote(page)}.html" if served else None
 
     def _page(self, name: str, day: date) -> bytes | None:
-        """An experiment's page, made to stand alone: the stored one links to files that a reader does not have."""
+        """Render an experiment's page to stand alone, since the stored page links to files that a reader lacks."""
         from pipeline.report.pages import experiment_files
 
         result = self._store.result(day, name)

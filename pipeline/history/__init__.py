@@ -1,1 +1,1 @@
-"""The dated folders: how a night is written, found again, and weighed against the nights before it."""
+"""The stored nights: how a night's folder is written and read, and what earlier nights mean for tonight."""

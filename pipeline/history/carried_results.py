@@ -1,4 +1,4 @@
-"""Stored results that stand in for new ones: a closed experiment's copy, and a final result."""
+"""Helpers for reusing a stored result in place of a new one, when an experiment is closed or its result is final."""
 
 from dataclasses import replace
 from datetime import date
@@ -8,24 +8,24 @@ from pipeline.model.results import ExperimentResult, MetricFacts
 
 
 def last_day(config: Config, name: str, day: date) -> date:
-    """The last day whose data counts on this night."""
+    """Return the last day whose data counts for the experiment on the night of `day`."""
     decision = config.experiments[name].decision
     return decision.last_day if decision else day
 
 
 def has_the_decision(result: ExperimentResult, config: Config) -> bool:
-    """It was stored with the decision that the config has now, or like it with none. The note does not count."""
+    """Return whether the result and the config have the same decision, or both have none. Notes are ignored."""
     then, now = result.decision, config.experiments[result.name].decision
     return (then.on, then.variant) == (now.on, now.variant) if then and now else not (then or now)
 
 
 def covers(result: ExperimentResult, day: date) -> bool:
-    """Its numbers are those of the data through this day."""
+    """Return whether the result's numbers are still those of the data through `day`."""
     return result.as_of == day or bool(result.finished and result.finishes_on and result.finishes_on <= day)
 
 
 def relabelled(result: ExperimentResult, config: Config) -> ExperimentResult:
-    """The same numbers, under the words and the decision that the config has now."""
+    """Return the result with the titles, descriptions and decision that the config has now. No number changes."""
     experiment = config.experiments[result.name]
 
     def retitled(metric: MetricFacts) -> MetricFacts:

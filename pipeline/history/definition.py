@@ -1,4 +1,4 @@
-"""An experiment's definition: a hash of all in the config that decides its verdict."""
+"""The `definition` hash, which covers every part of the config that can change an experiment's verdict."""
 
 import hashlib
 import json
@@ -12,9 +12,9 @@ from pydantic import BaseModel
 
 from pipeline.config import Config, Experiment, Metric, Source
 
-# Every other key counts, so a key that is added to the config later cannot be forgotten here. Secondary metrics,
-# segments and a decision never move a verdict, so adding one must not take back a call that stands. Nor must `accept`,
-# which moves no number.
+# These keys are left out of the hash. Every other key counts, so a key that is added later cannot be forgotten here.
+# Secondary metrics, segments, `accept` and a decision change no deciding number, so adding one must not take back a
+# standing call.
 _IGNORED: dict[type, set[str]] = {
     Experiment: {
         *("title", "titles", "hypothesis", "owner", "secondary", "segments", "decision", "lift_prior", "accept"),
@@ -31,7 +31,7 @@ def definition(config: Config, name: str) -> str:
 
 
 def facts(config: Config, name: str) -> dict[str, Any]:
-    """The parts of the config that decide an experiment's verdict."""
+    """Return the parts of the config that decide an experiment's verdict."""
     experiment = config.experiments[name]
     deciding = [experiment.primary, *experiment.guardrails]
     joined = {part.source for metric in deciding for part in config.parts(metric) if part.source}
@@ -46,41 +46,41 @@ def facts(config: Config, name: str) -> dict[str, Any]:
         "timezone": config.timezone,
         "exclude": config.exclude,
         "links": links,
-        # The other statements attach, load and log in, which differs by machine and may hold a secret.
+        # Other setup statements attach, load and log in. They differ by machine and may hold secrets.
         "setup": [statement for statement in config.engine.setup if _DEFINES_DATA.match(statement)],
     }
     if prior := config.own_prior(name):
-        # Its name and its point mass move no verdict.
+        # Only the prior's weights can move a verdict. Its name and its point mass at 0 cannot.
         deciding_facts["lift_prior"] = prior.weights
     return deciding_facts
 
 
 def keys_that_count(table: BaseModel) -> dict[str, Any]:
-    """A key at its default is left out, so a release that adds a key changes no definition."""
+    """Return a table's keys that enter the hash. Defaults are left out, so a release that adds a key changes none."""
     fields = type(table).model_fields
     return {
         key: setting
         for key, setting in table
         if key not in _IGNORED.get(type(table), ())
         and setting != fields[key].get_default(call_default_factory=True)
-        # Without a `key` it only spares fetching.
+        # Without a `key`, a source's `updated` column only saves fetching rows again.
         and not (key == "updated" and not getattr(table, "key", None))
-        # The data says on which day a `length` ends.
+        # With a `length`, the `end` is derived from the data.
         and not (key == "end" and getattr(table, "length", None))
-        # For a metric that decides, this only spells out the default.
+        # For a deciding metric, `lookback = true` only spells out the default.
         and not (key == "lookback" and setting is True)
     }
 
 
 def _with_inputs(names: set[str], config: Config) -> set[str]:
-    """These sources, and those that their queries name."""
+    """Return these sources and, recursively, the sources that their SQL reads."""
     queries = " ".join(config.sources[name].sql or "" for name in names if not config.sources[name].database)
     named = {name for name in config.sources if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", queries, re.IGNORECASE)}
     return names if named <= names else _with_inputs(names | named, config)
 
 
 def _public(source: Source) -> Source:
-    """A source without its login and connection options, and with one spelling of its path."""
+    """Return the source without credentials or connection options, and with its path normalised."""
     database = source.database and re.sub(r"(?<=://).*@|\?.*", "", source.database)
     path = source.path
     if path and "://" in path:

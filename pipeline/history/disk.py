@@ -1,4 +1,4 @@
-"""Files and folders that appear whole or not at all, wherever the process is stopped."""
+"""Atomic writes to the output folder: a file or folder appears whole or not at all, even if the process is killed."""
 
 import ctypes
 import os
@@ -20,16 +20,16 @@ class Busy(AbreportError):
 
 
 class Disk:
-    """The output folder, while this process alone holds it. All is built in a work folder and renamed into place."""
+    """The output folder. Everything is written to a work folder first, and then renamed into place."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
         self.private = root / ".abreport"
-        """All that must not be served or committed."""
+        """The folder for files that must not be served or committed."""
         self._new, self._old = self.private / "new", self.private / "old"
 
     def put_file(self, path: Path, content: bytes, *, private: bool = False) -> None:
-        """Only its owner can read a `private` file, from its first byte on."""
+        """Write a file atomically. A `private` file is readable only by its owner, from its first byte on."""
         with _explained(path):
             self._new.mkdir(exist_ok=True)
             if private:
@@ -49,7 +49,7 @@ class Disk:
             _flush(target.parent)
 
     def put_folder(self, name: str, files: Mapping[str, bytes], outdated: Container[str]) -> None:
-        """Write a folder. Of what it held before, all stays but the `outdated` files and those that are replaced."""
+        """Replace a folder atomically. Its existing files are kept, unless they are `outdated` or in `files`."""
         folder, new = self.root / name, self._new / name
         with _explained(folder):
             _write({new / path: content for path, content in files.items()})
@@ -60,7 +60,7 @@ class Disk:
             if not folder.exists():
                 new.rename(folder)
             elif not _exchange(new, folder):
-                # Stopped between these two lines, the folder is put back by `tidy`.
+                # If the process is killed between the two renames, `tidy` restores the old folder.
                 self._old.mkdir(exist_ok=True)
                 folder.rename(self._old / name)
                 new.rename(folder)
@@ -74,13 +74,13 @@ class Disk:
                 moved.rename(self.root / moved.name)
         _remove(self._new)
         if self._old.exists():
-            # Renamed first, so that a half-removed folder is never taken for one to put back.
+            # The rename comes first, so that a half-removed folder is never mistaken for one to restore.
             _remove(self._old.rename(self._new))
 
 
 @contextmanager
 def hold(root: Path) -> Iterator[Disk]:
-    """Take the folder for this process. The system frees the lock when the process ends, however it ends."""
+    """Lock the output folder for this process. The system frees the lock however the process ends."""
     from filelock import FileLock, Timeout
 
     disk = Disk(root)
@@ -113,7 +113,7 @@ def _explained(path: Path) -> Iterator[None]:
 
 
 def _write(files: Mapping[Path, bytes]) -> None:
-    """All are written before any is synced, so that thousands of small files share their waits for the disk."""
+    """Write all files and then sync them in parallel, so that thousands of small files share the disk's waits."""
     for folder in {path.parent for path in files}:
         folder.mkdir(parents=True, exist_ok=True)
     for path, content in files.items():
@@ -128,7 +128,7 @@ def _sync(path: Path) -> None:
 
 
 def _flush(folder: Path) -> None:
-    """Make a folder's entries outlast a power cut, on systems that can."""
+    """Sync a folder's entries so that they survive a power cut, on systems that allow it."""
     with suppress(OSError):
         handle = os.open(folder, os.O_RDONLY)
         try:
@@ -154,6 +154,6 @@ def _remove(folder: Path) -> None:
 
 
 def _exchange(one: Path, other: Path) -> bool:
-    """Swap two folders in one step (Linux's renameat2). False where the system or the file system cannot."""
+    """Swap two folders atomically with Linux's renameat2. Return False where that is not supported."""
     swap = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
     return swap is not None and swap(_AT_FDCWD, bytes(one), _AT_FDCWD, bytes(other), _RENAME_EXCHANGE) == 0

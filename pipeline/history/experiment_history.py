@@ -1,4 +1,4 @@
-"""What one experiment's stored results mean for tonight: its standing call, its record, and when they stand in."""
+"""One experiment's stored results as tonight sees them: the state they hand on, and when they replace a new count."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -30,7 +30,7 @@ class ExperimentHistory:
         *,
         is_asked_for: bool,
     ) -> None:
-        """An experiment that `is_asked_for` by name is counted again, even if it is closed."""
+        """With `is_asked_for` (the experiment is named in `--only`), even a closed experiment is counted again."""
         self._store, self._config, self._name, self._day = store, config, name, day
         self._experiment = config.experiments[name]
         self._definition, self._settings = definition(config, name), settings(config, name)
@@ -41,14 +41,14 @@ class ExperimentHistory:
         """The latest result that was stored with tonight's decision."""
         needs_all = latest and latest.carried and (not self._closed or self._is_settling)
         self._last = self._earlier(carried=False) if needs_all else latest
-        """The latest earlier result with numbers. A light copy will do only where it is not counted again."""
+        """The latest earlier result with numbers. It is a light copy only if the experiment will not be recounted."""
         has_numbers = stored_tonight and stored_tonight.verdict != "error" and not stored_tonight.carried
         self._replaced = store.result(day, name) if has_numbers else None
-        """On a rerun, the numbers that this night already has."""
+        """On a rerun, the result that this night already has, if that has numbers of its own."""
 
     @cached_property
     def previous(self) -> Dated | None:
-        """Its latest earlier night, with or without numbers."""
+        """The experiment's latest earlier night and its result there, with or without numbers."""
         return self._store.earlier(self._name, self._day)
 
     @cached_property
@@ -66,20 +66,20 @@ class ExperimentHistory:
 
     @cached_property
     def carried(self) -> ExperimentResult | None:
-        """Tonight's result where it needs no query: it is final, or closed and no longer recounted."""
+        """Tonight's result if it needs no query, because the result is final or is closed and no longer recounted."""
         if self._closed:
             return None if self._is_settling else self._light_copy(self._closed)
         if (last := self._last) and last.decision and carried_results.has_the_decision(last, self._config):
             return self._light_copy(last)
         if self._replaced and any(check.status != "ok" for check in self._replaced.health):
-            # An alert asks for a rerun of its night once the data is mended.
+            # An alert asks for a rerun of its night once the data is mended, so that rerun must count again.
             return None
         stored = filter(None, (self._replaced, self._last))
         newest = max(stored, key=lambda result: record.of(result).counted_on or date.min, default=None)
         return self._copy(newest) if newest and newest.final and self._can_stand_in(newest) else None
 
     def counted(self, result: ExperimentResult, *, is_whole: bool) -> ExperimentResult:
-        """New numbers with their history. A DataError where they rest on less than stored ones did."""
+        """Add the history to a newly counted result. Raise DataError if rows that a stored night counted are gone."""
         result = self._with_history(result)
         if lost := next(self._losses(result), None):
             if losses.CHECK not in self._experiment.accept:
@@ -96,7 +96,7 @@ class ExperimentHistory:
         return self._recounted(result, earlier) if is_recount else result
 
     def _recounted(self, result: ExperimentResult, earlier: Record) -> ExperimentResult:
-        """A closed experiment is reported again only where its call or worth has changed materially."""
+        """Return a closed experiment's recount in full if its call or worth changed materially, else a light copy."""
         closed, reported = self._closed, self._last
         assert reported
         if closed and not finality.has_the_same_worth_metrics(result, reported):
@@ -110,12 +110,12 @@ class ExperimentHistory:
         result = replace(result, record=replace(record.of(result), recount=change or earlier.recount))
         if change or not closed:
             return result
-        # The thresholds of a call that stands are lower, so the same rows would get other intervals.
+        # A standing call lowers the thresholds, so unchanged rows would get other intervals. Keep the stored ones.
         is_still = record.of(result).still_since == earlier.still_since
         return self._light_copy(replace(closed, record=result.record, final=result.final) if is_still else result)
 
     def _uncounted(self, closed: ExperimentResult) -> ExperimentResult:
-        """A closed experiment whose rows cannot be had, or believed, keeps its numbers, and after a week for good."""
+        """Keep a closed result whose rows are missing or unsound. It becomes final a week after its last count."""
         counted_on = record.of(closed).counted_on or date.min
         return self._light_copy(replace(closed, final=self._day >= counted_on + finality.STILL))
 
@@ -128,24 +128,24 @@ class ExperimentHistory:
 
     @property
     def _is_settling(self) -> bool:
-        """It is closed, and is counted again until its rows stand still. A new definition never reaches it."""
+        """Whether the experiment is closed but still recounted. A change of definition ends the recounts."""
         closed = self._closed
         is_open = closed and not closed.final and record.of(closed).still_since
         return bool(closed and is_open and closed.definition == self._definition)
 
     def failed(self, result: ExperimentResult) -> ExperimentResult:
-        """A result without numbers, with its history."""
+        """Add the history to a result that has no numbers."""
         return replace(self._with_history(result), record=Record(changes=record.of(self._last).changes))
 
     def would_lose(self, name: str) -> bool:
-        """This is a rerun with the same settings, of a night that has numbers for this metric or segment."""
+        """Return whether a rerun with unchanged settings would overwrite stored numbers for this metric or segment."""
         stored = self._replaced
         if not (stored and self._can_stand_in(stored) and carried_results.has_the_decision(stored, self._config)):
             return False
         return any(name in (row.metric, row.segment) and not row.missing for row in stored.results)
 
     def settled(self) -> ExperimentResult | None:
-        """Stored numbers that can close it, or be its final result, now that its data cannot."""
+        """Return stored numbers that can close the experiment or be its final result, when its data cannot be read."""
         if self._replaced and carried_results.has_the_decision(self._replaced, self._config):
             return None
         if self._closed:
@@ -159,10 +159,10 @@ class ExperimentHistory:
         return None
 
     def kept(self) -> ExperimentResult | None:
-        """The stored numbers that stay, where new ones were asked for and cannot be had."""
+        """Return the stored result that stays in place when a new count was wanted and has failed."""
         if stored := self._replaced or self.carried or (self._closed and self._light_copy(self._closed)):
             return stored
-        # A final result that waits for an `accept` to take effect. It is not closed on numbers that ignore that.
+        # A final result is kept until a new `accept` can be applied, but no decision closes on numbers that ignore it.
         last = self.state.comparable
         is_kept = last and finality.can_be_kept(last, self._day) and not self._experiment.decision
         return self._copy(last) if last and is_kept else None
@@ -175,7 +175,7 @@ class ExperimentHistory:
         return self._store.earlier(self._name, before, errors=False, carried=False, invalid=False)
 
     def _can_stand_in(self, stored: ExperimentResult) -> bool:
-        """Tonight's config would make the same of the same data."""
+        """Return whether tonight's config would give the stored result again from the same data."""
         accepts_the_same = accepted(record.of(stored).settings) == accepted(self._settings)
         return (
             stored.definition == self._definition
@@ -184,7 +184,7 @@ class ExperimentHistory:
         )
 
     def _copy(self, stored: ExperimentResult) -> ExperimentResult:
-        """Stored numbers as tonight's result."""
+        """Return a stored result as tonight's result."""
         copy = self._with_history(replace(carried_results.relabelled(stored, self._config), as_of=self._last_day))
         then = record.of(stored)
         kept = {name: getattr(then, name) for name in ("counted_on", "still_since", "figures")}
@@ -207,7 +207,7 @@ class ExperimentHistory:
 
     def _with_history(self, result: ExperimentResult) -> ExperimentResult:
         previous = self.previous[1] if self.previous else None
-        # A night without a result neither ends a verdict's run nor uses up the notice of a changed definition.
+        # A night without a result neither resets `verdict_since` nor uses up the notice of a changed definition.
         last = previous if result.verdict == "error" else self._last
         since = last.verdict_since if last and (last.verdict, last.winner) == (result.verdict, result.winner) else None
         return replace(

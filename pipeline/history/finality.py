@@ -12,14 +12,14 @@ from pipeline.model.volumes import STILL_DAYS
 
 STILL, LONGEST = timedelta(STILL_DAYS), timedelta(days=90)
 _TOLERATED = 0.001
-"""A figure that has moved by less has stood still. One person's deletion should not start the wait again."""
+"""The relative change below which a figure counts as unchanged, so that one deleted user does not restart the wait."""
 _MATERIAL = 0.1
-"""The change in a closed experiment's worth that is told."""
+"""The relative change in a closed experiment's worth above which readers are told."""
 _DEFINES_A_WORTH = attrgetter("name", "kind", "source", "where", "value", "window", "after", "currency")
 
 
 def with_stillness(tonight: Record, result: ExperimentResult, earlier: Record, day: date) -> Record:
-    """Tonight's record, with the night since which the result has stood still."""
+    """Return tonight's record with `still_since`, the night since which the result's figures have not changed."""
     if not (result.finished or result.decision):
         return tonight
     now, then = _figures(result), earlier.figures
@@ -30,7 +30,7 @@ def with_stillness(tonight: Record, result: ExperimentResult, earlier: Record, d
 
 
 def is_final(result: ExperimentResult, day: date) -> bool:
-    """It has stood still for a week with sound data, or has been over for so long that it is final anyway."""
+    """Return whether the result has been unchanged for a week with sound data, or ended 90 or more days ago."""
     ends = (result.finishes_on if result.finished else None, result.decision.on if result.decision else None)
     over_on = min(filter(None, ends), default=None)
     if over_on is None:
@@ -40,23 +40,23 @@ def is_final(result: ExperimentResult, day: date) -> bool:
 
 
 def can_be_kept(result: ExperimentResult, day: date) -> bool:
-    """Its numbers may stand in where its files have gone: it finished a week ago, with sound data."""
+    """Return whether the result may be kept when its data is gone: it is final, or finished soundly a week ago."""
     has_waited = result.finished and result.finishes_on is not None and day >= result.finishes_on + STILL
     return result.final or (has_waited and not _is_unsettled(result))
 
 
 def new_faults(result: ExperimentResult, reported: ExperimentResult) -> set[str]:
-    """The checks that find its rows unsound, and did not when it was reported."""
+    """Return the names of the checks that find the rows unsound now, and did not when the result was reported."""
 
     def faults(each: ExperimentResult) -> set[str]:
         return {check.check for check in each.health if check.status == "fail" or check.short_metrics}
 
-    # Refunds that come in one variant look like a shift, and are what a recount is for.
+    # Refunds that arrive in one variant look like `shifted_rows`, but they are what a recount is for.
     return faults(result) - faults(reported) - {"shifted_rows"}
 
 
 def waits_for_its_rows(reported: ExperimentResult) -> bool:
-    """Its win was held since its rows were changing unevenly, so no recount is believed until they stand still."""
+    """Return whether `changing_rows` held the reported win, in which case recounts are ignored until one is final."""
     return any(check.check == "changing_rows" and check.holds_win for check in reported.health)
 
 
@@ -78,7 +78,7 @@ def _call(result: ExperimentResult) -> tuple[str | None, bool, bool]:
 
 
 def _worth(result: ExperimentResult) -> dict[str, float]:
-    """By metric in money, that of the variant that was kept, where it is shown to be other than nothing."""
+    """Return the kept variant's monthly worth by money metric. Without a winner, its range must exclude 0."""
     money = {metric.name for metric in result.metrics if metric.currency}
     return {
         row.metric: row.per_month

@@ -1,4 +1,4 @@
-"""Rows that a stored night counted and that are now gone, as when old exports expire. Each finding is a sentence."""
+"""The `rows_gone` check: finds rows that a stored night counted and that are now missing, as when exports expire."""
 
 from datetime import date
 
@@ -15,7 +15,7 @@ _WHO_ENTERS = {"source", "where", "variant", "start", "trigger"}
 
 
 def since(stored: ExperimentResult, night: date, tonight: ExperimentResult, keys: Settings) -> str | None:
-    """What is gone since the stored `night`, as far as that read the same rows. `keys` are tonight's settings."""
+    """Describe the rows lost since the stored `night`, unless a change to tonight's settings (`keys`) explains it."""
     known = record.of(stored).settings
     changed = keys_that_pick_other_rows(known, keys) if known else []
     is_unknown = not known and stored.definition != tonight.definition
@@ -23,17 +23,17 @@ def since(stored: ExperimentResult, night: date, tonight: ExperimentResult, keys
     def any_of(*prefixes: str) -> bool:
         return is_unknown or any(key.startswith(prefixes) for key in changed)
 
-    # The cure for a failed check may be to take rows out, such as a robot's.
+    # Days are not compared with an invalid result, since its cure may be to remove rows, such as a bot's.
     same_days = not any_of("sources.", "timezone", "engine.setup", "start") and stored.verdict != "invalid"
     if same_days and stored.volumes and tonight.volumes and (lost := _of_days(stored.volumes, night, tonight.volumes)):
         return lost
-    # A running experiment only loses its worth. One that is over has no new numbers to gain, and keeps its stored ones.
+    # On a `rows_gone` finding, a running experiment only loses its worth. A finished one keeps its stored numbers.
     gone = (each for each in tonight.health if each.check == CHECK and each.status != "ok")
     if stored.finished and all(each.check != CHECK for each in stored.health) and (finding := next(gone, None)):
         return finding.message.partition(" No worth")[0]
     if _WHO_ENTERS.intersection(changed):
         return None
-    # After a change to how exposures are read, fewer units may be right, and none is not.
+    # After a change to how exposures are read, fewer units may be right, but no units at all is still a loss.
     own_source = "sources." if "trigger" in keys else f"sources.{keys['source']}."
     if any_of(own_source, "timezone", "engine.setup") and _exposed(tonight):
         return None
@@ -41,7 +41,7 @@ def since(stored: ExperimentResult, night: date, tonight: ExperimentResult, keys
 
 
 def at_closing(tonight: ExperimentResult, stored: ExperimentResult | None) -> str | None:
-    """A decision closes on no units only where the experiment never had any."""
+    """Describe the loss if a decision would close the experiment on no units, unless it is known to have had none."""
     if not tonight.decision or any(tonight.units.values()) or (stored and not any(stored.units.values())):
         return None
     if tonight.start and tonight.decision.on <= tonight.start:
@@ -61,7 +61,7 @@ def _of_days(before: Volumes, night: date, now: Volumes) -> str | None:
 
 
 def _of_units(stored: ExperimentResult, night: date, tonight: ExperimentResult) -> str | None:
-    """For data without times, and for a night that kept no volumes."""
+    """Describe a fall in the number of units. This also covers data without times, and nights without volumes."""
     had, has = _exposed(stored), _exposed(tonight)
     if _last_entry(tonight) < _last_entry(stored) or had - has <= _TOLERATED * had or had - has < _FEWEST_UNITS:
         return None
@@ -69,7 +69,7 @@ def _of_units(stored: ExperimentResult, night: date, tonight: ExperimentResult) 
 
 
 def _exposed(result: ExperimentResult) -> int:
-    """With those left out, so that a longer list to exclude is no loss."""
+    """Count the exposed units, including excluded ones, so that a longer exclusion list is not taken for a loss."""
     return sum(result.units.values()) + sum(units for why, units in result.excluded.items() if why != "no_id")
 
 

@@ -18,7 +18,7 @@ FILE = ".outline.jsonl"
 
 
 class NightEntry(NamedTuple):
-    """Where an experiment stood that night. A later field needs a default, so that stored outlines still open."""
+    """An experiment's status on one night. A new field needs a default, so that stored outlines still open."""
 
     verdict: Verdict | None
     winner: str | None
@@ -27,18 +27,18 @@ class NightEntry(NamedTuple):
     out: tuple[str, ...] = ()
     definition_changed: bool = False
     action: str = ""
-    """As the digest worded it. Empty where the outline was made anew from results.json."""
+    """The digest's headline. It is empty where the outline was rebuilt from results.json."""
 
 
 @dataclass(frozen=True)
 class Outline:
     size: int
-    """Of results.json. Where that has another size, it was changed or damaged, and the outline is not believed."""
+    """The size of results.json in bytes. If the file has another size, the outline is stale and is ignored."""
     experiments: dict[str, NightEntry]
 
 
 def light(experiment: ExperimentResult) -> ExperimentResult:
-    """An experiment with only what a list of experiments shows: its verdict, and its primary and money overall."""
+    """Return a light copy, with only what lists show: the verdict, and the overall primary and money rows."""
     metrics = tuple(metric for metric in experiment.metrics if metric.role == "primary" or metric.currency)
     names = {metric.name for metric in metrics}
     rows = [row for row in experiment.results if row.metric in names and row.segment is None]
@@ -90,12 +90,12 @@ def read(folder: Path) -> Outline | None:
 
 @lru_cache(maxsize=8192)
 def _mark(*fields: Any) -> NightEntry:
-    """A year of nights has few that differ, and a copy of each would keep the garbage collector busy."""
+    """Share equal entries. A year has few distinct ones, and a copy of each would keep the garbage collector busy."""
     return NightEntry(*fields)
 
 
 def files(folder: Path) -> set[str]:
-    """What the run wrote. Anything else in the folder is the user's."""
+    """Return the names of the files that the run wrote. Anything else in the folder is the user's."""
     try:
         with (folder / FILE).open("rb") as file:
             head = json.loads(file.readline())

@@ -1,4 +1,4 @@
-"""The history as one night sees it. Later nights never count, so a replay gives what that night gave."""
+"""The histories of all experiments as one night sees them. Later nights are ignored, so replays are reproducible."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ class Past:
         self._store, self.day, self.only = store, day, only
         self.config = config = _without_later_decisions(config, day)
         self.previous = max((each for each in store.days if each < day), default=None)
-        """The night before."""
+        """The date of the latest earlier stored night."""
         self._stored = self._stored_tonight()
         self.histories = {
             name: ExperimentHistory(store, config, name, day, self._stored.get(name), is_asked_for=name in only)
@@ -34,7 +34,7 @@ class Past:
         """The experiments whose data is read tonight."""
 
     def night(self, results: Mapping[str, ExperimentResult]) -> Night:
-        """Tonight's results, beside what was not run tonight, in the config's order."""
+        """Assemble the night from tonight's results and the carried or kept ones, in the config's order."""
         if self.only:
             kept = self._stored
         else:
@@ -60,7 +60,7 @@ class Past:
         return [result for name in names if (result := self._store.result(self.previous, name))]
 
     def _claims_for_holdouts(self) -> dict[str, ExperimentResult]:
-        """A holdout is set beside all that was closed since it began, so those stay when they leave the config."""
+        """Return closed experiments that left the config, but whose claimed worth a holdout is still compared with."""
         starts = [
             experiment.start or date.min
             for name, experiment in self.config.experiments.items()
@@ -78,7 +78,7 @@ class Past:
         try:
             return {each.name: each for each in self._store.read(self.day).experiments}
         except DataError:
-            # A whole run makes a damaged night anew. `only` could not keep the rest of it.
+            # A full run rebuilds a damaged night. A run with `only` would lose the night's other experiments.
             if self.only:
                 raise
             return {}

@@ -1,4 +1,4 @@
-"""The record that goes with a result from night to night: the log of its definition, and what later nights need."""
+"""Builds a result's `Record`: the log of changes to its definition, and the values that later nights need."""
 
 from datetime import date
 
@@ -8,7 +8,7 @@ from pipeline.model.results import ExperimentResult
 
 
 def of(result: ExperimentResult | None) -> Record:
-    """Empty where there is none."""
+    """Return the result's record, or an empty one."""
     return result.record if result and result.record else Record()
 
 
@@ -21,9 +21,9 @@ def continued(
     replaced: ExperimentResult | None,
     latest_night: date | None,
 ) -> Record:
-    """Tonight's record, after that of the `last` earlier result and that of the result which a rerun replaces.
+    """Build tonight's record from those of the `last` earlier result and of the result that a rerun `replaced`.
 
-    No entry is ever dropped, so neither a rerun nor a replay of old nights can hide a change.
+    No entry is ever dropped from the log, so neither a rerun nor a replay of old nights can hide a change.
     """
     inherited = of(last).changes
     log = [*inherited, *(change for change in of(replaced).changes if change not in inherited)]
@@ -42,7 +42,7 @@ def continued(
 
 
 def thresholds(result: ExperimentResult) -> dict[date, float]:
-    """Those that its chart of the past was drawn with."""
+    """Return the thresholds of the result's readings, by day."""
     row = next((row for row in result.results if row.readings), None)
     return {each.day: each.threshold for each in row.readings if each.threshold} if row else {}
 
@@ -66,7 +66,7 @@ def _changes(
 def evident(
     before: ExperimentResult, after: ExperimentResult, day: date, rerun_after: date | None = None
 ) -> list[Change]:
-    """What two results themselves show of a change of definition."""
+    """Return the changes of definition that can be read from two results alone, without their settings."""
     if before.definition == after.definition:
         return []
     old, new = _shown(before), _shown(after)

@@ -1,4 +1,4 @@
-"""A night's results.json, and the SQL files beside it."""
+"""Writes and reads a night's results.json, and the SQL files beside it."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -16,14 +16,14 @@ _DETAILS_OF_A_FINDING = {"summary", "accepted", "holds_win", "until", "short_met
 
 
 def dump(night: Night) -> dict[str, bytes]:
-    """The night's files, by name."""
+    """Return the contents of the night's files, by name."""
     stored = vars(night) | {"experiments": [_as_stored(each) for each in night.experiments]}
     files = {sql_file(each): each.sql.encode() for each in night.experiments if each.sql}
     return files | {FILE: results_json.compact(stored) + b"\n"}
 
 
 def read(folder: Path) -> Night:
-    """Raises OSError or ValueError."""
+    """Read the night in this folder. Raise OSError or ValueError if results.json is missing or damaged."""
     night = results_json.parse((folder / FILE).read_bytes())
     return replace(night, experiments=tuple(_with_sql(folder, each) for each in night.experiments))
 
@@ -47,7 +47,7 @@ def _without_empty(record: object, names: Collection[str]) -> dict[str, Any]:
 
 
 def _with_sql(folder: Path, experiment: ExperimentResult) -> ExperimentResult:
-    """No number needs the SQL, so a file that is gone is no damage."""
+    """Add the experiment's SQL from its file. No number depends on that file, so a missing one is ignored."""
     if not (experiment.sql or experiment.carried or experiment.verdict == "error"):
         with suppress(OSError, UnicodeDecodeError):
             return replace(experiment, sql=(folder / sql_file(experiment)).read_bytes().decode())

@@ -1,4 +1,4 @@
-"""The keys behind an experiment's numbers, as they are typed. They reach pages, so nothing private is among them."""
+"""An experiment's settings as text, for the log of changes. Pages show them, so private values are hashed."""
 
 import hashlib
 import json
@@ -19,7 +19,7 @@ _PERCENTAGES = {"break_even", "margin"}
 _LENGTHS = {"d": timedelta(days=1), "h": timedelta(hours=1), "min": timedelta(minutes=1), "s": timedelta(seconds=1)}
 _OUTSIDE_THE_PROJECT = re.compile(r"^([/\\~]|\.\.)|[:$]")
 
-# These change what is made of the rows or where they are kept, and not which rows there are.
+# These keys change how rows are analysed or where they are stored, but not which rows exist.
 _SAME_ROWS = re.compile(
     r"break_even|min_days|end|length|holdout|lift_prior|control|split|phases|primary|guardrails|accept\..*"
     r"|metrics\..*\.(cap|margin|better|prior|q|lookback|window|after)"
@@ -28,7 +28,7 @@ _SAME_ROWS = re.compile(
 
 
 def settings(config: Config, name: str) -> dict[str, str]:
-    """All that is in the definition, and what the experiment accepts."""
+    """Return every key of the experiment's definition, and its `accept` entries, as text."""
     deciding = facts(config, name)
     keys = keys_that_count(deciding["experiment"])
     keys |= {f"accept.{check}": reason for check, reason in config.experiments[name].accept.items()}
@@ -47,7 +47,7 @@ def settings(config: Config, name: str) -> dict[str, str]:
 
 
 def changed_keys(before: Settings, after: Settings) -> list[str]:
-    """A metric or a source that only one side has is told by the key that names it, and not key by key."""
+    """Return the keys that differ, except those of a metric or source that only one side has."""
     shared = {_table(key) for key in before} & {_table(key) for key in after} | {None}
     return [key for key in {**after, **before} if _table(key) in shared and before.get(key) != after.get(key)]
 
@@ -61,7 +61,7 @@ def accepted(keys: Settings) -> dict[str, str]:
 
 
 def typed(key: str, value: Any) -> str:
-    """A key's value as the config would have it, without quotes."""
+    """Format a key's value as it would be typed in the config, without quotes."""
     if key.rpartition(".")[2] in _PERCENTAGES and isinstance(value, float):
         return f"{value * 100:.10g}%"
     match value:
@@ -89,5 +89,5 @@ def _table(key: str) -> str | None:
 
 
 def _hidden(value: object) -> str:
-    """Enough of a hash to tell that the text changed, and too little to find the text from."""
+    """Return a hash that is long enough to show that the value changed, and too short to recover the value from."""
     return f"not shown (#{hashlib.sha256(json.dumps(value).encode()).hexdigest()[:5]})"

@@ -1,4 +1,4 @@
-"""The nights in the output folder. Each is read only when it is needed."""
+"""`Store` reads and saves the nights in the output folder. A night is read only when it is needed."""
 
 import json
 import logging
@@ -27,7 +27,7 @@ def location(config: Config, out: str | Path | None) -> Path:
 
 
 def dated_folders(parent: Path) -> list[date]:
-    """The days that have a folder here, oldest first."""
+    """Return the days that have a folder in `parent`, oldest first."""
     days = []
     for path in parent.glob("*/"):
         with suppress(ValueError):
@@ -50,7 +50,7 @@ class Store:
         return self.disk.root / day.isoformat()
 
     def read(self, day: date) -> Night:
-        """A night as it was stored, or a DataError that says what is wrong with it."""
+        """Return a night as it was stored, or raise a DataError that says what is wrong with it."""
         path = self.folder(day) / results_file.FILE
         mend = f"Restore it, or make it anew with `abreport run --as-of {day}`."
         try:
@@ -67,7 +67,7 @@ class Store:
         raise DataError(f"{path} is damaged: it does not hold the results of {day}. {mend}")
 
     def _night(self, day: date) -> Night | None:
-        """A stored night. One that cannot be read is reported once, and counts as not run."""
+        """Return a stored night. One that cannot be read is logged once, and is treated as never run."""
         if self._saved and self._saved.as_of == day:
             return self._saved
         if day in self.days and day not in self._damaged:
@@ -88,24 +88,24 @@ class Store:
         return None if day in self._damaged else self._outlines[day]
 
     def names(self, day: date) -> list[str]:
-        """The experiments of a stored night."""
+        """Return the names of a stored night's experiments."""
         index = self._outline(day)
         return list(index.experiments) if index else []
 
     def result(self, day: date, name: str) -> ExperimentResult | None:
-        """One experiment of a stored night, brought up to date."""
+        """Return one experiment of a stored night, upgraded to the current release."""
         night = self.night(day)
         stored = next((each for each in night.experiments if each.name == name), None) if night else None
         return stored and self._upgrader.result(day, stored)
 
     def results(self, day: date) -> list[ExperimentResult]:
-        """All experiments of a stored night, brought up to date. A DataError if it is damaged."""
+        """Return all experiments of a stored night, upgraded. Raise DataError if the night is damaged."""
         return [self._upgrader.result(day, each) for each in (self.night(day) or self.read(day)).experiments]
 
     def earlier(
         self, name: str, day: date, *, errors: bool = True, carried: bool = True, invalid: bool = True
     ) -> Dated | None:
-        """The latest night before `day` that holds this experiment, with its result, of the kinds that are allowed."""
+        """Return the experiment's latest night and result before `day`. A false flag skips results of that kind."""
         allowed: dict[Verdict | None, bool] = {"error": errors, "invalid": invalid}
         for before in reversed(self.days):
             if before < day and (index := self._outline(before)) and name in index.experiments:
@@ -116,7 +116,7 @@ class Store:
         return None
 
     def faults(self, day: date) -> list[Fault]:
-        """What went wrong when that night was last run. Empty too where that is gone, or is another user's to read."""
+        """Return the faults of the night's last run. The list is also empty if their file is missing or unreadable."""
         try:
             return [Fault(**fault) for fault in json.loads(self._faults_file(day).read_bytes())]
         except (OSError, ValueError, TypeError):
@@ -132,9 +132,9 @@ class Store:
         return self.disk.private / "faults" / f"{day}.json"
 
     def overview(self) -> list[Night]:
-        """Every night, oldest first, without carried copies.
+        """Return every night for the archive, oldest first, without carried copies.
 
-        An experiment's last report is light, and its earlier ones hold only their verdicts.
+        An experiment's last report is a light copy, and its earlier reports hold only their verdicts.
         """
         latest: dict[str, ExperimentResult] = {}
         placed: set[str] = set()
@@ -142,7 +142,7 @@ class Store:
         bare: dict[object, ExperimentResult] = {}
 
         def earlier_report(name: str, day: date, mark: outline.NightEntry) -> ExperimentResult:
-            """Most nights say what another did, and share its object."""
+            """Most nights repeat another night's status, so equal reports share one object."""
             is_upcoming = day < (latest[name].start or date.min)
             if (key := (name, mark, is_upcoming)) not in bare:
                 bare[key] = _bare(latest[name], mark, is_upcoming=is_upcoming)
@@ -161,7 +161,7 @@ class Store:
         return nights[::-1]
 
     def actions(self) -> dict[tuple[date, str], str]:
-        """What each night's digest advised, by night and experiment."""
+        """Return the digest's headline for each night and experiment."""
         outlines = {day: index.experiments for day in self.days if (index := self._outline(day))}
         return {(day, name): mark.action for day in outlines for name, mark in outlines[day].items() if mark.action}
 
@@ -183,7 +183,7 @@ class Store:
         self._outlines[day] = index
         self._damaged.discard(day)
         self.night.cache_clear()
-        # The next night and the archive ask for it, and need not read it back.
+        # The next night and the archive need this night, so it is kept in memory.
         self._saved = night
 
 
@@ -196,7 +196,7 @@ def _last_report(latest: ExperimentResult, mark: outline.NightEntry) -> Experime
 
 
 def _bare(latest: ExperimentResult, mark: outline.NightEntry, *, is_upcoming: bool) -> ExperimentResult:
-    """Of its night's date, only whether that came before its start is kept."""
+    """Build a result that holds only a night's verdict. Its `as_of` says only whether the night was before `start`."""
     return ExperimentResult(
         name=latest.name,
         title=latest.title,
@@ -228,5 +228,5 @@ def open_store(config: Config, out: str | Path | None) -> Iterator[Store]:
 
 
 def read_store(config: Config, out: str | Path | None = None) -> Store:
-    """The stored nights, only to be read. Each night appears whole, so no lock is taken and no run is kept waiting."""
+    """Open the stored nights for reading. Nights are written atomically, so no lock is taken and no run must wait."""
     return Store(Disk(location(config, out)), config)

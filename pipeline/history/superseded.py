@@ -1,7 +1,7 @@
-"""The notice on the pages of a night that is no longer the latest.
+"""Adds a "not the latest night" notice to the pages of earlier nights.
 
-A page loads nothing, so it cannot find that out for itself. The notice is written into it once, when a later night has
-pages too, and leads to an address that always has the latest.
+A page loads nothing, so it cannot detect that it is out of date. The notice is written into it once, when a later night
+has pages too, and links to the permanent address of the latest page.
 """
 
 from collections.abc import Collection
@@ -21,7 +21,7 @@ _UNMARKED = b"<!--latest night-->"
 
 
 def mark_superseded(store: Store, with_pages: list[date], just_run: Collection[date]) -> None:
-    """`with_pages` are the nights that have HTML, oldest first."""
+    """Mark all but the last of `with_pages`, which are the nights that have HTML, oldest first."""
     is_caught_up = False
     for day in reversed(with_pages[:-1]):
         if day in just_run or not is_caught_up:
@@ -29,7 +29,7 @@ def mark_superseded(store: Store, with_pages: list[date], just_run: Collection[d
 
 
 def _mark(store: Store, day: date) -> bool:
-    """Gives whether the night was unmarked. Its digest comes last, so that a killed run leaves it so."""
+    """Mark a night, and return whether it was unmarked. The digest comes last, so a killed run is resumed."""
     folder = store.folder(day)
     if _UNMARKED not in (folder / "index.html").read_bytes():
         return False

@@ -25,12 +25,12 @@ class Upgrader:
     def __init__(
         self, config: Config | None, days: Callable[[], list[date]], read: Callable[[date], Night | None]
     ) -> None:
-        """`read` gives one of the stored `days` as it was stored."""
+        """`read` returns one of the stored `days` as it was stored."""
         self._config, self._days, self._read = config, days, read
         self._counted_on = cache(self._light_results)
 
     def result(self, day: date, stored: ExperimentResult) -> ExperimentResult:
-        """A result of this night with its record, and fit to be published again."""
+        """Return a stored result with a record, rebuilt if need be, and without private parts."""
         if stored.record or stored.verdict == "error":
             return stored
         if stored.carried:
@@ -50,14 +50,14 @@ class Upgrader:
         return replace(_without_private_parts(stored), record=rebuilt, final=is_final)
 
     def listed(self, day: date, stored: ExperimentResult) -> ExperimentResult:
-        """A light copy of a result of this night. It reads only as much of earlier nights as the copy needs."""
+        """Return a light copy of a stored result, reading only as many earlier nights as the copy needs."""
         if stored.carried and not stored.record:
             for _, counted in self._earlier(stored.name, day):
                 return replace(stored, results=counted.results, metrics=counted.metrics)
         return light(stored)
 
     def _earlier(self, name: str, day: date) -> Iterator[Dated]:
-        """Light copies of an experiment's results with numbers of their own before a night, the latest first."""
+        """Yield light copies of the experiment's counted results before `day`, the latest first."""
         for before in reversed(self._days()):
             if before < day and (result := self._counted_on(before).get(name)):
                 yield before, result
@@ -79,7 +79,7 @@ class Upgrader:
 
 
 def _without_private_parts(result: ExperimentResult) -> ExperimentResult:
-    """Its SQL has its sources' own SQL and paths, and a rare segment value may point at one person."""
+    """Remove the SQL, which quotes sources' queries and paths, and rare segment values, which may identify people."""
     least = min(_FEW_UNITS, _SMALL_SHARE * sum(result.units.values()))
     common = {(row.segment, row.segment_value) for row in result.results if row.units + row.control_units >= least}
     rows = tuple(row for row in result.results if not row.segment or (row.segment, row.segment_value) in common)

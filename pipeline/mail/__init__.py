@@ -43,7 +43,7 @@ def send(
 
 
 def settings(config: Config) -> list[Mail | Chat | Owner]:
-    """The tables that name readers, of which there must be one."""
+    """Return the config's tables that name readers, or raise ConfigError if there is none."""
     if tables := [table for table in (config.mail, config.slack, config.teams, *config.owners.values()) if table]:
         return tables
     raise ConfigError(

@@ -1,4 +1,4 @@
-"""Tell those who get alerts of a night that failed altogether, with as little as possible that must still work."""
+"""Sends an alert when the whole nightly run fails. It depends on as little of the config and the disk as it can."""
 
 import logging
 import re
@@ -31,7 +31,7 @@ def alert_failure(path: Path, as_of: str | None, out: Path | None, error: Except
     config = _what_is_left(path)
     tonight = _day(as_of, config)
     cause = str(error) if isinstance(error, AbreportError) else "".join(traceback.format_exception(error))
-    # The built-in template, since one of the user's own may be what failed.
+    # The built-in template is used, since one of the user's own may be what failed.
     text = Templates().render("mail/failure.txt", as_of=tonight, cause=cause, command=command, folder=config.folder)
     for channel in channels(config):
         if channel.readers("failure"):
@@ -56,7 +56,7 @@ def _post(channel: Channel, draft: MessageDraft, root: Path, tonight: date) -> N
 
 
 def _what_is_left(path: Path) -> Config:
-    """The config or, where a fault keeps it from loading, those of its channels that can still be read."""
+    """Load the config or, if it has an error, a config of only the channel tables that are still valid."""
     with suppress(ConfigError):
         return load(path, tolerant=True)
     sound = {}
@@ -78,7 +78,7 @@ def _tables(path: Path) -> dict[str, Any]:
         return {key: value for key, value in tomllib.loads(text).items() if key in (*_CHANNELS, "timezone")}
     tables: dict[str, Any] = {}
     for name in _CHANNELS:
-        # The table and any within it, such as [mail.oauth], each up to the next heading.
+        # This matches the table and its subtables, such as [mail.oauth], each up to the next heading.
         parts = re.findall(rf"^\s*\[{name}[.\]].*?(?=^\s*\[|\Z)", text, re.MULTILINE | re.DOTALL)
         with suppress(tomllib.TOMLDecodeError):
             tables |= tomllib.loads("".join(parts))

@@ -1,1 +1,1 @@
-"""Results as people read them. Views here choose what is said; templates/ only formats it."""
+"""Turns results into pages, digests and terminal output. This package chooses what is said; templates/ formats it."""

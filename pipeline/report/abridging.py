@@ -12,7 +12,7 @@ _MOST_ROWS = 100
 
 
 def forms(sections: list[PageSection]) -> Iterator[list[PageSection]]:
-    """The whole; then without what is folded away; then without segments; then with long tables cut."""
+    """Yield ever shorter pages: whole, then without folded blocks, then without segments, then with tables cut."""
     yield sections
     for cut in (_unfolded, _without_segments, _short_tables):
         sections = [_abridged(section, cut) for section in sections]

@@ -1,4 +1,4 @@
-"""What a reader was last told of an experiment, and what is news to them."""
+"""What a reader was last told about an experiment, and what counts as news or needs a correction since then."""
 
 from dataclasses import dataclass
 
@@ -22,9 +22,9 @@ class Told:
     verdict: Verdict | None
     winner: str | None = None
     out: tuple[str, ...] | None = None
-    """The challengers that were ruled out. None where that was not recorded."""
+    """The challengers that were ruled out, or None if that was not recorded."""
     headline: str | None = None
-    """The action in the very words that were used. Without them, nothing is quoted."""
+    """The action exactly as it was worded. If it is None, the earlier advice is paraphrased and not quoted."""
     title: str = ""
 
     @property
@@ -33,7 +33,7 @@ class Told:
 
 
 def told(experiment: ExperimentResult) -> Told:
-    """What a reader knows once they have read its entry."""
+    """Return what a reader knows after reading the experiment's entry."""
     return Told(
         verdict=experiment.verdict,
         winner=experiment.winner,
@@ -44,7 +44,7 @@ def told(experiment: ExperimentResult) -> Told:
 
 
 def change(experiment: ExperimentResult, before: Told | None) -> str:
-    """What is new to a reader who was last told `before`. Empty when nothing is."""
+    """Describe what is new to a reader who was last told `before`. The text is empty if nothing is."""
     headline, state = verdicts.headline(experiment), verdicts.state(experiment)
     if state == "closed":
         return headline + recounts.news(experiment)
@@ -64,7 +64,7 @@ def change(experiment: ExperimentResult, before: Told | None) -> str:
 
 def _differs(experiment: ExperimentResult, before: Told) -> bool:
     if verdicts.state(experiment) == "holdout":
-        # Its verdict asks for nothing, so only its end or its repair is news.
+        # A holdout's verdict asks for no action, so only its end or its repair is news.
         return before.verdict in ("invalid", "error") or before.headline not in (None, verdicts.headline(experiment))
     was_futile = before.verdict == "keep_running" and (before.headline or "").startswith(verdicts.END_THE_TEST)
     if was_futile or (verdicts.is_futile(experiment) and before.headline):
@@ -79,7 +79,7 @@ def _differs(experiment: ExperimentResult, before: Told) -> bool:
 
 
 def correction(experiment: ExperimentResult, sent: Told) -> str:
-    """What to tell a reader who was `sent` a call that a rerun of the same night has withdrawn. Else empty."""
+    """Return the correction for a reader who was `sent` a call that a rerun has withdrawn, or an empty text."""
     if experiment.holdout or verdicts.closure(experiment):
         return ""
     if sent.verdict in ("ship", "keep_control"):

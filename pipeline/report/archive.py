@@ -1,4 +1,4 @@
-"""Every experiment and every night, for reports/index.html."""
+"""The view behind reports/index.html, which lists every experiment and every night."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
@@ -30,25 +30,25 @@ class PageLink:
 
 @dataclass(frozen=True)
 class Listing:
-    """An experiment as it was last reported, and its story."""
+    """An experiment's row in the archive: its last report, and how its action changed over time."""
 
     entry: Entry
     href: str | None
     page_href: str | None
-    """Its latest page in HTML, to which its `address` leads."""
+    """The experiment's latest HTML page, to which the permanent `address` redirects."""
     address: str | None
     standing: review.Standing
     steps: list[PageLink]
-    """Each night on which its action or its definition changed."""
+    """A link to each night on which the action or the definition changed."""
     failures: list[PageLink]
-    """Each run of nights that had no result. They are no steps, and interrupt none."""
+    """A link to each run of nights without a result. These nights are left out of `steps`."""
     failed_nights: int
     has_left: bool
-    """It is no longer in the config, and has no decision."""
+    """The experiment is no longer in the config, and has no decision."""
 
     @property
     def outcome(self) -> str | None:
-        """What the verdict and the lift leave unexplained."""
+        """A note that explains the outcome, where the verdict and the lift do not."""
         experiment = self.entry.experiment
         if decision := verdicts.closure(experiment):
             return decision.note
@@ -59,7 +59,7 @@ class Listing:
 
     @property
     def worth(self) -> str | None:
-        """Its part in the totals, once shipped or while it waits to be."""
+        """The monthly worth that the experiment adds to the totals, if it is shipped or is waiting to be."""
         experiment = self.entry.experiment
         worth = (
             outlook.worth(experiment)
@@ -70,7 +70,7 @@ class Listing:
 
     @property
     def held(self) -> str | None:
-        """Why the gain beside it is no win."""
+        """The reason why a proven gain is not yet a win."""
         experiment = self.entry.experiment
         return f"Held: {experiment.holds[0]}" if review.is_held(experiment) else None
 
@@ -83,7 +83,7 @@ class Archive:
     months: dict[str, list[PageLink]]
     reviews: list[review.Review]
     latest_page: str | None
-    """The latest digest in HTML."""
+    """The path of the latest HTML digest."""
 
     method = f"{_QUARTERS} {METHOD}"
     statuses = review.STATUSES
@@ -106,9 +106,9 @@ def archive(
     configured: Container[str] | None = None,
     actions: Actions | None = None,
 ) -> Archive:
-    """`formats` gives, for a night without HTML, the extension of the files that it does have.
+    """Build the archive. For a night without HTML, `formats` gives the extension of the files that it does have.
 
-    `configured` has the names in the config, which are current even where the latest night lacks them.
+    `configured` has the experiments in the config, which count as current even where the latest night lacks them.
     """
 
     def href(day: date, page: str) -> str | None:
@@ -123,7 +123,7 @@ def archive(
     for story in sorted(_stories(ordered), key=lambda story: story[-1][0], reverse=True):
         night, last = story[-1]
         view, is_open = entry(last), not verdicts.closure(last)
-        # A night that was run with `--only` lacks the others, which have not left for that.
+        # A night that was run with `--only` lacks the other experiments, although they are still current.
         is_current = is_open and (night == ordered[-1].as_of or last.name in (configured or ()))
         if is_open and not is_current:
             view = _no_longer_reported(view, night)
@@ -162,7 +162,7 @@ def archive(
 
 
 def _no_longer_reported(view: Entry, night: date) -> Entry:
-    """Its last advice is out of date, and stays only among its steps."""
+    """Replace the headline of an experiment that has left the config, since its last advice is out of date."""
     progress = f"Last reported {numbers.day(night)}"
     return replace(view, headline="No longer reported", tone="closed", sign="•", progress=progress, elapsed=None)
 
@@ -186,7 +186,7 @@ def _steps(story: list[_Report], actions: Actions) -> Iterator[tuple[date, str]]
 
 
 def _step(result: ExperimentResult, action: str) -> str:
-    """In few words, which a new title or a new arm does not change. Advice to end a test is quoted as it was given."""
+    """Name a night's action briefly, so that a new title or arm adds no step. Advice to end a test is quoted."""
     state = verdicts.state(result)
     if state in ("ship", "closed"):
         return verdicts.headline(result)

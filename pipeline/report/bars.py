@@ -1,4 +1,4 @@
-"""A lift and its interval, placed on a line whose middle is no change."""
+"""The geometry of an interval bar: a lift and its interval, placed on a line whose middle is no change."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Literal
 Tone = Literal["good", "bad", "open"]
 
 _FILL = 46
-"""How far from the middle a bar may reach, in percent of the line."""
+"""How far from the middle a bar may reach, in percent of the line's length."""
 
 
 @dataclass(frozen=True)
@@ -17,18 +17,18 @@ class Interval:
     low: float | None
     high: float | None
     mark: float = 0.0
-    """Break-even, or a guardrail's margin."""
+    """The bar that the interval must clear: break-even, or a guardrail's margin."""
 
     @property
     def reach(self) -> float:
         farthest = max(abs(number) for number in (self.point, self.low, self.high, self.mark) if number is not None)
-        # An unbounded end needs room to run on.
+        # An unbounded end needs room to extend past the bounded one.
         return farthest * (1.5 if None in (self.low, self.high) else 1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Bar:
-    """Places run from 0 to 100, and 50 is no change. An open end runs on past the edge."""
+    """A bar to draw. Positions run from 0 to 100, and 50 is no change. An open end extends past the edge."""
 
     point: float | None
     low: float
@@ -44,7 +44,7 @@ class Bar:
 
 
 def shared_reach(intervals: Sequence[Interval]) -> float:
-    """One scale for several bars. A few very wide ones run off it, so as not to shrink the rest to dots."""
+    """Return a common scale for several bars. Very wide ones overflow it, so that the rest do not shrink to dots."""
     reaches = [interval.reach for interval in intervals] or [0.0]
     return min(max(reaches), 3 * median(reaches)) or max(reaches)
 

@@ -1,4 +1,4 @@
-"""What a section of a page is made of. Each kind has a macro of its name in templates/parts/blocks.html and .md."""
+"""The blocks that make up a page's sections. Each `kind` has a macro in templates/parts/blocks.html and .md."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Heading:
 
 @dataclass(frozen=True)
 class Facts:
-    """Names with their values: short ones, or with `prose`, sentences."""
+    """A list of names and values. The values are short, or are sentences if `prose` is set."""
 
     kind: ClassVar = "facts"
     pairs: Sequence[tuple[str, str]]
@@ -47,7 +47,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class PageTable:
-    """The first cell of each row names it. `align` has a letter a column: l for words, r for numbers, b for bars."""
+    """A table whose first column names the rows. `align` has a letter per column: l words, r numbers, b bars."""
 
     kind: ClassVar = "table"
     columns: Sequence[str]
@@ -55,15 +55,15 @@ class PageTable:
     rows: Sequence[Sequence[Cell]]
     title: str = ""
     style: str = ""
-    """Names the layout of a table that is too wide for a phone."""
+    """The CSS class that lays out a table that is too wide for a phone."""
 
     def by_column(self, row: Sequence[Cell]) -> Iterator[tuple[Cell, str, str]]:
-        """Each cell, with its column's name and letter."""
+        """Yield each cell of a row with its column's name and `align` letter."""
         return zip(row, self.columns, self.align, strict=True)
 
     @property
     def columns_with_files(self) -> list[int]:
-        """The columns that Markdown can show: all but one of bars that have no files."""
+        """The indexes of the columns that Markdown shows. A column of bars is left out if they have no files."""
         named = any(cell.bar_name for row in self.rows for cell in row)
         return [index for index, letter in enumerate(self.align) if named or letter != "b"]
 
@@ -74,9 +74,8 @@ class Figure:
     name: str
     title: str
     caption: str
-    """How to read it."""
     alt: str
-    """What it shows, for a reader who cannot see it."""
+    """The text alternative, for a reader who cannot see the chart."""
     plot: Plot
 
 
@@ -89,7 +88,7 @@ class Code:
 
 @dataclass(frozen=True)
 class Columns:
-    """Blocks that stand two abreast where there is room."""
+    """Blocks that are laid out in two columns where there is room."""
 
     kind: ClassVar = "columns"
     blocks: Sequence["Block"]
@@ -97,7 +96,7 @@ class Columns:
 
 @dataclass(frozen=True)
 class SideBySide:
-    """Two lists of facts side by side. `blocks` go on under the second."""
+    """Two lists of facts side by side, with `blocks` below the second."""
 
     kind: ClassVar = "pair"
     left: Facts
@@ -121,13 +120,13 @@ Block = Paragraph | Heading | Facts | PageTable | Figure | Code | Columns | Side
 
 @dataclass(frozen=True)
 class PageSection:
-    """A part of an experiment's page. templates/sections/`name` formats it, or else the default there."""
+    """A section of an experiment's page, formatted by templates/sections/NAME or else by the default there."""
 
     name: str
     title: str
     blocks: Sequence[Block]
     folded: bool = False
-    """Only its title is in view until the reader opens it. It prints in full."""
+    """Only the title is visible until the reader opens the section. It still prints in full."""
 
 
 def cells(*texts: str) -> list[Cell]:
@@ -135,6 +134,6 @@ def cells(*texts: str) -> list[Cell]:
 
 
 def flattened(blocks: Sequence[Block]) -> list[Block]:
-    """The blocks, and all that they hold."""
+    """Return the blocks and, recursively, the blocks inside them."""
     inner = (flattened(block.blocks) for block in blocks if isinstance(block, Columns | SideBySide | Folded))
     return [*blocks, *(block for held in inner for block in held)]

@@ -1,4 +1,4 @@
-"""results.csv, safe to open in a spreadsheet."""
+"""Writes results.csv so that it is safe to open in a spreadsheet."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""The night for someone on a phone who knows no statistics. Pages, mail and the terminal all show this view."""
+"""The digest: a night summarised for a reader who knows no statistics. Pages, mail and the terminal all show it."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -34,42 +34,40 @@ class Entry:
 
     experiment: ExperimentResult
     page: str
-    """Its file name, without the extension."""
+    """The file name of the experiment's page, without the extension."""
     title: str
     owner: str | None
     verdict: Verdict | None
     tone: str
-    """What colours it: its verdict, "keep_control" while a challenger is to be stopped, "closed", "holdout" or
-    "upcoming"."""
+    """The colour's key: "keep_control" while a challenger must be stopped, and else `verdicts.state`."""
     sign: str
     headline: str
-    """The one action, which names the variants."""
+    """The recommended action, which names the variants."""
     sentence: str
-    """The one reason."""
+    """The reason for the action."""
     outlook: outlook.Outlook | None
-    """What its winner is worth, or its forecast while it runs."""
+    """The winner's worth, or the forecast of a running experiment."""
     effects: list[effects.ShownEffect]
     dateline: str
     progress: str
     elapsed: float | None
-    """From 0 to 1, while it runs towards an end."""
+    """The share of the planned days that has passed, while the experiment is running."""
     warnings: list[str]
-    """Harm that comes with a win, and trouble with its health that leaves the verdict standing."""
+    """Harm that comes with a win, and health warnings that leave the verdict standing."""
     failures: list[str]
-    """The detail of failed checks, for those who mend them. The sentence has told leadership."""
+    """The messages of failed checks, for maintainers. Other readers get only `sentence`."""
     notes: list[str]
-    """What else its reader should know."""
 
     @property
     def status(self) -> str:
-        """The verdict by its name, for an analyst. Empty where the action opens with it."""
+        """The verdict's name, for analysts. It is empty where the headline already says as much."""
         name = verdicts.NAMES[self.verdict] if self.verdict and self.tone not in ("holdout", "upcoming") else ""
         is_said = self.headline.startswith(name) or verdicts.is_futile(self.experiment)
         return "" if self.tone == "closed" or is_said else name
 
     @property
     def detailed(self) -> "Entry":
-        """For its page and the terminal: with each warning's detail and how to mend it, and whether it is final."""
+        """The entry for the page and the terminal, with full warnings, finality, and how to record a decision."""
         findings = [check.message for check in self.experiment.health if check.status == "warn"]
         further = schedule.finality(self.experiment), registration.how_to_decide(self.experiment)
         notes = [note for note in (*self.notes, *further) if note]
@@ -95,12 +93,12 @@ class Digest:
     tally: str
     changes: list[NewsItem]
     unchanged: str
-    """Said in place of the changes when there are none. Empty on a first night."""
+    """The sentence that is shown when there are no changes. It is empty on a first night."""
     groups: list[Group]
     gone: list[str] = field(default_factory=list)
     """A sentence for each open experiment that has left the config."""
     unregistered: list[str] = field(default_factory=list)
-    """Sentences on the live flags that have no experiment."""
+    """Sentences about the live flags that have no experiment."""
     corrections: list[NewsItem] = field(default_factory=list)
     """Calls that were already sent for this night, and that a rerun has withdrawn."""
 
@@ -120,12 +118,12 @@ class Digest:
 
     @property
     def key(self) -> str:
-        """How to read the bars, if there are any."""
+        """The legend for the interval bars, if there are any."""
         return _BARS if any(effect.extent for entry in self.entries for effect in entry.effects) else ""
 
 
 def entry(experiment: ExperimentResult, others: Iterable[ExperimentResult] = ()) -> Entry:
-    """`others` are the night's experiments, closed ones too, whose claims a holdout is set beside."""
+    """Build an experiment's entry. `others` are the night's experiments, whose claims a holdout is compared with."""
     notes = remarks.notes(experiment)
     if experiment.holdout:
         ahead = holdout.measured(experiment)
@@ -162,7 +160,7 @@ def _reason(experiment: ExperimentResult) -> str:
 
 
 def reported(night: Night) -> list[ExperimentResult]:
-    """The experiments with an entry and a page: all but those that were closed on an earlier night."""
+    """Return the experiments that get an entry and a page: all but those that were closed on an earlier night."""
     return [experiment for experiment in night.experiments if not experiment.carried]
 
 
@@ -173,11 +171,11 @@ def digest(
     gone: Iterable[Told] = (),
     sent: Mapping[str, Told] | None = None,
 ) -> Digest:
-    """The night as one reader should get it.
+    """Build the night's digest for one reader.
 
-    `earlier` is what they were last told, by name; by default, the little that the night itself knows of the one
-    before. `gone` is what they were told of experiments that have since left the config. `sent` is what they have had
-    of this same night, before it was rerun.
+    `earlier` is what the reader was last told, by experiment, and defaults to each result's `previous_verdict`. `gone`
+    is what they were told about experiments that have since left the config. `sent` is what they were told about this
+    same night before it was rerun.
     """
     experiments = reported(night)
     if earlier is None:
@@ -218,6 +216,6 @@ def _kind(view: Entry) -> str:
 
 def _night_before(experiment: ExperimentResult) -> Told:
     if experiment.verdict == experiment.previous_verdict == "ship" and experiment.verdict_since == experiment.as_of:
-        # The same verdict, holding only since tonight: another variant won before, and the night does not say which.
+        # A repeated `ship` that dates from tonight means that the winner changed. The earlier winner is not stored.
         return Told(verdict="ship", winner="")
     return Told(verdict=experiment.previous_verdict)

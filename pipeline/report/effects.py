@@ -1,4 +1,4 @@
-"""One challenger on one metric, ready to show, and the choice of which ones speak for an experiment."""
+"""`ShownEffect` prepares one result row for display. The functions below it choose the rows that explain a verdict."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Estimate:
 
     @property
     def ends(self) -> tuple[float | None, float | None]:
-        """A rate of 0% or 100% is given a one-sided interval, since an equal-tailed one always leaves it out."""
+        """The interval's ends. A rate of 0% or 100% gets a one-sided interval, since an equal-tailed one omits it."""
         if KINDS[self.metric.kind].is_rate and self.low is not None and self.high is not None:
             return 0.0 if self.value == 0 else self.low, 1.0 if self.value == 1 else self.high
         return self.low, self.high
@@ -56,23 +56,23 @@ class Arm:
     """A ratio's numerator and denominator, per unit."""
     posterior: Distribution | None
     contributors: int | None = None
-    """For a mean or a quantile, the units that have any value."""
+    """For a mean or a quantile, the number of units that have a value."""
     hits: float | None = None
-    """For a rate, the plain count."""
+    """For a rate, the unadjusted number of successes."""
 
     @property
     def compared(self) -> Estimate:
-        """The value that the lift is about."""
+        """The estimate from which the lift is computed: the adjusted one, if there is one."""
         return self.adjusted or self.observed
 
     @property
     def adjustment(self) -> str:
-        """Under a ramp, raw values can point the opposite way to the lift, so they stand only in this note."""
+        """A note with the unadjusted value. Under a ramp that can contradict the lift, so it is only a note."""
         return f"unadjusted {self.observed.text}" if self.adjusted else ""
 
     @property
     def modelled(self) -> Estimate:
-        """The value that its posterior is of. A Beta is always of the plain counts."""
+        """The estimate that the posterior describes. A Beta posterior always describes the unadjusted counts."""
         return self.observed if self.posterior and self.posterior.family == "beta" else self.compared
 
 
@@ -91,7 +91,7 @@ class ShownEffect:
 
     @property
     def control(self) -> str:
-        """What the challenger is held against: the control, or a fixed value."""
+        """The name of what the challenger is compared with: the control, or a fixed value."""
         if self.experiment.against is not None:
             return numbers.setting(self.experiment.against, self.metric)
         return verdicts.variant(self.experiment, self.experiment.control)
@@ -117,23 +117,22 @@ class ShownEffect:
 
     @property
     def has_other_challengers(self) -> bool:
-        """There are other challengers, so this one must be named."""
         return any(row.variant != self.row.variant for row in self.experiment.results)
 
     @property
     def heading(self) -> str:
-        """What names its row in a table."""
+        """The effect's label as a row of a table."""
         return self.metric.title + (f": {self.variant}" if self.has_other_challengers else "")
 
     @property
     def caption(self) -> str:
-        """What names it where it stands alone, with the days that it covers."""
+        """The effect's label where it stands alone, including the metric's window."""
         variant = self.variant if self.has_other_challengers else ""
         return ", ".join(filter(None, (self.metric.title, variant, self.covers)))
 
     @property
     def covers(self) -> str:
-        """The part of each unit's time that its window counts: "first 7 days". Empty without a window."""
+        """The metric's window in words, such as "first 7 days". It is empty without a window."""
         spans = {(each.after, each.window) for each in self.metric.parts or (self.metric,)}
         after, window = spans.pop()
         if spans or not window or self.experiment.shape != "events":
@@ -144,23 +143,23 @@ class ShownEffect:
 
     @cached_property
     def is_void(self) -> bool:
-        """A failed check has spoiled its numbers."""
+        """Whether a failed health check makes these numbers untrustworthy."""
         failed = (check for check in self.experiment.health if check.status == "fail")
         return self.experiment.verdict == "invalid" or any(self.row.metric in check.short_metrics for check in failed)
 
     @cached_property
     def is_net_loss(self) -> bool:
-        """It is measured as a gain, and the days after its window are proven to take back more than that."""
+        """Whether the measured gain is proven to be outweighed by losses after the metric's window."""
         low, high = self.row.per_month_low or 0, self.row.per_month_high or 0
         return self.is_gain and (high < 0 if self.metric.better == "higher" else low > 0)
 
     @cached_property
     def may_not_last(self) -> bool:
-        """It is a gain that is shown to wear off, or for which a check of that holds the win."""
+        """Whether this gain is a net loss, or a check holds the win because the gain wears off."""
         if not self.is_gain or self.row.segment is not None:
             return False
         holding = (check for check in self.experiment.health if check.holds_win and check.status == "warn")
-        # `novelty` gives a date where it only waits for later days, and none where they show a likely loss.
+        # `novelty` sets `until` when it only waits for later days, and not when those days show a likely loss.
         worn_off = any(
             self.row.variant in each.worn_off or (each.check == "novelty" and not each.until) for each in holding
         )
@@ -204,12 +203,12 @@ class ShownEffect:
 
     @property
     def absent(self) -> str:
-        """Why there is no lift."""
+        """The reason why there is no lift."""
         return self.row.missing or "No result yet."
 
     @property
     def evidence(self) -> str:
-        """The headline Bayes factor's label. That is about any change at all, so a limit that was met comes first."""
+        """The headline Bayes factor in words. It tests for any change, so proven non-inferiority is named first."""
         if self.is_void:
             return ""
         label = verdicts.evidence(self.row)
@@ -221,17 +220,17 @@ class ShownEffect:
 
     @property
     def is_gain(self) -> bool:
-        """The estimate lies on the good side of 0, proven or not."""
+        """Whether the estimate lies on the good side of 0, proven or not."""
         return (self.row.difference or 0) * (1 if self.metric.better == "higher" else -1) > 0
 
     @property
     def accepts_a_loss(self) -> bool:
-        """Its mark lies on the bad side of 0: a guardrail's margin, or a break-even below 0."""
+        """Whether the mark lies on the bad side of 0, as a guardrail's margin or a negative break-even does."""
         return self.mark < 0 if self.metric.better == "higher" else self.mark > 0
 
     @property
     def only_harmless(self) -> bool:
-        """It is within a loss that was accepted beforehand, and no gain is proven."""
+        """Whether the effect is proven non-inferior (within the accepted loss), without a proven gain."""
         return bool(self.accepts_a_loss and self.row.clears) and not (self.is_gain and methods.called(self.row))
 
     @property
@@ -257,7 +256,7 @@ class ShownEffect:
 
     @cached_property
     def extent(self) -> bars.Interval | None:
-        """None where the data says nothing of how far the estimate may be off."""
+        """The interval to draw, or None if the data gives no estimate of the uncertainty."""
         row = self.row
         if row.bayes_factor is None or row.standard_error == 0:
             return None
@@ -269,7 +268,7 @@ class ShownEffect:
 
     @property
     def summary(self) -> str:
-        """All that the bar shows, as text."""
+        """Everything that the bar shows, as text."""
         if self.extent is None:
             return f"{self.caption}: {self.absent}"
         against = f", against {self.mark_label}" if self.mark else ""
@@ -280,7 +279,7 @@ class ShownEffect:
         return self.bar_among([self])
 
     def bar_among(self, others: Sequence["ShownEffect"]) -> bars.Bar | None:
-        """Its bar, on one scale with the others that are measured alike."""
+        """Return the effect's bar, on one scale with those `others` that are likewise lifts or differences."""
         if self.extent is None:
             return None
         alike = [other.extent for other in others if (other.row.lift is None) == (self.row.lift is None)]
@@ -295,14 +294,14 @@ class ShownEffect:
 
 
 def overall(experiment: ExperimentResult) -> list[ShownEffect]:
-    """Every metric and challenger, without segments, in the order of the metrics."""
+    """Return an effect for every metric and challenger, without segments, in the order of the metrics."""
     order = [metric.name for metric in experiment.metrics]
     rows = sorted((row for row in experiment.results if row.segment is None), key=lambda row: order.index(row.metric))
     return [ShownEffect(experiment, row) for row in rows]
 
 
 def primary(experiment: ExperimentResult) -> list[ShownEffect]:
-    """Each challenger on the primary: the winner first, then from the best estimate to the worst."""
+    """Return each challenger's effect on the primary: the winner first, then from the best estimate to the worst."""
 
     def rank(effect: ShownEffect) -> tuple[bool, bool, float]:
         difference = effect.row.difference
@@ -313,13 +312,13 @@ def primary(experiment: ExperimentResult) -> list[ShownEffect]:
 
 
 def ranks(experiment: ExperimentResult) -> dict[str, int]:
-    """Each challenger's place: the leading one first, and the rest as `primary` has them."""
+    """Return each challenger's rank: the leading one first, and the rest in the order of `primary`."""
     names = dict.fromkeys(effect.row.variant for effect in leading(experiment)[:1] + primary(experiment))
     return {name: place for place, name in enumerate(names)}
 
 
 def shipping(experiment: ExperimentResult) -> ShownEffect | None:
-    """The primary of the challenger that was kept or, while the experiment is open, of the winner."""
+    """Return the primary effect of the challenger that was kept or, while the experiment is open, of the winner."""
     if experiment.holdout:
         return None
     variant = experiment.decision.variant if experiment.decision else experiment.winner or ""
@@ -327,7 +326,7 @@ def shipping(experiment: ExperimentResult) -> ShownEffect | None:
 
 
 def leading(experiment: ExperimentResult) -> list[ShownEffect]:
-    """What explains the verdict: the leading challenger on the primary, and any guardrail that stands in its way."""
+    """Return the effects that explain the verdict: the leading challenger's primary, and guardrails that block it."""
     ranked = primary(experiment)
     if not ranked or experiment.verdict is None or experiment.verdict == "invalid":
         return []

@@ -1,4 +1,4 @@
-"""Fill in the files of templates/, or the project's own files of the same name."""
+"""The Jinja environment, which renders the files of templates/ or a project's own files of the same name."""
 
 import traceback
 from collections.abc import Callable
@@ -37,9 +37,10 @@ def _as_markdown(words: str) -> Markup:
 
 
 class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
-    """In Jinja's own temporary folder, which is private to the user. Compiling takes longer than ten pages do.
+    """A bytecode cache in Jinja's private temporary folder. Compiling takes longer than rendering ten pages.
 
-    Jinja compiles a template again when its text changes, and this does when the settings below may have.
+    Jinja recompiles a template when its text changes. The file pattern does the same when this module's settings may
+    have.
     """
 
     def __init__(self) -> None:
@@ -71,10 +72,10 @@ class _OwnTemplates(jinja2.FileSystemLoader):
 
 
 class Templates:
-    """Values are escaped in .html, .svg and .md templates, and printed as they are in any other.
+    """Renders templates. Values are escaped in .html, .svg and .md templates, and printed as they are in any other.
 
-    A broken template of the project's own is a ConfigError. With `on_fault`, that is told once in its place, and the
-    built-in templates are used.
+    A broken template of the project's own raises ConfigError. With `on_fault`, the fault is reported once instead, and
+    the built-in templates are used.
     """
 
     def __init__(self, config: "Config | None" = None, on_fault: Callable[[Fault], None] | None = None) -> None:
@@ -107,7 +108,7 @@ class Templates:
         return jinja
 
     def render(self, name: str, /, **values: Any) -> str:
-        """The filled template. A fault in one of the project's own names its file and line."""
+        """Render a template. A fault in one of the project's own templates names its file and line."""
         try:
             return self._jinja.get_template(name).render(values)
         except Exception as error:
@@ -132,6 +133,6 @@ class Templates:
                     "Mend this template, or remove it to use the built-in one."
                 )
         if folder and isinstance(error, jinja2.TemplateError):
-            # Such as a file of macros that lacks one which a built-in template calls.
+            # For example, the project's file of macros may lack a macro that a built-in template calls.
             return ConfigError(f"The templates in {folder} do not fit the built-in ones: {error}. Mend or remove them.")
         return None

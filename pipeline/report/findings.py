@@ -17,7 +17,7 @@ def standing(row: Row, mark: float) -> str:
 
 
 def ruled_out(row: Row, metric: MetricFacts, mark: float) -> str:
-    """The changes that lie outside the interval: "a fall of more than 1.2%, and a rise of more than 7.3%"."""
+    """Describe the changes outside the interval, such as "a fall of more than 1.2%, and any rise"."""
     low, high = (row.difference_low, row.difference_high) if row.lift is None else (row.lift_low, row.lift_high)
 
     def size(end: float) -> str:
@@ -37,7 +37,7 @@ def ruled_out(row: Row, metric: MetricFacts, mark: float) -> str:
 
 
 def pick(experiment: ExperimentResult) -> str | None:
-    """Which variant to take, and what it risks."""
+    """Describe which variant to choose, with the chance and the expected loss of being wrong."""
     choice = experiment.pick
     if choice is None or choice.chance_wrong is None:
         return None
@@ -60,14 +60,14 @@ def pick(experiment: ExperimentResult) -> str | None:
 
 
 def _unwarned(experiment: ExperimentResult) -> str:
-    """A pick takes the primary as it was measured, which a gain that wears off or an interaction belies."""
+    """Return a caveat if a held win or an interaction undermines the measured primary, on which the pick rests."""
     if experiment.interactions or any(check.holds_win for check in experiment.health):
         return " This takes the numbers at face value, and does not allow for the warning above."
     return ""
 
 
 def _unguarded(experiment: ExperimentResult, variant: str) -> str:
-    """A pick's risk is reckoned on the primary alone, which understates it where a margin is in doubt."""
+    """Return a caveat if a guardrail's margin is in doubt, since the pick's risk covers only the primary."""
     doubtful = {
         row.metric for row in experiment.results if (row.variant, row.segment, row.clears) == (variant, None, None)
     }

@@ -1,4 +1,4 @@
-"""For whom a change works: the segments between whose values its effect is proven to differ."""
+"""Sentences about heterogeneous effects: the segments between whose values the effect is proven to differ."""
 
 from pipeline.model.results import ExperimentResult, SegmentTest
 from pipeline.report import effects, methods
@@ -6,13 +6,13 @@ from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers
 
 _WHILE_RUNNING = 0.005
-"""The p-value that proves a difference before the finish. Read every night, 0.05 is often passed by luck."""
+"""The significance level before the finish. With a look every night, 0.05 would often be passed by luck."""
 _MOST_LINES = 3
 _MOST_VALUES = 3
 
 
 def in_words(experiment: ExperimentResult, segment: str) -> str:
-    """A segment for a reader: "accounts.plan_type" is "plan type". Its source is kept only to tell two apart."""
+    """Name a segment for readers: "accounts.plan_type" is "plan type". The source is kept only to tell two apart."""
     source, _, column = segment.rpartition(".")
     namesakes = {test.segment for test in experiment.segment_tests if test.segment.rpartition(".")[2] == column}
     return (f"{column} in {source}" if source and len(namesakes) > 1 else column).replace("_", " ")
@@ -24,7 +24,7 @@ def differs(experiment: ExperimentResult, test: SegmentTest | None) -> bool:
 
 
 def lines(experiment: ExperimentResult) -> list[str]:
-    """A line for each challenger and segment, about the first metric in which it differs. The leader comes first."""
+    """Return a line per challenger and segment, about the first metric that differs. The leader comes first."""
     ranks = effects.ranks(experiment)
     said: dict[tuple[str, str], str] = {}
     for test in sorted(experiment.segment_tests, key=lambda test: ranks.get(test.variant, len(ranks))):
@@ -45,7 +45,7 @@ def _line(experiment: ExperimentResult, test: SegmentTest) -> str | None:
     whole = next(row for row in experiment.results if (row.metric, row.variant) == (test.metric, test.variant))
 
     def distance(each: ShownEffect) -> float:
-        """From the overall lift, in standard errors. The furthest values are those that make the difference."""
+        """Return the distance from the overall lift in standard errors. The furthest values are the ones named."""
         expected = (whole.lift or 0) * abs(each.row.control_mean or 0)
         return abs((each.row.difference or 0) - expected) / (each.row.standard_error or 1)
 

@@ -22,7 +22,7 @@ def _totalled(holdout: ExperimentResult) -> ShownEffect | None:
 
 
 def measured(holdout: ExperimentResult) -> Outlook | None:
-    """The difference, times the units that got the work. Nothing chose it for its size, so it is unshrunk."""
+    """Describe the holdout's total: the difference times the treated units. With no selection, it is not shrunk."""
     effect = _totalled(holdout)
     if effect is None:
         return None
@@ -41,7 +41,7 @@ def _months(shipped_for: timedelta, *, one_off: bool) -> float:
 
 
 def claimed(holdout: ExperimentResult, others: Iterable[ExperimentResult]) -> str | None:
-    """The worth that was claimed in the same money, for the days since each was shipped and the share that got it."""
+    """Describe what the shipped experiments claimed in the same currency, scaled to the holdout's days and share."""
     effect, start, as_of = _totalled(holdout), holdout.start, holdout.as_of
     if not (effect and start and as_of and is_money(effect.metric)):
         return None

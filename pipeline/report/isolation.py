@@ -11,7 +11,7 @@ _NOT_SHOWN = "A bug in abreport keeps its result from being shown. Its numbers a
 
 
 def presentable(night: Night, on_fault: Callable[[Fault], None] = lambda fault: None) -> Night:
-    """The night, in which an experiment whose entry cannot be made stands as one without a result."""
+    """Return the night with an `error` result for each experiment whose entry hits a bug, so the rest are shown."""
 
     def checked(experiment: ExperimentResult) -> ExperimentResult:
         try:

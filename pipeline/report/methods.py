@@ -22,7 +22,7 @@ _PROBABLE = SUBSTANTIAL / (1 + SUBSTANTIAL)
 
 
 def called(row: Row) -> bool:
-    """Whether the evidence of a difference has reached its threshold."""
+    """Return whether the Bayes factor for a difference has reached its threshold."""
     return row.bayes_factor is not None and row.threshold is not None and row.bayes_factor >= row.threshold
 
 
@@ -46,7 +46,7 @@ def _direction_factor(row: Row) -> str:
 
 
 def _stage(experiment: ExperimentResult, row: Row) -> str:
-    """Why the threshold stands where it does. It is lowest at the planned finish, and for a call that stands."""
+    """Name the stage that sets the threshold, which is lowest at the planned finish and for a standing call."""
     plan, end, as_of = experiment.plan, experiment.end, experiment.as_of
     if experiment.standing and row.clears is not None and not experiment.finished:
         return "an earlier call stands"
@@ -71,7 +71,7 @@ def _threshold(experiment: ExperimentResult, row: Row) -> str:
 
 
 def bayesian(experiment: ExperimentResult, row: Row, metric: MetricFacts) -> list[Fact]:
-    """What the posteriors and the Bayes factors say, without what was not computed."""
+    """Return the Bayesian results as (name, value) pairs, leaving out those that were not computed."""
     facts = [
         ("Headline Bayes factor", _headline_factor(row)),
         ("Threshold for a call", _threshold(experiment, row)),
@@ -101,7 +101,7 @@ def bayesian(experiment: ExperimentResult, row: Row, metric: MetricFacts) -> lis
 
 
 def classical(experiment: ExperimentResult, row: Row) -> list[Fact]:
-    """Each test that was run, with its statistic."""
+    """Return each classical test that was run, with its statistic, as (name, value) pairs."""
     facts = []
     if row.p_chi2 is not None:
         facts.append((TESTS["chi_squared"], f"χ² = {numbers.plain(row.chi2)}, {numbers.p_equals(row.p_chi2)}"))
@@ -118,7 +118,7 @@ def classical(experiment: ExperimentResult, row: Row) -> list[Fact]:
         parts = [numbers.p_equals(row.p_value)]
         if row.statistic is not None and row.test != "binomial":
             parts.insert(0, f"{'z' if row.test == 'z' else 't'} = {numbers.plain(row.statistic)}")
-        # An adjusted rate has both: the tests of its plain counts above, and this one, which is used.
+        # An adjusted rate shows the tests of its unadjusted counts above, and then this test, which is the one used.
         facts.append((TESTS[row.test] + (", adjusted" if facts else ""), ", ".join(parts)))
         if row.degrees_of_freedom is not None:
             facts.append(("Degrees of freedom", numbers.plain(row.degrees_of_freedom)))
@@ -128,7 +128,7 @@ def classical(experiment: ExperimentResult, row: Row) -> list[Fact]:
 
 
 def _priors_disagree(row: Row) -> str | None:
-    """Where one Bayes factor is sure and the other is not, or they take different sides."""
+    """Explain the two Bayes factors if only one of them is conclusive, or if they take different sides."""
     if row.bayes_factor is None or row.direction_bayes_factor is None:
         return None
     headline, direction = numbers.bayes_factor(row.bayes_factor), numbers.bayes_factor(row.direction_bayes_factor)
@@ -149,7 +149,7 @@ def _priors_disagree(row: Row) -> str | None:
 
 
 def reconcile(experiment: ExperimentResult, row: Row, variant: str, control: str) -> list[str]:
-    """Where the methods seem to disagree, why, from this row's own numbers."""
+    """Return sentences that explain, from this row's numbers, why the methods seem to disagree."""
     p, chance, factor, threshold = row.p_value, row.chance_better, row.bayes_factor, row.threshold
     said = [priors] if (priors := _priors_disagree(row)) else []
     if p is None or chance is None:

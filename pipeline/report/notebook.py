@@ -1,4 +1,4 @@
-"""Results as the report itself, in a notebook."""
+"""The HTML by which a result displays as its report in a notebook."""
 
 from pipeline.model.results import ExperimentResult, Night
 from pipeline.report.digest import Entry, digest, entry
@@ -13,7 +13,7 @@ def experiment_html(experiment: ExperimentResult) -> str:
 
 
 def night_html(night: Night) -> str:
-    """The digest, with each experiment's page folded below it."""
+    """Render the digest, with each experiment's page folded below it."""
     templates, view = Templates(), digest(night)
     page = templates.render("digest.html", digest=view, linked=False, framed=True)
     folded = [(each.title, _page(templates, each)) for each in view.entries]

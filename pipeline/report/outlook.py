@@ -1,4 +1,4 @@
-"""What lies ahead: a running experiment's forecast, and what a win is worth."""
+"""The wording of a running experiment's forecast and of a win's worth, and the choice of the metric to quote."""
 
 import math
 import re
@@ -12,17 +12,17 @@ from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers
 
 _MUCH_MORE = 1.1
-"""A worth that would be under this many times as large if the lift lasted is given as one figure."""
+"""The figure "if it lasts" is shown only where it is more than this many times the counted worth."""
 
 
 @dataclass(frozen=True)
 class Outlook:
-    """Shown as "label: figure detail", with the figure alone in bold."""
+    """A forecast or a worth. It is shown as "label: figure detail", with the figure in bold."""
 
     label: str
     detail: str
     figure: str = ""
-    """A worth. A forecast has none."""
+    """The amount of a worth. A forecast has none."""
 
     @property
     def text(self) -> str:
@@ -53,14 +53,14 @@ def forecast(experiment: ExperimentResult) -> Outlook | None:
 
 
 def decimal_places(width: float, metric: MetricFacts) -> int:
-    """Those that show two digits of half of a total's range. A negative number rounds to tens, hundreds and so on."""
+    """Return the decimal places that show two digits of half the `width`. Negative places round to tens and up."""
     return min(1 - math.floor(math.log10(width / 2 or 1)), 0 if KINDS[metric.kind].is_rate else 6)
 
 
 def _rounded(
     amount: float, low: float, high: float, metric: MetricFacts, *, signed: bool, width: float = 0
 ) -> list[str]:
-    """A total and the ends of its range, to two digits of half its `width`. A rate's total counts units."""
+    """Format a total and the ends of its range to two digits of half the range's width. A rate's total is units."""
     is_rate = KINDS[metric.kind].is_rate
     bare = replace(metric, format="number", suffix=None, currency=None if is_rate else metric.currency)
     places = decimal_places(width or high - low or 2 * abs(amount), metric)
@@ -75,13 +75,13 @@ def _noun(metric: MetricFacts, unit_name: str) -> str:
 def monthly(
     amount: float, low: float, high: float, metric: MetricFacts, unit_name: str = "users", width: float = 0
 ) -> tuple[str, str]:
-    """An amount and its range, with their signs, for a table. The terms of one sum are rounded by one `width`."""
+    """Format a signed amount and its range for a table. Terms of one sum share a `width`, so they round alike."""
     middle, *ends = _rounded(amount, low, high, metric, signed=True, width=width)
     return f"{middle} {_noun(metric, unit_name)}".strip(), numbers.span(*ends)
 
 
 def in_words(amount: float, low: float, high: float, metric: MetricFacts, unit_name: str, period: str) -> Outlook:
-    """A total for a sentence. Words give its direction, since a saving with a minus sign reads as a loss."""
+    """Word a total for a sentence. Words give the direction, since a saving with a minus sign reads as a loss."""
     middle, *ends = _rounded(amount, low, high, metric, signed=False)
     higher = metric.better == "higher"
     is_gain = amount == 0 or (amount > 0) == higher
@@ -103,7 +103,7 @@ def in_words(amount: float, low: float, high: float, metric: MetricFacts, unit_n
 
 
 def total_title(metric: MetricFacts) -> str:
-    """What its total is called: that of "Revenue per visitor" is revenue."""
+    """Name a metric's total: "Revenue per visitor" gives "Revenue"."""
     return re.sub(r"(?<=\S) per \w+$", "", metric.title)
 
 
@@ -114,7 +114,7 @@ def per_month(row: Row, metric: MetricFacts, unit_name: str = "users") -> tuple[
 
 
 def expected_lift(row: Row) -> tuple[str, str] | None:
-    """The lift and its range."""
+    """Format the shrunk lift and its range."""
     if row.expected_lift is None:
         return None
     ends = row.expected_lift_low, row.expected_lift_high
@@ -122,10 +122,10 @@ def expected_lift(row: Row) -> tuple[str, str] | None:
 
 
 def speaking_for(primary: ShownEffect, candidates: list[ShownEffect]) -> ShownEffect | None:
-    """Of a challenger's metrics that have a total, the one to quote: the broadest in money, else the primary.
+    """Choose the challenger's metric whose total is quoted: the broadest money metric, or else the primary.
 
-    What the metrics show plays no part, since choosing the best would flatter the win. Nor does a narrower money
-    metric stand in for the broadest, since it would count sales that only moved.
+    The results play no part, since choosing the best one would flatter the win. Nor does a narrower money metric
+    replace the broadest, since it would count sales that only moved.
     """
     experiment = primary.experiment
     short = {name for check in experiment.health for name in check.short_metrics}
@@ -141,9 +141,9 @@ def speaking_for(primary: ShownEffect, candidates: list[ShownEffect]) -> ShownEf
 
 
 def counted(effect: ShownEffect) -> ShownEffect:
-    """The effect with the `per_month` that readers get, which counts its later part only where that is proven.
+    """Return the effect with the `per_month` that readers see, which includes the days after the window if proven.
 
-    An unproven later part still counts where it turns a gain into a loss, so that no such gain is promised.
+    An unproven later part still counts where it turns a proven gain into a loss, so that no such gain is promised.
     """
     row, terms = effect.row, effect.row.month_sum
     if terms is None or terms.later_is_proven or ((row.per_month or 0) * terms.early < 0 and methods.called(row)):
@@ -153,7 +153,7 @@ def counted(effect: ShownEffect) -> ShownEffect:
 
 
 def if_it_lasts(effect: ShownEffect) -> float | None:
-    """For a `counted` effect whose later part is left out: its month if the lift went on, where that is much more."""
+    """Return a `counted` effect's monthly total if the lift outlasted the window, where that is much larger."""
     terms = effect.row.month_sum
     if terms is None or terms.if_lasting is None or effect.row.per_month != terms.early:
         return None
@@ -172,13 +172,13 @@ def _quoted(primary: ShownEffect) -> ShownEffect | None:
 
 
 def claim(experiment: ExperimentResult) -> ShownEffect | None:
-    """The metric whose `per_month` is the worth of what ships. A launch that only did no harm is credited with none."""
+    """Return the effect whose `per_month` is the worth of what ships. A merely non-inferior launch claims none."""
     ships = effects.shipping(experiment)
     return None if ships is None or ships.only_harmless else _quoted(ships)
 
 
 def net_loss(experiment: ExperimentResult) -> ShownEffect | None:
-    """The leading challenger's metric that is measured as a gain, and is proven to be a loss over a month."""
+    """Return the leading challenger's effect that is measured as a gain, but is proven to be a loss over a month."""
     lead = [] if experiment.holdout else effects.leading(experiment)[:1]
     candidates = (each for primary in lead for each in (_quoted(primary), primary))
     return next((each for each in candidates if each and each.is_net_loss), None)
@@ -192,13 +192,13 @@ def a_month(effect: ShownEffect) -> Outlook:
 
 
 def worth(experiment: ExperimentResult) -> Outlook | None:
-    """What the variant that ships comes to in a month or, failing that, the lift to expect of it."""
+    """Describe the monthly worth of the variant that ships or, if there is none, its expected lift."""
     ships = effects.shipping(experiment)
     if claimed := claim(experiment):
         row, said = claimed.row, a_month(claimed)
         is_gain = claimed.is_gain or (ships and ships.is_gain)
         if said.label == "Cost" and is_gain and (row.per_month_low or 0) < 0 < (row.per_month_high or 0):
-            # What was measured is a gain. The loss is only the middle of a range that holds gains too.
+            # The measured effect is a gain, and the loss is only the middle of a range that includes gains.
             return replace(said, label="Worth", figure="not yet clear")
         if (lasting := if_it_lasts(claimed)) is not None:
             width = (row.per_month_high or 0) - (row.per_month_low or 0)

@@ -1,4 +1,4 @@
-"""The files of a report, by their paths within its folder."""
+"""Renders a night's pages, charts and CSV, and the archive. Files are returned by path, and history/ writes them."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -38,9 +38,9 @@ def night_files(
     surroundings: Surroundings | None = None,
     on_fault: OnFault | None = None,
 ) -> dict[str, bytes]:
-    """The digest, each experiment's page and results.csv, in those of csv, html and md that are asked for.
+    """Render the digest, each experiment's page and results.csv, in the `formats` asked for: csv, html or md.
 
-    With `on_fault`, a broken template or a bug costs only what it touches. Without it, either is raised.
+    With `on_fault`, a broken template or a bug costs only the file that it touches. Without it, either is raised.
     """
     files = {}
     if "csv" in formats:
@@ -66,7 +66,7 @@ def experiment_files(
     config: "Config | None" = None,
     on_fault: OnFault | None = None,
 ) -> dict[str, bytes]:
-    """A page that stands alone, and its results.csv."""
+    """Render one experiment's page to stand alone, and its results.csv."""
     files = {"results.csv": csv_bytes([experiment])} if "csv" in formats else {}
     links = dict.fromkeys(_extensions(formats))
     return files | _guarded_page(Templates(config, on_fault), experiment, links, None, on_fault)
@@ -78,7 +78,7 @@ def archive_page(
     formats: Mapping[date, str] | None = None,
     on_fault: OnFault | None = None,
 ) -> bytes:
-    """reports/index.html. `formats` gives the extension to link to for a night without HTML."""
+    """Render reports/index.html. `formats` gives the extension to link to for a night without HTML."""
     return archive_files(nights, config, formats or {}, {}, on_fault)[0]
 
 
@@ -89,7 +89,7 @@ def archive_files(
     actions: Actions,
     on_fault: OnFault | None,
 ) -> tuple[bytes, dict[str, bytes]]:
-    """The archive, and by file name the stable addresses of the latest digest and of each experiment."""
+    """Render the archive and, by file name, the permanent addresses of the latest digest and of each experiment."""
     view, templates = (
         archive(nights, formats, config.experiments if config else None, actions),
         Templates(config, on_fault),
@@ -120,7 +120,7 @@ def _guarded_page(
     night: Night | None,
     on_fault: OnFault | None,
 ) -> dict[str, bytes]:
-    """The whole page or, after a bug, its decision alone. `links` has a key for each extension."""
+    """Render the whole page or, after a bug, only its decision. `links` has a key for each file extension."""
 
     def page(parts: list[PageSection]) -> dict[str, bytes]:
         view = entry(experiment, night.experiments) if night else entry(experiment)
@@ -141,7 +141,7 @@ def _extensions(formats: Collection[str]) -> list[str]:
 
 def _file(templates: Templates, name: str, /, **values: Any) -> bytes:
     text = templates.render(name, **values)
-    # A project's own templates may hold any CSS, and scripts that set classes.
+    # A project's own templates may hold any CSS, and scripts that set classes, so their CSS is not pruned.
     if not (name.endswith(".md") or templates.theme.templates):
         text = with_used_styles(text)
     return text.encode()
@@ -162,7 +162,7 @@ def _page(
 
 
 def _drawings(templates: Templates, view: Entry, parts: list[PageSection]) -> dict[str, bytes]:
-    """Markdown has no drawings of its own, so it shows these files."""
+    """Render the page's charts and bars as SVG files, since Markdown cannot hold them inline."""
     blocks = flattened([block for section in parts for block in section.blocks])
     cells = [cell for block in blocks if isinstance(block, PageTable) for row in block.rows for cell in row]
     bars = {cell.bar_name: cell.bar for cell in cells if cell.bar_name}

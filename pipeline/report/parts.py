@@ -1,4 +1,4 @@
-"""Why a metric moved: its parts in words, and the one that carries the change."""
+"""The wording of a metric's decomposition: each part's label, and the part that carries the change."""
 
 import math
 import re
@@ -16,12 +16,12 @@ _ONE_WORD = re.compile(r"\s*\w+\s*=\s*'([^']+)'\s*")
 
 
 def _quoted(condition: str) -> str:
-    """A condition for a reader: “purchase” for event = 'purchase', and else as it was written."""
+    """Word a filter for readers: event = 'purchase' gives “purchase”, and any other filter is quoted whole."""
     return f"“{match[1] if (match := _ONE_WORD.fullmatch(condition)) else condition}”"
 
 
 def _rows(metric: MetricFacts) -> str:
-    """What the metric's rows are called: "orders", or "“save” events"."""
+    """Name the metric's rows, such as "orders" or "“save” events"."""
     source = (metric.source or "").replace("_", " ")
     noun = source if source.endswith("s") else "rows"
     if not metric.where:
@@ -30,7 +30,7 @@ def _rows(metric: MetricFacts) -> str:
 
 
 def labelled(effect: ShownEffect) -> list[tuple[str, LiftPart]]:
-    """Each part that has a lift, with its words. Outside a funnel, a part that is 1 in both variants is left out."""
+    """Return (label, part) pairs, or none if a part has no lift. Outside a funnel, parts that are always 1 are cut."""
     metric, experiment = effect.metric, effect.experiment
     rows = "amounts" if experiment.shape == "units" else _rows(metric)
     parts = [
@@ -42,7 +42,7 @@ def labelled(effect: ShownEffect) -> list[tuple[str, LiftPart]]:
 
 
 def plain_lift(effect: ShownEffect) -> float:
-    """What the parts multiply to."""
+    """Return the unadjusted lift, to which the parts multiply."""
     parts = effect.row.parts
     mean, base = math.prod(part.mean or 0 for part in parts), math.prod(part.control_mean or 0 for part in parts)
     return (mean - base) / abs(base)
@@ -59,7 +59,7 @@ def _has_moved(part: LiftPart) -> bool:
 
 
 def carrier(effect: ShownEffect) -> str | None:
-    """The part that carries a proven change, where one does, and any part that is shown to work against it."""
+    """Name the one part that carries a proven change, if there is one, and any part shown to work against it."""
     parts = labelled(effect)
     if effect.is_void or not methods.called(effect.row) or not parts:
         return None

@@ -6,12 +6,11 @@ from pipeline.text import numbers, verdicts
 
 
 def recount(experiment: ExperimentResult) -> Recount | None:
-    """The latest material change of its call or worth since it was reported closed."""
+    """Return the latest material change in a closed experiment's call or worth."""
     return experiment.record.recount if experiment.record and experiment.decision else None
 
 
 def news(experiment: ExperimentResult) -> str:
-    """A clause to follow its headline. Empty where nothing has changed."""
     return " (recounted, as its data has changed)" if recount(experiment) else ""
 
 

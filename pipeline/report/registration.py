@@ -9,7 +9,7 @@ _MOST_NAMED = 20
 
 
 def unregistered(night: Night) -> list[str]:
-    """Sentences for the foot of the digest, about the live flags that are not analysed."""
+    """Return sentences for the foot of the digest, about the live flags that are not analysed."""
     lines = []
     for needs_split, sentence in (
         (False, "Live, but not registered and so not analysed: {}."),
@@ -29,7 +29,7 @@ def discovered(experiment: ExperimentResult) -> str | None:
 
 
 def how_to_decide(experiment: ExperimentResult) -> str | None:
-    """The command that closes a finished experiment as its verdict advises."""
+    """Return a note with the command that closes a finished experiment as its verdict advises."""
     if not experiment.finished or experiment.decision or verdicts.state(experiment) in ("error", "invalid"):
         return None
     names = [experiment.name, experiment.winner or experiment.control or ""]

@@ -1,4 +1,4 @@
-"""The lines under an entry's reason, for a reader who knows no statistics and has never seen the config."""
+"""The warnings and notes under a digest entry, for a reader who knows no statistics and has not seen the config."""
 
 from operator import itemgetter
 
@@ -8,7 +8,7 @@ from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers, verdicts
 
 _MOST_LINES = 3
-"""Of one kind. The page has them all."""
+"""The most lines of one kind in an entry. The experiment's page has the full results."""
 
 _NEARLY_ALL = 0.97
 _DEFINITION_CHANGED = "Its definition changed, so tonight’s numbers are not comparable with earlier ones."
@@ -16,11 +16,11 @@ _UNNAMED_TROUBLE = "A check on its data found something odd. The full report has
 
 
 def warnings(experiment: ExperimentResult) -> list[str]:
-    """Harm that comes with a win, then trouble with the data that leaves the verdict standing."""
+    """Return the harms that come with a win, then the health warnings that leave the verdict standing."""
     troubles = [
         _trouble(check)
         for check in experiment.health
-        # One that holds the win may be the reason already.
+        # A check that holds the win may already be quoted in the reason.
         if check.status == "warn" and not (check.summary and check.summary in experiment.reason)
     ]
     return [*harms(experiment), *dict.fromkeys(troubles)]
@@ -65,7 +65,7 @@ def _overruled(check: Check) -> str:
 
 
 def _moves(effect: ShownEffect) -> str:
-    """lowers Conversion by about 36%"""
+    """Word an effect as a predicate, such as "lowers Conversion by about 36%"."""
     verb = "raises" if (effect.row.difference or 0) > 0 else "lowers"
     return f"{verb} {effect.metric.title} by about {effect.lift.lstrip('+' + numbers.MINUS)}"
 
@@ -75,7 +75,7 @@ def _is_proven_harm(effect: ShownEffect) -> bool:
 
 
 def harms(experiment: ExperimentResult) -> list[str]:
-    """What the variant that ships is proven to make worse: another metric, or any metric within a segment."""
+    """Describe what the shipping variant is proven to make worse: another metric, or any metric within a segment."""
     ships = effects.shipping(experiment)
     if ships is None or experiment.verdict == "invalid":
         return []
@@ -94,7 +94,7 @@ def harms(experiment: ExperimentResult) -> list[str]:
 
 
 def _net_loss(experiment: ExperimentResult) -> str | None:
-    """A gain that later days more than take back. Its size is left out where the entry's worth gives it."""
+    """Describe a gain that later days more than take back. The amount is left out if the entry's worth gives it."""
     if (effect := outlook.net_loss(experiment)) is None:
         return None
     said, month = (
@@ -106,7 +106,7 @@ def _net_loss(experiment: ExperimentResult) -> str | None:
 
 
 def _ruled_out(experiment: ExperimentResult) -> list[str]:
-    """Each challenger that is out, where the reason speaks of another."""
+    """Describe each challenger that is ruled out, where the entry's reason is about another."""
     if verdicts.state(experiment) not in ("ship", "inconclusive"):
         return []
     lines = []
@@ -129,7 +129,7 @@ def _at_most(lines: list[str], what: str) -> list[str]:
 
 
 def trigger(experiment: ExperimentResult) -> str | None:
-    """A lift among those who triggered, set beside what it comes to among everyone."""
+    """Compare the lift among triggered units with the diluted lift among all exposed units."""
     if experiment.triggered_share is None or experiment.verdict == "invalid":
         return None
     said = f"{numbers.rough_share(experiment.triggered_share)} of {experiment.unit_name} reached the change"
@@ -161,13 +161,13 @@ def _best_pair(experiment: ExperimentResult, interaction: Interaction) -> str | 
 
 
 def _best_bet(experiment: ExperimentResult) -> str | None:
-    """For a reader who has other reasons to want a challenger that was not proven."""
+    """Give the risk of choosing an unproven challenger, for a reader who has other reasons to want it."""
     pick = experiment.pick
     if verdicts.state(experiment) != "inconclusive" or experiment.shape == "typed":
         return None
     if pick is None or pick.variant == experiment.control or pick.chance_wrong is None:
         return None
-    # That chance is of the primary as measured. It would mislead where anything else is in doubt.
+    # The chance covers only the primary as measured, so it would mislead where anything else is in doubt.
     is_held = len(experiment.holds) > 1 or any(each.row.clears for each in effects.primary(experiment))
     if is_held or any(check.status == "warn" for check in experiment.health):
         return None
@@ -178,7 +178,7 @@ def _best_bet(experiment: ExperimentResult) -> str | None:
 
 
 def _decision(experiment: ExperimentResult) -> list[str | None]:
-    """How the decision that people took stands to the result, and their note."""
+    """Say whether the recorded decision differs from the verdict, and add the decision's note."""
     decision = verdicts.closure(experiment)
     if decision is None:
         return []

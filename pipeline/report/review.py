@@ -1,4 +1,4 @@
-"""What a quarter came to, for one team or for all: the figures at the top of the archive."""
+"""The figures at the top of the archive: tests run, wins, time to decision and worth, by quarter and team."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -16,17 +16,17 @@ NO_OWNER = "No owner"
 
 @dataclass(frozen=True)
 class Standing:
-    """Where an experiment stands in the review."""
+    """An experiment with the quarter, team and statuses by which the archive groups it."""
 
     result: ExperimentResult
     quarter: str
-    """That of its decision or, without one, of its latest night. Each experiment is thus in one quarter alone."""
+    """The quarter of the decision or, without one, of the latest night, so that each experiment counts once."""
     team: str
     is_current: bool
 
     @property
     def statuses(self) -> list[str]:
-        """The keys of STATUSES that hold for it."""
+        """The keys of STATUSES that apply to the experiment."""
         result, state = self.result, verdicts.state(self.result)
         holds = {
             "shipped": bool(verdicts.shipped(result)),
@@ -54,20 +54,20 @@ STATUSES = {
 @dataclass(frozen=True)
 class Review:
     quarter: str
-    """Empty for all time."""
+    """The quarter, or an empty text for all time."""
     team: str
-    """Empty for all teams."""
+    """The team, or an empty text for all teams."""
     tests: int
     ended: int
-    """The tests that have a call, have finished or are closed."""
+    """The number of tests that have a call, have finished or are closed."""
     won: int
     decided: int
     days_to_decision: float | None
-    """The median, from the start to the recorded decision."""
+    """The median number of days from the start to the recorded decision."""
     shipped: Shipped | None
     waiting: Shipped | None
     overdue: list[str]
-    """Titles."""
+    """The titles of the experiments whose decision is overdue."""
 
     @property
     def title(self) -> str:
@@ -87,13 +87,13 @@ def quarter_of(day: date) -> str:
 
 
 def is_held(result: ExperimentResult) -> bool:
-    """Its primary shows a gain, and yet it must not be shipped."""
+    """Return whether the primary shows a proven gain, but a hold keeps it from being shipped."""
     gains = any(row.role == "primary" and row.segment is None and row.clears for row in result.results)
     return gains and bool(result.holds) and verdicts.state(result) in ("keep_running", "inconclusive")
 
 
 def reviews(standings: Iterable[Standing]) -> list[Review]:
-    """One for each choice of quarter and team that has an experiment. The first is of all."""
+    """Return a review for each choice of quarter and team that has an experiment. The first covers everything."""
     chosen: dict[tuple[str, str], list[Standing]] = defaultdict(list)
     for each in standings:
         for quarter in ("", each.quarter):

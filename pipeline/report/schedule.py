@@ -1,4 +1,4 @@
-"""Where an experiment stands in time."""
+"""The wording of an experiment's timeline: its progress, overdue decisions, and whether its result is final."""
 
 from datetime import date
 
@@ -14,7 +14,7 @@ def dateline(as_of: date | None) -> str:
 
 
 def elapsed(experiment: ExperimentResult) -> float | None:
-    """The part of the planned days of entry that has passed, while it runs."""
+    """Return the share of the planned days of entry that has passed, or None unless the experiment is running."""
     start, end, as_of = experiment.start, experiment.end, experiment.as_of
     if not (start and end and as_of) or experiment.finished or experiment.decision:
         return None
@@ -22,7 +22,7 @@ def elapsed(experiment: ExperimentResult) -> float | None:
 
 
 def progress(experiment: ExperimentResult) -> str:
-    """Day 12 of 28, ends 28 March."""
+    """Describe the experiment's progress, such as "Day 12 of 28, ends 28 March"."""
     start, end, as_of = experiment.start, experiment.end, experiment.as_of
     if as_of is None:
         return ""
@@ -41,14 +41,14 @@ def progress(experiment: ExperimentResult) -> str:
     day = f"Day {(as_of - start).days + 1}"
     if not end:
         return day
-    # A call may come sooner. Windows that are still open at the end put the last possible one later.
+    # A call may come sooner, but windows that are still open at `end` put the final result later.
     is_open = verdicts.state(experiment) == "keep_running" and experiment.finishes_on
     due = f", final result {'that day' if experiment.finishes_on == end else finishes}" if is_open else ""
     return f"{day} of {(end - start).days + 1}, ends {ends}{due}"
 
 
 def reminder(experiment: ExperimentResult) -> str | None:
-    """What its owner has left undone: an end to set, or a decision to record."""
+    """Remind the owner of an `end` that is not set, or of a decision that is overdue."""
     if experiment.as_of is None or experiment.decision or experiment.verdict == "error":
         return None
     if experiment.end is None:
@@ -61,7 +61,7 @@ def reminder(experiment: ExperimentResult) -> str | None:
 
 
 def days_overdue(experiment: ExperimentResult) -> int | None:
-    """The days since it finished, once it has waited too long for its decision."""
+    """Return the days since the experiment finished, if its decision is overdue."""
     if not (experiment.finished and experiment.as_of and experiment.end) or experiment.decision:
         return None
     waited = (experiment.as_of - (experiment.finishes_on or experiment.end)).days
@@ -69,7 +69,7 @@ def days_overdue(experiment: ExperimentResult) -> int | None:
 
 
 def finality(experiment: ExperimentResult) -> str | None:
-    """That its numbers are provisional, or are no longer taken from the data each night."""
+    """Say that the numbers are provisional, or that they are final and no longer counted each night."""
     for check in () if experiment.final else experiment.health:
         if check.check == "changing_rows" and not check.summary:
             return check.message

@@ -29,7 +29,7 @@ class Shipped:
     count: int
     totals: list[Total]
     uncounted: str
-    """A sentence on those that are in no total. Empty if there are none."""
+    """A sentence about the experiments that are in no total. It is empty if there are none."""
 
     @property
     def note(self) -> str:
@@ -37,12 +37,12 @@ class Shipped:
 
 
 def shipped(experiments: Iterable[ExperimentResult]) -> Shipped | None:
-    """Of those that were closed with a challenger kept, whatever the verdict was."""
+    """Total the experiments that were closed with a challenger kept, whatever their verdict was."""
     return totalled([each for each in experiments if verdicts.shipped(each)], "shipped experiment")
 
 
 def totalled(kept: list[ExperimentResult], noun: str) -> Shipped | None:
-    """The worth of what these experiments ship. Money comes first."""
+    """Total the monthly worth of what these experiments ship, with totals in money first."""
     if not kept:
         return None
     # A gain that comes only once is no part of a total for every month.
@@ -56,11 +56,11 @@ def totalled(kept: list[ExperimentResult], noun: str) -> Shipped | None:
 
 
 def _measure(claim: ShownEffect) -> Hashable:
-    """What can be added up: money of one currency, with gains and savings apart, or else the very same count."""
+    """Return a key that claims share if they can be added: one currency and direction, or the very same metric."""
     metric = claim.metric
     if is_money(metric):
         return metric.currency, metric.better
-    # A metric that was redefined under its old name is another.
+    # A metric that was redefined under its old name counts as a different metric.
     counted = replace(
         metric, title="", prior=None, lookback=None, adjusted_for_past=False, cap=None, cap_percentile=None
     )
@@ -70,7 +70,7 @@ def _measure(claim: ShownEffect) -> Hashable:
 def _total(claims: list[ShownEffect]) -> Total:
     rows = [claim.row for claim in claims]
     amount = sum(row.per_month or 0 for row in rows)
-    # The experiments' errors are independent, so the distances to each end add as squares.
+    # The experiments' errors are independent, so the distances to each end add in quadrature.
     down = math.hypot(*((row.per_month or 0) - (row.per_month_low or 0) for row in rows))
     up = math.hypot(*((row.per_month_high or 0) - (row.per_month or 0) for row in rows))
     low = amount - down if len(rows) > 1 else rows[0].per_month_low or 0

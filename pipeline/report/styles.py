@@ -1,6 +1,6 @@
-"""Every page and drawing carries its own styles, so each keeps only those that it uses.
+"""Prunes unused CSS, since every page and drawing carries its own copy of the styles.
 
-This reads the CSS of templates/styles/, not CSS at large: it has no calc(), and no punctuation within a string.
+The parser handles only the CSS of templates/styles/, which has no calc() and no punctuation within a string.
 """
 
 import re
@@ -12,7 +12,7 @@ _OUTER_COMMA = re.compile(r",(?![^(]*\))")
 
 
 def with_used_styles(page: str) -> str:
-    """A page or drawing from the built-in templates."""
+    """Return a page or drawing from the built-in templates with only the CSS rules that it uses."""
     head, _, rest = page.partition("<style>")
     css, _, body = rest.partition("</style>")
     classes = frozenset(" ".join(set(_CLASS_ATTRIBUTE.findall(head + body))).split())
@@ -35,7 +35,7 @@ def _for_classes(css: str, classes: frozenset[str]) -> str:
 
 
 def _needed_classes(selector: str) -> set[str]:
-    """One within brackets, as in :not(.wide), may be absent."""
+    """Return the classes that a selector needs. One within brackets, as in :not(.wide), is not needed."""
     return set(re.findall(r"\.([\w-]+)", re.sub(r"\(.*\)", "", selector)))
 
 

@@ -1,4 +1,4 @@
-"""What lies around a night's pages: the files that they can link to, and what the night before said."""
+"""A night's context: the files that its pages can link to, and what the night before said."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,13 +12,13 @@ from pipeline.report.announcements import Told, told
 
 @dataclass(frozen=True, kw_only=True)
 class Links:
-    """Relative to the night's folder. Each is given only where its file exists."""
+    """Paths relative to the night's folder. A path is given only where its file exists."""
 
     archive: str | None = None
     previous: str | None = None
     """The digest of the night before."""
     previous_pages: Mapping[str, str] = field(default_factory=dict)
-    """Each experiment's page of the last night that had it, by its name."""
+    """Each experiment's latest earlier page, by the experiment's name."""
     csv: str | None = None
 
 
@@ -30,10 +30,10 @@ class Surroundings:
     latest: Mapping[str, tuple[date, ExperimentResult]]
     """Each experiment's latest earlier night, and its result there."""
     left: Sequence[ExperimentResult]
-    """Those that were open on the night before, and are no longer in the config."""
+    """The experiments that were open on the night before, and are no longer in the config."""
 
     def links(self, extension: str, formats: Collection[str]) -> Links:
-        """For pages in one format, which link to the same format where they can."""
+        """Return the links for pages with this extension. They lead to the same format where it exists."""
 
         def href(day: date, page: str) -> str | None:
             paths = (f"{day}/{page}.{each}" for each in (extension, "html", "md"))
@@ -57,7 +57,7 @@ class Surroundings:
 
 
 def _said(result: ExperimentResult) -> Told:
-    # Today's words for a night that was worded otherwise would be a false quote.
+    # An earlier release worded its results differently, so today's headline for its night would be a false quote.
     return (
         replace(told(result), headline=None, out=None) if result.record and result.record.is_rebuilt else told(result)
     )

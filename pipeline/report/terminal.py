@@ -18,16 +18,16 @@ _COLOURS = {"ship": "green", "keep_control": "red", "invalid": "yellow", "error"
 _ASCII = str.maketrans(dict(zip("−—·“”’✓✕≈→•", '---""\'+x~>*', strict=True)))
 
 Line = tuple[int, Text]
-"""An indent, and what stands after it."""
+"""An indent in columns, and the text that follows it."""
 
 
 def print_night(night: Night) -> None:
-    """The digest. Unlike leadership's, it says why an experiment has no result."""
+    """Print the digest. Unlike the mailed digest, it says why an experiment has no result."""
     print_lines(_night(night))
 
 
 def print_experiment(experiment: ExperimentResult) -> None:
-    """The verdict, then each challenger's Bayesian and classical results."""
+    """Print the verdict, then each challenger's Bayesian and classical results."""
     print_lines(_experiment(experiment))
 
 
@@ -100,7 +100,7 @@ def _verdict(view: Entry) -> Text:
 
 
 def print_lines(lines: Iterable[Line]) -> None:
-    """Wrapped for a terminal, and plain for a log."""
+    """Print lines, wrapped for a terminal and unwrapped for a log."""
     console = Console(highlight=False)
     for indent, text in lines:
         plain = printable(text.plain)

@@ -1,4 +1,4 @@
-"""Keep users' text as text."""
+"""Escapes users' text for HTML, Markdown and the terminal, so that it is never read as markup."""
 
 import re
 
@@ -16,14 +16,14 @@ _AFTER_RIGHT_TO_LEFT = re.compile("(?<=[\u0590-\u08ff])(?=[:,] [^\u0590-\u08ff])
 
 
 def in_order(text: str) -> str:
-    """Printable text that reads from left to right around its names."""
+    """Return printable text that keeps its left-to-right order around names in right-to-left scripts."""
     if text.isascii() and text.isprintable():
         return text
     return _AFTER_RIGHT_TO_LEFT.sub("\u200e", printable(text))
 
 
 def printable(text: str) -> str:
-    """The text with a space for each character that cannot be shown."""
+    """Replace each character that cannot be shown with a space."""
     return _UNPRINTABLE.sub(" ", text)
 
 
@@ -32,7 +32,7 @@ def one_line(text: str) -> str:
 
 
 def markdown(text: str) -> str:
-    """One line of Markdown that shows just this text, in a paragraph, heading, link or table cell."""
+    """Escape text as one line of Markdown, for use in a paragraph, heading, link or table cell."""
     line = _INLINE.sub(r"\\\g<0>", one_line(text))
     line = _OPENS_BLOCK.sub(r"\g<0>\\", line)
     # GitHub finds math after it has read the backslashes. A "$" before a digit cannot close any.
@@ -40,17 +40,17 @@ def markdown(text: str) -> str:
 
 
 def unbroken(text: str) -> Markup:
-    """Markdown that a narrow column cannot wrap."""
+    """Escape text as Markdown with non-breaking spaces, so that a narrow column cannot wrap it."""
     return Markup(markdown(text).replace(" ", "\N{NO-BREAK SPACE}"))
 
 
 def fenced(code: str, language: str) -> Markup:
-    """A Markdown block of code, in a fence that no run of backticks inside it can close."""
+    """Return a Markdown code block, in a fence that no run of backticks inside it can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
     return Markup(f"{fence}{language}\n{printable(code).strip()}\n{fence}")
 
 
 def whole_amounts(text: str) -> Markup:
-    """For HTML. A browser may break a line between a sign and a currency, and the rest of a loss reads as a gain."""
+    """Escape text as HTML, and keep each sign with its amount. A line break there would make a loss read as a gain."""
     escaped = str(escape(in_order(text)))
     return Markup(re.sub(r"[+−][$€£¥₹₩][\d,.]+", r'<span style="white-space:nowrap">\g<0></span>', escaped))

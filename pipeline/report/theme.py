@@ -19,18 +19,18 @@ _LARGEST_LOGO = 100_000
 class Theme:
     colour: str = "#3b5bdb"
     logo: str | None = None
-    """As a data URL."""
+    """The logo as a data URL."""
     templates: Path | None = None
 
     def accent(self, least: float, most: float) -> str:
-        """The colour with its lightness held within bounds, so that lines drawn in it show on the background."""
+        """Return the colour with its lightness clamped, so that lines drawn in it show against the background."""
         hue, lightness, saturation = colorsys.rgb_to_hls(*(part / 255 for part in bytes.fromhex(self.colour[1:])))
         parts = colorsys.hls_to_rgb(hue, min(max(lightness, least), most), saturation)
         return "#" + bytes(round(part * 255) for part in parts).hex()
 
 
 def theme(config: "Config | None") -> Theme:
-    """Read what [report] names. Raises ConfigError where it cannot be used."""
+    """Load the theme that [report] names. Raise ConfigError if its logo or folder cannot be used."""
     if config is None:
         return Theme()
     look = config.report

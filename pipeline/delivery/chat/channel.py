@@ -1,4 +1,4 @@
-"""[slack] or [teams] as a channel. Its one reader has the table's name, which outlasts a change of webhook."""
+"""The channel for [slack] or [teams]. The ledger names its one recipient after the table, so a webhook can change."""
 
 import json
 

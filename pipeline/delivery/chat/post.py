@@ -1,4 +1,4 @@
-"""What a post says, in no service's markup. Both services take such spans as plain text, so a title stays a title."""
+"""A chat post, independent of the service. Spans are sent as plain text, so no title is ever read as markup."""
 
 import re
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from pipeline.report.digest import Digest, Entry, NewsItem
 from pipeline.report.text import one_line
 
 _LONGEST_SPAN = 1_000
-# What opens a mention in Slack (<!channel>, <@U1>, <#C1>) or Teams (<at>), or a date function in a card.
+# This matches the start of a mention in Slack (<!channel>, <@U1>, <#C1>) or Teams (<at>), or of a card's function.
 _OPENS_MARKUP = re.compile(r"<(?=[!@#]|/?at\b)|\{(?=\{)", re.IGNORECASE)
 
 
@@ -30,7 +30,7 @@ class Post:
 
 
 def plain(text: str, longest: int = _LONGEST_SPAN) -> str:
-    """One line, in which an unseen character also keeps any program that relays the post from finding a mention."""
+    """Return the text on one line, with mentions broken by an invisible character so that no relay acts on them."""
     line = _OPENS_MARKUP.sub("\\g<0>\N{WORD JOINER}", one_line(text))
     return line if len(line) <= longest else line[: longest - 1] + "…"
 
@@ -40,7 +40,7 @@ def _line(text: str, *, bold: bool = False, link: str | None = None) -> Line:
 
 
 def digest_post(title: str, view: Digest, links: Mapping[str, str], index: str | None, full: int, shown: int) -> Post:
-    """The first `full` entries whole, and the rest up to `shown` in a line each."""
+    """Build the digest's post, with the first `full` entries in full and the rest up to `shown` in a line each."""
     pages = [entry.page for entry in view.entries]
     whole, kept = set(pages[:full]), set(pages[:shown])
     paragraphs = [[_line(f"{view.dateline}. {view.unchanged}")]]
@@ -79,7 +79,7 @@ def _whole(entry: Entry, link: str | None) -> Paragraph:
 
 
 def _brief(entry: Entry, link: str | None) -> Paragraph:
-    """An action is never given without its warnings."""
+    """Return an entry's action in one line. Its warnings always follow, even in this short form."""
     return [[Span(plain(entry.title, 200), True, link), Span(f": {plain(entry.headline)}")], *_warnings(entry)]
 
 
@@ -88,7 +88,7 @@ def _warnings(entry: Entry) -> list[Line]:
 
 
 def notice_post(title: str, lines: list[str], shown: int) -> Post:
-    """The first `shown` lines of a text whose paragraphs are parted by empty ones."""
+    """Build a post from the first `shown` lines of a text whose paragraphs are separated by blank lines."""
     paragraphs: list[Paragraph] = [[]]
     for text in lines[:shown]:
         if plain(text):

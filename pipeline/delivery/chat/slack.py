@@ -17,7 +17,7 @@ _MOST_CHARACTERS = 12_000
 def payload(post: Post) -> dict[str, Any]:
     header = {"type": "plain_text", "text": plain(post.title, _LONGEST_HEADER), "emoji": False}
     return {
-        # What a notification shows. It is the one text in which Slack looks for markup.
+        # Notifications show this text. It is the only text in which Slack looks for markup.
         "text": html.escape(plain(post.title), quote=False),
         "blocks": [{"type": "header", "text": header}, *map(_block, post.paragraphs)],
         "unfurl_links": False,

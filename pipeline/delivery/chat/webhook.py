@@ -1,4 +1,4 @@
-"""Post JSON to an incoming webhook. Whoever has its address can post, so no message shows more of it than its host."""
+"""Posts JSON to an incoming webhook. The URL is a secret, so error messages show only its host."""
 
 import os
 import re
@@ -27,7 +27,7 @@ from pipeline.delivery.tries import (
 from pipeline.report.text import one_line
 
 WAITS = (2.0, 8.0)
-"""Seconds before each further try, unless the service asks for more."""
+"""The seconds before each retry, unless the service asks for more."""
 
 _GATEWAY_TIMEOUT = 504
 # Teams's older connectors answer 200 whatever happens, and give the real status in the body.
@@ -45,7 +45,7 @@ class Webhook:
         self._key, self._address, self._timeout = key, address, timeout
 
     def deliver(self, payload: bytes, reader: str, handover: Handover) -> dict[str, str]:
-        """Post the payload. Gives the reason if the reader is left without."""
+        """Post the payload, and return the reason if the reader did not get it."""
         try:
             url = self._url()
         except Undeliverable as error:
@@ -120,7 +120,7 @@ class Webhook:
 
 
 def _body(answer: HTTPResponse, seconds: float) -> str:
-    """Its start. The status has said whether the post arrived, so a body that breaks off does not matter."""
+    """Return the start of the response body. The status has already arrived, so a body that breaks off is ignored."""
 
     def read() -> bytes:
         with answer:
@@ -133,7 +133,7 @@ def _body(answer: HTTPResponse, seconds: float) -> str:
 
 
 def _secret_parts(url: str) -> list[str]:
-    """The path and query, whole and in the pieces that are long enough to be a key."""
+    """Return the URL's path and query, whole and in every piece that is long enough to be a secret."""
     path = url.split("/", 3)[3:]
     forms = [form for text in path for form in (text, unquote(text))]
     return [part for form in forms for part in (form, *re.split(r"[/?&=@%+]", form)) if len(part) >= 6]

@@ -1,4 +1,4 @@
-"""An interval bar as one row of table cells, which every mail program draws and none blocks as it would a picture."""
+"""An interval bar as one row of table cells, because mail programs draw tables but often block images."""
 
 from dataclasses import dataclass
 from itertools import groupby
@@ -15,11 +15,11 @@ _ZERO = 50
 class BarCell:
     paint: Paint
     width: int
-    """In percent. Outlook takes no fractions."""
+    """The width in whole percent, since Outlook accepts no fractions."""
 
 
 def cells(bar: Bar) -> list[BarCell]:
-    """A hundred and one places, so that no change has the middle one, joined into runs of one paint."""
+    """Divide the bar into 101 slots, so that zero has the middle one, and merge neighbours of the same paint."""
     mark = None if bar.mark is None else _place(bar.mark, _ZERO)
     marks = [(_ZERO, _ZERO), *([] if bar.mark is None or mark is None else [(bar.mark, mark)])]
 

@@ -1,4 +1,4 @@
-"""[mail] as a channel."""
+"""The channel for [mail]: renders the digest, and links to the full pages or attaches them."""
 
 import quopri
 from email.headerregistry import Address
@@ -18,7 +18,7 @@ from pipeline.delivery.tries import Handover
 from pipeline.delivery.writer import Writer
 
 HTML_LIMIT = 96_000
-"""Gmail clips a message at 102 KB, counted as it is encoded."""
+"""Gmail clips a message whose encoded size passes 102 KB."""
 
 
 class MailChannel:
@@ -29,7 +29,7 @@ class MailChannel:
         self.only_news, self.base_url = mail.when == "changes", mail.base_url
 
     def readers(self, kind: Kind) -> list[str]:
-        """Bare addresses, each once however often and in whatever case it is listed."""
+        """Return bare addresses, each once, however often and in whatever case it is listed."""
         return list({address.addr_spec.lower(): address.addr_spec for address in self._listed(kind)}.values())
 
     def batches(self, readers: list[str]) -> list[list[str]]:

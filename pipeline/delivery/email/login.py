@@ -15,11 +15,11 @@ _LONGEST_COMMAND = 510
 _CHALLENGE, _LOGGED_IN = 334, 235
 
 Answer = Callable[[bytes], bytes]
-"""From the server's challenge to what is said back."""
+"""A function from the server's challenge to the client's response."""
 
 
 class Login:
-    """smtplib's own login sends only ASCII and knows no tokens."""
+    """SMTP authentication. smtplib's own login supports only ASCII, and no OAuth tokens."""
 
     def __init__(self, mail: Mail) -> None:
         self._mail = mail
@@ -28,10 +28,10 @@ class Login:
         self._secret = os.environ.get(self._variable, "").rstrip("\r\n")
         self.user = mail.user or addresses(mail.sender)[0].addr_spec
         self.secrets = {self._secret, quote_plus(os.fsencode(self._secret))}
-        """Each form in which a secret has been sent."""
+        """Every encoding in which a secret has been sent, so that error messages can be redacted."""
 
     def prepare(self) -> None:
-        """Get what the login needs, before the server is kept waiting for it."""
+        """Check the secret and fetch any token before connecting, so that the server is not kept waiting."""
         if not self._secret:
             key = "mail.oauth is set" if self._mail.oauth else f"mail.user is {self.user!r}"
             raise Undeliverable(f"{key}, but ${self._variable} is not set. Set it where the job runs.")
@@ -70,7 +70,7 @@ class Login:
         )
 
     def _mechanisms(self) -> dict[str, list[bytes | Answer]]:
-        """What each says, turn by turn."""
+        """Return the client's responses for each supported mechanism, in the order of the exchange."""
         user, password = self.user.encode(), os.fsencode(self._secret)
         if self._mail.oauth:
             # A refusal may come as a further challenge, which takes an empty answer.

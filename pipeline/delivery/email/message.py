@@ -1,4 +1,4 @@
-"""A letter as the bytes that go to an SMTP server."""
+"""Builds the MIME message that goes to an SMTP server."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ from pipeline.report.text import one_line
 
 @dataclass(frozen=True)
 class Letter:
-    """A message without its envelope."""
+    """The content of a message, without its sender and recipients."""
 
     subject: str
     text: str
@@ -25,12 +25,12 @@ class Letter:
 
 
 def message(letter: Letter, mail: Mail, listed: Sequence[Address], readers: Sequence[str], number: int) -> bytes:
-    """`listed` is everyone who gets such letters. `number` counts those that `readers` have already had that night."""
+    """Build the message. `listed` fills the To header, and `number` counts such messages that `readers` had tonight."""
     [sender] = addresses(mail.sender)
     # One address outside ASCII in a header would make the message undeliverable to any mailbox without SMTPUTF8.
     international = not "".join([sender.addr_spec, *readers]).isascii()
     shown = [address for address in listed if international or address.addr_spec.isascii()]
-    # The same for a message that is sent twice because the first was never confirmed, so that mailboxes can drop one.
+    # A resend of an unconfirmed message gets the same Message-ID, so that mailboxes can drop the duplicate.
     identity = repr((letter.subject, letter.text, [str(address) for address in shown], number))
     built = EmailMessage(SMTP.clone(cte_type="7bit", refold_source="none", utf8=international))
     # Left to fold these itself, EmailMessage adds a space to a subject of about 75 characters, and drops the quotes

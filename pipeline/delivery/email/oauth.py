@@ -1,4 +1,4 @@
-"""An access token for the SMTP server, by OAuth 2's grant of client credentials."""
+"""Fetches an access token for the SMTP server, with the OAuth 2 client credentials grant."""
 
 from functools import partial
 from urllib.parse import urlsplit

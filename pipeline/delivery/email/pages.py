@@ -15,11 +15,11 @@ class Pages:
     index: str | None = None
     """The address of the night's digest page."""
     links: dict[str, str] = field(default_factory=dict)
-    """By page name."""
+    """The address of each experiment's page, by page name."""
     attached: dict[str, bytes] = field(default_factory=dict)
-    """By file name."""
+    """The attached pages, by file name."""
     left_out: int = 0
-    """Pages that would not fit within `limit_mb`."""
+    """The number of pages that did not fit within `limit_mb`."""
     limit_mb: float = 0
 
 

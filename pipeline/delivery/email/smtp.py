@@ -22,16 +22,16 @@ from pipeline.delivery.tries import (
 )
 
 WAITS = (2.0, 8.0)
-"""Seconds before each further try."""
+"""The seconds before each retry."""
 
 _MOST_RECIPIENTS = 50
-"""Amazon SES refuses a message to more."""
+"""Amazon SES refuses a message with more recipients."""
 _TOO_MANY_RECIPIENTS = (452, 552)
 """RFC 5321, section 4.5.3.1.10. The same codes also stand for a full mailbox."""
 
 
 class _TimedSMTP(smtplib.SMTP):
-    """Hangs up on an answer that is not whole within the timeout, however steadily it trickles in."""
+    """A client whose timeout covers a whole reply, so that a server cannot stall it by trickling bytes."""
 
     def getreply(self) -> tuple[int, bytes]:
         try:
@@ -54,12 +54,12 @@ class Server:
         self._login = Login(mail) if mail.user or mail.oauth else None
 
     def deliver(self, message: bytes, recipients: Sequence[str], handover: Handover) -> dict[str, str]:
-        """Send the message. Gives the reason for each recipient left without."""
+        """Send the message, and return the reason for each recipient that did not get it."""
         setbacks = keep_trying(partial(self._attempt, message, handover), recipients, WAITS)
         return {name: hide(setback, self._login.secrets if self._login else ()) for name, setback in setbacks.items()}
 
     def _attempt(self, message: bytes, handover: Handover, recipients: list[str]) -> dict[str, Setback]:
-        """Hand it over as often as the server's limit on recipients makes necessary."""
+        """Send the message in as many SMTP transactions as the server's limit on recipients requires."""
         setbacks: dict[str, Setback] = {}
         waiting = recipients
         try:
@@ -96,7 +96,7 @@ class Server:
             if self._login:
                 self._login.present(server)
             yield server
-            # The message is delivered by now, however the goodbye goes.
+            # The message is delivered by now, so a failed QUIT does not matter.
             with suppress(OSError):
                 server.quit()
 
@@ -119,14 +119,14 @@ class Server:
         _expect(server.mail(sender, options), smtplib.SMTPResponseException)
 
     def _name_recipients(self, server: smtplib.SMTP, recipients: list[str], setbacks: dict[str, Setback]) -> list[str]:
-        """Gives those accepted, and adds those refused to `setbacks`. It stops when the server has had enough."""
+        """Send RCPT commands up to the server's limit. Return the accepted, and add the refused to `setbacks`."""
         accepted: list[str] = []
         for recipient in recipients:
             code, words = server.rcpt(recipient)
             if code in (250, 251):
                 accepted.append(recipient)
             elif code in _TOO_MANY_RECIPIENTS and accepted:
-                # This one comes first in the next handover, where the same answer can only be about its mailbox.
+                # This recipient comes first in the next transaction, where the same code can only mean a full mailbox.
                 break
             else:
                 fix = "" if _temporary(code) else " Check the address, and that this sender may write to it."

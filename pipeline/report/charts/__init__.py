@@ -1,1 +1,1 @@
-"""The charts of an experiment's page: a module a chart, each giving a Figure."""
+"""The charts of an experiment's page, each built as a `Figure`, and the geometry of plots and interval bars."""

@@ -28,7 +28,7 @@ def density(distribution: Distribution, x: float) -> float:
 
 
 def _curve(arm: Arm) -> list[Point]:
-    """The density on a grid of its own, so that a narrow one beside a wide one keeps its shape."""
+    """Evaluate the density on its own grid, so that a narrow posterior beside a wide one keeps its shape."""
     posterior, low, high = arm.posterior, arm.modelled.low, arm.modelled.high
     if posterior is None or low is None or high is None or not high > low:
         return []

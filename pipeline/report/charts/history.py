@@ -1,4 +1,4 @@
-"""The lift and the evidence as units came in."""
+"""Charts of the cumulative lift and of the Bayes factor, by day of entry."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers
 
 _HIGHEST = 1000
-"""Above this, more evidence changes nothing, and drawing it would flatten the bands."""
+"""The Bayes factor at the top of the chart. More evidence changes nothing, and would flatten the bands."""
 
 
 def _days(readings: Sequence[Reading]) -> tuple[int, int]:
@@ -109,7 +109,7 @@ def evidence_figure(effect: ShownEffect, index: int, suffix: str) -> Figure | No
 
 
 def _thresholds(effect: ShownEffect, readings: Sequence[Reading]) -> list[tuple[int, float]]:
-    """By day, the threshold as that night stored it, or else as the rule gives it. The last is tonight's."""
+    """Return each day's threshold as that night stored it, or else as the rule gives it. The last is tonight's."""
     record = effect.experiment.record
     stored = (
         {day: threshold for day, threshold in record.thresholds.items() if day < readings[-1].day} if record else {}

@@ -1,4 +1,4 @@
-"""The chance of at least each lift."""
+"""A chart of the posterior probability that the lift is at least each value."""
 
 from collections.abc import Sequence
 
@@ -49,7 +49,7 @@ def figure(effects: Sequence[ShownEffect]) -> Figure | None:
 
 
 def _within(curve: Sequence[Point], left: float, right: float) -> list[Point]:
-    """The curve from edge to edge. It is drawn past what was computed only where it has flattened out."""
+    """Extend or cut the curve to the plot's edges. It is extended only where it has flattened out."""
     xs, chances = zip(*curve, strict=True)
     left = left if chances[0] > 1 - _TAIL else max(left, xs[0])
     right = right if chances[-1] < _TAIL else min(right, xs[-1])

@@ -1,7 +1,7 @@
-"""Marks on two axes, for templates/parts/drawings.svg to draw.
+"""`Plot` collects marks on two axes, which templates/parts/drawings.svg draws.
 
-Across, a place is a percentage of the width; down, it is in pixels. So a chart fits any screen, and its
-text keeps its size.
+Horizontal positions are percentages of the width, and vertical positions are pixels. A chart therefore fits any screen,
+and its text keeps its size.
 """
 
 import math
@@ -13,7 +13,7 @@ Point = tuple[float, float]
 
 _LINE_HEIGHT = 20
 _CHARACTER = 2.8
-"""Its width on a phone, in percent, with some to spare."""
+"""The width of a character on a phone, in percent of the plot, with some to spare."""
 _HALF_TEXT = 7
 _LONGEST_NAME = 24
 _RULES = ("grid", "axis", "zero")
@@ -44,7 +44,7 @@ class Plot:
     height: float = 0
     marks: list[Mark] = field(default_factory=list)
     _strokes: list[tuple[Point, Point]] = field(default_factory=list)
-    """The pieces of every line and curve so far, which no label may cover."""
+    """The segments of every line and curve so far, which no label may cover."""
 
     @property
     def bottom(self) -> float:
@@ -52,7 +52,7 @@ class Plot:
 
     @property
     def rules(self) -> dict[str, str]:
-        """By style, the lines of the grid and the axes as one path, which is far shorter than a line each."""
+        """The grid and axis lines as one SVG path per style, which is far shorter than an element per line."""
         lines = [mark for mark in self.marks if mark.shape == "line"]
         ends = {style: [((m.x, m.y), (m.x2, m.y2)) for m in lines if m.style == style] for style in _RULES}
         return {style: _outline(strokes) for style, strokes in ends.items() if strokes}
@@ -70,14 +70,14 @@ class Plot:
             self._strokes.append(((x, y), (x2, y2)))
 
     def label(self, text: str, x: float, y: float, style: str = "", ends: Point | None = None) -> None:
-        """Text centred on a place. If it would leave a phone's screen, it starts or stops there, or at `ends`."""
+        """Add text centred on a position. Text that would leave a phone's screen is anchored there, or at `ends`."""
         room = len(text) - 2
         start, end = ends or (x, x)
         anchor, x = ("start", start) if x < room else ("end", end) if x > 100 - room else ("middle", x)
         self.add("text", f"{style} {anchor}".strip(), x, y, text=text)
 
     def label_in_the_clear(self, text: str, y: float) -> None:
-        """Text at a height, in the first place from the left where it covers no line on a phone, if there is one."""
+        """Add text at height `y`, in the leftmost place where it covers no line on a phone, if there is one."""
         width = _CHARACTER * len(text)
         for left in range(1, int(100 - width), 3):
             box = (left - 1, y - _HALF_TEXT), (left + width, y + _HALF_TEXT)
@@ -111,7 +111,7 @@ class Plot:
             self.label(title, 50, self.bottom + 18 + _LINE_HEIGHT)
 
     def number_axis(self, write: Callable[[float, list[float]], str], title: str = "") -> None:
-        """An x axis with as many round numbers as fit on a phone. `write` is given one, and then all of them."""
+        """Add an x axis with as many round ticks as fit on a phone. `write` gets one tick and the list of all."""
         for most in range(6, 1, -1):
             at = ticks(*self.x_range, most)
             labels = [(x, write(x, at)) for x in at]
@@ -126,7 +126,7 @@ class Plot:
             self.add("text", "end gutter", 0, self.y(value) + 4, text=write(value))
 
     def key(self, name: str, style: str) -> None:
-        """A line of the legend, below all else."""
+        """Add a line to the legend, below everything else."""
         self.add("key", style, 0, self.height + 12, text=shortened(name))
 
 
@@ -135,12 +135,12 @@ def _part(value: float, low: float, high: float) -> float:
 
 
 def _outline(strokes: Iterable[Sequence[Point]]) -> str:
-    """SVG path data."""
+    """Return the strokes as SVG path data."""
     return "".join("M" + "L".join(f"{x:g} {y:g}" for x, y in places) for places in strokes)
 
 
 def _crosses(stroke: tuple[Point, Point], box: tuple[Point, Point]) -> bool:
-    """Whether a straight line passes through a box, which is given by its top left and bottom right."""
+    """Return whether a line segment passes through a box, which is given by its top left and bottom right."""
     (x, y), (x2, y2) = sorted(stroke)
     (left, top), (right, bottom) = box
     if x2 < left or x > right:
@@ -157,7 +157,7 @@ def padded(values: Iterable[float], part: float = 0.08) -> tuple[float, float]:
 
 
 def ticks(low: float, high: float, most: int = 5) -> list[float]:
-    """At most so many round numbers between two ends."""
+    """Return at most `most` round numbers between `low` and `high`."""
     if not high > low:
         return [low]
     power = 10 ** math.floor(math.log10((high - low) / most))
@@ -167,7 +167,7 @@ def ticks(low: float, high: float, most: int = 5) -> list[float]:
 
 
 def shortened(name: str) -> str:
-    """SVG text does not wrap."""
+    """Cut a long name, since SVG text does not wrap."""
     return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1].rstrip() + "…"
 
 
@@ -177,7 +177,7 @@ def _shared_start(name: str, other: str) -> int:
 
 
 def told_apart(names: Sequence[str]) -> list[str]:
-    """Names that are short enough for a chart, and no two alike. A long one keeps the part in which it differs."""
+    """Shorten names for a chart so that no two are alike. A long name keeps the part in which it differs."""
     labels = []
     for name in names:
         shared = max((_shared_start(name, other) for other in names if other != name), default=0)

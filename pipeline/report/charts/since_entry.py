@@ -1,4 +1,4 @@
-"""The lift by time since entry: does it last?"""
+"""A chart of the lift by time since entry, which shows whether an effect wears off."""
 
 import math
 
@@ -11,7 +11,7 @@ _MOST_LABELS = 8
 
 
 def figure(effect: ShownEffect, index: int, suffix: str) -> Figure | None:
-    """By week or, until two weeks are complete, by day."""
+    """Chart the lift by week or, until two weeks are complete, by day."""
     weeks = [(each.week, each.lift, each.lift_low, each.lift_high) for each in effect.row.by_week]
     days = [(each.day, each.lift, each.lift_low, each.lift_high) for each in effect.row.by_day]
     for period, series in (("week", weeks), ("day", days)):

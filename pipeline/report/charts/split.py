@@ -1,4 +1,4 @@
-"""Each variant's share of the units against the plan, for an experiment whose split is in doubt."""
+"""A chart of each variant's size against the planned split, shown for a sample ratio mismatch."""
 
 from pipeline.model.results import ExperimentResult
 from pipeline.report.blocks import Figure

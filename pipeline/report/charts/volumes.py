@@ -61,7 +61,7 @@ def _figure(experiment: ExperimentResult, volumes: Volumes, volume: FilterVolume
 
 
 def _bad_days(experiment: ExperimentResult, metric: str) -> set[date]:
-    """A finding that names no metric is about them all."""
+    """Return the days that checks flagged for this metric. A finding that names no metric applies to all."""
     checks = (check for check in experiment.health if metric in check.short_metrics or not check.short_metrics)
     return {day for check in checks for day in check.bad_days}
 

@@ -1,4 +1,4 @@
-"""An experiment's page: the decision first, and the working folded away below it. A module a section."""
+"""The sections of an experiment's page, one per module: their order, and how a page that is too large is abridged."""
 
 from dataclasses import replace
 
@@ -25,7 +25,7 @@ _FIGURES = ("segments", "metrics", "interactions", "charts", "working")
 
 
 def sections(experiment: ExperimentResult, *, stands_alone: bool = True) -> list[PageSection]:
-    """The decision, and each other section that has something to show."""
+    """Return the decision, followed by every other section that has something to show."""
     first, *rest = (module.section(experiment) for module in _ORDER)
     if experiment.verdict == "invalid":
         # The fault comes first, and the figures that it voids are marked and folded away.

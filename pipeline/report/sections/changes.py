@@ -1,4 +1,4 @@
-"""Every change of the experiment's definition since its first night."""
+"""The section that logs every change to the experiment's definition since its first night."""
 
 from pipeline.model.changes import UNRECORDED, Change
 from pipeline.model.results import ExperimentResult

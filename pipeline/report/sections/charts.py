@@ -1,4 +1,4 @@
-"""The primary metric in pictures."""
+"""The section of charts of the primary metric."""
 
 from pipeline.model.results import ExperimentResult
 from pipeline.report import effects
@@ -12,7 +12,7 @@ _MOST_CHALLENGERS = 5
 def section(experiment: ExperimentResult) -> PageSection:
     ranked = effects.primary(experiment)
     shown = ranked[:_MOST_CHALLENGERS]
-    # Of void figures, only the lift's course is drawn, since it may show when the fault began.
+    # After a failed check only the cumulative lift is drawn, since it may show when the fault began.
     is_void = any(effect.is_void for effect in shown)
     figures = [densities.figure(shown), lift_curve.figure(shown)] if shown and not is_void else []
     for index, effect in enumerate(shown):

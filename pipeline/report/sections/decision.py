@@ -1,4 +1,4 @@
-"""What stands under the verdict: the hypothesis, what is ruled out, and what to pick."""
+"""The section under the verdict: the hypothesis, what is ruled out, what to pick, and any trigger or ramp."""
 
 from pipeline.model.results import ExperimentResult
 from pipeline.report import effects, findings, methods
@@ -60,7 +60,7 @@ def _findings(experiment: ExperimentResult) -> list[tuple[str, str]]:
     ]
     if experiment.holdout or experiment.decision:
         return facts
-    # The reason has named a hold that stands alone.
+    # A single hold is already named in the entry's reason.
     facts.append(("Holding it back", (" ".join(experiment.holds) if len(experiment.holds) > 1 else "")))
     choice = findings.pick(experiment) or ""
     if experiment.verdict == "inconclusive":

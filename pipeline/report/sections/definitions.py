@@ -1,4 +1,4 @@
-"""Each metric's definition in words, and the priors."""
+"""The section that defines each metric in words, and states the priors."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The health checks, who was counted, and who was left out and why."""
+"""The section of health checks, with who was counted, and who was left out and why."""
 
 from collections.abc import Sequence
 
@@ -52,13 +52,13 @@ def _split_is_in_doubt(experiment: ExperimentResult) -> bool:
 
 
 def _charts(experiment: ExperimentResult) -> tuple[list[Figure], list[Figure]]:
-    """The charts that show what a check found, and the others. Metrics that read the same rows share one."""
+    """Return the charts that show a check's finding, and the others. Metrics that read the same rows share one."""
     of_rows: list[Figure] = []
     for figure in volumes.figures(experiment):
         if not any(figure.plot.marks == other.plot.marks for other in of_rows):
             of_rows.append(figure)
     marked = [figure for figure in of_rows if any(mark.style == "area bad" for mark in figure.plot.marks)]
-    # A fault in the rows that marks no day, such as the loss of one segment's, still shows in their level.
+    # A fault that flags no day, such as the loss of one segment's rows, still shows in the daily totals.
     spoiled = {name for check in experiment.health if check.status != "ok" for name in check.short_metrics}
     found = marked or (of_rows if spoiled else [])
     drawn = [

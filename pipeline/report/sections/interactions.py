@@ -1,11 +1,11 @@
-"""The primary by the variants of two experiments, where the effect of one depends on the other."""
+"""The section that shows the primary for each pair of variants of two experiments that interact."""
 
 from pipeline.model.results import ExperimentResult, Interaction, InteractionCell
 from pipeline.report.blocks import Block, Cell, Heading, PageSection, PageTable, Paragraph
 from pipeline.text import numbers, verdicts
 
 _MOST_COLUMNS = 3
-"""More do not fit a phone, so the other experiment's variants go on in a further table."""
+"""More columns do not fit a phone, so the other experiment's further variants go into another table."""
 
 
 def section(experiment: ExperimentResult) -> PageSection:

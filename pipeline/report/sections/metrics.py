@@ -1,4 +1,4 @@
-"""Every metric and challenger in one table."""
+"""The section with a table of every metric and challenger."""
 
 from statistics import fmean
 
@@ -15,7 +15,7 @@ _INTERVALS = (
 )
 
 _MOST_OTHERS = 5
-"""The comparisons in view beside those of the primary."""
+"""How many comparisons are shown unfolded, besides those of the primary."""
 
 _RAMP = "Unadjusted values mix periods with different splits, so they can point the wrong way. Go by the lift."
 
@@ -43,7 +43,7 @@ def section(experiment: ExperimentResult) -> PageSection:
         cells = [row for _, own in effects_and_rows for row in own]
         return PageTable([*columns, "Lift", "Interval", "Finding"], "lrrrbl", cells, style="metrics")
 
-    # In view are each challenger's primary, and then any harm and the leading challenger's other metrics.
+    # Each challenger's primary is shown unfolded, and then any harm and the leading challenger's other metrics.
     ranks = effects.ranks(experiment)
     ranked = sorted(
         shown,
@@ -88,7 +88,7 @@ def _value(experiment: ExperimentResult, arm: Arm) -> Cell:
 
 
 def _among_all(effect: ShownEffect) -> str:
-    """With a trigger, the lift among those who did not reach it too."""
+    """With a trigger, word the diluted lift among all exposed units."""
     lift = effect.row.overall_lift
     among_all = numbers.lift(lift, effect.row.lift_low, effect.row.lift_high)
     return (
@@ -99,7 +99,7 @@ def _among_all(effect: ShownEffect) -> str:
 
 
 def _traffic_saved(experiment: ExperimentResult, shown: list[ShownEffect]) -> str:
-    """The traffic that a given precision takes goes with the variance, so the same share of both is saved."""
+    """Describe the traffic that variance reduction saves, which is the same share as the variance that it removes."""
     removed: dict[str, list[float]] = {}
     for effect in shown:
         if (share := effect.row.variance_removed) and share >= 0.005:
@@ -111,7 +111,7 @@ def _traffic_saved(experiment: ExperimentResult, shown: list[ShownEffect]) -> st
 
 
 def _parts(effect: ShownEffect) -> list[list[Cell]]:
-    """A ratio can move through either of its parts, so both are shown."""
+    """Return rows for a ratio's numerator and denominator, since either can move it."""
     return [
         [
             Cell(notes=[f"{name}: {part.title}"]),

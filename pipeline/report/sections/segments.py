@@ -1,4 +1,4 @@
-"""For whom: the effect within each segment. A table is in view only where the effect is proven to differ."""
+"""The "For whom" section: the effect by segment. A table is unfolded only where the effect is proven to differ."""
 
 from collections import defaultdict
 
@@ -16,10 +16,10 @@ _SEGMENTS = (
 
 _TITLE = "For whom"
 _MOST_IN_VIEW = 8
-"""Rows of all the tables that are not folded."""
+"""The most rows in all unfolded tables together."""
 _MOST_VALUES = 25
 _MOST_ROWS = 200
-"""Nobody reads more, and results.csv serves those who search."""
+"""The most rows in all tables together. results.csv has the rest."""
 
 
 def section(experiment: ExperimentResult) -> PageSection:
@@ -63,7 +63,7 @@ def section(experiment: ExperimentResult) -> PageSection:
 
 
 def _summary(experiment: ExperimentResult) -> str:
-    """Which segments the effect differs by, on any metric, and which it is not shown to."""
+    """Say by which segments the effect differs on any metric, and by which it is not shown to."""
     tests = experiment.segment_tests
     proven = {test.segment for test in tests if for_whom.differs(experiment, test)}
     names = {test.segment: for_whom.in_words(experiment, test.segment) for test in tests}

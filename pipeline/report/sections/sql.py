@@ -1,4 +1,4 @@
-"""The SQL behind the numbers: folded away, or a link where the night's folder has it."""
+"""The section with the SQL behind the numbers: folded on a page that stands alone, and otherwise a link."""
 
 from pipeline.model.names import sql_file
 from pipeline.model.results import ExperimentResult

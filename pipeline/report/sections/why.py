@@ -1,4 +1,4 @@
-"""Why a metric moved: a small chart of its parts. The first is in view, and the others are folded away."""
+"""The "Why" section: a small chart of each metric's decomposition. All but the first are folded."""
 
 from dataclasses import replace
 
@@ -42,7 +42,7 @@ def _product(effect: ShownEffect) -> str:
 
 
 def _format(effect: ShownEffect, part: LiftPart) -> MetricFacts:
-    """A part is a share, a number of rows, or a value in the metric's own units."""
+    """Return the number format of a part, which is a share, a number of rows, or a value in the metric's units."""
     metric = effect.metric
     kind = KINDS[metric.kind]
     total = kind.parts(metric.steps)[effect.row.parts.index(part)].total
@@ -69,7 +69,7 @@ def _chart(effect: ShownEffect, number: int) -> PageTable:
         alt = f"{name}: {lift}" + (span and f" ({span})")
         higher = effect.metric.better == "higher"
         bar = bars.bar(interval, reach, higher_is_better=higher, mark_label="", tone="open", alt=alt)
-        # The interval of the lift, as one of the control's value, sets how many digits both values show.
+        # The lift's interval, scaled by the control's mean, sets how many digits both values show.
         ends = [
             None if end is None or not span else end * abs(part.control_mean or 0)
             for end in (part.lift_low, part.lift_high)

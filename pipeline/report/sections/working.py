@@ -1,4 +1,4 @@
-"""Bayesian and classical results side by side."""
+"""The section that shows the Bayesian and the classical results side by side."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers, verdicts
 
 _MOST_OPEN = 8
-"""Once the section is unfolded. Further comparisons have folds of their own, which a huge page can drop."""
+"""How many comparisons the opened section shows. The rest have folds of their own, which a huge page can drop."""
 _MOST_SHOWN = 40
 
 
@@ -32,7 +32,7 @@ def section(experiment: ExperimentResult) -> PageSection:
 def _working(effect: ShownEffect) -> list[Block]:
     experiment, row = effect.experiment, effect.row
     if effect.is_void:
-        # Void numbers are kept for whoever looks for the fault, without the labels that would vouch for them.
+        # Untrusted numbers are kept to help find the fault, but without the labels that would vouch for them.
         row = replace(row, label=None, direction_label=None, break_even_label=None)
     bayesian, classical = methods.bayesian(experiment, row, effect.metric), methods.classical(experiment, row)
     if row.chance_better is None and not classical:
@@ -46,7 +46,7 @@ def _working(effect: ShownEffect) -> list[Block]:
 
 
 def _tables(effect: ShownEffect) -> list[Block]:
-    """The observed counts, beside those expected if the variants did not differ."""
+    """Return a table of the observed counts, beside those expected if the variants did not differ."""
     observed, expected = effect.row.observed, effect.row.expected
     if observed is None or expected is None:
         return []

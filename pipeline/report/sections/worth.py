@@ -1,4 +1,4 @@
-"""What shipping would be worth: one sum that a reader can redo, and every other metric folded away."""
+"""The "If shipped" section: the monthly worth as a sum that a reader can redo, with the other metrics folded."""
 
 from dataclasses import replace
 
@@ -28,7 +28,7 @@ def section(experiment: ExperimentResult) -> PageSection:
 
 
 def _sum(effect: ShownEffect, terms: MonthSum) -> list[Block]:
-    """People, times the gain for each, plus what comes afterwards."""
+    """Show the worth as the units times the gain per unit, plus the change after the metric's window."""
     row, metric, experiment = effect.row, effect.metric, effect.experiment
     precision = (row.per_month_high or 0) - (row.per_month_low or 0)
 
@@ -38,7 +38,7 @@ def _sum(effect: ShownEffect, terms: MonthSum) -> list[Block]:
         text, span = outlook.monthly(middle, low or 0, high or 0, metric, experiment.unit_name, precision)
         return Cell(text, [] if low is None else [span])
 
-    # Three digits of the gain for each let a reader's own product come out as the total does.
+    # Three digits of the gain per unit let a reader's own multiplication match the total.
     gain = terms.early / terms.units
     each = numbers.value(gain, metric, 0, abs(gain) / 5, signed=True, change=True)
     days = numbers.duration(terms.days)
@@ -80,7 +80,7 @@ def _every_metric(experiment: ExperimentResult, shown: list[ShownEffect]) -> lis
 
 
 def _later_days(effect: ShownEffect) -> str:
-    """Why a month's total may not follow from the lift beside it."""
+    """Return a note on why a month's total may not follow from the lift beside it."""
     terms = effect.row.month_sum
     if terms is None or effect.row.per_month == terms.early:
         return ""
@@ -88,7 +88,7 @@ def _later_days(effect: ShownEffect) -> str:
 
 
 def _limits(experiment: ExperimentResult, shown: list[ShownEffect]) -> list[str]:
-    """Why a metric has no figure for a month, or one that is not to be relied on. Each cause is given once."""
+    """Explain why a metric's monthly figure is missing or unreliable. Each cause is given once."""
     titles: dict[str, list[str]] = {}
     broadest = broadest_money(experiment)
     for effect in shown:
