@@ -7,7 +7,7 @@ from functools import cache
 
 from pipeline.config import Config
 from pipeline.delivery.news import is_owned
-from pipeline.delivery.writer import Writer, dated
+from pipeline.delivery.renderer import MessageRenderer, dated
 from pipeline.history.store import Store
 from pipeline.model.faults import Fault
 from pipeline.model.names import page_name
@@ -17,12 +17,12 @@ from pipeline.text import numbers, verdicts
 _NIGHTS_BACK = 7
 """How many nights to search for one on which a problem was absent. A problem that returns counts as new."""
 
-Heard = Mapping[str, date]
+AlertHistory = Mapping[str, date]
 """By problem key, the night on which a reader was last alerted to it."""
 
 
 @dataclass(frozen=True)
-class Trouble:
+class AlertItem:
     key: str
     """The key is the same on every night that the problem lasts. The ledger stores it, so it holds nothing private."""
     experiment: str | None = None
@@ -36,59 +36,59 @@ class Alerts:
         self,
         night: Night,
         store: Store,
-        writer: Writer,
+        renderer: MessageRenderer,
         undelivered: Mapping[str, str],
         only: list[Fault] | None = None,
     ) -> None:
         """`undelivered` gives why each reader got no digest. With `only`, no other fault is reported."""
-        self._night, self._store, self._writer, self._undelivered = night, store, writer, undelivered
+        self._night, self._store, self._renderer, self._undelivered = night, store, renderer, undelivered
         self._stored_faults = store.faults(night.as_of) if only is None else only
-        self._met = writer.faults if only is None else []
+        self._sending_faults = renderer.faults if only is None else []
         """The faults that arose while sending. The renderer keeps appending to this same list."""
-        self._stored = _troubles(night, self._stored_faults)
+        self._stored = _problems(night, self._stored_faults)
         self._earlier = cache(self._night_of)
 
     @property
-    def _all(self) -> list[Trouble]:
-        met = [Trouble(_fault_key(fault)) for fault in self._met]
-        return [*self._stored, *met, *(Trouble(_undelivered_key(reader)) for reader in self._undelivered)]
+    def _all(self) -> list[AlertItem]:
+        met = [AlertItem(_fault_key(fault)) for fault in self._sending_faults]
+        return [*self._stored, *met, *(AlertItem(_undelivered_key(reader)) for reader in self._undelivered)]
 
-    def is_owed(self, heard: Heard, *, only_news: bool) -> bool:
-        untold = [trouble for trouble in self._all if heard.get(trouble.key) != self._night.as_of]
-        return any(self._is_new(trouble, heard) or not (only_news or trouble.is_warning) for trouble in untold)
+    def is_owed(self, heard: AlertHistory, *, only_news: bool) -> bool:
+        untold = [problem for problem in self._all if heard.get(problem.key) != self._night.as_of]
+        return any(self._is_new(problem, heard) or not (only_news or problem.is_warning) for problem in untold)
 
-    def letter(self, heard: Heard, base_url: str | None) -> tuple[str, str, dict[str, date]]:
+    def letter(self, heard: AlertHistory, base_url: str | None) -> tuple[str, str, dict[str, date]]:
         """Return the alert's subject and text, and the reader's alert history once it is delivered."""
-        faults = len(self._met)
-        told = {trouble.key for trouble in self._all if not trouble.is_warning or self._is_new(trouble, heard)}
-        subject, text = self._written(told, base_url)
-        if len(self._met) > faults:
+        faults = len(self._sending_faults)
+        told = {problem.key for problem in self._all if not problem.is_warning or self._is_new(problem, heard)}
+        subject, text = self._render(told, base_url)
+        if len(self._sending_faults) > faults:
             # The alert's own template is broken, so the alert is written again to report that too.
             return self.letter(heard, base_url)
         # An experiment without a result had no checks run, so its earlier alerts stay in the history.
         unchecked = tuple(_key(name, "") for name in _without_result(self._night))
-        lasting = {trouble.key for trouble in self._all}
+        lasting = {problem.key for problem in self._all}
         kept = {key: day for key, day in heard.items() if key in lasting or key.startswith(unchecked)}
         return subject, text, kept | dict.fromkeys(sorted(told), self._night.as_of)
 
-    def _is_new(self, trouble: Trouble, heard: Heard) -> bool:
+    def _is_new(self, problem: AlertItem, heard: AlertHistory) -> bool:
         """Return whether the reader was never alerted to the problem, or it went away and has returned."""
-        if trouble.key not in heard or trouble.key in map(_undelivered_key, self._undelivered):
+        if problem.key not in heard or problem.key in map(_undelivered_key, self._undelivered):
             return True
-        since = [day for day in self._store.days if heard[trouble.key] < day < self._night.as_of]
-        return trouble in self._stored and any(self._was_away(trouble, day) for day in since[-_NIGHTS_BACK:])
+        since = [day for day in self._store.days if heard[problem.key] < day < self._night.as_of]
+        return problem in self._stored and any(self._was_away(problem, day) for day in since[-_NIGHTS_BACK:])
 
-    def _was_away(self, trouble: Trouble, day: date) -> bool:
-        night, troubles = self._earlier(day)
-        return night is not None and trouble not in troubles and trouble.experiment not in _without_result(night)
+    def _was_away(self, problem: AlertItem, day: date) -> bool:
+        night, problems = self._earlier(day)
+        return night is not None and problem not in problems and problem.experiment not in _without_result(night)
 
-    def _night_of(self, day: date) -> tuple[Night | None, list[Trouble]]:
+    def _night_of(self, day: date) -> tuple[Night | None, list[AlertItem]]:
         night = self._store.night(day)
-        return night, _troubles(night, self._store.faults(day)) if night else []
+        return night, _problems(night, self._store.faults(day)) if night else []
 
-    def _written(self, told: Collection[str], base_url: str | None) -> tuple[str, str]:
+    def _render(self, told: Collection[str], base_url: str | None) -> tuple[str, str]:
         as_of, failed = self._night.as_of, _without_result(self._night)
-        faults = list(dict.fromkeys([*self._stored_faults, *self._met]))
+        faults = list(dict.fromkeys([*self._stored_faults, *self._sending_faults]))
         causes = {fault.experiment: fault for fault in faults if fault.cost == "result" and fault.experiment in failed}
         faults = [fault for fault in faults if fault not in causes.values()]
         troubled = []
@@ -97,24 +97,24 @@ class Alerts:
             if health or each.verdict in ("error", "invalid"):
                 reason = causes[each.name].detail if each.name in causes else each.reason
                 troubled.append(replace(each, health=health, reason=reason))
-        text = self._writer.render(
+        text = self._renderer.render(
             "mail/alert.txt",
             as_of=as_of,
             troubled=troubled,
             undelivered=self._undelivered,
-            links={each.name: self._writer.link(base_url, as_of, page_name(each)) for each in troubled},
+            links={each.name: self._renderer.link(base_url, as_of, page_name(each)) for each in troubled},
         )
-        text += self._writer.render("mail/faults.txt", faults=faults)
+        text += self._renderer.render("mail/faults.txt", faults=faults)
         return dated(_subject(troubled, len(faults), len(self._undelivered)), as_of), text
 
 
-def owners_alerts(night: Night, store: Store, config: Config, writer: Writer, owner: str) -> Alerts:
+def owners_alerts(night: Night, store: Store, config: Config, renderer: MessageRenderer, owner: str) -> Alerts:
     """Return the config errors in an owner's experiments. Other faults may quote raw data, so owners get none."""
     errors = {each.error for each in config.origin.set_aside} if config.origin else set()
     own = {each.name: each for each in night.experiments if is_owned(each, owner)}
     faults = [fault for fault in store.faults(night.as_of) if fault.experiment in own and fault.detail in errors]
     broken = [own[fault.experiment] for fault in faults if fault.experiment and fault.cost == "result"]
-    return Alerts(replace(night, experiments=tuple(broken)), store, writer, {}, faults)
+    return Alerts(replace(night, experiments=tuple(broken)), store, renderer, {}, faults)
 
 
 def _subject(troubled: list[ExperimentResult], faults: int, undelivered: int) -> str:
@@ -136,23 +136,23 @@ def _without_result(night: Night) -> list[str]:
     return [each.name for each in night.experiments if each.verdict == "error"]
 
 
-def _troubles(night: Night, faults: list[Fault]) -> list[Trouble]:
-    troubles = [Trouble(_fault_key(fault)) for fault in faults if fault.cost != "result"]
+def _problems(night: Night, faults: list[Fault]) -> list[AlertItem]:
+    problems = [AlertItem(_fault_key(fault)) for fault in faults if fault.cost != "result"]
     for each in _open(night):
         if each.verdict in ("error", "invalid"):
-            troubles.append(Trouble(_key(each.name, each.verdict), each.name))
-        troubles += [trouble for check in each.health for trouble in _findings(each, check)]
-    return troubles
+            problems.append(AlertItem(_key(each.name, each.verdict), each.name))
+        problems += [problem for check in each.health for problem in _findings(each, check)]
+    return problems
 
 
-def _findings(experiment: ExperimentResult, check: Check) -> list[Trouble]:
+def _findings(experiment: ExperimentResult, check: Check) -> list[AlertItem]:
     """Return a problem per run of bad days, so that a continuing outage keeps its key and a later one gets another."""
     if check.status == "ok":
         return []
     numbered = {day.toordinal() for day in check.bad_days}
     starts = [f" from {day}" for day in check.bad_days if day.toordinal() - 1 not in numbered]
     keys = [_key(experiment.name, f"{check.check} {check.status}{start}") for start in starts or [""]]
-    return [Trouble(key, experiment.name, check.status == "warn") for key in keys]
+    return [AlertItem(key, experiment.name, check.status == "warn") for key in keys]
 
 
 def _key(experiment: str, what: str) -> str:

@@ -27,7 +27,7 @@ Kind = Literal["digest", "alert", "failure"]
 log = logging.getLogger("abreport")
 
 
-class Seen(BaseModel, frozen=True):
+class SentEntry(BaseModel, frozen=True):
     """What a digest said about one experiment. Stored receipts must keep opening, so every field has a default."""
 
     verdict: Verdict | None = None
@@ -50,7 +50,7 @@ class Receipt(BaseModel, frozen=True):
     """Mail addresses, or "slack" or "teams". A webhook's URL is never stored."""
     owner: str | None = None
     """The folded name of the [owners] table that the message was for, or None if it covered all experiments."""
-    seen: dict[str, Seen] = {}
+    seen: dict[str, SentEntry] = {}
     """For a digest: what the recipients now know, by experiment."""
     heard: dict[str, date] | None = None
     """For an alert: the night on which each problem was last reported."""
@@ -101,7 +101,9 @@ class Ledger:
         return path
 
     @contextmanager
-    def keeping(self, kind: Kind, message: bytes, suffix: str, told: Receipt, recipients: list[str]) -> Iterator[None]:
+    def recording(
+        self, kind: Kind, message: bytes, suffix: str, contents: Receipt, recipients: list[str]
+    ) -> Iterator[None]:
         """Record a message that is sent within this context.
 
         The copy and the receipt are written first, so a full disk stops the message before it leaves. Afterwards only a
@@ -110,7 +112,7 @@ class Ledger:
         stems = (self.folder / f"{kind}-{number}" for number in count(1))
         stem = next(stem for stem in stems if not any(self.folder.glob(f"{stem.name}.*")))
         copy, pending = self._copies(kind) / (stem.name + suffix), stem.with_suffix(".unconfirmed")
-        receipt = told.model_copy(update={"recipients": recipients, "owner": self._owner})
+        receipt = contents.model_copy(update={"recipients": recipients, "owner": self._owner})
         self._disk.put_file(pending, receipt.model_dump_json(indent=1, exclude_none=True).encode())
         try:
             self._disk.put_file(copy, message, private=_is_private(kind))

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from pipeline.config.values import fold
-from pipeline.delivery.ledger import Seen
-from pipeline.delivery.writer import Writer, dated
+from pipeline.delivery.ledger import SentEntry
+from pipeline.delivery.renderer import MessageRenderer, dated
 from pipeline.history.store import Store
 from pipeline.model.results import ExperimentResult, Night
-from pipeline.report.announcements import Told, told
+from pipeline.report.announcements import Announcement, announcement, recount
 from pipeline.report.digest import Digest, Entry, digest
-from pipeline.report.recounts import recount
 from pipeline.text import numbers
 from pipeline.text.verdicts import closure, state
 
@@ -20,12 +19,12 @@ _RECENT = timedelta(days=7)
 
 
 @dataclass(frozen=True)
-class Knowledge:
+class ReaderState:
     """What a reader has been told, by experiment."""
 
-    last: Mapping[str, Seen] | None
+    last: Mapping[str, SentEntry] | None
     """The digest from which changes are counted, or None if the reader has had none."""
-    tonight: Mapping[str, Seen] | None = None
+    tonight: Mapping[str, SentEntry] | None = None
     """A digest of this night from before a rerun, or an unconfirmed one. Its withdrawn calls get a correction."""
 
 
@@ -35,9 +34,9 @@ class News:
     nights: Mapping[str, date]
     """The night that holds each experiment's page."""
     first: bool
-    known: Mapping[str, Seen]
+    known: Mapping[str, SentEntry]
     """What the reader knew of the experiments that are still in the config."""
-    telling: Mapping[str, Seen]
+    telling: Mapping[str, SentEntry]
     owner: str | None = None
     """For a digest of one owner's experiments."""
 
@@ -51,7 +50,7 @@ class News:
         withdrawn = view.corrections and f"Correction: {numbers.count(len(view.corrections), 'call')} withdrawn"
         return dated(": ".join(filter(None, (self.owner, withdrawn or view.tally))), view.as_of)
 
-    def seen(self, left_out: Collection[str]) -> dict[str, Seen]:
+    def seen(self, left_out: Collection[str]) -> dict[str, SentEntry]:
         """Return what the reader knows after this digest, if the experiments in `left_out` did not fit into it."""
         return {**self.known, **{name: seen for name, seen in self.telling.items() if name not in left_out}}
 
@@ -60,14 +59,16 @@ class News:
         """The entries whose pages readers get. The page of an experiment without a result is only for maintainers."""
         return [entry for entry in self.digest.entries if entry.verdict != "error"]
 
-    def links(self, base_url: str | None, writer: Writer) -> dict[str, str]:
+    def links(self, base_url: str | None, renderer: MessageRenderer) -> dict[str, str]:
         """Return the address of each experiment's page, by page name."""
         nights = {entry.page: self.nights[entry.experiment.name] for entry in self.with_pages}
-        links = {page: writer.link(base_url, day, page) for page, day in nights.items()}
+        links = {page: renderer.link(base_url, day, page) for page, day in nights.items()}
         return {page: address for page, address in links.items() if address}
 
 
-def news(night: Night, store: Store, reader: Knowledge, configured: Collection[str], owner: str | None = None) -> News:
+def news(
+    night: Night, store: Store, reader: ReaderState, configured: Collection[str], owner: str | None = None
+) -> News:
     known = reader.last or {}
     experiments, nights, closed = [], {}, []
     own = [each for each in night.experiments if is_owned(each, owner)]
@@ -88,13 +89,13 @@ def news(night: Night, store: Store, reader: Knowledge, configured: Collection[s
         experiments.append(_against(experiment, known.get(experiment.name)))
         nights[experiment.name] = day
     present = {*configured, *(each.name for each in night.experiments)}
-    earlier = _as_told(known)
+    earlier = _announcements(known)
     gone = [name for name, seen in known.items() if name not in present and not (seen.decision or seen.is_discovered)]
     view = digest(
         replace(night, experiments=(*experiments, *closed, *others), unregistered=() if owner else night.unregistered),
         earlier,
         gone=[earlier[name] for name in gone],
-        sent=_as_told(reader.tonight or {}),
+        sent=_announcements(reader.tonight or {}),
     )
     return News(
         view,
@@ -111,7 +112,7 @@ def is_owned(experiment: ExperimentResult, owner: str | None) -> bool:
     return owner is None or fold(experiment.owner or "") == fold(owner)
 
 
-def _knows_of_decision(experiment: ExperimentResult, last: Mapping[str, Seen] | None, day: date) -> bool:
+def _knows_of_decision(experiment: ExperimentResult, last: Mapping[str, SentEntry] | None, day: date) -> bool:
     assert experiment.decision
     if last is None:
         return experiment.carried and experiment.decision.on <= day - _RECENT
@@ -119,7 +120,7 @@ def _knows_of_decision(experiment: ExperimentResult, last: Mapping[str, Seen] | 
     return known is not None and (known.decision, known.recounted_on) == (now.decision, now.recounted_on)
 
 
-def _against(experiment: ExperimentResult, seen: Seen | None) -> ExperimentResult:
+def _against(experiment: ExperimentResult, seen: SentEntry | None) -> ExperimentResult:
     redefined = seen is not None and seen.definition != experiment.definition
     return replace(
         experiment,
@@ -128,10 +129,10 @@ def _against(experiment: ExperimentResult, seen: Seen | None) -> ExperimentResul
     )
 
 
-def _as_told(known: Mapping[str, Seen]) -> dict[str, Told]:
+def _announcements(known: Mapping[str, SentEntry]) -> dict[str, Announcement]:
     # A receipt that lists no arms as out comes from a message that named none.
     return {
-        name: Told(
+        name: Announcement(
             verdict=seen.verdict,
             winner=seen.winner,
             out=seen.out or (),
@@ -142,11 +143,11 @@ def _as_told(known: Mapping[str, Seen]) -> dict[str, Told]:
     }
 
 
-def _seen(experiment: ExperimentResult, before: Seen | None) -> Seen:
-    said, decision = told(experiment), closure(experiment)
+def _seen(experiment: ExperimentResult, before: SentEntry | None) -> SentEntry:
+    said, decision = announcement(experiment), closure(experiment)
     # An entry without numbers does not announce a changed definition, so the old hash is kept for the next one.
     untold = before if experiment.verdict == "error" else None
-    return Seen(
+    return SentEntry(
         verdict=said.verdict,
         winner=said.winner,
         out=said.out or None,

@@ -41,14 +41,12 @@ def owners_channels(config: Config, name: str) -> list[Channel]:
     owner, found = config.owners[name], list[Channel]()
     when = {"when": owner.when} if owner.when else {}
     if config.mail and owner.to:
-        found.append(
-            MailChannel(config.mail.model_copy(update={"to": owner.to, "alert_to": owner.to} | when), config.folder)
-        )
+        mail = config.mail.model_copy(update={"to": owner.to, "alert_to": owner.to} | when)
+        found.append(MailChannel(mail, config.folder))
     for service, address, chat in (("slack", owner.slack, config.slack), ("teams", owner.teams, config.teams)):
         if address:
-            own = (chat or Chat(webhook=address)).model_copy(
-                update={"webhook": address, "alert_webhook": address} | when
-            )
+            webhooks = {"webhook": address, "alert_webhook": address}
+            own = (chat or Chat(webhook=address)).model_copy(update=webhooks | when)
             found.append(ChatChannel(service, own, config.mail.base_url if config.mail else None, name))
     return found
 
@@ -58,7 +56,7 @@ class Outbox:
         self._ledger, self._dry_run = ledger, dry_run
         self.delivery = delivery or Delivery()
 
-    def post(self, channel: Channel, kind: Kind, draft: MessageDraft, readers: list[str], told: Receipt) -> None:
+    def post(self, channel: Channel, kind: Kind, draft: MessageDraft, readers: list[str], contents: Receipt) -> None:
         for batch in channel.batches(readers):
             content = draft.content(batch, max(len(self._ledger.tonight(kind, reader)) for reader in batch))
             if self._dry_run:
@@ -66,8 +64,8 @@ class Outbox:
                 continue
             if any(self._may_have(kind, reader) for reader in batch):
                 log.warning("An earlier try to send this %s was never confirmed, so it may arrive twice.", _noun(kind))
-            keeping = partial(self._ledger.keeping, kind, content, channel.suffix, told)
-            reasons = channel.deliver(kind, content, batch, keeping)
+            recording = partial(self._ledger.recording, kind, content, channel.suffix, contents)
+            reasons = channel.deliver(kind, content, batch, recording)
             log_outcome(kind, draft, batch, reasons)
             self.delivery.sent += [(kind, reader) for reader in batch if reader not in reasons]
             self.delivery.failed |= {(kind, reader): reason for reader, reason in reasons.items()}

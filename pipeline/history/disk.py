@@ -30,7 +30,7 @@ class Disk:
 
     def put_file(self, path: Path, content: bytes, *, private: bool = False) -> None:
         """Write a file atomically. A `private` file is readable only by its owner, from its first byte on."""
-        with _explained(path):
+        with _explaining_os_errors(path):
             self._new.mkdir(exist_ok=True)
             if private:
                 (self._new / path.name).touch(0o600, exist_ok=False)
@@ -40,18 +40,18 @@ class Disk:
             self.rename(self._new / path.name, path)
 
     def remove_file(self, path: Path) -> None:
-        with _explained(path):
+        with _explaining_os_errors(path):
             path.unlink(missing_ok=True)
 
     def rename(self, path: Path, target: Path) -> None:
-        with _explained(target):
+        with _explaining_os_errors(target):
             path.replace(target)
             _flush(target.parent)
 
     def put_folder(self, name: str, files: Mapping[str, bytes], outdated: Container[str]) -> None:
         """Replace a folder atomically. Its existing files are kept, unless they are `outdated` or in `files`."""
         folder, new = self.root / name, self._new / name
-        with _explained(folder):
+        with _explaining_os_errors(folder):
             _write({new / path: content for path, content in files.items()})
             if folder.exists():
                 _keep(folder, new, outdated)
@@ -85,14 +85,14 @@ def hold(root: Path) -> Iterator[Disk]:
 
     disk = Disk(root)
     lock = FileLock(disk.private / "lock", blocking=False)
-    with _explained(root):
+    with _explaining_os_errors(root):
         disk.private.mkdir(parents=True, exist_ok=True)
         try:
             lock.acquire()
         except Timeout:
             raise Busy(f"Another run is using {root}, so this one did nothing. Try again when it has ended.") from None
     try:
-        with _explained(root):
+        with _explaining_os_errors(root):
             disk.tidy()
         yield disk
     finally:
@@ -102,7 +102,7 @@ def hold(root: Path) -> Iterator[Disk]:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _explaining_os_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

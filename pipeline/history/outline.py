@@ -56,7 +56,7 @@ def light(experiment: ExperimentResult) -> ExperimentResult:
 
 
 def of(night: Night, size: int = 0, actions: Mapping[str, str] = {}) -> Outline:
-    marks = {
+    entries = {
         each.name: NightEntry(
             each.verdict,
             each.winner,
@@ -68,7 +68,7 @@ def of(night: Night, size: int = 0, actions: Mapping[str, str] = {}) -> Outline:
         )
         for each in night.experiments
     }
-    return Outline(size, marks)
+    return Outline(size, entries)
 
 
 def dump(outline: Outline, files: Iterable[str]) -> bytes:
@@ -79,17 +79,17 @@ def read(folder: Path) -> Outline | None:
     try:
         with (folder / FILE).open("rb") as file:
             head = json.loads(file.readline())
-        marks = {
-            name: _mark(*[tuple(each) if isinstance(each, list) else each for each in fields])
+        entries = {
+            name: _shared_entry(*[tuple(each) if isinstance(each, list) else each for each in fields])
             for name, fields in head["experiments"].items()
         }
-        return Outline(head["size"], marks)
+        return Outline(head["size"], entries)
     except (OSError, ValueError, TypeError, AttributeError, KeyError):
         return None
 
 
 @lru_cache(maxsize=8192)
-def _mark(*fields: Any) -> NightEntry:
+def _shared_entry(*fields: Any) -> NightEntry:
     """Share equal entries. A year has few distinct ones, and a copy of each would keep the garbage collector busy."""
     return NightEntry(*fields)
 

@@ -60,10 +60,10 @@ def _changes(
             Change(on=day, key=key, before=known.get(key), after=keys.get(key), rerun_after=rerun_after)
             for key in changed
         ]
-    return evident(before, after, day, rerun_after)
+    return changes_from_results(before, after, day, rerun_after)
 
 
-def evident(
+def changes_from_results(
     before: ExperimentResult, after: ExperimentResult, day: date, rerun_after: date | None = None
 ) -> list[Change]:
     """Return the changes of definition that can be read from two results alone, without their settings."""

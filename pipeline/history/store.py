@@ -55,7 +55,8 @@ class Store:
         mend = f"Restore it, or make it anew with `abreport run --as-of {day}`."
         try:
             with suppress(ValueError):
-                if _is_of(night := results_file.read(self.folder(day)), day):
+                night = results_file.read(self.folder(day))
+                if night.format <= FORMAT and night.as_of == day:
                     return night
         except OSError as error:
             raise DataError(f"Cannot read {path}: {error.strerror}. {mend}") from None
@@ -109,8 +110,8 @@ class Store:
         allowed: dict[Verdict | None, bool] = {"error": errors, "invalid": invalid}
         for before in reversed(self.days):
             if before < day and (index := self._outline(before)) and name in index.experiments:
-                mark = index.experiments[name]
-                is_allowed = allowed.get(mark.verdict, True) and (carried or not mark.carried)
+                entry = index.experiments[name]
+                is_allowed = allowed.get(entry.verdict, True) and (carried or not entry.carried)
                 if is_allowed and (result := self.result(before, name)):
                     return before, result
         return None
@@ -141,20 +142,20 @@ class Store:
         nights = []
         bare: dict[object, ExperimentResult] = {}
 
-        def earlier_report(name: str, day: date, mark: outline.NightEntry) -> ExperimentResult:
+        def earlier_report(name: str, day: date, entry: outline.NightEntry) -> ExperimentResult:
             """Most nights repeat another night's status, so equal reports share one object."""
             is_upcoming = day < (latest[name].start or date.min)
-            if (key := (name, mark, is_upcoming)) not in bare:
-                bare[key] = _bare(latest[name], mark, is_upcoming=is_upcoming)
+            if (key := (name, entry, is_upcoming)) not in bare:
+                bare[key] = _bare(latest[name], entry, is_upcoming=is_upcoming)
             return bare[key]
 
         for day in reversed(self.days):
             if index := self._outline(day):
                 latest |= self._listed(day, index.experiments.keys() - latest.keys())
                 experiments = [
-                    earlier_report(name, day, mark) if name in placed else _last_report(latest[name], mark)
-                    for name, mark in index.experiments.items()
-                    if name in latest and not mark.carried
+                    earlier_report(name, day, entry) if name in placed else _last_report(latest[name], entry)
+                    for name, entry in index.experiments.items()
+                    if name in latest and not entry.carried
                 ]
                 placed.update(experiment.name for experiment in experiments)
                 nights.append(Night(as_of=day, experiments=tuple(experiments)))
@@ -163,7 +164,7 @@ class Store:
     def actions(self) -> dict[tuple[date, str], str]:
         """Return the digest's headline for each night and experiment."""
         outlines = {day: index.experiments for day in self.days if (index := self._outline(day))}
-        return {(day, name): mark.action for day in outlines for name, mark in outlines[day].items() if mark.action}
+        return {(day, name): entry.action for day in outlines for name, entry in outlines[day].items() if entry.action}
 
     def _listed(self, day: date, names: set[str]) -> dict[str, ExperimentResult]:
         night = self.night(day) if names else None
@@ -187,30 +188,26 @@ class Store:
         self._saved = night
 
 
-def _is_of(night: Night, day: date) -> bool:
-    return night.format <= FORMAT and night.as_of == day
+def _last_report(latest: ExperimentResult, entry: outline.NightEntry) -> ExperimentResult:
+    return replace(latest, carried=False, definition_changed=entry.definition_changed)
 
 
-def _last_report(latest: ExperimentResult, mark: outline.NightEntry) -> ExperimentResult:
-    return replace(latest, carried=False, definition_changed=mark.definition_changed)
-
-
-def _bare(latest: ExperimentResult, mark: outline.NightEntry, *, is_upcoming: bool) -> ExperimentResult:
+def _bare(latest: ExperimentResult, entry: outline.NightEntry, *, is_upcoming: bool) -> ExperimentResult:
     """Build a result that holds only a night's verdict. Its `as_of` says only whether the night was before `start`."""
     return ExperimentResult(
         name=latest.name,
         title=latest.title,
-        verdict=mark.verdict,
-        winner=mark.winner,
-        out=mark.out,
-        definition_changed=mark.definition_changed,
+        verdict=entry.verdict,
+        winner=entry.winner,
+        out=entry.out,
+        definition_changed=entry.definition_changed,
         reason="",
         as_of=date.min if is_upcoming else None,
         start=latest.start,
         control=latest.control,
         titles=latest.titles,
         holdout=latest.holdout,
-        decision=latest.decision if mark.closed else None,
+        decision=latest.decision if entry.closed else None,
     )
 
 

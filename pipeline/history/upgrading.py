@@ -37,7 +37,11 @@ class Upgrader:
             counted_on = next((on for on, _ in self._earlier(stored.name, day)), None)
             return replace(self.listed(day, stored), record=Record(counted_on=counted_on, is_rebuilt=True))
         series = [*reversed(list(self._earlier(stored.name, day))), (day, stored)]
-        changes = (each for (_, before), (on, after) in pairwise(series) for each in record.evident(before, after, on))
+        changes = (
+            each
+            for (_, before), (on, after) in pairwise(series)
+            for each in record.changes_from_results(before, after, on)
+        )
         rebuilt = Record(
             changes=tuple(changes),
             settings=self._settings(stored),

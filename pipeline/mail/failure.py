@@ -14,11 +14,11 @@ from pipeline.config.days import day
 from pipeline.delivery.channel import Channel, MessageDraft
 from pipeline.delivery.ledger import Ledger, Receipt
 from pipeline.delivery.outbox import Outbox, channels, log_already_sent, log_outcome
-from pipeline.delivery.writer import dated
+from pipeline.delivery.renderer import dated
 from pipeline.history.disk import Busy, hold
 from pipeline.history.store import location
 from pipeline.model.errors import AbreportError, ConfigError
-from pipeline.report.environment import Templates
+from pipeline.report.rendering.environment import Templates
 
 log = logging.getLogger("abreport")
 
@@ -28,7 +28,7 @@ _CHANNELS = ("mail", "slack", "teams")
 def alert_failure(path: Path, as_of: str | None, out: Path | None, error: Exception, command: str) -> None:
     if isinstance(error, Busy):
         return
-    config = _what_is_left(path)
+    config = _salvaged_config(path)
     tonight = _day(as_of, config)
     cause = str(error) if isinstance(error, AbreportError) else "".join(traceback.format_exception(error))
     # The built-in template is used, since one of the user's own may be what failed.
@@ -55,7 +55,7 @@ def _post(channel: Channel, draft: MessageDraft, root: Path, tonight: date) -> N
             log_outcome("failure", draft, batch, reasons)
 
 
-def _what_is_left(path: Path) -> Config:
+def _salvaged_config(path: Path) -> Config:
     """Load the config or, if it has an error, a config of only the channel tables that are still valid."""
     with suppress(ConfigError):
         return load(path, tolerant=True)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from pipeline.model.changes import Recount
 from pipeline.model.results import ExperimentResult, Verdict
-from pipeline.report import recounts
 from pipeline.text import verdicts
 
 _UNQUOTED: dict[Verdict | None, str] = {
@@ -18,7 +18,7 @@ _UNQUOTED: dict[Verdict | None, str] = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Told:
+class Announcement:
     verdict: Verdict | None
     winner: str | None = None
     out: tuple[str, ...] | None = None
@@ -32,9 +32,9 @@ class Told:
         return f"was “{self.headline}”" if self.headline else f"was {_UNQUOTED[self.verdict]}"
 
 
-def told(experiment: ExperimentResult) -> Told:
+def announcement(experiment: ExperimentResult) -> Announcement:
     """Return what a reader knows after reading the experiment's entry."""
-    return Told(
+    return Announcement(
         verdict=experiment.verdict,
         winner=experiment.winner,
         out=experiment.out,
@@ -43,11 +43,11 @@ def told(experiment: ExperimentResult) -> Told:
     )
 
 
-def change(experiment: ExperimentResult, before: Told | None) -> str:
+def change(experiment: ExperimentResult, before: Announcement | None) -> str:
     """Describe what is new to a reader who was last told `before`. The text is empty if nothing is."""
     headline, state = verdicts.headline(experiment), verdicts.state(experiment)
     if state == "closed":
-        return headline + recounts.news(experiment)
+        return f"{headline} (recounted, as its data has changed)" if recount(experiment) else headline
     if before is None:
         is_quiet = state in ("keep_running", "upcoming", "holdout") and not verdicts.to_stop(experiment)
         return "New" if is_quiet and not verdicts.is_futile(experiment) else f"{headline} (new)"
@@ -62,7 +62,7 @@ def change(experiment: ExperimentResult, before: Told | None) -> str:
     return "Its definition changed" if experiment.definition_changed else ""
 
 
-def _differs(experiment: ExperimentResult, before: Told) -> bool:
+def _differs(experiment: ExperimentResult, before: Announcement) -> bool:
     if verdicts.state(experiment) == "holdout":
         # A holdout's verdict asks for no action, so only its end or its repair is news.
         return before.verdict in ("invalid", "error") or before.headline not in (None, verdicts.headline(experiment))
@@ -78,7 +78,7 @@ def _differs(experiment: ExperimentResult, before: Told) -> bool:
     return names_arms and before.out is not None and set(before.out) != set(experiment.out)
 
 
-def correction(experiment: ExperimentResult, sent: Told) -> str:
+def correction(experiment: ExperimentResult, sent: Announcement) -> str:
     """Return the correction for a reader who was `sent` a call that a rerun has withdrawn, or an empty text."""
     if experiment.holdout or verdicts.closure(experiment):
         return ""
@@ -92,3 +92,8 @@ def correction(experiment: ExperimentResult, sent: Told) -> str:
         return ""
     advice = f"“{sent.headline}”" if sent.headline else "the earlier advice"
     return f"Do not act on {advice}. The advice is now: {verdicts.headline(experiment)}."
+
+
+def recount(experiment: ExperimentResult) -> Recount | None:
+    """Return the latest material change in a closed experiment's call or worth."""
+    return experiment.record.recount if experiment.record and experiment.decision else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import ClassVar, Literal
 
-from pipeline.report.bars import Bar, Tone
+from pipeline.report.charts.bars import Bar, Tone
 from pipeline.report.charts.plot import Plot
 
 

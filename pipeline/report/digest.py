@@ -6,8 +6,9 @@ from datetime import date
 
 from pipeline.model.names import page_name
 from pipeline.model.results import ExperimentResult, Night, Verdict
-from pipeline.report import effects, holdout, outlook, parts, registration, remarks, schedule
-from pipeline.report.announcements import Told, change, correction
+from pipeline.report import effects, outlook
+from pipeline.report.announcements import Announcement, change, correction
+from pipeline.report.wording import holdout, parts, remarks, schedule
 from pipeline.text import verdicts
 
 _BARS = (
@@ -69,7 +70,7 @@ class Entry:
     def detailed(self) -> "Entry":
         """The entry for the page and the terminal, with full warnings, finality, and how to record a decision."""
         findings = [check.message for check in self.experiment.health if check.status == "warn"]
-        further = schedule.finality(self.experiment), registration.how_to_decide(self.experiment)
+        further = schedule.finality(self.experiment), remarks.how_to_decide(self.experiment)
         notes = [note for note in (*self.notes, *further) if note]
         return replace(self, warnings=[*remarks.harms(self.experiment), *findings], notes=notes)
 
@@ -166,10 +167,10 @@ def reported(night: Night) -> list[ExperimentResult]:
 
 def digest(
     night: Night,
-    earlier: Mapping[str, Told] | None = None,
+    earlier: Mapping[str, Announcement] | None = None,
     *,
-    gone: Iterable[Told] = (),
-    sent: Mapping[str, Told] | None = None,
+    gone: Iterable[Announcement] = (),
+    sent: Mapping[str, Announcement] | None = None,
 ) -> Digest:
     """Build the night's digest for one reader.
 
@@ -205,7 +206,7 @@ def digest(
         unchanged="No verdict has changed." if earlier and not (changes or left or corrections) else "",
         groups=[group for group in groups if group.entries],
         gone=left,
-        unregistered=registration.unregistered(night),
+        unregistered=remarks.unregistered(night),
         corrections=corrections,
     )
 
@@ -214,8 +215,8 @@ def _kind(view: Entry) -> str:
     return "futile" if verdicts.is_futile(view.experiment) else view.tone
 
 
-def _night_before(experiment: ExperimentResult) -> Told:
+def _night_before(experiment: ExperimentResult) -> Announcement:
     if experiment.verdict == experiment.previous_verdict == "ship" and experiment.verdict_since == experiment.as_of:
         # A repeated `ship` that dates from tonight means that the winner changed. The earlier winner is not stored.
-        return Told(verdict="ship", winner="")
-    return Told(verdict=experiment.previous_verdict)
+        return Announcement(verdict="ship", winner="")
+    return Announcement(verdict=experiment.previous_verdict)

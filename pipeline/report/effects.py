@@ -7,7 +7,8 @@ from typing import Any
 
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import Distribution, ExperimentResult, MetricFacts, Row, gain_to_clear
-from pipeline.report import bars, findings, methods
+from pipeline.report.charts import bars
+from pipeline.report.wording import findings, methods
 from pipeline.text import numbers, verdicts
 
 
@@ -231,7 +232,9 @@ class ShownEffect:
     @property
     def only_harmless(self) -> bool:
         """Whether the effect is proven non-inferior (within the accepted loss), without a proven gain."""
-        return bool(self.accepts_a_loss and self.row.clears) and not (self.is_gain and methods.called(self.row))
+        return bool(self.accepts_a_loss and self.row.clears) and not (
+            self.is_gain and methods.reached_threshold(self.row)
+        )
 
     @property
     def standing(self) -> str:

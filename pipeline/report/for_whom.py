@@ -1,8 +1,9 @@
 """Sentences about heterogeneous effects: the segments between whose values the effect is proven to differ."""
 
 from pipeline.model.results import ExperimentResult, SegmentTest
-from pipeline.report import effects, methods
+from pipeline.report import effects
 from pipeline.report.effects import ShownEffect
+from pipeline.report.wording import methods
 from pipeline.text import numbers
 
 _WHILE_RUNNING = 0.005

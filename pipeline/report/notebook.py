@@ -2,7 +2,7 @@
 
 from pipeline.model.results import ExperimentResult, Night
 from pipeline.report.digest import Entry, digest, entry
-from pipeline.report.environment import Templates
+from pipeline.report.rendering.environment import Templates
 from pipeline.report.sections import sections
 
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from pipeline.model.kinds import KINDS
 from pipeline.model.money import broadest_money, is_money
 from pipeline.model.results import ExperimentResult, MetricFacts, Row
-from pipeline.report import effects, methods
+from pipeline.report import effects
 from pipeline.report.effects import ShownEffect
+from pipeline.report.wording import methods
 from pipeline.text import numbers
 
 _MUCH_MORE = 1.1
@@ -121,7 +122,7 @@ def expected_lift(row: Row) -> tuple[str, str] | None:
     return numbers.lift(row.expected_lift, *ends), numbers.lift_range(*ends)
 
 
-def speaking_for(primary: ShownEffect, candidates: list[ShownEffect]) -> ShownEffect | None:
+def effect_to_quote(primary: ShownEffect, candidates: list[ShownEffect]) -> ShownEffect | None:
     """Choose the challenger's metric whose total is quoted: the broadest money metric, or else the primary.
 
     The results play no part, since choosing the best one would flatter the win. Nor does a narrower money metric
@@ -146,7 +147,11 @@ def counted(effect: ShownEffect) -> ShownEffect:
     An unproven later part still counts where it turns a proven gain into a loss, so that no such gain is promised.
     """
     row, terms = effect.row, effect.row.month_sum
-    if terms is None or terms.later_is_proven or ((row.per_month or 0) * terms.early < 0 and methods.called(row)):
+    if (
+        terms is None
+        or terms.later_is_proven
+        or ((row.per_month or 0) * terms.early < 0 and methods.reached_threshold(row))
+    ):
         return effect
     early = replace(row, per_month=terms.early, per_month_low=terms.early_low, per_month_high=terms.early_high)
     return ShownEffect(effect.experiment, early)
@@ -157,18 +162,17 @@ def if_it_lasts(effect: ShownEffect) -> float | None:
     terms = effect.row.month_sum
     if terms is None or terms.if_lasting is None or effect.row.per_month != terms.early:
         return None
-    if terms.later is not None and not (terms.later_low or 0) <= terms.if_lasting - terms.early <= (
-        terms.later_high or 0
-    ):
+    needed = terms.if_lasting - terms.early
+    if terms.later is not None and not (terms.later_low or 0) <= needed <= (terms.later_high or 0):
         # The later days that were seen rule out that it lasts.
         return None
-    is_proven = terms.early_low > 0 or terms.early_high < 0 or methods.called(effect.row)
+    is_proven = terms.early_low > 0 or terms.early_high < 0 or methods.reached_threshold(effect.row)
     return terms.if_lasting if is_proven and abs(terms.if_lasting) > _MUCH_MORE * abs(terms.early) else None
 
 
 def _quoted(primary: ShownEffect) -> ShownEffect | None:
     totals = (counted(each) for each in effects.overall(primary.experiment))
-    return speaking_for(primary, [each for each in totals if each.row.per_month is not None])
+    return effect_to_quote(primary, [each for each in totals if each.row.per_month is not None])
 
 
 def claim(experiment: ExperimentResult) -> ShownEffect | None:
@@ -205,11 +209,7 @@ def worth(experiment: ExperimentResult) -> Outlook | None:
             amount = _rounded(lasting, 0, 0, claimed.metric, signed=False, width=width)[0]
             return replace(said, detail=f"{said.detail.removesuffix('.')}, or {amount} if it lasts.")
         return replace(said, detail=f"{said.detail} Expect little after that.") if row.one_off else said
-    if (
-        ships is None
-        or ships.only_harmless
-        or any(ships.metric.name in each.short_metrics for each in experiment.health)
-    ):
+    if ships is None or ships.only_harmless or any(ships.metric.name in one.short_metrics for one in experiment.health):
         return None
     if lift := expected_lift(ships.row):
         return Outlook("Expected lift", f"in {ships.metric.title} once shipped, allowing for luck.", f"about {lift[0]}")

@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING, Any
 from pipeline.model.faults import Fault
 from pipeline.model.names import page_name
 from pipeline.model.results import ExperimentResult, Night
-from pipeline.report import abridging
 from pipeline.report.archive import Actions, archive
 from pipeline.report.blocks import Figure, PageSection, PageTable, Paragraph, flattened
 from pipeline.report.csv_file import csv_bytes
 from pipeline.report.digest import Entry, digest, entry, reported
-from pipeline.report.environment import Templates
 from pipeline.report.isolation import presentable
-from pipeline.report.sections import decision, sections
-from pipeline.report.styles import with_used_styles
+from pipeline.report.rendering.environment import Templates
+from pipeline.report.rendering.styles import with_used_styles
+from pipeline.report.sections import abridged_forms, decision, sections
 from pipeline.report.surroundings import Links, Surroundings
 
 if TYPE_CHECKING:
@@ -44,13 +43,13 @@ def night_files(
     """
     files = {}
     if "csv" in formats:
-        with _costing("results.csv was not written.", on_fault):
+        with _isolating_faults("results.csv was not written.", on_fault):
             files["results.csv"] = csv_bytes(night.experiments)
     if not (extensions := _extensions(formats)):
         return files
     templates, shown = Templates(config, on_fault), presentable(night, on_fault) if on_fault else night
     links = {each: surroundings.links(each, formats) if surroundings else None for each in extensions}
-    with _costing("The digest was not written.", on_fault):
+    with _isolating_faults("The digest was not written.", on_fault):
         view = digest(shown, surroundings.earlier, gone=surroundings.gone) if surroundings else digest(shown)
         for extension, around in links.items():
             page = _file(templates, f"digest.{extension}", digest=view, linked=True, around=around)
@@ -90,10 +89,8 @@ def archive_files(
     on_fault: OnFault | None,
 ) -> tuple[bytes, dict[str, bytes]]:
     """Render the archive and, by file name, the permanent addresses of the latest digest and of each experiment."""
-    view, templates = (
-        archive(nights, formats, config.experiments if config else None, actions),
-        Templates(config, on_fault),
-    )
+    view = archive(nights, formats, config.experiments if config else None, actions)
+    templates = Templates(config, on_fault)
     leads = {each.entry.page: (each.entry.title, each.page_href) for group in view.groups.values() for each in group}
     addresses = {
         f"{page}.html": templates.render("address.html", title=title, href=href).encode()
@@ -104,7 +101,7 @@ def archive_files(
 
 
 @contextmanager
-def _costing(summary: str, on_fault: OnFault | None, experiment: str | None = None) -> Iterator[None]:
+def _isolating_faults(summary: str, on_fault: OnFault | None, experiment: str | None = None) -> Iterator[None]:
     try:
         yield
     except Exception as error:
@@ -126,9 +123,9 @@ def _guarded_page(
         view = entry(experiment, night.experiments) if night else entry(experiment)
         return _page(templates, view, parts, links, night.as_of if night else None)
 
-    with _costing(f"The page of {experiment.name} is cut short.", on_fault, experiment.name):
+    with _isolating_faults(f"The page of {experiment.name} is cut short.", on_fault, experiment.name):
         return page(sections(experiment, stands_alone=not any(links.values())))
-    with _costing(f"{experiment.name} has no page.", on_fault, experiment.name):
+    with _isolating_faults(f"{experiment.name} has no page.", on_fault, experiment.name):
         return page(
             [decision.section(experiment), PageSection("fault", "Not shown", [Paragraph(_CUT_SHORT, "callout")])]
         )
@@ -150,7 +147,7 @@ def _file(templates: Templates, name: str, /, **values: Any) -> bytes:
 def _page(
     templates: Templates, view: Entry, whole: list[PageSection], links: Mapping[str, Links | None], night: date | None
 ) -> dict[str, bytes]:
-    for parts in abridging.forms(whole):
+    for parts in abridged_forms(whole):
         values = {"entry": view, "sections": parts, "night": night}
         files = {
             f"{view.page}.{each}": _file(templates, f"experiment.{each}", **values, around=around)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pipeline.model.names import page_name
 from pipeline.model.results import ExperimentResult
-from pipeline.report.announcements import Told, told
+from pipeline.report.announcements import Announcement, announcement
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,16 +48,15 @@ class Surroundings:
         )
 
     @property
-    def earlier(self) -> dict[str, Told]:
-        return {name: _said(result) for name, (_, result) in self.latest.items()}
+    def earlier(self) -> dict[str, Announcement]:
+        return {name: _announced(result) for name, (_, result) in self.latest.items()}
 
     @property
-    def gone(self) -> list[Told]:
-        return [_said(result) for result in self.left]
+    def gone(self) -> list[Announcement]:
+        return [_announced(result) for result in self.left]
 
 
-def _said(result: ExperimentResult) -> Told:
+def _announced(result: ExperimentResult) -> Announcement:
     # An earlier release worded its results differently, so today's headline for its night would be a false quote.
-    return (
-        replace(told(result), headline=None, out=None) if result.record and result.record.is_rebuilt else told(result)
-    )
+    is_reworded = result.record and result.record.is_rebuilt
+    return replace(announcement(result), headline=None, out=None) if is_reworded else announcement(result)

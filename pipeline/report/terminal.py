@@ -8,9 +8,10 @@ from rich.padding import Padding
 from rich.text import Text
 
 from pipeline.model.results import ExperimentResult, Night
-from pipeline.report import effects, findings, methods
+from pipeline.report import effects
 from pipeline.report.digest import Entry, digest, entry
-from pipeline.report.text import printable
+from pipeline.report.rendering.escaping import printable
+from pipeline.report.wording import findings, methods
 from pipeline.text import numbers
 
 _COLOURS = {"ship": "green", "keep_control": "red", "invalid": "yellow", "error": "yellow", "keep_running": "blue"}

@@ -9,7 +9,7 @@ import pytest
 from pipeline.config import load
 from pipeline.history.store import open_store
 from pipeline.report.archive import archive
-from pipeline.report.shipped import shipped
+from pipeline.report.archive.totals import shipped
 from tests.nights.shop import WINS, decision, march
 
 IN_MONEY = """

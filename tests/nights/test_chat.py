@@ -23,7 +23,7 @@ each_service = pytest.mark.parametrize("service", ["slack", "teams"])
 @pytest.fixture
 def waits(monkeypatch):
     waited = []
-    monkeypatch.setattr("pipeline.delivery.tries.sleep", waited.append)
+    monkeypatch.setattr("pipeline.delivery.retries.sleep", waited.append)
     return waited
 
 

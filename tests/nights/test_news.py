@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.delivery.email.cells import cells
-from pipeline.report import bars
+from pipeline.delivery.email.bar_cells import cells
+from pipeline.report.charts import bars
 from pipeline.report.pages import experiment_files
 from tests.nights.server import edit_night, text
 from tests.nights.shop import FLAT, LOSES, WINS, march

@@ -76,7 +76,7 @@ def test_a_refused_token_is_never_shown(shop, mailer):
 def test_a_busy_service_is_waited_for(shop, mailer, service, monkeypatch):
     mailer()
     waits = []
-    monkeypatch.setattr("pipeline.delivery.tries.sleep", waits.append)
+    monkeypatch.setattr("pipeline.delivery.retries.sleep", waits.append)
     service.answers = [(429, "", ("Retry-After", "7")), HANG_UP]
     assert not shop.send(5).failed and waits == [7, 0]
 

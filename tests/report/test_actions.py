@@ -9,7 +9,7 @@ import pytest
 import pipeline
 from pipeline.model.results import Check, Closure, Night
 from pipeline.report import outlook
-from pipeline.report.announcements import Told, told
+from pipeline.report.announcements import Announcement, announcement
 from pipeline.report.digest import digest, entry
 from pipeline.report.pages import night_files
 from tests.report.samples import Page, read
@@ -120,29 +120,30 @@ def test_the_demos_digest_has_no_analysts_word_and_one_bold_figure_an_entry(shop
 def test_an_arm_that_is_out_is_counted_and_is_news_once_and_is_dropped_once_stopped(run):
     night = run(RUNNING, old=100, new=106, bad=64)
     result = night["hero"]
-    view = digest(night, {"hero": told(replace(result, out=()))})
+    view = digest(night, {"hero": announcement(replace(result, out=()))})
     assert (view.tally, view.groups[0].title) == ("1 with a variant to stop", "Needs a decision")
     assert view.changes[0].text == "Stop Popup, keep running Video (was “Keep running Popup and Video against Photo”)"
-    assert not digest(night, {"hero": told(result)}).has_news
+    assert not digest(night, {"hero": announcement(result)}).has_news
     assert entry(replace(result, stopped=("bad",))).headline == "Keep running Video against Photo"
 
 
 def test_an_arm_that_is_out_is_named_beside_a_win(run):
     night = run(RUNNING, old=100, new=125, bad=64)
     view = entry(night["hero"])
-    assert digest(night, {"hero": told(replace(night["hero"], out=()))}).changes[0].text == "Popup is now ruled out"
+    before = announcement(replace(night["hero"], out=()))
+    assert digest(night, {"hero": before}).changes[0].text == "Popup is now ruled out"
     assert view.headline == "Ship Video"
     assert re.fullmatch(r"Popup is ruled out: it lowers Conversion by about 36(\.0)?%\.", view.notes[0])
 
 
 def test_the_advice_to_end_the_test_is_news_once(run):
     night = run(RUNNING, old=100, new=100)
-    hopeful = told(replace(night["hero"], futile=False))
+    hopeful = announcement(replace(night["hero"], futile=False))
     assert digest(night, {"hero": hopeful}).changes[0].text.endswith("(was “Keep running Video against Photo”)")
-    assert not digest(night, {"hero": told(night["hero"])}).has_news
-    assert not digest(run(ENDED, old=100, new=100), {"hero": told(night["hero"])}).changes
+    assert not digest(night, {"hero": announcement(night["hero"])}).has_news
+    assert not digest(run(ENDED, old=100, new=100), {"hero": announcement(night["hero"])}).changes
     assert digest(
-        run(RUNNING + '\naccept = { futile = "why" }', old=100, new=100), {"hero": told(night["hero"])}
+        run(RUNNING + '\naccept = { futile = "why" }', old=100, new=100), {"hero": announcement(night["hero"])}
     ).changes
 
 
@@ -258,8 +259,8 @@ def test_a_plan_that_was_set_anew_and_a_finding_that_was_overruled_are_told():
 
 def test_an_experiment_that_left_the_config_is_news(run):
     night = run(RUNNING, old=100, new=125)
-    gone = Told(verdict="ship", headline="Ship Blue", title="Button")
-    view = digest(night, {"hero": told(night["hero"])}, gone=[gone])
+    gone = Announcement(verdict="ship", headline="Ship Blue", title="Button")
+    view = digest(night, {"hero": announcement(night["hero"])}, gone=[gone])
     assert view.gone == ["Button is no longer reported, and no decision was recorded (was “Ship Blue”)."]
     assert view.has_news and not view.unchanged
 
@@ -278,5 +279,5 @@ def test_an_experiment_that_left_the_config_is_news(run):
 )
 def test_only_a_withdrawn_call_is_corrected(sent, now, is_corrected):
     night = Night(as_of=DAY, experiments=(replace(pipeline.compare("a=500/5000", "b=600/5000"), **now),))
-    corrections = digest(night, sent={"compare": Told(headline="Do this", **sent)}).corrections
+    corrections = digest(night, sent={"compare": Announcement(headline="Do this", **sent)}).corrections
     assert [each.text.startswith("Do not act on “Do this”.") for each in corrections] == [True] * is_corrected

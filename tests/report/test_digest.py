@@ -6,7 +6,7 @@ import pytest
 
 import pipeline
 from pipeline.model.results import Check, Closure, Night
-from pipeline.report.announcements import Told
+from pipeline.report.announcements import Announcement
 from pipeline.report.digest import digest, entry
 from pipeline.report.pages import archive_page, night_files
 from tests.report.samples import Page, read
@@ -101,7 +101,7 @@ def test_it_leads_with_what_changed():
 def test_changes_can_be_counted_from_the_last_mail():
     tonight = night(experiment("a", "ship", previous_verdict="ship", verdict_since=DAY - timedelta(2)))
     assert digest(tonight).unchanged == "No verdict has changed."
-    assert len(digest(tonight, {"a": Told(verdict="keep_running")}).changes) == 1
+    assert len(digest(tonight, {"a": Announcement(verdict="keep_running")}).changes) == 1
 
 
 def test_a_first_night_has_no_list_of_changes():

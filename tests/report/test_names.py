@@ -15,7 +15,7 @@ from pipeline.model.names import page_name
 from pipeline.model.results import COLUMNS
 from pipeline.report.csv_file import csv_bytes
 from pipeline.report.pages import experiment_files
-from pipeline.report.text import markdown
+from pipeline.report.rendering.escaping import markdown
 from tests.report import samples
 from tests.report.samples import Page, from_markdown, read
 

@@ -14,9 +14,9 @@ from pipeline.report import effects
 from pipeline.report.charts import densities, lift_curve
 from pipeline.report.charts.plot import ticks
 from pipeline.report.digest import entry
-from pipeline.report.environment import Templates
 from pipeline.report.notebook import _page
 from pipeline.report.pages import experiment_files
+from pipeline.report.rendering.environment import Templates
 from tests.report.samples import Page, from_markdown, places, read
 
 UNREADABLE = re.compile(r"\b(nan|inf|None|null)\b|\de[-+]\d|chance[^.]{0,40}\b(?<!\.)(100|0)%")

@@ -11,7 +11,7 @@ from pipeline.analysis.decision import reasons
 from pipeline.model.results import Check, DaySinceEntry, Interaction, InteractionCell, Week
 from pipeline.report import effects
 from pipeline.report.charts import since_entry
-from pipeline.report.charts.plot import told_apart
+from pipeline.report.charts.plot import distinct_labels
 from pipeline.report.digest import entry
 from pipeline.report.pages import experiment_files
 from tests.report.samples import Page, from_markdown
@@ -127,11 +127,11 @@ def test_values_that_are_alike_only_once_adjusted_are_not_called_the_same():
 
 def test_long_names_keep_the_part_in_which_they_differ():
     start = "Checkout redesign with the new "
-    labels = told_apart([f"{start}blue button", f"{start}green button", "Old"])
+    labels = distinct_labels([f"{start}blue button", f"{start}green button", "Old"])
     assert labels == ["Checkout…blue button", "Checkout…green button", "Old"]
 
 
 @given(st.lists(st.lists(st.sampled_from(["a" * 22, "b ", "c"]), max_size=6).map("".join), max_size=6, unique=True))
 def test_no_two_variants_get_one_label(names):
-    labels = told_apart(names)
+    labels = distinct_labels(names)
     assert len(set(labels)) == len(names) and all(len(label) <= 24 for label in labels)

@@ -4,15 +4,14 @@ import json
 
 from pipeline.config.chat import Chat
 from pipeline.config.faults import toml_key
-from pipeline.delivery.channel import MessageDraft
+from pipeline.delivery.channel import MessageDraft, shorter_layouts
 from pipeline.delivery.chat import slack, teams
 from pipeline.delivery.chat.post import Post, digest_post, notice_post
 from pipeline.delivery.chat.webhook import Webhook
-from pipeline.delivery.fitting import shorter_and_shorter
 from pipeline.delivery.ledger import Kind
 from pipeline.delivery.news import News
-from pipeline.delivery.tries import Handover
-from pipeline.delivery.writer import Writer
+from pipeline.delivery.renderer import MessageRenderer
+from pipeline.delivery.retries import Handover
 
 _SERVICES = {"slack": (slack.payload, slack.fits), "teams": (teams.payload, teams.fits)}
 
@@ -31,17 +30,17 @@ class ChatChannel:
     def batches(self, readers: list[str]) -> list[list[str]]:
         return [[reader] for reader in readers]
 
-    def digest(self, news: News, writer: Writer) -> MessageDraft:
-        view, links = news.digest, news.links(self.base_url, writer)
-        index = writer.link(self.base_url, view.as_of, "index")
-        for full, shown in shorter_and_shorter(len(view.entries)):
+    def digest(self, news: News, renderer: MessageRenderer) -> MessageDraft:
+        view, links = news.digest, news.links(self.base_url, renderer)
+        index = renderer.link(self.base_url, view.as_of, "index")
+        for full, shown in shorter_layouts(len(view.entries)):
             if self._fits(post := digest_post(news.subject, view, links, index, full, shown)):
                 break
         return self._draft(post, {entry.experiment.name for entry in view.entries[shown:]})
 
     def notice(self, kind: Kind, subject: str, text: str) -> MessageDraft:
         lines = text.strip().splitlines()
-        for _, shown in shorter_and_shorter(len(lines)):
+        for _, shown in shorter_layouts(len(lines)):
             if self._fits(post := notice_post(subject, lines, shown)):
                 break
         return self._draft(post, set())

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pipeline.report.digest import Digest, Entry, NewsItem
-from pipeline.report.text import one_line
+from pipeline.report.rendering.escaping import one_line
 
 _LONGEST_SPAN = 1_000
 # This matches the start of a mention in Slack (<!channel>, <@U1>, <#C1>) or Teams (<at>), or of a card's function.
@@ -20,13 +20,13 @@ class Span:
 
 
 Line = list[Span]
-Paragraph = list[Line]
+PostParagraph = list[Line]
 
 
 @dataclass(frozen=True)
 class Post:
     title: str
-    paragraphs: list[Paragraph]
+    paragraphs: list[PostParagraph]
 
 
 def plain(text: str, longest: int = _LONGEST_SPAN) -> str:
@@ -66,7 +66,7 @@ def _change(change: NewsItem) -> Line:
     return _line(f"• {change.entry.title}: {change.text}")
 
 
-def _whole(entry: Entry, link: str | None) -> Paragraph:
+def _whole(entry: Entry, link: str | None) -> PostParagraph:
     action = _line(f"{entry.sign} {entry.headline}", bold=True)
     lines = [_line(entry.title, bold=True, link=link), action, _line(entry.sentence)]
     if outlook := entry.outlook:
@@ -78,7 +78,7 @@ def _whole(entry: Entry, link: str | None) -> Paragraph:
     return [spans for line in lines if (spans := [span for span in line if span.text])]
 
 
-def _brief(entry: Entry, link: str | None) -> Paragraph:
+def _brief(entry: Entry, link: str | None) -> PostParagraph:
     """Return an entry's action in one line. Its warnings always follow, even in this short form."""
     return [[Span(plain(entry.title, 200), True, link), Span(f": {plain(entry.headline)}")], *_warnings(entry)]
 
@@ -89,7 +89,7 @@ def _warnings(entry: Entry) -> list[Line]:
 
 def notice_post(title: str, lines: list[str], shown: int) -> Post:
     """Build a post from the first `shown` lines of a text whose paragraphs are separated by blank lines."""
-    paragraphs: list[Paragraph] = [[]]
+    paragraphs: list[PostParagraph] = [[]]
     for text in lines[:shown]:
         if plain(text):
             paragraphs[-1].append(_line(text))

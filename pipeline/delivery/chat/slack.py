@@ -4,7 +4,7 @@ import html
 import json
 from typing import Any
 
-from pipeline.delivery.chat.post import Paragraph, Post, Span, plain
+from pipeline.delivery.chat.post import Post, PostParagraph, Span, plain
 
 _LONGEST_HEADER = 150
 _MOST_BLOCKS = 50
@@ -31,7 +31,7 @@ def fits(post: Post) -> bool:
     return len(blocks) <= _MOST_BLOCKS and characters <= _MOST_CHARACTERS and len(json.dumps(blocks)) <= _MOST_BYTES
 
 
-def _block(paragraph: Paragraph) -> dict[str, Any]:
+def _block(paragraph: PostParagraph) -> dict[str, Any]:
     spans = [span for line in paragraph for span in (Span("\n"), *line)][1:]
     return {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": list(map(_element, spans))}]}
 

@@ -12,19 +12,19 @@ from urllib.parse import unquote, urlsplit
 
 from pipeline import __version__
 from pipeline.config.mail import keeps_secrets
-from pipeline.delivery.tries import (
+from pipeline.delivery.retries import (
     Handover,
-    Setback,
+    SendFailure,
     Unconfirmed,
     Undeliverable,
-    hide,
-    keep_trying,
+    is_retryable,
+    redact,
     retry_after,
     unconfirmed,
-    within,
-    worth_repeating,
+    with_deadline,
+    with_retries,
 )
-from pipeline.report.text import one_line
+from pipeline.report.rendering.escaping import one_line
 
 WAITS = (2.0, 8.0)
 """The seconds before each retry, unless the service asks for more."""
@@ -49,9 +49,9 @@ class Webhook:
         try:
             url = self._url()
         except Undeliverable as error:
-            return {reader: error.setback.text}
+            return {reader: error.failure.text}
 
-        def attempt(readers: list[str]) -> dict[str, Setback]:
+        def attempt(readers: list[str]) -> dict[str, SendFailure]:
             try:
                 with handover(readers):
                     self._post(url, payload)
@@ -59,7 +59,7 @@ class Webhook:
                 return {reader: self._explain(error, urlsplit(url).netloc)}
             return {}
 
-        return keep_trying(attempt, [reader], WAITS)
+        return with_retries(attempt, [reader], WAITS)
 
     def _url(self) -> str:
         def value(variable: re.Match[str]) -> str:
@@ -85,7 +85,7 @@ class Webhook:
         deadline = monotonic() + self._timeout
         try:
             post = partial(opener.open, request.Request(url, payload, headers), timeout=self._timeout)
-            answer: HTTPResponse = within(self._timeout, post)
+            answer: HTTPResponse = with_deadline(self._timeout, post)
             words = _body(answer, max(deadline - monotonic(), 0))
         except URLError:
             raise
@@ -97,26 +97,28 @@ class Webhook:
         if status == _GATEWAY_TIMEOUT:
             raise Unconfirmed
         if status // 100 != 2:
-            shown = one_line(hide(words, _secret_parts(url)))[:200]
+            shown = one_line(redact(words, _secret_parts(url)))[:200]
             raise _Refused(status, shown, retry_after(answer.headers["Retry-After"]))
 
-    def _explain(self, error: Exception, host: str) -> Setback:
+    def _explain(self, error: Exception, host: str) -> SendFailure:
         match error:
             case Unconfirmed():
                 return unconfirmed(host)
             case _Refused(status=status):
                 text = f"{host} refused the post: {status} {error.words}".rstrip(". ") + "."
-                if worth_repeating(status):
-                    return Setback(text, True, error.wait)
-                return Setback(f"{text} Check that {self._key} is whole, and that its webhook and channel still exist.")
+                if is_retryable(status):
+                    return SendFailure(text, True, error.wait)
+                return SendFailure(
+                    f"{text} Check that {self._key} is whole, and that its webhook and channel still exist."
+                )
             case URLError(reason=ssl.SSLCertVerificationError() as cause):
-                return Setback(
+                return SendFailure(
                     f"The certificate of {host} is not trusted, so nothing was sent: "
                     f"{cause.verify_message.rstrip('.')}. Name your own authority in $SSL_CERT_FILE."
                 )
             case _:
                 reason = getattr(error, "reason", error)
-                return Setback(f"Cannot reach {host}: {getattr(reason, 'strerror', None) or reason}.", True)
+                return SendFailure(f"Cannot reach {host}: {getattr(reason, 'strerror', None) or reason}.", True)
 
 
 def _body(answer: HTTPResponse, seconds: float) -> str:
@@ -127,7 +129,7 @@ def _body(answer: HTTPResponse, seconds: float) -> str:
             return answer.read(4096)
 
     try:
-        return within(seconds, read).decode(errors="replace")
+        return with_deadline(seconds, read).decode(errors="replace")
     except (OSError, HTTPException):
         return ""
 

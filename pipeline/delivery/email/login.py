@@ -9,7 +9,7 @@ from urllib.parse import quote_plus
 
 from pipeline.config.mail import CLIENT_SECRET_VARIABLE, PASSWORD_VARIABLE, Mail, addresses
 from pipeline.delivery.email.oauth import access_token
-from pipeline.delivery.tries import Undeliverable
+from pipeline.delivery.retries import Undeliverable
 
 _LONGEST_COMMAND = 510
 _CHALLENGE, _LOGGED_IN = 334, 235
@@ -45,7 +45,7 @@ class Login:
             return "Check that the application may send as this mailbox, and that the mailbox allows SMTP AUTH."
         return f"Check mail.user and ${PASSWORD_VARIABLE}. A server that takes no passwords needs mail.oauth."
 
-    def present(self, server: smtplib.SMTP) -> None:
+    def authenticate(self, server: smtplib.SMTP) -> None:
         """Try each mechanism that both sides know, since some servers offer one that they cannot check."""
         name = f"{self._mail.host}:{self._mail.server_port}"
         offered = server.esmtp_features.get("auth", "").upper().split()

@@ -11,7 +11,7 @@ from email.policy import SMTP
 from email.utils import formataddr
 
 from pipeline.config.mail import Mail, addresses
-from pipeline.report.text import one_line
+from pipeline.report.rendering.escaping import one_line
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from functools import partial
 from urllib.parse import urlsplit
 
 from pipeline.config.mail import CLIENT_SECRET_VARIABLE, OAuth
-from pipeline.delivery.tries import Undeliverable, retry_after, within, worth_repeating
-from pipeline.report.text import one_line
+from pipeline.delivery.retries import Undeliverable, is_retryable, retry_after, with_deadline
+from pipeline.report.rendering.escaping import one_line
 
 
 def access_token(oauth: OAuth, secret: str, timeout: float) -> str:
@@ -19,7 +19,7 @@ def access_token(oauth: OAuth, secret: str, timeout: float) -> str:
     service = f"The token service at {urlsplit(oauth.token_url).netloc}"
 
     def unless_busy(answer: requests.Response) -> requests.Response:
-        if worth_repeating(answer.status_code):
+        if is_retryable(answer.status_code):
             wait = retry_after(answer.headers.get("Retry-After"))
             raise Undeliverable(f"{service} answered {answer.status_code}.", temporary=True, wait=wait)
         return answer
@@ -29,7 +29,7 @@ def access_token(oauth: OAuth, secret: str, timeout: float) -> str:
             session.register_compliance_hook("access_token_response", unless_busy)
             # A redirect would carry the secret to an address that the config does not name.
             fetch = partial(session.fetch_token, oauth.token_url, timeout=timeout, allow_redirects=False)
-            granted = within(timeout, partial(fetch, grant_type="client_credentials"))
+            granted = with_deadline(timeout, partial(fetch, grant_type="client_credentials"))
         token = granted["access_token"]
     except OAuthError as refusal:
         raise Undeliverable(

@@ -10,15 +10,15 @@ from pathlib import Path
 
 from pipeline.config.mail import Mail, addresses
 from pipeline.delivery.email.login import Login
-from pipeline.delivery.tries import (
+from pipeline.delivery.retries import (
     Handover,
-    Setback,
+    SendFailure,
     Unconfirmed,
     Undeliverable,
-    hide,
-    keep_trying,
+    redact,
     unconfirmed,
-    within,
+    with_deadline,
+    with_retries,
 )
 
 WAITS = (2.0, 8.0)
@@ -35,7 +35,7 @@ class _TimedSMTP(smtplib.SMTP):
 
     def getreply(self) -> tuple[int, bytes]:
         try:
-            return within(self.timeout, super().getreply)
+            return with_deadline(self.timeout, super().getreply)
         except TimeoutError:
             if self.sock:
                 with suppress(OSError):
@@ -55,25 +55,25 @@ class Server:
 
     def deliver(self, message: bytes, recipients: Sequence[str], handover: Handover) -> dict[str, str]:
         """Send the message, and return the reason for each recipient that did not get it."""
-        setbacks = keep_trying(partial(self._attempt, message, handover), recipients, WAITS)
-        return {name: hide(setback, self._login.secrets if self._login else ()) for name, setback in setbacks.items()}
+        failures = with_retries(partial(self._attempt, message, handover), recipients, WAITS)
+        return {name: redact(failure, self._login.secrets if self._login else ()) for name, failure in failures.items()}
 
-    def _attempt(self, message: bytes, handover: Handover, recipients: list[str]) -> dict[str, Setback]:
+    def _attempt(self, message: bytes, handover: Handover, recipients: list[str]) -> dict[str, SendFailure]:
         """Send the message in as many SMTP transactions as the server's limit on recipients requires."""
-        setbacks: dict[str, Setback] = {}
+        failures: dict[str, SendFailure] = {}
         waiting = recipients
         try:
             while waiting:
                 with self._session() as server:
-                    self._name_sender(server, message, waiting)
-                    accepted = self._name_recipients(server, waiting[:_MOST_RECIPIENTS], setbacks)
+                    self._mail_from(server, message, waiting)
+                    accepted = self._rcpt_to(server, waiting[:_MOST_RECIPIENTS], failures)
                     if accepted:
                         with handover(accepted):
                             _send_data(server, message)
-                waiting = [name for name in waiting if name not in accepted and name not in setbacks]
+                waiting = [name for name in waiting if name not in accepted and name not in failures]
         except (OSError, Unconfirmed, Undeliverable) as error:
-            return dict.fromkeys(waiting, self._explain(error)) | setbacks
-        return setbacks
+            return dict.fromkeys(waiting, self._explain(error)) | failures
+        return failures
 
     @contextmanager
     def _session(self) -> Iterator[smtplib.SMTP]:
@@ -94,7 +94,7 @@ class Server:
                 server.starttls(context=trust)
                 server.ehlo_or_helo_if_needed()
             if self._login:
-                self._login.present(server)
+                self._login.authenticate(server)
             yield server
             # The message is delivered by now, so a failed QUIT does not matter.
             with suppress(OSError):
@@ -107,7 +107,7 @@ class Server:
         except OSError as error:
             raise Undeliverable(f"mail.ca_file {file} cannot be read: {error.strerror}. Name a PEM file.") from None
 
-    def _name_sender(self, server: smtplib.SMTP, message: bytes, recipients: list[str]) -> None:
+    def _mail_from(self, server: smtplib.SMTP, message: bytes, recipients: list[str]) -> None:
         sender = addresses(self._mail.sender)[0].addr_spec
         international = not (message.isascii() and "".join([sender, *recipients]).isascii())
         if international and not server.has_extn("smtputf8"):
@@ -118,8 +118,8 @@ class Server:
         options = ["SMTPUTF8", "BODY=8BITMIME"] if international else []
         _expect(server.mail(sender, options), smtplib.SMTPResponseException)
 
-    def _name_recipients(self, server: smtplib.SMTP, recipients: list[str], setbacks: dict[str, Setback]) -> list[str]:
-        """Send RCPT commands up to the server's limit. Return the accepted, and add the refused to `setbacks`."""
+    def _rcpt_to(self, server: smtplib.SMTP, recipients: list[str], failures: dict[str, SendFailure]) -> list[str]:
+        """Send RCPT commands up to the server's limit. Return the accepted, and add the refused to `failures`."""
         accepted: list[str] = []
         for recipient in recipients:
             code, words = server.rcpt(recipient)
@@ -131,23 +131,23 @@ class Server:
             else:
                 fix = "" if _temporary(code) else " Check the address, and that this sender may write to it."
                 text = f"{self._name} refused the recipient: {_answer(code, words)}.{fix}"
-                setbacks[recipient] = Setback(text, _temporary(code))
+                failures[recipient] = SendFailure(text, _temporary(code))
         return accepted
 
-    def _explain(self, error: Exception) -> Setback:
+    def _explain(self, error: Exception) -> SendFailure:
         match error:
             case Undeliverable():
-                return error.setback
+                return error.failure
             case Unconfirmed():
                 return unconfirmed(self._name)
             case ssl.SSLCertVerificationError():
                 cause = error.verify_message.rstrip(".")
-                return Setback(
+                return SendFailure(
                     f"The certificate of {self._name} is not trusted, so nothing was sent: {cause}. "
                     "Check mail.host, or name your own authority in mail.ca_file."
                 )
             case ssl.SSLError() if not isinstance(error, ssl.SSLEOFError):
-                return Setback(
+                return SendFailure(
                     f"TLS with {self._name} failed: {error.reason}. Check that mail.security fits mail.port."
                 )
             case smtplib.SMTPResponseException(smtp_code=code, smtp_error=words):
@@ -158,12 +158,12 @@ class Server:
                     fix = " Check mail.user and mail.security."
                 elif code == 552:
                     fix = " If it is too large, lower mail.attach_mb or set mail.base_url."
-                return Setback(f"{self._name} refused {what}: {_answer(code, words)}.{fix}", _temporary(code))
+                return SendFailure(f"{self._name} refused {what}: {_answer(code, words)}.{fix}", _temporary(code))
             case smtplib.SMTPException() if not isinstance(error, smtplib.SMTPServerDisconnected):
-                return Setback(f"{self._name} cannot be used: {error}")
+                return SendFailure(f"{self._name} cannot be used: {error}")
             case _:
                 cause = getattr(error, "strerror", None) or str(error)
-                return Setback(
+                return SendFailure(
                     f"Cannot reach {self._name}: {cause}. Check mail.host, mail.port and mail.security.", True
                 )
 

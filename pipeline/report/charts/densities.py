@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pipeline.model.results import Distribution
 from pipeline.report.blocks import Figure
-from pipeline.report.charts.plot import Plot, Point, padded, told_apart
+from pipeline.report.charts.plot import Plot, Point, distinct_labels, padded
 from pipeline.report.effects import Arm, ShownEffect
 from pipeline.text import numbers
 
@@ -57,7 +57,7 @@ def figure(effects: Sequence[ShownEffect]) -> Figure | None:
     if against is not None:
         plot.upright(against, "mark", first.control)
     plot.number_axis(lambda x, beside: numbers.setting(x, metric, beside))
-    names = told_apart([arm.title for arm, *_ in drawn])
+    names = distinct_labels([arm.title for arm, *_ in drawn])
     for index, (arm, style, _) in enumerate(drawn):
         _interval(plot, arm, names[index], style, plot.bottom + 54 + index * _ROW)
     adjusted = any(arm.modelled is arm.adjusted for arm, *_ in drawn)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipeline.report.blocks import Figure
-from pipeline.report.charts.plot import Plot, Point, padded, told_apart
+from pipeline.report.charts.plot import Plot, Point, distinct_labels, padded
 from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers
 
@@ -36,7 +36,7 @@ def figure(effects: Sequence[ShownEffect]) -> Figure | None:
             said.append(f"{numbers.chance(at_mark)} for {effect.variant}")
     plot.number_axis(lambda x, _: numbers.percent(x, signed=True), "lift")
     if len(effects) > 1:
-        for name, (_, style) in zip(told_apart([effect.variant for effect, _ in drawn]), drawn, strict=True):
+        for name, (_, style) in zip(distinct_labels([effect.variant for effect, _ in drawn]), drawn, strict=True):
             plot.key(name, style)
     alt = f"The chance of {'beating break-even' if first.mark else 'any gain'} is {numbers.listing(said)}."
     return Figure(

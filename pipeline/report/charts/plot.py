@@ -7,10 +7,15 @@ and its text keeps its size.
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from itertools import pairwise
+
+from pipeline.text import numbers
 
 Point = tuple[float, float]
 
+MOST_CHALLENGERS = 5
+"""The style sheet has colours and dashes for this many series."""
 _LINE_HEIGHT = 20
 _CHARACTER = 2.8
 """The width of a character on a phone, in percent of the plot, with some to spare."""
@@ -110,6 +115,9 @@ class Plot:
         if title:
             self.label(title, 50, self.bottom + 18 + _LINE_HEIGHT)
 
+    def date_axis(self, ordinals: Iterable[int], title: str = "") -> None:
+        self.x_axis(((day, numbers.day(date.fromordinal(day), year=False, short=True)) for day in ordinals), title)
+
     def number_axis(self, write: Callable[[float, list[float]], str], title: str = "") -> None:
         """Add an x axis with as many round ticks as fit on a phone. `write` gets one tick and the list of all."""
         for most in range(6, 1, -1):
@@ -128,6 +136,13 @@ class Plot:
     def key(self, name: str, style: str) -> None:
         """Add a line to the legend, below everything else."""
         self.add("key", style, 0, self.height + 12, text=shortened(name))
+
+
+def lift_plot(x_range: tuple[float, float], lifts: Iterable[float]) -> Plot:
+    """Return a plot whose y axis is in percent, and covers 0 and these lifts."""
+    plot = Plot(x_range, padded([0, *lifts], 0.12), top=10, depth=200)
+    plot.y_axis(ticks(*plot.y_range, 6), lambda y: numbers.percent(y, signed=True))
+    return plot
 
 
 def _part(value: float, low: float, high: float) -> float:
@@ -176,7 +191,7 @@ def _shared_start(name: str, other: str) -> int:
     return next((index for index, (one, another) in pairs if one != another), min(len(name), len(other)))
 
 
-def told_apart(names: Sequence[str]) -> list[str]:
+def distinct_labels(names: Sequence[str]) -> list[str]:
     """Shorten names for a chart so that no two are alike. A long name keeps the part in which it differs."""
     labels = []
     for name in names:

@@ -3,11 +3,13 @@
 import math
 
 from pipeline.report.blocks import Figure
-from pipeline.report.charts.plot import Plot, padded, ticks
+from pipeline.report.charts.plot import lift_plot
 from pipeline.report.effects import ShownEffect
 from pipeline.text import numbers
 
 _MOST_LABELS = 8
+_Lift = tuple[int, float, float | None, float | None]
+"""The number of a week or day, its lift, and the ends of the lift's interval."""
 
 
 def figure(effect: ShownEffect, index: int, suffix: str) -> Figure | None:
@@ -21,20 +23,13 @@ def figure(effect: ShownEffect, index: int, suffix: str) -> Figure | None:
     return None
 
 
-def _figure(
-    effect: ShownEffect,
-    period: str,
-    points: list[tuple[int, float, float | None, float | None]],
-    index: int,
-    suffix: str,
-) -> Figure:
+def _figure(effect: ShownEffect, period: str, points: list[_Lift], index: int, suffix: str) -> Figure:
     style, first, last = f"series{index}", points[0][0], points[-1][0]
     # The last periods rest on few units, and a scale that held their intervals would flatten the rest.
     sure = points[: math.ceil(len(points) * 2 / 3)]
-    heights = [0, *(lift for _, lift, *_ in points), *(end for *_, low, high in sure for end in (low, high) if end)]
-    plot = Plot((first - 0.5, last + 0.5), padded(heights, 0.12), top=10, depth=200)
+    heights = [*(lift for _, lift, *_ in points), *(end for *_, low, high in sure for end in (low, high) if end)]
+    plot = lift_plot((first - 0.5, last + 0.5), heights)
     bottom, top = plot.y_range
-    plot.y_axis(ticks(bottom, top, 6), lambda y: numbers.percent(y, signed=True))
     plot.level(0, "zero")
     for number, lift, low, high in points:
         ends = plot.y(bottom if low is None else low), plot.y(top if high is None else high)

@@ -2,7 +2,7 @@
 
 from pipeline.model.results import ExperimentResult
 from pipeline.report.blocks import Figure
-from pipeline.report.charts.plot import Plot, padded, told_apart
+from pipeline.report.charts.plot import Plot, distinct_labels, padded
 from pipeline.text import numbers, verdicts
 
 _MOST_VARIANTS = 8
@@ -18,7 +18,7 @@ def figure(experiment: ExperimentResult) -> Figure | None:
     plot = Plot(padded([0, *gaps.values()]), (0, 1), depth=_ROW * len(shown) + 8, gutter=0)
     said = []
     for place, (name, title) in enumerate(
-        zip(shown, told_apart([verdicts.variant(experiment, name) for name in shown]), strict=True)
+        zip(shown, distinct_labels([verdicts.variant(experiment, name) for name in shown]), strict=True)
     ):
         y, gap = plot.top + _ROW * place + 30, gaps[name]
         said.append(f"{title}: {numbers.count(abs(gap))} too {'many' if gap > 0 else 'few'}")

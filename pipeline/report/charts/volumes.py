@@ -7,11 +7,8 @@ import numpy as np
 from pipeline.model.results import ExperimentResult, MetricFacts
 from pipeline.model.volumes import FilterVolume, Volumes
 from pipeline.report.blocks import Figure
-from pipeline.report.charts.plot import Plot, ticks
+from pipeline.report.charts.plot import MOST_CHALLENGERS, Plot, ticks
 from pipeline.text import numbers, verdicts
-
-_MOST_CHALLENGERS = 5
-"""As many as the style sheet can tell apart."""
 
 
 def figures(experiment: ExperimentResult) -> list[Figure]:
@@ -29,7 +26,7 @@ def _figure(experiment: ExperimentResult, volumes: Volumes, volume: FilterVolume
     if len(shown) < 2:
         return None
     days = [volumes.first_day.toordinal() + place for place in shown]
-    rows = np.array(volume.by_day.rows)[: _MOST_CHALLENGERS + 1, shown]
+    rows = np.array(volume.by_day.rows)[: MOST_CHALLENGERS + 1, shown]
     plot = Plot((days[0] - 0.5, days[-1] + 0.5), (0, 1.1 * max(int(rows.max()), 4)), top=22, depth=140, gutter=56)
     marked = _bad_days(experiment, volume.metric)
     bad = [day for day in days if date.fromordinal(day) in marked]
@@ -41,8 +38,7 @@ def _figure(experiment: ExperimentResult, volumes: Volumes, volume: FilterVolume
     styles = ["control", *(f"series{index}" for index in range(len(rows) - 1))]
     for counts, style in zip(rows.tolist(), styles, strict=True):
         plot.path(list(zip(days, counts, strict=True)), f"curve {style}")
-    labelled = sorted({days[0], days[len(days) // 2], days[-1]})
-    plot.x_axis((day, numbers.day(date.fromordinal(day), year=False, short=True)) for day in labelled)
+    plot.date_axis(sorted({days[0], days[len(days) // 2], days[-1]}))
     titles = [verdicts.variant(experiment, variant) for variant in experiment.units]
     for title, style in zip(titles, styles, strict=False):
         plot.key(title, f"curve {style}")

@@ -1,10 +1,10 @@
 """The section under the verdict: the hypothesis, what is ruled out, what to pick, and any trigger or ramp."""
 
 from pipeline.model.results import ExperimentResult
-from pipeline.report import effects, findings, methods
+from pipeline.report import effects
 from pipeline.report.blocks import Block, Facts, PageSection, Paragraph
-from pipeline.report.sections import design
-from pipeline.text import numbers
+from pipeline.report.wording import findings, methods
+from pipeline.text import numbers, verdicts
 
 _NOT_PROVEN = "No difference was proven, which is not the same as there being none."
 
@@ -15,7 +15,6 @@ _UNTRUSTED = (
 _COUNTS = (
     "The data is counts. The result holds only if they count each randomised unit once, and not its repeat visits."
 )
-
 
 _MOST_CHALLENGERS = 3
 
@@ -28,7 +27,7 @@ def section(experiment: ExperimentResult) -> PageSection:
         facts[:0] = [("What went wrong", check.message) for check in experiment.health if check.status == "fail"]
     elif experiment.verdict:
         facts += _findings(experiment)
-    facts += design.facts(experiment)
+    facts += [("Who counts", _trigger(experiment)), ("The split changed", _phases(experiment))]
     if experiment.shape == "counts" and experiment.results:
         facts.append(("Assumption", _COUNTS))
     pairs = [fact for fact in facts if fact[1]]
@@ -65,8 +64,32 @@ def _findings(experiment: ExperimentResult) -> list[tuple[str, str]]:
     choice = findings.pick(experiment) or ""
     if experiment.verdict == "inconclusive":
         facts.append(("If you must choose", choice))
-        unproven = not any(methods.called(effect.row) for effect in ranked)
+        unproven = not any(methods.reached_threshold(effect.row) for effect in ranked)
         facts.append(("Bear in mind", (_NOT_PROVEN if unproven else "")))
     elif experiment.verdict == "ship" and several:
         facts.append(("The best choice", choice))
     return facts
+
+
+def _trigger(experiment: ExperimentResult) -> str:
+    trigger = experiment.trigger
+    if trigger is None:
+        return ""
+    rows = findings.rows_in(trigger.source, trigger.where)
+    return (
+        f"Only the {experiment.unit_name} who reached the change, which is their first row {rows}. "
+        "Every figure is of them and counts from that row, unless it says “among all”."
+    )
+
+
+def _phases(experiment: ExperimentResult) -> str:
+    if not experiment.phases:
+        return ""
+    splits = []
+    for phase in experiment.phases:
+        when = f"From {numbers.day_from(experiment.as_of, phase.start)}" if phase.start else "At first"
+        shares = (
+            f"{verdicts.variant(experiment, name)} {numbers.rough_share(share)}" for name, share in phase.split.items()
+        )
+        splits.append(f"{when}: {', '.join(shares)}.")
+    return f"{' '.join(splits)} Variants are compared within each of these periods."

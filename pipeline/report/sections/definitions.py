@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import Distribution, ExperimentResult, MetricFacts
 from pipeline.report.blocks import Block, Facts, Heading, PageSection
+from pipeline.report.wording import findings
 from pipeline.text import numbers
 
 
@@ -58,7 +59,7 @@ def _lower(sentence: str) -> str:
 
 
 def _kind(facts: MetricFacts, shape: str) -> str:
-    rows = f"in {facts.source}" + (f" where “{facts.where}”" if facts.where else "")
+    rows = findings.rows_in(facts.source, facts.where)
     if shape == "counts" and not facts.parts:
         return f"The total of “{facts.value}” {rows}, over the number of units"
     return KINDS[facts.kind].description.format(

@@ -78,11 +78,7 @@ def _charts(experiment: ExperimentResult) -> tuple[list[Figure], list[Figure]]:
 
 def _checks(checks: Sequence[Check]) -> PageTable:
     rows = [
-        [
-            Cell(check.check.replace("_", " ").capitalize()),
-            _status(check),
-            Cell(check.message, _notes(check)),
-        ]
+        [Cell(check.check.replace("_", " ").capitalize()), _status(check), Cell(check.message, _notes(check))]
         for check in checks
     ]
     return PageTable(["Check", "Status", "What was seen"], "lll", rows, style="checks")

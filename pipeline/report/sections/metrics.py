@@ -91,11 +91,9 @@ def _among_all(effect: ShownEffect) -> str:
     """With a trigger, word the diluted lift among all exposed units."""
     lift = effect.row.overall_lift
     among_all = numbers.lift(lift, effect.row.lift_low, effect.row.lift_high)
-    return (
-        ""
-        if lift is None or among_all == effect.lift
-        else f"{numbers.lift(lift)} among all {effect.experiment.unit_name}"
-    )
+    if lift is None or among_all == effect.lift:
+        return ""
+    return f"{numbers.lift(lift)} among all {effect.experiment.unit_name}"
 
 
 def _traffic_saved(experiment: ExperimentResult, shown: list[ShownEffect]) -> str:

@@ -3,16 +3,16 @@
 from collections import defaultdict
 
 from pipeline.model.results import ExperimentResult, SegmentTest
-from pipeline.report import findings, for_whom, methods
+from pipeline.report import for_whom
 from pipeline.report.blocks import Block, Cell, Folded, Heading, PageSection, PageTable, Paragraph
 from pipeline.report.effects import ShownEffect
+from pipeline.report.wording import findings, methods
 from pipeline.text import numbers, verdicts
 
 _SEGMENTS = (
     "Segments never move the verdict. Among many of them, one often stands out by luck, so take any that does as an "
     "idea for a further experiment. All p-values are corrected for how many there are; the intervals are not."
 )
-
 
 _TITLE = "For whom"
 _MOST_IN_VIEW = 8

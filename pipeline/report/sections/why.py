@@ -4,9 +4,11 @@ from dataclasses import replace
 
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import ExperimentResult, LiftPart, MetricFacts
-from pipeline.report import bars, effects, parts
+from pipeline.report import effects
 from pipeline.report.blocks import Block, Cell, Folded, Heading, PageSection, PageTable, Paragraph
+from pipeline.report.charts import bars
 from pipeline.report.effects import ShownEffect
+from pipeline.report.wording import parts
 from pipeline.text import numbers
 
 _MOST_CHARTS = 10

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from pipeline.model.results import ExperimentResult
-from pipeline.report import effects, findings, methods
+from pipeline.report import effects
 from pipeline.report.blocks import Block, Cell, Facts, Folded, Heading, PageSection, PageTable, Paragraph, SideBySide
 from pipeline.report.effects import ShownEffect
+from pipeline.report.wording import findings, methods
 from pipeline.text import numbers, verdicts
 
 _MOST_OPEN = 8

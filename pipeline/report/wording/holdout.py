@@ -18,7 +18,7 @@ _DAYS_A_MONTH = 30
 def _totalled(holdout: ExperimentResult) -> ShownEffect | None:
     leading = effects.leading(holdout)
     measured = [each for each in effects.overall(holdout) if each.extent and KINDS[each.metric.kind].adds_up]
-    return outlook.speaking_for(leading[0], measured) if leading else None
+    return outlook.effect_to_quote(leading[0], measured) if leading else None
 
 
 def measured(holdout: ExperimentResult) -> Outlook | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
-from pipeline.report.bars import Bar
+from pipeline.report.charts.bars import Bar
 
 Paint = Literal["blank", "interval", "point", "zero", "mark"]
 

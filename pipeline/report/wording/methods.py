@@ -21,7 +21,7 @@ _PROBABLE = SUBSTANTIAL / (1 + SUBSTANTIAL)
 """The chance at which even prior odds reach a substantial Bayes factor."""
 
 
-def called(row: Row) -> bool:
+def reached_threshold(row: Row) -> bool:
     """Return whether the Bayes factor for a difference has reached its threshold."""
     return row.bayes_factor is not None and row.threshold is not None and row.bayes_factor >= row.threshold
 
@@ -140,7 +140,7 @@ def _priors_disagree(row: Row) -> str | None:
             "size that experiments commonly have, so it takes more data to convince. The verdict rests on it."
         )
     takes_other_side = (row.direction_bayes_factor > 1) != (row.favours == "better")
-    if called(row) and (row.direction_label == "indecisive" or takes_other_side):
+    if reached_threshold(row) and (row.direction_label == "indecisive" or takes_other_side):
         return (
             f"{opening} The direction factor ({direction}) rests on the prior for each variant’s value, which here "
             f"outweighs the data. The headline factor ({headline}) does not use that prior, and it decides."
@@ -154,7 +154,7 @@ def reconcile(experiment: ExperimentResult, row: Row, variant: str, control: str
     said = [priors] if (priors := _priors_disagree(row)) else []
     if p is None or chance is None:
         return said
-    if p >= SIGNIFICANT and not called(row) and max(chance, 1 - chance) >= _PROBABLE:
+    if p >= SIGNIFICANT and not reached_threshold(row) and max(chance, 1 - chance) >= _PROBABLE:
         side = "better" if chance > 0.5 else "worse"
         said.append(
             f"{variant} is probably {side} than {control} (a chance of {numbers.chance(max(chance, 1 - chance))}), "
@@ -163,7 +163,7 @@ def reconcile(experiment: ExperimentResult, row: Row, variant: str, control: str
             f"would give a gap this large, either way, and the answer is {numbers.chance(p)} of the time. "
             f"So it is probably {side}, and not proven."
         )
-    if p < SIGNIFICANT and not called(row) and factor is not None and threshold is not None:
+    if p < SIGNIFICANT and not reached_threshold(row) and factor is not None and threshold is not None:
         weight = (
             f"the data is {numbers.bayes_factor(factor)} times as likely with a real difference as with none"
             if factor > 1
@@ -179,7 +179,7 @@ def reconcile(experiment: ExperimentResult, row: Row, variant: str, control: str
                 else ""
             )
         )
-    if called(row) and max(p, row.p_adjusted or 0) >= SIGNIFICANT:
+    if reached_threshold(row) and max(p, row.p_adjusted or 0) >= SIGNIFICANT:
         why = (
             f"after Holm’s correction ({numbers.p_equals(row.p_adjusted)}). That correction counts every metric and "
             "challenger alike, while the verdict rests on metrics that were named in advance"

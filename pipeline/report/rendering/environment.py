@@ -1,5 +1,6 @@
 """The Jinja environment, which renders the files of templates/ or a project's own files of the same name."""
 
+import logging
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,7 +16,7 @@ from markupsafe import Markup
 from pipeline import __version__
 from pipeline.model.errors import ConfigError
 from pipeline.model.faults import Fault
-from pipeline.report import text
+from pipeline.report.rendering import escaping
 from pipeline.report.theme import theme
 from pipeline.text import numbers, verdicts
 
@@ -28,12 +29,12 @@ def _as_text(context: Context, value: Any) -> Any:
     """Every value that a template prints is escaped for that template's format."""
     if isinstance(value, Markup) or not isinstance(value, str):
         return "" if value is None else value
-    return _as_markdown(value) if str(context.name).endswith(".md") else text.in_order(value)
+    return _as_markdown(value) if str(context.name).endswith(".md") else escaping.left_to_right(value)
 
 
 @lru_cache(maxsize=4096)
 def _as_markdown(words: str) -> Markup:
-    return Markup(text.markdown(words))
+    return Markup(escaping.markdown(words))
 
 
 class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
@@ -47,8 +48,11 @@ class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
         super().__init__(pattern=f"abreport-{__version__}-{jinja2.__version__}-{Path(__file__).stat().st_mtime_ns}-%s")
 
     def load_bytecode(self, bucket: Bucket) -> None:
-        with suppress(Exception):
+        try:
             super().load_bytecode(bucket)
+        except Exception as error:
+            # Unpickling a damaged file can raise almost anything.
+            logging.getLogger("abreport").debug("A cached template is damaged, so it is compiled again: %r", error)
 
     def dump_bytecode(self, bucket: Bucket) -> None:
         with suppress(OSError):
@@ -80,7 +84,7 @@ class Templates:
 
     def __init__(self, config: "Config | None" = None, on_fault: Callable[[Fault], None] | None = None) -> None:
         self.theme, self._on_fault = theme(config), on_fault
-        self._told: set[str] = set()
+        self._reported: set[str] = set()
         self._jinja = self._environment(self.theme.templates)
 
     @cached_property
@@ -103,8 +107,8 @@ class Templates:
             bytecode_cache=_compiled_templates(),
         )
         jinja.globals.update(theme=self.theme, numbers=numbers, verdicts=verdicts, version=__version__)
-        jinja.filters.update(fenced=text.fenced, one_line=text.one_line, unbroken=text.unbroken)
-        jinja.filters.update(whole_amounts=text.whole_amounts)
+        jinja.filters.update(fenced=escaping.fenced, one_line=escaping.one_line, unbroken=escaping.unbroken)
+        jinja.filters.update(whole_amounts=escaping.whole_amounts)
         return jinja
 
     def render(self, name: str, /, **values: Any) -> str:
@@ -117,8 +121,8 @@ class Templates:
                 raise
             if self._on_fault is None:
                 raise broken from None
-        if str(broken) not in self._told:
-            self._told.add(str(broken))
+        if str(broken) not in self._reported:
+            self._reported.add(str(broken))
             self._on_fault(Fault.of(broken, "template", "A template is broken, so the built-in one was used."))
         return self._built_in.get_template(name).render(values)
 

@@ -10,13 +10,13 @@ from pipeline.config import Config
 from pipeline.history.store import Store
 from pipeline.model.errors import ConfigError
 from pipeline.model.faults import Fault
-from pipeline.report.environment import Templates
+from pipeline.report.rendering.environment import Templates
 from pipeline.text import numbers
 
 log = logging.getLogger("abreport")
 
 
-class Writer:
+class MessageRenderer:
     def __init__(self, config: Config, store: Store) -> None:
         self._config: Config | None = config
         self._store = store

@@ -48,7 +48,7 @@ def pick(experiment: ExperimentResult) -> str | None:
     )
     if choice.chance_wrong > 0.5 and experiment.verdict == "inconclusive" and choice.variant == experiment.control:
         said += ", but no challenger is likely to be worth shipping"
-    caveats = _unguarded(experiment, choice.variant) + _unwarned(experiment)
+    caveats = _guardrail_caveat(experiment, choice.variant) + _health_caveat(experiment)
     if choice.expected_loss is None:
         return f"{said}.{caveats}"
     loss = numbers.loss(choice.expected_loss, metric)
@@ -59,14 +59,14 @@ def pick(experiment: ExperimentResult) -> str | None:
     return f"{said}.{caveats}"
 
 
-def _unwarned(experiment: ExperimentResult) -> str:
+def _health_caveat(experiment: ExperimentResult) -> str:
     """Return a caveat if a held win or an interaction undermines the measured primary, on which the pick rests."""
     if experiment.interactions or any(check.holds_win for check in experiment.health):
         return " This takes the numbers at face value, and does not allow for the warning above."
     return ""
 
 
-def _unguarded(experiment: ExperimentResult, variant: str) -> str:
+def _guardrail_caveat(experiment: ExperimentResult, variant: str) -> str:
     """Return a caveat if a guardrail's margin is in doubt, since the pick's risk covers only the primary."""
     doubtful = {
         row.metric for row in experiment.results if (row.variant, row.segment, row.clears) == (variant, None, None)
@@ -79,3 +79,7 @@ def _unguarded(experiment: ExperimentResult, variant: str) -> str:
 
 def left_off(number: int, noun: str) -> str:
     return f"Not shown: {numbers.count(number, noun)}. All are in results.csv."
+
+
+def rows_in(source: str | None, where: str | None) -> str:
+    return f"in {source}" + (f" where “{where}”" if where else "")

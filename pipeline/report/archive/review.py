@@ -7,15 +7,15 @@ from datetime import date
 from statistics import median
 
 from pipeline.model.results import ExperimentResult
-from pipeline.report import schedule
-from pipeline.report.shipped import Shipped, totalled
+from pipeline.report.archive.totals import Shipped, totalled
+from pipeline.report.wording import schedule
 from pipeline.text import numbers, verdicts
 
 NO_OWNER = "No owner"
 
 
 @dataclass(frozen=True)
-class Standing:
+class ReviewItem:
     """An experiment with the quarter, team and statuses by which the archive groups it."""
 
     result: ExperimentResult
@@ -92,9 +92,9 @@ def is_held(result: ExperimentResult) -> bool:
     return gains and bool(result.holds) and verdicts.state(result) in ("keep_running", "inconclusive")
 
 
-def reviews(standings: Iterable[Standing]) -> list[Review]:
+def reviews(standings: Iterable[ReviewItem]) -> list[Review]:
     """Return a review for each choice of quarter and team that has an experiment. The first covers everything."""
-    chosen: dict[tuple[str, str], list[Standing]] = defaultdict(list)
+    chosen: dict[tuple[str, str], list[ReviewItem]] = defaultdict(list)
     for each in standings:
         for quarter in ("", each.quarter):
             for team in ("", each.team):
@@ -102,7 +102,7 @@ def reviews(standings: Iterable[Standing]) -> list[Review]:
     return [_review(*key, chosen[key]) for key in sorted(chosen)]
 
 
-def _review(quarter: str, team: str, standings: list[Standing]) -> Review:
+def _review(quarter: str, team: str, standings: list[ReviewItem]) -> Review:
     def having(status: str) -> list[ExperimentResult]:
         return [each.result for each in standings if status in each.statuses]
 

@@ -78,12 +78,3 @@ def finality(experiment: ExperimentResult) -> str | None:
     if experiment.record and (counted_on := experiment.record.counted_on):
         return f"This result is final, as counted on {numbers.day_from(experiment.as_of, counted_on)}."
     return "This result is final."
-
-
-def closure(experiment: ExperimentResult) -> str | None:
-    """The decision that people took, which need not be the verdict."""
-    decision = verdicts.closure(experiment)
-    if decision is None:
-        return None
-    said = f"Closed on {numbers.day(decision.on)} with {verdicts.variant(experiment, decision.variant)} kept."
-    return f"{said} {decision.note}" if decision.note else said

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from datetime import date
 from itertools import pairwise
 
 from pipeline.model.results import Reading
-from pipeline.report import methods
 from pipeline.report.blocks import Figure
-from pipeline.report.charts.plot import Plot, padded, ticks
+from pipeline.report.charts.plot import Plot, lift_plot
 from pipeline.report.effects import ShownEffect
+from pipeline.report.wording import methods
 from pipeline.text import numbers
 
 _HIGHEST = 1000
@@ -24,8 +23,7 @@ def _date_axis(plot: Plot) -> None:
     first, last = map(int, plot.x_range)
     step = math.ceil((last - first) / 3)
     days = [*range(first, last - step // 2 - step // 4, step), last]
-    labels = ((day, numbers.day(date.fromordinal(day), year=False, short=True)) for day in days)
-    plot.x_axis(labels, "with the units that had entered by then")
+    plot.date_axis(days, "with the units that had entered by then")
 
 
 def _since(readings: Sequence[Reading], first: str, last: str) -> str:
@@ -41,9 +39,8 @@ def lift_figure(effect: ShownEffect, index: int, suffix: str) -> Figure | None:
     # The first days are so uncertain that a scale which held them would hide the rest.
     settled = readings[len(readings) // 3 :]
     ends = [end for each in settled for end in (each.lift, each.lift_low, each.lift_high) if end is not None]
-    plot = Plot(_days(readings), padded([0, effect.mark, *ends], 0.12), top=10, depth=200)
+    plot = lift_plot(_days(readings), [effect.mark, *ends])
     bottom, top = plot.y_range
-    plot.y_axis(ticks(bottom, top, 6), lambda y: numbers.percent(y, signed=True))
     lows = [(each.day.toordinal(), bottom if each.lift_low is None else each.lift_low) for each in readings]
     highs = [(each.day.toordinal(), top if each.lift_high is None else each.lift_high) for each in readings]
     plot.path([*lows, *reversed(highs)], f"area series{index}")
@@ -111,9 +108,7 @@ def evidence_figure(effect: ShownEffect, index: int, suffix: str) -> Figure | No
 def _thresholds(effect: ShownEffect, readings: Sequence[Reading]) -> list[tuple[int, float]]:
     """Return each day's threshold as that night stored it, or else as the rule gives it. The last is tonight's."""
     record = effect.experiment.record
-    stored = (
-        {day: threshold for day, threshold in record.thresholds.items() if day < readings[-1].day} if record else {}
-    )
+    stored = {day: each for day, each in record.thresholds.items() if day < readings[-1].day} if record else {}
     held = ((each.day.toordinal(), stored.get(each.day, each.threshold)) for each in readings)
     return [(day, threshold) for day, threshold in held if threshold]
 

@@ -5,8 +5,8 @@ import re
 
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import LiftPart, MetricFacts
-from pipeline.report import methods
 from pipeline.report.effects import ShownEffect
+from pipeline.report.wording import methods
 from pipeline.text import numbers
 
 _CARRIES = 0.75
@@ -61,7 +61,7 @@ def _has_moved(part: LiftPart) -> bool:
 def carrier(effect: ShownEffect) -> str | None:
     """Name the one part that carries a proven change, if there is one, and any part shown to work against it."""
     parts = labelled(effect)
-    if effect.is_void or not methods.called(effect.row) or not parts:
+    if effect.is_void or not methods.reached_threshold(effect.row) or not parts:
         return None
     if any((part.lift or 0) <= -1 or (part.control_mean or 0) <= 0 for _, part in parts):
         return None

@@ -9,13 +9,11 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 # An underscore between letters is no emphasis, and "#" matters only where it opens or closes a heading.
 _INLINE = re.compile(r"[\\`*\[\]<|~&$]|(?<![^\W_])_|_(?![^\W_])|(?<!\S)#|!$")
 _OPENS_BLOCK = re.compile(r"^(?=[>=-]|\+(?!\d))|^\d+(?=[.)](?: |$))")
-
-
 # Without a left-to-right mark, a number after a name in Hebrew or Arabic jumps to the name's other side.
 _AFTER_RIGHT_TO_LEFT = re.compile("(?<=[\u0590-\u08ff])(?=[:,] [^\u0590-\u08ff])")
 
 
-def in_order(text: str) -> str:
+def left_to_right(text: str) -> str:
     """Return printable text that keeps its left-to-right order around names in right-to-left scripts."""
     if text.isascii() and text.isprintable():
         return text
@@ -28,7 +26,7 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    return " ".join(in_order(text).split())
+    return " ".join(left_to_right(text).split())
 
 
 def markdown(text: str) -> str:
@@ -52,5 +50,5 @@ def fenced(code: str, language: str) -> Markup:
 
 def whole_amounts(text: str) -> Markup:
     """Escape text as HTML, and keep each sign with its amount. A line break there would make a loss read as a gain."""
-    escaped = str(escape(in_order(text)))
+    escaped = str(escape(left_to_right(text)))
     return Markup(re.sub(r"[+−][$€£¥₹₩][\d,.]+", r'<span style="white-space:nowrap">\g<0></span>', escaped))

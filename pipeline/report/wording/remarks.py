@@ -1,16 +1,21 @@
-"""The warnings and notes under a digest entry, for a reader who knows no statistics and has not seen the config."""
+"""The warnings and notes of the digest, for a reader who knows no statistics and has not seen the config."""
 
+import shlex
 from operator import itemgetter
 
-from pipeline.model.results import Check, ExperimentResult, Interaction
-from pipeline.report import effects, for_whom, methods, outlook, recounts, registration, schedule
+from pipeline.model.results import Check, ExperimentResult, Interaction, Night
+from pipeline.report import effects, for_whom, outlook
+from pipeline.report.announcements import recount
 from pipeline.report.effects import ShownEffect
+from pipeline.report.wording import methods, schedule
 from pipeline.text import numbers, verdicts
 
 _MOST_LINES = 3
 """The most lines of one kind in an entry. The experiment's page has the full results."""
 
+_MOST_FLAGS = 20
 _NEARLY_ALL = 0.97
+_DISCOVERED = "Not registered: this flag was found in the data, and is judged by the default metrics."
 _DEFINITION_CHANGED = "Its definition changed, so tonight’s numbers are not comparable with earlier ones."
 _UNNAMED_TROUBLE = "A check on its data found something odd. The full report has the detail."
 
@@ -34,13 +39,13 @@ def notes(experiment: ExperimentResult) -> list[str]:
         trigger(experiment),
         *(_best_pair(experiment, each) for each in experiment.interactions[:_MOST_LINES]),
         _best_bet(experiment),
-        recounts.remark(experiment),
+        _recounted(experiment),
         *_decision(experiment),
         *(verdicts.tiny(effect.row) for effect in effects.leading(experiment)[:1]),
         *(_overruled(check) for check in experiment.health if check.accepted),
         _DEFINITION_CHANGED if experiment.definition_changed else None,
         schedule.reminder(experiment),
-        registration.discovered(experiment),
+        _DISCOVERED if experiment.is_discovered else None,
     ]
     return [line for line in lines if line]
 
@@ -71,7 +76,7 @@ def _moves(effect: ShownEffect) -> str:
 
 
 def _is_proven_harm(effect: ShownEffect) -> bool:
-    return methods.called(effect.row) and effect.row.favours == "worse"
+    return methods.reached_threshold(effect.row) and effect.row.favours == "worse"
 
 
 def harms(experiment: ExperimentResult) -> list[str]:
@@ -97,10 +102,8 @@ def _net_loss(experiment: ExperimentResult) -> str | None:
     """Describe a gain that later days more than take back. The amount is left out if the entry's worth gives it."""
     if (effect := outlook.net_loss(experiment)) is None:
         return None
-    said, month = (
-        "Over a month it is a net loss, since later days take back more than the early gain",
-        outlook.a_month(effect),
-    )
+    said = "Over a month it is a net loss, since later days take back more than the early gain"
+    month = outlook.a_month(effect)
     claimed = outlook.claim(experiment)
     return f"{said}." if claimed and claimed.metric == effect.metric else f"{said}: {month.text}"
 
@@ -135,7 +138,7 @@ def trigger(experiment: ExperimentResult) -> str | None:
     said = f"{numbers.rough_share(experiment.triggered_share)} of {experiment.unit_name} reached the change"
     leading = effects.leading(experiment)
     spread = [each for each in effects.overall(experiment) if each.row.overall_lift is not None]
-    quoted = outlook.speaking_for(leading[0], spread) if leading else None
+    quoted = outlook.effect_to_quote(leading[0], spread) if leading else None
     if quoted is None:
         return f"{said}, and only they are counted."
     overall = numbers.lift(quoted.row.overall_lift)
@@ -188,3 +191,43 @@ def _decision(experiment: ExperimentResult) -> list[str | None]:
     if experiment.winner:
         return [f"The result favoured {verdicts.variant(experiment, experiment.winner)}.", decision.note]
     return ["The result did not show that it is better.", decision.note]
+
+
+def _recounted(experiment: ExperimentResult) -> str | None:
+    if not (before := recount(experiment)):
+        return None
+    said = f"It was recounted on {numbers.day(before.on)}, after late or changed rows."
+    if before.winner and before.winner != experiment.winner:
+        return f"{said} {verdicts.variant(experiment, before.winner)} no longer wins."
+    if before.verdict != experiment.verdict:
+        return f"{said} The result is no longer what was reported when it closed."
+    was = (
+        f"{numbers.value(float(f'{worth:.3g}'), metric, change=True)} a month in {metric.title}"
+        for metric in experiment.metrics
+        if (worth := before.per_month.get(metric.name)) is not None
+    )
+    return f"{said} Its worth has changed, from {numbers.listing(was)}."
+
+
+def unregistered(night: Night) -> list[str]:
+    """Return sentences for the foot of the digest, about the live flags that are not analysed."""
+    lines = []
+    for needs_split, sentence in (
+        (False, "Live, but not registered and so not analysed: {}."),
+        (True, "Not split evenly, so perhaps a rollout: {}. To get a call, register a flag with its split."),
+    ):
+        names = [flag.name for flag in night.unregistered if flag.needs_split == needs_split]
+        if len(names) > _MOST_FLAGS:
+            names[_MOST_FLAGS:] = [f"{numbers.count(len(names) - _MOST_FLAGS)} more"]
+        lines += [sentence.format(numbers.listing(names))] if names else []
+    return lines
+
+
+def how_to_decide(experiment: ExperimentResult) -> str | None:
+    """Return a note with the command that closes a finished experiment as its verdict advises."""
+    if not experiment.finished or experiment.decision or verdicts.state(experiment) in ("error", "invalid"):
+        return None
+    names = [experiment.name, experiment.winner or experiment.control or ""]
+    options_end = ["--"] if any(name.startswith("-") for name in names) else []
+    command = shlex.join(["abreport", "decide", *options_end, *names])
+    return f"To record the decision, name the variant that is kept: {command}"

@@ -9,9 +9,10 @@ from itertools import groupby
 
 from pipeline.model.names import ADDRESSES
 from pipeline.model.results import ExperimentResult, Night
-from pipeline.report import outlook, review
+from pipeline.report import outlook
+from pipeline.report.archive import review
+from pipeline.report.archive.totals import METHOD, Shipped, shipped
 from pipeline.report.digest import Entry, entry, reported
-from pipeline.report.shipped import METHOD, Shipped, shipped
 from pipeline.text import numbers, verdicts
 
 _DID_HARM = "It harmed a metric that must not get worse."
@@ -37,7 +38,7 @@ class Listing:
     page_href: str | None
     """The experiment's latest HTML page, to which the permanent `address` redirects."""
     address: str | None
-    standing: review.Standing
+    standing: review.ReviewItem
     steps: list[PageLink]
     """A link to each night on which the action or the definition changed."""
     failures: list[PageLink]
@@ -61,11 +62,8 @@ class Listing:
     def worth(self) -> str | None:
         """The monthly worth that the experiment adds to the totals, if it is shipped or is waiting to be."""
         experiment = self.entry.experiment
-        worth = (
-            outlook.worth(experiment)
-            if {"shipped", "waiting"} & {*self.standing.statuses} and outlook.claim(experiment)
-            else None
-        )
+        is_totalled = {"shipped", "waiting"} & {*self.standing.statuses} and outlook.claim(experiment)
+        worth = outlook.worth(experiment) if is_totalled else None
         return f"{worth.label}: {worth.figure}" if worth else None
 
     @property
@@ -120,15 +118,15 @@ def archive(
     ordered = sorted(nights, key=lambda night: night.as_of)
     groups: dict[str, list[Listing]] = {"Current": [], "Past": []}
     teams: dict[str, str] = {}
-    for story in sorted(_stories(ordered), key=lambda story: story[-1][0], reverse=True):
-        night, last = story[-1]
+    for history in sorted(_histories(ordered), key=lambda history: history[-1][0], reverse=True):
+        night, last = history[-1]
         view, is_open = entry(last), not verdicts.closure(last)
         # A night that was run with `--only` lacks the other experiments, although they are still current.
         is_current = is_open and (night == ordered[-1].as_of or last.name in (configured or ()))
         if is_open and not is_current:
             view = _no_longer_reported(view, night)
         page = partial(href, page=view.page)
-        page_href = next((page(day) for day, _ in reversed(story) if formats.get(day) == "html"), None)
+        page_href = next((page(day) for day, _ in reversed(history) if formats.get(day) == "html"), None)
         # Spellings of an owner that differ in case or spaces are one team, as they are in [owners].
         owner = (last.owner or "").strip() or review.NO_OWNER
         quarter = review.quarter_of(last.decision.on if last.decision and not is_open else night)
@@ -137,12 +135,12 @@ def archive(
             href=page(night),
             page_href=page_href,
             address=page_href and f"{ADDRESSES}/{view.page}.html",
-            standing=review.Standing(last, quarter, teams.setdefault(owner.casefold(), owner), is_current),
+            standing=review.ReviewItem(last, quarter, teams.setdefault(owner.casefold(), owner), is_current),
             steps=[
-                PageLink(text, page(day), numbers.day(day, short=True)) for day, text in _steps(story, actions or {})
+                PageLink(text, page(day), numbers.day(day, short=True)) for day, text in _steps(history, actions or {})
             ],
-            failures=[PageLink(text, page(days[0]), _span(days)) for days, text in _failures(story)],
-            failed_nights=sum(result.verdict == "error" for _, result in story),
+            failures=[PageLink(text, page(days[0]), _span(days)) for days, text in _failures(history)],
+            failed_nights=sum(result.verdict == "error" for _, result in history),
             has_left=is_open and not is_current,
         )
         groups["Current" if is_current else "Past"].append(listing)
@@ -167,17 +165,17 @@ def _no_longer_reported(view: Entry, night: date) -> Entry:
     return replace(view, headline="No longer reported", tone="closed", sign="•", progress=progress, elapsed=None)
 
 
-def _stories(nights: list[Night]) -> list[list[_Report]]:
-    stories: dict[str, list[_Report]] = defaultdict(list)
+def _histories(nights: list[Night]) -> list[list[_Report]]:
+    histories: dict[str, list[_Report]] = defaultdict(list)
     for night in nights:
         for experiment in reported(night):
-            stories[experiment.name].append((night.as_of, experiment))
-    return list(stories.values())
+            histories[experiment.name].append((night.as_of, experiment))
+    return list(histories.values())
 
 
-def _steps(story: list[_Report], actions: Actions) -> Iterator[tuple[date, str]]:
+def _steps(history: list[_Report], actions: Actions) -> Iterator[tuple[date, str]]:
     before = None
-    for day, result in story:
+    for day, result in history:
         if result.definition_changed and result.verdict != "error":
             yield day, "Definition changed"
         if result.verdict != "error" and (now := _step(result, actions.get((day, result.name), ""))) != before:
@@ -197,8 +195,8 @@ def _step(result: ExperimentResult, action: str) -> str:
     return f"Keep {verdicts.variant(result, result.control)}" if state == "keep_control" else verdicts.STATES[state]
 
 
-def _failures(story: list[_Report]) -> Iterator[tuple[list[date], str]]:
-    for state, run in groupby(story, lambda report: verdicts.state(report[1])):
+def _failures(history: list[_Report]) -> Iterator[tuple[list[date], str]]:
+    for state, run in groupby(history, lambda report: verdicts.state(report[1])):
         if state == "error":
             yield [day for day, _ in run], verdicts.STATES[state]
 

@@ -24,7 +24,7 @@ LONGEST_WAIT = 120
 
 
 @dataclass(frozen=True)
-class Setback:
+class SendFailure:
     text: str
     temporary: bool = False
     wait: float = 0
@@ -35,19 +35,19 @@ class Undeliverable(Exception):
     """Nothing was sent, for a reason that is already worded for the user."""
 
     def __init__(self, text: str, *, temporary: bool = False, wait: float = 0) -> None:
-        self.setback = Setback(text, temporary, wait)
+        self.failure = SendFailure(text, temporary, wait)
 
 
 class Unconfirmed(Exception):
     """The message was transmitted, but the server never replied, so it may or may not arrive."""
 
 
-def unconfirmed(server: str) -> Setback:
+def unconfirmed(server: str) -> SendFailure:
     # An unconfirmed message is not retried now, since a server that is merely slow would deliver every copy.
-    return Setback(f"{server} did not confirm the message, so it may or may not arrive. A rerun sends it again.")
+    return SendFailure(f"{server} did not confirm the message, so it may or may not arrive. A rerun sends it again.")
 
 
-def within(seconds: float, work: Callable[[], Result]) -> Result:
+def with_deadline(seconds: float, work: Callable[[], Result]) -> Result:
     """Run `work`, or raise TimeoutError at the deadline. A socket's own timeout restarts with every byte."""
     outcome: Future[Result] = Future()
 
@@ -62,31 +62,31 @@ def within(seconds: float, work: Callable[[], Result]) -> Result:
     return outcome.result(seconds + _HEAD_START)
 
 
-def keep_trying(
-    attempt: Callable[[list[str]], dict[str, Setback]], readers: Sequence[str], waits: Sequence[float]
+def with_retries(
+    attempt: Callable[[list[str]], dict[str, SendFailure]], readers: Sequence[str], waits: Sequence[float]
 ) -> dict[str, str]:
     """Retry temporary failures after each of the `waits`. Return the reason for each reader who got nothing."""
-    setbacks = attempt(list(readers))
+    failures = attempt(list(readers))
     for wait in waits:
-        waiting = [reader for reader, setback in setbacks.items() if setback.temporary]
+        waiting = [reader for reader, failure in failures.items() if failure.temporary]
         if not waiting:
             break
-        asked = max(setbacks[reader].wait for reader in waiting)
+        asked = max(failures[reader].wait for reader in waiting)
         if asked > LONGEST_WAIT:
-            return _in_words(setbacks, f"It asks for a wait of {asked:,.0f} seconds, so run `abreport send` later.")
+            return _in_words(failures, f"It asks for a wait of {asked:,.0f} seconds, so run `abreport send` later.")
         sleep(max(wait, asked))
-        setbacks = {reader: setback for reader, setback in setbacks.items() if reader not in waiting} | attempt(waiting)
-    return _in_words(setbacks, f"Tried {len(waits) + 1} times.")
+        failures = {reader: failure for reader, failure in failures.items() if reader not in waiting} | attempt(waiting)
+    return _in_words(failures, f"Tried {len(waits) + 1} times.")
 
 
-def _in_words(setbacks: dict[str, Setback], given_up: str) -> dict[str, str]:
+def _in_words(failures: dict[str, SendFailure], given_up: str) -> dict[str, str]:
     return {
-        reader: f"{setback.text} {given_up}" if setback.temporary else setback.text
-        for reader, setback in setbacks.items()
+        reader: f"{failure.text} {given_up}" if failure.temporary else failure.text
+        for reader, failure in failures.items()
     }
 
 
-def worth_repeating(http_status: int) -> bool:
+def is_retryable(http_status: int) -> bool:
     return http_status in (408, 429) or http_status >= 500
 
 
@@ -95,7 +95,7 @@ def retry_after(header: str | None) -> float:
     return float(header) if header and header.strip().isdecimal() else 0
 
 
-def hide(text: str, secrets: Iterable[str]) -> str:
+def redact(text: str, secrets: Iterable[str]) -> str:
     """Redact the secrets from a server's reply, since some servers echo what they were sent."""
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         text = text.replace(secret, "***")

@@ -1,0 +1,1 @@
+"""The sentences of pages and digests, a module for each subject."""
