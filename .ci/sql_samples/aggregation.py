@@ -5,10 +5,10 @@ from datetime import date, datetime
 from types import SimpleNamespace
 
 from pipeline.aggregation.plan import make_plan
-from pipeline.aggregation.questions.question import Question
+from pipeline.aggregation.questions.breakdowns import PrimaryBreakdown
 from pipeline.aggregation.readers import open_readers
 from pipeline.aggregation.variants import choose_arms, name_variants
-from pipeline.aggregation.volumes.readings import EntrySpan, plan_readings, plan_scans
+from pipeline.aggregation.volumes.filter_uses import EntrySpan, plan_filter_uses, plan_scans
 from pipeline.config import Config
 from pipeline.model.table import Id, Needs, Table, Time
 
@@ -75,12 +75,12 @@ plan = make_plan(_config, ["test"], _as_of, _readers).knowing(
     days={"test": [date(2026, 3, 8)]},
 )
 
-_readings = plan_readings(plan)
+_readings = plan_filter_uses(plan)
 _query = plan.experiments[0]
 _values = [_query.metrics["revenue"].values["value"]]
 
 SAMPLES = {
-    "questions": [Question(_query, [_query], {7: 2}, _as_of, _values, _values)],
+    "questions": [PrimaryBreakdown(_query, [_query], {7: 2}, _as_of, _values, _values)],
     "link": plan.links[0],
     "stored": plan.metrics.sources[0],
     "width": 100,

@@ -1,4 +1,4 @@
-"""From sources to aggregates: plans what the files in sql/ must do for a set of experiments, and runs them."""
+"""The aggregation layer: plans the steps in sql/ for a set of experiments, runs them, and returns `Aggregates`."""
 
 from pipeline.aggregation.aggregator import Aggregator
 

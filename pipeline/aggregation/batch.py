@@ -1,19 +1,19 @@
-"""One pass over the data for a set of experiments."""
+"""One pass: runs the SQL steps for a plan's experiments, and assembles each experiment's `Aggregates`."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from pipeline.aggregation import freshness, questions, steps
 from pipeline.aggregation.census import Census, CensusRow, take_census, units_by_code
-from pipeline.aggregation.collect import Returned, collect
 from pipeline.aggregation.companions import exposed_name
-from pipeline.aggregation.duplicates import key_conflicts
+from pipeline.aggregation.data_validation import refuse_impossible_rows
 from pipeline.aggregation.faults import for_each_experiment
+from pipeline.aggregation.key_conflicts import key_conflicts
+from pipeline.aggregation.metric_aggregates import ReturnedRows, collect
 from pipeline.aggregation.plan import ExperimentQuery, Plan
 from pipeline.aggregation.ranges import key_ranges
-from pipeline.aggregation.refusals import refuse_impossible_rows
+from pipeline.aggregation.steps import Rows, rows_by_first_column
 from pipeline.aggregation.variants import MOST_SPELLINGS, choose_arms, name_variants
 from pipeline.aggregation.volumes import count_volumes
 from pipeline.config.uses import measured_sources
@@ -24,23 +24,23 @@ from pipeline.sql_rendering import literal, render
 
 @dataclass(frozen=True)
 class Enrollment:
-    """Who entered each experiment of a plan, whose profile is now complete."""
+    """A plan with its profile filled in, and each experiment's census by name."""
 
     plan: Plan
     censuses: Mapping[str, Census]
 
 
 def aggregate(plan: Plan, engine: Engine, progress: Callable[[str], None], finer: int = 1) -> dict[str, Aggregates]:
-    """`finer` multiplies the ranges that the number of exposures calls for."""
+    """Run a whole pass. `finer` multiplies the number of key ranges, for a retry after running out of memory."""
     progress("Finding who entered")
     enrollment = enroll(plan, engine, finer)
     progress("Adding up events")
     plan = scan_events(enrollment.plan, engine)
     metrics = _measure(plan, enrollment.censuses, engine)
     span_of = freshness.spans(plan, engine)
-    unmatched = _unmatched(enrollment, engine, metrics)
+    unmatched = _unmatched_sources(enrollment, engine, metrics)
     volumes = count_volumes(plan, engine, enrollment.censuses)
-    answers = questions.ask(plan, engine, enrollment.censuses)
+    answers = questions.break_down_primaries(plan, engine, enrollment.censuses)
     conflicts = key_conflicts(plan, engine)
     by_name = {}
     for query in plan.experiments:
@@ -56,15 +56,15 @@ def aggregate(plan: Plan, engine: Engine, progress: Callable[[str], None], finer
             **vars(volumes[query.name]),
             key_conflicts=conflicts[query.name],
             exposed=by_name[exposed_name(query.name)] if query.trigger else None,
-            **vars(answers.get(query.name, questions.Answers())),
-            **_script(plan, query, engine),
+            **vars(answers.get(query.name, questions.BreakdownMoments())),
+            **_printed_script(plan, query, engine),
         )
         for query in plan.reported
     }
 
 
 def aggregate_metrics(plan: Plan, engine: Engine) -> dict[str, Aggregates]:
-    """Who entered and their metrics, without all that only the checks and a night's page need."""
+    """Run a pass for the units and their metrics only, without what the health checks and the page need."""
     enrollment = enroll(plan, engine)
     metrics = _measure(scan_events(enrollment.plan, engine), enrollment.censuses, engine)
     sources = {name: SourceSpan(dated=reader.dated) for name, reader in plan.readers.items()}
@@ -72,11 +72,11 @@ def aggregate_metrics(plan: Plan, engine: Engine) -> dict[str, Aggregates]:
 
 
 def enroll(plan: Plan, engine: Engine, finer: int = 1) -> Enrollment:
-    """Name the variants and find each unit's entry."""
+    """Run the steps that find the variants, each unit's entry and the units that are included."""
     plan, exposures = _name_variants(plan, engine)
     plan = plan.knowing(key_ranges=key_ranges(plan, engine, exposures, finer))
     make(engine, steps.entries(plan))
-    rows = rows_by_experiment(engine, render("assignment/census"))
+    rows = rows_by_first_column(engine, render("assignment/census"))
     without_id = dict(engine.rows(render("checks/without_id", plan=plan)))
     groups = {query.name: [CensusRow(*row) for row in rows[query.number]] for query in plan.experiments}
     variants = plan.profile.variants
@@ -101,7 +101,7 @@ def enroll(plan: Plan, engine: Engine, finer: int = 1) -> Enrollment:
 
 
 def scan_events(plan: Plan, engine: Engine) -> Plan:
-    """Make the scans of the events, and note which are the smaller side of their join to the units."""
+    """Run the scans of the events, and return the plan with a note of those that have no more rows than units."""
     make(engine, steps.source_events(plan))
     if not plan.has_keys or plan.needs_no_join:
         return plan
@@ -114,16 +114,8 @@ def scan_events(plan: Plan, engine: Engine) -> Plan:
     return plan.knowing(sparse_scans=frozenset(sparse))
 
 
-def rows_by_experiment(engine: Engine, select: str) -> dict[int, list[tuple[Any, ...]]]:
-    """The rows of a query whose first column is the experiment's number, without that column."""
-    rows = defaultdict(list)
-    for row in engine.rows(select):
-        rows[row[0]].append(row[1:])
-    return rows
-
-
 def _name_variants(plan: Plan, engine: Engine) -> tuple[Plan, int]:
-    """The plan with its variants' codes, and the number of exposures."""
+    """Validate the rows, and return the plan with its variants' codes, and the number of exposures."""
     earliest = {}
     for reader in plan.exposures:
         starts = (query.starts_at or plan.as_of_end for query in plan.experiments if query.reader is reader)
@@ -131,13 +123,11 @@ def _name_variants(plan: Plan, engine: Engine) -> tuple[Plan, int]:
     plan = plan.knowing(earliest=earliest)
     make(engine, steps.exposures(plan))
     refuse_impossible_rows(plan, engine)
-    spellings = rows_by_experiment(engine, render("assignment/variant_spellings", most=MOST_SPELLINGS))
+    spellings = rows_by_first_column(engine, render("assignment/variant_spellings", most=MOST_SPELLINGS))
     variants = for_each_experiment(
         plan,
         lambda query: name_variants(
-            query.experiment,
-            query.reader.table.origin,
-            [(spelling, rows) for spelling, rows, _ in spellings[query.number]],
+            query.experiment, query.reader.table.origin, [row[:2] for row in spellings[query.number]]
         ),
     )
     every = [row for rows in spellings.values() for row in rows]
@@ -148,8 +138,8 @@ def _name_variants(plan: Plan, engine: Engine) -> tuple[Plan, int]:
 def _measure(plan: Plan, censuses: Mapping[str, Census], engine: Engine) -> dict[str, dict[str, MetricAggregates]]:
     make(engine, steps.moments(plan))
 
-    def read(step: str, columns: str = "*") -> dict[int, list[tuple[Any, ...]]]:
-        return rows_by_experiment(engine, f"select {columns} from step.{step}")
+    def read(step: str, columns: str = "*") -> Mapping[int, Rows]:
+        return rows_by_first_column(engine, f"select {columns} from step.{step}")
 
     moments = read("moments")
     caps = {cap.name: read(f"percentiles_{cap.name}", "experiment, estimate") for cap in plan.metrics.caps}
@@ -158,7 +148,7 @@ def _measure(plan: Plan, censuses: Mapping[str, Census], engine: Engine) -> dict
     metrics = {}
     for query in plan.experiments:
         own = ({name: rows[query.number] for name, rows in part.items()} for part in (caps, bounds, ranks))
-        metrics[query.name] = collect(plan, query, censuses[query.name], Returned(moments[query.number], *own))
+        metrics[query.name] = collect(plan, query, censuses[query.name], ReturnedRows(moments[query.number], *own))
     return metrics
 
 
@@ -187,10 +177,10 @@ def _aggregates(
     )
 
 
-def _unmatched(
+def _unmatched_sources(
     enrollment: Enrollment, engine: Engine, metrics: Mapping[str, Mapping[str, MetricAggregates]]
 ) -> set[tuple[int, str]]:
-    """Each (experiment, source) where none of the source's ids is a unit. A source that gave an event has some."""
+    """Return each (experiment number, source) for which none of the source's ids is a unit of the experiment."""
     plan = enrollment.plan
 
     def gave_an_event(query: ExperimentQuery, source: str) -> bool:
@@ -210,20 +200,20 @@ def _unmatched(
         ]
         if quiet:
             engine.make(steps.unit_windows(plan, source))
-            matched = rows_by_experiment(engine, render("checks/matches", plan=plan, quiet=quiet, source=source))
+            matched = rows_by_first_column(engine, render("checks/matches", plan=plan, quiet=quiet, source=source))
             unmatched |= {(number, reader.name) for number in quiet if number not in matched}
     return unmatched
 
 
-def _script(plan: Plan, query: ExperimentQuery, engine: Engine) -> dict[str, Any]:
-    """The pass's steps as they run for one experiment alone, with ids in place of keys."""
+def _printed_script(plan: Plan, query: ExperimentQuery, engine: Engine) -> dict[str, Any]:
+    """Return the `sql` and `setup` of `Aggregates`: the steps for one experiment alone, with ids in place of keys."""
     plan = plan.as_printed(query.name)
     (query,) = plan.experiments
     made = [*steps.through_moments(plan), steps.unit_metrics(plan, query)]
     means = render("metrics/means", plan=plan, query=query)
     sql = engine.script(made, [means])
     for reader in plan.readers.values():
-        # Messages within the SQL name a source by its path, which a page must not show.
+        # Error messages inside the SQL name a source by its path, which a page must not show.
         sql = sql.replace("'" + literal(reader.table.origin)[1:-1] + ":", f"'{reader.slug}:")
     setup = dict.fromkeys(statement for reader in plan.readers.values() for statement in reader.table.setup)
     return {"sql": sql, "setup": joined(list(setup))}

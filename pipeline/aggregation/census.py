@@ -1,4 +1,4 @@
-"""Who entered an experiment, and who is left out."""
+"""Counts an experiment's included units by variant and day of entry, and its excluded units by reason."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -27,6 +27,8 @@ class CensusRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Census:
+    """An experiment's counts of units. `Aggregates` describes the fields, which have the same names there."""
+
     days: list[date]
     phase_of_day: Counts
     entered: Counts
@@ -65,7 +67,7 @@ def take_census(
     for group in kept:
         entered[arm_of[group.variant], bisect_right(days, group.day) - 1] += group.units
     others = {code: sum(1 << other for other in arms.codes if other != code) for code in arms.codes}
-    # People of an arm that was stopped come back to another, as planned.
+    # Units of a stopped arm are meant to move to another, so they do not count as having switched.
     stopped = query.experiment.stopped(query.last_day)
     running = [group for group in kept if variants.name(group.variant) not in stopped]
     return Census(

@@ -1,7 +1,7 @@
-"""Time zones, worked out here so that they reach SQL as a few offsets.
+"""Time zone arithmetic. A zone reaches the SQL as a few fixed offsets, which are worked out here.
 
-That is many times faster than a database's own conversion, and the same on every engine. An instant is a datetime in
-UTC without a zone, as the SQL has it.
+That is many times faster than a database's own conversion, and the same on every engine. An "instant" is a naive
+datetime in UTC, as in the SQL.
 """
 
 from bisect import bisect_left
@@ -14,11 +14,11 @@ DAY = timedelta(days=1)
 MICROSECOND = timedelta(microseconds=1)
 EPOCH = datetime(1970, 1, 1)
 EARLIEST = datetime.min + 2 * DAY
-"""Leaves room for any zone's offset."""
+"""The earliest instant that can be converted to any zone without an overflow."""
 
 
 def midnight(day: date, zone: str = "UTC") -> datetime:
-    """The instant at which a day begins."""
+    """Return the instant at which a day begins in a zone."""
     return datetime.combine(day, time(), ZoneInfo(zone)).astimezone(UTC).replace(tzinfo=None)
 
 
@@ -27,13 +27,13 @@ def in_zone(instant: datetime, zone: str = "UTC") -> datetime:
 
 
 def moved(instant: datetime, by: timedelta) -> datetime:
-    """An instant plus a length of time, but no earlier than Python's calendar can go."""
+    """Add a length of time to an instant, stopping at `EARLIEST`."""
     return instant + max(by, EARLIEST - instant)
 
 
 @dataclass(frozen=True)
 class Shift:
-    """What to add to a time: the offset of the latest clock change that it has reached, else `earliest`."""
+    """The offset to add to a time: that of the latest clock change at or before the time, or else `earliest`."""
 
     changes: tuple[tuple[datetime, timedelta], ...] = ()
     """(from when, offset), latest first"""
@@ -41,13 +41,13 @@ class Shift:
 
 
 def to_wall(zone: str, since: datetime, until: datetime) -> Shift:
-    """From instants to the zone's wall clock, over a span."""
+    """Return the shift from UTC to a zone's local time, valid between two instants."""
     earliest, changes = _clock_changes(zone, since, until)
     return Shift(tuple((at, after) for at, _, after in reversed(changes)), earliest)
 
 
 def from_wall(zone: str, since: datetime, until: datetime) -> Shift:
-    """From the zone's wall clock to instants. An hour that comes twice is taken as the first."""
+    """Return the shift from a zone's local time to UTC. A local hour that occurs twice is taken as the first."""
     earliest, changes = _clock_changes(zone, since, until)
     return Shift(tuple((at + max(before, after), -after) for at, before, after in reversed(changes)), -earliest)
 
@@ -56,7 +56,7 @@ def from_wall(zone: str, since: datetime, until: datetime) -> Shift:
 def _clock_changes(
     zone: str, since: datetime, until: datetime
 ) -> tuple[timedelta, list[tuple[datetime, timedelta, timedelta]]]:
-    """The offset at the start of a span, and each (instant, offset before, offset after) within it."""
+    """Return a zone's offset at `since`, and (instant, offset before, offset after) for each change up to `until`."""
 
     def instant(second: int) -> datetime:
         return EPOCH + timedelta(seconds=second)

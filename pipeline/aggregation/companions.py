@@ -1,4 +1,4 @@
-"""Further populations that a pass works out beside the experiments themselves, each as an experiment of its own."""
+"""Companions: helper populations that a pass aggregates as if they were experiments, but that get no result."""
 
 from collections.abc import Collection, Sequence
 from datetime import date
@@ -30,7 +30,7 @@ def exposed_name(name: str) -> str:
 
 
 def with_companions(config: Config, names: Sequence[str], neighbours: Collection[str] = ()) -> tuple[Config, list[str]]:
-    """The config with the companions in it, and the names of all to work out, the experiments' own first."""
+    """Return the config with the companions added, and the names to aggregate, with the companions last."""
     added: dict[str, Experiment] = {}
     for name in names:
         if (experiment := config.experiments[name]).trigger:
@@ -42,14 +42,14 @@ def with_companions(config: Config, names: Sequence[str], neighbours: Collection
 
 
 def interacting(config: Config, names: Sequence[str], others: Collection[str]) -> dict[str, list[str]]:
-    """For each experiment, those of the others that have the same kind of id, and ran at the same time."""
-    runs = {name: _Run.of(config, name) for name in (*names, *others)}
+    """Return, for each experiment, those of `others` that have the same id column and overlap it in time."""
+    runs = {name: _ActiveSpan.of(config, name) for name in (*names, *others)}
     return {name: [other for other in others if other != name and runs[name].meets(runs[other])] for name in names}
 
 
-class _Run(NamedTuple):
+class _ActiveSpan(NamedTuple):
     id: str
-    """Empty where its units cannot be told apart."""
+    """The id column's name, folded. It is empty for a source without ids."""
     first: date
     last: date
 
@@ -69,6 +69,6 @@ def _as(kind: type[Experiment], experiment: Experiment, **changes: Any) -> Exper
 
 
 def _last_day(experiment: Experiment, day: date | None) -> date | None:
-    """That day, unless a decision closed the experiment before it."""
+    """Return `day`, or the last day before the experiment's recorded decision if that is earlier."""
     closed = experiment.decision.last_day if experiment.decision else None
     return min(filter(None, (day, closed)), default=None)

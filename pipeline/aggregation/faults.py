@@ -1,13 +1,13 @@
-"""Find out whose fault a fault is, so that it costs only the experiment, secondary metric or segment that has it."""
+"""Traces a data error to the experiment, secondary metric or segment that causes it, so that the rest can still run."""
 
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from typing import TypeVar
 
 from pipeline.aggregation import clock, steps
+from pipeline.aggregation.data_validation import readers_checked, refuse_impossible_rows
 from pipeline.aggregation.plan import ExperimentQuery, Plan
 from pipeline.aggregation.readers import Reader
-from pipeline.aggregation.refusals import readers_checked, refuse_impossible_rows
 from pipeline.config import Config
 from pipeline.engines import Engine, make
 from pipeline.model.errors import DataError
@@ -15,7 +15,7 @@ from pipeline.sql_rendering import render
 
 Result = TypeVar("Result")
 Screening = DataError | dict[str, DataError]
-"""The fault that costs an experiment its result, or else those of its secondary metrics and segments."""
+"""The error that fails a whole experiment, or else the errors of its secondary metrics and segments, by name."""
 
 
 class ExperimentFaults(DataError):
@@ -28,7 +28,7 @@ class ExperimentFaults(DataError):
 
 
 def for_each_experiment(plan: Plan, work: Callable[[ExperimentQuery], Result]) -> dict[str, Result]:
-    """What some work gives for each experiment. If it fails for any, all of their faults are raised together."""
+    """Return the result of `work` by experiment name. If it fails for any, raise all the errors together."""
     results, faults = {}, {}
     for query in plan.experiments:
         try:
@@ -41,7 +41,7 @@ def for_each_experiment(plan: Plan, work: Callable[[ExperimentQuery], Result]) -
 
 
 def screen(config: Config, name: str, test: Callable[[Config], object]) -> Screening:
-    """Put an experiment to a test. Secondary metrics and segments decide nothing, so their faults cost only them."""
+    """Run `test` on an experiment. If it fails, find whether only secondary metrics or segments are to blame."""
 
     def fault(dropped: set[str]) -> DataError | None:
         try:
@@ -60,7 +60,7 @@ def screen(config: Config, name: str, test: Callable[[Config], object]) -> Scree
 
 
 class RowValidator:
-    """Finds the faults that binding cannot, since only a row shows them. Each expression is scanned once."""
+    """Finds the errors that only show when an expression is evaluated on real rows. Each expression is scanned once."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -83,7 +83,7 @@ class RowValidator:
 
 
 def _expressions(plan: Plan) -> Iterator[tuple[Reader, str, datetime | None, datetime]]:
-    """Each expression that the experiment evaluates, with the instants between which it does."""
+    """Yield (source, SQL, since, until) for each expression that the plan's one experiment evaluates."""
     query, tonight = plan.experiments[0], plan.as_of_end
     whole = [(query.reader, query.where), (query.reader, query.reader.table.units), *plan.labels.values()]
     whole += [(each.route.reader, each.label or each.condition) for each in plan.attributes.values()]

@@ -1,4 +1,4 @@
-"""The flags that a source of exposures holds, with their variants and days."""
+"""Lists the feature flags in a source of exposures, with each flag's exposures by variant and by day."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ class FlagExposures:
 
     @property
     def days(self) -> list[date]:
-        """Its days in order, without a tester's visit before the launch."""
+        """The flag's days in order, without stray ones such as a tester's visit before the launch."""
         days = sorted(self.by_day)
         return without_strays(days, [self.by_day[day] for day in days])
 
@@ -34,7 +34,7 @@ class FlagExposures:
 def flag_exposures(
     aggregator: Aggregator, like: Experiment, where: str | None, as_of: date
 ) -> dict[str, FlagExposures]:
-    """By the value of an experiment's `flag`, the rows of its source that meet `where`. Without a `flag`, under ""."""
+    """Count the exposures that meet `where` by value of the column `like.flag`. Without one, all go under ""."""
     needs = Needs(
         labels=frozenset(filter(None, (like.flag, like.variant))), conditions=frozenset(filter(None, [where]))
     )

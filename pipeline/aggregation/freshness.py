@@ -1,4 +1,4 @@
-"""How far each source's rows reach."""
+"""Finds the first and last days that each source has rows for, which the freshness check needs."""
 
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
@@ -13,12 +13,12 @@ from pipeline.model.aggregates import SourceSpan
 from pipeline.model.volumes import without_strays
 from pipeline.sql_rendering import render
 
-_NO_STRAYS = 1000
-"""With so many rows on the last day that is needed, the other days need not be counted."""
+_ENOUGH_ROWS = 1000
+"""So many rows on the last day that is needed cannot be strays, so the other days need not be counted."""
 
 
 def earliest(engine: Engine, reader: Reader, before: datetime) -> datetime:
-    """An instant, `before` at the latest, that none of a source's rows comes before. Without times, any would do."""
+    """Return a lower bound on a source's times that is no later than `before`. Without times, return the epoch."""
     if not reader.table.time:
         return clock.EPOCH
     [(microseconds,)] = engine.rows(render("checks/earliest", reader=reader, since=before))
@@ -30,7 +30,7 @@ def earliest(engine: Engine, reader: Reader, before: datetime) -> datetime:
 
 
 def spans(plan: Plan, engine: Engine) -> Callable[[Reader, date], SourceSpan]:
-    """Gives a source's span, as far as a last day that is needed."""
+    """Return a cached function that gives a source's `SourceSpan`, given the last day on which rows are needed."""
     return cache(partial(_span, plan, engine, cache(partial(_days_with_rows, plan, engine))))
 
 
@@ -39,9 +39,9 @@ def _span(
 ) -> SourceSpan:
     zone = plan.config.timezone
     [(has_rows, latest_rows, untimed)] = engine.rows(
-        render("checks/freshness", reader=reader, last_day_begins=clock.midnight(needed, zone), most=_NO_STRAYS)
+        render("checks/freshness", reader=reader, last_day_begins=clock.midnight(needed, zone), most=_ENOUGH_ROWS)
     )
-    if latest_rows == _NO_STRAYS or not reader.table.time:
+    if latest_rows == _ENOUGH_ROWS or not reader.table.time:
         return SourceSpan(bool(has_rows), needed if latest_rows else None, untimed=untimed, dated=reader.dated)
     days = days_with_rows(reader)
     if days and days[-1] >= needed:
@@ -55,5 +55,5 @@ def _days_with_rows(plan: Plan, engine: Engine, reader: Reader) -> list[date]:
     to_wall = clock.to_wall(plan.config.timezone, since, reader.as_of_end)
     select = render("volumes/source_days", reader=reader, conditions=(), since=since, to_wall=to_wall)
     rows = dict(sorted(engine.rows(select)))
-    # A row of counts may stand for no units, and still shows that the export ran.
+    # A row of counts with 0 units still shows that the export ran that day.
     return without_strays(list(rows), [max(count, 1) for count in rows.values()])

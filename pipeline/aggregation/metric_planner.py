@@ -1,4 +1,4 @@
-"""From metrics to their plan. What several have in common is added up once, and named after the first that asks."""
+"""Builds the `MetricPlan`. A total or value that several metrics need is computed once, and named after the first."""
 
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -13,9 +13,9 @@ from pipeline.aggregation.metrics import (
     NO_TIME,
     FactSource,
     MetricColumns,
+    MetricPart,
     MetricPlan,
     MetricRows,
-    Part,
     PercentileCap,
     QuantileSpec,
     UnitValue,
@@ -32,17 +32,17 @@ Shared = TypeVar("Shared", UnitValue, PercentileCap, QuantileSpec)
 
 
 def plan_metrics(
-    metrics: Mapping[tuple[int, str], Sequence[Part]],
+    metrics: Mapping[tuple[int, str], Sequence[MetricPart]],
     names: Names,
     *,
     needs_no_join: bool,
     splits: bool = False,
     purpose: str = "",
 ) -> tuple[MetricPlan, dict[tuple[int, str], MetricColumns]]:
-    """From the parts of each (experiment, metric): all that must be added up, and where each metric is in that.
+    """Return the plan for the parts of each (experiment number, metric name), and each metric's columns in it.
 
-    With `splits`, the rows of the deciding metrics get scans of their own. `purpose` tells the steps of a second plan
-    from those of the first, and only the first splits metrics into their parts.
+    With `splits`, deciding metrics get separate scans. `purpose` goes into the step names of a second plan in the same
+    pass, and such a plan does not decompose metrics into factors.
     """
     subjects = Names()
     sources: dict[Hashable, _SourcePlanner] = {}
@@ -59,28 +59,27 @@ def plan_metrics(
         if parts[0].role == "primary"
     }
     for (experiment, _), metric in columns.items():
-        for pair in product(
-            metric.outcomes.values(), primaries[experiment].outcomes.values() if experiment in primaries else ()
-        ):
-            planner.covary(pair)
+        if primary := primaries.get(experiment):
+            for pair in product(metric.outcomes.values(), primary.outcomes.values()):
+                planner.covary(pair)
     return planner.plan(), columns
 
 
-def _scans(parts: Sequence[Part], splits: bool) -> list[list[Part]]:
-    """The parts that share each scan. The scans that decide come first.
+def _scans(parts: Sequence[MetricPart], splits: bool) -> list[list[MetricPart]]:
+    """Group the parts by the scan that they share, with the deciding metrics' scans first.
 
-    Metrics that decide ask much more of each row, such as a unit's past. It is cheaper to scan a source twice
-    than to ask that of the rows that only secondary metrics read.
+    Deciding metrics need much more work for each row, such as the pre-period windows. Scanning a source twice is
+    cheaper than doing that work for the rows that only secondary metrics read.
     """
     deciding = {part.filter for part in parts if part.role != "secondary"}
-    scans: dict[tuple[Route, bool], list[Part]] = {}
+    scans: dict[tuple[Route, bool], list[MetricPart]] = {}
     for part in sorted(parts, key=lambda part: splits and part.filter not in deciding):
         scans.setdefault((part.route, splits and part.filter in deciding), []).append(part)
     return list(scans.values())
 
 
 class _SourcePlanner:
-    def __init__(self, name: str, parts: Sequence[Part], names: Names, needs_no_join: bool) -> None:
+    def __init__(self, name: str, parts: Sequence[MetricPart], names: Names, needs_no_join: bool) -> None:
         self._route, self._names = parts[0].route, names
         self.name, self.rows_are_units = name, needs_no_join
         self._experiments = tuple(dict.fromkeys(part.experiment for part in parts))
@@ -97,7 +96,7 @@ class _SourcePlanner:
         self._windows: dict[Window, str] = {}
         self._totals: dict[str, str] = {}
 
-    def rows(self, part: Part, window: Window) -> MetricRows:
+    def rows(self, part: MetricPart, window: Window) -> MetricRows:
         metric = part.metric
         in_window = self._in_window(window)
         steps = tuple(
@@ -109,19 +108,19 @@ class _SourcePlanner:
             value = self._names.once(self._values, sql, _subject(part.conditions()) or self.name, metric.value)
         return MetricRows(steps, value, "happened_at" if self._has_times else "0", are_disjoint(metric.steps))
 
-    def total(self, part: Part, window: Window, column: Column, name: str) -> str:
+    def total(self, part: MetricPart, window: Window, column: Column, name: str) -> str:
         macro = f"{column}_of_row" if self.rows_are_units else column
         sql = fragment(f"kinds/{part.metric.kind}", macro, self.rows(part, window))
         return self._names.once(self._totals, sql, name, "total")
 
-    def row_count(self, part: Part, window: Window, name: str) -> str:
-        """Of a funnel, the rows of its last step."""
+    def row_count(self, part: MetricPart, window: Window, name: str) -> str:
+        """Add a total that counts a part's rows (for a funnel, those of its last step), and return its name."""
         rows = self.rows(part, window)
         sql = fragment("kinds/count", "value", replace(rows, steps=rows.steps[-1:]))
         return self._names.once(self._totals, sql, name, "total")
 
-    def first_steps(self, part: Part, count: int, name: str) -> str:
-        """Whether a unit took so many steps of a funnel."""
+    def first_steps(self, part: MetricPart, count: int, name: str) -> str:
+        """Add a total that is 1 if a unit took the first `count` steps of a funnel, and return its name."""
         rows = self.rows(part, part.window)
         shorter = replace(rows, steps=rows.steps[:count])
         sql = fragment("kinds/proportion" if count == 1 else f"kinds/{part.metric.kind}", "value", shorter)
@@ -142,14 +141,14 @@ class _SourcePlanner:
             decides=self._decides,
         )
 
-    def _filter(self, part: Part, step: str) -> str | None:
+    def _filter(self, part: MetricPart, step: str) -> str | None:
         if not (texts := part.conditions(step)):
             self._reads_every_row = True
             return None
         return self._names.once(self._filters, part.condition(step), "is", _subject(texts))
 
     def _in_window(self, window: Window) -> str | None:
-        """None where the join to the units has already held every row to this window."""
+        """Return the name of a window's flag, or None if the join to the units already limits rows to that window."""
         if not self._has_times or (window.since, (window.until,)) == (self._since, self._untils):
             return None
         if window.until is None:
@@ -164,7 +163,7 @@ class _SourcePlanner:
 
 
 def _subject(conditions: list[str]) -> str:
-    """What conditions are about: "purchase" for event = 'purchase', and else their own words."""
+    """Return words to name a column after: "purchase" for event = 'purchase', and otherwise the conditions' text."""
     return " ".join(re.sub(r"^\s*(is_|\w+\s*=\s*(?='[^']*'\s*$))", "", text) for text in conditions)
 
 
@@ -177,13 +176,13 @@ class _MetricPlanner:
         self._largest: dict[tuple[UnitValue, UnitValue], str] = {}
         self._covariances: dict[tuple[UnitValue, UnitValue], str] = {}
 
-    def add(self, parts: Sequence[Part]) -> MetricColumns:
+    def add(self, parts: Sequence[MetricPart]) -> MetricColumns:
         first, last_entry = parts[0], min(part.last_entry for part in parts)
         if first.metric.q is not None:
             source = self._sources[first.filter]
             quantile = QuantileSpec("", source.name, source.rows(first, first.window), first.metric.q, last_entry)
             return MetricColumns({}, self._shared(self._quantiles, quantile, first.name, "quantile"), last_entry)
-        # A ratio takes a column from each of its two parts. A kind that is a ratio by itself gives both.
+        # A `ratio` takes one column from each of its two parts. A kind such as `mean` gives both from its one part.
         if len(parts) == 1 and KINDS[first.metric.kind].estimand == "ratio":
             sides = [(column, first, column) for column in OUTCOMES]
         else:
@@ -194,44 +193,39 @@ class _MetricPlanner:
         }
         tallies = {}
         if KINDS[first.metric.kind].estimand == "ratio":
-            tallies["contributors"] = self._any(values["denominator"])
+            tallies["contributors"] = self._is_nonzero(values["denominator"])
         if first.is_adjusted:
             grows = not all(part.metric.window for part in parts)
             covariates = [value for column, part, macro in sides for value in self._covariates(part, macro, grows)]
             days = self._shared(self._values, UnitValue("", "0", is_covariate=True, form="days"), "days in experiment")
-            values |= {f"past_{place}": value for place, value in enumerate(dict.fromkeys(covariates))} | {
-                DAYS_IN: days
-            }
-            any_past = UnitValue(
-                "", self._sources[first.filter].row_count(first, Window(-DISTANT_PAST, NO_TIME), first.name)
-            )
-            tallies |= {
-                "units_with_past": self._any(any_past, f"{first.name} past"),
-                "nonzero": self._any(values["value"]),
-            }
+            values |= {f"past_{place}": value for place, value in enumerate(dict.fromkeys(covariates))}
+            values[DAYS_IN] = days
+            past_rows = self._sources[first.filter].row_count(first, Window(-DISTANT_PAST, NO_TIME), first.name)
+            tallies["units_with_past"] = self._is_nonzero(UnitValue("", past_rows), f"{first.name} past")
+            tallies["nonzero"] = self._is_nonzero(values["value"])
         for pair in combinations_with_replacement(values.values(), 2):
             self.covary(pair)
         to_date = self._value(first, "value", first.to_date) if first.to_date else None
         for value in (*values.values(), to_date) if to_date else ():
             self.covary((to_date or value, value))
         is_explained = self._with_parts and len(parts) == 1 and (first.role == "primary" or first.metric.currency)
-        totals = self._parts(first, values["value"]) if is_explained else ()
+        totals = self._factor_totals(first, values["value"]) if is_explained else ()
         columns = MetricColumns(values, None, last_entry, tallies, to_date, first.role != "secondary", totals)
         columns = replace(columns, has_window=first.metric.window is not None)
         for shown in columns.outcomes.values() if columns.decides else ():
             self._names.once(self._largest, (values["value"], shown), "largest", shown.name)
         return columns
 
-    def _parts(self, part: Part, value: UnitValue) -> tuple[UnitValue, ...]:
-        """The total of each of a metric's parts. They are further columns of its own scan, over its own window."""
+    def _factor_totals(self, part: MetricPart, value: UnitValue) -> tuple[UnitValue, ...]:
+        """Add the total of each factor in a metric's decomposition, from the metric's own scan and window."""
         source, factors = self._sources[part.filter], KINDS[part.metric.kind].parts(part.metric.steps)
         if not factors or part.route.reader.table.units:
             return ()
 
         def rows() -> UnitValue:
             if source.rows_are_units:
-                # Every unit has its one row there, so the units that count are those with a value other than 0.
-                return self._any(value)
+                # Every unit has exactly one row in such data, so a unit counts as having a row if its value is not 0.
+                return self._is_nonzero(value)
             return UnitValue("", source.row_count(part, part.window, f"{part.name} rows"), is_whole=True)
 
         totals = []
@@ -243,7 +237,7 @@ class _MetricPlanner:
             elif factor.total == "value":
                 totals.append(value)
             elif factor.total == "any_row" or source.rows_are_units:
-                totals.append(self._any(rows(), part.name))
+                totals.append(self._is_nonzero(rows(), part.name))
             else:
                 totals.append(self._shared(self._values, rows(), part.name, "rows"))
         for before, total in pairwise(totals):
@@ -260,8 +254,8 @@ class _MetricPlanner:
         elif not left.is_rate:
             self._names.once(self._covariances, (left, left), "var", left.name)
 
-    def _covariates(self, part: Part, column: Column, grows: bool) -> Iterator[UnitValue]:
-        """The totals of a unit's last 28 and 91 days before entry, the roots of its rows, and whether it has any."""
+    def _covariates(self, part: MetricPart, column: Column, grows: bool) -> Iterator[UnitValue]:
+        """Yield the standard covariates: totals and root row counts over 28 and 91 past days, and a has-rows flag."""
         source, kind = self._sources[part.filter], KINDS[part.metric.kind]
         stem = part.name if column == "value" else f"{part.name} {column}"
         for span in (RECENT_PAST, DISTANT_PAST):
@@ -274,20 +268,14 @@ class _MetricPlanner:
                 if kind.past == "own" and not kind.is_whole and column == "value":
                     forms.append((total, "root", f"{stem} root"))
             for of, form, words in forms:
-                covariate = UnitValue(
-                    "",
-                    of,
-                    is_rate=form == "any" and not grows,
-                    is_covariate=True,
-                    form=form,
-                    grows=grows,
-                )
+                is_rate = form == "any" and not grows
+                covariate = UnitValue("", of, is_rate=is_rate, is_covariate=True, form=form, grows=grows)
                 yield self._shared(self._values, covariate, words, when)
 
-    def _any(self, value: UnitValue, name: str = "") -> UnitValue:
+    def _is_nonzero(self, value: UnitValue, name: str = "") -> UnitValue:
         if value.is_rate:
             return value
-        # A unit whose total is its value without events, such as the whole window of a time_to, counts as having none.
+        # The flag reads the raw total, so a default for units without events (a time_to's whole window) gives 0.
         flag = UnitValue("", value.total, is_rate=True, is_covariate=True, form="any")
         return self._shared(self._values, flag, "any", name or value.name)
 
@@ -301,7 +289,7 @@ class _MetricPlanner:
             largest={name: pair for pair, name in self._largest.items()},
         )
 
-    def _value(self, part: Part, column: Column, window: Window) -> UnitValue:
+    def _value(self, part: MetricPart, column: Column, window: Window) -> UnitValue:
         source, kind, cap = self._sources[part.filter], KINDS[part.metric.kind], part.metric.cap or Cap()
         stem = part.name if column == "value" else f"{part.name} {column}"
         name = {

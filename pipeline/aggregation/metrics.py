@@ -1,4 +1,4 @@
-"""What the SQL must add up for each unit, so that every metric of every experiment in a plan can be worked out."""
+"""The types of a metric plan: the scans, per-unit totals and values that the SQL computes. See metric_planner.py."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ ALL_ROWS = "true"
 
 
 class Window(NamedTuple):
-    """A span of a unit's own time line, counted from its entry."""
+    """A span of time relative to a unit's entry."""
 
     since: timedelta
     until: timedelta | None
@@ -29,8 +29,8 @@ class Window(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Part:
-    """A metric that reads rows, on behalf of one experiment: the metric itself, or one side of a ratio."""
+class MetricPart:
+    """A metric that reads rows, as one experiment uses it: a whole metric, or one side of a ratio."""
 
     name: str
     metric: Metric
@@ -39,35 +39,35 @@ class Part:
     last_entry: datetime
     """The latest entry whose window has closed."""
     own_rows: str | None = None
-    """A further condition that ties rows to the experiment."""
+    """The experiment's `where`, if the metric's rows must meet that too."""
     role: Role = "secondary"
     stands_alone: bool = True
-    """False for one side of a ratio, and where rows are units."""
+    """False for one side of a ratio, and for counts or data with one row a unit."""
     is_adjusted: bool = False
-    """It is given the standard covariates from each unit's past."""
+    """Whether it gets the standard pre-period covariates for regression adjustment."""
 
     @property
     def filter(self) -> Hashable:
-        """What picks its rows."""
+        """A key that is equal for parts that select the same rows."""
         return self.route, self.own_rows, self.metric.where, self.metric.steps
 
     def conditions(self, *steps: str) -> list[str]:
-        """What a row must meet, with these steps of a funnel, as the config spells it."""
+        """Return the conditions that a row must meet, as the config spells them, including these funnel steps."""
         return [text for text in (self.own_rows, self.metric.where, *steps) if text]
 
     def condition(self, *steps: str) -> str:
-        """The same as SQL."""
+        """Return `conditions` as one SQL expression."""
         return " and ".join(self.route.reader.table.conditions[text] for text in self.conditions(*steps)) or ALL_ROWS
 
     @property
     def value(self) -> str | None:
-        """SQL for a row's value."""
+        """SQL for a row's value, which is null where the row does not meet the filter."""
         table, written = self.route.reader.table, self.metric.value
         if not written:
             return None
         is_number = KINDS[self.metric.kind].value_type == "numbers"
         sql = f"cast({table.numbers[written]} as double)" if is_number else table.values[written]
-        # A user's expression need make no sense in the rows that the filter leaves out.
+        # The user's expression may fail on rows that the filter leaves out, so it is not evaluated for them.
         return f"case when {self.condition()} then {sql} end" if self.conditions() else sql
 
     @property
@@ -76,11 +76,9 @@ class Part:
 
     @property
     def to_date(self) -> Window | None:
-        """A second span, by which a lasting gain is told from an early one: to the end, or the first week."""
-        wanted = (
-            self.stands_alone and (self.role != "secondary" or self.metric.currency) and self.route.reader.table.time
-        )
-        if not (wanted and KINDS[self.metric.kind].adds_up):
+        """A second window, to see if a gain lasts: to the end if the metric has a `window`, and else the first week."""
+        is_wanted = self.stands_alone and (self.role != "secondary" or self.metric.currency)
+        if not (is_wanted and self.route.reader.table.time and KINDS[self.metric.kind].adds_up):
             return None
         return Window(self.window.since, None if self.metric.window else timedelta(days=7))
 
@@ -96,11 +94,12 @@ class Part:
 
 @dataclass(frozen=True)
 class MetricRows:
-    """A metric's rows, as the SQL that a fragment in sql/kinds/ is filled in with."""
+    """The argument `rows` of the macros in sql/kinds/. Each string is an SQL expression over one row."""
 
     steps: tuple[str, ...]
-    """For each step of a funnel, or for the one step of any other kind: whether a row counts."""
+    """Whether the row meets the filter and is in the window: one for each step of a funnel, and else just one."""
     value: str | None
+    """The row's `value`. It is null outside the filter but not outside the window, so `matches` is still needed."""
     time: str
     steps_are_disjoint: bool = True
 
@@ -111,36 +110,36 @@ class MetricRows:
 
 @dataclass(frozen=True)
 class FactSource:
-    """A scan of a source, for all the metrics that share it. Each mapping is by the name of a column."""
+    """One scan of a source, shared by several metrics. Each mapping's keys are column names."""
 
     name: str
     route: Route
     experiments: tuple[int, ...]
     since: timedelta
     untils: tuple[timedelta | None, ...]
-    """The earliest start of its metrics' windows, and each end that may be the last."""
+    """`since` is the earliest start of its metrics' windows. This has the latest end, and None if one has no end."""
     filters: Mapping[str, str]
     reads_every_row: bool
-    """One of its metrics has no filter."""
+    """Whether one of its metrics has no filter."""
     values: Mapping[str, str]
     windows: Mapping[str, Window]
-    """Those that are narrower than all together."""
+    """The windows that are narrower than the scan's whole span, and so need a flag on each row."""
     totals: Mapping[str, str]
-    """What is added up for each unit."""
+    """The aggregate expressions that are computed for each unit."""
     decides: bool
-    """A primary or a guardrail is among its metrics."""
+    """Whether a primary or a guardrail is among its metrics."""
 
     @property
     def columns(self) -> dict[str, str]:
-        """All that is read of a row but its id and time."""
+        """The columns that are read from a row, besides its id and time."""
         return {**self.filters, **self.values}
 
     def column(self, sql: str) -> str:
-        """The column that holds this filter or value."""
+        """Return the name of the column that holds this filter or value."""
         return ALL_ROWS if sql == ALL_ROWS else next(name for name, own in self.columns.items() if own == sql)
 
     def holds(self, other: "FactSource") -> bool:
-        """Whether another scan could take all of its rows and columns from this one's."""
+        """Return whether another scan could take all of its rows and columns from this one's."""
         return (
             (self.route.reader.name, self.route.way) == (other.route.reader.name, other.route.way)
             and set(other.filters.values()) <= set(self.filters.values())
@@ -160,7 +159,7 @@ class FactSource:
 
 @dataclass(frozen=True)
 class PercentileCap:
-    """A percentile of a total's non-zero values, among units whose window has closed."""
+    """A winsorizing cap: a percentile of a total's non-zero absolute values, among units whose window has closed."""
 
     name: str
     total: str
@@ -170,7 +169,7 @@ class PercentileCap:
 
 @dataclass(frozen=True)
 class UnitValue:
-    """A total as a metric takes it."""
+    """A number for each unit that moments are taken of: a raw total, after its default, cap and transformation."""
 
     name: str
     total: str
@@ -178,14 +177,14 @@ class UnitValue:
     is_whole: bool = False
     is_covariate: bool = False
     form: Literal["plain", "root", "any", "days"] = "plain"
-    """The total itself, its square root, whether it is not 0, or in its place the unit's days in the experiment."""
+    """The total, its signed square root, whether it is non-zero, or instead the unit's days in the experiment."""
     grows: bool = False
-    """It is multiplied by those days."""
+    """Whether the value is multiplied by the unit's days in the experiment."""
     without_events: float = 0.0
     limit: float | None = None
     cap: PercentileCap | None = None
     cap_days: float | None = None
-    """The cap fits a window of so many days, and grows with each further one that the unit has been in."""
+    """The cap is meant for a window of so many days, and is scaled up for a unit that has been in for longer."""
 
 
 @dataclass(frozen=True)
@@ -199,17 +198,17 @@ class QuantileSpec:
 
 @dataclass(frozen=True)
 class MetricColumns:
-    """Where one metric of one experiment is found: in some unit values, or as a quantile."""
+    """The unit values, or the quantile, that make up one metric of one experiment."""
 
     values: Mapping[Column, UnitValue]
     quantile: QuantileSpec | None
     last_entry: datetime
     tallies: Mapping[str, UnitValue] = field(default_factory=dict)
-    """Flags of which only the number of units matters, by the field of `MetricAggregates` that gets it."""
+    """Flags whose units are only counted, by the field of `MetricAggregates` that gets the count."""
     to_date: UnitValue | None = None
     decides: bool = False
     parts: tuple[UnitValue, ...] = ()
-    """The total of each part that its kind declares."""
+    """The total of each `Factor` that the metric's kind declares."""
     has_window: bool = False
 
     @property
@@ -226,14 +225,14 @@ class MetricPlan:
     caps: tuple[PercentileCap, ...]
     quantiles: tuple[QuantileSpec, ...]
     largest: Mapping[str, tuple[UnitValue, UnitValue]]
-    """By column name: for the unit in which the one value is furthest from 0, the other."""
+    """By column name, a pair (a, b): the column holds b for the unit whose a is furthest from 0."""
 
     def largest_of(self, value: UnitValue, shown: UnitValue | None = None) -> str:
         return next(name for name, pair in self.largest.items() if pair == (value, shown or value))
 
     @property
     def reads_cells(self) -> bool:
-        """A unit's value depends on its experiment's cap, or on its days in it."""
+        """Whether any value needs its unit's cell, for the experiment's cap or the unit's days in the experiment."""
         return bool(self.caps) or any(value.form == "days" or value.cap_days for value in self.values)
 
     @property

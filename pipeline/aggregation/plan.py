@@ -1,4 +1,4 @@
-"""All that the files in sql/ are filled in with, for experiments that are worked out in one pass."""
+"""The `Plan` of one pass, which holds everything that the templates in sql/ are rendered with, and its planner."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 from pipeline.aggregation import clock
 from pipeline.aggregation.companions import Exposed, Neighbour
 from pipeline.aggregation.metric_planner import plan_metrics
-from pipeline.aggregation.metrics import NO_TIME, FactSource, MetricColumns, MetricPlan, Part, QuantileSpec
+from pipeline.aggregation.metrics import NO_TIME, FactSource, MetricColumns, MetricPart, MetricPlan, QuantileSpec
 from pipeline.aggregation.readers import Reader, Route
 from pipeline.aggregation.variants import Arms, VariantCodes
 from pipeline.config import Config, Experiment, Metric
@@ -31,15 +31,15 @@ OWN_COLUMNS = (
     *("bucket", "deal", "estimate", "closed_windows", "is_listed", "is_in_span", "days_in", "period", "period_days"),
     "past_until",
 )
-"""Names that the files in sql/ use, and that no column of a user's may take."""
+"""Column names that the templates in sql/ use, which a column named after a user's metric must avoid."""
 
 
 @dataclass(frozen=True)
 class ExposureProfile:
-    """What the early steps find in the data, and later steps are written with."""
+    """The facts that early steps find in the data, and that the SQL of later steps depends on."""
 
     earliest: Mapping[str, datetime] = field(default_factory=dict)
-    """For each source of exposures, an instant before all its rows."""
+    """For each source of exposures, a lower bound on its times."""
     variants: Mapping[str, VariantCodes] = field(default_factory=dict)
     code_range: int = 1
     """A power of two above the largest exposure code, so that a time and a code pack into one integer."""
@@ -50,22 +50,22 @@ class ExposureProfile:
     sparse_scans: frozenset[str] = frozenset()
     """The names of the scans that have fewer rows than there are units."""
     key_ranges: tuple[range | None, ...] = (None,)
-    """The parts in which the units are worked out."""
+    """The ranges of unit keys that are aggregated in turn. None stands for all units."""
 
 
 @dataclass(frozen=True)
 class UnitAttribute:
-    """What another table says of a unit: a segment's `label`, or that it is left out, where `condition` holds."""
+    """A fact about a unit from another table: a segment's `label`, or an exclusion's or a trigger's `condition`."""
 
     route: Route
     label: str | None = None
     condition: str | None = None
     when: Literal["ever", "by exposure", "from exposure"] = "ever"
-    """Which rows count. A segment takes its latest value by exposure, and a trigger is the first row from it on."""
+    """Which rows count: all, the latest up to exposure (a segment), or the first from exposure on (a trigger)."""
 
     @property
     def is_in_exposure(self) -> bool:
-        """Without ids it can only be read from the exposure row itself."""
+        """Whether it must be read from the exposure row itself, because its source has no ids to join on."""
         return self.route.reader.table.unit is None
 
 
@@ -79,31 +79,31 @@ class ExperimentQuery:
     reader: Reader
     where: str | None
     flag: tuple[str, str] | None
-    """Where that only holds a column equal to a text: the column's label, and the text."""
+    """If `where` is just column = 'text': the name of that column's label, and the text."""
     variant_label: str
     segments: Mapping[str, str]
-    """By name, the column of each: one of the plan's labels or attributes, or SQL that crosses two."""
+    """Each segment's column, by segment name: a label or attribute of the plan, or SQL that crosses two of them."""
     attributes: frozenset[str]
     """The labels and attributes that its segments, filters and trigger read."""
     filters: tuple[str, ...]
-    """For a slice, SQL for all that must be true of a cell."""
+    """For a slice, the SQL conditions that a cell must meet."""
     trigger: str | None
-    """The attribute at whose row a unit enters."""
+    """With a trigger, the attribute whose time is a unit's entry."""
     listed_by: tuple[str, ...]
-    """The attributes that leave a unit out."""
+    """The attributes that exclude a unit."""
     starts_at: datetime | None
     closes_at: datetime
-    """Units enter from the one instant until the other."""
+    """Units enter from `starts_at` up to, but not including, `closes_at`."""
     last_day: date
     """The day that ends at `closes_at`."""
     phases: tuple[tuple[date, date], ...]
     """Each phase's first day, and the day after its last."""
     metrics: Mapping[str, MetricColumns] = field(default_factory=dict)
-    parts: Mapping[str, Sequence[Part]] = field(default_factory=dict)
-    """By metric."""
+    parts: Mapping[str, Sequence[MetricPart]] = field(default_factory=dict)
+    """Each metric's parts, by metric name."""
 
     @property
-    def primary_parts(self) -> Sequence[Part]:
+    def primary_parts(self) -> Sequence[MetricPart]:
         return self.parts[self.experiment.primary]
 
     @property
@@ -112,7 +112,7 @@ class ExperimentQuery:
 
     @cached_property
     def columns(self) -> dict[str, dict[Column, str]]:
-        """Each metric's columns in unit_metrics. The one under "" is named as the metric."""
+        """The names of each metric's columns in unit_metrics. The key "" has the column named after the metric."""
         names = Names(OWN_COLUMNS)
         own = {metric: names.new(metric) for metric in self.metrics}
         columns: dict[str, dict[Column, str]] = {}
@@ -130,7 +130,7 @@ class ExperimentQuery:
 
 @dataclass(frozen=True)
 class SegmentColumn:
-    """Each experiment's first segment shares one column, as does each one's second, and so on."""
+    """A column of the cells that holds the n-th segment of every experiment."""
 
     name: str
     labels: tuple[str, ...]
@@ -161,7 +161,7 @@ class Plan:
     readers: Mapping[str, Reader]
     """The sources that these experiments read."""
     labels: Mapping[str, tuple[Reader, str]]
-    """By column name, what is read of an exposure row to name its variant or a segment value."""
+    """The variant and segment columns that are read from exposures, by name, each with its source and its SQL."""
     attributes: Mapping[str, UnitAttribute]
     segments: tuple[SegmentColumn, ...]
     metrics: MetricPlan
@@ -170,15 +170,15 @@ class Plan:
     """The keys of the units that the steps are narrowed to. None for all units."""
 
     def knowing(self, **facts: Any) -> Self:
-        """The plan with more of its profile filled in."""
+        """Return the plan with these fields of its profile filled in."""
         return replace(self, profile=replace(self.profile, **facts))
 
     def in_ranges(self) -> Iterator[Self]:
-        """The plan, narrowed to each range of keys in turn."""
+        """Yield the plan narrowed to each range of keys in turn."""
         return (replace(self, key_range=key_range) for key_range in self.profile.key_ranges)
 
     def as_printed(self, name: str) -> "Plan":
-        """The plan of one experiment alone, in one range and with each id as its own key."""
+        """Return the plan that `abreport sql` prints: one experiment, in one range, with ids in place of keys."""
         readers = {
             name: replace(each, table=replace(each.table, id_of_key="{}")) for name, each in self.readers.items()
         }
@@ -218,7 +218,7 @@ class Plan:
         return self.experiments[0].reader.table.has_keys
 
     def id_of(self, key: str) -> str:
-        """SQL for the id that a key stands for."""
+        """Return SQL for the id that a key stands for."""
         return self.experiments[0].reader.table.id_of_key.format(key)
 
     @cached_property
@@ -228,7 +228,7 @@ class Plan:
         return sorted((entries | {cap.last_entry for cap in self.metrics.caps}) - {self.as_of_end}, reverse=True)
 
     def closed_windows(self, last_entry: datetime) -> int:
-        """How many deadlines a unit's entry must have met for this window to have closed."""
+        """Return the least `closed_windows` that a cell needs for the window with this `last_entry` to have closed."""
         return sum(deadline >= last_entry for deadline in self.deadlines)
 
     @property
@@ -241,11 +241,11 @@ class Plan:
         return _settled_through(self.config, self.as_of, query.reader, reader)
 
     def end_of(self, day: date, reader: Reader) -> datetime:
-        """The end of a day, as a source's `happened_at` has it."""
+        """Return the end of a day, in a form that compares with a source's `happened_at`."""
         return clock.midnight(day + clock.DAY, "UTC" if reader.dated else self.config.timezone)
 
     def counts_until(self, reader: Reader) -> list[datetime]:
-        """[experiment] When the rows of a source stop counting for a metric without a window."""
+        """Return, for each experiment, when a source's rows stop counting for a metric without a window."""
         days = (min(query.last_day, self.settled_through(query, reader)) for query in self.experiments)
         return [self.end_of(day, reader) for day in days]
 
@@ -259,7 +259,7 @@ class Plan:
 
     @property
     def has_earlier_exposures(self) -> bool:
-        """Some rows may come before their experiment's start."""
+        """Whether some exposures may come before their experiment's start, as after a restart."""
         timed = (query for query in self.experiments if query.reader.table.time)
         return any(self.profile.earliest[query.reader.name] < self.opens_at(query) for query in timed)
 
@@ -269,7 +269,7 @@ class Plan:
 
     @property
     def arms(self) -> list[tuple[Any, ...]]:
-        """(experiment, variant's code, its name, its place, phase, first day, day after) wherever it has a weight."""
+        """(experiment, variant code, variant, arm, phase, first day, day after) wherever an arm has a weight."""
         return [
             (query.number, code, self.profile.variants[query.name].name(code), arm, phase, *days)
             for query in self.experiments
@@ -279,7 +279,7 @@ class Plan:
         ]
 
     def duplicates_agree_in(self, reader: Reader) -> list[str]:
-        """SQL for what makes rows of a source one row: their key and, with one row a unit, being in the experiment."""
+        """Return the SQL that duplicates are grouped by: the key and, without times, each experiment's `where`."""
         assert reader.table.key
         own = (each.where for each in self.reported if each.reader is reader and not reader.table.time)
         return [reader.table.key.sql, *filter(None, own)]
@@ -288,7 +288,7 @@ class Plan:
         return [each.number for each in self.experiments if any(m.quantile is quantile for m in each.metrics.values())]
 
     def reach(self, source: FactSource) -> tuple[datetime, datetime]:
-        """The instants between which a source's rows can count, with a day to spare for zones."""
+        """Return the instants between which a source's rows can count, with a day's margin for time zones."""
         queries = [self.experiments[number] for number in source.experiments]
         days = [day for query in queries for day in self.profile.days[query.name]] or [self.as_of_end.date()]
         first, last = (datetime(day.year, day.month, day.day) for day in (min(days), max(days)))
@@ -316,23 +316,23 @@ class Plan:
         ]
 
     def units_of(self, source: FactSource) -> str:
-        """The step that says whose each of a scan's ids is."""
+        """Return the name of the step that maps a scan's ids to units."""
         return next((link.step for link in self.links if link.route.way == source.route.way), "assignments")
 
     def last_needed(self, query: ExperimentQuery, reader: Reader) -> date:
-        """The last day on which an experiment could expect rows of a source."""
+        """Return the last day on which an experiment expects rows from a source."""
         is_measured = any(part.route.reader is reader for parts in query.parts.values() for part in parts)
         return self.as_of if is_measured else query.last_day
 
     def entry_readers(self, query: ExperimentQuery) -> list[Reader]:
-        """The sources that say when a unit enters: its exposures', and any trigger's."""
+        """Return the sources that decide when a unit enters: that of the exposures, and that of any trigger."""
         return [query.reader, *([self.attributes[query.trigger].route.reader] if query.trigger else [])]
 
-    # The rest is read by sql/tuning/ alone.
+    # Only the SQL that tunes the search for first exposures reads the properties below.
 
     @property
     def bit_words(self) -> dict[str, dict[int, int]]:
-        """For each column of bits, the bit of each experiment in it. One alone, or one with a flag, needs none."""
+        """Each experiment's bit, by bitmask column. A plan's only experiment, or one with a `flag`, needs no bit."""
         numbers = [query.number for query in self.experiments if not query.flag] if len(self.experiments) > 1 else []
         return {
             f"experiment_bits_from_{first}": {
@@ -343,7 +343,7 @@ class Plan:
 
     @property
     def flags(self) -> dict[str | None, list[tuple[int, str]]]:
-        """By the label that holds their flag, each experiment's number and its flag's text. None is for the others."""
+        """Each (experiment number, flag text), by the label that holds the flag, or under None without a flag."""
         flags: dict[str | None, list[tuple[int, str]]] = {}
         for query in self.experiments:
             label, text = query.flag or (None, "")
@@ -352,19 +352,19 @@ class Plan:
 
     @property
     def needs_int128(self) -> bool:
-        """A time and a code do not fit in 64 bits together."""
+        """Whether a time and an exposure code are too large to be packed into 64 bits."""
         return (self.as_of_end - self.origin) // clock.MICROSECOND * max(self.profile.code_range, 64) >= 2**62
 
 
 def needs_no_join(config: Config, name: str) -> bool:
-    """Each row holds all that is known of its units: counts, or one row a unit."""
+    """Return whether each source row holds all that is known of its units, as in counts or one row a unit."""
     source = config.sources[config.experiments[name].source]
-    # With a key an id may repeat, and only the search for first exposures sees whether it does so in two variants.
+    # With a `key`, an id may have several rows. Only the search for first exposures finds those in two variants.
     return config.shape(name) == "counts" or (config.shape(name) == "units" and not (source.key and source.unit))
 
 
 def _settled_through(config: Config, as_of: date, *readers: Reader) -> date:
-    """The last day whose rows are complete in all of these sources."""
+    """Return the last day whose rows are complete in all of these sources."""
     delays = (config.sources[reader.name].settles or NO_TIME for reader in readers if reader.table.time)
     return as_of + -max(delays, default=NO_TIME) // clock.DAY * clock.DAY
 
@@ -373,8 +373,8 @@ def make_plan(config: Config, names: Sequence[str], as_of: date, readers: Mappin
     return _Planner(config, as_of, readers, needs_no_join(config, names[0])).plan(names)
 
 
-def _crossed(segments: dict[str, str]) -> dict[str, str]:
-    """One segment whose values are the pairs of two segments' values."""
+def _crossed_segments(segments: dict[str, str]) -> dict[str, str]:
+    """Combine a slice's segments into one segment, whose values are the combinations of theirs."""
     if len(segments) < 2:
         return segments
     values = (f"coalesce(nullif(trim({column}), ''), '(none)')" for column in segments.values())
@@ -419,7 +419,7 @@ class _Planner:
         return self._readers.setdefault(source, self._open[source])
 
     def _route(self, source: str, other: str) -> Route:
-        """How the rows of another source reach the units of this one."""
+        """Return how the rows of the source `other` are joined to the units of `source`."""
         link = self._config.link(source, other)
         return Route(self._read(other), self._read(link.source), link.ids) if link else Route(self._read(other))
 
@@ -427,7 +427,7 @@ class _Planner:
         experiment, zone = self._config.experiments[name], self._config.timezone
         reader = self._read(experiment.source)
         last_day = min(experiment.end or self._as_of, self._as_of)
-        listed_by = [self._listing(reader, rule.source, rule.where) for rule in exclusions(self._config, reader.name)]
+        listed_by = [self._exclusion(reader, rule.source, rule.where) for rule in exclusions(self._config, reader.name)]
         segments = {text: self._segment(reader, *self._config.segment(name, text)) for text in experiment.segments}
         trigger = self._trigger(reader, experiment.trigger) if experiment.trigger else None
         if trigger and isinstance(experiment, Exposed):
@@ -439,7 +439,7 @@ class _Planner:
         if isinstance(experiment, Slice):
             days = ((">=", experiment.first_entry_day), ("<=", experiment.last_entry_day))
             filters += [f"entry_day {sign} {literal(day)}" for sign, day in days if day]
-            segments = _crossed(segments)
+            segments = _crossed_segments(segments)
         return ExperimentQuery(
             number=number,
             name=name,
@@ -476,7 +476,7 @@ class _Planner:
         return self._at_entry(reader, source, label, "filter")
 
     def _at_entry(self, reader: Reader, source: str, label: str, title: str) -> str:
-        """The label or attribute that holds what some SQL gave for a unit at its first exposure."""
+        """Add a label or an attribute for the value of some SQL at a unit's first exposure, and return its name."""
         route = self._route(reader.name, source)
         if route.reader is reader:
             return self._names.once(self._labels, (reader, label), title, "label")
@@ -491,7 +491,7 @@ class _Planner:
         attribute = UnitAttribute(route, condition=condition, when="from exposure")
         return self._names.once(self._attributes, attribute, "triggered in", trigger.source)
 
-    def _listing(self, reader: Reader, source: str, where: str | None) -> str:
+    def _exclusion(self, reader: Reader, source: str, where: str | None) -> str:
         route = self._route(reader.name, source)
         attribute = UnitAttribute(route, condition=route.reader.table.conditions[where] if where else "true")
         return self._names.once(self._attributes, attribute, "listed in", source)
@@ -508,33 +508,22 @@ class _Planner:
             ),
         )
 
-    def _parts(self, query: ExperimentQuery, metric: str) -> list[Part]:
+    def _parts(self, query: ExperimentQuery, metric: str) -> list[MetricPart]:
         experiment, names = query.experiment, self._config.part_names(metric)
         parts = []
         for name, part in zip(names, self._config.parts(metric), strict=True):
             route = self._route(experiment.source, part.source or experiment.source)
-            # Nothing but its `where` ties the rows of an untimed source to the one experiment that they are about.
+            # In a source without times, only the experiment's `where` says which rows belong to the experiment.
             is_own = route.reader is query.reader and not (route.reader.table.time or self._needs_no_join)
             last_entry = self._last_entry(part, query.reader, route.reader)
             own_rows = experiment.where if is_own else None
-            role, is_adjusted = experiment.roles[metric], self._config.adjusts(query.name, metric)
-            parts.append(
-                Part(
-                    name,
-                    part,
-                    query.number,
-                    route,
-                    last_entry,
-                    own_rows,
-                    role,
-                    len(names) == 1 and not self._needs_no_join,
-                    is_adjusted,
-                )
-            )
+            role, adjusts = experiment.roles[metric], self._config.adjusts(query.name, metric)
+            stands_alone = len(names) == 1 and not self._needs_no_join
+            parts.append(MetricPart(name, part, query.number, route, last_entry, own_rows, role, stands_alone, adjusts))
         return parts
 
     def _last_entry(self, metric: Metric, exposures: Reader, reader: Reader) -> datetime:
-        """The latest entry whose window has closed by the end of the last day that has settled."""
+        """Return the latest entry whose window has closed by the end of the last settled day."""
         settled = _settled_through(self._config, self._as_of, exposures, reader)
         end = clock.midnight(settled + clock.DAY, self._config.timezone)
         if metric.window is None:

@@ -1,4 +1,4 @@
-"""The staged sources that a set of experiments reads, with their expressions bound."""
+"""Opens the staged sources that a set of experiments reads, each as a `Reader` with the users' expressions bound."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,44 +19,44 @@ class Reader:
 
     name: str
     slug: str
-    """Its name within the names of steps."""
+    """The source's name as it appears in the names of steps."""
     table: Table
     needs: Needs
     zone: str
-    """The zone of its times, where they name none."""
+    """The time zone of its times, if they carry none."""
     as_of_end: datetime
     """The instant at which the as-of day ends."""
 
     @property
     def relation(self) -> str:
-        """Its rows, with those that repeat a key counted once."""
+        """The name of the relation to select from, which is deduplicated if the source has a `key`."""
         return f"step.deduplicated_{self.slug}" if self.table.key else self.table.relation
 
     @property
     def dated(self) -> bool:
-        """Its times are whole days."""
+        """Whether its time column holds dates."""
         return self.table.time is not None and self.table.time.kind == "date"
 
     def bound(self, instant: datetime) -> date | datetime:
-        """An instant in the type of its time column, so that a filter on it can skip whole files."""
+        """Convert an instant to the type of the time column, so that a filter on it can skip whole files."""
         if self.table.time and self.table.time.kind == "instant":
             return clock.in_zone(instant)
         local = clock.in_zone(instant, self.zone)
         return local.date() if self.dated else local.replace(tzinfo=None)
 
     def as_happened(self, instant: datetime) -> datetime:
-        """An instant as `happened_at` has it, which for a date is its midnight on the clock."""
+        """Convert an instant to compare with `happened_at`, which for a date is that date at 00:00."""
         return clock.midnight(self.bound(instant)) if self.dated else instant
 
     def to_instant(self, since: datetime) -> clock.Shift:
-        """What turns its times into instants, from `since` on."""
+        """Return the shift from the source's times to UTC, valid from `since` on."""
         named = self.table.time and self.table.time.kind == "instant"
         return clock.Shift() if named else clock.from_wall(self.zone, since, self.as_of_end)
 
 
 @dataclass(frozen=True)
 class Route:
-    """A source, and how its ids reach an experiment's units."""
+    """A source, and the link table, if any, that joins its ids to an experiment's units."""
 
     reader: Reader
     link: Reader | None = None
@@ -65,7 +65,7 @@ class Route:
 
     @property
     def way(self) -> tuple[str, ...]:
-        """Its link's name and columns. Empty where the source has the units' own ids."""
+        """The link's name and columns, as a key. It is empty if the source has the units' own ids."""
         return (self.link.name, *self.ids) if self.link else ()
 
 
@@ -79,7 +79,7 @@ def reader_of(config: Config, source: str, slug: str, table: Table, needs: Needs
 def open_readers(
     config: Config, engine: Engine, names: Sequence[str], as_of: date, *, any_case: bool = False
 ) -> dict[str, Reader]:
-    """Bind all that these experiments read. Apart from staging the sources, it scans nothing."""
+    """Open each source that these experiments read. Apart from staging the sources, this scans nothing."""
     readers, slugs = {}, Names()
     for source, needs in needs_of(config, names).items():
         table = engine.staged(source, needs, any_case=any_case)
@@ -90,7 +90,7 @@ def open_readers(
 
 
 def joins_in_any_case(config: Config, engine: Engine, name: str) -> bool:
-    """Where one source's ids ignore letter case, so must those that the experiment joins to them."""
+    """Return whether an experiment's joins ignore letter case, as all must if any source's ids do."""
     tables = (engine.staged(source, needs) for source, needs in needs_of(config, [name]).items())
     return any(id.caseless for table in tables for id in table.joined_ids)
 

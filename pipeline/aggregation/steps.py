@@ -1,27 +1,38 @@
-"""The files of sql/ in the order in which they run. Between the groups of steps, Python adds to the plan's profile.
+"""Lists the steps of sql/ in the order in which they run. Between the groups, a pass adds to the plan's profile.
 
-A step is named as its file, and after that as the source, cap or quantile that it is about.
+A step is named after its file, followed by the source, cap or quantile that it is for.
 """
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from pipeline.aggregation.metrics import FactSource, MetricPlan
 from pipeline.aggregation.plan import ExperimentQuery, Plan
 from pipeline.aggregation.readers import Reader
-from pipeline.engines import Step
+from pipeline.engines import Engine, Step
 from pipeline.sql_rendering import render
+
+Rows = Sequence[tuple[Any, ...]]
+
+
+def rows_by_first_column(engine: Engine, select: str) -> Mapping[Any, Rows]:
+    """Run a query and group its rows by their first column, which is dropped. Any other key gives no rows."""
+    rows = defaultdict(list)
+    for row in engine.rows(select):
+        rows[row[0]].append(row[1:])
+    return rows
 
 
 def through_moments(plan: Plan) -> Iterator[Step]:
-    """Every step from the staged sources to the numbers that the statistics see, once the profile is complete."""
+    """Yield every step from the staged sources to the moments. The plan's profile must be complete."""
     for group in (exposures, entries, assignments, source_events, moments):
         yield from group(plan)
 
 
 def deduplication(plan: Plan, readers: Iterable[Reader]) -> Iterator[Step]:
-    """Count the rows that repeat a key once."""
+    """Yield the steps that leave one row per key, for each source that has a `key`."""
     for reader in (reader for reader in readers if reader.table.key):
         yield _table("tuning/duplicate_key_hashes", plan, reader.slug, reader=reader)
         yield _table("deduplication/tied_duplicates", plan, reader.slug, reader=reader)
@@ -30,14 +41,14 @@ def deduplication(plan: Plan, readers: Iterable[Reader]) -> Iterator[Step]:
 
 
 def exposures(plan: Plan) -> Iterator[Step]:
-    """See which variants and segment values the exposures hold."""
+    """Yield the steps that find which variants and segment values the exposures hold."""
     yield from deduplication(plan, plan.readers.values())
     yield _view("no_join/exposures" if plan.needs_no_join else "assignment/exposures", plan)
     yield _table("assignment/exposure_labels", plan)
 
 
 def entries(plan: Plan) -> Iterator[Step]:
-    """Find each unit's entry."""
+    """Yield the steps that find each unit's entry and group the units into cells."""
     yield _table("assignment/exposure_codes", plan)
     for name, attribute in plan.attributes.items():
         if attribute.when == "ever" and not attribute.is_in_exposure:
@@ -56,7 +67,7 @@ def entries(plan: Plan) -> Iterator[Step]:
 
 
 def assignments(plan: Plan) -> Iterator[Step]:
-    """List the units that count, and the ids that lead to them."""
+    """Yield the steps that list the included units, and the ids that are linked to them."""
     yield _table("assignment/cell_segments", plan)
     for number, part in enumerate(plan.in_ranges()):
         yield replace(_view("assignment/assignments", part), stored=not plan.needs_no_join, adds=number > 0)
@@ -65,16 +76,16 @@ def assignments(plan: Plan) -> Iterator[Step]:
 
 
 def source_events(plan: Plan) -> Iterator[Step]:
-    """Scan the sources. The rows of the deciding metrics are read again, for the volumes and the questions."""
+    """Yield the scans of the events. A deciding metric's scan is stored, since volumes and breakdowns read it again."""
     for source in () if plan.needs_no_join else plan.metrics.sources:
         yield replace(_view("metrics/source_events", plan, source.name, source=source), stored=source.decides)
 
 
 def moments(plan: Plan) -> Iterator[Step]:
-    """From the events to the steps whose rows go to Python."""
+    """Yield the steps from the scanned events to the moments that Python reads."""
     cell_moments = replace(_table("tuning/cell_moments", plan), joins_as_written=True)
     for number, part in enumerate(plan.in_ranges()):
-        # A percentile cap reads the totals before the moments do, so they are worth keeping.
+        # A percentile cap reads the totals before the moments do, so the totals are then stored.
         yield from unit_totals(part, stored=bool(plan.metrics.caps), adds=number > 0)
         if not plan.metrics.caps:
             yield replace(cell_moments, adds=number > 0)
@@ -87,7 +98,7 @@ def moments(plan: Plan) -> Iterator[Step]:
 
 
 def unit_totals(plan: Plan, *, stored: bool, adds: bool) -> Iterator[Step]:
-    """Add up each unit's events. With `adds`, the rows of an earlier range stay."""
+    """Yield the steps that total each unit's events. With `adds`, they append to the rows of earlier key ranges."""
     if plan.needs_no_join:
         yield _view("no_join/unit_totals", plan)
     else:
@@ -103,7 +114,7 @@ def unit_totals(plan: Plan, *, stored: bool, adds: bool) -> Iterator[Step]:
 
 
 def percentiles(plan: Plan) -> Iterator[Step]:
-    """Find the caps and the quantiles."""
+    """Yield the steps that compute the percentile caps and the quantile metrics."""
     for cap in plan.metrics.caps:
         yield _view("metrics/cap_amounts", plan, cap.name, cap=cap)
         yield _table("tuning/percentiles", plan, cap.name, rows=f"cap_amounts_{cap.name}", q=cap.percentile)
@@ -113,12 +124,12 @@ def percentiles(plan: Plan) -> Iterator[Step]:
 
 
 def unit_metrics(plan: Plan, query: ExperimentQuery) -> Step:
-    """One experiment's units with a column a metric. A night does not read it."""
+    """Return the step with a row for each unit and a column for each metric, for `abreport sql` and `audit` only."""
     return _view("no_join/unit_metrics" if plan.needs_no_join else "metrics/unit_metrics", plan, query=query)
 
 
 def primary_totals(plan: Plan, metrics: MetricPlan, **values: Any) -> Iterator[Step]:
-    """Add up the primaries' events again, by time since entry."""
+    """Yield the steps that total the primaries' events again, by period since entry."""
     for source in metrics.sources:
         stored = next(each for each in plan.metrics.sources if each.decides and each.holds(source))
         select = render("tuning/stored_events", plan=plan, source=source, stored=stored)

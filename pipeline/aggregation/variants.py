@@ -1,4 +1,4 @@
-"""From the variant names in the data to an experiment's variants and their weights."""
+"""Maps the variant names in the data to codes, and chooses the arms to compare with their planned weights."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -11,7 +11,7 @@ from pipeline.config.values import fold, nearest
 from pipeline.model.aggregates import Floats
 from pipeline.model.errors import DataError
 
-# Each name gets a code, which is also its bit in the 64-bit set of the variants that a unit saw.
+# A variant's code is also its bit in the 64-bit set of variants that a unit saw. These two codes are reserved.
 RARE, EMPTY = 61, 62
 MOST_SPELLINGS = 1000
 LEAST_SHARE = 0.01
@@ -22,11 +22,11 @@ class VariantCodes:
     """The variant names in an experiment's rows. The control has code 0."""
 
     shown: tuple[str, ...]
-    """[code]"""
+    """Each code's name, as it is displayed."""
     codes: Mapping[str, int]
-    """For each spelling in the data."""
+    """The code of each spelling in the data."""
     possible_variants: int
-    """Only codes below this can be variants. A unit that also sees a higher one at entry has not seen two variants."""
+    """Only codes below this can be arms. A higher one at entry does not count as seeing a second variant."""
 
     def name(self, code: int) -> str:
         return {RARE: "(rarer names)", EMPTY: ""}[code] if code >= RARE else self.shown[code]
@@ -42,7 +42,7 @@ class Arms:
 
 
 def name_variants(experiment: Experiment, origin: str, spellings: Iterable[tuple[str, int]]) -> VariantCodes:
-    """Code the spellings, given with their rows. Those that differ only in case or spaces are one variant."""
+    """Assign codes to (spelling, row count) pairs. Spellings that differ only in case or spaces are one variant."""
     weights = dict(sorted(spellings))
     column = f"{origin}: the column {experiment.variant!r}"
     if len(weights) > MOST_SPELLINGS:
@@ -69,7 +69,7 @@ def name_variants(experiment: Experiment, origin: str, spellings: Iterable[tuple
 
 
 def choose_arms(experiment: Experiment, origin: str, names: VariantCodes, units: Counter[int]) -> Arms:
-    """The variants with a weight, given the units that entered under each code."""
+    """Return the variants that have a weight. Without a `split`, those with 1% of the units get equal weights."""
     common = {code for code, count in units.items() if count >= LEAST_SHARE * units.total() > 0 and code < RARE}
     first = experiment.split or {names.shown[code]: 1.0 for code in sorted({0} | common, key=names.name)}
     splits = [first, *(phase.split for phase in experiment.phases)]

@@ -1,1 +1,1 @@
-"""What the layers hand to each other: tables, aggregates, results, metric kinds and errors."""
+"""The types that the layers hand to each other: tables, aggregates, results, metric kinds and errors."""

@@ -1,4 +1,4 @@
-"""What SQL hands to the statistics: counts, means and covariances, and no row about a single unit."""
+"""The aggregates that the SQL hands to the statistics: counts, means and covariances, and no row about one unit."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,19 +17,24 @@ Floats = NDArray[np.float64]
 Counts = NDArray[np.int64]
 
 Column = str
-"""What is known of a unit: its `value`, for a ratio or a quantile its `denominator`, and then any covariates."""
+"""The name of a per-unit variable: `value`, `denominator` (for a ratio or a quantile), or a covariate."""
 
 OUTCOMES = ("value", "denominator")
 TRIGGERED = "triggered"
-"""The one segment of all exposed units, and its value for those that met the trigger."""
+"""The name of the only segment in `Aggregates.exposed`, and that segment's value for units that met the trigger."""
 RECENT_PAST, DISTANT_PAST = timedelta(days=28), timedelta(days=91)
 """The spans before entry that the standard covariates cover."""
 DAYS_IN = "days_in"
 """The last of the standard covariates: the days from a unit's entry to the experiment's last day."""
 
 
+def sum_by_phase(by_day: Counts, phase_of_day: Counts, phases: int) -> Floats:
+    """Sum a last axis of days into one of phases. A phase without days gets 0."""
+    return np.asarray(by_day @ (phase_of_day[:, None] == np.arange(phases)).astype(float))
+
+
 class Covariate(NamedTuple):
-    """Something known of a unit before entry. A ratio's own past is a ratio too, and has a denominator."""
+    """A pre-period variable for regression adjustment. A ratio's pre-period value has a denominator too."""
 
     column: Column
     denominator: Column | None = None
@@ -37,7 +42,7 @@ class Covariate(NamedTuple):
 
 @lru_cache(maxsize=64)
 def _covariates(columns: tuple[Column, ...]) -> tuple[Covariate, ...]:
-    """Each column that is no outcome. `denominator_before` is the denominator of `value_before`."""
+    """Return the columns that are not outcomes. `denominator_before` is the denominator of `value_before`."""
     denominators = {"value_before": "denominator_before"} if "denominator_before" in columns else {}
     others = (column for column in columns if column not in (*OUTCOMES, *denominators.values()))
     return tuple(Covariate(column, denominators.get(column)) for column in others)
@@ -45,7 +50,7 @@ def _covariates(columns: tuple[Column, ...]) -> tuple[Covariate, ...]:
 
 @dataclass(frozen=True)
 class Moments:
-    """Groups of units, as arrays with any leading axes. An empty group has n, mean and scatter 0."""
+    """The sufficient statistics of groups of units, with any leading axes. An empty group has n, mean and scatter 0."""
 
     columns: tuple[Column, ...]
     n: Floats
@@ -60,7 +65,7 @@ class Moments:
         return _covariates(self.columns)
 
     def only(self, columns: Mapping[Column, Column]) -> Self:
-        """Some of the columns, each under a new name."""
+        """Return the moments of the columns that are keys of `columns`, renamed to its values."""
         kept = [self.columns.index(column) for column in columns]
         scatter = self.scatter[..., kept, :][..., kept]
         return type(self)(tuple(columns.values()), self.n, self.mean[..., kept], scatter)
@@ -70,7 +75,7 @@ class Moments:
         return type(self)(self.columns, self.n[index], self.mean[index], self.scatter[index])
 
     def __add__(self, other: Self) -> Self:
-        """What `pool` gives for two groups, in a fraction of its time."""
+        """Pool two sets of groups element by element. This equals `pool` over the pair, and is much faster."""
         n, gap = self.n + other.n, other.mean - self.mean
         share = (other.n / np.maximum(n, 1))[..., None]
         mean = np.where(share > 0.5, other.mean - (1 - share) * gap, self.mean + share * gap)
@@ -78,12 +83,12 @@ class Moments:
         return type(self)(self.columns, n, mean, self.scatter + other.scatter + between)
 
     def pool(self, axis: int) -> Self:
-        """The groups along one leading axis as one group (Chan, Golub and LeVeque 1979)."""
+        """Pool the groups along one leading axis into one group (Chan, Golub and LeVeque 1979)."""
         axis %= self.n.ndim
         if self.n.shape[axis] == 1:
             return self[(slice(None),) * axis + (0,)]
         n = self.n.sum(axis, keepdims=True)
-        # Measured from the largest group's mean, so that groups with one and the same value pool to no spread at all.
+        # Means are taken relative to the largest group's, so groups with equal values pool to a variance of exactly 0.
         anchor = np.take_along_axis(self.mean, self.n.argmax(axis, keepdims=True)[..., None], axis)
         mean = anchor + ((self.n / np.maximum(n, 1))[..., None] * (self.mean - anchor)).sum(axis, keepdims=True)
         away = self.mean - mean
@@ -109,10 +114,10 @@ class QuantileBounds:
 
 @dataclass(frozen=True)
 class Segment:
-    """One metric by the values of one segment, or over all units together.
+    """One metric's moments by the values of one segment, or over all units together.
 
-    For a quantile, a unit's `denominator` is its rows, and its `value` the rows below its group's estimate, those
-    equal to it counting half.
+    For a quantile, a unit's `denominator` is its number of rows, and its `value` is the number below its group's
+    estimate, with ties counting half.
     """
 
     values: tuple[str | None, ...]
@@ -134,19 +139,19 @@ class MetricAggregates:
     cap: float | None = None
     """The value at which units were capped."""
     contributors: Floats | None = None
-    """[variant] For a mean of rows or a quantile, the units that have any."""
+    """[variant] For a mean of rows or a quantile, the units that have any row with a value."""
     nonzero: Floats | None = None
     units_with_past: Floats | None = None
-    """[variant] With the standard covariates: the units with an outcome, and those with a row before entry."""
+    """[variant] With the standard covariates: the units with a non-zero value, and those with a row before entry."""
     unused_past: Moments | None = None
-    """[variant, phase] The overall moments as they were, where the standard covariates have been dropped."""
+    """[variant, phase] If the analysis has dropped the standard covariates, the overall moments that included them."""
     largest: Floats | None = None
     """[variant, outcome] For a metric that decides, the outcomes of the unit whose value is furthest from 0."""
     to_date: Moments | None = None
-    """[variant, day of entry] `by_day` as aggregated, with one more column.
+    """[variant, day of entry] The columns of `by_day` and one more, for a metric that adds up and decides or is money.
 
-    Only for a metric that adds up, and decides or is money. With a window the column is `to_date`, the value through
-    `end` or tonight as if there were none. Without, `first_week`.
+    If the metric has a window, the column is `to_date`: its value through `end` or tonight, ignoring the window.
+    Otherwise it is `first_week`: its value over a unit's first 7 days.
     """
     with_primary: Moments | None = None
     """[variant] Its outcomes beside `primary_value` and any `primary_denominator`, over the units that have both.
@@ -154,29 +159,29 @@ class MetricAggregates:
     None for the primary, and where either is a quantile.
     """
     parts: Moments | None = None
-    """[part, variant, phase] For the primary and for money: each part's total, over that of the part before."""
+    """[part, variant, phase] For the primary and for money: each factor's total, over that of the factor before."""
 
 
 @dataclass(frozen=True)
 class SourceSpan:
-    """What was seen of a source that an experiment reads."""
+    """How far the rows of a source that an experiment reads reach in time, and whether its ids match any unit."""
 
     has_rows: bool = True
     last_day: date | None = None
     """The day of its last row, or the last day on which one is needed if earlier. None without timed rows."""
     longest_gap: int = 0
-    """The most days in a row without rows, before `last_day`. Not looked for when no later row is needed."""
+    """The longest run of days without rows before `last_day`. It is 0 if the rows reach the last day needed."""
     untimed: int = 0
     """Rows whose time is empty, and which therefore count for nothing."""
     dated: bool = False
-    """Its times are whole days."""
+    """Whether its time column holds dates."""
     matched: bool = True
     """False when it has rows, and none of their ids is a unit of the experiment."""
 
 
 @dataclass(frozen=True)
 class KeyConflicts:
-    """A source's keys whose rows share their time, or their `updated`, and disagree in what an experiment reads."""
+    """The keys of a source whose duplicate rows tie on time or `updated`, and disagree in a column that is read."""
 
     keys: int
     deciding_keys: int
@@ -186,7 +191,7 @@ class KeyConflicts:
 
 @dataclass(frozen=True)
 class Overlaps:
-    """The primary among the units that are in other experiments too. These have as many variants and phases each."""
+    """The primary among units that are also in other experiments, all with the same numbers of variants and phases."""
 
     names: tuple[str, ...]
     variants: tuple[tuple[str, ...], ...]
@@ -230,7 +235,7 @@ class Aggregates:
     cohorts: Mapping[tuple[str, str, int], Cohorts] = field(default_factory=dict)
     """By the `key` of each filter in the volumes that has times."""
     other_rows: Moments | None = None
-    """[variant, phase] A unit's rows in the primary's source that it does not read. Only where its own differ much."""
+    """[variant, phase] A unit's rows in the primary's source that the primary does not read. See other_rows.py."""
     broken: Mapping[str, DataError] = field(default_factory=dict)
     """Each secondary metric or segment whose data could not be read, and which is therefore left out."""
     periods: Mapping[int, Moments] = field(default_factory=dict)
@@ -241,8 +246,13 @@ class Aggregates:
     sql: str = ""
     """The statements that give these numbers, from the named sources on."""
     setup: str = ""
-    """What makes those sources. It holds paths and their own SQL, so it is never stored or shown."""
+    """The statements that create those sources. They hold paths and users' SQL, so no night stores or shows them."""
+
+    @property
+    def entered_by_phase(self) -> Floats:
+        """[variant, phase] The units in `entered`."""
+        return sum_by_phase(self.entered, self.phase_of_day, self.weights.shape[1])
 
     def by_whole_days(self, source: str | None) -> bool:
-        """Windows on this source start with the day of entry, since either side has dates without times."""
+        """Return whether a source's windows start with the day of entry, as it or the exposures have only dates."""
         return self.dates_only or self.sources.get(source or "", SourceSpan()).dated

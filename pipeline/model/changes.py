@@ -1,28 +1,28 @@
-"""The log of an experiment's definition."""
+"""The records that an experiment's history keeps with each result: its log of changes, frozen plan and registration."""
 
 from dataclasses import dataclass, field
 from datetime import date
 
 UNRECORDED = "definition"
-"""The key of a change of which only the two hashes are known."""
+"""The `key` of a change for which only the definition's hashes before and after are known."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Change:
     on: date
-    """The first night that was run with it."""
+    """The first night that ran with the change."""
     key: str
-    """As the config has it, such as "break_even" or "metrics.revenue.cap"."""
+    """The config key, such as "break_even" or "metrics.revenue.cap"."""
     before: str | None
     after: str | None
-    """As they are typed. None where the key was not set."""
+    """The values as they are typed in the config. None where the key was not set."""
     rerun_after: date | None = None
-    """Where it came with a rerun of `on`: the latest night that was stored by then."""
+    """If the change came with a rerun of the night `on`: the latest night that was stored by then."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recount:
-    """A closed experiment's call or worth has changed materially since it was reported. These are as they were."""
+    """A closed experiment's verdict and worth as they were reported, before a recount changed them materially."""
 
     on: date
     verdict: str | None
@@ -33,23 +33,23 @@ class Recount:
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
-    """What history keeps with a result."""
+    """The bookkeeping that is stored with a result, for later nights to read."""
 
     changes: tuple[Change, ...] = ()
     """Every change so far, oldest first."""
     settings: dict[str, str] = field(default_factory=dict)
-    """The keys behind the numbers, as they are typed. Empty where the night did not keep them."""
+    """The config keys that affect the numbers, as they are typed. Empty if the night did not store them."""
     counted_on: date | None = None
     """The night on which the numbers were taken from the data."""
     is_rebuilt: bool = False
-    """Its night was stored without a record, by a release that also worded its results in another way."""
+    """True if the night was stored without a record, by a release that also worded its results differently."""
     first_end: date | None = None
-    """The earliest `end` that it had."""
+    """The earliest `end` that the experiment had."""
     thresholds: dict[date, float] = field(default_factory=dict)
     """By day of entry, the primary's threshold on the night whose last reading was of that day."""
     still_since: date | None = None
-    """Once it is finished or closed: the night since which its `figures` have stood still, with sound data."""
+    """For a finished or closed experiment: the night since which `figures` have been stable, with sound data."""
     figures: dict[str, float] = field(default_factory=dict)
-    """Its units, and the means of its deciding metrics and those in money, as they were on that night."""
+    """The units, and the means of the deciding metrics and those in money, as of `still_since`."""
     recount: Recount | None = None
-    """The latest."""
+    """The latest recount that changed the result materially."""

@@ -1,4 +1,4 @@
-"""The deciding rows by variant, day of entry and age. The checks read them, and they are too many to be stored."""
+"""The deciding metrics' rows by variant, day of entry and age. The health checks read them. They are not stored."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -34,14 +34,14 @@ class Cohorts:
     counted: RowsByAge
     """The rows within the metric's window."""
     followed: RowsByAge
-    """Those, and for the primary the rows after its window too."""
+    """The rows in `counted` and, for the primary, the rows after its window too."""
 
     @property
     def row_day(self) -> NDArray[np.int64]:
-        """[day of entry, age] in days from `first_day`"""
+        """[day of entry, age] The day of the rows, in days from `first_day`."""
         return np.arange(self.entered.shape[1])[:, None] + np.arange(AGES)
 
     @property
     def is_seen(self) -> NDArray[np.bool_]:
-        """[day of entry, age] That day has come."""
+        """[day of entry, age] Whether that day is `last_day` or earlier."""
         return self.row_day <= (self.last_day - self.first_day).days

@@ -1,4 +1,4 @@
-"""The faults that a user can mend. Each is shown as its message alone, never as a traceback."""
+"""The errors that a user can mend, which are shown without a traceback, and the record of a night's faults."""
 
 import re
 from typing import Self
@@ -18,7 +18,7 @@ class AbreportError(Exception):
 
     @classmethod
     def hiding(cls, message: str, *private: str) -> Self:
-        """An error whose public message has "…" in place of each private text."""
+        """Make an error whose public message has "…" in place of each private text."""
         public = message
         for text in filter(None, private):
             public = public.replace(text, "…")
@@ -26,11 +26,11 @@ class AbreportError(Exception):
 
     @classmethod
     def quoting(cls, what: str, said: str) -> Self:
-        """An error with another program's words, which may hold anything and so are not public."""
+        """Make an error that quotes another program's message. That may hold anything, so it is not made public."""
         return cls(f"{what}: {said}", public=f"{what}. The log of the run says why.")
 
     def within(self, place: str) -> Self:
-        """The same error, after the name of where it happened."""
+        """Return the same error, with the name of where it happened before its messages."""
         return type(self)(f"{place}: {self}", public=f"{place}: {self.public}")
 
 
@@ -45,7 +45,7 @@ class DataError(AbreportError):
 
 
 class StageError(Exception):
-    """The kept stage turned out damaged, or cannot be written. The work is done again without it."""
+    """The cached stage is damaged or cannot be written. The work is then done again without the cache."""
 
 
 class TooLargeError(DataError):

@@ -6,7 +6,7 @@ from datetime import date
 
 @dataclass(frozen=True, kw_only=True)
 class TriggerFacts:
-    """The rows at which a unit first meets the change."""
+    """An experiment's trigger: the rows at which a unit first meets the change."""
 
     source: str
     where: str | None = None
@@ -43,5 +43,5 @@ class MonthSum:
 
     @property
     def later_is_proven(self) -> bool:
-        """The range of the later part leaves out 0."""
+        """Whether the 95% range of the later part excludes 0."""
         return (self.later_low or 0) > 0 or (self.later_high or 0) < 0

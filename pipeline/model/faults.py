@@ -11,6 +11,8 @@ Cost = Literal["result", "rerun", "metric", "page", "template", "config"]
 
 @dataclass(frozen=True, kw_only=True)
 class Fault:
+    """A failure during a night, in full. It goes to the log and the alert, and never to a page or results.json."""
+
     cost: Cost
     """What was lost. result: the experiment has the verdict `error`. rerun: its stored numbers stay in place of new
     ones. metric: a secondary metric or a segment. page: all or part of one. template: the project's own look.
@@ -31,7 +33,7 @@ class Fault:
 
 
 def bug(error: Exception, *, with_message: bool = True) -> AbreportError:
-    """An error that nothing expected, with its traceback as the private text."""
+    """Wrap an unexpected exception in an error whose private message is the traceback."""
     if with_message:
         lines = traceback.format_exception(error)
     else:

@@ -1,4 +1,4 @@
-"""Which metric says what a change is worth in money."""
+"""Chooses the metric that says what a change is worth in money."""
 
 from collections.abc import Container
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True, kw_only=True)
 class Registration:
-    """How the config held an experiment on one night."""
+    """Where an experiment's config came from on one night."""
 
     file: str | None = None
     """Its config file, relative to the main one's folder. None for a flag that `[discover]` found."""
@@ -14,7 +14,7 @@ class Registration:
     inherited: tuple[str, ...] = ()
     """Those of the keys that came from `[defaults]`."""
     is_broken: bool = False
-    """Its config had an error, which is why it has no result."""
+    """True if its config had an error, which is why it has no result."""
 
 
 @dataclass(frozen=True, kw_only=True)

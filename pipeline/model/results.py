@@ -1,12 +1,13 @@
-"""What a night found: the shape of results.json, and all that reports and mail are made from.
+"""The shape of results.json, from which all reports and mail are made.
 
-Shares and lifts are fractions. What cannot be computed is None, never NaN or infinite. Stored nights must keep
+Shares and lifts are fractions. A number that cannot be computed is None, never NaN or infinite. Stored nights must keep
 opening, so a new field needs a default, and any other change needs a new FORMAT and a migration.
 """
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from datetime import date
+from itertools import takewhile
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -29,7 +30,7 @@ Role = Literal["primary", "guardrail", "secondary"]
 
 
 def gain_to_clear(role: Role | None, break_even: float, margin: float | None) -> float:
-    """The bar for a metric's interval: break-even for the primary, minus its margin for a guardrail, else 0."""
+    """Return the gain that an interval must lie above: break-even for the primary, -margin for a guardrail, else 0."""
     return {"primary": break_even, "guardrail": -(margin or 0.0)}.get(role or "", 0.0)
 
 
@@ -63,7 +64,7 @@ class Reading:
     lift_high: float | None
     bayes_factor: float | None
     threshold: float | None = None
-    """What its interval was drawn at: a running experiment's, but for the last reading, which is tonight's."""
+    """The threshold behind the interval: a running experiment's, except in the last reading, which has tonight's."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +80,7 @@ class Week:
 
 @dataclass(frozen=True, kw_only=True)
 class DaySinceEntry:
-    """The same for one day since entry."""
+    """The effect within one day since entry, among the units that have completed that day. The interval is 95%."""
 
     day: int
     lift: float | None
@@ -135,7 +136,7 @@ class Row:
     difference_low: float | None = None
     difference_high: float | None = None
     standard_error: float | None = None
-    """Of the difference, as the headline Bayes factor takes it."""
+    """The standard error of the difference, as the headline Bayes factor uses it."""
     lift: float | None = None
     lift_low: float | None = None
     lift_high: float | None = None
@@ -158,11 +159,11 @@ class Row:
     per_month_missing: str | None = None
     """Why a metric that adds up has no `per_month`, as a sentence."""
     one_off: bool | None = None
-    """`per_month` comes from the first days of people who are running out, so later months will bring much less."""
+    """True if `per_month` rests on the first days of an audience that is running out, so later months bring less."""
 
     chance_better: float | None = None
     chance_above_break_even: float | None = None
-    """A break-even other than 0 is the primary's alone."""
+    """Only the primary can have a break-even other than 0."""
     chance_best: float | None = None
     """Among all variants. Overall rows only."""
     control_chance_best: float | None = None
@@ -196,12 +197,12 @@ class Row:
     control_contributors: int | None = None
     """For a mean or a quantile, the units that have any value."""
 
-    # Overall rows only, and left out of results.csv.
+    # The fields from here on are for overall rows only, and are left out of results.csv. A new scalar goes above.
     observed: tuple[tuple[float, float], tuple[float, float]] | None = None
     """((control hits, misses), (challenger hits, misses))"""
     expected: tuple[tuple[float, float], tuple[float, float]] | None = None
     posterior: Distribution | None = None
-    """Of the adjusted mean, where there is one."""
+    """The posterior of the adjusted mean if there is one, and else of the mean."""
     control_posterior: Distribution | None = None
     lift_curve: tuple[tuple[float, float], ...] = ()
     """(x, the chance that the lift is above x), for the primary."""
@@ -261,7 +262,7 @@ class Check:
     accepted: str | None = None
     """The reason with which `accept` overrules it. The status is then `ok`, and the message still has the finding."""
     holds_win: bool = False
-    """It keeps tonight's verdict from being `ship`."""
+    """True if the check keeps tonight's verdict from being `ship`."""
     until: date | None = None
     """For a check that holds a win: about the night on which the wait ends, where time alone will end it."""
     short_metrics: tuple[str, ...] = ()
@@ -273,7 +274,7 @@ class Check:
 
     @property
     def is_routine_wait(self) -> bool:
-        """It holds a win only until more data is in, so there is nothing to mend and no warning."""
+        """Whether the check holds a win only until more data is in, so there is nothing to mend and no warning."""
         return self.status == "ok" and self.holds_win and self.until is not None
 
 
@@ -314,7 +315,7 @@ class Pick:
 
     variant: str
     chance_wrong: float | None
-    """That another variant is better on the primary, break-even and guardrails aside."""
+    """The probability that another variant is better on the primary, ignoring break-even and guardrails."""
     expected_loss: float | None
 
 
@@ -323,10 +324,10 @@ class Forecast:
     """Whether a running experiment will get a call: `ship` or `keep_control`."""
 
     by: date
-    """The night on which it finishes."""
+    """The night on which the experiment finishes."""
     chance: float
     chance_win: float
-    """That the first call comes by then, and is `ship`."""
+    """The probability that the first call comes by that night, and is `ship`."""
     likely_on: date | None
     """The median night of the first call, if there is one."""
     unlikely: bool
@@ -356,7 +357,7 @@ class ExperimentResult(Displayable):
     definition: str | None = None
     definition_changed: bool = False
     carried: bool = False
-    """A closed experiment's light copy, in a night after the one that reported it closed."""
+    """True for the abridged copy of a closed experiment, in nights after the one that reported it closed."""
     standing: bool = False
     """An earlier call stood, so the thresholds are those of a finished experiment."""
 
@@ -401,7 +402,7 @@ class ExperimentResult(Displayable):
     against: float | None = None
     pick: Pick | None = None
     holds: tuple[str, ...] = ()
-    """All that holds a win back, a sentence each."""
+    """The reasons why a win is held back, one sentence each."""
     forecast: Forecast | None = None
     monthly_units: float | None = None
     """The units that would enter in the 30 days of `per_month`, in all variants together."""
@@ -415,24 +416,23 @@ class ExperimentResult(Displayable):
     results: tuple[Row, ...] = ()
     segment_tests: tuple[SegmentTest, ...] = ()
     interactions: tuple[Interaction, ...] = ()
-    """Those that the `interaction` check found."""
+    """The interactions that the `interaction` check found."""
     volumes: Volumes | None = None
     sql: str = ""
     """A night stores it as a file of its own, which results.json names as `sql_file`."""
 
     @property
     def is_discovered(self) -> bool:
-        """It is a flag that `[discover]` found, and that no config file names."""
+        """Whether this is a flag that `[discover]` found, and that no config file names."""
         return self.registration is not None and self.registration.file is None
 
     @property
     def jumped(self) -> bool:
-        """The `jump` check warned of tonight's lift."""
+        """Whether the `jump` check warned about tonight's lift."""
         return any(check.check == "jump" and check.status != "ok" for check in self.health)
 
     def to_frame(self) -> "pd.DataFrame":
-        """The rows of results.csv."""
-
+        """Return the rows of results.csv as a data frame."""
         return _frame([self])
 
 
@@ -452,31 +452,19 @@ class Night(Displayable):
         return {experiment.name: experiment for experiment in self.experiments}[name]
 
     def to_frame(self) -> "pd.DataFrame":
-        """The rows of results.csv."""
-
+        """Return the rows of results.csv as a data frame."""
         return _frame(self.experiments)
 
 
-NESTED = {
-    "observed",
-    "expected",
-    "posterior",
-    "control_posterior",
-    "lift_curve",
-    "readings",
-    "by_week",
-    "by_day",
-    "parts",
-    "month_sum",
-}
-"""The fields of a row that are no single value. Only overall rows fill them."""
-_FIELDS = [field for field in fields(Row) if field.name not in NESTED]
+_FIELDS = list(takewhile(lambda field: field.name != "observed", fields(Row)))
+NESTED = {field.name for field in fields(Row) if field not in _FIELDS}
+"""The fields of `Row` from `observed` on, which are not scalars. Only overall rows fill them."""
 COLUMNS = ("as_of", "experiment", "verdict", "winner", "control", *(field.name for field in _FIELDS))
 _flat_values = attrgetter(*(field.name for field in _FIELDS))
 
 
 def records(experiments: Iterable[ExperimentResult]) -> Iterator[tuple[Any, ...]]:
-    """The flat rows of results.csv: one for each experiment, metric, challenger and segment value."""
+    """Yield the flat rows of results.csv: one for each experiment, metric, challenger and segment value."""
     for experiment in experiments:
         head = (experiment.as_of, experiment.name, experiment.verdict, experiment.winner, experiment.control)
         for row in experiment.results:

@@ -1,4 +1,4 @@
-"""Results as strict JSON, and back."""
+"""Writes results as strict JSON, and reads a night back."""
 
 from functools import cache
 
@@ -14,7 +14,7 @@ def dump(result: object) -> bytes:
 
 
 def compact(result: object) -> bytes:
-    """Without indents, which would be a fifth of a night's results."""
+    """Serialise without indentation, which would be a fifth of a night's results.json."""
     return to_json(result, inf_nan_mode="null")
 
 

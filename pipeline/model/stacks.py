@@ -1,4 +1,4 @@
-"""A numpy call costs about as much for a thousand numbers as for one, so work on alike items is done in stacks."""
+"""Batches similar items, since a numpy call costs about as much for a thousand numbers as for one."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -18,7 +18,7 @@ def in_stacks(
     likeness: Callable[[Item], Hashable],
     size: Callable[[Item], int] = lambda item: 1,
 ) -> dict[Key, Result]:
-    """The result for each item, where `work` takes a list of items of the same likeness and gives a result for each."""
+    """Return each item's result. `work` takes a list of items of equal `likeness`, and returns a result for each."""
     stacks: dict[Hashable, list[Key]] = defaultdict(list)
     filled: Counter[Hashable] = Counter()
     for key, item in items.items():

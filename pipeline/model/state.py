@@ -16,7 +16,7 @@ class ExperimentState:
     thresholds: Mapping[date, float] = field(default_factory=dict)
     """By day of entry, the primary's threshold on the stored night whose last reading was of that day."""
     seen: ExperimentResult | None = None
-    """The latest result with units that anyone can have seen, whatever its definition. A rerun's own counts too."""
+    """The latest stored result with units, whatever its definition. In a rerun, that may be this night's own."""
     comparable: ExperimentResult | None = None
     """The latest earlier result with numbers, if it has tonight's definition. A call in it may stand."""
     sound: ExperimentResult | None = None

@@ -1,11 +1,11 @@
-"""What the aggregation asks of a source, and what it gets: a typed view, whatever the files were."""
+"""`Needs` is what the aggregation asks of a source, and `Table` is the typed view that it gets, in any format."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 Use = Literal["ids", "labels", "conditions", "numbers", "values"]
-"""A field of `Needs`."""
+"""The name of a field of `Needs`."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Needs:
     numbers: frozenset[str] = frozenset()
     """Users' SQL that gives a number."""
     values: frozenset[str] = frozenset()
-    """Users' SQL of any type, whose values are only told apart."""
+    """Users' SQL of any type, whose values are only compared for equality."""
     amounts: frozenset[str] = frozenset()
     """Those of `numbers` that are money. The columns that name their currency are read too, where there are any."""
 
@@ -54,7 +54,7 @@ class Table:
     setup: tuple[str, ...]
     """The statements that make `relation` in a new connection, with no secret in them."""
     origin: str
-    """How a message names it: its path as configured, or its table."""
+    """The source's name in messages: its path as configured, or its database table."""
     unit: Id | None
     time: Time | None
     key: Id | None

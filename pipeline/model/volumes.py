@@ -23,9 +23,9 @@ _FEW_ROWS = 5
 
 @dataclass(frozen=True, kw_only=True)
 class Tally:
-    """The units' rows within a metric's window.
+    """Counts of the units' rows within a metric's window, by variant and by day or segment value.
 
-    One unit's rows are not independent, so tests take one row of each unit in a place: its first.
+    One unit's rows are not independent, so the statistical tests use only each unit's first row in a place.
     """
 
     rows: Grid = ()
@@ -56,10 +56,10 @@ class Revisions:
     change: tuple[tuple[float, ...], ...] = ()
     """[variant, delay] The net change that was seen at this delay."""
     watched: tuple[tuple[float, ...], ...] = ()
-    """[variant, delay] The rows of the days that were seen to pass it."""
+    """[variant, delay] The rows on the days that have been observed at this delay, which `change` is relative to."""
     excess: tuple[float, ...] = ()
     variance: tuple[float, ...] = ()
-    """[challenger] Its change beyond its share of its own and the control's, and the variance of that by chance."""
+    """[challenger] Its change beyond its share of its own and the control's together, and the null variance of that."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,12 +83,12 @@ class FilterVolume:
     matched: tuple[int, ...] = ()
     """[day] The source's rows that the filter matches, whoever they belong to."""
     matched_in_all: int = 0
-    """Their sum or, if that is 0, those of any other day."""
+    """The sum of `matched` or, if that is 0, the matching rows in the whole source."""
     by_day: Tally = Tally()
     usual: tuple[tuple[float, ...], ...] = ()
-    """[variant, day] The units that would have a row, going by who had entered and how long ago."""
+    """[variant, day] The units expected to have a row, given how many had entered and how long ago."""
     total: Tally = Tally()
-    """With a single place."""
+    """The tally over all units and days, whose grids have one place."""
     by_segment: dict[str, SegmentTally] = field(default_factory=dict)
     revisions: Revisions | None = None
 
@@ -100,7 +100,7 @@ class FilterVolume:
 @dataclass(frozen=True, kw_only=True)
 class SourceVolume:
     rows: tuple[int, ...]
-    """[day] All its rows, whatever they are."""
+    """[day] All of the source's rows, unfiltered."""
     counted_from: date
     counted_through: date
     """The days on which its rows can count for the experiment."""
@@ -116,13 +116,13 @@ class LinkVolume:
     ids_in_several_variants: int
     units: int
     most_units: int
-    """Of any one id."""
+    """The most units that any one id is linked to."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Volumes:
     first_day: date
-    """Four weeks before the first entry, to show what is usual."""
+    """Four weeks before the first entry, to give a baseline."""
     last_day: date
     """Tonight, or a week after the last day that counts."""
     sources: dict[str, SourceVolume] = field(default_factory=dict)
@@ -151,9 +151,9 @@ class LostDay:
 
 
 def lost_days(before: Volumes, now: Volumes, *, for_worth: bool = False) -> list[LostDay]:
-    """The days that an earlier table counted, and that have since lost over 5% of a source's rows.
+    """Return the days that an earlier night counted, and that have since lost over 5% of a source's rows.
 
-    Both must be of one definition. Taking out rows that were exported twice is no loss.
+    Both volumes must come from the same definition. Removing rows that were exported twice does not count as a loss.
     """
     lost = []
     earlier, later = (each.for_worth if for_worth else each.linked | each.sources for each in (before, now))
@@ -167,12 +167,12 @@ def lost_days(before: Volumes, now: Volumes, *, for_worth: bool = False) -> list
             if not source.counted_from <= day <= min(source.counted_through, now.last_day):
                 continue
             left = rows_now.get(day, 0)
-            # Duplicates are only known among the units' rows, so their share of the whole day is rough.
-            may_go = _LOST_SHARE + min(1.5 * _duplicate_share(before, name, place), 0.7)
+            # Duplicates are counted only among the units' rows, so their share of the source's whole day is a guess.
+            tolerance = _LOST_SHARE + min(1.5 * _duplicate_share(before, name, place), 0.7)
             if source.entered and source.entered[place]:
-                # Units that are left out now take their links with them, and may have had many.
-                may_go += 2 * max(1 - entered_now.get(day, 0) / source.entered[place], 0)
-            if rows - left > may_go * rows and rows - left >= _FEWEST_LOST:
+                # Units that have since been excluded take their links with them, and may have had many links each.
+                tolerance += 2 * max(1 - entered_now.get(day, 0) / source.entered[place], 0)
+            if rows - left > tolerance * rows and rows - left >= _FEWEST_LOST:
                 lost.append(LostDay(name, day, rows, left))
     return lost
 
@@ -184,9 +184,9 @@ def _duplicate_share(volumes: Volumes, source: str, place: int) -> float:
 
 
 def without_strays(days: Sequence[date], rows: Sequence[int]) -> list[date]:
-    """Days that have rows, in order, without the few rows that lie apart from the rest at either end.
+    """Return the sorted `days` without stray days at either end, which have few `rows` and lie apart from the rest.
 
-    Such are a row from 1970, a tester's visit before the launch, and one row after an export stopped.
+    Examples are a row from 1970, a tester's visit before the launch, and one row after an export stopped.
     """
     if not days:
         return []
@@ -198,7 +198,7 @@ def without_strays(days: Sequence[date], rows: Sequence[int]) -> list[date]:
 
 
 def _last_before_strays(days: Sequence[int], rows: Sequence[int], middle: int) -> int:
-    """The first place from the middle on after which there is under a twentieth of what its pace would give."""
+    """Return the first index from `middle` on after which there are under 5% of the rows that the pace predicts."""
     few, beyond = max(_STRAY_SHARE * sum(rows), 1), sum(rows[middle:])
     for place in range(middle, len(days) - 1):
         beyond -= rows[place]
@@ -207,7 +207,7 @@ def _last_before_strays(days: Sequence[int], rows: Sequence[int], middle: int) -
         week = bisect_left(days, days[place] - 6)
         pace = min(rows[place], sum(rows[week : place + 1]) / min(7, days[place] - days[0] + 1))
         gap = days[place + 1] - days[place]
-        # More than a few rows that follow closely are a slow start or a quiet weekend.
+        # More than a few rows after a short gap are not strays, but a slow start or a quiet weekend.
         if beyond <= _STRAY_SHARE * pace * gap and (beyond <= _FEW_ROWS or gap > 7):
             return place
     return len(days) - 1

@@ -1,4 +1,4 @@
-"""Each primary by the variants of the other experiments that its units are in."""
+"""Breaks each primary down by the variants of the other experiments that its units are in, to test for interactions."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.aggregation import steps
 from pipeline.aggregation.plan import Plan
-from pipeline.aggregation.questions.question import NUMBERS, Question, of_all_units
+from pipeline.aggregation.questions.breakdowns import MOMENT_COLUMNS, PrimaryBreakdown, with_idle_units
 from pipeline.engines import Engine
 from pipeline.model.aggregates import Floats, Overlaps
 from pipeline.sql_rendering import render
@@ -17,7 +17,7 @@ from pipeline.sql_rendering import render
 class OverlapCounter:
     """Counts the units that two groups share. A group is an experiment's variant in one phase."""
 
-    def __init__(self, plan: Plan, engine: Engine, questions: Sequence[Question]) -> None:
+    def __init__(self, plan: Plan, engine: Engine, questions: Sequence[PrimaryBreakdown]) -> None:
         self._engine = engine
         self._variants = [
             tuple(map(plan.profile.variants[query.name].name, plan.profile.arms[query.name].codes))
@@ -41,22 +41,22 @@ class OverlapCounter:
         engine.make(steps.overlap_groups(plan, experiments=experiments))
 
     def count_range(self, part: Plan) -> None:
-        """Add a range of units, once `primary_totals` has been made for it."""
+        """Add one key range's units. `steps.primary_totals` must have run for that range."""
         self._engine.make(steps.overlap_members(part))
         one, another, units = self._engine.numbers(render("questions/overlap_units"), 3).astype(int).T
         for own, other in ((one, another), (another, one)):
-            # Only those count whose window for the primary has closed, which is when the number is odd.
+            # A unit counts only once its window for the primary has closed, which an odd `overlap_group` marks.
             np.add.at(self._units, (own // 2, other // 2), units * (own % 2))
-        rows = self._engine.numbers(render("questions/overlap_moments"), 2 + NUMBERS)
+        rows = self._engine.numbers(render("questions/overlap_moments"), 2 + MOMENT_COLUMNS)
         self._active.append(rows[rows[:, 0].argsort()])
 
-    def of(self, question: Question) -> tuple[Overlaps, ...]:
+    def of(self, question: PrimaryBreakdown) -> tuple[Overlaps, ...]:
         first, after = self._first_group[question.query.number : question.query.number + 2]
-        active = np.zeros((len(self._active), after - first, len(self._units), NUMBERS))
+        active = np.zeros((len(self._active), after - first, len(self._units), MOMENT_COLUMNS))
         for table, rows in zip(active, self._active, strict=True):
             rows = rows[bisect_left(rows[:, 0], first) : bisect_left(rows[:, 0], after)]
             table[rows[:, 0].astype(int) - first, rows[:, 1].astype(int)] = rows[:, 2:]
-        moments = of_all_units(self._units[first:after], active, question.in_window)
+        moments = with_idle_units(self._units[first:after], active, question.in_window)
         shares_units = np.add.reduceat(self._units[first:after].sum(0), self._first_group[:-1]) > 0
         alike = defaultdict(list)
         for other in (other for other in question.others if shares_units[other.number]):

@@ -1,20 +1,21 @@
-"""The table of volumes, for the primary and the guardrails."""
+"""Runs sql/volumes/ and builds each experiment's `Volumes`: the row counts that the health checks read."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
-from itertools import product
+from itertools import groupby, product
 from typing import Any
 
 from pipeline.aggregation import clock, steps
 from pipeline.aggregation.census import Census
-from pipeline.aggregation.metrics import ALL_ROWS, Part
+from pipeline.aggregation.metrics import ALL_ROWS, MetricPart
 from pipeline.aggregation.plan import ExperimentQuery, Plan
 from pipeline.aggregation.readers import Reader
+from pipeline.aggregation.steps import Rows, rows_by_first_column
 from pipeline.aggregation.volumes import tallies
+from pipeline.aggregation.volumes.filter_uses import EntrySpan, FilterUse, plan_filter_uses, plan_scans
 from pipeline.aggregation.volumes.other_rows import count_other_rows
-from pipeline.aggregation.volumes.readings import EntrySpan, FilterUse, plan_readings, plan_scans
 from pipeline.engines import Engine, Step, make
 from pipeline.model.aggregates import Floats, Moments
 from pipeline.model.cohorts import Cohorts
@@ -24,7 +25,7 @@ from pipeline.sql_rendering import render
 
 @dataclass(frozen=True)
 class RowCounts:
-    """These fields of one experiment's `Aggregates`."""
+    """The fields of one experiment's `Aggregates` that this package fills in."""
 
     volumes: Volumes
     cohorts: dict[tuple[str, str, int], Cohorts]
@@ -32,16 +33,14 @@ class RowCounts:
 
 
 def count_volumes(plan: Plan, engine: Engine, censuses: Mapping[str, Census]) -> dict[str, RowCounts]:
-    """By experiment. The steps through `moments` have been made."""
+    """Return the row counts by experiment name. The steps through `moments` must have run."""
     spans = [
         EntrySpan.of(query, censuses[query.name].days, censuses[query.name].entered.sum(0).tolist())
         for query in plan.experiments
     ]
-    readings = plan_readings(plan)
-    readings_of = defaultdict(list)
-    for reading in readings:
-        readings_of[reading.experiment].append(reading)
-    counted = _Counted(
+    readings = plan_filter_uses(plan)
+    readings_of = {number: list(own) for number, own in groupby(readings, lambda reading: reading.experiment)}
+    counted = _VolumeRows(
         plan,
         _count_sources(plan, engine, readings, spans),
         *_count_units(plan, engine, readings, spans),
@@ -55,14 +54,14 @@ def count_volumes(plan: Plan, engine: Engine, censuses: Mapping[str, Census]) ->
     return counts
 
 
-def _parts(query: ExperimentQuery, *, deciding: bool) -> list[Part]:
-    """Those of the deciding metrics, or those of the secondary metrics in money."""
+def _parts(query: ExperimentQuery, *, deciding: bool) -> list[MetricPart]:
+    """Return the parts of the deciding metrics or, if not `deciding`, of the secondary metrics that have a currency."""
     every = (part for parts in query.parts.values() for part in parts)
     return [part for part in every if (part.role != "secondary") == deciding and (deciding or part.metric.currency)]
 
 
 class _SourceDays:
-    """A source's rows by condition and day, from one scan."""
+    """A source's row counts by day and condition, from one scan."""
 
     def __init__(self, plan: Plan, engine: Engine, reader: Reader, conditions: list[str], first: date) -> None:
         self._engine, self._reader = engine, reader
@@ -83,13 +82,13 @@ class _SourceDays:
         return tuple(self._days[day][column] if day in self._days else 0 for day in days if self._reader.table.time)
 
     def in_all(self, condition: str) -> int:
-        """This reads the whole source, once."""
+        """Count the rows that meet a condition on any day. The first call scans the whole source."""
         if self._in_all is None:
             [self._in_all] = self._scan(since=None)
         return self._in_all[self._conditions.index(condition)]
 
 
-def _has_stopped(query: ExperimentQuery, span: EntrySpan) -> bool:
+def _entry_has_stopped(query: ExperimentQuery, span: EntrySpan) -> bool:
     return query.where is not None and span.last < query.last_day
 
 
@@ -98,7 +97,7 @@ def _count_sources(
 ) -> dict[Reader, _SourceDays]:
     conditions: dict[Reader, list[str]] = defaultdict(list)
     for query, span in zip(plan.experiments, spans, strict=True):
-        conditions[query.reader] += [query.where] if query.where and _has_stopped(query, span) else []
+        conditions[query.reader] += [query.where] if query.where and _entry_has_stopped(query, span) else []
     for query in plan.reported:
         for part in _parts(query, deciding=False):
             conditions.setdefault(part.route.reader, [])
@@ -110,15 +109,12 @@ def _count_sources(
 
 def _count_units(
     plan: Plan, engine: Engine, readings: list[FilterUse], spans: list[EntrySpan]
-) -> tuple[Mapping[int, tallies.Rows], Mapping[int, tallies.Rows]]:
-    """By reading, the rows of by_day.sql and of by_segment.sql."""
-    made = list(_cell_volumes(plan, readings, spans))
+) -> tuple[Mapping[int, Rows], Mapping[int, Rows]]:
+    """Return the rows of by_day.sql and of by_segment.sql, each by `FilterUse.number`."""
+    if not (made := list(_cell_volumes(plan, readings, spans))):
+        return defaultdict(list), defaultdict(list)
     make(engine, made)
-    by_day: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
-    by_segment: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
-    for file, by_reading in (("by_day", by_day), ("by_segment", by_segment)) if made else ():
-        for row in engine.rows(render(f"volumes/{file}")):
-            by_reading[row[0]].append(row[1:])
+    by_day, by_segment = (rows_by_first_column(engine, render(f"volumes/{file}")) for file in ("by_day", "by_segment"))
     return by_day, by_segment
 
 
@@ -134,30 +130,29 @@ def _cell_volumes(plan: Plan, readings: list[FilterUse], spans: list[EntrySpan])
         yield Step("cell_volumes", render("volumes/cell_volumes", **values), adds=number > 0)
 
 
-def _count_links(plan: Plan, engine: Engine) -> Mapping[tuple[int, tuple[str, ...]], tallies.Rows]:
-    """By experiment and way, the rows of links.sql."""
-    rows = defaultdict(list)
+def _count_links(plan: Plan, engine: Engine) -> Mapping[tuple[str, ...], Mapping[int, Rows]]:
+    """Return the rows of links.sql, by `Route.way` and then by experiment number."""
+    rows = {}
     for link in plan.links:
         select = render("volumes/links", plan=plan, route=link.route, experiments=link.experiments)
-        for number, *counts in engine.rows(select):
-            rows[number, link.route.way].append(tuple(counts))
+        rows[link.route.way] = rows_by_first_column(engine, select)
     return rows
 
 
-def _link_volume(rows: tallies.Rows) -> LinkVolume:
+def _link_volume(rows: Rows) -> LinkVolume:
     _, ids, mixed, units, most = zip(*rows, strict=True)
     return LinkVolume(ids=sum(ids), ids_in_several_variants=sum(mixed), units=sum(units), most_units=max(most))
 
 
 @dataclass(frozen=True)
-class _Counted:
-    """What SQL gave for all experiments."""
+class _VolumeRows:
+    """The rows that the SQL returned for all experiments, from which `table` builds one experiment's volumes."""
 
     plan: Plan
     sources: Mapping[Reader, _SourceDays]
-    by_day: Mapping[int, tallies.Rows]
-    by_segment: Mapping[int, tallies.Rows]
-    links: Mapping[tuple[int, tuple[str, ...]], tallies.Rows]
+    by_day: Mapping[int, Rows]
+    by_segment: Mapping[int, Rows]
+    links: Mapping[tuple[str, ...], Mapping[int, Rows]]
 
     def table(
         self, query: ExperimentQuery, census: Census, span: EntrySpan, readings: list[FilterUse]
@@ -187,22 +182,23 @@ class _Counted:
         }
         deciding, money = (_parts(query, deciding=each) for each in (True, False))
         ways = {part.route.way for part in deciding if part.route.link}
-        linked = self._linked(query, census, span, deciding, days)
-        for_worth = self._linked(query, census, span, money, days) | self._of_money(query, span, money, days)
+        linked = self._links_by_day(query, census, span, deciding, days)
+        for_worth = self._links_by_day(query, census, span, money, days) | self._money_sources(query, span, money, days)
+        filters = (self._filter_volume(query, census, span, each, days, tables.get(each.number)) for each in readings)
         volumes = Volumes(
             first_day=span.shown_from,
             last_day=last_day,
             sources=sources,
-            filters=tuple(self._filter(query, census, span, each, days, tables.get(each.number)) for each in readings),
-            links={way[0]: _link_volume(rows) for way in sorted(ways) if (rows := self.links[query.number, way])},
+            filters=tuple(filters),
+            links={way[0]: _link_volume(rows) for way in sorted(ways) if (rows := self.links[way][query.number])},
             linked=linked,
             for_worth={name: each for name, each in for_worth.items() if name not in sources | linked},
-            exposures=self.sources[query.reader].on(days, query.where or "") if _has_stopped(query, span) else (),
+            exposures=self.sources[query.reader].on(days, query.where or "") if _entry_has_stopped(query, span) else (),
         )
         return volumes, cohorts
 
-    def _linked(
-        self, query: ExperimentQuery, census: Census, span: EntrySpan, parts: list[Part], days: list[date]
+    def _links_by_day(
+        self, query: ExperimentQuery, census: Census, span: EntrySpan, parts: list[MetricPart], days: list[date]
     ) -> dict[str, SourceVolume]:
         entered = dict(zip(census.days, census.entered.sum(0).tolist(), strict=False))
         return {
@@ -214,11 +210,11 @@ class _Counted:
             )
             for part in parts
             if part.route.link and query.reader.table.time
-            for ids in [{row[0]: row[1] for row in self.links[query.number, part.route.way]}]
+            for ids in [{row[0]: row[1] for row in self.links[part.route.way][query.number]}]
         }
 
-    def _of_money(
-        self, query: ExperimentQuery, span: EntrySpan, parts: list[Part], days: list[date]
+    def _money_sources(
+        self, query: ExperimentQuery, span: EntrySpan, parts: list[MetricPart], days: list[date]
     ) -> dict[str, SourceVolume]:
         last_days = ((span.last_within(query, part.window.until, part.route.reader), part) for part in parts)
         return {
@@ -227,7 +223,7 @@ class _Counted:
             if (reader := part.route.reader).table.time
         }
 
-    def _filter(
+    def _filter_volume(
         self,
         query: ExperimentQuery,
         census: Census,

@@ -1,4 +1,4 @@
-"""The units' rows that the primary does not read, which can show a variant that logs less of everything."""
+"""Counts the units' rows that the primary does not read, which can reveal a variant that logs less of everything."""
 
 import numpy as np
 
@@ -6,31 +6,29 @@ from pipeline.aggregation import clock, steps
 from pipeline.aggregation.census import Census
 from pipeline.aggregation.metrics import ALL_ROWS
 from pipeline.aggregation.plan import Plan
-from pipeline.aggregation.volumes.readings import FilterUse
+from pipeline.aggregation.volumes.filter_uses import FilterUse
 from pipeline.engines import Engine
-from pipeline.model.aggregates import Moments
+from pipeline.model.aggregates import Moments, sum_by_phase
 from pipeline.model.volumes import Volumes
 from pipeline.sql_rendering import render
 
 _LARGE_GAP, _LEAST_Z = 1.15, 2
-"""These rows cost a scan, so they are counted only where the primary's rows differ as a loss would make them."""
+"""The count costs a scan, so it is made only if the primary's rows per unit differ by this ratio and z-score."""
 
 
 def count_other_rows(
     plan: Plan, engine: Engine, readings: list[FilterUse], census: Census, volumes: Volumes
 ) -> Moments | None:
-    """[variant, phase] A unit's number of other rows in the source of the primary's first filter."""
-    reading, primary = readings[0], volumes.filters[0]
+    """Return [variant, phase] moments of a unit's other rows in the primary's source, or None if not worth counting."""
+    reading, primary, query = readings[0], volumes.filters[0], plan.experiments[readings[0].experiment]
     conditions = [each.filter.condition for each in readings if each.part == reading.part]
-    is_own = reading.reader is plan.experiments[reading.experiment].reader
     if plan.needs_no_join or ALL_ROWS in conditions or not (primary.matched and primary.total.rows):
         return None
-    if sum(primary.matched) == sum(volumes.sources[primary.source].rows) or not _differ(volumes, census):
+    if sum(primary.matched) == sum(volumes.sources[primary.source].rows) or not _row_rates_differ(volumes, census):
         return None
-    if is_own and (where := plan.experiments[reading.experiment].where):
-        conditions.append(where)
-    phases = np.arange(len(plan.experiments[reading.experiment].phases))
-    units = census.entered @ (census.phase_of_day[:, None] == phases).astype(float)
+    if reading.reader is query.reader and query.where:
+        conditions.append(query.where)
+    units = sum_by_phase(census.entered, census.phase_of_day, len(query.phases))
     totals = np.zeros((*units.shape, 2))
     values = {"reading": reading, "since": clock.moved(plan.origin, -clock.DAY), "condition": " or ".join(conditions)}
     for part in plan.in_ranges():
@@ -41,7 +39,7 @@ def count_other_rows(
     return Moments(("value",), units, mean, (totals[..., 1:] - mean * totals[..., :1])[..., None])
 
 
-def _differ(volumes: Volumes, census: Census) -> bool:
+def _row_rates_differ(volumes: Volumes, census: Census) -> bool:
     rows, units = np.array(volumes.filters[0].total.rows)[:, 0] + 0.5, np.maximum(census.entered.sum(1), 1)
     gaps = np.abs(np.log(rows[1:] / units[1:] * units[0] / rows[0]))
     return bool(((gaps > np.log(_LARGE_GAP)) & (gaps > _LEAST_Z * np.sqrt(1 / rows[0] + 1 / rows[1:]))).any())

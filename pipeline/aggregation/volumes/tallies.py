@@ -1,6 +1,5 @@
-"""From the rows of sql/volumes/by_day.sql and by_segment.sql to the tallies of one reading."""
+"""Turns one filter use's rows of sql/volumes/by_day.sql and by_segment.sql into `Tally` and `Cohorts` records."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import pairwise
@@ -9,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from pipeline.aggregation.census import Census
+from pipeline.aggregation.steps import Rows
 from pipeline.model.aggregates import Counts, Floats
 from pipeline.model.cohorts import AGES, Cohorts, RowsByAge
 from pipeline.model.volumes import SegmentTally, Tally
-
-Rows = Sequence[tuple[Any, ...]]
 
 _COLUMNS = ("rows", "empty", "duplicates", "units", "units_empty", "units_duplicated")
 _UNITS = _COLUMNS.index("units")
@@ -24,7 +22,7 @@ _ROUNDS = 3
 
 
 def _tally(counts: Counts) -> Tally:
-    """From [variant, place, column]."""
+    """Build a tally from counts of [variant, day or segment value, column]."""
     grids = {name: counts[..., column] for column, name in enumerate(_COLUMNS)}
     filled: dict[str, Any] = {name: _nested(grid) for name, grid in grids.items() if grid.any()}
     return Tally(**filled)
@@ -40,13 +38,13 @@ def by_segment(rows: Rows, variants: int, segment: int) -> SegmentTally:
 
 
 def as_table(rows: Rows) -> Floats:
-    """The rows of by_day.sql as [row, column], with each day as its ordinal."""
+    """Return the rows of by_day.sql as an array of [row, column], with each day as its ordinal."""
     numbers = [(row[0], row[1].toordinal(), row[2].toordinal(), *row[3:]) for row in rows]
     return np.array(numbers, float).reshape(-1, _KEYS + len(_COLUMNS) + 2)
 
 
 def _entered(census: Census, first: date, days: int) -> Floats:
-    """[variant, day]"""
+    """Return the units that entered as [variant, day], over `days` consecutive days from `first`."""
     entered = np.zeros((len(census.entered), days))
     for day, units in zip(census.days, census.entered.T, strict=False):
         if 0 <= (day - first).days < days:
@@ -69,7 +67,7 @@ def cohorts(table: Floats, census: Census, first: date, last_entry: date, last_d
 def by_day(
     table: Floats, census: Census, first: date, days: int, last_counted: date
 ) -> tuple[Tally, tuple[tuple[float, ...], ...]]:
-    """The tally over so many days from the first, and the units that would usually have a row on each."""
+    """Return the tally for `days` days from `first`, and the units that would be expected to have a row on each."""
     variants = len(census.entered)
     sums, by_age = np.zeros((variants, days, len(_COLUMNS) + 2)), np.zeros((variants, days, days))
     start, last = first.toordinal(), (last_counted - first).days
@@ -77,11 +75,11 @@ def by_day(
     shown = (is_in_window > 0) & (entry_day >= 0) & (entry_day <= row_day) & (row_day < days) & (row_day <= last)
     np.add.at(sums, (arm[shown], row_day[shown]), table[shown, _KEYS:])
     by_age[arm[shown], row_day[shown], (row_day - entry_day)[shown]] = table[shown, _KEYS + _UNITS]
-    usual = _usual(by_age, _entered(census, first, days), last)
+    usual = _expected_active_units(by_age, _entered(census, first, days), last)
     usual[:, max(last + 1, 0) :] = 0
     tally = _tally(sums[..., :-2].astype(np.int64))
     if (amount := sums[..., -2]).any() and np.isfinite(sums).all():
-        # Sums of floats differ in their last digits with the order in which threads add them.
+        # The sums are rounded, because their last digits depend on the order in which threads add them.
         size, digits = sums[..., -1].sum() / np.abs(amount).sum(), 5 - int(np.log10(np.abs(amount).max()))
         tally = replace(tally, amount=_nested(amount.round(digits)), typical_amount=float(f"{size:.3g}"))
     return tally, _nested(usual.round(2))
@@ -91,16 +89,16 @@ def _nested(array: Floats | Counts) -> tuple[tuple[Any, ...], ...]:
     return tuple(map(tuple, array.tolist()))
 
 
-def _usual(active: Floats, entered: Floats, last_counted: int) -> Floats:
-    """[variant, day] from the units with a row [variant, day, days since entry] and those who entered [variant, day].
+def _expected_active_units(active: Floats, entered: Floats, last_counted: int) -> Floats:
+    """Return the [variant, day] units expected to have a row, from `active` [variant, day, age] and `entered`.
 
-    Each variant has its own rate for each day since entry, since a variant may make events come sooner. Days that
-    have nearly no rows are left out of the rates, so that a long gap does not pass for what is usual.
+    Each variant has its own rate for each age, since a variant may make events come sooner. Days with almost no rows
+    are left out of the rates, so that a long outage does not lower the expectation.
     """
     days = np.arange(entered.shape[1])
     entry_day = days[:, None] - days
     present = np.where(entry_day >= 0, entered[:, entry_day], 0)
-    # With so few days of entry, a variant's own rates would only repeat its rows.
+    # With very few days of entry, a variant's own rates would just reproduce its rows, so the variants are pooled.
     has_cohorts = np.count_nonzero(entered.sum(0)) >= _FEWEST_COHORTS
     axes = (1,) if has_cohorts else (0, 1)
     is_kept = np.ones((*entered.shape, 1), bool)
@@ -110,14 +108,14 @@ def _usual(active: Floats, entered: Floats, last_counted: int) -> Floats:
         )
         usual: Floats = (present * rates).sum(2)
         is_kept = ((active.sum(2) >= usual / 5) | (usual < 3))[..., None]
-    return usual if has_cohorts else _bridged(usual, last_counted)
+    return usual if has_cohorts else _with_gaps_filled(usual, last_counted)
 
 
-def _bridged(usual: Floats, last_counted: int) -> Floats:
-    """Where all entered at once, a day without rows has no rate. It takes the lower of those on either side of it.
+def _with_gaps_filled(usual: Floats, last_counted: int) -> Floats:
+    """Give each day without rows the lower expectation of its two neighbours, for units that all entered at once.
 
-    The last rate carries on only once it has been seen for a week, since a campaign's rows may simply end. It stops
-    short of the last day that counts, of which a window may hold only a moment.
+    The last expectation is carried forward only after a week of days with rows, since a campaign's rows may simply end.
+    It stops before the last counted day, of which a window may cover only a moment.
     """
     known = np.flatnonzero(usual.sum(0))
     for before, after in pairwise(known):

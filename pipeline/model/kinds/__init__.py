@@ -1,11 +1,15 @@
-"""The kinds of metric. Each is one module here, which names its `KIND`, and one fragment, sql/kinds/NAME.sql.
+"""The kinds of metric. Every other layer reads what it needs to know of a kind from its `MetricKind`.
 
-The config, the SQL, the statistics and the pages all read what a kind needs from its `MetricKind`.
+A kind is a module here that defines `KIND`, and a fragment sql/kinds/NAME.sql whose macros take a `MetricRows`. The
+macro `value` aggregates a unit's events. The optional `value_of_row` is its counterpart for data with one row a unit,
+without which the config refuses such data. A kind whose estimand is a ratio also has `denominator` and
+`denominator_of_row`. A macro's SQL is joined into one line, so comments inside it must be Jinja comments.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
+from importlib.resources import files
 from pkgutil import iter_modules
 from typing import Literal
 
@@ -17,7 +21,7 @@ ROW_KEYS = ("where", "window", "after")
 
 @dataclass(frozen=True)
 class Factor:
-    """One part of a metric: a unit's total, over the total of the part before. The first part is per unit."""
+    """One factor in a metric's decomposition: a total over the previous factor's total, or per unit for the first."""
 
     name: str
     total: Literal["any_row", "rows", "steps", "value"]
@@ -34,16 +38,16 @@ ROWS_EACH = Factor("rows for each such unit", "rows", "the number of {rows} for 
 class MetricKind:
     name: str
     position: int
-    """Its place wherever kinds are listed."""
+    """The sort key for wherever kinds are listed."""
     required: tuple[str, ...]
     optional: tuple[str, ...]
-    """Its keys in the config, beside those that every metric has."""
+    """The kind's config keys, besides those that every metric has."""
     value_type: Use = "numbers"
-    """What its `value` is read as."""
+    """How the config's `value` is read."""
     estimand: Literal["mean", "ratio", "quantile"] = "mean"
     """A variant's figure: the mean of its units' values, one total over another, or a quantile of its rows."""
     is_whole: bool = False
-    """A unit's value is a whole number from 0 up."""
+    """Whether a unit's value is a non-negative integer."""
     without_events: Callable[[float], float] = lambda window_days: 0.0
     """The value of a unit that has no matching row."""
     posterior: Literal["beta", "normal_gamma", "normal"]
@@ -52,34 +56,44 @@ class MetricKind:
     description: str
     """For the page. It may name {rows}, {value}, {steps}, {q}, {numerator} and {denominator}."""
     needs_times: bool = False
+    takes_counts: bool = False
+    """Whether the kind works on a table of counts, where `value` is the hits among a row's units."""
     better: Literal["higher", "lower"] = "higher"
     suffix: str | None = None
-    """The defaults of those two keys."""
-    accumulates: bool = True
-    """Its value over a span is made up of its values over the parts, so it has one for each week and for a month."""
+    """The defaults of the config keys `better` and `suffix`."""
+    accumulates: bool = False
+    """Whether a unit's value builds up over time, so that it can be split by week and projected over a month."""
     more_rows: Literal["raise", "lower", "add_their_sign", "move_either_way"] = "move_either_way"
-    """What further rows do to a unit's value, and so whom lost rows favour."""
+    """What further rows do to a unit's value, which says which variant a loss of rows would favour."""
     counts_copies: bool = False
-    """A row that is exported twice changes a unit's value."""
+    """Whether a row that is exported twice changes a unit's value."""
     is_replaced: bool = False
-    """A later row replaces a unit's value, so without a window that can be another on every night."""
+    """Whether a later row replaces a unit's value, so that without a window the value can change on any night."""
     is_amount: bool = False
-    """Its values are amounts, of which there is less, and not things, of which there are fewer."""
+    """Whether values are amounts ("less") and not counts ("fewer")."""
     past: Literal["own", "rows"] = "own"
-    """What a unit's past is measured by: the same total as its outcome, or the number of its rows."""
+    """What the pre-period covariates measure: the same total as the outcome, or the number of rows."""
     undefined: str = "a denominator of 0"
-    """What a variant has when it has units and no figure."""
+    """The words for why a variant with units has no figure. They follow "has"."""
     parts: Callable[[Sequence[str]], Sequence[Factor]] = lambda steps: ()
     """The factors whose product is its mean, given its `steps`. The last one's total is the metric's own value."""
 
     @property
     def is_rate(self) -> bool:
-        """A unit is a hit or a miss."""
+        """Whether each unit is a hit or a miss."""
         return self.posterior == "beta"
 
     @property
+    def takes_unit_rows(self) -> bool:
+        """Whether the kind works on data with one row a unit, which needs the `_of_row` macros in its SQL fragment."""
+        if self.estimand == "quantile" or "numerator" in self.required:
+            return True
+        fragment = (files("pipeline") / "sql" / "kinds" / f"{self.name}.sql").read_text(encoding="utf-8")
+        return "value_of_row(" in fragment and (self.estimand != "ratio" or "denominator_of_row(" in fragment)
+
+    @property
     def adds_up(self) -> bool:
-        """Its effect on one unit, times the units, is an effect on a total."""
+        """Whether the effect per unit, times the units, is an effect on a total."""
         return self.estimand == "mean" and self.accumulates
 
 

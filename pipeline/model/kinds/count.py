@@ -12,6 +12,7 @@ KIND = MetricKind(
     is_whole=True,
     more_rows="raise",
     counts_copies=True,
+    accumulates=True,
     posterior="normal_gamma",
     test="welch",
     parts=lambda steps: (WITH_A_ROW, replace(ROWS_EACH, total="value")),

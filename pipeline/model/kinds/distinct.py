@@ -10,6 +10,7 @@ KIND = MetricKind(
     value_type="values",
     is_whole=True,
     more_rows="raise",
+    accumulates=True,
     posterior="normal_gamma",
     test="welch",
     description="The mean number of a unit’s different “{value}” {rows}",

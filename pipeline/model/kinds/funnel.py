@@ -12,6 +12,7 @@ KIND = MetricKind(
     needs_times=True,
     more_rows="raise",
     counts_copies=True,
+    accumulates=True,
     posterior="beta",
     test="chi_squared",
     parts=lambda steps: [

@@ -8,7 +8,6 @@ KIND = MetricKind(
     required=("source", "value"),
     optional=(*ROW_KEYS, "lookback", "cap", "prior"),
     needs_times=True,
-    accumulates=False,
     is_replaced=True,
     posterior="normal_gamma",
     test="welch",

@@ -9,6 +9,7 @@ KIND = MetricKind(
     optional=(*ROW_KEYS, "lookback"),
     estimand="ratio",
     counts_copies=True,
+    accumulates=True,
     posterior="normal",
     test="z",
     undefined="no rows with a value",

@@ -8,7 +8,6 @@ KIND = MetricKind(
     required=("source", "value", "q"),
     optional=ROW_KEYS,
     estimand="quantile",
-    accumulates=False,
     counts_copies=True,
     posterior="normal",
     test="z",

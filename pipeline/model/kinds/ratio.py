@@ -8,6 +8,7 @@ KIND = MetricKind(
     required=("numerator", "denominator"),
     optional=("lookback",),
     estimand="ratio",
+    accumulates=True,
     posterior="normal",
     test="z",
     description="The total of {numerator} over the total of {denominator}",

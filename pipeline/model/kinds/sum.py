@@ -10,6 +10,7 @@ KIND = MetricKind(
     more_rows="add_their_sign",
     counts_copies=True,
     is_amount=True,
+    accumulates=True,
     posterior="normal_gamma",
     test="welch",
     parts=lambda steps: (WITH_A_ROW, ROWS_EACH, Factor("value for each row", "value", "the average value of {rows}")),

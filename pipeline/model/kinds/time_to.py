@@ -11,7 +11,6 @@ KIND = MetricKind(
     needs_times=True,
     better="lower",
     suffix="days",
-    accumulates=False,
     past="rows",
     more_rows="lower",
     posterior="normal_gamma",

@@ -1,6 +1,7 @@
-"""Rows that repeat a source's key and disagree, where nothing says which of them is the later."""
+"""Counts key conflicts: rows that share a source's `key` and disagree, with nothing to say which is the later."""
 
 from datetime import date
+from itertools import compress
 
 from pipeline.aggregation.plan import ExperimentQuery, Plan
 from pipeline.aggregation.readers import Reader
@@ -11,32 +12,28 @@ from pipeline.model.aggregates import KeyConflicts
 from pipeline.sql_rendering import name as quoted
 from pipeline.sql_rendering import render
 
-Counted = list[tuple[date | None, int, set[str]]]
-"""For each day and set of columns, the keys whose rows disagree in just those columns."""
+_ConflictCounts = list[tuple[date | None, int, set[str]]]
+"""Each (day, number of keys, columns), where those keys' rows disagree in exactly those columns."""
 
 
 def key_conflicts(plan: Plan, engine: Engine) -> dict[str, dict[str, KeyConflicts]]:
-    """By experiment and source. Each experiment hears only of the columns and days that it reads itself."""
+    """Return the conflicts by experiment and source, limited to the columns and days that each experiment reads."""
     conflicts: dict[str, dict[str, KeyConflicts]] = {query.name: {} for query in plan.reported}
     for reader in (reader for reader in plan.readers.values() if reader.table.key):
         columns = list(reader.table.columns)
         rows = engine.rows(render("checks/key_conflicts", plan=plan, reader=reader))
-        counted = [(day, keys, {*map(columns.__getitem__, _places(flags))}) for day, keys, *flags in rows]
+        counted = [(day, keys, set(compress(columns, flags))) for day, keys, *flags in rows]
         for query in plan.reported if counted else ():
             if found := _of_experiment(plan, engine, query, reader, counted):
                 conflicts[query.name][reader.name] = found
     return conflicts
 
 
-def _places(flags: list[bool]) -> list[int]:
-    return [place for place, flag in enumerate(flags) if flag]
-
-
 def _of_experiment(
-    plan: Plan, engine: Engine, query: ExperimentQuery, reader: Reader, counted: Counted
+    plan: Plan, engine: Engine, query: ExperimentQuery, reader: Reader, counted: _ConflictCounts
 ) -> KeyConflicts | None:
     def columns_read(config: Config) -> set[str]:
-        # The exposures are read with their duplicates, and a unit that has two variants is a finding of its own.
+        # Without `updated`, exposures are not deduplicated, and another check reports the units with two variants.
         needs = needs_of(config, [query.name], with_exposures=bool(reader.table.updated)).get(reader.name)
         read = engine.staged(reader.name, needs).columns_read if needs else ()
         return {column for column in reader.table.columns if quoted(column) in read}

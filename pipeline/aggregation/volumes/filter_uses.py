@@ -1,4 +1,4 @@
-"""Which rows the deciding metrics read. Whatever several experiments have in common is scanned and sorted once."""
+"""Plans the volume counts: which row filters the deciding metrics use, over which days, and in which shared scans."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,20 +15,20 @@ from pipeline.model.volumes import without_strays
 
 _DAYS_BEFORE, _DAYS_AFTER = timedelta(days=28), timedelta(days=7)
 _LONGEST = timedelta(days=730)
-"""The table reaches no further from the last day of entry, so that it stays small whatever the times are."""
+"""Volumes reach at most this far from the last day of entry, so that wild timestamps cannot make them huge."""
 
 
 @dataclass(frozen=True)
-class Filter:
+class RowFilter:
     condition: str
     value: str | None
     is_amount: bool = False
-    """Its values are numbers, which can be added up."""
+    """Whether its values are numbers, which can be added up."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class FilterUse:
-    """One deciding metric's use of a filter, in one experiment."""
+    """One deciding metric's use of a filter, in one experiment. The SQL and the variables call it a `reading`."""
 
     number: int
     experiment: int
@@ -36,19 +36,19 @@ class FilterUse:
     part: str
     step: int
     source: FactSource
-    filter: Filter
+    filter: RowFilter
     opens: timedelta
     closes: timedelta | None
-    """From entry. None runs to the experiment's end."""
+    """The metric's window, relative to entry. None runs to the experiment's end."""
     total: str | None
-    """Its column of unit_totals, which stands for its rows where nothing is joined."""
+    """The metric's column in unit_totals, which stands in for its rows in counts and in data with one row a unit."""
     is_primary: bool
     settles: bool
-    """Its source, or that of the exposures, is complete only after some days."""
+    """Whether its source, or that of the exposures, is complete only after some days."""
     settled_through: date
     """The last day whose rows are complete."""
     settled_until_us: int
-    """The end of that day."""
+    """The end of that day, in epoch microseconds."""
 
     @property
     def reader(self) -> Reader:
@@ -64,29 +64,29 @@ class FilterUse:
 
     @property
     def may_be_empty(self) -> bool:
-        """A null total means an empty value, and not a row that the filter leaves out."""
+        """Whether a null total means an empty value, and not a row that the filter leaves out."""
         return self.filter.value is not None and self.filter.condition == ALL_ROWS
 
 
 @dataclass(frozen=True)
-class Scan:
-    """One pass over a source, for all the readings of it."""
+class VolumeScan:
+    """One scan of a source, shared by all the filter uses that read it."""
 
     source: FactSource
     readings: list[FilterUse]
     since: datetime
     until: datetime
     followed_until_us: dict[int, int]
-    """By reading, until when its rows are followed after their windows have closed. It is 0 for a guardrail."""
+    """By `FilterUse.number`, the epoch microsecond until which rows after the window are counted. 0 for a guardrail."""
 
     @property
-    def filters(self) -> list[Filter]:
+    def filters(self) -> list[RowFilter]:
         return list(dict.fromkeys(reading.filter for reading in self.readings))
 
 
 @dataclass(frozen=True)
 class EntrySpan:
-    """An experiment's first and last day of entry, strays aside."""
+    """An experiment's first and last day of entry, ignoring stray days at either end."""
 
     first: date
     last: date
@@ -106,16 +106,16 @@ class EntrySpan:
         return min(last_counted + _DAYS_AFTER, self.last + _LONGEST, as_of)
 
     def last_counted(self, query: ExperimentQuery, reading: FilterUse) -> date:
-        """The last day on which a row can count."""
+        """Return the last day on which a row can count for the metric."""
         last = self.last_within(query, reading.closes, reading.reader)
         return min(last, reading.settled_through) if reading.settles else last
 
     def last_within(self, query: ExperimentQuery, closes: timedelta | None, reader: Reader) -> date:
-        """The last day that a unit's window reaches."""
+        """Return the last day that any unit's window reaches."""
         return query.last_day if closes is None else self.last + timedelta(-(-closes // clock.DAY) - reader.dated)
 
     def last_followed(self, query: ExperimentQuery, reading: FilterUse) -> date:
-        """The last day whose rows are counted by age."""
+        """Return the last day whose rows are counted by age. For a primary, that may be after all windows close."""
         last = max(self.last_counted(query, reading), query.last_day if reading.is_primary else date.min)
         return min(last, reading.settled_through)
 
@@ -124,7 +124,7 @@ def _microseconds(time: datetime) -> int:
     return (time - clock.EPOCH) // clock.MICROSECOND
 
 
-def plan_readings(plan: Plan) -> list[FilterUse]:
+def plan_filter_uses(plan: Plan) -> list[FilterUse]:
     numbers = count()
     return [
         reading
@@ -150,7 +150,7 @@ def _readings(plan: Plan, query: ExperimentQuery, metric: str, numbers: Iterator
                 part=part.name,
                 step=step,
                 source=_source(plan, query, reader.name),
-                filter=Filter(part.condition(*texts), part.value, is_amount),
+                filter=RowFilter(part.condition(*texts), part.value, is_amount),
                 opens=part.window.since,
                 closes=part.window.until,
                 total=value.total if value else None,
@@ -169,8 +169,8 @@ def _source(plan: Plan, query: ExperimentQuery, name: str) -> FactSource:
     )
 
 
-def plan_scans(plan: Plan, readings: list[FilterUse], spans: list[EntrySpan]) -> Iterator[Scan]:
-    """`spans` is by experiment."""
+def plan_scans(plan: Plan, readings: list[FilterUse], spans: list[EntrySpan]) -> Iterator[VolumeScan]:
+    """Yield a scan for each source that a deciding metric reads. `spans` is indexed by experiment number."""
     zone = plan.config.timezone
     for source in plan.metrics.sources:
         if own := [reading for reading in readings if reading.source is source]:
@@ -180,4 +180,5 @@ def plan_scans(plan: Plan, readings: list[FilterUse], spans: list[EntrySpan]) ->
                 each.number: _microseconds(plan.end_of(day, each.reader)) * each.is_primary
                 for each, day in zip(own, last, strict=True)
             }
-            yield Scan(source, own, clock.midnight(first, zone), clock.midnight(max(last) + clock.DAY, zone), followed)
+            since, until = clock.midnight(first, zone), clock.midnight(max(last) + clock.DAY, zone)
+            yield VolumeScan(source, own, since, until, followed)

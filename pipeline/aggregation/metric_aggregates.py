@@ -1,4 +1,4 @@
-"""From the rows that SQL returns to each metric's arrays."""
+"""Turns the rows that the moment steps return into each metric's `MetricAggregates`."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -11,17 +11,16 @@ import numpy as np
 from pipeline.aggregation.census import Census
 from pipeline.aggregation.metrics import MetricColumns, QuantileSpec, UnitValue
 from pipeline.aggregation.plan import ExperimentQuery, Plan
+from pipeline.aggregation.steps import Rows
 from pipeline.model.aggregates import OUTCOMES, Column, Floats, MetricAggregates, Moments, QuantileBounds, Segment
 from pipeline.model.stacks import in_stacks
-
-Rows = Sequence[tuple[Any, ...]]
 
 _OTHER = "(other)"
 
 
 @dataclass(frozen=True)
-class Returned:
-    """One experiment's rows of metrics/moments.sql and, by the name of a cap or quantile, of the steps about that."""
+class ReturnedRows:
+    """One experiment's rows of metrics/moments.sql, and of the steps for each cap and quantile, by its name."""
 
     moments: Rows
     caps: Mapping[str, Rows]
@@ -29,8 +28,8 @@ class Returned:
     quantile_moments: Mapping[str, Rows]
 
 
-def collect(plan: Plan, query: ExperimentQuery, census: Census, returned: Returned) -> dict[str, MetricAggregates]:
-    numbers = _number_places(plan)
+def collect(plan: Plan, query: ExperimentQuery, census: Census, returned: ReturnedRows) -> dict[str, MetricAggregates]:
+    numbers = _column_indexes(plan)
     everyone, *segments = (
         _SegmentRows(plan, query, census, returned, segment, numbers) for segment in range(len(query.segments) + 1)
     )
@@ -44,10 +43,10 @@ def collect(plan: Plan, query: ExperimentQuery, census: Census, returned: Return
     def collect_alike(names: list[str]) -> Iterator[MetricAggregates]:
         stack = [query.metrics[name] for name in names]
         by_phase = everyone.moments(stack)
-        # For all units together, the place of the values holds days. Each is in one phase, so pooling loses nothing.
+        # In segment 0 the axis of segment values holds days. A day has one phase, so pooling the phases loses nothing.
         overall, by_day = by_phase.pool(2)[:, :, None], by_phase.pool(3)
         by_segment = [rows.moments(stack) for rows in segments]
-        to_date, with_primary = everyone.to_date(stack), primary and everyone.beside(stack, primary)
+        to_date, with_primary = everyone.to_date(stack), primary and everyone.with_primary(stack, primary)
         for at, (name, columns) in enumerate(zip(names, stack, strict=True)):
             yield MetricAggregates(
                 overall=Segment((None,), overall[at], everyone.bounds(columns)),
@@ -68,8 +67,8 @@ def collect(plan: Plan, query: ExperimentQuery, census: Census, returned: Return
     return in_stacks(collect_alike, {name: name for name in query.metrics}, likeness)
 
 
-def _number_places(plan: Plan) -> dict[Hashable, int]:
-    """Where each number stands among those of a row of metrics/moments.sql."""
+def _column_indexes(plan: Plan) -> dict[Hashable, int]:
+    """Return the index of each statistic in a row of metrics/moments.sql, counted after the row's key columns."""
     metrics = plan.metrics
     keys = [
         "n",
@@ -81,16 +80,16 @@ def _number_places(plan: Plan) -> dict[Hashable, int]:
     return {key: at for at, key in enumerate(keys)}
 
 
-def _cap(columns: MetricColumns, returned: Returned) -> float | None:
+def _cap(columns: MetricColumns, returned: ReturnedRows) -> float | None:
     value = columns.values["value"]
     return next((estimate for (estimate,) in returned.caps[value.cap.name]), None) if value.cap else value.limit
 
 
 class _SegmentRows:
-    """The rows of one segment, laid out as [variant, segment value, phase, closed windows, number].
+    """One segment's rows, as an array of [variant, segment value, phase, closed windows, statistic].
 
-    Segment 0 is all units together, and has days of entry in place of values. A `stack` is of metrics with the same
-    columns and the same last entry, and its moments have them along a first axis.
+    Segment 0 is all units together, and has days of entry in place of values. A `stack` is a list of metrics with the
+    same columns and the same `last_entry`, whose moments are worked out together along a first axis.
     """
 
     def __init__(
@@ -98,7 +97,7 @@ class _SegmentRows:
         plan: Plan,
         query: ExperimentQuery,
         census: Census,
-        returned: Returned,
+        returned: ReturnedRows,
         segment: int,
         numbers: Mapping[Hashable, int],
     ) -> None:
@@ -109,18 +108,18 @@ class _SegmentRows:
         self._table = self._lay_out(returned.moments, max(numbers.values()) + 1)
 
     def moments(self, stack: Sequence[MetricColumns]) -> Moments:
-        """[metric, variant, segment value, phase]"""
+        """Return the metrics' moments as [metric, variant, segment value, phase]."""
         first = stack[0]
         if first.quantile:
-            ranks = self._of_ranks(first.quantile)[:, :, :, self._plan.closed_windows(first.last_entry) :]
+            ranks = self._rank_moments(first.quantile)[:, :, :, self._plan.closed_windows(first.last_entry) :]
             return ranks.pool(3)[None][[0] * len(stack)]
-        return self._of_values([columns.values for columns in stack], first.last_entry)
+        return self._value_moments([columns.values for columns in stack], first.last_entry)
 
     def bounds(self, columns: MetricColumns) -> QuantileBounds | None:
         if columns.quantile is None:
             return None
         arms, values, phases, _ = self._shape
-        # The last place along the phases is for phase -1, all of them together.
+        # The extra index on the phase axis takes phase -1, which is all phases together.
         bounds = np.full((5, arms, values if self._segment else 1, phases + 1), np.nan)
         for arm, segment, value, phase, *numbers in self._returned.quantile_bounds[columns.quantile.name]:
             if segment == self._segment:
@@ -144,18 +143,18 @@ class _SegmentRows:
         last_entry = stack[0].last_entry
         name = "to_date" if stack[0].has_window else "first_week"
         values = [{**columns.values, name: columns.to_date} for columns in stack if columns.to_date]
-        return self._of_values(values, last_entry).pool(3) if values else None
+        return self._value_moments(values, last_entry).pool(3) if values else None
 
-    def beside(self, stack: Sequence[MetricColumns], primary: MetricColumns) -> Moments | None:
+    def with_primary(self, stack: Sequence[MetricColumns], primary: MetricColumns) -> Moments | None:
         first = stack[0]
         if first is primary or first.quantile or primary.quantile:
             return None
-        primarys = {f"primary_{column}": value for column, value in primary.outcomes.items()}
-        values = [columns.outcomes | primarys for columns in stack]
-        return self._of_values(values, min(first.last_entry, primary.last_entry)).pool(3).pool(2)
+        of_primary = {f"primary_{column}": value for column, value in primary.outcomes.items()}
+        values = [columns.outcomes | of_primary for columns in stack]
+        return self._value_moments(values, min(first.last_entry, primary.last_entry)).pool(3).pool(2)
 
     def parts(self, columns: MetricColumns) -> Moments | None:
-        """[part, variant, phase] Each part's total, over the total of the part before or, for the first, over 1."""
+        """Return [part, variant, phase] moments of each part's total and the previous part's (1 for the first)."""
         if not columns.parts:
             return None
         n = self._number("n")
@@ -164,7 +163,7 @@ class _SegmentRows:
 
         def scatter(total: int, before: int) -> Floats:
             pair = frozenset((names[total], names[before]))
-            # SQL leaves a pair out where `before` is a flag, outside of which `total` is 0.
+            # The SQL omits a pair where `before` is a 0/1 flag, since `total` is 0 wherever that flag is.
             return self._number(pair) if pair in self._numbers else n * means[total] * (1 - means[before])
 
         places = range(1, len(means))
@@ -186,7 +185,7 @@ class _SegmentRows:
         return self._table[..., self._numbers[key]]
 
     def _closed(self, numbers: Floats, columns: MetricColumns) -> Floats:
-        """[variant, group] Those of the groups whose window has closed."""
+        """Keep the groups whose window for a metric has closed, flattened to [variant, group]."""
         return numbers[..., self._plan.closed_windows(columns.last_entry) :].reshape(len(numbers), -1)
 
     def _segment_values(self) -> list[str]:
@@ -205,8 +204,8 @@ class _SegmentRows:
                 table[arm, self.places[value if segment else day], phase, closed_windows] = row[6:]
         return table
 
-    def _of_values(self, stack: Sequence[Mapping[Column, UnitValue]], last_entry: datetime) -> Moments:
-        """[metric, variant, segment value, phase] Of the units that entered by `last_entry`."""
+    def _value_moments(self, stack: Sequence[Mapping[Column, UnitValue]], last_entry: datetime) -> Moments:
+        """Return [metric, variant, segment value, phase] moments over the units that entered by `last_entry`."""
         names = [[value.name for value in values.values()] for values in stack]
         means = [[self._numbers["mean", name] for name in own] for own in names]
         pairs = np.array(
@@ -219,7 +218,7 @@ class _SegmentRows:
         metric_first = (array.transpose(4, 0, 1, 2, 3, *range(5, array.ndim)) for array in (n, mean, scatter))
         return Moments(tuple(stack[0]), *metric_first).pool(4)
 
-    def _of_ranks(self, quantile: QuantileSpec) -> Moments:
+    def _rank_moments(self, quantile: QuantileSpec) -> Moments:
         numbers = self._lay_out(self._returned.quantile_moments[quantile.name], 6)
         scatter = numbers[..., [[3, 4], [4, 5]]]
         with_rows = Moments(OUTCOMES, numbers[..., 0], numbers[..., 1:3], scatter)

@@ -1,4 +1,4 @@
-"""What is asked of each primary, and the moments that answer it."""
+"""Decides which breakdowns each primary gets, and turns their rows into `Moments`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,36 +8,36 @@ from typing import Any
 import numpy as np
 
 from pipeline.aggregation.census import Census
-from pipeline.aggregation.metrics import Part, UnitValue
+from pipeline.aggregation.metrics import MetricPart, UnitValue
 from pipeline.aggregation.plan import ExperimentQuery, Plan
 from pipeline.config import limits
 from pipeline.model.aggregates import OUTCOMES, Floats, Moments
 from pipeline.model.kinds import KINDS
 
 WEEK = 7
-NUMBERS = 6
-"""The moments of a group in SQL: its units, two means and three (co)variances."""
+MOMENT_COLUMNS = 6
+"""The number of columns in the macro `moments` of sql/questions/: the units, two means and three (co)variances."""
 
 
 @dataclass(frozen=True)
-class Question:
-    """What is asked of one experiment's primary."""
+class PrimaryBreakdown:
+    """The breakdowns that one experiment's primary gets. The SQL calls it a `question`."""
 
     query: ExperimentQuery
     others: Sequence[ExperimentQuery]
-    """The experiments that may interact with it."""
+    """The experiments that may interact with this one."""
     periods: Mapping[int, int]
-    """For each length of period in days, how many of them its first units have completed."""
+    """For each period length in days, how many periods the earliest units have completed."""
     last_complete: date
-    """A day of entry has completed so many days as lie between it and this one."""
+    """A unit has completed `last_complete - day of entry` days."""
     in_window: Sequence[UnitValue] = ()
     in_period: Sequence[UnitValue] = ()
-    """Its value and any denominator."""
+    """The primary's value and any denominator: over its own window, and over one period."""
 
 
-def question_of(
+def plan_breakdown(
     plan: Plan, query: ExperimentQuery, census: Census, others: Sequence[ExperimentQuery]
-) -> Question | None:
+) -> PrimaryBreakdown | None:
     kinds = [KINDS[part.metric.kind] for part in query.primary_parts]
     if not census.days or kinds[0].estimand == "quantile":
         return None
@@ -45,30 +45,30 @@ def question_of(
     wait = plan.config.wait(query.experiment.primary)
     last = min(*(plan.settled_through(query, reader) for reader in readers), query.last_day + wait)
     if all(reader.dated for reader in readers[1:]) or (query.reader.dated and not query.trigger):
-        # The day of entry is itself a whole first day.
+        # With dates in place of times, the day of entry counts as a complete first day.
         last += timedelta(1)
     days = (last - census.days[0]).days
     periods = {}
     if all(reader.table.time for reader in readers) and all(kind.accumulates for kind in kinds):
         periods = {length: days // length for length in ((WEEK,) if days >= 2 * WEEK else (WEEK, 1)) if days >= length}
-    return Question(query, others, periods, last) if periods or others else None
+    return PrimaryBreakdown(query, others, periods, last) if periods or others else None
 
 
-def parts_of(question: Question) -> dict[str, list[Part]]:
-    def plain(**keys: Any) -> list[Part]:
+def parts_of(question: PrimaryBreakdown) -> dict[str, list[MetricPart]]:
+    def plain(**keys: Any) -> list[MetricPart]:
         keys |= {"lookback": None, "cap": None, "currency": None}
         return [
             replace(part, metric=part.metric.model_copy(update=keys), role="secondary", is_adjusted=False)
             for part in question.query.primary_parts
         ]
 
-    # The periods cut a window that never closes.
+    # Periods run on past the metric's own window, so they are cut from the longest window there can be.
     parts = {"window": plain()} if question.others else {}
     return parts | ({"period": plain(after=None, window=timedelta(limits.DAYS))} if question.periods else {})
 
 
-def of_all_units(units: Floats, active: Floats, values: Sequence[UnitValue]) -> Moments:
-    """From each group's units, and [range, group, number] the moments of those with events, as SQL lists them."""
+def with_idle_units(units: Floats, active: Floats, values: Sequence[UnitValue]) -> Moments:
+    """Return moments over all `units`, given the SQL's [key range, group, column] moments of those with events."""
     width = len(values)
     scatter = active[..., :1, None] * active[..., [[3, 4], [4, 5]]]
     with_events = Moments(
