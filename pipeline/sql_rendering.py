@@ -1,4 +1,4 @@
-"""Fill in the files of sql/. Names and values reach SQL only through the filters here."""
+"""Renders the Jinja templates of sql/. Names and values reach SQL only through the filters in this module."""
 
 import json
 import math
@@ -24,12 +24,12 @@ Thing = TypeVar("Thing")
 
 
 def name(text: str) -> str:
-    """A column or table name, quoted."""
+    """Quote a column or table name."""
     return '"' + text.replace('"', '""') + '"'
 
 
 def literal(value: Any) -> str:
-    """A value, or a list of values with commas between them."""
+    """Write a value as a SQL literal, or a list of values as literals with commas between them."""
     match value:
         case None:
             return "null"
@@ -57,26 +57,26 @@ def literal(value: Any) -> str:
 
 
 def text_list(texts: Sequence[str]) -> str:
-    """A list of texts. DuckDB's parser needs kilobytes for each literal, so a long list is one literal of JSON."""
+    """Write a SQL list of strings. A long list is one JSON literal, since DuckDB's parser needs kilobytes for each."""
     if len(texts) <= _LONGEST_LIST:
         return f"[{literal(list(texts))}]"
     return f"cast(cast({literal(json.dumps(list(texts), ensure_ascii=False))} as json) as varchar[])"
 
 
 def expression(sql: str) -> str:
-    """A user's own SQL, fenced so that neither an `or` nor a closing comment reaches what stands around it."""
+    """Put a user's SQL in parentheses, so that an `or` or a trailing comment cannot affect the SQL around it."""
     return f"({sql}\n)" if "--" in sql else f"({sql})"
 
 
 def length(span: timedelta) -> str:
-    """A length of time in the largest unit that is whole, such as "7 days" or "36 hours"."""
+    """Write a duration in the largest unit that divides it, such as "7 days" or "36 hours"."""
     unit = next(unit for unit in _TIME_UNITS if not span % timedelta(**{unit: 1}))
     amount = span // timedelta(**{unit: 1})
     return f"{amount} {unit.removesuffix('s') if abs(amount) == 1 else unit}"
 
 
 def per_experiment(choices: Iterable[str], number: str = "experiment") -> str:
-    """One expression that takes each experiment's own SQL, given in the order of the experiments' numbers."""
+    """Build a `case` that picks each experiment's own SQL. `choices` is in the order of the experiments' numbers."""
     sharing: dict[str, list[int]] = {}
     for experiment, sql in enumerate(choices):
         sharing.setdefault(sql, []).append(experiment)
@@ -87,7 +87,7 @@ def per_experiment(choices: Iterable[str], number: str = "experiment") -> str:
 
 @cache
 def slug(text: str) -> str:
-    """Any text as lower-case ASCII words joined by underscores, which is safe in a name and in a comment."""
+    """Reduce text to lower-case ASCII words joined by underscores, which is safe in a SQL name or comment."""
     letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
     return "_".join(re.findall("[a-z0-9]+", letters))[:_LONGEST_SLUG].strip("_") or "unnamed"
 
@@ -99,14 +99,14 @@ class Names:
         self._taken = {*taken, "current_date", "current_time", "current_timestamp", "current_user", "session_user"}
 
     def new(self, *words: str) -> str:
-        """A name of several words needs no quotes. One of a single word could be a keyword, and does."""
+        """Join the words into an unused name. A name of one word could be a keyword, and so needs quotes."""
         stem = re.sub(r"^(?=\d)", "the_", "_".join(map(slug, words)))
         choices = chain([stem], (f"{stem}_{number}" for number in count(2)))
         self._taken.add(chosen := next(choice for choice in choices if choice not in self._taken))
         return chosen
 
     def once(self, known: dict[Thing, str], thing: Thing, *words: str) -> str:
-        """The name that a thing has in `known`, where it is added under a new one if it has none."""
+        """Return the name of `thing` in `known`, first adding a new name made of `words` if it has none."""
         if thing not in known:
             known[thing] = self.new(*words)
         return known[thing]
@@ -114,11 +114,11 @@ class Names:
 
 FILTERS = {"name": name, "literal": literal, "text_list": text_list, "per_experiment": per_experiment}
 FUNCTIONS = {"quoted": name, "literal": literal}
-"""The same, for `{% set %}` statements, in which sqlfluff knows no filter of ours."""
+"""The quoting filters as functions, for `{% set %}` statements, in which sqlfluff does not know our filters."""
 
 
 class _Compiled(FileSystemBytecodeCache):
-    """Keeps the compiled files beside Python's own, where that folder can be written."""
+    """Caches compiled templates in `__pycache__`, and does nothing where that folder cannot be written."""
 
     def load_bytecode(self, bucket: Bucket) -> None:
         with suppress(OSError):
@@ -147,11 +147,11 @@ def _templates() -> Environment:
 
 
 def render(file: str, /, **values: Any) -> str:
-    """The statement in sql/`file`.sql."""
+    """Render the template sql/`file`.sql."""
     return _templates().get_template(f"{file}.sql").render(values)
 
 
 @lru_cache(maxsize=4096)
 def fragment(file: str, macro: str, /, *arguments: Hashable) -> str:
-    """What one macro of sql/`file`.sql gives, on one line."""
+    """Call one macro of sql/`file`.sql, and return its SQL on one line."""
     return " ".join(getattr(_templates().get_template(f"{file}.sql").module, macro)(*arguments).split())

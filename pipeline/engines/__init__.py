@@ -1,4 +1,4 @@
-"""What runs the SQL."""
+"""The `Engine` protocol, by which the aggregation runs SQL on DuckDB or Spark, and what both engines share."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -22,48 +22,48 @@ class Step:
     name: str
     select: str
     stored: bool = True
-    """False for a view, which is worked out wherever it is read."""
+    """Whether to store the rows in a table. Otherwise the step is a view, which is computed wherever it is read."""
     adds: bool = False
-    """Its rows go into the table of that name, which an earlier range of keys has made."""
+    """Whether to append the rows to the table of that name, which an earlier range of keys has created."""
     joins_as_written: bool = False
-    """The right side of each join is the one that is held in memory, whatever the engine guesses of its size."""
+    """Whether the right side of each join must be the hash table's build side, whatever the engine estimates."""
 
 
 class Engine(Protocol):
-    """Each method raises DataError for what it cannot read."""
+    """Runs SQL over a project's sources. Each method raises DataError for what it cannot read."""
 
     preamble: str
-    """What must run before a script. It holds `engine.setup`, which may hold secrets, so no report shows it."""
+    """The SQL that must run before a script. It holds `engine.setup`, which may hold secrets, so no report shows it."""
     memory: float
-    """The bytes that one query should keep within. Infinite where the engine shares out work by itself."""
+    """The bytes that one query should keep within. It is infinite if the engine partitions the work by itself."""
 
     def staged(self, source: str, needs: "Needs", *, any_case: bool = False) -> "Table":
-        """The source as experiments read it, with `needs` bound. With `any_case`, letter case sets no ids apart."""
+        """Return the source as experiments read it, with `needs` bound. With `any_case`, ids ignore letter case."""
 
     def open(self, source: str, needs: "Needs") -> "Table":
-        """All of a source's rows with their own ids, for any `needs`."""
+        """Return all of a source's rows with their own ids, for any `needs`."""
 
     def quickest(self, source: str, needs: "Needs") -> "Table":
-        """As `staged` where that has all rows and the columns for these needs, and else as `open`."""
+        """Return `staged` if that has all rows and the columns for these needs, and else `open`."""
 
     def describe(self, source: str, fields: Sequence[str] = (), *, leaves: bool = True) -> "Table":
-        """The source with all its columns; those nested `fields` that it has; and with `leaves`, every nested field."""
+        """Return the source with all its columns. Nested `fields` that exist become columns; with `leaves`, all do."""
 
     def first_columns(self, source: str, rows: int) -> Mapping[str, str]:
-        """The columns and types that `describe` would give, going by so many rows."""
+        """Return the columns and types that `describe` would give, inferred from the first `rows` rows."""
 
     def make(self, step: Step) -> None: ...
 
     def rows(self, select: str) -> list[tuple[Any, ...]]: ...
 
     def numbers(self, select: str, width: int) -> "Floats":
-        """[row, column] The rows of a query whose `width` columns are all numbers, and none null."""
+        """Return the result of a query, whose `width` columns are all non-null numbers, as an array [row, column]."""
 
     def clear(self) -> None:
         """Drop every step."""
 
     def script(self, steps: list[Step], selects: list[str]) -> str:
-        """The same work as text, which runs once the sources are there."""
+        """Return the steps and selects as a SQL script, which runs after the sources' setup statements."""
 
 
 def make(engine: Engine, steps: Iterable[Step]) -> None:
@@ -76,7 +76,7 @@ def joined(statements: list[str]) -> str:
 
 
 def start(config: "Config", copies: Path | None = None, *, keeps_stage: bool = True) -> AbstractContextManager[Engine]:
-    """`copies` is a folder in which to leave what had to be copied to be read, so that a script can read it later."""
+    """Start the configured engine. Copies of the data are left in `copies`, if given, for a printed script to read."""
     if config.engine.spark:
         if not (find_spec("pyspark") and find_spec("grpc")):
             raise missing("spark", "engine.spark")

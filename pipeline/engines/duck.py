@@ -1,4 +1,4 @@
-"""A DuckDB connection that gives the same answer on every host and leaves nothing behind."""
+"""Opens a DuckDB connection that gives the same answer on every host and leaves no files behind."""
 
 import shutil
 import time
@@ -32,13 +32,13 @@ _open: set[duckdb.DuckDBPyConnection] = set()
 
 
 def interrupt() -> None:
-    """End every running query. Without this, Ctrl-C waits for a long one to finish."""
+    """Interrupt every running query. Without this, Ctrl-C waits for a long one to finish."""
     for connection in _open:
         connection.interrupt()
 
 
 def preamble(config: Config) -> list[str]:
-    """The statements that every connection starts with. With Spark, engine.setup is Spark's."""
+    """Return the statements that every connection starts with. With Spark, `engine.setup` runs there and not here."""
     setup = () if config.engine.spark else config.engine.setup
     return ["set timezone = 'UTC'", f"set file_search_path = {literal(config.folder)}", *setup]
 
@@ -72,7 +72,7 @@ def connect(config: Config) -> Iterator[Duck]:
 
 @contextmanager
 def scratch() -> Iterator[Path]:
-    """A folder for spilled work. A killed run cannot remove its own, which may hold gigabytes, so the next does."""
+    """Yield a folder for spilled work, after removing those that killed runs left, which may hold gigabytes."""
     for lock in Path(gettempdir()).glob(f"{_PREFIX}*/{_LOCK}"):
         # A lock that is held, or another user's, raises an OSError.
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""The aggregation's steps, run in DuckDB."""
+"""Implements the `Engine` protocol on DuckDB."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
@@ -113,7 +113,7 @@ def _create(step: Step) -> str:
 
 @contextmanager
 def start_duckdb(config: Config, copies: Path | None, keeps_stage: bool) -> Iterator[DuckEngine]:
-    """A config that was not loaded from a file belongs to no project, and has no stage that is kept."""
+    """Start DuckDB. A config that was not loaded from a file belongs to no project, so its stage is not cached."""
     folder = StageFolder(config.origin.path) if keeps_stage and config.origin else None
     with closing(folder) if folder else nullcontext():
         try:

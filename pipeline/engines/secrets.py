@@ -13,7 +13,10 @@ _HARMLESS = re.compile(
 
 
 def setup_failure(setup: tuple[str, ...], statement: str, said: str, engine: str = "") -> DataError:
-    """`said` is the engine's message. Of the statement, only its first word and a few keywords are shown."""
+    """Build the error for a failed `engine.setup` statement, any word of which may be a secret.
+
+    `said` is the engine's message. Of the statement's words, only the first and a few keywords are left unmasked.
+    """
     first, *words = re.findall(r"\w+", statement) or [""]
     if not (first.isalpha() and words and len(first) <= len("checkpoint")):
         first, words = "***", [first, *words]

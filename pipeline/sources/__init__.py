@@ -1,1 +1,1 @@
-"""From a [sources.NAME] table to a typed view: `opening.Sources` is the way in, and `table.Table` what comes out."""
+"""Turns each [sources.NAME] table of the config into a typed DuckDB view. The class `Sources` is the entry point."""

@@ -1,4 +1,4 @@
-"""Libraries that only some sources need, and how to install them."""
+"""Imports the optional libraries that only some sources need, and says how to install a missing one."""
 
 from importlib import import_module
 from importlib.metadata import PackageNotFoundError, requires
@@ -15,7 +15,7 @@ def library(module: str, extra: str, what: str) -> Any:
 
 
 def missing(extra: str, what: str) -> DataError:
-    """Names the libraries themselves: `pip install abreport[…]` would look for abreport in a registry."""
+    """Build the error for a missing extra. It names the libraries, since pip would seek abreport in a registry."""
     try:
         listed = [requirement.partition(";") for requirement in requires("abreport") or ()]
     except PackageNotFoundError:

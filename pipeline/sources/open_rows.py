@@ -32,7 +32,7 @@ class OpenRows:
             return self._typed(selection, verify=True)
 
     def learn_every_key(self) -> bool:
-        """Take JSON's columns from all of its objects, and not only the first. False if they were all known."""
+        """Take a JSON source's columns from all objects, not only the first ones. Return whether it was reopened."""
         if read := self.rows.with_every_key:
             self._reopen(read)
         return bool(read)
@@ -43,7 +43,7 @@ class OpenRows:
             return type_rows(self._session, self._source, selection, converter, verify)
 
     def _make_parseable(self) -> None:
-        """Where DuckDB cannot parse the files as they are, read regular copies."""
+        """Reopen the source from cleaned copies if DuckDB cannot parse its files as they are."""
         if self.rows.from_copies:
             try:
                 self._session.fetch("parses", rows=self.rows)

@@ -1,4 +1,4 @@
-"""Open a project's sources, each at most once."""
+"""Opens a project's sources, each at most once: picks the reader, types the columns and binds the config's SQL."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -41,7 +41,7 @@ Result = TypeVar("Result")
 
 
 class Sources:
-    """Reads sources where they lie. `StagedSources` adds the stage."""
+    """Reads sources in place. The subclass `StagedSources` adds the stage, and `SparkSources` reads on Spark."""
 
     _converter_class = Converter
 
@@ -55,15 +55,15 @@ class Sources:
         self._needs = cache(partial(needs_of, self._config, self._config.experiments))
 
     def open(self, name: str, needs: Needs) -> Table:
-        """The source with its own keys and `needs` typed. It stays valid as long as the connection."""
+        """Return the source with its own columns (`unit`, `time`…) and `needs` typed, as a view on the connection."""
         return self._table(name, Selection(needs))
 
     def describe(self, name: str, fields: Sequence[str] = (), *, leaves: bool = True) -> Table:
-        """Every column typed on all its values; a column `a.b` for those `fields` that exist, and with `leaves` all."""
+        """Type every column on all its values. Nested `fields` that exist become columns; with `leaves`, all do."""
         return self._table(name, Selection(others=Usage(), reads_times=True, leaves=leaves, fields=tuple(fields)))
 
     def first_columns(self, name: str, rows: int) -> Mapping[str, str]:
-        """The columns and types of `describe` as its first rows show them, but the source's own keys as all rows do."""
+        """Return the column types of `describe`, inferred from the first `rows` rows (the source's own from all)."""
         self._widen(name, None)
         with self._blaming(name):
             self._settle_formats(name)
@@ -71,18 +71,18 @@ class Sources:
             return self._session.columns(self._opened(name).typed(selection).relation)
 
     def staged(self, name: str, needs: Needs, *, any_case: bool = False) -> Table:
-        """The source as experiments read it, with `needs` bound. They must be among those of the config's experiments.
+        """Return the source as experiments read it. `needs` must be among the needs of the config's experiments.
 
         With `any_case`, ids that differ only in letter case are the same.
         """
         return self._once(name, self._bound, needs, any_case)
 
     def explain(self, error: duckdb.Error) -> DataError:
-        """For a fault that shows only when a query reads a source."""
+        """Convert a DuckDB error that arose while a query read a source into a message for the user."""
         return explained(error)
 
     def _once(self, name: str, work: Callable[..., Result], *arguments: Any) -> Result:
-        """What some work on a source gives, or its fault. Neither is worked out twice."""
+        """Call `work(name, *arguments)` once. Later calls return the same result, or raise the same DataError."""
         key = (name, work.__name__, *arguments)
         if key not in self._outcomes:
             try:
@@ -104,7 +104,7 @@ class Sources:
         return Binder(self._session, self._context(name), self._opened(name).typed(selection)).table(selection.needs)
 
     def _settle_formats(self, name: str) -> None:
-        """Find the formats of the source's own columns on all of its rows."""
+        """Infer the formats of the source's own columns from all of its rows."""
         self.open(name, Needs())
 
     def _bound(self, name: str, needs: Needs, any_case: bool) -> Table:
@@ -118,13 +118,13 @@ class Sources:
         return Binder(self._session, self._context(name), self._once(name, self._stage)[0])
 
     def _stage(self, name: str) -> tuple[TypedRows, tuple[str, ...]]:
-        """The source's staged rows, and their columns of ids. Here the rows are a view, and an id is its own key."""
+        """Return the staged rows and their id columns. Without a stage they are a view, and an id is its own key."""
         projection = self._project(name, self._opened(name).typed(self._selection(name)))
         relation, statement = self._session.create("view", f"{name} (staged)", projection.select())
         return TypedRows(relation, (*projection.typed.setup, statement), projection.schema), projection.ids
 
     def _in_any_case(self, name: str, relation: str, ids: tuple[str, ...]) -> tuple[str, str]:
-        """The name of a view of the staged rows with their ids in lower case, and the statement that makes it."""
+        """Create a view of the staged rows with lower-case ids. Return its name and the statement that creates it."""
         return self._session.create("view", f"{name} (in any case)", self._any_case_select(relation, ids, None))
 
     def _any_case_select(self, relation: str, ids: tuple[str, ...], folded: str | None) -> str:
@@ -145,7 +145,7 @@ class Sources:
         )
 
     def _widen(self, name: str, needs: Needs | None) -> None:
-        """Of a table, only the config's columns are fetched, until others are asked for. No `needs` asks for all."""
+        """Have a table fetched again with all columns if `needs` is None or goes beyond what the config uses."""
         used = usage_of(self._config, name, every_column=False).texts or frozenset()
         if needs and all(asked <= used for asked in vars(needs).values()):
             return
@@ -161,7 +161,7 @@ class Sources:
         return self._open_rows(name, self._read(name))
 
     def _open_rows(self, name: str, rows: Rows, known: Schema | None = None, keeps_formats: bool = False) -> OpenRows:
-        """`known` is what the source's other rows have shown."""
+        """`known` is the schema of the parts that are already staged. With `keeps_formats`, its formats are reused."""
         source = self._config.sources[name]
 
         def convert(rows: Rows) -> Converter:
@@ -209,11 +209,11 @@ class Sources:
         return read_files(self._session, source, kind, files, origin, frozenset(expected), once=once, numbered=numbered)
 
     def _expectations(self, name: str) -> tuple[list[str], bool]:
-        """The folded names by which a file's header is known, and whether two files may not hold the same bytes."""
+        """Return the folded column names that identify a header, and whether to refuse two identical files."""
         source = self._config.sources[name]
         variants = [each.variant for each in self._config.experiments.values() if each.source == name]
         named = (source.unit, source.time, source.key, source.units, *variants)
-        # Without ids, nothing later could tell that rows are there twice.
+        # A source without ids has no later check that could find duplicated rows.
         is_counts = any(self._config.sources[each].units for each in (name, *self._opening))
         once = not source.key and (is_counts or bool(variants and not source.unit))
         return sorted({fold(column) for column in named if column}), once
@@ -239,7 +239,7 @@ class Sources:
         for column, fault in mixed.items():
             if is_named_in(column, own_sql):
                 raise DataError(fault)
-        # What is true of a column holds where the query passes it on under its own name.
+        # A column keeps its properties where the query passes it on under the same name.
         caseless = [column for each in inputs.values() for column in each.caseless]
         return replace(
             rows,
@@ -250,7 +250,7 @@ class Sources:
         )
 
     def _input(self, name: str, in_full: bool) -> Rows:
-        """A source's typed rows, as another's `sql` reads them. Unless `in_full`, columns not in use may be empty."""
+        """Return a source's typed rows for another source's `sql`. Unless `in_full`, unused columns may be null."""
         if in_full or not self._config.sources[name].sql:
             self._widen(name, None)
         opened = self._opened(name)
@@ -264,7 +264,7 @@ class Sources:
         return Binder(self._session, self._context(name), opened.typed(selection)).table(selection.needs)
 
     def _input_selection(self, name: str, rows: Rows, usage: Usage) -> Selection:
-        """Columns are typed on their values, but for ids, variants and segments: 1.10 and yes stay as written."""
+        """Type columns by their values, except ids, variants and segments, in which 1.10 and yes stay as written."""
         as_written = (column for column in usage.columns(rows.columns) if matching(column, self._role_names()))
         return Selection(Needs(ids=rows.untyped.intersection(as_written)), others=usage)
 
@@ -275,6 +275,7 @@ class Sources:
         return names
 
     def _origin(self, name: str) -> str:
+        """Return how messages name the source, without secrets or a full local path."""
         source = self._config.sources[name]
         if source.held or source.frame:
             return f"the frame {name}"

@@ -1,4 +1,4 @@
-"""The DuckDB connection as sources use it, and a source's rows in it before any column is typed."""
+"""Holds `Session`, the DuckDB connection as sources use it; `Rows`, a source before typing; and error wording."""
 
 import hashlib
 import re
@@ -18,77 +18,77 @@ _OUR_COLUMN = re.compile(r"column '([^']*)'")
 _OUR_FAULT = re.compile(r", which (is not a|cannot be added)|^A value no longer fits")
 
 UNREADABLE = (duckdb.InvalidInputException, duckdb.ConversionException)
-"""What DuckDB raises for text that it cannot parse, or a value that belies its column's format."""
+"""The errors that DuckDB raises for text that it cannot parse, or a value that does not fit its column's format."""
 
 PART = "abreport_part"
-"""The column that says which of `Rows.parts` a row came from."""
+"""The name of the column that holds each row's index in `Rows.parts`."""
 
 Locate = Callable[[tuple[str, ...], str], str | None]
-"""From a column's path and one of its values to the file and line where that value first stands."""
+"""Takes a column's path and a value, and returns the file and line where that value first occurs."""
 
 
 Decimal = Literal[".", ",", "likely .", "open"]
-"""What a file as a whole says of its decimal mark. `likely .` makes 1.234 a fraction, but leaves 1,234 open."""
+"""The decimal mark that a file suggests. `likely .` reads 1.234 as a fraction but leaves 1,234 undecided."""
 
 
 @dataclass(frozen=True)
 class Rows:
     relation: str
-    """The quoted name of a view."""
+    """The quoted name of the view that holds a source's rows, before any column is typed."""
     columns: Mapping[str, str]
-    """Its columns and their types."""
+    """The DuckDB type of each column."""
     setup: tuple[str, ...]
+    """The SQL statements that recreate the view, for printed scripts."""
     origin: str
     untyped: frozenset[str] = frozenset()
     """Columns that are text only because their file has no types."""
     parsed: bool = False
-    """Each scan would parse text again, so the typed columns are worth keeping."""
+    """Whether each scan would parse text again, in which case the typed columns are stored in a table."""
     decimal: Decimal = "likely ."
     faults: Mapping[str, str] = field(default_factory=dict)
-    """Why a column cannot be used, which matters only once it is."""
+    """An error message for each unusable column. It is raised only if the config uses that column."""
     mixed: Mapping[str, str] = field(default_factory=dict)
-    """The same for a column or nested field, by its name in lower case, whose files disagree on its type."""
+    """An error message for each column or nested field, by lower-case name, whose files disagree on its type."""
     caseless: frozenset[str] = frozenset()
-    """Columns in which their database takes no heed of letter case."""
+    """The columns that their database compares without regard to letter case."""
     zones: tuple[str, ...] = ()
-    """The zones that its times were in before they were stored as UTC, as far as that is known."""
+    """The time zones that the times were in before they were stored as UTC, where known."""
     unfetched: tuple[str, ...] = ()
-    """Further columns of its table, which were left where they are."""
+    """The columns of the source's table that were not fetched, because the config does not use them."""
     parts: Mapping[str, str] = field(default_factory=dict)
-    """The files or days that the rows came from, each with a digest of its layout. Where there are any, the relation
-    also has the column PART, which counts them from 0."""
+    """A digest of the layout of each file or day that was read. If it is not empty, the view has the column PART."""
     each_file: Callable[[], Iterator[tuple[str, "Rows"]]] = lambda: iter(())
-    """The name and the rows of each of its files, to find where a fault lies."""
+    """Yields the name and the rows of each file, so that an error can name the file at fault."""
     locate: Locate = lambda path, value: None
     from_copies: Callable[[], "Rows"] | None = None
-    """What to try when DuckDB cannot read them: gives the same rows from a regular copy, or says what is wrong."""
+    """The fallback if DuckDB cannot parse the files. It reads cleaned copies, or raises an error naming the line."""
     with_every_key: Callable[[], "Rows"] | None = None
-    """Where its columns are the keys that its files' first objects have: gives the rows with those of all objects."""
+    """Set if the columns come from the first JSON objects only. It reads the rows with the keys of all objects."""
 
     def place(self, path: tuple[str, ...], value: str) -> str:
-        """Where a value stands, as exactly as can be told."""
+        """Return the file and line at which a value occurs, or else the source's origin."""
         return self.locate(path, value) or self.origin
 
 
 def expression(file: str, **values: Any) -> str:
-    """The one expression that sql/sources/`file`.sql selects, on one line."""
+    """Render sql/sources/`file`.sql, and return the one expression that it selects, on one line."""
     lines = render(f"sources/{file}", **values).partition("\nselect\n")[2].split("\n")
     return " ".join(filter(None, (line.strip(" ") for line in lines)))
 
 
 def gist(error: Exception) -> str:
-    """A database's message, without its kind, its echo of our SQL or its advice on its own options."""
+    """Return DuckDB's message without its error class, its echo of our SQL or its advice on DuckDB's options."""
     message = re.split(r"\n\s*(?:LINE \d+:|Possible (?:fix|solution)|Candidate )", str(error))[0]
     return " ".join(re.sub(r"^[\w ]+ Error: ", "", message).split())
 
 
 def without_values(message: str) -> str:
-    """A database's message without what it quotes, and without the number in one of by_type.sql's own."""
+    """Remove data from an error message: quoted values, and the number in an error that by_type.sql raises."""
     return re.sub(r"(?<!\w)'.*'|(?<=has )\S+(?=, which)", "…", _OUR_COLUMN.sub(r'column "\1"', message))
 
 
 def explained(error: duckdb.Error) -> DataError:
-    """DuckDB's message. One that arose on a row may quote that row in any form, so it is not public."""
+    """Convert DuckDB's error to a DataError. An error about a row may quote it, so its public text is generic."""
     said = gist(error)
     if isinstance(error, duckdb.OutOfMemoryException):
         return TooLargeError(f"The work does not fit in engine.memory and the free disk space: {said}")
@@ -120,53 +120,52 @@ class Session:
         return self.connection.execute(render(f"sources/{file}", **values)).fetchall()
 
     def recall(self, file: str, **values: Any) -> list[tuple[Any, ...]]:
-        """The same as `fetch`, for a question that is asked again and again and costs a scan."""
+        """Like `fetch`, but run each distinct query only once. This is for repeated queries that scan a source."""
         if (query := render(f"sources/{file}", **values)) not in self._answers:
             self._answers[query] = self.fetch(file, **values)
         return self._answers[query]
 
     def remember(self, query: str) -> str:
-        """The name of a table of a query's rows, which is made the first time that it is asked for."""
+        """Store a query's rows in a table, once for each distinct query, and return the table's name."""
         if query not in self._tables:
             self._tables[query], _ = self.create("table", "(remembered)", query)
         return self._tables[query]
 
     def create(self, kind: str, stem: str, query: str) -> tuple[str, str]:
-        """Make a view or table under a new name. Gives that name, quoted, and the statement."""
+        """Create a temporary view or table under a new name. Return the quoted name and the statement."""
         relation = name(self._unique(stem))
         statement = creation(kind, relation, query)
         try:
             self.connection.execute(statement)
         except duckdb.Error:
-            # The name is free again, so that it does not show how many tries were needed.
+            # The name is released, so that names in printed scripts do not depend on how many attempts failed.
             self._named[stem.lower()] -= 1
             raise
         return relation, statement
 
     def drop(self, relation: str) -> None:
-        """Drop what was created as a table."""
         self.connection.execute(f"drop table {relation}")
 
     def _unique(self, stem: str) -> str:
-        """Names differ from every CTE's by their brackets, and from each other by a number where they must."""
+        """Number a stem from its second use on. Stems have parentheses, so they cannot clash with a CTE's name."""
         self._named[stem.lower()] += 1
         return stem if (number := self._named[stem.lower()]) == 1 else f"{stem} #{number}"
 
     def rows(self, stem: str, query: str, origin: str, after: Iterable[str] = ()) -> Rows:
-        """A query's rows as a view. `after` are the statements that it depends on."""
+        """Create a view of a query. `after` lists the setup statements that the query depends on."""
         relation, statement = self.create("view", f"{slug(Path(origin).name)} ({stem})", query)
         columns = {column: kind for column, kind in self.columns(relation).items() if column != PART}
         return Rows(relation, columns, (*dict.fromkeys(after), statement), origin)
 
     def columns(self, query: str) -> dict[str, str]:
-        """The names and types that a query or relation gives. No row is read."""
+        """Return the column names and types of a query or relation, without reading a row."""
         return {row[0]: row[1] for row in self.connection.execute(f"describe {query}").fetchall()}
 
     def count(self, relation: str) -> int:
         return int(self.connection.execute(f"select count(*) from {relation}").fetchall()[0][0])
 
     def copy_path(self, suffix: str, folders: tuple[str, ...] = ()) -> Path:
-        """A new file name, for a copy of what DuckDB cannot read where it is."""
+        """Return a new path in the scratch folder, for a copy of data that DuckDB cannot read in place."""
         folder = self._copies.joinpath(*folders)
         folder.mkdir(parents=True, exist_ok=True)
         return folder / f"copy_{next(self._numbers)}{suffix}"

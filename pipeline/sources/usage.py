@@ -1,4 +1,4 @@
-"""Which columns and days of a source a config uses, so that the rest of a large table can stay where it is."""
+"""Works out which columns and days of a source the config uses, so that only those are fetched and staged."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,19 +14,19 @@ from pipeline.sources.typing.mentions import BadSyntax
 
 _ZONES_APART = timedelta(days=2)
 _ANY_CURRENCY = "(currency)"
-"""Among the texts of a usage, this stands for every column that names a currency."""
+"""A marker in `Usage.texts` that stands for every column that holds a currency code."""
 
 
 @dataclass(frozen=True)
 class Usage:
     texts: frozenset[str] | None = None
-    """The names and SQL in which every column in use stands. None if all are in use."""
+    """The column names and SQL expressions with which the config refers to the source. None means all columns."""
     time: str | None = None
     since: date | None = None
-    """No row from before this day counts."""
+    """The first day in use. Earlier rows need not be fetched."""
 
     days: tuple[str, ...] | None = None
-    """Of a database's table, the only days to fetch, with "" for rows that have none."""
+    """The only days to fetch from a database table. The empty string stands for rows without a time."""
 
     def columns(self, columns: Iterable[str]) -> list[str]:
         columns = list(columns)
@@ -37,12 +37,12 @@ class Usage:
         ] or columns
 
     def time_among(self, columns: Iterable[str]) -> str | None:
-        """The column by which to leave out earlier days, given those that hold dates or times."""
+        """Return the column by which to filter out earlier days, if it is among these date and time columns."""
         return next(iter(matching(self.time, columns)), None) if self.time and self.since else None
 
 
 def in_use(config: Config) -> Config:
-    """The config with the experiments of its whole file too, so that a narrowed copy reads sources as a night does."""
+    """Add back what a narrowed copy of the config left out, so that the copy reads sources as a full night does."""
     if not config.origin:
         return config
     whole = config.origin.config
@@ -61,7 +61,7 @@ def usage_of(config: Config, name: str, *, every_column: bool) -> Usage:
 
 
 def usage_by_queries(config: Config, name: str, inner: tuple[str, ...] = ()) -> Usage:
-    """The columns of a source that other sources' `sql` reads, or passes on to where they are used."""
+    """Return the columns of a source that other sources' `sql` reads, or passes on to the config's expressions."""
     from pipeline.sources.typing.syntax import reads_unnamed_columns, without_excluded
 
     texts = {*config.engine.setup}
@@ -83,12 +83,12 @@ def _queries_naming(config: Config, name: str) -> dict[str, str]:
 
 
 def first_day_staged(config: Config, name: str) -> date | None:
-    """Exposures are staged from the first, since the checks look at what units saw before `start`."""
+    """Return the first day to stage. Exposures are staged in full, since the checks read those before `start`."""
     return None if any(each.source == name for each in config.experiments.values()) else first_day_used(config, name)
 
 
 def first_day_used(config: Config, name: str) -> date | None:
-    """None where a row of any age may count."""
+    """Return the earliest day whose rows can affect a result, or None if a row of any age can."""
     of_any_age = [rule.source for rule in config.exclude] + [link.source for link in config.links]
     # Of the rows that share a key, the earliest counts.
     if config.sources[name].key or name in of_any_age or _queries_naming(config, name):
@@ -107,7 +107,7 @@ def first_day_used(config: Config, name: str) -> date | None:
 
 
 def _attributes(config: Config, title: str) -> list[tuple[str, str]]:
-    """The source, and the column or SQL, of all that an experiment asks about its units at entry."""
+    """Return (source, column or SQL) for each segment and filter that an experiment reads at a unit's entry."""
     experiment = config.experiments[title]
     return [*(config.segment(title, segment) for segment in experiment.segments), *filters_of(experiment)]
 

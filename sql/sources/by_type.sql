@@ -1,4 +1,4 @@
--- A typed value as what it is used for.
+-- An expression that converts a typed value for its use. `form.name` picks the conversion.
 select
     {% if form.name == "text" %}
     cast({{ text }} as varchar)

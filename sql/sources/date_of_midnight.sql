@@ -1,3 +1,3 @@
--- The date that a midnight stands for. At the noon after it, summer time makes no difference.
+-- An expression for the date of a midnight. It takes the date of the next noon, which summer time cannot change.
 select
     cast(make_timestamp(epoch_us({{ text }}) + {{ to_noon }}) as date)

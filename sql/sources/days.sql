@@ -1,4 +1,4 @@
--- In a database: one row per day of a table, with what changes when its rows do.
+-- Runs in the user's database. One row per day of a table, with its row count and its highest `updated`.
 {% import "sources/phrases.sql" as phrases %}
 select {{ fetched.day }} as row_day, count(*) as all_rows, max(own_query.{{ fetched.updated | name }}) as latest
 from (

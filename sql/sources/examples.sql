@@ -1,4 +1,4 @@
--- One row per way in which a column's values are laid out, digits apart: one such value, and how many there are.
+-- One row per pattern of a column's values, with all digits alike: an example, and how many values have the pattern.
 select
     min(cast({{ inference.column }} as varchar)) as example,
     count(*) as alike

@@ -1,4 +1,4 @@
--- One row if a column has a value that only one of two formats reads: whether that is the first.
+-- At most one row, for the first value that only one of two formats reads: whether the first format reads it.
 with cells as (
     select
         {{ candidates[0].read(cell.sql) }} as one,

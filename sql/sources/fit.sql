@@ -1,4 +1,4 @@
--- No rows: the phrases with which typed.sql and misfits.sql read columns in their formats.
+-- Macros that several files of this folder share.
 
 {% macro written(cell) %}{{ (cell.alias ~ " as written") | name }}{% endmacro %}
 

@@ -1,4 +1,4 @@
--- The value that a row's folder, named key=value, gives it.
+-- An expression for the value that a row's key=value folder gives it.
 select
     nullif(
         url_decode(regexp_extract(

@@ -1,4 +1,4 @@
--- The text under a key of a JSON object, however the key is spelt. What is no object has no such key.
+-- An expression for the text under any spelling of a key of a JSON object. It is null for text that is no object.
 select
     coalesce(
         {% for pointer in cell.pointers %}

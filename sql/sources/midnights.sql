@@ -1,4 +1,4 @@
--- One row per day of UTC: its first time, its rows, and for each clock how many of them are at its midnight.
+-- One row per UTC day: its first time, its row count, and for each time zone how many rows are at midnight.
 with times as (
     select epoch_us({{ asked.time }}) as microseconds
     from {{ asked.relation }}

@@ -1,4 +1,4 @@
--- In a database: one row per row of a table on some days, with its day. '' stands for the rows that have none.
+-- Runs in the user's database. One row per row of a table on the listed days, with its day, or '' if it has no time.
 {% import "sources/phrases.sql" as phrases %}
 select own_query.*, {{ fetched.day }} as abreport_day
 from (

@@ -1,4 +1,4 @@
--- Only described, for the type of an expression. It stands in `where` too, which refuses an aggregate or a window.
+-- This query is only described, for an expression's type. The `where` makes DuckDB refuse an aggregate or a window.
 select {{ text }} as found
 from {{ rows.relation }}
 where {{ text }} is null

@@ -1,4 +1,4 @@
-"""A Spark session of our own, which prints nothing and leaves nothing behind."""
+"""Starts or connects to a Spark session of our own, which prints nothing and leaves no files behind."""
 
 import logging
 import os
@@ -24,14 +24,14 @@ from pipeline.config import Config
 from pipeline.model.errors import ConfigError, DataError
 
 FAULTS = (PySparkException, Py4JError, ConnectionError)
-"""All that a call to Spark raises."""
+"""Every exception that a call to Spark can raise."""
 _CONNECT_PORT = 15002
 _SECONDS_TO_ANSWER = 10
 _SECONDS_FOR_A_WORKER = 300
 
 
 def gist(error: Exception) -> str:
-    """Spark's message, without its stack, its plan, its error class or its advice on its own options."""
+    """Return Spark's message without its stack, its plan, its error class or its advice on Spark's options."""
     text = re.split(r"SQLSTATE|JVM stacktrace|\n\s+at |\n== |(?:Use `try_|If necessary set)", str(error))[0]
     return " ".join(re.split(r"\[[A-Z][A-Z_.\d]+\] |Exception: ", text)[-1].split())
 
@@ -47,7 +47,7 @@ def connect(config: Config, scratch: Path) -> Iterator[SparkSession]:
                 closing.callback(session.stop)
             else:
                 context = SparkContext._active_spark_context or closing.enter_context(_driver(config, scratch))
-                # Its own views and settings, apart from those of a session that the caller has.
+                # A new session keeps our views and settings apart from those of the caller's session.
                 session = (SparkSession.getActiveSession() or SparkSession(context)).newSession()
         except FAULTS as error:
             raise DataError(f"Spark did not start at {_public(address)}: {gist(error)}") from None
@@ -56,7 +56,7 @@ def connect(config: Config, scratch: Path) -> Iterator[SparkSession]:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """pyspark logs each failed query before it raises, and warns of libraries that we do not use through it."""
+    """Silence pyspark, which logs each failed query before it raises, and warns of libraries that we do not use."""
     logs = [logging.getLogger(name) for name in ("py4j", "py4j.clientserver", "py4j.java_gateway")]
     logs += [PySparkLogger.getLogger(name) for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger")]
     with ExitStack() as restoring, warnings.catch_warnings():
@@ -124,7 +124,7 @@ def _on_one_machine(config: Config) -> dict[str, str]:
 
 @contextmanager
 def _java(settings: dict[str, str], scratch: Path) -> Iterator[object]:
-    """The driver's process. It works in the scratch folder, where Spark's log, warehouse and metastore then go."""
+    """Launch the driver's JVM in the scratch folder, so that Spark's log, warehouse and metastore go there."""
     home = os.environ.get("JAVA_HOME")
     if not shutil.which("java", path=Path(home, "bin") if home else None):
         raise DataError(
@@ -148,7 +148,7 @@ def _java(settings: dict[str, str], scratch: Path) -> Iterator[object]:
         gateway.shutdown()
         SparkContext._gateway = SparkContext._jvm = None
         if gateway.proc:
-            # It ends when its input does.
+            # The JVM exits when its standard input closes.
             gateway.proc.stdin.close()
             gateway.proc.wait()
 
@@ -160,7 +160,7 @@ def _stop(context: SparkContext) -> None:
 
 
 def _await_worker(context: SparkContext, master: str) -> None:
-    """Without an executor a job waits for ever, and says so only in the log."""
+    """Run a trivial job with a timeout. Without an executor, a job would wait for ever and say so only in the log."""
     patience = threading.Timer(_SECONDS_FOR_A_WORKER, context.cancelAllJobs)
     patience.start()
     try:
@@ -177,7 +177,7 @@ def _await_worker(context: SparkContext, master: str) -> None:
 
 
 def _knock(endpoints: list[str], what: str) -> None:
-    """Spark's own clients take a minute or more to give up."""
+    """Fail quickly if no endpoint accepts a connection. Spark's own clients take a minute or more to give up."""
     for endpoint in endpoints:
         host, _, port = endpoint.rpartition(":")
         try:
@@ -189,5 +189,5 @@ def _knock(endpoints: list[str], what: str) -> None:
 
 
 def _public(address: str) -> str:
-    """Options may hold a token."""
+    """Remove the address's options, which may hold a token."""
     return address.partition(";")[0]

@@ -1,4 +1,4 @@
-"""The `Engine` protocol on a Spark session."""
+"""Implements the `Engine` protocol on a Spark session."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -36,17 +36,17 @@ _SETTINGS = {
     # A folder named variant=007 is not the number 7.
     "sources.partitionColumnTypeInference.enabled": "false",
 }
-"""What the translated SQL relies on, whatever the cluster's defaults are."""
+"""The settings that the translated SQL relies on, whatever the cluster's defaults are."""
 _OPTIONAL = ("timestampNanosTypes.enabled", "constraintPropagation.enabled")
-"""Without these some queries fail, but none gives other numbers."""
+"""The settings that a server may refuse. Without them some queries fail, but none gives other numbers."""
 _SCHEMA = "abreport_steps"
 _FEW_ROWS = 100_000
-"""A step of so many rows is sent to every executor, so that joining it shuffles nothing."""
+"""A step of up to this many rows is broadcast to every executor, so that joining it shuffles nothing."""
 
 
 def preamble(config: Config) -> list[str]:
     settings = [f"set spark.sql.{key} = {value}" for key, value in _SETTINGS.items()]
-    # In engine.setup, ${env:NAME} can bring in a secret. After it, ${ is text.
+    # In engine.setup, ${env:NAME} can bring in a secret. Substitution is then turned off, so that ${ is plain text.
     return [*settings, *config.engine.setup, settings[0], "set spark.sql.variable.substitute = false"]
 
 
@@ -115,14 +115,14 @@ class SparkEngine:
 
 
 def _is_answer(error: Exception) -> bool:
-    """Whether the server itself refused. On Spark Connect, a failure of the line is also a PySparkException."""
+    """Return whether the server refused. On Spark Connect, a network failure is also a PySparkException."""
     condition = error.getCondition() if isinstance(error, PySparkException) else None
     is_ours = condition in (None, "RETRIES_EXCEEDED", "NO_ACTIVE_SESSION")
     return isinstance(error, AnalysisException | IllegalArgumentException) or not is_ours
 
 
 def _can_do_without(session: SparkSession, statement: str) -> bool:
-    """Whether a refused setting changes no number, or is so already."""
+    """Return whether a refused setting is optional, or already has the wanted value."""
     key, _, value = statement.removeprefix("set ").partition(" = ")
     if key.removeprefix("spark.sql.") in _OPTIONAL:
         return True
@@ -132,7 +132,7 @@ def _can_do_without(session: SparkSession, statement: str) -> bool:
 
 
 def _create(step: Step) -> list[str]:
-    """SQL has no checkpoint, and views upon views take Spark minutes to plan, so a script stores tables."""
+    """Return a step's statements for a script. They store tables, since views upon views take minutes to plan."""
     view, table = f"create or replace temporary view step_{step.name} as\n", f"{_SCHEMA}.{step.name}"
     if not step.stored:
         return [view + translate(step.select)]

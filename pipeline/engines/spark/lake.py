@@ -1,4 +1,4 @@
-"""Parquet files as Spark reads them: on this machine's paths, or at a URL such as s3a://bucket/events/."""
+"""Reads Parquet files on Spark: from local paths, or from a URL such as s3a://bucket/events/."""
 
 import os
 import re
@@ -18,7 +18,7 @@ from pipeline.sources.locations.stored_file import FORMATS, File, suffix_of
 from pipeline.sources.session import Rows
 
 _SPECIAL = r"[][*?{},\\]"
-"""To Hadoop, which takes every path for a glob."""
+"""The characters that are special to Hadoop, which takes every path for a glob."""
 _ALL_FOLDERS = {"recursiveFileLookup": "true"}
 
 
@@ -73,7 +73,7 @@ def _at_url(mirror: SchemaMirror, url: str, checks_tables: bool) -> Rows:
 
 
 def _refuse_tables(mirror: SchemaMirror, url: str, scheme: str, file: Path) -> None:
-    """Among the files of a Delta or Iceberg table are those that it has replaced."""
+    """Refuse files inside a Delta or Iceberg table, since they include files that the table has replaced."""
     for folder in file.parents[:-1]:
         logs = scheme + re.sub(_SPECIAL, "?", folder.as_posix()) + "/{_delta_log/*.json,metadata/*.metadata.json}"
         try:
@@ -87,7 +87,7 @@ def _refuse_tables(mirror: SchemaMirror, url: str, scheme: str, file: Path) -> N
 
 
 def _load(mirror: SchemaMirror, origin: str, options: dict[str, str], files: list[File], scheme: str) -> Rows:
-    """Folders named key=value are Spark's partitions, so that a filter on one skips its files."""
+    """Create a Spark view of the files. Its partitions are the key=value folders, so a filter on one skips files."""
     first = next((file for file in files if file.keys), None)
     if first:
         upwards = Path(first.shown).parts[::-1]

@@ -1,7 +1,7 @@
-"""Spark's relations, each with an empty twin in DuckDB.
+"""Mirrors each Spark relation as an empty DuckDB view with the same schema.
 
-pipeline.sources parses and types SQL on the twins, so names, types and messages are the same on both engines. Whatever
-it asks of rows goes to Spark.
+pipeline.sources parses and types SQL on the mirrors, so names, types and messages are the same on both engines. Every
+query that needs rows runs on Spark.
 """
 
 import re
@@ -19,7 +19,7 @@ from pipeline.sql_rendering import name, render
 
 _SPELT_OTHERWISE = {"timestamp": "timestamptz", "timestamp_ntz": "timestamp", "binary": "blob", "void": "integer"}
 _FOR_DUCKDB = ("parquet_columns", "misread")
-"""These need no rows."""
+"""The files of sql/sources/ that need no rows from Spark, and so run in DuckDB."""
 _NANOSECONDS = re.compile(r"(timestamp_[nl]tz)\(\d\)")
 
 
@@ -46,7 +46,7 @@ class SchemaMirror(Session):
         return relation, self._view(relation, self.translator.query(query))
 
     def adopt(self, table: str, origin: str, setup: tuple[str, ...] = ()) -> Rows:
-        """The rows of something that Spark has, given its name there and the statements that made it."""
+        """Mirror a Spark table or view, given its name in Spark and the statements that created it."""
         types = {row[0]: row[1] for row in fetch(self.spark, f"describe query select * from {table}")}
         columns = [
             f"cast({quoted(column)} as {coarser}) as {quoted(column)}" if coarser != kind else quoted(column)
@@ -85,5 +85,5 @@ def _in_duckdb(kind: spark.DataType) -> str:
             return "varchar"
         case spark.NumericType() | spark.BooleanType() | spark.DateType():
             return kind.simpleString()
-    # Any other type may lie in a table, as one that nothing can be done with.
+    # A column of any other type may exist, so it gets a type that no expression accepts.
     return _SPELT_OTHERWISE.get(kind.simpleString(), "union(unreadable boolean)")

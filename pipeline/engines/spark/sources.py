@@ -1,4 +1,4 @@
-"""A project's sources on Spark. Only where their rows come from differs from DuckDB."""
+"""Holds `SparkSources`, which reads rows from Spark, and shares its typing and binding with the DuckDB engine."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -33,7 +33,7 @@ from pipeline.sql_rendering import render
 class _Converter(Converter):
     @contextmanager
     def _inferences(self, fields: Iterable[Field], limit: int | None) -> Iterator[list[FormatInference]]:
-        """No sample is taken: each format is held to all rows, where they are."""
+        """Take no sample: each format is checked on all rows, in Spark."""
         fields = list(fields)
         select = render("spark/all_values", relation=self.rows.relation, fields=fields)
         view, _ = self._session.create("view", "(sample)", select)
@@ -83,7 +83,7 @@ class SparkSources(Sources):
         )
 
     def describe(self, name: str, fields: Sequence[str] = (), *, leaves: bool = True) -> Table:
-        """Text is left as text: to see what it holds would cost a scan for each column."""
+        """Leave text columns as text, since inferring their types would cost a scan for each column."""
         return self._table(name, Selection(others=Usage(), fields=tuple(fields)))
 
     def _read(self, name: str) -> Rows:
@@ -104,7 +104,7 @@ class SparkSources(Sources):
         return self._mirror.adopt(".".join(quoted(part.name) for part in parts), f"table {table}")
 
     def _read_query(self, name: str, query: str) -> Rows:
-        """What is not another source is looked up in the catalog."""
+        """Read a source's `sql`. A table that is not another source is looked up in Spark's catalog."""
         mentioned = {table.path for table in tables_in(query)}
         others = [other for other in self._config.sources if other != name]
         wanted = {path for path in mentioned if len(path) > 1 or not matching(path[0], others)}

@@ -1,4 +1,4 @@
-"""CSV and its kin, and workbooks by way of CSV. DuckDB reads regular files in place, and a regular copy of others."""
+"""Reads CSV and other delimited text. DuckDB reads well-formed files in place, and a cleaned copy of the others."""
 
 import csv
 import re
@@ -21,7 +21,7 @@ from pipeline.sql_rendering import Names, render
 from pipeline.sql_rendering import name as quoted
 
 _DELIMITERS = ("\t", ";", "|", ",")
-"""In this order, because a comma is the likeliest to be part of a value."""
+"""The delimiters in order of preference. A comma is last because it is the likeliest to be part of a value."""
 _FRACTION = re.compile(r"\s*-?[$€£]?\d+([.,])(?:\d\d?|\d{4,})\s*[€%]?\s*")
 
 
@@ -38,14 +38,14 @@ class Layout:
 
     @cached_property
     def names(self) -> list[str]:
-        """What the SQL calls each column: its heading, made plain and distinct."""
+        """Return a distinct, quoted SQL name for each heading."""
         names = Names(["abreport_file", "file_index"])
         return [quoted(names.new(cell)) for cell in self.header]
 
 
 @dataclass(frozen=True)
 class Readable:
-    """A grid, and a file from which DuckDB can read it."""
+    """A grid of cells, with the CSV file (the original or a cleaned copy) from which DuckDB reads it."""
 
     grid: Grid
     path: Path
@@ -74,7 +74,7 @@ def read_delimited(files: FileSet, source: Source, origin: str, expected: frozen
 
 
 def rows_of(files: FileSet, origin: str, readables: list[Readable], regular: bool) -> Rows:
-    """With `regular`, the files are known to have no blank rows."""
+    """Unite the files' rows by column name. With `regular`, the files are known to have no blank rows."""
     of_file = {readable.grid.file: readable for readable in readables}
     groups: dict[tuple[Layout, tuple[str, ...]], list[File]] = defaultdict(list)
     for readable in readables:
@@ -104,7 +104,7 @@ def rows_of(files: FileSet, origin: str, readables: list[Readable], regular: boo
 
 
 def _decimal_of(grid: Grid) -> Decimal:
-    """The mark that a file's first numbers have, if they agree with each other and with its delimiter."""
+    """Return the decimal mark of a file's first numbers, if they agree with each other and suit its delimiter."""
     cells = [cell for _, row in islice(grid.rows(), HEAD_ROWS) for cell in row]
     marks = {match[1] for cell in cells if (match := _FRACTION.fullmatch(cell))}
     if marks == {"."} and grid.delimiter != ";":
@@ -115,7 +115,7 @@ def _decimal_of(grid: Grid) -> Decimal:
 
 
 def _columns(layout: Layout, file: File, names: dict[str, str], faults: dict[str, str]) -> dict[str, str]:
-    """A file's columns, under the `names` that earlier files gave them."""
+    """Map a file's column names to SQL. `names` holds the spellings of earlier files; it and `faults` are updated."""
     if layout.width > MOST_COLUMNS:
         raise DataError(f"{file.shown} has {layout.width:,} columns, more than the limit of {MOST_COLUMNS:,}.")
     columns: dict[str, str] = {}
@@ -129,7 +129,7 @@ def _columns(layout: Layout, file: File, names: dict[str, str], faults: dict[str
 
 
 def _readable(session: Session, text: Text, source: Source, expected: frozenset[str]) -> Readable | None:
-    """None for a file that has no header."""
+    """Detect a file's delimiter and header, and copy it if DuckDB needs that. Return None if it has no header."""
     file = text.file
     lines = list(islice(text.lines(), 2 * HEAD_ROWS))
     headers = {
@@ -143,7 +143,7 @@ def _readable(session: Session, text: Text, source: Source, expected: frozenset[
     start, header = headers[delimiter][0]
     grid = Grid(file, lambda: _rows(text.lines(), delimiter, file, start=start), (start, header), delimiter=delimiter)
     if any(line.count('"') % 2 for line in lines[:start]):
-        # DuckDB would count the lines above the first row in another way.
+        # DuckDB would miscount the lines to skip if one above the header has an unclosed quote.
         return Readable.copied(session, grid)
     if text.is_utf8 and text.gzipped:
         return Readable(grid, file.path, Layout(tuple(header), delimiter, start - 1, "gzip"))

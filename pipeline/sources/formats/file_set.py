@@ -1,4 +1,4 @@
-"""The files of one source as their readers see them."""
+"""Holds `FileSet`, the files of one source as each format's reader receives them."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -11,7 +11,7 @@ from pipeline.sources.session import PART, Rows, Session, digest
 from pipeline.sources.typing.fields import matching
 
 Group = tuple[Hashable, Sequence[File], Mapping[str, str]]
-"""Files that one call of a DuckDB reader can read: their layout, the files, and each column's name and SQL."""
+"""The layout, the files and the SQL by column name of files that one call of a DuckDB reader can read."""
 
 
 class FileSet:
@@ -19,11 +19,11 @@ class FileSet:
         """With `numbered`, each row says which file it came from."""
         self.session, self.files, self._numbered = session, files, numbered
         self.local = cache(lambda file: file.for_duckdb(session, kind))
-        """The file itself, or a copy of it that DuckDB can read."""
+        """Returns the file itself, or a copy of it that DuckDB can read."""
         files[0].store.map(self.local, files)
 
     def numbers_files(self, columns: Iterable[str]) -> bool:
-        """A column named file_index would hide the one by which DuckDB's readers number their files."""
+        """Return whether to add the column PART. A user's column named file_index would hide DuckDB's file number."""
         return self._numbered and not matching("file_index", columns)
 
     def text_rows(
@@ -35,7 +35,7 @@ class FileSet:
         path_of: Callable[[File], Path],
         layout_of: Callable[[File], object],
     ) -> Rows:
-        """The rows that `select` gives, all as text."""
+        """Create a view of the query that `select` builds from the groups. All of its columns are untyped text."""
         numbered = self.numbers_files(column for _, _, columns in groups for column in columns)
         parts: dict[str, str] = {}
         readable = []
@@ -48,5 +48,5 @@ class FileSet:
 
 
 def part_number(earlier: Mapping[str, str]) -> str:
-    """SQL for a row's PART within one call of a reader, given the files of the calls before it."""
+    """Return SQL for a row's PART: its file's index in this reader call, plus the files of earlier calls."""
     return f"cast({len(earlier)} + file_index as integer)"

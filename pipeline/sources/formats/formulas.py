@@ -11,7 +11,7 @@ _SIGN_OF_ONE = re.compile(rb"</f>(<v ?/>|<v></v>)?</c>")
 
 
 def unworked_formulas(path: Path, sheet: str) -> dict[int, dict[int, str]]:
-    """Their text, by row and column from 1."""
+    """Return by row and column, from 1, the formulas with no saved result. calamine reads their cells as empty."""
     formulas: dict[int, dict[int, str]] = {}
     if is_zipfile(path):
         with ZipFile(path) as book:

@@ -1,4 +1,4 @@
-"""Rows of cells, from a text file or a sheet: which is the header, and whether the rest fit under it."""
+"""Finds the header among the rows of a text file or sheet, drops rows of totals, and refuses ragged rows."""
 
 import csv
 import re
@@ -12,7 +12,7 @@ from pipeline.model.errors import DataError
 from pipeline.sources.locations.stored_file import File
 
 Row = tuple[int, list[str]]
-"""The line on which a row starts, and its cells."""
+"""The number of the line on which a row starts, and the row's cells."""
 
 HEAD_ROWS = 100
 """The header is looked for in this many rows."""
@@ -31,7 +31,7 @@ class Grid:
     delimiter: str | None = None
 
     def body(self) -> Iterator[Row]:
-        """The rows under the header, each as wide as it is."""
+        """Yield the data rows, padded or trimmed to the header's width, without blank rows and trailing totals."""
         start, header = self.header
         width, named = len(header), extent(header)
         filled = (row for row in self.rows() if row[0] > start and "".join(row[1]).strip())
@@ -73,13 +73,13 @@ class Grid:
 
 
 def is_total(cells: list[str]) -> bool:
-    """Whether a row is a word such as Total, and then only numbers."""
+    """Return whether a row is a label such as Total followed only by numbers."""
     label, *rest = [cell for cell in cells if cell.strip()] or [""]
     return bool(_TOTAL.fullmatch(label) and rest) and all(re.search(r"\d|^\W+$", cell) for cell in rest)
 
 
 def _without_totals(rows: Iterable[Row]) -> Iterator[Row]:
-    """Totals at the end would count every row twice. A word that also heads other rows is a value."""
+    """Drop trailing rows of totals, which would count all twice. A label that also starts other rows is data."""
     held: list[Row] = []
     is_value = False
     for count, row in enumerate(rows):
@@ -95,12 +95,15 @@ def _without_totals(rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def extent(cells: list[str]) -> int:
-    """How many cells a row has, up to its last filled one."""
+    """Count a row's cells up to the last one that is not blank."""
     return max((i for i, cell in enumerate(cells, 1) if cell.strip()), default=0)
 
 
 def find_header(head: Iterable[Row], expected: frozenset[str]) -> tuple[Row, tuple[int, ...]] | None:
-    """The first row that looks most like a header, and how well the rows agree with it. `expected` are folded names."""
+    """Return the likeliest header row and its score, or None if all rows are blank. `expected` are folded names.
+
+    The score is (expected names found, whether there are several columns, rows that are as wide as the header).
+    """
     rows = [row for row in head if extent(row[1])]
     if not rows:
         return None

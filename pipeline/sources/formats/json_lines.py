@@ -1,4 +1,4 @@
-"""JSON Lines, or one JSON array of objects. Values are read as text, and typed like those of a CSV."""
+"""Reads JSON Lines, or one JSON array of objects. Values are read as text, and typed like those of a CSV."""
 
 import json
 import re
@@ -25,7 +25,7 @@ from pipeline.sources.typing.fields import matching
 from pipeline.sql_rendering import name, render
 
 _FIRST_OBJECTS, _BYTES_AN_OBJECT = 256, 20_000
-"""A file's keys are taken from this many objects, or from one for so many of its bytes if that is more."""
+"""Keys are sampled from at least 256 objects of a file, and from one for every 20,000 bytes of a larger file."""
 
 
 def read_json(files: FileSet, source: Source, origin: str) -> Rows:
@@ -33,7 +33,7 @@ def read_json(files: FileSet, source: Source, origin: str) -> Rows:
 
 
 def _in_place(text: Text) -> Path | None:
-    # DuckDB goes by the suffix.
+    # DuckDB detects compression by the suffix, so it can read a file in place only if the suffix is right.
     suffix = text.file.path.suffix
     plain = text.encoding == "utf-8" and (suffix == ".gz" if text.gzipped else suffix not in (".gz", ".zst"))
     return text.file.path if plain else None
@@ -46,7 +46,7 @@ class _Reader:
         self._copies: dict[File, Path] = {}
 
     def by_first_keys(self) -> Rows:
-        """To list every object's keys costs more than to read the values, and the first objects mostly have all."""
+        """Read with the keys of each file's first objects, since listing all keys costs more than reading values."""
         first_keys = {file: _first_keys(self._as_stated(file)) for file in self._files.files}
         every = list(dict.fromkeys(key for keys in first_keys.values() for key in keys))
         if not all(first_keys.values()) or len(set(map(fold, every))) < len(every):
@@ -65,7 +65,7 @@ class _Reader:
             return self.from_copies()
 
     def from_copies(self) -> Rows:
-        """Say which line is broken. If none is, it was the line endings that DuckDB could not read."""
+        """Raise an error that names the broken line. If no line is broken, read copies with plain line endings."""
         for file in self._files.files:
             deque(_objects(self._text_of(file)), maxlen=0)
         try:
@@ -84,7 +84,7 @@ class _Reader:
         path_of: Callable[[File], Path],
         first_keys: dict[File, list[str]] | None = None,
     ) -> Rows:
-        """With only each file's `first_keys`, a key is also found where a later object spells it in another case."""
+        """Build the view. If the keys are only a sample (`first_keys`), DuckDB matches them in any letter case."""
         names: dict[str, str] = {}
         faults: dict[str, str] = {}
         groups: dict[tuple[tuple[tuple[str, str], ...], tuple[str, ...]], list[File]] = defaultdict(list)
@@ -139,7 +139,7 @@ class _Reader:
 
 
 def _first_keys(text: Text) -> list[str]:
-    """Empty unless the file starts with one object a line."""
+    """Return the keys of a file's first objects, or nothing unless the file starts with one object a line."""
     objects = islice(_objects(text), max(_FIRST_OBJECTS, text.file.size // _BYTES_AN_OBJECT))
     try:
         return list(dict.fromkeys(key for _, parsed in objects for key in parsed))
@@ -148,7 +148,7 @@ def _first_keys(text: Text) -> list[str]:
 
 
 def _objects(text: Text) -> Iterator[tuple[int, Any]]:
-    """Each line's object, with numbers as written. Nothing for a file that is not one object a line."""
+    """Yield each line's number and object, with numbers as text. Yield nothing for an array or indented JSON."""
     first = True
     for number, line in enumerate(text.lines(), 1):
         if not line.strip():

@@ -1,4 +1,4 @@
-"""Parquet files, read in place."""
+"""Reads Parquet files in place, and reconciles the column types of files whose schemas differ."""
 
 import json
 import re
@@ -18,7 +18,7 @@ Schema = dict[tuple[str, ...], str]
 """The type of each column and nested field, by its path in lower case."""
 
 Forms = tuple[tuple[str, str], ...]
-"""The columns of a file that are not taken as DuckDB reads them, and what is made of each."""
+"""Pairs of a column that needs converting and its conversion: "null", "utc" or "microseconds"."""
 
 _FILES_AT_ONCE = 2000
 _INSTANT, _LOCAL = "times with a zone", "times without a zone"
@@ -30,7 +30,7 @@ _KINDS = {
     r"TIMESTAMP\w*": _LOCAL,
 }
 _ALIKE = ({"whole numbers", "text"}, {"whole numbers", "numbers", "yes or no"})
-"""Kinds that one column can hold with no value changed."""
+"""The sets of kinds that DuckDB can unite in one column without changing a value."""
 
 
 def read_parquet(stored: FileSet, source: Source, origin: str) -> Rows:
@@ -92,7 +92,7 @@ def schemas_of(session: Session, files: list[File]) -> dict[File, Schema]:
 
 
 def missing_columns(schemas: dict[File, Schema], columns: Collection[str], folders: Collection[str]) -> dict[str, str]:
-    """A message for each column that some of the files lack."""
+    """Return an error message for each column that some of the files lack."""
     own = [column for column in columns if column not in folders]
     return {
         column: file.lacks(column)
@@ -105,7 +105,7 @@ def missing_columns(schemas: dict[File, Schema], columns: Collection[str], folde
 def _conflicts(
     session: Session, schemas: dict[File, Schema], int96: str
 ) -> tuple[dict[str, str], set[tuple[File, tuple[str, ...]]]]:
-    """Why a column's types cannot be joined; and where a type means nothing, since the file has no value of it."""
+    """Return an error message for each column with incompatible types, and the all-null (file, column) to ignore."""
     holders: dict[tuple[str, ...], dict[str, list[File]]] = defaultdict(lambda: defaultdict(list))
     for file, schema in schemas.items():
         for path, kind in schema.items():
@@ -146,7 +146,7 @@ def _as(form: str, column: str) -> str:
 
 
 def _pandas_zones(session: Session, file: File) -> Iterator[str]:
-    """Parquet keeps times in UTC, and pandas notes the zone that they had."""
+    """Yield the time zones that pandas recorded in the file's metadata. Parquet itself stores only UTC."""
     for (note,) in session.fetch("parquet_pandas", paths=[for_reader(file.address)]):
         for column in json.loads(note).get("columns", ()):
             if zone := (column.get("metadata") or {}).get("timezone"):

@@ -1,4 +1,4 @@
-"""The one place where a list of files becomes rows."""
+"""The readers of each file format. `read_files` picks one, and returns rows whose columns are not yet typed."""
 
 import hashlib
 from collections import defaultdict
@@ -26,10 +26,10 @@ def read_files(
     once: bool,
     numbered: bool,
 ) -> Rows:
-    """`expected` are folded names by which a header is known. With `once`, two files may not hold the same bytes."""
+    """Read the files as one view. `expected` holds the folded column names that identify a header row."""
     if source.sheet and kind != "xlsx":
         raise DataError(f"{origin} is not a workbook, so it has no sheet {source.sheet!r}.")
-    # A file is compared with all others only where all are read together.
+    # Duplicates show only when all files are read together, so such a source is not staged file by file.
     every = FileSet(session, files, kind, numbered=numbered and not once)
 
     def rows_of(file_set: FileSet) -> Rows:

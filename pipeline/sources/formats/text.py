@@ -1,4 +1,4 @@
-"""A file's bytes as lines of text."""
+"""Decodes a file into lines of text, with errors that name the line."""
 
 import codecs
 import io
@@ -13,7 +13,7 @@ from pipeline.sources.locations.stored_file import File
 from pipeline.sources.session import Session
 
 LONGEST_LINE = 2_000_000
-"""In characters. DuckDB's own limit."""
+"""DuckDB's limit on the length of a line, here counted in characters."""
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
@@ -34,7 +34,7 @@ class Text:
 
     @property
     def gzipped(self) -> bool:
-        """Files that are packed in another way have been unpacked by now."""
+        """Return whether the file is gzipped. Any other compression was already undone by `File.for_duckdb`."""
         return bool(self.file.compression)
 
     @property
@@ -42,7 +42,7 @@ class Text:
         return self.encoding in ("utf-8", "utf-8-sig")
 
     def lines(self) -> Iterator[str]:
-        """Each ends in \\n, whatever it ended in."""
+        """Yield the decoded lines, with every kind of line ending turned into \\n."""
         with self.file.open() as raw:
             stream = io.TextIOWrapper(raw, self.encoding, errors="surrogateescape")
             for number, line in enumerate(iter(lambda: stream.readline(LONGEST_LINE + 1), ""), 1):
@@ -58,7 +58,7 @@ class Text:
                 yield line.removeprefix("\ufeff")
 
     def copy(self, session: Session, suffix: str) -> Path:
-        """The same lines in UTF-8, in folders of the same keys."""
+        """Write a UTF-8 copy, under the same key=value folders as the original, and return its path."""
         path = session.copy_path(suffix, self.file.partitions)
         with path.open("w", encoding="utf-8", newline="") as stream:
             stream.writelines(self.lines())

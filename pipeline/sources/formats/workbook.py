@@ -1,4 +1,4 @@
-"""A sheet of a workbook, as the text that its cells stand for."""
+"""Reads a sheet of a workbook by writing its cells to a CSV file, which is then read like any other."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -23,7 +23,7 @@ def read_workbooks(files: FileSet, source: Source, origin: str, expected: frozen
 
 
 def visible_sheets(book: CalamineWorkbook) -> list[str]:
-    """Those that have cells, which a chart on a sheet of its own has not."""
+    """Return the names of the visible worksheets. A chart on a sheet of its own is not a worksheet."""
     shown = (sheet for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible)
     return [sheet.name for sheet in shown if sheet.typ == SheetTypeEnum.WorkSheet]
 
@@ -70,7 +70,7 @@ def _rows(sheet: CalamineSheet, formulas: dict[int, dict[int, str]], limit: int 
 
 def _text(cell: Any) -> str:
     if isinstance(cell, float):
-        # A spreadsheet keeps 15 digits. Past those, an id has lost its end, and is left in a form that says so.
+        # A spreadsheet keeps 15 digits. A longer id has lost its end, and its exponent makes typing refuse it.
         return f"{cell:.15g}" if cell.is_integer() else repr(cell)
     if isinstance(cell, CellError):
         return cell.value

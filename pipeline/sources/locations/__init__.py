@@ -1,1 +1,1 @@
-"""Where rows are: files, object stores, lake tables, databases and data frames."""
+"""Finds and fetches a source's rows: from files, object stores, lake tables, databases and data frames."""

@@ -1,4 +1,4 @@
-"""PostgreSQL and SQLite, streamed once through their ADBC drivers into a Parquet file."""
+"""Reads PostgreSQL and SQLite through their ADBC drivers, streaming the rows once into a Parquet file."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ from pipeline.sql_rendering import render
 ROWS_A_BATCH = 65_536
 _POSTGRES_DAY = "to_char({}, 'YYYY-MM-DD')"
 _POSTGRES_CASTS = {"money": "::numeric::text", "numeric": "::text", "character": "::text", "citext": "::text"}
-"""Else money would come in cents, and char(n) with its padding."""
+"""Casts by PostgreSQL type. Without them, money would arrive in cents, and char(n) with its padding."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Postgres:
             return cursor.fetchall()
 
     def _look(self, cursor: Any) -> tuple[str, list[Any], dict[str, str], str | None]:
-        """The source's query, its fields in Arrow, their types in PostgreSQL, and its column of times."""
+        """Return the source's query, its Arrow fields, their PostgreSQL types, and the name of its time column."""
         cursor.execute("set transaction read only")
         query = _query(cursor, self.source, "postgres_tables")
         fields = _fields(cursor, query)
@@ -94,7 +94,7 @@ class Sqlite:
 
     @contextmanager
     def _table(self) -> Iterator[tuple[Any, str, list[str]]]:
-        """A cursor, the source's query and its columns."""
+        """Yield a read-only cursor, the source's query and its column names."""
         with _cursor("adbc_driver_sqlite", "sqlite", f"{self.path.as_uri()}?mode=ro") as cursor:
             query = _query(cursor, self.source, "sqlite_tables")
             columns = [field.name for field in _fields(cursor, query)]
@@ -103,7 +103,7 @@ class Sqlite:
 
 
 def copy_batches(session: Session, schema: Any, batches: Iterable[Any], origin: str) -> Rows:
-    """Arrow's batches as rows, by way of a Parquet file, so that they need not fit in memory."""
+    """Write Arrow record batches to a Parquet file and return a view of it, so that they need not fit in memory."""
     path = session.copy_path(".parquet")
     with import_module("pyarrow.parquet").ParquetWriter(path, schema) as writer:
         for batch in batches:
@@ -140,7 +140,7 @@ def _fields(cursor: Any, query: str) -> list[Any]:
 
 
 def _is_foreign(field: Any) -> bool:
-    """Arrow has no exact type for it, and would hand over its bytes."""
+    """Return whether Arrow lacks an exact type for the field, so that the driver would return raw bytes."""
     return hasattr(field.type, "extension_name") or "interval" in str(field.type)
 
 

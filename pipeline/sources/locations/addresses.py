@@ -1,4 +1,4 @@
-"""A `database`, or a `path` that is a URL, and the secrets in it."""
+"""Fills environment variables into a `database` or URL, and keeps its secrets out of messages."""
 
 import os
 import re
@@ -14,17 +14,17 @@ _SECRET = re.compile(
 
 
 def without_secrets(url: str) -> str:
-    """Without its login and its query, which may be a signature."""
+    """Remove a URL's login, and its query string, which may hold a signature."""
     return re.sub(r"(?<=://)[^/@]*:.*@|\?[^/]*=.*", "", url)
 
 
 @dataclass(frozen=True, repr=False)
 class Address:
     text: str
-    """With its variables filled in."""
+    """The address with its environment variables filled in."""
     shown: str
     secrets: dict[str, str]
-    """What no output may show, and what to show instead."""
+    """Maps each secret to the placeholder that messages show in its place."""
 
     @classmethod
     def of(cls, written: str, key: str) -> "Address":
@@ -48,7 +48,7 @@ class Address:
         return cls(text, without_secrets(written), secrets)
 
     def hidden(self, error: DataError) -> DataError:
-        """The same error without the secrets."""
+        """Return a copy of the error with the secrets masked."""
         return DataError(self._hide(str(error)), public=self._hide(error.public))
 
     def _hide(self, message: str) -> str:

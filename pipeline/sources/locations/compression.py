@@ -1,4 +1,4 @@
-"""Compressed files, read to their very end. What cannot be unpacked is an error, and is never passed over."""
+"""Decompresses files to their very end. Damaged or truncated data is an error, and is never skipped."""
 
 import bz2
 import gzip
@@ -37,7 +37,7 @@ DAMAGED = (Damaged, EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zstd
 
 
 def compression_of(start: bytes, name: str) -> Compression | None:
-    """Brotli has no signature, so it goes by the name. PostHog also names Parquet .br for the codec within it."""
+    """Detect compression by signature. Brotli has none and goes by .br, which PostHog also gives to Parquet files."""
     if name.lower().endswith(".br") and start and not start.startswith(b"PAR1"):
         return "brotli"
     return next((compression for sign, compression in _SIGNATURES.items() if re.match(sign, start)), None)
@@ -56,7 +56,7 @@ def decompressed(stream: IO[bytes], compression: Compression, shown: str) -> IO[
 
 
 def _every_stream(file: IO[bytes], new_decompressor: Callable[[], Any]) -> Iterator[bytes]:
-    """Python's `lzma.open` and `bz2.open` stop in silence at padding between streams, and at a damaged later one."""
+    """Decompress all concatenated streams. `lzma.open` and `bz2.open` stop silently at padding or later damage."""
     data = b""
     while data or (data := file.read(_BLOCK)):
         if not (data := data.lstrip(b"\0")):

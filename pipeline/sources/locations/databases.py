@@ -1,4 +1,4 @@
-"""Tables and queries of a database, which is only ever read."""
+"""Picks the reader for a source's `database`, and holds the one for DuckDB files. Databases are only ever read."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -34,7 +34,7 @@ def read_database(session: Session, source: Source, folder: Path, usage: Usage, 
 
 
 def list_days(session: Session, source: Source, folder: Path, usage: Usage, origin: str) -> dict[str, str]:
-    """For each day in use of a table with `updated`, text that is another once the day's rows have changed."""
+    """Return a version string for each day in use of a table with `updated`. It changes when the day's rows do."""
     with _opened(session, source, folder, origin) as database:
         return days.versions(database.days(usage))
 
@@ -45,7 +45,7 @@ class Database(Protocol):
     def fetch(self, session: Session, usage: Usage, origin: str) -> Rows: ...
 
     def days(self, usage: Usage) -> Iterable[Iterable[Any]]:
-        """Each day with its number of rows and its highest `updated`."""
+        """Return each day with its number of rows and its highest `updated`."""
 
 
 @contextmanager
@@ -127,13 +127,13 @@ def _query(session: Session, source: Source, catalog: str) -> str:
 
 
 def _attach(session: Session, path: Path, shown: str) -> tuple[str, str]:
-    """The name under which the file is attached, and the statement that does so."""
+    """Attach a DuckDB file read-only. Return its catalog name and the `attach` statement."""
     attached = dict(session.fetch("databases"))
     catalog = next(
         (catalog_name for catalog_name, file in attached.items() if file and Path(file).resolve() == path), None
     )
     if not catalog:
-        # Its views may name it as it was named when they were made, which is by its file.
+        # The file's views may refer to it by its default catalog name, which is the stem of the file name.
         catalog = path.name.partition(".")[0] or "database"
         while fold(catalog) in {*map(fold, attached), "main"}:
             catalog += "_"

@@ -1,4 +1,4 @@
-"""A database's table by day, so that a source with `updated` fetches only the days that changed."""
+"""Lists and fetches a database table by day, so that a source with `updated` fetches only the days that changed."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -13,23 +13,23 @@ from pipeline.sources.usage import Usage
 from pipeline.sql_rendering import literal, name, render
 
 DAY = "abreport_day"
-"""The column in which fetched rows have their day, as text."""
+"""The name of the column that holds each fetched row's day, as text."""
 
 
 def days_query(query: str, source: Source, columns: Iterable[str], usage: Usage, time: str | None, day: str) -> str:
-    """`time` is the column of dates or times, if there is one. `day` is SQL for the day of "{}" as text."""
+    """Build the query that lists a table's days. `day` is the dialect's SQL for the day of "{}" as text."""
     fetched = _fetched(usage, time, day) | {"updated": updated_among(source, columns)}
     return render("sources/days", query=query, fetched=fetched)
 
 
 def of_days(query: str, usage: Usage, time: str | None, day: str, *, is_typed: bool = True) -> str:
-    """A table's query, narrowed to the days of `usage` if it has any. Only times that `is_typed` can be compared."""
+    """Narrow a query to `usage.days`, if set. Unless `is_typed`, times are text and get no range filter."""
     fetched = _fetched(usage, time, day) | ({} if is_typed else {"time": None})
     return render("sources/of_days", query=query, fetched=fetched) if usage.days else query
 
 
 def time_among(source: Source, columns: Iterable[str]) -> str | None:
-    """The source's `time`, if it is one of these columns of dates or times."""
+    """Return the source's `time` column, if it is among these date and time columns."""
     return next(iter(matching(source.time or "", columns)), None)
 
 
@@ -41,7 +41,7 @@ def updated_among(source: Source, columns: Iterable[str]) -> str:
 
 
 def first_day(usage: Usage) -> date | None:
-    """A day that no fetched row comes before. An index on the time can use it, as it cannot a list of days."""
+    """Return a lower bound on the days to fetch. An index on the time can serve a bound, but not a list of days."""
     first = min(filter(None, usage.days or ()), default="")
     try:
         return max(date.fromisoformat(first) - timedelta(1), usage.since or date.min)
@@ -50,12 +50,12 @@ def first_day(usage: Usage) -> date | None:
 
 
 def versions(rows: Iterable[Iterable[Any]]) -> dict[str, str]:
-    """From each day's (day, rows, highest `updated`)."""
+    """Turn rows of (day, row count, highest `updated`) into a version string for each day."""
     return dict(sorted((str(day or ""), f"{count} {latest}") for day, count, latest in rows))
 
 
 def numbered(session: Session, rows: Rows, days: tuple[str, ...]) -> Rows:
-    """Fetched rows, with their day's place among these as their PART."""
+    """Replace the column DAY with the column PART, which holds the day's index in `days`."""
     part = f"list_position([{literal(days)}], coalesce(cast({DAY} as varchar), '')) - 1"
     view = session.rows("days", f"select * exclude ({DAY}), {part} as {PART} from {rows.relation}", rows.origin)
     parts = dict.fromkeys(days, digest(view.columns))

@@ -7,8 +7,8 @@ from pipeline.config.source import Source
 from pipeline.sql_rendering import render
 
 _MYSQL_TIMESTAMP = 7
-"""The type's code in MySQL's protocol."""
-# For a TIMESTAMP column, unix_timestamp gives the stored instant, even in the hour that the session's zone has twice.
+"""The code of the type TIMESTAMP in MySQL's protocol."""
+# unix_timestamp returns a TIMESTAMP's stored instant, even in the hour that repeats when summer time ends.
 _MYSQL_INSTANT = (
     "concat(timestamp '1970-01-01 00:00:00'"
     " + interval cast(nullif(unix_timestamp({}), 0) * 1000000 as signed) microsecond, 'Z')"
@@ -21,7 +21,7 @@ def needs_spelling_out(dialect: str) -> bool:
 
 
 def spelled_out(connection: Any, source: Source, query: str) -> str:
-    """The query with its instants as text in UTC, and its maps as JSON. To learn their types fetches no row."""
+    """Wrap a query so that the driver loses nothing: instants become UTC text, and maps JSON. No row is fetched."""
     plain = connection.execution_options(no_parameters=True)
     whole = render("sources/warehouse_query", query=query, selected=())
     if connection.dialect.name.startswith("clickhouse"):
@@ -40,6 +40,6 @@ def spelled_out(connection: Any, source: Source, query: str) -> str:
 def _clickhouse_form(kind: str, source: Source) -> str:
     bare = _CLICKHOUSE_WRAPPERS.sub("", kind)
     if bare.startswith("DateTime"):
-        # A DateTime is an instant. One whose type names no zone is left on the server's clock for a `timezone`.
+        # A DateTime is an instant. If its type names no zone and the source has a `timezone`, it stays local.
         return "toString({})" if source.timezone and "'" not in bare else "concat(toString({}, 'UTC'), 'Z')"
     return "toJSONString({})" if bare.startswith(("Map", "Tuple", "Array", "JSON")) else "{}"

@@ -1,4 +1,4 @@
-"""Which files a `path` stands for. Every file under it is read, or is a known marker, or is named in an error."""
+"""Finds the files that a `path` stands for. Each is read, skipped as a known marker, or named in an error."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from pipeline.sources.locations.stored_file import FORMATS, PACKED, File
 from pipeline.sources.locations.stores import LOCAL, FileStore, FolderEntry, ObjectStore, WebFile
 
 NOT_DATA = (".", "_", "~$")
-"""How the names of hidden files, of Spark's markers and of Excel's lock files begin."""
+"""The prefixes of hidden files, Spark's marker files and Excel's lock files."""
 _MARKER = re.compile(
     r"(readme|licen[cs]e)(\.(txt|rst|html|pdf))?|thumbs\.db|desktop\.ini|icon\r"
     r"|.*manifest|(.*\d_)?manifest\.json|[\da-f-]{36}-manifest\.csv"
@@ -26,17 +26,17 @@ _MARKER = re.compile(
 _WILDCARD = re.compile(r"[*?[]")
 _GA4_TABLE = re.compile(r"(.*?)events_(intraday_|fresh_)?(20\d{6})")
 _GA4_STAGES = (None, "fresh_", "intraday_")
-"""GA4's tables of one day, from the final one to the most provisional."""
+"""The prefixes of GA4's tables for one day, from the final one to the most provisional."""
 _PICK = 'Move it away, or pick the files by a glob such as "folder/*.csv".'
 
 
 def is_marker(name: str, is_file: bool = True) -> bool:
-    """Whether a file or folder of this name is something that tools leave beside data."""
+    """Return whether the name is that of a file or folder that tools leave beside data, such as _SUCCESS."""
     return (name.startswith(NOT_DATA) and "=" not in name[2:]) or (is_file and bool(_MARKER.fullmatch(name)))
 
 
 def table_in(folder: Path, store: FileStore = LOCAL) -> str | None:
-    """The kind of table that a folder is, if its files mean something only by way of a log."""
+    """Return "delta", "hudi" or "iceberg" if the folder is such a table, whose current files only its log knows."""
     for log, kind in (("_delta_log", "delta"), (".hoodie", "hudi")):
         if store.entry(folder / log):
             return kind
@@ -48,12 +48,12 @@ def table_in(folder: Path, store: FileStore = LOCAL) -> str | None:
 
 @dataclass(frozen=True)
 class Place:
-    """Where a `path` points."""
+    """A source's `path`, resolved to a file store and a path or glob within that store."""
 
     store: FileStore
     target: Path
     folder: Path
-    """The config's."""
+    """The folder of the config file."""
     written: str
 
     @classmethod
@@ -72,7 +72,7 @@ class Place:
         return str(path.relative_to(self.folder) if path.is_relative_to(self.folder) else path)
 
     def find(self, stated: Format | None = None) -> tuple[Format, list[File]]:
-        """The files and their one format. A Delta or Iceberg table has no files: only its log knows them."""
+        """Return the format and the data files. For a Delta or Iceberg table the list is empty: its log has them."""
         if isinstance(self.store, WebFile):
             found = [File(self.target, self.written, self.target.stat().st_size, store=self.store)]
         else:
@@ -108,7 +108,7 @@ class Place:
         return "delta" if kind == "delta" else "iceberg" if kind == "iceberg" else None
 
     def _literal(self) -> FolderEntry | None:
-        """What is at the path as it is written. On this machine a name such as `a [1].csv` need not be a glob."""
+        """Look up the path literally, since a local name such as `a [1].csv` need not be a glob."""
         is_glob = self.store is not LOCAL and _WILDCARD.search(str(self.target))
         return None if is_glob else self.store.entry(self.target)
 
@@ -161,7 +161,7 @@ class Place:
                 yield from self._inside(child, (*above, real))
 
     def _children(self, folder: Path, pattern: str) -> list[FolderEntry]:
-        """Markers are left out, unless the pattern spells out that it wants such names."""
+        """List a folder's entries that match the pattern. Markers are left out unless the pattern asks for them."""
         wants_markers = pattern.startswith(NOT_DATA) or not _WILDCARD.search(pattern)
         with self.store.blaming(self.shown(folder)):
             names = [".."] if pattern == ".." else self.store.names(folder)
@@ -172,7 +172,7 @@ class Place:
         return [entry for entry in entries if wants_markers or not is_marker(entry.path.name, entry.kind == "file")]
 
     def _refuse_tables(self, parents: set[Path]) -> None:
-        """Among a table's files are those that it has replaced, so to read them all would count rows twice."""
+        """Refuse files inside a lake table. They include replaced files, so reading all would count rows twice."""
         for folder in sorted({folder for parent in parents for folder in (parent, *parent.parents) if folder.name}):
             kind = None
             with suppress(PermissionError):
@@ -199,7 +199,7 @@ def find_files(folder: Path, path: str, stated: Format | None = None) -> tuple[F
 
 
 def superseded_among(paths: list[str]) -> set[str]:
-    """The exports of GA4's provisional tables whose day is also there in a more final table."""
+    """Return the paths of GA4's provisional tables whose day is also exported in a more final table."""
     tables = {}
     for path in paths:
         if match := _GA4_TABLE.match(path):
@@ -225,7 +225,7 @@ def _unzipped(file: File) -> list[File]:
 
 
 def _refuse_strays(files: list[File], stated: Format | None) -> None:
-    """A backup, a download that is under way, or an archive beside what came out of it would count rows twice."""
+    """Refuse a backup, a partial download, or an archive beside its unpacked files. Each would count rows twice."""
     named = {Path(file.shown): file for file in files}
     suffixes = {path.suffix for path in named}
     for path, file in named.items():

@@ -1,4 +1,4 @@
-"""A data frame in memory. The columns in use are copied, since DuckDB scans its own tables far quicker."""
+"""Reads rows that arrive in memory: pandas and polars data frames, and Arrow batches from drivers."""
 
 import sys
 from itertools import count
@@ -13,7 +13,7 @@ _NUMBERS = count(1)
 
 
 def read_frame(session: Session, frame: Any, usage: Usage | None, origin: str) -> Rows:
-    """Without a `usage`, nothing is copied, which suits a first look at the frame."""
+    """Copy the columns in use into a table, which DuckDB scans far faster. Without `usage`, only make a view."""
     zones: tuple[str, ...] = ()
     if (pandas := sys.modules.get("pandas")) and isinstance(frame, pandas.DataFrame):
         levels = [level for level in frame.index.names if level is not None and level not in frame.columns]

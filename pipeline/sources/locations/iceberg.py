@@ -19,7 +19,7 @@ _PROPERTIES = {"py-io-impl": "pipeline.sources.locations.iceberg_io.StoreFileIO"
 
 
 def read_iceberg(session: Session, place: Place, usage: Usage, origin: str) -> Rows:
-    """The table at a `path`, which is its folder or one of its metadata files."""
+    """Read the table at a folder or metadata file. The newest metadata may be of a failed commit, so is no guide."""
     tables = _pyiceberg("table", origin)
     with blaming_table(origin, "Iceberg"):
         is_file = place.target.name.endswith(".metadata.json")
@@ -31,7 +31,7 @@ def read_iceberg(session: Session, place: Place, usage: Usage, origin: str) -> R
 
 @dataclass(frozen=True)
 class IcebergCatalog:
-    """A `table` of the catalog that pyiceberg's own configuration has under a name."""
+    """A `table` in a named catalog of pyiceberg's own configuration."""
 
     name: str
     table: str
@@ -43,7 +43,7 @@ class IcebergCatalog:
             return _rows(session, table, usage, origin)
 
     def days(self, usage: Usage) -> list[tuple[Any, ...]]:
-        """None are listed, so the table is read anew on each run."""
+        """List no days, so that the table is read in full on each run."""
         return []
 
 
@@ -53,7 +53,7 @@ def _pyiceberg(module: str, origin: str) -> Any:
 
 
 def _from_catalogs(place: Place, origin: str) -> Any:
-    """The table that a configured catalog has in this folder. Catalogs name the folders NAMESPACE[.db]/TABLE."""
+    """Find the table at this folder in a configured catalog. Catalogs name such folders NAMESPACE[.db]/TABLE."""
     catalogs, errors = _pyiceberg("catalog", origin), _pyiceberg("exceptions", origin)
     folder = place.store.real(place.target)
     for name in catalogs.list_catalogs():

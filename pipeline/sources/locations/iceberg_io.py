@@ -1,4 +1,4 @@
-"""How pyiceberg opens a table's files. It imports this module by name, so only Iceberg sources need the library."""
+"""Holds the file access class for pyiceberg, which imports it by name, so only Iceberg sources need the library."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from pyiceberg.io.fsspec import FsspecFileIO
 
 
 class StoreFileIO(FsspecFileIO):
-    """Through fsspec, a store takes the same credentials as it does for plain files."""
+    """Opens a table's files through fsspec, so that a store takes the same credentials as for plain files."""
 
     def get_fs(self, scheme: str, hostname: str | None = None) -> Any:
         # pyiceberg takes the host for an Azure account's. In abfs://container/path it is the container, and requests

@@ -1,4 +1,4 @@
-"""Delta tables, read by `deltalake`: only a table's log knows which rows are current."""
+"""Reads Delta tables with `deltalake` and Iceberg tables with pyiceberg. Only a table's log knows its current rows."""
 
 import os
 import re
@@ -30,7 +30,7 @@ def read_delta(session: Session, place: Place, usage: Usage, origin: str) -> Row
 
 
 def _delta_options(address: str) -> dict[str, str]:
-    """The settings that fsspec's clients take from the environment, and the client of `deltalake` does not."""
+    """Return the settings that fsspec's clients read from the environment but the client of `deltalake` does not."""
     if address.startswith("abfs") and (connection_string := os.environ.get("AZURE_STORAGE_CONNECTION_STRING")):
         client = library("azure.storage.blob", "azure", "az://").BlobServiceClient
         account = client.from_connection_string(connection_string)

@@ -10,11 +10,12 @@ from pipeline.sql_rendering import name
 
 
 def query_of(source: Source) -> str:
+    """Return a source's `sql` without its closing semicolon, so that it can be a subquery."""
     return re.sub(r";\s*(--[^\n]*\s*)*$", "", str(source.sql))
 
 
 def table_among(tables: list[tuple[str, ...]], wanted: str) -> str:
-    """The quoted name of a table, given each schema and table, nearest schema first."""
+    """Return the quoted name of the wanted table. `tables` lists (schema, table), with the preferred schema first."""
     bare = wanted.replace('"', "")
     matches = [(schema, table) for schema, table in tables if fold(bare) in (fold(table), fold(f"{schema}.{table}"))]
     if not matches:

@@ -1,4 +1,4 @@
-"""Any database that has a SQLAlchemy dialect. Its values are fetched as text, and typed like those of a CSV."""
+"""Reads any database that has a SQLAlchemy dialect. Values are fetched as text, and typed like those of a CSV."""
 
 import json
 import re
@@ -77,7 +77,7 @@ class SqlAlchemyDatabase:
 
     @contextmanager
     def _reading(self) -> Iterator[tuple[Any, Any, list[Any]]]:
-        """SQLAlchemy, a connection, and a list for the cursors that stream from it."""
+        """Yield the sqlalchemy module, a connection, and a list to which the caller adds its streaming cursors."""
         sa = library("sqlalchemy", "sqlalchemy", "this `database`")
         cursors: list[Any] = []
         with connect(sa, self.address, self.connect_args) as connection:
@@ -92,7 +92,7 @@ class SqlAlchemyDatabase:
                 if getattr(error, "connection_invalidated", False):
                     for cursor in cursors:
                         with suppress(AttributeError):
-                            # Else PyMySQL tries to read on when it is collected, and prints a traceback.
+                            # Without this, PyMySQL reads on when it is garbage-collected, and prints a traceback.
                             cursor._result.unbuffered_active = False
                     raise DataError("the connection to its database was lost before all rows had come.") from None
                 raise DataError.quoting("its database refused the query", _gist(error)) from None
@@ -121,7 +121,7 @@ def connect(sa: Any, address: str, connect_args: Mapping[str, object]) -> Any:
 
 
 class _Reflected:
-    """A source's `table`, as its database describes it."""
+    """Builds the queries for a source's `table`, from the columns and types that its database reports."""
 
     def __init__(self, sa: Any, connection: Any, source: Source) -> None:
         self._sa, self._dialect, self._source = sa, connection.dialect.name, source
@@ -140,7 +140,7 @@ class _Reflected:
         self._time = self._table.c[time] if time else None
 
     def select(self, usage: Usage) -> tuple[Any, tuple[str, ...]]:
-        """The query for the columns and days in use, and the columns that it leaves out."""
+        """Return the query for the columns and days in use, and the columns that it leaves out."""
         sa, columns = self._sa, usage.columns(self._kinds)
         select = self._since(sa.select(*(self._table.c[column] for column in columns)), days.first_day(usage))
         if usage.days:
@@ -168,7 +168,7 @@ class _Reflected:
         return select.where(self._sa.or_(self._time >= self._literal(day), self._time.is_(None)))
 
     def _literal(self, day: date | str) -> Any:
-        """As a literal, every database reads a date as the column's own type."""
+        """Write a day as a literal, which every database casts to the type of the column that it is compared with."""
         return self._sa.literal_column(f"{'date ' if self._dialect == 'oracle' else ''}{literal(str(day))}")
 
 
@@ -188,6 +188,6 @@ def _text(value: Any) -> str | None:
 
 
 def _gist(error: Exception) -> str:
-    """The driver's own words, without SQLAlchemy's echo of the query."""
+    """Return the driver's own message, without SQLAlchemy's echo of the query."""
     cause = getattr(error, "orig", None) or error
     return " ".join(" ".join(map(str, cause.args)).split()) or type(cause).__name__

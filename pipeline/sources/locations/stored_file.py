@@ -1,4 +1,4 @@
-"""One file of a source: its bytes, wherever and however they are stored, and what its folders say about its rows."""
+"""Holds `File`, one data file of a source: its format, its unpacked bytes, and its key=value folders."""
 
 import glob
 import re
@@ -38,23 +38,23 @@ _MOST_EXPANSION, _ALWAYS_UNPACKED = 500, 100_000_000
 @dataclass(frozen=True)
 class File:
     path: Path
-    """Within its store."""
+    """The path within the file's store."""
     shown: str
-    """Its path as a message gives it."""
+    """The path as messages show it."""
     size: int = 0
     version: str = ""
-    """Its ETag, in a store that gives one."""
+    """The ETag, in a store that gives one."""
     store: FileStore = LOCAL
     member: str | None = None
-    """Its name within the ZIP archive at `path`."""
+    """The file's name within the ZIP archive at `path`, if it is in one."""
     room: int | None = None
-    """For a member, its share of the bytes that the archive may unpack to."""
+    """For a member of an archive, the most bytes that it may unpack to."""
     is_copy: bool = False
-    """`path` is an unpacked copy of the file that `shown` names."""
+    """Whether `path` is an unpacked copy of the file that `shown` names."""
 
     @property
     def partitions(self) -> tuple[str, ...]:
-        """The folders named key=value that it lies in."""
+        """Return the Hive-style key=value folders above the file."""
         return tuple(part for part in Path(self.shown).parent.parts if "=" in part[1:])
 
     @property
@@ -63,7 +63,7 @@ class File:
 
     @property
     def address(self) -> str:
-        """What DuckDB calls it."""
+        """Return the path or URL by which DuckDB opens the file."""
         return self.store.address(self.path)
 
     def lacks(self, column: str) -> str:
@@ -74,7 +74,7 @@ class File:
 
     @cached_property
     def _start(self) -> bytes:
-        """Its first bytes as stored. In an object store they cost a request, which a plain suffix saves."""
+        """Return the first stored bytes. A remote Parquet file is trusted by its suffix, which saves a request."""
         if self.store is not LOCAL and FORMATS.get(Path(self.shown).suffix) == "parquet" and self.size:
             return b"PAR1"
         with self._stored(whole=False) as stream:
@@ -86,7 +86,7 @@ class File:
 
     @cached_property
     def format(self) -> Format | None:
-        """What its bytes show it to be, or else its name. None if it is empty and could be anything."""
+        """Detect the format from the first bytes, or else from the name. An empty text file has none."""
         start = self._start
         if self.compression:
             with self.open(whole=False) as stream:
@@ -99,7 +99,7 @@ class File:
         return "json" if _JSON.match(start.replace(b"\0", b"")) else named or "csv"
 
     def members(self) -> list["File"] | None:
-        """The files in it, if it is a ZIP archive other than a workbook."""
+        """Return the files in a ZIP archive, or None if this file is a workbook or no archive."""
         if self.member or not self._start.startswith(_ZIP) or FORMATS.get(self.path.suffix.lower()) == "xlsx":
             return None
         with self._stored(whole=False) as stream, ZipFile(stream) as archive:
@@ -122,7 +122,7 @@ class File:
 
     @contextmanager
     def open(self, *, whole: bool = True) -> Iterator[IO[bytes]]:
-        """Its bytes, unpacked."""
+        """Open the file's decompressed bytes."""
         with self._stored(whole=whole) as stream:
             yield decompressed(stream, self.compression, self.shown) if self.compression else stream
 
@@ -144,7 +144,7 @@ class File:
             raise DataError(f"{self.shown} has a password, or is packed by a rare method. Unpack it.") from None
 
     def for_duckdb(self, session: Session, kind: Format) -> "File":
-        """Itself where DuckDB reads it well in place, and else an unpacked copy on this machine."""
+        """Return this file if DuckDB reads it well in place, and else an unpacked local copy."""
         if kind == "parquet":
             in_place = not self.compression and self.store.is_seekable
         else:
@@ -174,17 +174,17 @@ class FileGroup:
     layout: Hashable
     paths: list[str]
     columns: Mapping[str, str]
-    """Each column's name and its SQL."""
+    """The SQL for each column, by name."""
 
 
 def folder_columns(keys: Iterable[str], columns: Iterable[str]) -> dict[str, str]:
-    """The SQL for each key of a folder. A file's own column comes first."""
+    """Return the SQL of a column for each key of a key=value folder, unless the file has a column of that name."""
     taken = set(map(fold, columns))
     return {unquote(key): expression("folder_value", key=key) for key in keys if fold(unquote(key)) not in taken}
 
 
 def for_reader(path: Path | str) -> str:
-    """DuckDB takes every path for a glob."""
+    """Escape a path for DuckDB's readers, which take every path for a glob."""
     return glob.escape(str(path))
 
 

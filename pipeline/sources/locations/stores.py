@@ -1,4 +1,4 @@
-"""Where files lie: on this machine, or at a URL that fsspec opens with the store's usual credentials."""
+"""The file stores: the local disk, object stores that fsspec opens with their usual credentials, and web servers."""
 
 import hashlib
 import os
@@ -45,7 +45,7 @@ class FolderEntry:
 
 
 class FileStore:
-    """This machine's files."""
+    """The local file system, and the base class of the remote stores."""
 
     is_seekable = True
 
@@ -62,24 +62,24 @@ class FileStore:
         return sorted(path.name for path in folder.iterdir())
 
     def prefetch(self, folder: Path, prefix: str) -> None:
-        """Learn at one go of all that lies below a folder, under names that start with `prefix`."""
+        """List in one request all that lies below a folder under names that start with `prefix`."""
 
     def real(self, path: Path) -> Path:
-        """The path with its links followed."""
+        """Return the path with its symbolic links resolved."""
         return Path(os.path.realpath(path))
 
     def open(self, path: Path, *, whole: bool) -> IO[bytes]:
-        """`whole` says that all of it will be read, and not only its start."""
+        """Open a file. `whole` says that all of it will be read, so that a remote store fetches large blocks."""
         return path.open("rb")
 
     def fingerprint(self, path: Path, version: str = "") -> tuple[str, bool]:
-        """Text that is another once the file's bytes are, and whether that holds for a change at this very moment.
+        """Return a version string that changes with the file's bytes, and whether even a change made now would show.
 
-        `version` is that of its `Entry`, if that is still current.
+        `version` is the ETag from the file's `FolderEntry`, if that is still current.
         """
         if os.name != "posix":
             return self._digest(path), True
-        # A program can put back the time of modification, but not the time of change.
+        # A program can restore a file's mtime, but not its ctime.
         status = path.stat()
         clock_tick = 0.05 if status.st_ctime_ns % 10**7 else 2
         is_settled = time.time() - status.st_ctime > clock_tick
@@ -90,14 +90,14 @@ class FileStore:
             return hashlib.file_digest(cast(BufferedReader, stream), "sha256").hexdigest()
 
     def map(self, work: Callable[[Thing], Result], things: list[Thing]) -> list[Result]:
-        """Do something for each of many files."""
+        """Apply `work` to each of many files. A remote store does so in parallel."""
         return list(map(work, things))
 
     def address(self, path: Path) -> str:
         return str(path)
 
     def attach(self, connection: duckdb.DuckDBPyConnection) -> None:
-        """Let DuckDB open its addresses."""
+        """Register the store with DuckDB, so that DuckDB can open its addresses."""
 
     @contextmanager
     def blaming(self, shown: str) -> Iterator[None]:
@@ -129,14 +129,14 @@ class ObjectStore(FileStore):
             # Without these, a second run in one process would see the files of the first.
             self._files, root = fsspec.url_to_fs(url.text, skip_instance_cache=True, use_listings_cache=False)
         self.root = Path(root)
-        # As in abfss://container@account.dfs.core.windows.net. DuckDB keeps one client for each scheme, so the files
-        # of an account that is named in this way are fetched for it.
+        # An Azure URL may name its account, as in abfss://container@account.dfs.core.windows.net. DuckDB keeps one
+        # client for each scheme, so such files are downloaded for it and not read in place.
         self._account = re.match(r"\w+://[^/:]+@[^/]+", url.text)
         self.is_seekable = self.is_seekable and not self._account
         self._entries: dict[Path, FolderEntry] = {}
         self._names: dict[Path, set[str]] = defaultdict(set)
         self._prefixes: dict[Path, str] = {}
-        """For folders of which only some names were listed, how those begin."""
+        """For each folder that was listed only in part, the prefix of the names that were listed."""
 
     def entry(self, path: Path) -> FolderEntry | None:
         is_listed = path.parent in self._names and path.name.startswith(self._prefixes.get(path.parent, ""))
@@ -157,7 +157,7 @@ class ObjectStore(FileStore):
         narrowed = {"prefix": prefix} if prefix and self._scheme in _EXTRAS else {}
         for name, info in self._files.find(folder.as_posix(), detail=True, **narrowed).items():
             path = Path(name)
-            # A console makes a folder as an empty object whose name ends in a slash.
+            # A cloud console creates a folder as an empty object whose name ends in a slash.
             if not name.endswith("/"):
                 self._entries.setdefault(path, _entry(path, info))
             while path != folder and path in self._entries and path.is_relative_to(folder):
@@ -204,7 +204,7 @@ class ObjectStore(FileStore):
 
 
 class WebFile(ObjectStore):
-    """One file at an https:// address. It is fetched once, since a server need not answer for parts of it."""
+    """One file at an https:// address. It is downloaded once, since a server need not support range requests."""
 
     is_seekable = False
 

@@ -1,1 +1,1 @@
-"""The stage: each source's columns in use, typed, with integer keys in place of ids, and sorted by them."""
+"""The stage caches each source's columns in use, typed, with integer keys in place of ids, and sorted by key."""

@@ -20,7 +20,7 @@ class StageFile:
         self.catalog = name(f"stage {stem}")
 
     def attach(self) -> bool:
-        """False if there is no such file. One that cannot be opened is removed."""
+        """Attach the file, and return whether it exists. A file that cannot be opened is removed."""
         if self._path.exists():
             try:
                 self._connection.execute(f"attach if not exists {literal(self._path)} as {self.catalog}")
@@ -37,7 +37,7 @@ class StageFile:
 
     @contextmanager
     def transaction(self) -> Iterator[str]:
-        """Change the file in place, all at once or not at all. It gives the catalog to write to."""
+        """Yield the catalog to write to, in a transaction that changes the file in place."""
         self._connection.begin()
         try:
             yield self.catalog
@@ -49,7 +49,7 @@ class StageFile:
 
     @contextmanager
     def replacement(self) -> Iterator[str]:
-        """Write a new file, which takes this one's place once it is whole. It gives the catalog to write to."""
+        """Yield the catalog of a draft file, which replaces this file once it is complete."""
         draft = StageFile(self._connection, self._path.parent, f"draft-{self._stem}")
         draft.remove()
         self._connection.execute(f"attach {literal(draft._path)} as {draft.catalog}")

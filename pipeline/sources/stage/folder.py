@@ -21,14 +21,14 @@ FOLDER_VARIABLE, SIZE_VARIABLE = "ABREPORT_CACHE_DIR", "ABREPORT_CACHE_SIZE"
 
 _USUAL_SIZE = 10 * 10**9
 _LEFT_FREE = 500 * 10**6
-"""The bytes of its disk that the cache leaves for reports and spilled work."""
+"""The bytes of disk space that the cache leaves free for reports and spilled work."""
 _UNUSED_SECONDS = 30 * 86_400
 _LOCK = "in-use"
 _DIGEST = "[0-9a-f]" * 32
 
 
 class StageFolder:
-    """One run at a time may use a project's folder."""
+    """A project's folder in the cache. A lock lets one run at a time use it."""
 
     def __init__(self, config_file: Path) -> None:
         root = os.environ.get(FOLDER_VARIABLE) or user_cache_path("abreport", appauthor=False)
@@ -39,7 +39,7 @@ class StageFolder:
         self.is_held = False
 
     def take(self) -> bool:
-        """Lock the folder. False if the cache is off or full, or the folder is in use, not private or not writable."""
+        """Lock the folder. Return False if the cache is off, or the folder is in use, not private or not writable."""
         if self._size and not self.is_held:
             with suppress(OSError, NotImplementedError):
                 self._root.mkdir(0o700, parents=True, exist_ok=True)
@@ -56,13 +56,13 @@ class StageFolder:
         return shutil.disk_usage(self.path).free >= _LEFT_FREE
 
     def empty(self, keep: frozenset[str] = frozenset()) -> None:
-        """Remove the folder's files, but for those whose names have these stems."""
+        """Remove the folder's files, except those whose stems are in `keep`."""
         for path in self.path.iterdir():
             if path.name != _LOCK and path.name.partition(".")[0] not in keep:
                 path.unlink()
 
     def close(self) -> None:
-        """Unlock the folder, and keep as many projects' stages as fit, by how lately they were used."""
+        """Unlock the folder, and evict the least recently used stages until the cache is within its size limit."""
         self._lock.close()
         self.is_held = False
         with suppress(OSError):
@@ -82,7 +82,7 @@ class StageFolder:
 
 @cache
 def code_version() -> str:
-    """A digest of the code that reads sources, since an install from Git changes without a new version number."""
+    """Return a digest of the code that reads sources, since an install from Git changes without a new version."""
     package = Path(pipeline.__file__).parent
     code = [*package.glob("sources/**/*.py"), *package.glob("sql/s[ot]*/*.sql"), package / "config/encoding.py"]
     return digest(duckdb.__version__, sorted(zlib.crc32(file.read_bytes()) for file in code))

@@ -1,4 +1,4 @@
-"""The table of ids, which gives each id of every source the one integer key that stands for it."""
+"""The table that maps each id of every source to its integer key."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -16,11 +16,11 @@ _PASSING, _SEEN = '"(ids of this run)"', '"(ids seen)"'
 _COLUMNS = "(abreport_id varchar, abreport_key integer)"
 _BYTES_A_ROW = 20
 _MOST_KEYS = 2**30
-"""Keys that were given out and not kept leave gaps. Past this key, the stage is begun anew before they overflow."""
+"""Keys that were assigned but not kept leave gaps. Past this key, the stage is rebuilt before keys overflow."""
 
 
 class Keys:
-    """The ids of kept rows are kept in a file. Those that only other sources have last for this run."""
+    """Assigns keys. The ids of cached rows are stored in a file, and all other ids last for this run only."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self._connection = connection
@@ -29,7 +29,7 @@ class Keys:
         connection.execute(f"create temp table {_PASSING} {_COLUMNS}; create temp view {ALL} as from {_PASSING}")
 
     def open(self, file: StageFile) -> bool:
-        """Take up a file's ids, before any are given out. False if there are none to use."""
+        """Load a file's ids, before any key is assigned. Return False if the file is missing or must be rebuilt."""
         if file.attach() and self._last_key(f"{file.catalog}.ids") < _MOST_KEYS:
             self._use(file)
         return self._file is not None
@@ -43,13 +43,13 @@ class Keys:
             self._use(file)
 
     def add(self, query: str, columns: Sequence[str], rows: int) -> None:
-        """Give keys to the new ids in these columns of a query with so many rows, for this run."""
+        """Assign keys, for this run only, to the new ids in these columns of a query that has `rows` rows."""
         if columns:
             self._insert(_PASSING, query, columns, rows, ALL)
             self._refold()
 
     def keep(self, query: str, columns: Sequence[str], rows: int) -> str:
-        """The same, for rows that are kept. It gives a token by which `has` later tells that their keys still hold."""
+        """Like `add`, but store the keys. Return a token by which `has` later confirms that the file holds them."""
         assert self._file
         token, ids = uuid4().hex, f"{self._file.catalog}.ids"
         with self._file.transaction() as catalog:
@@ -65,13 +65,13 @@ class Keys:
         return bool(select and self._connection.execute(select).fetchall())
 
     def fold(self) -> None:
-        """Make the table FOLDED, and keep it up to date from now on."""
+        """Create the table FOLDED, which maps ids that differ in letter case to one key, and keep it up to date."""
         if not self._is_folded:
             self._is_folded = True
             self._refold()
 
     def prune(self, holders: Iterable[tuple[str, str]]) -> None:
-        """Remove the ids whose keys are in none of these (relation, column)."""
+        """Remove the ids whose keys occur in none of these (relation, column) pairs."""
         assert self._file
         old = self._file.catalog
         in_use = render("stage/ids_in_use", known=f"{old}.ids", holders=list(holders))
@@ -88,7 +88,7 @@ class Keys:
         )
 
     def _insert(self, table: str, query: str, columns: Sequence[str], rows: int, known: str) -> None:
-        """DuckDB cannot tell apart any amount of text within its memory, so many rows are read once for each slice."""
+        """Insert the new ids, one hash slice at a time, since DuckDB's `distinct` on text can run out of memory."""
         [(memory, _)] = self._connection.execute(render("checks/settings")).fetchall()
         # An odd count leaves the low bits of the hash, by which DuckDB places rows, evenly spread within a slice.
         slices = math.ceil(rows * len(columns) * _BYTES_A_ROW / memory) | 1

@@ -17,43 +17,43 @@ from pipeline.sources.typing.schema import Schema
 
 @dataclass(frozen=True)
 class SourceParts:
-    """A source as parts that change apart from each other: its files or objects, or the days of a table."""
+    """A source as parts that change independently: its files or objects, or the days of a table."""
 
     versions: Mapping[str, str]
-    """By name and in the source's order, text that is another once the part's rows are. Empty where none can tell."""
+    """A version string for each part, in the source's order. It is empty if a change could go unnoticed."""
     settings: object
-    """All else that decides which rows a part gives."""
+    """Everything besides the version that decides which rows a part gives."""
     read: Callable[[Sequence[str]], Rows]
     is_current: Callable[[Sequence[str]], Sequence[bool]]
-    """Whether each of these parts still has its listed version, now that it has been read."""
+    """Returns whether each of these parts still has its listed version, after it has been read."""
     is_slow: bool = True
-    """To read the parts again would parse, fetch or open many files again."""
+    """Whether reading the parts again would parse text, fetch remote data or open many files."""
 
 
 @dataclass(frozen=True)
 class StagedPart:
     version: str
     number: int
-    """Its rows' value of the column PART."""
+    """The value of the column PART in this part's rows."""
     layout: str
     is_evidence: bool
-    """The formats were inferred from rows that include this part's."""
+    """Whether this part's rows were among those from which the formats were inferred."""
 
 
 @dataclass(frozen=True)
 class Manifest:
     settings: str
-    """A digest of all that decides which rows and columns are staged, and how."""
+    """A digest of everything that decides which rows are staged and how. `selection` is one of the columns in use."""
     selection: str
     schema: Schema
     ids: tuple[str, ...]
     parts: dict[str, StagedPart]
     is_divisible: bool
-    """Each row says which part it came from."""
+    """Whether each row records its part, so that parts can be replaced one at a time."""
     rows: int = 0
     unsorted_rows: int = 0
     has_older_rows: bool = False
-    """The source has rows from before the first day in use."""
+    """Whether the source has rows from before the first day in use, which are not staged."""
     keys_token: str = ""
 
     def dump(self) -> str:
@@ -64,24 +64,24 @@ class Manifest:
         return _adapter().validate_json(text)
 
     def unchanged(self, parts: SourceParts) -> dict[str, StagedPart]:
-        """The staged parts that are still as they were, in the source's order."""
+        """Return the staged parts whose version has not changed, in the source's order."""
         staged = ((name, self.parts.get(name), version) for name, version in parts.versions.items())
         return {name: part for name, part, version in staged if part and version and part.version == version}
 
 
 @dataclass(frozen=True)
 class Probe:
-    """Some parts to read, and what may be taken as known while they are typed."""
+    """One attempt at an incremental update: the parts to read, and the staged schema to assume in typing them."""
 
     names: list[str]
     known: Schema | None = None
     keeps_formats: bool = False
     is_partial: bool = False
-    """The parts may lack a layout that the source has, and the first part, whose numbers suggest the decimal mark."""
+    """Whether only new parts are read. They may lack a layout, and the first part, which suggests the decimal mark."""
 
 
 def probes(manifest: Manifest, parts: SourceParts) -> Iterator[Probe]:
-    """The ways to bring a source up to date without reading all of it, the cheapest first."""
+    """Yield the ways to update a source without reading all of it, the cheapest first."""
     unchanged = manifest.unchanged(parts)
     has_evidence = all(name in unchanged for name, part in manifest.parts.items() if part.is_evidence)
     has_faults = any(column.fault for column in manifest.schema.columns)
@@ -101,7 +101,7 @@ def probes(manifest: Manifest, parts: SourceParts) -> Iterator[Probe]:
 def brought_up_to_date(
     manifest: Manifest, parts: SourceParts, probe: Probe, rows: Rows, schema: Schema
 ) -> Manifest | None:
-    """The manifest once the probe's new parts are added, or None if its rows are not typed like the staged ones."""
+    """Return the manifest with the probe's new parts, or None if its rows are not typed like the staged ones."""
     kept = manifest.unchanged(parts)
     layouts = {part.layout for part in kept.values()} | set(rows.parts.values())
     if not (rows.parts and schema.reads_like(manifest.schema)):
@@ -118,12 +118,12 @@ def brought_up_to_date(
 
 
 def first_number(manifest: Manifest) -> int:
-    """The number from which the next parts are counted."""
+    """Return the number that the next new part gets."""
     return max(part.number for part in manifest.parts.values()) + 1
 
 
 def staged_parts(parts: SourceParts, names: Sequence[str], rows: Rows, first: int) -> dict[str, StagedPart]:
-    """A part that gave no rows, such as an empty file, has the number -1."""
+    """Record the named parts, numbered from `first`. A part without rows, such as an empty file, gets -1."""
     numbers = {name: number for number, name in enumerate(rows.parts, first)}
     return {
         name: StagedPart(

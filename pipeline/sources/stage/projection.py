@@ -1,4 +1,4 @@
-"""The rows that are staged of a source: its typed columns in use, with each id as the text by which it is joined."""
+"""Selects what is staged of a source: its typed columns in use, with each id as the text by which it is joined."""
 
 from dataclasses import dataclass, replace
 from datetime import date
@@ -13,29 +13,29 @@ from pipeline.sql_rendering import name, render
 class Projection:
     typed: TypedRows
     columns: dict[str, str]
-    """By its quoted name, each column's SQL over the typed rows."""
+    """Each column's SQL over the typed rows, by the column's quoted name."""
     schema: Schema
     ids: tuple[str, ...] = ()
-    """The columns that get keys, the unit's first."""
+    """The id columns that are replaced by keys. The unit's column is first."""
     sorted_by: str | None = None
     time: str | None = None
     since: date | None = None
     """Rows from before this day are left out."""
     only: str | None = None
-    """A condition on the typed rows, without which a row is left out."""
+    """A condition that the typed rows must meet to be staged. If set, it replaces `since`."""
 
     def select(self, *more: str) -> str:
         return render("stage/projection", projection=self, columns=self.columns | {each: each for each in more})
 
 
 def unchanged(typed: TypedRows) -> Projection:
-    """The typed rows as they are, for a source that another's `sql` reads."""
+    """Project the typed rows unchanged, for a source that another source's `sql` reads."""
     columns = {each.column.sql: each.column.sql for each in typed.schema.columns if each.column}
     return Projection(typed, columns, typed.schema)
 
 
 def project(context: SourceContext, links: frozenset[str], since: date | None, typed: TypedRows) -> Projection:
-    """`links` are the id columns that a link joins."""
+    """Project a source for experiments. `links` names the id columns that a link joins."""
     source = context.source
     joined = [path_of(column) for column in (source.unit, *sorted(links)) if column]
     columns = {each.column.sql: each.column.sql for each in typed.schema.columns if each.column and not _is_id(each)}

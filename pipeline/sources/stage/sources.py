@@ -1,4 +1,4 @@
-"""A project's sources on DuckDB, where experiments read them through the stage."""
+"""Holds `StagedSources`, which reads a project's sources on DuckDB through the stage."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -32,9 +32,9 @@ from pipeline.sources.usage import first_day_staged, usage_by_queries, usage_of
 from pipeline.sql_rendering import name as quoted
 
 SMALLEST_SOURCE = 1_000_000
-"""In bytes as stored. On this machine, less is read sooner than it is looked up."""
+"""A local source of fewer stored bytes is not cached, since reading it is faster than looking it up."""
 _TINY_FILE = 20_000
-"""In bytes. To open so small a file takes longer than to read it."""
+"""A file of fewer bytes takes longer to open than to read."""
 
 
 class StagedSources(Sources):
@@ -48,7 +48,7 @@ class StagedSources(Sources):
         self._staged: dict[str, Staged] = {}
 
     def quickest(self, name: str, needs: Needs) -> Table:
-        """All of a source's rows: from the stage where it holds them and these columns, and else as `open` does."""
+        """Return all of a source's rows: from the stage if it holds them and these columns, and else as `open` does."""
         if name in self._needs():
             with suppress(DataError):
                 binder = self._once(name, self._binder)
@@ -93,7 +93,7 @@ class StagedSources(Sources):
         return TypedRows(relation, setup, staged.schema), staged.ids
 
     def _for_this_run(self, name: str, typed: TypedRows) -> Projection:
-        """Of a source that a question reads only for its exposures, no other rows are staged."""
+        """Project a source that is not cached. If `ask` reads it only for exposures, the other rows are left out."""
         projection, asked = self._project(name, typed), self._asked
         if not asked or self._config.sources[name].key:
             return projection
@@ -114,7 +114,7 @@ class StagedSources(Sources):
         return (not in_full and self._once(name, self._staged_input)) or super()._input(name, in_full)
 
     def _staged_input(self, name: str) -> Rows | None:
-        """None where the source is read as quickly where it lies."""
+        """Stage a source that another source's `sql` reads. Return None if reading it in place is as fast."""
         parts, usage = self._parts_of(_input_name(name), name), usage_by_queries(self._config, name)
 
         def selection(opened: OpenRows) -> Selection:
@@ -160,7 +160,7 @@ class StagedSources(Sources):
         return source, self._config.timezone, self._config.engine.setup
 
     def _parts_of(self, table: str, name: str) -> SourceParts | None:
-        """The parts of a source that is worth keeping. Of any other, what the stage holds as `table` is removed."""
+        """Return the parts of a source that is worth caching. For any other source, remove `table` from the stage."""
         parts = None
         try:
             parts = self._once(name, self._parts)

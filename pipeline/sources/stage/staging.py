@@ -1,4 +1,4 @@
-"""Bring each source's staged table up to date, in the kept stage where it can be, and else for this run alone."""
+"""Holds `Stage`, which brings each source's staged table up to date: in the cache, or else for this run alone."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -26,8 +26,8 @@ from pipeline.sources.typing.schema import Schema
 from pipeline.sql_rendering import literal, render
 
 FEW_ROWS = 1_000_000
-"""Up to this many rows, one thread does the work. Several would add up in an order of their own, which moves the last
-digits from run to run."""
+"""Up to this many rows, one thread does the work. Several threads would add floats in a varying order, which moves the
+last digits from run to run."""
 _MOST_UNSORTED = 0.2
 _IDS, _HAS_REMOVED = "ids", "rows-were-removed"
 _NEW_ROWS = '"(new rows)"'
@@ -41,11 +41,11 @@ class StageRequest:
 
     name: str
     settings: object
-    """All that decides how its rows are read and typed."""
+    """Everything that decides how the table's rows are read and typed."""
     selection: Callable[[tuple[str, ...]], object]
-    """Which columns are in use, given all that the source has."""
+    """Returns the columns in use, given all of the source's column names."""
     read: Callable[[Probe | None], AbstractContextManager[tuple[Rows, Projection]]]
-    """Types some parts or, without a probe, the source as a whole."""
+    """Reads and types the parts of a probe or, without a probe, the whole source."""
 
 
 @dataclass(frozen=True)
@@ -55,14 +55,15 @@ class Staged:
     ids: tuple[str, ...]
     has_older_rows: bool
     projection: Projection | None = None
-    """What makes the same rows from the user's own data, with ids in place of keys. Kept rows have none."""
+    """The query that gives the same rows from the user's data, with ids in place of keys. Cached rows have none."""
 
 
 class Stage:
     def __init__(self, session: Session, folder: StageFolder | None, tables: frozenset[str], is_guest: bool) -> None:
-        """`tables` names all that the project may stage. Any other is removed from the folder.
+        """`tables` names every table that the project may stage. Any other is removed from the folder.
 
-        A guest may read more than the project's nights do. It uses what is kept where that suffices, and replaces none.
+        An ad hoc run (`ask`) may need more than a night does. It uses the cache where that suffices, and evicts
+        nothing.
         """
         self._is_guest = is_guest
         self._session, self._connection, self._folder = session, session.connection, folder
@@ -85,7 +86,7 @@ class Stage:
             return Staged(f"from {table}", projection.schema, projection.ids, self._has_older(projection), projection)
 
     def kept(self, request: StageRequest, parts: SourceParts) -> Staged | None:
-        """None where the stage cannot be kept."""
+        """Bring the cached table up to date and return it, or return None if the cache cannot be used."""
         with self._blaming():
             if not (self._folder and self._is_free and self._folder.take() and self._folder.has_room):
                 return None
@@ -99,7 +100,7 @@ class Stage:
         try:
             new = (old and self._updated(file, request, parts, old)) or self._anew(file, request, parts, settings)
         except DataError:
-            # The stage must not outlast rows that are gone, even where the rest cannot be read.
+            # Rows that were deleted from the source must leave the cache, even if the rest cannot be read.
             if not old or len(old.unchanged(parts)) < len(old.parts):
                 self.forget(request.name)
             raise
@@ -112,7 +113,7 @@ class Stage:
                 file.remove()
 
     def refuse_damage(self, error: Exception) -> None:
-        """Raise StageError if an error of DuckDB's is the kept stage's fault, and not the data's."""
+        """Raise StageError if the cache, and not the user's data, caused the error."""
         if self._folder and self._folder.is_held:
             is_io = isinstance(error, duckdb.IOException | duckdb.TransactionException | OSError)
             is_ours = (is_io and self._folder.path.name in str(error)) or _DAMAGE.search(str(error))
@@ -160,7 +161,7 @@ class Stage:
             return self._write(file, manifest, projection, self._read_once(select, parts, rows), None)
 
     def _read_once(self, select: str, parts: SourceParts, rows: Rows) -> str:
-        """New rows are scanned several times, so those that are slow to read, and not yet in a table, go into one."""
+        """Copy slow rows into a temporary table unless they are in one already, since staging scans them often."""
         if parts.is_slow and not rows.parsed:
             self._connection.execute(f"create or replace temp table {_NEW_ROWS} as\n{select}")
             return f"from {_NEW_ROWS}"
@@ -169,7 +170,7 @@ class Stage:
     def _write(
         self, file: StageFile, manifest: Manifest, projection: Projection, select: str, removed: list[int] | None
     ) -> Manifest:
-        """Add the rows of `select` to the staged ones, less the `removed` parts. Without those, none stay."""
+        """Write the rows of `select`, and drop the `removed` parts. If `removed` is None, all old rows are dropped."""
         with self._blaming(), self._threads_for(select, manifest.rows) as added:
             token = self.keys.keep(select, projection.ids, added)
             new_rows = _keyed(projection, select, [*projection.columns, PART])
@@ -215,7 +216,7 @@ class Stage:
         return StageFile(self._connection, self._folder.path, stem)
 
     def _note_removal(self) -> None:
-        """The note outlasts a run that is killed, so that the next one removes the ids."""
+        """Leave a marker file, so that the removed rows' ids are pruned even if this run is killed first."""
         assert self._folder
         (self._folder.path / _HAS_REMOVED).touch(0o600)
 
@@ -225,7 +226,7 @@ class Stage:
 
     @contextmanager
     def _threads_for(self, select: str, staged_rows: int = 0) -> Iterator[int]:
-        """Gives the number of rows to stage. Few rows get the same keys and order on every run."""
+        """Yield the row count of `select`. Few rows are staged on one thread, so their keys and order never vary."""
         rows = self._session.count(f"({select})")
         [(threads,)] = self._connection.execute("select current_setting('threads')").fetchall()
         self._connection.execute(f"set threads = {1 if staged_rows + rows <= FEW_ROWS else threads}")

@@ -1,1 +1,1 @@
-"""From untyped rows to typed columns, and from users' SQL to expressions over those columns."""
+"""Turns untyped rows into typed columns, and users' SQL into expressions over those columns."""

@@ -1,4 +1,4 @@
-"""Dates that were saved as midnights. Taken for times, they would come before their day's entries."""
+"""Detects dates that were saved as midnights. Read as times, such events would precede that day's exposures."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -17,9 +17,9 @@ from pipeline.sources.typing.fields import Field
 _ENOUGH_FOR_DATES, _ENOUGH_FOR_A_FAULT = 10, 5
 _BY_CHANCE = 1e-4
 _MOST_BARE = 0.1
-"""Some programs write a midnight as a bare date, which in hourly data is one row in 24."""
+"""Some programs write a midnight as a bare date, which in hourly data is one row in 24. A larger share is a fault."""
 _NEAR = timedelta(days=7)
-"""A day that is further from any clock time is a placeholder, such as 1970-01-01."""
+"""A day of midnights that is further than this from any day with times is a placeholder, such as 1970-01-01."""
 _EPOCH, _DAY, _HOUR = datetime(1970, 1, 1, tzinfo=UTC), timedelta(days=1), timedelta(hours=1)
 _MICROSECOND = timedelta(microseconds=1)
 _OFFSET = re.compile(r"([-+])(\d\d):?(\d\d)?\s*$")
@@ -27,7 +27,7 @@ _OFFSET = re.compile(r"([-+])(\d\d):?(\d\d)?\s*$")
 
 @dataclass(frozen=True)
 class _Clock:
-    """One zone; or a written offset and those an hour from it, since an offset does not tell its summer time."""
+    """A time zone; or a fixed offset with those an hour either side, since an offset does not reveal summer time."""
 
     zones: tuple[tzinfo, ...]
 
@@ -38,7 +38,7 @@ class _Clock:
 
     @property
     def marks(self) -> list[int]:
-        """Its midnights, as microseconds into a day of UTC."""
+        """Return the times of its midnights, in microseconds since midnight UTC."""
         return [-offset % _DAY // _MICROSECOND for offset in self.offsets]
 
     def is_midnight(self, instant: datetime) -> bool:
@@ -63,10 +63,10 @@ class BareDates:
     zones: tuple[str, ...]
     """The zones and offsets that the data and the config name."""
     since: date | None
-    """Earlier days are not used, and so not judged."""
+    """The first day in use. Earlier days are not checked, unless too few rows remain."""
 
     def settle(self, relation: str, its_time: Time) -> Time:
-        """The relation's time, as dates if all are midnights. It is an error if only some days' are."""
+        """Return the time, as a date if all values are midnights. Raise an error if only some days' values are."""
         if its_time.kind == "date":
             return its_time
         clocks = list(dict.fromkeys(self._clocks(its_time)))
@@ -106,6 +106,7 @@ class BareDates:
         return counted
 
     def _bare_among_times(self, days: list[_Day]) -> list[_Day]:
+        """Return the days whose midnights are too many to be chance, among days that have real times."""
         timed = [day for day in days if not day.is_bare]
         if not timed:
             return []

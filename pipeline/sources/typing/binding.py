@@ -1,4 +1,4 @@
-"""Bind users' SQL to a source's typed columns. A fault here belongs to one expression, and shows before any pass."""
+"""Binds users' SQL to a source's typed columns. An error here belongs to one expression, and shows before any pass."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -48,7 +48,7 @@ class SourceContext:
     since: date | None
     """The first day in use."""
     rows: Callable[[], Rows]
-    """Gives the untyped rows, which are opened only to say where a fault lies."""
+    """Returns the untyped rows, which are opened only to name the file and line in an error."""
 
 
 class Binder:
@@ -58,7 +58,7 @@ class Binder:
         self._expression = cache(self._bind)
 
     def covers(self, needs: Needs) -> bool:
-        """Whether the rows were typed with every column that these needs name."""
+        """Return whether the rows were typed with every column that these needs name."""
         return self._named_by(needs).keys() <= self._columns.keys()
 
     def table(self, needs: Needs) -> Table:
@@ -112,7 +112,7 @@ class Binder:
         return bare_dates.settle(self.typed.relation, types.as_time(column, what))
 
     def _named(self, name: str, use: Use, asker: str = "") -> tuple[Column, str]:
-        """A column, and how a message names it."""
+        """Return a typed column, and how an error message names it."""
         return self._column((path_of(name), use), asker), f"{self._context.origin}: column {name!r}"
 
     def _column(self, named: Named, asker: str) -> Column:
@@ -128,6 +128,7 @@ class Binder:
         return reading[0]
 
     def _bind(self, sql: str, use: Use) -> str:
+        """Rewrite a user's expression over the typed columns, and check that its type suits its use."""
         context, changes = self._context, []
         try:
             mentions = mentions_in(sql, use, self.typed.schema.names)
@@ -149,7 +150,7 @@ class Binder:
         return _AS_USED[use](Column(typed, kind), f"{context.origin}: `{sql}`")
 
     def _refuse_other_case(self, sql: str, mention: Mention) -> None:
-        """Text that people type may have `Buy` where the config has `buy`, and such rows would be lost in silence."""
+        """Refuse data that has `Buy` where the config tests for `buy`, since such rows would be dropped silently."""
         named = mention.path, mention.use
         compared = {"relation": self._distinct_values(self._column(named, "").sql), "texts": mention.equals}
         for (value,) in self._session.fetch("other_case", compared=compared):
@@ -162,5 +163,5 @@ class Binder:
             )
 
     def _distinct_values(self, column: str) -> str:
-        """A table of a column's values, so that many conditions on one column cost one scan."""
+        """Return a cached table of a column's distinct values, so that many conditions on it cost one scan."""
         return self._session.remember(f"select distinct {column} as written from {self.typed.relation}")

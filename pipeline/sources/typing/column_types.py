@@ -1,4 +1,4 @@
-"""A typed column as an id, a label, a time or a part of users' SQL. Nothing here reads a row or knows of files."""
+"""Builds the SQL that uses a typed column as an id, label, time, number or condition. No row is read here."""
 
 import re
 from dataclasses import dataclass, replace
@@ -12,26 +12,26 @@ from pipeline.sources.typing.mentions import Mention
 from pipeline.sql_rendering import literal
 
 _EXACT_BELOW = {"FLOAT": 2**24, "DOUBLE": 2**53}
-"""Floating-point types, and up to where they tell whole numbers apart."""
+"""For each floating-point type, the bound below which it holds every whole number exactly."""
 
 
 @dataclass(frozen=True)
 class Column:
     sql: str
     type: str
-    """As DuckDB names it."""
+    """The type as DuckDB names it."""
     untyped: bool = False
-    """It came from a file that cannot tell '' from null."""
+    """Whether the column came from a file that cannot tell '' from null."""
     parsed: bool = False
-    """It was read from text, in which a Mac may have written ö as o and two dots."""
+    """Whether it was parsed from text, which may be in decomposed Unicode (NFD), as macOS writes it."""
     caseless: bool = False
-    """Its database takes no heed of letter case in it."""
+    """Whether its database compares it without regard to letter case."""
     from_rows: str = ""
-    """The same values, as SQL over the rows that it was typed from."""
+    """SQL for the same values over the untyped rows."""
     has_bare_dates: bool = False
-    """Its text has dates among its times."""
+    """Whether its text mixes bare dates with times."""
     is_normalized_id: bool = False
-    """It already holds ids as they are joined."""
+    """Whether it already holds ids in the form in which they are joined."""
 
 
 def is_whole(kind: str) -> bool:
@@ -43,7 +43,7 @@ def is_number(kind: str) -> bool:
 
 
 def as_id(column: Column, what: str) -> Id:
-    """`what` names the column for a message, here and below."""
+    """Use the column as an id. Here and below, `what` names the column in an error message."""
     if is_whole(column.type) or column.is_normalized_id:
         return Id(column.sql, whole=is_whole(column.type), caseless=column.caseless)
     if largest := _EXACT_BELOW.get(column.type):
@@ -105,7 +105,7 @@ def as_value(column: Column, what: str) -> str:
 
 
 def on_clock(column: Column, written_in: str, zone: str) -> Column:
-    """A time as a zone's wall clock shows it, so that its date is one of the project's days."""
+    """Convert a time to the wall clock of `zone`, so that its date is one of the project's days."""
     sql, names_zone = column.sql, bool(re.search("TZ|ZONE", column.type))
     if not column.type.startswith("TIMESTAMP") or zone == ("UTC" if names_zone else written_in):
         return column
@@ -114,14 +114,14 @@ def on_clock(column: Column, written_in: str, zone: str) -> Column:
 
 
 def composed(column: Column, sql: str) -> Column:
-    """The column with its accents written as those in the SQL that mentions it usually are."""
+    """Normalize parsed text to composed Unicode (NFC) if the SQL that mentions it has composed accents."""
     if column.parsed and column.type == "VARCHAR" and is_normalized("NFC", sql) and not is_normalized("NFD", sql):
         return replace(column, sql=f"nfc_normalize({column.sql})")
     return column
 
 
 def as_mentioned(column: Column, mention: Mention) -> str:
-    """The column as the SQL around it takes it."""
+    """Return SQL for the column, cast to suit the way in which a user's expression uses it."""
     if column.caseless:
         return _form("caseless", column.sql)
     # NaN compares above every number, and would pass `amount > 0`.
@@ -131,7 +131,7 @@ def as_mentioned(column: Column, mention: Mention) -> str:
     if mention.use in ("number", "count", "measure") and column.type == "BOOLEAN":
         return _form("number", sql)
     if mention.use == "measure" and column.untyped and is_whole(column.type):
-        # Beside an integer, '9.5' would be rounded.
+        # Compared with an integer, the text '9.5' would be rounded.
         return f"cast({sql} as double)"
     if mention.use == "text" and is_whole(column.type):
         return _form("text", sql)

@@ -1,4 +1,4 @@
-"""Type a source's columns for their uses: guess each one's format from a sample, then hold every row to it."""
+"""Converts a source's columns for their uses: infers each format from a sample, then checks it on every row."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -15,8 +15,9 @@ from pipeline.sources.typing.value_formats import CandidateFormats, ValueFormat,
 from pipeline.sql_rendering import name, render
 
 Reading = tuple[Field, Use]
+"""A field and one use of it. A field is read in a format of its own for each use."""
 Inferred = ValueFormat | DataError | None
-"""How a column is written, or why that cannot be told. None where it needs no reading."""
+"""A column's format, or the error that says why it has none. None means that it needs no conversion."""
 
 
 @dataclass(frozen=True)
@@ -34,20 +35,20 @@ class _Cell:
 
 
 def needs_reading(field: Field, use: Use) -> bool:
-    """Whether the column's own type leaves its use open."""
+    """Return whether the field must be parsed for this use, because its own type does not serve."""
     if use == "time":
         return field.type == "VARCHAR" or is_number(field.type)
     return field.untyped or (field.type == "VARCHAR" and use in ("number", "count", "flag"))
 
 
 class Converter:
-    """Remembers what it has found out about one source's rows."""
+    """Infers formats and converts columns for one source's rows, and caches both."""
 
     def __init__(self, session: Session, rows: Rows, formats: ValueFormats, source: str) -> None:
         self._session, self.rows, self._formats, self._source = session, rows, formats, source
         self.inferred: dict[Reading, Inferred] = {}
         self._certain: set[Reading] = set()
-        """Those whose format has been held to every row."""
+        """The readings whose format has been checked on every row."""
         self._made: list[Typed] = []
         self._text_table: str | None = None
 
@@ -56,10 +57,10 @@ class Converter:
         return self._formats.project_zone
 
     def infer(self, readings: list[Reading], *, verify: bool) -> dict[Reading, DataError]:
-        """Find the formats of these readings, and give the fault of each that has none.
+        """Infer the formats of these readings, and return the error of each that has none.
 
-        Parsed text is stored as it is typed, and a value that belies a guess makes DuckDB fail there. `verify` spends
-        a scan on testing the guesses first. A view would fail only once it is read, so its guesses are always tested.
+        Parsed text is converted into a table, which fails at once on a value that does not fit, so its guesses are
+        checked first only with `verify`. A view would fail only when read, so its guesses are always checked.
         """
         self._guess([reading for reading in readings if reading not in self.inferred])
         if verify or not self.rows.parsed:
@@ -67,7 +68,7 @@ class Converter:
         return {each: fault for each in readings if isinstance(fault := self.inferred[each], DataError)}
 
     def convert(self, readings: list[Reading], to_read: list[Reading], *, renamed: bool) -> Typed:
-        """A relation that has `readings`, of which `to_read` are converted. With `renamed`, each is a column of it."""
+        """Return a relation with `readings`, converting those in `to_read`. With `renamed`, each becomes a column."""
         formats = {reading: self._format(reading) if reading in to_read else None for reading in readings}
         if any(formats.values()) or (renamed and readings):
             return self._make(_cells(formats))
@@ -75,7 +76,7 @@ class Converter:
         return Typed(self.rows.relation, self.rows.setup, columns)
 
     def of_first_rows(self, limit: int) -> "Converter":
-        """It keeps the formats that are known, since only later rows may have settled them."""
+        """Return a converter for the first rows only. It keeps the known formats, which later rows may have decided."""
         relation, _ = self._session.create("table", "(first rows)", f"select * from {self.rows.relation} limit {limit}")
         rows = replace(self.rows, relation=relation, parsed=False)
         converter = type(self)(self._session, rows, self._formats, f"{self._source} (first rows)")
@@ -84,7 +85,7 @@ class Converter:
 
     @contextmanager
     def parsed_once(self) -> Iterator[None]:
-        """Within this, text is read from a table and not from its files. A look at every column takes many scans."""
+        """Within this context, read text from a table and not from its files, since typing every column scans often."""
         rows = self.rows
         if rows.parsed:
             if not self._text_table:
@@ -99,7 +100,7 @@ class Converter:
         return next((typed for typed in self._made if all(reading in typed.columns for reading in readings)), None)
 
     def discard(self, relation: str) -> None:
-        """Give back the memory of a relation that `convert` made."""
+        """Free the memory of a relation that `convert` made."""
         self._made = [typed for typed in self._made if typed.relation != relation]
         if self.rows.parsed and relation != self.rows.relation:
             self._session.drop(relation)
@@ -124,7 +125,7 @@ class Converter:
                 self._infer_from_all_rows(reading)
 
     def _break_tie(self, reading: Reading, candidates: CandidateFormats) -> None:
-        """Read on only as far as the first value that tells, such as the 13th of a month."""
+        """Pick between two formats by the first value that only one of them reads, such as the 13th of a month."""
         if len(candidates) == 2 and not candidates[0].needs_zone:
             for (is_first,) in self._session.fetch(
                 "first_decider", rows=self.rows, cell=reading[0], candidates=candidates
@@ -192,7 +193,7 @@ class Converter:
 
 
 def _cells(formats: Mapping[Reading, ValueFormat | None]) -> dict[Reading, _Cell]:
-    """A column for each field and format. A field's first keeps its name."""
+    """Assign a column to each distinct field and format. The first column of a field keeps the field's name."""
     cells: dict[tuple[Field, ValueFormat | None], _Cell] = {}
     for (field, use), value_format in formats.items():
         taken = any(fold(cell.alias) == fold(field.name) for cell in cells.values())

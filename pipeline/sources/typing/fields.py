@@ -1,4 +1,4 @@
-"""Find the column, or the field inside a column, that a name in the config stands for."""
+"""Finds the table, column or nested field that a name in the config stands for."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,7 @@ from pipeline.sources.session import Rows, Session, expression
 from pipeline.sql_rendering import literal, name, render
 
 SAMPLE_ROWS = 4096
-"""How many rows a guess is made from. Every guess is then held to all rows."""
+"""The number of rows from which a format is guessed. Every guess is then checked on all rows."""
 _DEEPEST = 3
 _MOST_LEAVES = 50
 _MOST_PAIRS = 200
@@ -25,7 +25,7 @@ class Field:
     sql: str
     type: str
     untyped: bool = False
-    """It is text only because its file has no types."""
+    """Whether the field is text only because its file has no types."""
 
     @property
     def name(self) -> str:
@@ -33,11 +33,11 @@ class Field:
 
 
 class UnknownColumn(DataError):
-    """Says which name was not found and which is nearest, but not yet where it was looked for."""
+    """Names a missing column and its nearest match. The caller adds the source in which it was looked for."""
 
 
 def find(session: Session, rows: Rows, path: tuple[str, ...]) -> Field:
-    """A column whose own name has dots in it comes before a nested field of that path."""
+    """Find the field at a path. A column whose own name has dots is preferred to a nested field of that path."""
     for length in range(len(path), 0, -1):
         if matches := matching(".".join(path[:length]), rows.columns):
             break
@@ -57,10 +57,10 @@ def find(session: Session, rows: Rows, path: tuple[str, ...]) -> Field:
 
 
 def currency_at(session: Session, rows: Rows, path: tuple[str, ...]) -> Field:
-    """A column of currencies, or the currency among a nested field's keys, as text in upper case.
+    """Return a currency column, or the currency key of a nested field, as upper-case text.
 
-    It is empty wherever a file or an object lacks it. Its SQL does not depend on which keys the rows have, so that new
-    files are read as the staged ones were.
+    The value is null wherever a file or an object lacks it. Its SQL does not depend on which keys the rows have, so
+    that new files are read as the staged ones were.
     """
     if len(path) == 1:
         found = find(session, replace(rows, faults={}), path).sql
@@ -75,7 +75,7 @@ def currency_at(session: Session, rows: Rows, path: tuple[str, ...]) -> Field:
 
 
 def leaves(session: Session, rows: Rows, field: Field) -> Iterator[Field]:
-    """The fields nested in a column. Text counts as nested if its first rows are."""
+    """Yield the innermost fields nested in a column. Text counts as nested if its first rows hold JSON."""
     if len(field.path) >= _DEEPEST:
         return
     if members := _members(session, field):
@@ -100,7 +100,7 @@ def _members(session: Session, field: Field) -> dict[str, Any]:
 
 
 def _pair_value(session: Session, field: Field) -> Any:
-    """The type of the values, if the field is a typed list of keys and values."""
+    """Return the type of the values if the field is a typed list of key-value pairs, and else None."""
     if not (field.type.startswith("STRUCT") and field.type.endswith(")[]")):
         return None
     members = {fold(member): kind for member, kind in session.connection.sqltype(field.type[:-2]).children}
@@ -108,7 +108,7 @@ def _pair_value(session: Session, field: Field) -> Any:
 
 
 def _keys(session: Session, rows: Rows, field: Field, limit: int | None) -> tuple[list[str], bool]:
-    """The keys in a field, and whether they are those of a list of keys and values."""
+    """Return the keys that occur in a field, and whether the field is a list of key-value pairs."""
     if field.type in ("VARCHAR", "JSON"):
         ways = [False, True]
     elif field.type.startswith("MAP") and field.type.endswith(")"):
@@ -155,13 +155,13 @@ def _entry(session: Session, rows: Rows, outer: Field, spellings: list[str], is_
 
 
 def _unknown(what: str, wanted: str, names: Iterable[str]) -> UnknownColumn:
-    """The names are not public: in a file without a header they are a row's cells, and a map's keys may be ids."""
+    """Keep the list of names out of the public message: without a header they are cells, and map keys may be ids."""
     message = unknown(what, wanted, names)
     return UnknownColumn(message, public=message.partition(" It has: ")[0])
 
 
 def is_named_in(column: str, sql: str) -> bool:
-    """Whether the name stands in the text as a word. It errs towards yes, and needs no parser for the dialect."""
+    """Return whether the name is a word of the SQL, even inside a string: to miss a column in use would lose it."""
     return bool(re.search(rf"(?<!\w){re.escape(fold(column))}(?!\w)", fold(sql).replace('""', '"')))
 
 

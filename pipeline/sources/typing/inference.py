@@ -1,4 +1,4 @@
-"""Find how a column of text writes its values, or say which value fits no format."""
+"""Infers the format in which a column writes its values, or names the value that fits no format."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -12,14 +12,14 @@ from pipeline.sql_rendering import render
 
 
 class Ambiguous(Exception):
-    """A sample fits several formats, so only later values can tell."""
+    """A sample fits several formats, so only later values can decide between them."""
 
     def __init__(self, candidates: CandidateFormats) -> None:
         self.candidates = candidates
 
 
 class Misfit(DataError):
-    """A value fits no format, which no further values can mend."""
+    """A value fits no format, so more rows cannot make the column readable."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,10 @@ class FormatInference:
     column: str
     """The table and column that hold the field's values."""
     whole: bool
-    """They are all of its values, not a sample."""
+    """Whether that table holds all of the field's values, and not a sample."""
 
     def infer(self, formats: ValueFormats, use: Use) -> ValueFormat | None:
-        """The first format that fits. None where typed text is to stay as it is."""
+        """Return the first format that fits, or None if the column is to stay as it is."""
         examples = cache(lambda: [row[0] for row in self.session.fetch("examples", inference=self)])
         misfits: list[tuple[int, str, ValueFormat]] = []
         is_in_doubt = False
@@ -69,7 +69,7 @@ class FormatInference:
         return bool(self.session.connection.execute(query).fetchall()[0][0])
 
     def _doubt(self, fitting: CandidateFormats) -> DataError | None:
-        """Why formats that fit every value still leave the meaning open."""
+        """Return an error if formats that fit every value disagree on one, or if the times need a `timezone`."""
         if len(fitting) > 1 and not self.whole:
             raise Ambiguous(fitting)
         for candidate in fitting[1:]:

@@ -1,12 +1,12 @@
-"""The names in users' SQL, and what each is taken for. `syntax` finds them, and is slow to import."""
+"""The types that describe users' SQL, and helpers that need no parser. The parser, `syntax`, is slow to import."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 Use = Literal["id", "label", "text", "code", "answer", "number", "count", "flag", "time", "measure", "currency", "any"]
-"""`code` is text that is compared with digits, and `answer` with 'yes' or 'no'. A `measure` is a number or a time.
-`currency` is the code of an amount's currency, which no SQL names. `any` is left to the column's values."""
+"""What a column is used as. `code` is text that is compared with digits, and `answer` with 'yes' or 'no'. A `measure`
+is a number or a time. `currency` is an amount's currency code. With `any`, the values decide the type."""
 
 
 class BadSyntax(Exception):
@@ -15,19 +15,19 @@ class BadSyntax(Exception):
 
 @dataclass(frozen=True)
 class Mention:
-    """A name in users' SQL."""
+    """One occurrence of a column or table name in a user's SQL."""
 
     path: tuple[str, ...]
     start: int
     end: int
-    """Offsets into the SQL."""
+    """`start` and `end` are offsets into the SQL."""
     use: Use = "any"
     equals: tuple[str, ...] = ()
-    """The texts that it is tested to be equal to, or not to be."""
+    """The string literals with which it is compared for equality or inequality."""
 
 
 def spliced(sql: str, changes: Iterable[tuple[int, int, str]]) -> str:
-    """The SQL with new text between each start and end."""
+    """Apply each (start, end, new text) replacement to the SQL."""
     for start, end, new in sorted({change[0]: change for change in changes}.values(), reverse=True):
         sql = sql[:start] + new + sql[end:]
     return sql

@@ -1,4 +1,4 @@
-"""Find the columns that a config names in a source's rows, and type each for its use."""
+"""Finds the columns that a config names in a source's rows, and types each for its use."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -30,7 +30,7 @@ _MIDNIGHT_WITH_OFFSET = re.compile(r"[T ]00:00(:00([.,]0+)?)?\s*(UTC|GMT)?[-+]")
 
 @dataclass(frozen=True)
 class ColumnFault:
-    """Why a column cannot be used. It costs only the metrics and segments that name the column."""
+    """Why a column cannot be used, in a form that the stage can store. Only what names the column fails."""
 
     message: str
     public: str
@@ -54,12 +54,12 @@ class TypedColumn:
     value_format: ValueFormat | None = None
     column: Column | None = None
     fault: ColumnFault | None = None
-    """It has either a column or a fault."""
+    """Exactly one of `column` and `fault` is set."""
 
 
 @dataclass(frozen=True)
 class Schema:
-    """All that typing found out about a source. The stage keeps it beside the rows."""
+    """The result of typing a source. The stage stores it beside the rows."""
 
     names: tuple[str, ...]
     """All of the source's columns, in use or not."""
@@ -69,10 +69,10 @@ class Schema:
     zones: tuple[str, ...]
     caseless: frozenset[str]
     mixed: Mapping[str, str] = field(default_factory=dict)
-    """These five are as in `Rows`."""
+    """`parsed`, `decimal`, `zones`, `caseless` and `mixed` are copied from `Rows`."""
 
     def reads_like(self, other: "Schema") -> bool:
-        """Whether rows that were typed by either can stand in one table."""
+        """Return whether both schemas type their columns alike, so that their rows can share a table."""
         own, others = (
             [(each.named, each.column, each.column and (each.reading, each.value_format)) for each in schema.columns]
             for schema in (self, other)
@@ -80,7 +80,7 @@ class Schema:
         return own == others
 
     def settled_formats(self) -> dict[Reading, Inferred]:
-        """The formats and faults that no further rows can overturn, as long as those rows fit."""
+        """Return the formats and errors that further rows cannot change, as long as those rows fit."""
         settled: dict[Reading, Inferred] = {}
         for each in self.columns:
             if each.reading and each.fault and each.fault.is_misfit:
@@ -99,25 +99,25 @@ class TypedRows:
 
 @dataclass(frozen=True)
 class Selection:
-    """Which columns are typed."""
+    """Says which columns of a source to type, and how."""
 
     needs: Needs = field(default_factory=Needs)
     for_stage: bool = False
-    """The relation has no other columns, and a fault in one of the `needs` is recorded and not raised."""
+    """Whether the relation is to hold only the needed columns, each under its own name."""
     others: Usage | None = None
-    """Which further columns are typed by their values alone."""
+    """The further columns to type, by their values alone."""
     reads_times: bool = False
-    """Typed text that holds times is read as times."""
+    """Whether to convert text columns of typed files that hold times."""
     leaves: bool = False
-    """Each nested field is a column."""
+    """Whether to make a column of every nested field."""
     fields: tuple[str, ...] = ()
-    """These nested fields are columns, where they exist."""
+    """The nested fields to make columns of, where they exist."""
     first_rows: int | None = None
-    """The relation has only this many rows, and the columns and types that those show."""
+    """If set, only this many rows are read, and they decide the columns and types."""
 
 
 def own_columns(source: Source) -> dict[Named, str]:
-    """The columns that a source's own keys name, each with the key that asks for it."""
+    """Map the columns that a source's own settings name (`unit`, `time`…) to the setting that names each."""
     keys: list[tuple[str | None, Use, str]] = [
         (source.unit, "id", "`unit`"),
         (source.time, "time", "`time`"),
@@ -129,7 +129,7 @@ def own_columns(source: Source) -> dict[Named, str]:
 
 
 def expressions(source: Source, needs: Needs) -> list[tuple[str, Use]]:
-    """The user's expressions, each with the use of its value."""
+    """List the user's expressions in `needs`, each with the use of its value."""
     uses: list[tuple[frozenset[str], Use]] = [
         (needs.numbers, "count" if source.units else "number"),
         (needs.conditions, "flag"),
@@ -139,7 +139,7 @@ def expressions(source: Source, needs: Needs) -> list[tuple[str, Use]]:
 
 
 def columns_named(source: Source, needs: Needs, names: tuple[str, ...]) -> dict[Named, str]:
-    """Every column that is needed of a source with these `names`, and what in the config asks for it."""
+    """Map each column that is needed of a source with the columns `names` to what in the config needs it."""
     columns = own_columns(source)
     columns |= {(path_of(column), "id"): "a link" for column in sorted(needs.ids)}
     columns |= {(path_of(column), "label"): "a variant or segment" for column in sorted(needs.labels)}
@@ -147,7 +147,7 @@ def columns_named(source: Source, needs: Needs, names: tuple[str, ...]) -> dict[
         try:
             mentions = mentions_in(sql, use, names)
         except BadSyntax:
-            # It may be the name of a column that the rows do not show yet.
+            # Text that does not parse may be the name of a JSON key that the first objects lack.
             mentions = [Mention((sql,), 0, len(sql), use)]
         for mention in mentions:
             columns.setdefault((mention.path, mention.use), f"`{sql}`")
@@ -157,7 +157,7 @@ def columns_named(source: Source, needs: Needs, names: tuple[str, ...]) -> dict[
 
 
 def currencies_of(amount: str, names: tuple[str, ...]) -> Iterator[Named]:
-    """Where an amount's currency would be named: in a column of the source, or beside a nested amount."""
+    """Yield the places that may hold an amount's currency: a column of the source, or a key beside a nested amount."""
     with suppress(BadSyntax):
         for mention in mentions_in(amount, "number", names):
             written = ".".join(mention.path)
@@ -182,7 +182,7 @@ def path_of(column: str) -> tuple[str, ...]:
 
 
 def type_rows(session: Session, source: Source, selection: Selection, converter: Converter, verify: bool) -> TypedRows:
-    """A fault in one of the source's own columns is raised, and any other is recorded."""
+    """Type the selected columns. An error in one of the source's own columns is raised, and any other is recorded."""
     rows, own = converter.rows, own_columns(source)
     readings: dict[Named, Reading] = {}
     faults: dict[Named, DataError] = {}
@@ -190,7 +190,7 @@ def type_rows(session: Session, source: Source, selection: Selection, converter:
         try:
             readings[named] = _reading(session, rows, source, named)
         except DataError as error:
-            # JSON may have the key further on, which the caller then looks for.
+            # A later JSON object may have the key, so the caller reads all keys and tries again.
             if named in own or (isinstance(error, UnknownColumn) and rows.with_every_key):
                 raise ColumnFault.of(error).error(rows.origin, asker) from None
             faults[named] = error
@@ -247,6 +247,6 @@ def _other_fields(session: Session, rows: Rows, selection: Selection) -> Iterato
 
 
 def _written_offsets(session: Session, rows: Rows, time: Reading) -> tuple[str, ...]:
-    """The first time as it is written, if it is a midnight with an offset. All may then be dates in that zone."""
+    """Return the first time as written, if it is a midnight with an offset. All may then be dates in that zone."""
     first = session.recall("first_values", rows=rows, cell=time[0]) if time[0].type == "VARCHAR" else ()
     return tuple(value for (value,) in first if _MIDNIGHT_WITH_OFFSET.search(value))

@@ -1,4 +1,4 @@
-"""Users' SQL as sqlglot parses it: which columns and tables it names, where, and what it takes each column for."""
+"""Parses users' SQL with sqlglot, to find which columns and tables it names and what it uses each column as."""
 
 import re
 from collections.abc import Iterator
@@ -60,7 +60,7 @@ class _AsWritten(DuckDB):
 
 
 def columns_in(sql: str, use: Use) -> list[Mention]:
-    """The columns in an expression whose own value is taken for `use`."""
+    """List the column mentions in an expression whose own value is used as `use`."""
     query = _parse(_SELECT + sql)
     clauses = [clause for clause, written in query.args.items() if written]
     if (
@@ -73,14 +73,14 @@ def columns_in(sql: str, use: Use) -> list[Mention]:
 
 
 def conjuncts(sql: str) -> list[str]:
-    """The conditions that an expression joins with `and`."""
+    """Split an expression into the conditions that it joins with `and`."""
     columns_in(sql, "flag")
     whole = _parse(_SELECT + sql).expressions[0].unnest()
     return [part.sql(_AsWritten) for part in whole.flatten()] if isinstance(whole, exp.And) else [sql]
 
 
 def reads_unnamed_columns(sql: str) -> bool:
-    """Whether a query's rows may depend on columns that it does not name. It errs towards yes."""
+    """Return whether a query's rows may depend on columns that it does not name. In doubt, the answer is yes."""
     query = _parse(sql)
     tables = {fold(node.alias_or_name) for node in query.find_all(exp.Table, exp.Subquery)}
     has_star = any(not isinstance(star.parent, exp.Count | exp.Anonymous) for star in query.find_all(exp.Star))
@@ -107,7 +107,7 @@ def reads_unnamed_columns(sql: str) -> bool:
 
 
 def without_excluded(sql: str) -> str:
-    """The query without the names in each `* exclude (…)`, which are named only to be left out."""
+    """Remove the names in each `* exclude (…)` from a query, so that they do not count as columns in use."""
     names = [
         part
         for star in _parse(sql).find_all(exp.Star)
@@ -118,7 +118,7 @@ def without_excluded(sql: str) -> str:
 
 
 def tables_in(sql: str) -> list[Mention]:
-    """The tables that a query reads, apart from those that it defines itself."""
+    """List the tables that a query reads, apart from its own CTEs."""
     query = _parse(sql)
     named = (
         table for table in query.find_all(exp.Table) if all(isinstance(part, exp.Identifier) for part in table.parts)
@@ -132,7 +132,7 @@ def tables_in(sql: str) -> list[Mention]:
 
 
 def _parse(sql: str) -> exp.Expr:
-    """DuckDB has the last word on what is valid, and the clearer messages."""
+    """Parse one select. DuckDB checks it first, since it decides what is valid and has the clearer messages."""
     try:
         statements = duckdb.extract_statements(sql)
         if len(statements) != 1:
@@ -145,7 +145,7 @@ def _parse(sql: str) -> exp.Expr:
 
 
 def _defined_for(node: exp.Expr) -> Iterator[str]:
-    """The names of the CTEs that can be read at this place."""
+    """Yield the names of the CTEs that are in scope at this node."""
     while parent := node.parent:
         if isinstance(parent, exp.With):
             steps = parent.expressions if parent.args.get("recursive") else parent.expressions[: node.index]
@@ -181,7 +181,7 @@ def _columns(
 
 
 def _named(node: exp.Expr, sql: str, use: Use) -> Mention | None:
-    """a.b, a['b'], and a->>'b' where its text has to be read as something else."""
+    """Return the mention if the node is a column, a.b or a['b'], or a->>'b' that is used as other than text."""
 
     def end_of(part: exp.Expr) -> int:
         return int(part.meta["end"]) + 1 - len(_SELECT)
@@ -207,7 +207,7 @@ def _named(node: exp.Expr, sql: str, use: Use) -> Mention | None:
 
 
 def _uses(node: exp.Expr, use: Use) -> list[tuple[exp.Expr, Use]]:
-    """What a node takes each of its parts for, given what it is itself taken for."""
+    """Pair each child of a node with its use, given the use of the node itself."""
     if isinstance(node, exp.Case | exp.If):
         return _branches(node, use)
     parts = [part for part in node.iter_expressions() if not isinstance(part, exp.DataType | exp.Var)]
@@ -222,7 +222,7 @@ def _uses(node: exp.Expr, use: Use) -> list[tuple[exp.Expr, Use]]:
 
 
 def _use_of_all(node: exp.Expr, function: str, parts: list[exp.Expr], use: Use) -> Use:
-    """For a node that takes all of its parts for the same."""
+    """Return the use of the operands of a node that uses them all alike."""
     if function in _CHOICES:
         return use if use != "any" else _shown_by(parts)
     if isinstance(node, exp.And | exp.Or | exp.Not):
@@ -264,7 +264,7 @@ def _branches(node: exp.Case | exp.If, use: Use) -> list[tuple[exp.Expr, Use]]:
 
 
 def _shown_by(nodes: list[exp.Expr]) -> Use:
-    """The use that constants and casts among values that are compared or chosen between give away."""
+    """Return the use that the constants and casts among compared or alternative values imply."""
     shown = {_shown(node.unnest()) for node in nodes} - {"any"}
     return shown.pop() if len(shown) == 1 else "text" if shown & {"text", "code", "answer"} else "any"
 

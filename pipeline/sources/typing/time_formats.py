@@ -1,4 +1,4 @@
-"""From the ways in which a column's times are written to strptime formats."""
+"""Derives strptime formats from examples of a column's dates and times."""
 
 import re
 from collections.abc import Iterable
@@ -21,9 +21,9 @@ _DATE = re.compile(r"(\d+|[a-z]{3,})(\W{1,2})(\d+|[a-z]{3,})(\W{1,2})(\d{1,4})(\
 @dataclass(frozen=True)
 class Formats:
     local: tuple[str, ...] = ()
-    """Of times that name no zone, and of dates."""
+    """The formats of dates, and of times that name no zone."""
     utc: tuple[str, ...] = ()
-    """Of times that end in Z, UTC or GMT."""
+    """The formats of times that end in Z, UTC or GMT."""
     offset: tuple[str, ...] = ()
 
     @classmethod
@@ -53,7 +53,7 @@ def order_of(time_format: str) -> Order:
 
 
 def formats_for(examples: Iterable[str], order: Order) -> Formats:
-    """The formats that read these times. A time that none would read is passed over, to be found as a misfit."""
+    """Derive the formats of these examples. An example with no known format is skipped, and later fails to fit."""
     return Formats.of(filter(None, (_format(example.strip(), order) for example in examples)))
 
 

@@ -1,4 +1,4 @@
-"""The ways in which a column of text may write its values, in the order in which they are tried for each use."""
+"""Lists the formats in which a text column may write its values, in the order in which each use tries them."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -11,18 +11,18 @@ from pipeline.sources.typing.mentions import Use
 from pipeline.sources.typing.time_formats import Formats, Order, formats_for, order_of
 
 EMPTY_WORDS = ("", "null", "na", "n/a", "#n/a", "#nv", "nan", "nat", "none", "nil", "<na>", "(null)", "\\n", "-", "–")
-"""What stands for an empty cell among numbers and times, in lower case."""
+"""The lower-case words that stand for an empty cell in a column of numbers or times."""
 
 
 @dataclass(frozen=True)
 class Form:
-    """What fills in the SQL of a format."""
+    """The options with which a format's SQL template is rendered."""
 
     name: str = ""
     mark: str | None = None
     """The decimal mark."""
     codes: bool = False
-    """Text such as 007 is no number."""
+    """Whether to reject text that looks like a code, such as 007."""
     whole: bool = False
     formats: Formats | None = None
     zone: str = "UTC"
@@ -34,28 +34,28 @@ class ValueFormat:
     form: Form
     type: str
     means: str = ""
-    """What its values are, to end the sentence "… is not". Nothing, if every value fits."""
+    """Completes the error message "… is not", as in "a number". It is empty if every value fits the format."""
     empty_words: tuple[str, ...] = EMPTY_WORDS
     setting: str = ""
-    """The line of config that picks it over a candidate."""
+    """The line of config by which a user picks this format over another that also fits."""
     needs_zone: bool = False
-    """It mixes times with and without offsets, and the config does not say where the latter are."""
+    """Whether it mixes times with and without offsets, while the config gives no zone for the latter."""
 
     is_provisional: bool = False
-    """Another format reads the column's values so far just as well, so later values may overrule this one."""
+    """Whether another format also fits the values so far, so that later values may overrule this one."""
 
     def read(self, column: str) -> str:
-        """SQL for the column's value, or null where it does not fit."""
+        """Return SQL for the column's converted value, which is null where the text does not fit."""
         return expression(self.file, text=column, form=self.form)
 
     @property
     def fits(self) -> str:
-        """The test that a value which was read must pass. strptime's %Y would take 26 for the year 26."""
+        """Return the SQL test that a converted value must pass. strptime's %Y would take 26 for the year 26."""
         return ">= '1000-01-01'" if self.file == "time" else "is not null"
 
 
 CandidateFormats = tuple[ValueFormat, ...]
-"""ValueFormats of which a column must fit only one, unless they read it alike."""
+"""Rival formats. A column is ambiguous if several of them fit it and give different values."""
 
 _A_TIME = "a date or time"
 _TEXT = ValueFormat("word", Form("text"), "VARCHAR")
@@ -80,7 +80,7 @@ class ValueFormats:
     decimal: Decimal
 
     def to_try(self, field: Field, use: Use, examples: Callable[[], list[str]]) -> Iterator[CandidateFormats]:
-        """`examples` gives one value for each way in which the column's values are laid out."""
+        """Yield the groups of formats to try, in order. `examples` returns one value for each pattern in the column."""
         if use == "id":
             yield (replace(_WHOLE, means=_ID.means, empty_words=_ID.empty_words),)
             # Outside files with a decimal point, 1.000 is the id 1000 and not the id 1.
@@ -119,7 +119,7 @@ class ValueFormats:
                 yield (_TEXT,)
 
     def _numbers(self, counts: bool = False, codes: bool = False) -> Iterator[CandidateFormats]:
-        """With `counts`, the mark in 1,234 can only part thousands."""
+        """Yield the number formats. With `counts`, the mark in 1,234 can only be a thousands separator."""
 
         def marked(mark: str | None, whole: bool = False) -> ValueFormat:
             form = Form(mark=mark, codes=codes, whole=whole)

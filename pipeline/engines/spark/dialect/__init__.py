@@ -1,5 +1,5 @@
-"""DuckDB's SQL as Spark's. sqlglot does the translating; this package holds all that it would get wrong.
+"""Translates DuckDB's SQL to Spark's. sqlglot does most of it, and this package corrects what it would get wrong.
 
-`statements` is for the files of sql/, and needs no types. `expressions` is for what comes from a source or from its
-user, where the meaning depends on types: `known` says what may be translated at all, and `meanings` and `casts` how.
+`statements` translates the files of sql/, and needs no types. `expressions` translates the SQL of sources and users,
+whose meaning depends on types: `allowlist` says what may be translated, and `functions`, `times` and `casts` how.
 """

@@ -1,4 +1,4 @@
-"""Casts, written out or implied, that give DuckDB's values."""
+"""Translates explicit and implicit casts so that Spark gives DuckDB's values."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -39,7 +39,7 @@ def stated(node: exp.Cast, kind_of: KindOf) -> Wording | None:
     cast = "try_cast" if isinstance(node, exp.TryCast) else "cast"
     source, target = kind_of(node.this), kind_of(node)
     if isinstance(node.this, exp.Explode):
-        # Spark takes no function around it, and only the keys of maps are read so.
+        # Spark allows no function around `explode`. Only the keys of maps are cast in this way.
         return "{this}"
     if target == "text" and source in _AS_TEXT:
         return None if source == "text" and not node.to.expressions else _AS_TEXT[source].replace("$", "{this}")
@@ -62,7 +62,7 @@ def stated(node: exp.Cast, kind_of: KindOf) -> Wording | None:
 
 
 def implied(node: exp.Expr, kind_of: KindOf) -> Wording | None:
-    """The cast that DuckDB would put around a node, given what it stands in."""
+    """Return the cast that DuckDB would apply to a node as an operand of its parent, if Spark would not."""
     parent = node.parent
     if isinstance(parent, exp.DPipe | exp.Concat | exp.ConcatWs):
         if (kind := kind_of(node)) not in _AS_TEXT:

@@ -1,4 +1,4 @@
-"""SQL over a source, as its user or pipeline.sources wrote it. DuckDB tells the type of each part, on empty tables."""
+"""Translates the SQL of sources and users to Spark's. DuckDB supplies the type of each part, from empty tables."""
 
 import re
 from collections.abc import Iterator
@@ -83,7 +83,7 @@ class Translator:
 
 
 def _probes(node: exp.Expr) -> Iterator[str]:
-    """Queries whose last column is the node: first alone, then beside the aliases and groups that it may need."""
+    """Yield queries whose last column is the node: first alone, then with the aliases and groups that it may need."""
     select = node.parent_select or exp.Select()
     for parts in (("from_", "joins"), ("from_", "joins", "expressions", "group")):
         probe = exp.Select(**{part: deepcopy(select.args.get(part)) for part in parts})

@@ -1,4 +1,4 @@
-"""What is known to mean the same on Spark, as sqlglot or `meanings` writes it. Anything else is refused."""
+"""Lists the SQL syntax and functions that are known to translate faithfully to Spark. Anything else is refused."""
 
 from sqlglot import exp
 
@@ -40,7 +40,7 @@ _DUCKDB_ONLY: dict[type[exp.Expr], tuple[str, ...]] = {
     exp.Max: ("expressions",),
     exp.Min: ("expressions",),
 }
-"""Parts that a known node must not have."""
+"""The DuckDB-only arguments that an allowed node must not have."""
 
 
 class Untranslatable(Exception):

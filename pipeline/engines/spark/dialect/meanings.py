@@ -1,4 +1,4 @@
-"""Operators and functions that sqlglot would translate into something a little different, without a word."""
+"""Corrects the operators and functions to which sqlglot would silently give another meaning on Spark."""
 
 import re
 
@@ -26,7 +26,7 @@ _ALWAYS: dict[type[exp.Expr], Wording] = {
 
 
 def typed(node: exp.Expr, kind_of: KindOf) -> Wording | None:
-    """Raises Untranslatable for a use of a known node that has no translation."""
+    """Return a node's template, or None if sqlglot is right. Raise Untranslatable if this use has no translation."""
     if isinstance(node, exp.Cast):
         return casts.stated(node, kind_of)
     if isinstance(node, exp.Avg) and isinstance(node.this, exp.Distinct):
@@ -97,7 +97,7 @@ def _character(node: exp.Chr) -> Wording:
 
 
 def _regexp(node: exp.Expr) -> Wording:
-    """RE2's patterns and Java's agree, but for classes such as [:alpha:] and for classes within classes."""
+    """Translate a regex call. RE2 and Java agree on patterns, except for classes such as [:alpha:] and nested ones."""
     given = (node.args.get(part) for part in ("flag", "options", "modifiers", "parameters"))
     flags = "".join(flag.name for flag in given if flag)
     if not node.expression.is_string or re.search(r"\[:|&&|\[\^?\[", node.expression.name) or set(flags) - set("gic"):

@@ -1,4 +1,4 @@
-"""The files of sql/ on Spark."""
+"""Translates the files of sql/ to Spark's SQL, and holds the template mechanism that the whole package uses."""
 
 import re
 from collections.abc import Iterable
@@ -24,15 +24,15 @@ FUNCTIONS = {
     "to_seconds": "(interval 1 second * {0})",
     "json_valid": "(json_object_keys({0}) is not null)",
 }
-"""Those of one argument that sqlglot does not know."""
+"""The templates of the one-argument functions that sqlglot does not know."""
 
 Wording = str
-"""Spark's SQL for a node, in which {this} and the like stand for its parts, {0} for the first in its list of
-arguments, and {self} for all of it as sqlglot writes it."""
+"""Spark's SQL for a node, as a format string. {this} and the like stand for the node's sqlglot arguments, {0} for the
+first in its list of expressions, and {self} for the whole node as sqlglot writes it."""
 
 
 def already_translated(sql: str) -> str:
-    """An expression in Spark's SQL, wrapped so that it can stand in the files of sql/ and come out as it is."""
+    """Wrap an expression in Spark's SQL, so that it can be put into a file of sql/ and pass `translate` unchanged."""
     fenced = sql if re.fullmatch("`[^`]+`", sql) else f"({sql})"
     return f"in_spark({literal(fenced)})"
 
@@ -46,7 +46,7 @@ def translate(select: str) -> str:
 
 
 def _element(node: exp.Expr) -> Wording | None:
-    """Spark's brackets count from 0, and sqlglot allows for that only where it knows that it has a list."""
+    """Translate list indexing. Spark counts from 0, which sqlglot allows for only if it knows that it has a list."""
     match node:
         case exp.Bracket(this=exp.Column() | exp.Dot(), expressions=[exp.Literal(is_int=True)]):
             return "try_element_at({this}, {0})"
@@ -54,7 +54,7 @@ def _element(node: exp.Expr) -> Wording | None:
 
 
 def untyped(node: exp.Expr) -> Wording | None:
-    """How a node is written whatever the types are, if sqlglot's way will not do."""
+    """Return the template of a node whose translation needs no types, or None if sqlglot is right."""
     match node:
         case exp.Anonymous() if node.name == "in_spark":
             return str(node.expressions[0].name).replace("{", "{{").replace("}", "}}")
@@ -72,7 +72,7 @@ def untyped(node: exp.Expr) -> Wording | None:
 
 
 def written(tree: exp.Expr, wordings: Iterable[tuple[exp.Expr, Wording]], pretty: bool = True) -> str:
-    """A tree in Spark's SQL. `wordings` has parents first, and a node's outer wording before its inner one."""
+    """Write a tree as Spark's SQL. `templates` lists parents first, and a node's outer template before its inner."""
     for select in list(tree.find_all(exp.Select)):
         _without_qualify(select)
     for step in tree.find_all(exp.CTE):
@@ -100,7 +100,7 @@ def _part(node: exp.Expr) -> str:
 
 
 def _distribute(node: exp.Expr) -> None:
-    """Change what would bring all rows to one executor, and name the steps without a schema."""
+    """Rewrite what would bring all rows to one executor, and rename each step.NAME to the view step_NAME."""
     match node:
         case exp.Table() if node.db == "step":
             node.set("alias", node.args.get("alias") or exp.TableAlias(this=node.this.copy()))
@@ -115,7 +115,7 @@ def _distribute(node: exp.Expr) -> None:
 
 
 def _without_qualify(select: exp.Select) -> None:
-    """sqlglot's own way leaves its helper column in a `select *`."""
+    """Rewrite `qualify` as a subquery. sqlglot's own rewrite leaves its helper column in a `select *`."""
     if qualify := select.args.get("qualify"):
         outer = ("qualify", "with_", "distinct", "order", "limit", "offset")
         inner = exp.Select(**{key: select.args.pop(key) for key in list(select.args) if key not in outer})

@@ -1,4 +1,4 @@
-"""Dates and times, in a session whose zone is UTC. Here sqlglot changes the most."""
+"""Translates date and time functions, for a Spark session whose time zone is UTC."""
 
 import re
 
@@ -21,7 +21,7 @@ _CODES = {"Y": "yyyy", "y": "yy", "m": "MM", "d": "dd", "H": "HH", "I": "hh", "M
     "b": "MMM",
     "B": "MMMM",
 }
-"""strptime's codes as Java's."""
+"""The Java pattern for each strptime code."""
 # Of an hour that comes twice, DuckDB takes the second and Java the first.
 _LATER = "to_utc_timestamp(cast($ as timestamp) + interval 2 hours, @) - interval 2 hours"
 _FROM_WALL = (
@@ -111,7 +111,7 @@ def _parsed(node: exp.Expr, attempt: str, text: str, formats: exp.Expr) -> Wordi
 
 
 def _pattern(node: exp.Expr, written: exp.Expr, reading: bool) -> str:
-    """A strptime format as Java's, quoted. strptime reads 3 for 03, but between other numbers both need the 0."""
+    """Convert a strptime format to a quoted Java pattern. strptime reads 3 for 03, except between other numbers."""
     codes = _CODES | ({"z": "[XXX][XX][X]"} if reading else {"a": "EEE", "A": "EEEE"})
     packed = re.search(r"%[YymdHIMS]%[YymdHIMS]", written.name)
     pattern = ""
