@@ -28,6 +28,11 @@ def name(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
 
 
+def backquoted(text: str) -> str:
+    """Quote a name for Spark, MySQL or ClickHouse."""
+    return "`" + text.replace("`", "``") + "`"
+
+
 def literal(value: Any) -> str:
     """Write a value as a SQL literal, or a list of values as literals with commas between them."""
     match value:
@@ -117,7 +122,7 @@ FUNCTIONS = {"quoted": name, "literal": literal}
 """The quoting filters as functions, for `{% set %}` statements, in which sqlfluff does not know our filters."""
 
 
-class _Compiled(FileSystemBytecodeCache):
+class _CompiledCache(FileSystemBytecodeCache):
     """Caches compiled templates in `__pycache__`, and does nothing where that folder cannot be written."""
 
     def load_bytecode(self, bucket: Bucket) -> None:
@@ -137,7 +142,9 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
-        bytecode_cache=_Compiled(str(Path(cache_from_source(__file__)).parent), f"sql-%s.jinja-{jinja2.__version__}"),
+        bytecode_cache=_CompiledCache(
+            str(Path(cache_from_source(__file__)).parent), f"sql-%s.jinja-{jinja2.__version__}"
+        ),
         # Each file is filled in a few times at most, so folding its constants costs more than it saves.
         optimized=False,
     )

@@ -12,9 +12,9 @@ import duckdb
 from filelock import FileLock
 
 from pipeline.config import Config
-from pipeline.engines.secrets import setup_failure
+from pipeline.engines import setup_failure
 from pipeline.model.errors import ConfigError
-from pipeline.sources.session import explained, gist
+from pipeline.sources.session import as_data_error, summary_of
 from pipeline.sql_rendering import literal
 
 _PREFIX, _LOCK = "abreport-scratch-", "in-use"
@@ -65,8 +65,8 @@ def connect(config: Config) -> Iterator[Duck]:
                     connection.execute(statement)
                 except duckdb.Error as error:
                     if statement in config.engine.setup:
-                        raise setup_failure(config.engine.setup, statement, gist(error)) from None
-                    raise explained(error) from None
+                        raise setup_failure(config.engine.setup, statement, summary_of(error)) from None
+                    raise as_data_error(error) from None
             yield Duck(connection, folder)
 
 

@@ -34,15 +34,15 @@ class DuckEngine:
         self.clear()
 
     def staged(self, source: str, needs: Needs, *, any_case: bool = False) -> Table:
-        return self._noted(self._sources.staged(source, needs, any_case=any_case))
+        return self._track(self._sources.staged(source, needs, any_case=any_case))
 
     def open(self, source: str, needs: Needs) -> Table:
-        return self._noted(self._sources.open(source, needs))
+        return self._track(self._sources.open(source, needs))
 
     def quickest(self, source: str, needs: Needs) -> Table:
-        return self._noted(self._sources.quickest(source, needs))
+        return self._track(self._sources.quickest(source, needs))
 
-    def _noted(self, table: Table) -> Table:
+    def _track(self, table: Table) -> Table:
         self._tables[table.relation] = table
         return table
 

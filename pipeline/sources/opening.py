@@ -15,24 +15,21 @@ from pipeline.config.uses import needs_of
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs, Table
-from pipeline.sources.formats.reading import read_files
+from pipeline.sources.formats import read_files
 from pipeline.sources.locations.addresses import without_secrets
 from pipeline.sources.locations.databases import read_database
-from pipeline.sources.locations.files import Place
+from pipeline.sources.locations.files import Location
 from pipeline.sources.locations.frames import read_frame
-from pipeline.sources.locations.iceberg import read_iceberg
-from pipeline.sources.locations.lakes import read_delta
-from pipeline.sources.locations.queries import query_of
+from pipeline.sources.locations.lakes import read_delta, read_iceberg
 from pipeline.sources.locations.stored_file import File
-from pipeline.sources.open_rows import OpenRows
-from pipeline.sources.session import Rows, Session, explained
+from pipeline.sources.session import Rows, Session, as_data_error
 from pipeline.sources.stage.projection import Projection, project
 from pipeline.sources.typing.binding import Binder, SourceContext
-from pipeline.sources.typing.converting import Converter
+from pipeline.sources.typing.converter import Converter
 from pipeline.sources.typing.fields import is_named_in, matching, unknown
-from pipeline.sources.typing.mentions import BadSyntax
-from pipeline.sources.typing.schema import Schema, Selection, TypedRows
-from pipeline.sources.typing.value_formats import ValueFormats
+from pipeline.sources.typing.mentions import BadSyntax, query_of
+from pipeline.sources.typing.schema import OpenRows, Schema, Selection, TypedRows
+from pipeline.sources.typing.value_formats import FormatCatalog
 from pipeline.sources.usage import Usage, first_day_staged, first_day_used, in_use, usage_of
 from pipeline.sql_rendering import name as quoted
 from pipeline.sql_rendering import render
@@ -49,7 +46,7 @@ class Sources:
         """`copies` is the folder for copies of what DuckDB cannot read in place."""
         self._config = in_use(config)
         self._session = Session(connection, copies)
-        self._outcomes: dict[tuple[Any, ...], Any] = {}
+        self._results: dict[tuple[Any, ...], Any] = {}
         self._opening: list[str] = []
         self._in_full: set[str] = set()
         self._needs = cache(partial(needs_of, self._config, self._config.experiments))
@@ -64,9 +61,9 @@ class Sources:
 
     def first_columns(self, name: str, rows: int) -> Mapping[str, str]:
         """Return the column types of `describe`, inferred from the first `rows` rows (the source's own from all)."""
-        self._widen(name, None)
-        with self._blaming(name):
-            self._settle_formats(name)
+        self._widen_columns(name, None)
+        with self._as_data_errors(name):
+            self._infer_own_formats(name)
             selection = Selection(others=Usage(), reads_times=True, leaves=True, first_rows=rows)
             return self._session.columns(self._opened(name).typed(selection).relation)
 
@@ -75,47 +72,47 @@ class Sources:
 
         With `any_case`, ids that differ only in letter case are the same.
         """
-        return self._once(name, self._bound, needs, any_case)
+        return self._cached(name, self._staged_table, needs, any_case)
 
     def explain(self, error: duckdb.Error) -> DataError:
         """Convert a DuckDB error that arose while a query read a source into a message for the user."""
-        return explained(error)
+        return as_data_error(error)
 
-    def _once(self, name: str, work: Callable[..., Result], *arguments: Any) -> Result:
+    def _cached(self, name: str, work: Callable[..., Result], *arguments: Any) -> Result:
         """Call `work(name, *arguments)` once. Later calls return the same result, or raise the same DataError."""
         key = (name, work.__name__, *arguments)
-        if key not in self._outcomes:
+        if key not in self._results:
             try:
-                with self._blaming(name):
-                    self._outcomes[key] = work(name, *arguments)
+                with self._as_data_errors(name):
+                    self._results[key] = work(name, *arguments)
             except DataError as error:
-                self._outcomes[key] = error
-        if isinstance(outcome := self._outcomes[key], DataError):
+                self._results[key] = error
+        if isinstance(outcome := self._results[key], DataError):
             raise outcome
         return cast(Result, outcome)
 
     def _table(self, name: str, selection: Selection) -> Table:
-        return self._once(name, self._typed_table, selection)
+        return self._cached(name, self._typed_table, selection)
 
     def _typed_table(self, name: str, selection: Selection) -> Table:
-        self._widen(name, None if selection.others else selection.needs)
+        self._widen_columns(name, None if selection.others else selection.needs)
         if selection.others or not usage_of(self._config, name, every_column=False).texts:
             self._opened(name).learn_every_key()
         return Binder(self._session, self._context(name), self._opened(name).typed(selection)).table(selection.needs)
 
-    def _settle_formats(self, name: str) -> None:
+    def _infer_own_formats(self, name: str) -> None:
         """Infer the formats of the source's own columns from all of its rows."""
         self.open(name, Needs())
 
-    def _bound(self, name: str, needs: Needs, any_case: bool) -> Table:
-        table = self._once(name, self._binder).table(needs)
-        if any_case and (ids := self._once(name, self._stage)[1]):
-            relation, statement = self._once(name, self._in_any_case, table.relation, ids)
+    def _staged_table(self, name: str, needs: Needs, any_case: bool) -> Table:
+        table = self._cached(name, self._binder).table(needs)
+        if any_case and (ids := self._cached(name, self._stage)[1]):
+            relation, statement = self._cached(name, self._in_any_case, table.relation, ids)
             return replace(table, relation=relation, setup=(*table.setup, statement))
         return table
 
     def _binder(self, name: str) -> Binder:
-        return Binder(self._session, self._context(name), self._once(name, self._stage)[0])
+        return Binder(self._session, self._context(name), self._cached(name, self._stage)[0])
 
     def _stage(self, name: str) -> tuple[TypedRows, tuple[str, ...]]:
         """Return the staged rows and their id columns. Without a stage they are a view, and an id is its own key."""
@@ -144,18 +141,18 @@ class Sources:
             config.sources[name], self._origin(name), config.timezone, since, lambda: self._opened(name).rows
         )
 
-    def _widen(self, name: str, needs: Needs | None) -> None:
+    def _widen_columns(self, name: str, needs: Needs | None) -> None:
         """Have a table fetched again with all columns if `needs` is None or goes beyond what the config uses."""
         used = usage_of(self._config, name, every_column=False).texts or frozenset()
         if needs and all(asked <= used for asked in vars(needs).values()):
             return
         self._in_full.add(name)
         key = (name, self._open_whole.__name__)
-        if isinstance(opened := self._outcomes.get(key), OpenRows) and opened.rows.unfetched:
-            del self._outcomes[key]
+        if isinstance(opened := self._results.get(key), OpenRows) and opened.rows.unfetched:
+            del self._results[key]
 
     def _opened(self, name: str) -> OpenRows:
-        return self._once(name, self._open_whole)
+        return self._cached(name, self._open_whole)
 
     def _open_whole(self, name: str) -> OpenRows:
         return self._open_rows(name, self._read(name))
@@ -165,7 +162,7 @@ class Sources:
         source = self._config.sources[name]
 
         def convert(rows: Rows) -> Converter:
-            formats = ValueFormats(source, self._config.timezone, (known or rows).decimal)
+            formats = FormatCatalog(source, self._config.timezone, (known or rows).decimal)
             converter = self._converter_class(self._session, rows, formats, name)
             converter.inferred |= known.settled_formats() if known and keeps_formats else {}
             return converter
@@ -181,7 +178,7 @@ class Sources:
         if source.frame:
             raise DataError(f'Source {name} is a frame. Give it in Python: pipeline.run(frames={{"{name}": …}}).')
         if source.path:
-            place, kind, files = self._once(name, self._find)
+            place, kind, files = self._cached(name, self._find)
             if kind in ("delta", "iceberg"):
                 read = read_delta if kind == "delta" else read_iceberg
                 return read(self._session, place, usage, self._origin(name))
@@ -197,26 +194,28 @@ class Sources:
         finally:
             self._opening.pop()
 
-    def _find(self, name: str) -> tuple[Place, Format, list[File]]:
+    def _find(self, name: str) -> tuple[Location, Format, list[File]]:
         source = self._config.sources[name]
-        place = Place.of(self._config.folder, str(source.path))
+        place = Location.of(self._config.folder, str(source.path))
         kind, files = place.find(source.format)
         return place, kind, [file for file in files if not source.sample or file.shown in source.sample]
 
     def _read_files(self, name: str, kind: Format, files: list[File], *, numbered: bool = False) -> Rows:
-        source, (expected, once) = self._config.sources[name], self._expectations(name)
+        source, (expected, unique) = self._config.sources[name], self._reader_hints(name)
         origin = self._origin(name)
-        return read_files(self._session, source, kind, files, origin, frozenset(expected), once=once, numbered=numbered)
+        return read_files(
+            self._session, source, kind, files, origin, frozenset(expected), unique=unique, numbered=numbered
+        )
 
-    def _expectations(self, name: str) -> tuple[list[str], bool]:
+    def _reader_hints(self, name: str) -> tuple[list[str], bool]:
         """Return the folded column names that identify a header, and whether to refuse two identical files."""
         source = self._config.sources[name]
         variants = [each.variant for each in self._config.experiments.values() if each.source == name]
         named = (source.unit, source.time, source.key, source.units, *variants)
         # A source without ids has no later check that could find duplicated rows.
         is_counts = any(self._config.sources[each].units for each in (name, *self._opening))
-        once = not source.key and (is_counts or bool(variants and not source.unit))
-        return sorted({fold(column) for column in named if column}), once
+        unique = not source.key and (is_counts or bool(variants and not source.unit))
+        return sorted({fold(column) for column in named if column}), unique
 
     def _read_query(self, name: str, own_sql: str) -> Rows:
         from pipeline.sources.typing.syntax import tables_in
@@ -252,11 +251,11 @@ class Sources:
     def _input(self, name: str, in_full: bool) -> Rows:
         """Return a source's typed rows for another source's `sql`. Unless `in_full`, unused columns may be null."""
         if in_full or not self._config.sources[name].sql:
-            self._widen(name, None)
+            self._widen_columns(name, None)
         opened = self._opened(name)
-        with self._blaming(name):
+        with self._as_data_errors(name):
             opened.learn_every_key()
-        table = self._once(name, self._input_table, opened)
+        table = self._cached(name, self._input_table, opened)
         return replace(opened.rows, relation=table.relation, setup=table.setup)
 
     def _input_table(self, name: str, opened: OpenRows) -> Table:
@@ -265,10 +264,11 @@ class Sources:
 
     def _input_selection(self, name: str, rows: Rows, usage: Usage) -> Selection:
         """Type columns by their values, except ids, variants and segments, in which 1.10 and yes stay as written."""
-        as_written = (column for column in usage.columns(rows.columns) if matching(column, self._role_names()))
+        as_written = (column for column in usage.columns(rows.columns) if matching(column, self._verbatim_names()))
         return Selection(Needs(ids=rows.untyped.intersection(as_written)), others=usage)
 
-    def _role_names(self) -> list[str]:
+    def _verbatim_names(self) -> list[str]:
+        """List the id, variant and segment columns, whose text must stay as it was written."""
         names = [source.unit for source in self._config.sources.values() if source.unit]
         for experiment in self._config.experiments.values():
             names += [experiment.variant, *(segment.rpartition(".")[2] for segment in experiment.segments)]
@@ -287,7 +287,7 @@ class Sources:
         return f"table {source.table}" if source.table else f"the `sql` of source {name}"
 
     @contextmanager
-    def _blaming(self, name: str) -> Iterator[None]:
+    def _as_data_errors(self, name: str) -> Iterator[None]:
         try:
             yield
         except BadSyntax as error:

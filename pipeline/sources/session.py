@@ -15,7 +15,7 @@ from pipeline.model.errors import DataError, TooLargeError
 from pipeline.sql_rendering import name, render, slug
 
 _OUR_COLUMN = re.compile(r"column '([^']*)'")
-_OUR_FAULT = re.compile(r", which (is not a|cannot be added)|^A value no longer fits")
+_OWN_SQL_ERROR = re.compile(r", which (is not a|cannot be added)|^A value no longer fits")
 
 UNREADABLE = (duckdb.InvalidInputException, duckdb.ConversionException)
 """The errors that DuckDB raises for text that it cannot parse, or a value that does not fit its column's format."""
@@ -27,7 +27,7 @@ Locate = Callable[[tuple[str, ...], str], str | None]
 """Takes a column's path and a value, and returns the file and line where that value first occurs."""
 
 
-Decimal = Literal[".", ",", "likely .", "open"]
+DecimalMark = Literal[".", ",", "likely .", "open"]
 """The decimal mark that a file suggests. `likely .` reads 1.234 as a fraction but leaves 1,234 undecided."""
 
 
@@ -44,7 +44,7 @@ class Rows:
     """Columns that are text only because their file has no types."""
     parsed: bool = False
     """Whether each scan would parse text again, in which case the typed columns are stored in a table."""
-    decimal: Decimal = "likely ."
+    decimal: DecimalMark = "likely ."
     faults: Mapping[str, str] = field(default_factory=dict)
     """An error message for each unusable column. It is raised only if the config uses that column."""
     mixed: Mapping[str, str] = field(default_factory=dict)
@@ -70,13 +70,13 @@ class Rows:
         return self.locate(path, value) or self.origin
 
 
-def expression(file: str, **values: Any) -> str:
+def inline_sql(file: str, **values: Any) -> str:
     """Render sql/sources/`file`.sql, and return the one expression that it selects, on one line."""
     lines = render(f"sources/{file}", **values).partition("\nselect\n")[2].split("\n")
     return " ".join(filter(None, (line.strip(" ") for line in lines)))
 
 
-def gist(error: Exception) -> str:
+def summary_of(error: Exception) -> str:
     """Return DuckDB's message without its error class, its echo of our SQL or its advice on DuckDB's options."""
     message = re.split(r"\n\s*(?:LINE \d+:|Possible (?:fix|solution)|Candidate )", str(error))[0]
     return " ".join(re.sub(r"^[\w ]+ Error: ", "", message).split())
@@ -87,14 +87,14 @@ def without_values(message: str) -> str:
     return re.sub(r"(?<!\w)'.*'|(?<=has )\S+(?=, which)", "…", _OUR_COLUMN.sub(r'column "\1"', message))
 
 
-def explained(error: duckdb.Error) -> DataError:
+def as_data_error(error: duckdb.Error) -> DataError:
     """Convert DuckDB's error to a DataError. An error about a row may quote it, so its public text is generic."""
-    said = gist(error)
+    said = summary_of(error)
     if isinstance(error, duckdb.OutOfMemoryException):
         return TooLargeError(f"The work does not fit in engine.memory and the free disk space: {said}")
     if isinstance(error, duckdb.IOException):
         return DataError(said)
-    if isinstance(error, duckdb.BinderException | duckdb.CatalogException) or _OUR_FAULT.search(said):
+    if isinstance(error, duckdb.BinderException | duckdb.CatalogException) or _OWN_SQL_ERROR.search(said):
         return DataError(said, public=without_values(said))
     return DataError(said, public="A row or a file cannot be read; the log of the run says which.")
 
@@ -103,7 +103,7 @@ def digest(*things: object) -> str:
     return hashlib.sha256(repr(things).encode()).hexdigest()[:32]
 
 
-def creation(kind: str, relation: str, query: str) -> str:
+def create_statement(kind: str, relation: str, query: str) -> str:
     return f"create temp {kind} {relation} as\n{query.strip()}"
 
 
@@ -119,13 +119,13 @@ class Session:
     def fetch(self, file: str, **values: Any) -> list[tuple[Any, ...]]:
         return self.connection.execute(render(f"sources/{file}", **values)).fetchall()
 
-    def recall(self, file: str, **values: Any) -> list[tuple[Any, ...]]:
+    def fetch_cached(self, file: str, **values: Any) -> list[tuple[Any, ...]]:
         """Like `fetch`, but run each distinct query only once. This is for repeated queries that scan a source."""
         if (query := render(f"sources/{file}", **values)) not in self._answers:
             self._answers[query] = self.fetch(file, **values)
         return self._answers[query]
 
-    def remember(self, query: str) -> str:
+    def cached_table(self, query: str) -> str:
         """Store a query's rows in a table, once for each distinct query, and return the table's name."""
         if query not in self._tables:
             self._tables[query], _ = self.create("table", "(remembered)", query)
@@ -134,7 +134,7 @@ class Session:
     def create(self, kind: str, stem: str, query: str) -> tuple[str, str]:
         """Create a temporary view or table under a new name. Return the quoted name and the statement."""
         relation = name(self._unique(stem))
-        statement = creation(kind, relation, query)
+        statement = create_statement(kind, relation, query)
         try:
             self.connection.execute(statement)
         except duckdb.Error:

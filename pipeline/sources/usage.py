@@ -8,9 +8,8 @@ from pipeline.config import Config
 from pipeline.config.currencies import names_a_currency, unconverted_amounts
 from pipeline.config.slices import filters_of
 from pipeline.model.aggregates import DISTANT_PAST
-from pipeline.sources.locations.queries import query_of
 from pipeline.sources.typing.fields import is_named_in, matching
-from pipeline.sources.typing.mentions import BadSyntax
+from pipeline.sources.typing.mentions import BadSyntax, query_of
 
 _ZONES_APART = timedelta(days=2)
 _ANY_CURRENCY = "(currency)"

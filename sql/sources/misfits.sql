@@ -1,5 +1,5 @@
 -- One row: for each column, whether it has a value that its format cannot read.
-{% import "sources/fit.sql" as fit %}
+{% import "sources/macros.sql" as fit %}
 with {{ fit.steps(rows, cells) }}
 
 select

@@ -1,5 +1,5 @@
 -- In PostgreSQL: one row per row of a query in the days in use, with each column cast to types that Arrow has.
-{% import "sources/phrases.sql" as phrases %}
+{% import "sources/macros.sql" as macros %}
 select
     {% for column, casts in fetched.casts.items() %}
     own_query.{{ column | name }}{{ casts }} as {{ column | name }}{{ "," if not loop.last }}
@@ -7,4 +7,4 @@ select
 from (
 {{ query }}
 ) as own_query
-where {{ phrases.is_recent(fetched) }}
+where {{ macros.is_recent(fetched) }}

@@ -1,5 +1,5 @@
 -- One row per row of the source, with its text read as ids, times and numbers. A value that does not fit is an error.
-{% import "sources/fit.sql" as fit %}
+{% import "sources/macros.sql" as fit %}
 with {{ fit.steps(rows, cells) }}
 
 select
@@ -8,7 +8,7 @@ select
     case
         when {{ fit.meant(cell) }} {{ cell.value_format.fits }} then {{ fit.meant(cell) }}
         when {{ fit.is_filled(cell) }}
-            then error('A value no longer fits its column, so the data changed while it was being read. Run again.')
+            then {{ fit.data_changed() }}
     end as {{ cell.alias | name }}{{ "," if not loop.last }}
     {% else %}
     {{ fit.meant(cell) }} as {{ cell.alias | name }}{{ "," if not loop.last }}

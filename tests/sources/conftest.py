@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from pipeline.sources.typing import converting, fields
+from pipeline.sources.typing import converter, fields
 from tests.sources.nights import Project
 from tests.sources.reader import Reader
 
@@ -18,6 +18,6 @@ def read(tmp_path):
 def shop(tmp_path, monkeypatch):
     """A project whose tiny files are kept and sampled, as large ones are."""
     monkeypatch.setattr("pipeline.sources.stage.sources.SMALLEST_SOURCE", 1)
-    for module in (converting, fields):
+    for module in (converter, fields):
         monkeypatch.setattr(module, "SAMPLE_ROWS", 20)
     return Project(tmp_path, monkeypatch)

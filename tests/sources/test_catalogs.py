@@ -17,9 +17,8 @@ from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.utils.config import Config
 
 from pipeline.model.errors import DataError
-from pipeline.sources.locations.iceberg import _PROPERTIES
 from pipeline.sources.locations.iceberg_io import StoreFileIO
-from pipeline.sources.locations.lakes import _delta_options
+from pipeline.sources.locations.lakes import _ICEBERG_PROPERTIES, _delta_options
 from tests.sources.test_lakes import parquet
 
 KEY = base64.b64encode(b"dummy").decode()
@@ -40,7 +39,7 @@ def configure(monkeypatch, uri):
 
 def write_iceberg(uri, warehouse):
     """A table with the ids 1 and 2, and the metadata file of each version."""
-    catalog = SqlCatalog("lake", uri=uri, warehouse=warehouse, **_PROPERTIES)
+    catalog = SqlCatalog("lake", uri=uri, warehouse=warehouse, **_ICEBERG_PROPERTIES)
     catalog.create_namespace("shop")
     table = catalog.create_table("shop.orders", pa.table({"id": [1]}).schema)
     versions = [table.metadata_location]

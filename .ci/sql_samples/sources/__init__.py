@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace as Sample
 
-from pipeline.sources.typing.time_formats import Formats
+from pipeline.sources.typing.time_formats import TimeFormats
 from pipeline.sql_rendering import FILTERS
 
 SQLFLUFF_JINJA_FILTERS = FILTERS
@@ -20,7 +20,7 @@ columns = {"an amount": "ENUM"}
 compared = Sample(relation="events", column="event", texts=("buy",))
 folders = {"a day": "file_name"}
 form = Sample(
-    name="id", mark=".", codes=True, whole=True, formats=Formats.of(["%Y%z"]), zone="UTC", largest=9, fault=""
+    name="id", mark=".", codes=True, whole=True, formats=TimeFormats.of(["%Y%z"]), zone="UTC", largest=9, fault=""
 )
 key = "day"
 part_numbers = ["file_index"]

@@ -7,7 +7,6 @@ from pipeline.sql_rendering import FILTERS
 SQLFLUFF_JINJA_FILTERS = FILTERS
 
 added, first, last_key, slice, slices = [1, 2], 3, 100, 0, 3
-changed = "The data changed."
 columns = {"user_id": "lower(user_id)", "amount": "amount"}
 folded, known, passing, relation = "folded_keys", "known_ids", "passing_ids", "events"
 holders = [("events", "user_id")]

@@ -4,7 +4,7 @@ from pipeline.model.errors import DataError
 from pipeline.sources.session import without_values
 
 
-class Refused(DataError):
+class SparkError(DataError):
     """Spark, or the translation to its SQL, failed. The caller adds the name of the source."""
 
     def __init__(self, message: str, *, public: str | None = None) -> None:

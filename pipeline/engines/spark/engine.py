@@ -9,12 +9,11 @@ from pyspark.errors import AnalysisException, IllegalArgumentException, PySparkE
 from pyspark.sql import SparkSession
 
 from pipeline.config import Config
-from pipeline.engines import Step, joined
+from pipeline.engines import Step, joined, setup_failure
 from pipeline.engines.duck import Duck
 from pipeline.engines.duck import connect as connect_duckdb
-from pipeline.engines.secrets import setup_failure
-from pipeline.engines.spark import Refused
-from pipeline.engines.spark.connecting import FAULTS, connect, gist
+from pipeline.engines.spark import SparkError
+from pipeline.engines.spark.connection import SPARK_ERRORS, connect, summary_of
 from pipeline.engines.spark.dialect.statements import translate
 from pipeline.engines.spark.schema_mirror import fetch
 from pipeline.engines.spark.sources import SparkSources
@@ -60,14 +59,14 @@ class SparkEngine:
         for statement in preamble(config):
             try:
                 session.sql(statement).collect()
-            except FAULTS as error:
+            except SPARK_ERRORS as error:
                 if statement in config.engine.setup:
-                    raise setup_failure(config.engine.setup, statement, gist(error), " on Spark") from None
-                if not _is_answer(error):
-                    raise DataError(f"Spark does not answer: {gist(error)}") from None
+                    raise setup_failure(config.engine.setup, statement, summary_of(error), " on Spark") from None
+                if not _is_server_refusal(error):
+                    raise DataError(f"Spark does not answer: {summary_of(error)}") from None
                 if not _can_do_without(session, statement):
                     raise DataError(
-                        f"Spark refuses a setting on which the numbers depend, `{statement}`: {gist(error)} "
+                        f"Spark refuses a setting on which the numbers depend, `{statement}`: {summary_of(error)} "
                         "Have the server allow it, or use a cluster that does."
                     ) from None
 
@@ -94,8 +93,8 @@ class SparkEngine:
                 rows = rows.localCheckpoint(eager=False)
                 rows = rows.hint("broadcast") if rows.count() <= _FEW_ROWS else rows
             rows.createOrReplaceTempView(f"step_{step.name}")
-        except FAULTS as error:
-            raise Refused(gist(error)) from None
+        except SPARK_ERRORS as error:
+            raise SparkError(summary_of(error)) from None
         self._steps.append(f"step_{step.name}")
 
     def rows(self, select: str) -> list[tuple[Any, ...]]:
@@ -106,7 +105,7 @@ class SparkEngine:
 
     def clear(self) -> None:
         while self._steps:
-            with suppress(*FAULTS):
+            with suppress(*SPARK_ERRORS):
                 self.session.catalog.dropTempView(self._steps.pop())
 
     def script(self, steps: list[Step], selects: list[str]) -> str:
@@ -114,7 +113,7 @@ class SparkEngine:
         return joined([f"create schema if not exists {_SCHEMA}", *made, *map(translate, selects)])
 
 
-def _is_answer(error: Exception) -> bool:
+def _is_server_refusal(error: Exception) -> bool:
     """Return whether the server refused. On Spark Connect, a network failure is also a PySparkException."""
     condition = error.getCondition() if isinstance(error, PySparkException) else None
     is_ours = condition in (None, "RETRIES_EXCEEDED", "NO_ACTIVE_SESSION")
@@ -126,7 +125,7 @@ def _can_do_without(session: SparkSession, statement: str) -> bool:
     key, _, value = statement.removeprefix("set ").partition(" = ")
     if key.removeprefix("spark.sql.") in _OPTIONAL:
         return True
-    with suppress(*FAULTS):
+    with suppress(*SPARK_ERRORS):
         return str(session.conf.get(key)).lower() == value.lower()
     return False
 

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from sqlglot import exp
 
 from pipeline.config.source import Source
-from pipeline.engines.spark.connecting import FAULTS
+from pipeline.engines.spark.connection import SPARK_ERRORS
 from pipeline.engines.spark.schema_mirror import SchemaMirror, fetch
 from pipeline.model.errors import DataError
 from pipeline.sources.formats.parquet import missing_columns, schemas_of
@@ -78,7 +78,7 @@ def _refuse_tables(mirror: SchemaMirror, url: str, scheme: str, file: Path) -> N
         logs = scheme + re.sub(_SPECIAL, "?", folder.as_posix()) + "/{_delta_log/*.json,metadata/*.metadata.json}"
         try:
             mirror.spark.read.format("binaryFile").load(logs).inputFiles()
-        except FAULTS:
+        except SPARK_ERRORS:
             continue
         raise DataError(
             f"{url} takes files of a Delta or Iceberg table, of which only its log knows the current ones. Name it as "

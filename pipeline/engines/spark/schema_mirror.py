@@ -11,11 +11,11 @@ from pyspark.sql import SparkSession
 from pyspark.sql import types as spark
 
 from pipeline.engines.duck import Duck
-from pipeline.engines.spark import Refused
-from pipeline.engines.spark.connecting import FAULTS, gist
+from pipeline.engines.spark import SparkError
+from pipeline.engines.spark.connection import SPARK_ERRORS, summary_of
 from pipeline.engines.spark.dialect.expressions import Translator
 from pipeline.sources.session import Rows, Session
-from pipeline.sql_rendering import name, render
+from pipeline.sql_rendering import backquoted, name, render
 
 _SPELT_OTHERWISE = {"timestamp": "timestamptz", "timestamp_ntz": "timestamp", "binary": "blob", "void": "integer"}
 _FOR_DUCKDB = ("parquet_columns", "misread")
@@ -26,8 +26,8 @@ _NANOSECONDS = re.compile(r"(timestamp_[nl]tz)\(\d\)")
 def fetch(session: SparkSession, sql: str) -> list[tuple[Any, ...]]:
     try:
         return [tuple(row) for row in session.sql(sql).collect()]
-    except FAULTS as error:
-        raise Refused(gist(error)) from None
+    except SPARK_ERRORS as error:
+        raise SparkError(summary_of(error)) from None
 
 
 class SchemaMirror(Session):
@@ -49,7 +49,9 @@ class SchemaMirror(Session):
         """Mirror a Spark table or view, given its name in Spark and the statements that created it."""
         types = {row[0]: row[1] for row in fetch(self.spark, f"describe query select * from {table}")}
         columns = [
-            f"cast({quoted(column)} as {coarser}) as {quoted(column)}" if coarser != kind else quoted(column)
+            f"cast({backquoted(column)} as {coarser}) as {backquoted(column)}"
+            if coarser != kind
+            else backquoted(column)
             for column, kind in types.items()
             for coarser in [_NANOSECONDS.sub(r"\1", kind)]
         ]
@@ -60,17 +62,13 @@ class SchemaMirror(Session):
         return Rows(relation, self.columns(relation), (*setup, self._view(relation, select)), origin)
 
     def new_name(self, stem: str) -> str:
-        return quoted(self._unique(f"{stem} (spark)"))
+        return backquoted(self._unique(f"{stem} (spark)"))
 
     def _view(self, relation: str, select: str) -> str:
         bare = relation[1:-1].replace('""', '"')
-        statement = f"create or replace temporary view {quoted(bare)} as\n{select}"
+        statement = f"create or replace temporary view {backquoted(bare)} as\n{select}"
         fetch(self.spark, statement)
         return statement
-
-
-def quoted(text: str) -> str:
-    return "`" + text.replace("`", "``") + "`"
 
 
 def _in_duckdb(kind: spark.DataType) -> str:

@@ -12,25 +12,25 @@ from sqlglot.errors import SqlglotError
 
 from pipeline.config import Config
 from pipeline.engines.duck import Duck
-from pipeline.engines.spark import Refused
-from pipeline.engines.spark.connecting import FAULTS, gist
+from pipeline.engines.spark import SparkError
+from pipeline.engines.spark.connection import SPARK_ERRORS, summary_of
 from pipeline.engines.spark.dialect.statements import already_translated
 from pipeline.engines.spark.lake import only_duckdb, read_lake
-from pipeline.engines.spark.schema_mirror import SchemaMirror, quoted
+from pipeline.engines.spark.schema_mirror import SchemaMirror
 from pipeline.model.errors import DataError
 from pipeline.model.table import Id, Needs, Table
 from pipeline.sources.opening import Sources
 from pipeline.sources.session import Rows, without_values
-from pipeline.sources.typing.converting import Converter
+from pipeline.sources.typing.converter import Converter
 from pipeline.sources.typing.fields import Field, matching
 from pipeline.sources.typing.inference import FormatInference
 from pipeline.sources.typing.schema import Selection
 from pipeline.sources.typing.syntax import tables_in
 from pipeline.sources.usage import Usage
-from pipeline.sql_rendering import render
+from pipeline.sql_rendering import backquoted, render
 
 
-class _Converter(Converter):
+class _SparkConverter(Converter):
     @contextmanager
     def _inferences(self, fields: Iterable[Field], limit: int | None) -> Iterator[list[FormatInference]]:
         """Take no sample: each format is checked on all rows, in Spark."""
@@ -43,7 +43,7 @@ class _Converter(Converter):
 
 
 class SparkSources(Sources):
-    _converter_class = _Converter
+    _converter_class = _SparkConverter
 
     def __init__(self, config: Config, duck: Duck, session: SparkSession) -> None:
         super().__init__(config, duck.connection, duck.scratch)
@@ -52,13 +52,13 @@ class SparkSources(Sources):
     def open(self, name: str, needs: Needs) -> Table:
         return self._in_spark(name, super().open(name, needs))
 
-    def _bound(self, name: str, needs: Needs, any_case: bool) -> Table:
-        return self._in_spark(name, super()._bound(name, needs, any_case))
+    def _staged_table(self, name: str, needs: Needs, any_case: bool) -> Table:
+        return self._in_spark(name, super()._staged_table(name, needs, any_case))
 
     def _in_spark(self, name: str, table: Table) -> Table:
         @cache
         def sql(text: str) -> str:
-            with self._blaming(name):
+            with self._as_data_errors(name):
                 return already_translated(self._mirror.translator.expression(text, table.relation))
 
         def id(identifier: Id) -> Id:
@@ -101,7 +101,7 @@ class SparkSources(Sources):
             parts = exp.to_table(table, dialect="spark" if "`" in table else "duckdb").parts
         except SqlglotError:
             raise DataError(f'table {table} is no name of a table. Put an odd name in quotes: sales."a b".') from None
-        return self._mirror.adopt(".".join(quoted(part.name) for part in parts), f"table {table}")
+        return self._mirror.adopt(".".join(backquoted(part.name) for part in parts), f"table {table}")
 
     def _read_query(self, name: str, query: str) -> Rows:
         """Read a source's `sql`. A table that is not another source is looked up in Spark's catalog."""
@@ -122,12 +122,12 @@ class SparkSources(Sources):
         return replace(rows, setup=(*setup, *rows.setup))
 
     @contextmanager
-    def _blaming(self, name: str) -> Iterator[None]:
+    def _as_data_errors(self, name: str) -> Iterator[None]:
         origin = self._origin(name)
         try:
-            with super()._blaming(name):
+            with super()._as_data_errors(name):
                 yield
-        except (*FAULTS, SqlglotError) as error:
-            raise DataError(gist(error), public=without_values(gist(error))).within(origin) from None
-        except Refused as error:
+        except (*SPARK_ERRORS, SqlglotError) as error:
+            raise DataError(summary_of(error), public=without_values(summary_of(error))).within(origin) from None
+        except SparkError as error:
             raise DataError(str(error), public=error.public).within(origin) from None

@@ -16,7 +16,7 @@ from pipeline.sources.formats.file_set import FileSet
 from pipeline.sources.formats.grid import HEAD_ROWS, MOST_COLUMNS, Grid, Row, find_header, is_total
 from pipeline.sources.formats.text import LONGEST_LINE, Text
 from pipeline.sources.locations.stored_file import File, folder_columns
-from pipeline.sources.session import Decimal, Rows, Session
+from pipeline.sources.session import DecimalMark, Rows, Session
 from pipeline.sql_rendering import Names, render
 from pipeline.sql_rendering import name as quoted
 
@@ -44,7 +44,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Readable:
+class CsvFile:
     """A grid of cells, with the CSV file (the original or a cleaned copy) from which DuckDB reads it."""
 
     grid: Grid
@@ -52,7 +52,7 @@ class Readable:
     layout: Layout
 
     @classmethod
-    def copied(cls, session: Session, grid: Grid) -> "Readable":
+    def copied(cls, session: Session, grid: Grid) -> "CsvFile":
         grid.write(copy := session.copy_path(".csv", grid.file.partitions))
         return cls(grid, copy, Layout(tuple(grid.header[1])))
 
@@ -66,14 +66,14 @@ def read_delimited(files: FileSet, source: Source, origin: str, expected: frozen
     decimal = _decimal_of(readables[0].grid) if is_uniform else "open"
 
     def from_copies() -> Rows:
-        copies = [Readable.copied(files.session, readable.grid) for readable in readables]
+        copies = [CsvFile.copied(files.session, readable.grid) for readable in readables]
         return replace(rows_of(files, origin, copies, regular=True), decimal=decimal)
 
     rows = rows_of(files, origin, readables, regular=False)
     return replace(rows, decimal=decimal, from_copies=from_copies)
 
 
-def rows_of(files: FileSet, origin: str, readables: list[Readable], regular: bool) -> Rows:
+def rows_of(files: FileSet, origin: str, readables: list[CsvFile], regular: bool) -> Rows:
     """Unite the files' rows by column name. With `regular`, the files are known to have no blank rows."""
     of_file = {readable.grid.file: readable for readable in readables}
     groups: dict[tuple[Layout, tuple[str, ...]], list[File]] = defaultdict(list)
@@ -103,7 +103,7 @@ def rows_of(files: FileSet, origin: str, readables: list[Readable], regular: boo
     )
 
 
-def _decimal_of(grid: Grid) -> Decimal:
+def _decimal_of(grid: Grid) -> DecimalMark:
     """Return the decimal mark of a file's first numbers, if they agree with each other and suit its delimiter."""
     cells = [cell for _, row in islice(grid.rows(), HEAD_ROWS) for cell in row]
     marks = {match[1] for cell in cells if (match := _FRACTION.fullmatch(cell))}
@@ -128,7 +128,7 @@ def _columns(layout: Layout, file: File, names: dict[str, str], faults: dict[str
     return columns
 
 
-def _readable(session: Session, text: Text, source: Source, expected: frozenset[str]) -> Readable | None:
+def _readable(session: Session, text: Text, source: Source, expected: frozenset[str]) -> CsvFile | None:
     """Detect a file's delimiter and header, and copy it if DuckDB needs that. Return None if it has no header."""
     file = text.file
     lines = list(islice(text.lines(), 2 * HEAD_ROWS))
@@ -144,13 +144,13 @@ def _readable(session: Session, text: Text, source: Source, expected: frozenset[
     grid = Grid(file, lambda: _rows(text.lines(), delimiter, file, start=start), (start, header), delimiter=delimiter)
     if any(line.count('"') % 2 for line in lines[:start]):
         # DuckDB would miscount the lines to skip if one above the header has an unclosed quote.
-        return Readable.copied(session, grid)
+        return CsvFile.copied(session, grid)
     if text.is_utf8 and text.gzipped:
-        return Readable(grid, file.path, Layout(tuple(header), delimiter, start - 1, "gzip"))
+        return CsvFile(grid, file.path, Layout(tuple(header), delimiter, start - 1, "gzip"))
     path = file.path if text.is_utf8 else text.copy(session, ".csv")
     if any(is_total(cells) for _, cells in _rows(_last_lines(path), delimiter, file, strict=False)):
-        return Readable.copied(session, grid)
-    return Readable(grid, path, Layout(tuple(header), delimiter, start - 1))
+        return CsvFile.copied(session, grid)
+    return CsvFile(grid, path, Layout(tuple(header), delimiter, start - 1))
 
 
 def _last_lines(path: Path) -> list[str]:

@@ -6,11 +6,11 @@ from functools import cache
 from pathlib import Path
 
 from pipeline.config.source import Format
-from pipeline.sources.locations.stored_file import File, FileGroup, for_reader
+from pipeline.sources.locations.stored_file import File, FileGroup, escape_glob
 from pipeline.sources.session import PART, Rows, Session, digest
 from pipeline.sources.typing.fields import matching
 
-Group = tuple[Hashable, Sequence[File], Mapping[str, str]]
+LayoutGroup = tuple[Hashable, Sequence[File], Mapping[str, str]]
 """The layout, the files and the SQL by column name of files that one call of a DuckDB reader can read."""
 
 
@@ -30,7 +30,7 @@ class FileSet:
         self,
         stem: str,
         origin: str,
-        groups: Sequence[Group],
+        groups: Sequence[LayoutGroup],
         select: Callable[[list[FileGroup]], str],
         path_of: Callable[[File], Path],
         layout_of: Callable[[File], object],
@@ -40,7 +40,7 @@ class FileSet:
         parts: dict[str, str] = {}
         readable = []
         for layout, files, columns in groups:
-            paths = [for_reader(path_of(file)) for file in files]
+            paths = [escape_glob(path_of(file)) for file in files]
             readable.append(FileGroup(layout, paths, {**columns, PART: part_number(parts)} if numbered else columns))
             parts |= {file.shown: digest(layout_of(file), file.keys) for file in files if numbered}
         rows = self.session.rows(stem, select(readable), origin)

@@ -19,8 +19,8 @@ from pipeline.model.errors import DataError
 from pipeline.sources.formats.file_set import FileSet
 from pipeline.sources.formats.grid import MOST_COLUMNS
 from pipeline.sources.formats.text import Text
-from pipeline.sources.locations.stored_file import File, folder_columns, for_reader
-from pipeline.sources.session import Rows, gist
+from pipeline.sources.locations.stored_file import File, escape_glob, folder_columns
+from pipeline.sources.session import Rows, summary_of
 from pipeline.sources.typing.fields import matching
 from pipeline.sql_rendering import name, render
 
@@ -29,7 +29,7 @@ _FIRST_OBJECTS, _BYTES_AN_OBJECT = 256, 20_000
 
 
 def read_json(files: FileSet, source: Source, origin: str) -> Rows:
-    return _Reader(files, origin, source.encoding).by_first_keys()
+    return _JsonReader(files, origin, source.encoding).by_first_keys()
 
 
 def _in_place(text: Text) -> Path | None:
@@ -39,7 +39,7 @@ def _in_place(text: Text) -> Path | None:
     return text.file.path if plain else None
 
 
-class _Reader:
+class _JsonReader:
     def __init__(self, files: FileSet, origin: str, encoding: str | None) -> None:
         self._files, self._origin, self._encoding = files, origin, encoding
         self._text_of = cache(self._detected)
@@ -60,7 +60,7 @@ class _Reader:
 
     def by_every_key(self) -> Rows:
         try:
-            return self._surveyed(lambda file: _in_place(self._text_of(file)) or self._copy(file))
+            return self._with_all_keys(lambda file: _in_place(self._text_of(file)) or self._copy(file))
         except duckdb.InvalidInputException:
             return self.from_copies()
 
@@ -69,12 +69,12 @@ class _Reader:
         for file in self._files.files:
             deque(_objects(self._text_of(file)), maxlen=0)
         try:
-            return self._surveyed(self._copy)
+            return self._with_all_keys(self._copy)
         except duckdb.InvalidInputException as error:
             shown = next((file.shown for file, path in self._copies.items() if str(path) in str(error)), self._origin)
-            raise DataError.quoting(f"{shown} is not valid JSON", gist(error).rpartition('", ')[2]) from None
+            raise DataError.quoting(f"{shown} is not valid JSON", summary_of(error).rpartition('", ')[2]) from None
 
-    def _surveyed(self, path_of: Callable[[File], Path]) -> Rows:
+    def _with_all_keys(self, path_of: Callable[[File], Path]) -> Rows:
         files = self._files.files
         return self._rows(dict(zip(files, self._keys(list(map(path_of, files))), strict=True)), path_of)
 
@@ -130,7 +130,7 @@ class _Reader:
 
     def _keys(self, paths: list[Path]) -> list[list[str]]:
         keys: dict[Path, list[str]] = defaultdict(list)
-        for filename, key, _ in self._files.session.fetch("json_keys", paths=list(map(for_reader, paths))):
+        for filename, key, _ in self._files.session.fetch("json_keys", paths=list(map(escape_glob, paths))):
             keys[Path(filename)].append(key)
         return [list(dict.fromkeys(keys[path])) for path in paths]
 

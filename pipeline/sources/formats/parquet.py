@@ -9,15 +9,15 @@ from functools import cache
 
 from pipeline.config.source import Source
 from pipeline.sources.formats.file_set import FileSet, part_number
-from pipeline.sources.locations.stored_file import File, FileGroup, folder_columns, for_reader
-from pipeline.sources.session import Rows, Session, digest, expression
+from pipeline.sources.locations.stored_file import File, FileGroup, escape_glob, folder_columns
+from pipeline.sources.session import Rows, Session, digest, inline_sql
 from pipeline.sources.typing.column_types import is_number, is_whole
 from pipeline.sql_rendering import name, render
 
-Schema = dict[tuple[str, ...], str]
+FileSchema = dict[tuple[str, ...], str]
 """The type of each column and nested field, by its path in lower case."""
 
-Forms = tuple[tuple[str, str], ...]
+Conversions = tuple[tuple[str, str], ...]
 """Pairs of a column that needs converting and its conversion: "null", "utc" or "microseconds"."""
 
 _FILES_AT_ONCE = 2000
@@ -41,7 +41,7 @@ def read_parquet(stored: FileSet, source: Source, origin: str) -> Rows:
     # INT96 names no zone. Spark, Hive 3 and Athena write UTC in it; a source's `timezone` says otherwise.
     int96 = "TIMESTAMP" if source.timezone else "TIMESTAMPTZ"
     mixed, empty = _conflicts(session, schemas, int96)
-    groups: dict[Forms, list[File]] = defaultdict(list)
+    groups: dict[Conversions, list[File]] = defaultdict(list)
     for file, schema in schemas.items():
         forms = {
             path[0]: "null" if (file, path) in empty else "utc" if kind == "INT96" else "microseconds"
@@ -57,7 +57,7 @@ def read_parquet(stored: FileSet, source: Source, origin: str) -> Rows:
     parts: dict[str, str] = {}
     readable, numbers = [], []
     for own_forms, group in groups.items():
-        paths = [for_reader(file.address) for file in group]
+        paths = [escape_glob(file.address) for file in group]
         is_uniform = all(list(schemas[file].items()) == list(schemas[group[0]].items()) for file in group)
         readable.append(FileGroup(is_uniform, paths, {key: _as(form, key) for key, form in own_forms}))
         numbers += [part_number(parts)] if numbered else []
@@ -74,12 +74,12 @@ def read_parquet(stored: FileSet, source: Source, origin: str) -> Rows:
     )
 
 
-def schemas_of(session: Session, files: list[File]) -> dict[File, Schema]:
+def schemas_of(session: Session, files: list[File]) -> dict[File, FileSchema]:
     by_address = {file.address: file for file in files}
-    schemas: dict[File, Schema] = {file: {} for file in files}
+    schemas: dict[File, FileSchema] = {file: {} for file in files}
     # Parquet lists a schema depth first. These are the groups still open, once for each child that is yet to come.
     parents: list[tuple[str, ...]] = []
-    paths = [for_reader(address) for address in by_address]
+    paths = [escape_glob(address) for address in by_address]
     some_paths = (paths[first : first + _FILES_AT_ONCE] for first in range(0, len(paths), _FILES_AT_ONCE))
     for address, column, children, kind in (
         row for each in some_paths for row in session.fetch("parquet_columns", paths=each)
@@ -91,7 +91,9 @@ def schemas_of(session: Session, files: list[File]) -> dict[File, Schema]:
     return schemas
 
 
-def missing_columns(schemas: dict[File, Schema], columns: Collection[str], folders: Collection[str]) -> dict[str, str]:
+def missing_columns(
+    schemas: dict[File, FileSchema], columns: Collection[str], folders: Collection[str]
+) -> dict[str, str]:
     """Return an error message for each column that some of the files lack."""
     own = [column for column in columns if column not in folders]
     return {
@@ -103,7 +105,7 @@ def missing_columns(schemas: dict[File, Schema], columns: Collection[str], folde
 
 
 def _conflicts(
-    session: Session, schemas: dict[File, Schema], int96: str
+    session: Session, schemas: dict[File, FileSchema], int96: str
 ) -> tuple[dict[str, str], set[tuple[File, tuple[str, ...]]]]:
     """Return an error message for each column with incompatible types, and the all-null (file, column) to ignore."""
     holders: dict[tuple[str, ...], dict[str, list[File]]] = defaultdict(lambda: defaultdict(list))
@@ -116,7 +118,7 @@ def _conflicts(
     for path, kinds in holders.items():
         if len(path) == 1 and not _agree(kinds):
             for kind, files in list(kinds.items()):
-                paths = [for_reader(file.address) for file in files]
+                paths = [escape_glob(file.address) for file in files]
                 filled = {address for (address,) in session.fetch("parquet_filled", paths=paths, key=path[0])}
                 empty |= {(file, path) for file in files if file.address not in filled}
                 kinds[kind] = [file for file in files if file.address in filled]
@@ -142,12 +144,12 @@ def _kind(sql_type: str) -> str:
 
 
 def _as(form: str, column: str) -> str:
-    return "null" if form == "null" else expression("by_type", text=name(column), form={"name": form})
+    return "null" if form == "null" else inline_sql("by_type", text=name(column), form={"name": form})
 
 
 def _pandas_zones(session: Session, file: File) -> Iterator[str]:
     """Yield the time zones that pandas recorded in the file's metadata. Parquet itself stores only UTC."""
-    for (note,) in session.fetch("parquet_pandas", paths=[for_reader(file.address)]):
+    for (note,) in session.fetch("parquet_pandas", paths=[escape_glob(file.address)]):
         for column in json.loads(note).get("columns", ()):
             if zone := (column.get("metadata") or {}).get("timezone"):
                 yield zone

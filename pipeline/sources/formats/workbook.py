@@ -1,24 +1,30 @@
 """Reads a sheet of a workbook by writing its cells to a CSV file, which is then read like any other."""
 
+import posixpath
+import re
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import fromstring, iterparse
+from zipfile import ZipFile, is_zipfile
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from pipeline.config.source import Source
 from pipeline.model.errors import DataError
-from pipeline.sources.formats.delimited import Readable, rows_of
+from pipeline.sources.formats.delimited import CsvFile, rows_of
 from pipeline.sources.formats.file_set import FileSet
-from pipeline.sources.formats.formulas import unworked_formulas
 from pipeline.sources.formats.grid import HEAD_ROWS, Grid, Row, find_header
 from pipeline.sources.locations.stored_file import File
 from pipeline.sources.session import Rows
 from pipeline.sources.typing.fields import matching
 
+_UNCALCULATED = re.compile(rb"</f>(<v ?/>|<v></v>)?</c>")
+
 
 def read_workbooks(files: FileSet, source: Source, origin: str, expected: frozenset[str]) -> Rows:
-    copies = [Readable.copied(files.session, _grid(files.local(file), source.sheet, expected)) for file in files.files]
+    copies = [CsvFile.copied(files.session, _grid(files.local(file), source.sheet, expected)) for file in files.files]
     return rows_of(files, origin, copies, regular=True)
 
 
@@ -55,7 +61,7 @@ def _grid(file: File, wanted: str | None, expected: frozenset[str]) -> Grid:
             f'{file.shown} has data on several sheets: {listed}. Pick one, as sheet = "{likely[0][0].name}".'
         )
     sheet, (header, _) = likely[0]
-    formulas = unworked_formulas(file.path, sheet.name)
+    formulas = _uncalculated_formulas(file.path, sheet.name)
     return Grid(file, lambda: _rows(sheet, formulas), header, f"sheet {sheet.name}, row")
 
 
@@ -75,3 +81,50 @@ def _text(cell: Any) -> str:
     if isinstance(cell, CellError):
         return cell.value
     return cell.isoformat(" ") if isinstance(cell, datetime) else str(cell)
+
+
+def _uncalculated_formulas(path: Path, sheet: str) -> dict[int, dict[int, str]]:
+    """Return by row and column, from 1, the formulas with no saved result. calamine reads their cells as empty."""
+    formulas: dict[int, dict[int, str]] = {}
+    if is_zipfile(path):
+        with ZipFile(path) as book:
+            if "xl/workbook.xml" in book.namelist() and _UNCALCULATED.search(
+                book.read(part := _sheet_path(book, sheet))
+            ):
+                for row, column, text in _formula_cells(book, part):
+                    formulas.setdefault(row, {})[column] = text
+    return formulas
+
+
+def _sheet_path(book: ZipFile, sheet: str) -> str:
+    sheets = fromstring(book.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+    (link,) = (
+        value
+        for element in sheets
+        if element.get("name") == sheet
+        for key, value in element.items()
+        if key.endswith("}id")
+    )
+    targets = {
+        element.get("Id"): element.get("Target", "") for element in fromstring(book.read("xl/_rels/workbook.xml.rels"))
+    }
+    return posixpath.join("xl", targets[link]).lstrip("/")
+
+
+def _formula_cells(book: ZipFile, part: str) -> Iterator[tuple[int, int, str]]:
+    number = 0
+    with book.open(part) as stream:
+        for _, row in iterparse(stream):
+            if row.tag.endswith("}row"):
+                number, column = int(row.get("r", number + 1)), 0
+                for cell in row:
+                    column = _column_of(cell.get("r", "")) or column + 1
+                    value, formula = cell.findtext("{*}v"), cell.findtext("{*}f")
+                    if formula is not None and not value and cell.get("t") not in ("str", "inlineStr"):
+                        yield number, column, f"={formula}"
+                row.clear()
+
+
+def _column_of(reference: str) -> int:
+    letters = reference.rstrip("0123456789")
+    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))

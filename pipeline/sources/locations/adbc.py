@@ -1,7 +1,7 @@
 """Reads PostgreSQL and SQLite through their ADBC drivers, streaming the rows once into a Parquet file."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -12,13 +12,13 @@ from pipeline.config.source import Source
 from pipeline.model.errors import DataError
 from pipeline.sources.extras import library
 from pipeline.sources.locations import days
-from pipeline.sources.locations.queries import query_of, table_among
-from pipeline.sources.locations.stored_file import FileGroup, for_reader
+from pipeline.sources.locations.frames import ROWS_A_BATCH, copy_batches
 from pipeline.sources.session import Rows, Session
+from pipeline.sources.typing.fields import table_among
+from pipeline.sources.typing.mentions import query_of
 from pipeline.sources.usage import Usage
 from pipeline.sql_rendering import render
 
-ROWS_A_BATCH = 65_536
 _POSTGRES_DAY = "to_char({}, 'YYYY-MM-DD')"
 _POSTGRES_CASTS = {"money": "::numeric::text", "numeric": "::text", "character": "::text", "citext": "::text"}
 """Casts by PostgreSQL type. Without them, money would arrive in cents, and char(n) with its padding."""
@@ -31,10 +31,10 @@ class Postgres:
 
     def fetch(self, session: Session, usage: Usage, origin: str) -> Rows:
         with _cursor("adbc_driver_postgresql", "postgres", self.address) as cursor:
-            query, fields, kinds, time = self._look(cursor)
+            query, fields, kinds, time = self._describe(cursor)
             used = usage.columns(kinds)
             casts = {
-                field.name: _POSTGRES_CASTS.get(kinds[field.name], "::text" if _is_foreign(field) else "")
+                field.name: _POSTGRES_CASTS.get(kinds[field.name], "::text" if _lacks_arrow_type(field) else "")
                 for field in fields
                 if field.name in used
             }
@@ -51,11 +51,11 @@ class Postgres:
 
     def days(self, usage: Usage) -> Any:
         with _cursor("adbc_driver_postgresql", "postgres", self.address) as cursor:
-            query, _, kinds, time = self._look(cursor)
+            query, _, kinds, time = self._describe(cursor)
             cursor.execute(days.days_query(query, self.source, kinds, usage, time, _POSTGRES_DAY))
             return cursor.fetchall()
 
-    def _look(self, cursor: Any) -> tuple[str, list[Any], dict[str, str], str | None]:
+    def _describe(self, cursor: Any) -> tuple[str, list[Any], dict[str, str], str | None]:
         """Return the source's query, its Arrow fields, their PostgreSQL types, and the name of its time column."""
         cursor.execute("set transaction read only")
         query = _query(cursor, self.source, "postgres_tables")
@@ -102,16 +102,6 @@ class Sqlite:
             yield cursor, query, columns
 
 
-def copy_batches(session: Session, schema: Any, batches: Iterable[Any], origin: str) -> Rows:
-    """Write Arrow record batches to a Parquet file and return a view of it, so that they need not fit in memory."""
-    path = session.copy_path(".parquet")
-    with import_module("pyarrow.parquet").ParquetWriter(path, schema) as writer:
-        for batch in batches:
-            writer.write_batch(batch)
-    parts = [FileGroup(None, [for_reader(path)], {})]
-    return session.rows("copy", render("sources/parquet", parquet_parts=parts, folders={}, part_numbers=()), origin)
-
-
 @contextmanager
 def _cursor(driver: str, extra: str, address: str) -> Iterator[Any]:
     arrow, adbc = (library(module, extra, "this `database`") for module in ("pyarrow", f"{driver}.dbapi"))
@@ -119,12 +109,12 @@ def _cursor(driver: str, extra: str, address: str) -> Iterator[Any]:
     try:
         connection = adbc.connect(address)
     except faults as error:
-        raise DataError(_gist(error)) from None
+        raise DataError(_summary_of(error)) from None
     try:
         with connection, connection.cursor() as cursor:
             yield cursor
     except faults as error:
-        raise DataError.quoting("its database refused the query, or broke off", _gist(error)) from None
+        raise DataError.quoting("its database refused the query, or broke off", _summary_of(error)) from None
 
 
 def _query(cursor: Any, source: Source, tables: str) -> str:
@@ -139,7 +129,7 @@ def _fields(cursor: Any, query: str) -> list[Any]:
     return list(cursor.fetch_arrow_table().schema)
 
 
-def _is_foreign(field: Any) -> bool:
+def _lacks_arrow_type(field: Any) -> bool:
     """Return whether Arrow lacks an exact type for the field, so that the driver would return raw bytes."""
     return hasattr(field.type, "extension_name") or "interval" in str(field.type)
 
@@ -150,6 +140,6 @@ def _copy(session: Session, cursor: Any, query: str, origin: str) -> Rows:
     return copy_batches(session, batches.schema, batches, origin)
 
 
-def _gist(error: Exception) -> str:
+def _summary_of(error: Exception) -> str:
     message = re.split(r"\n(?:LINE \d+:|Query was)|\s*[Qq]uery was:|\. SQLSTATE", str(error))[0]
     return " ".join(re.sub(r"^[A-Z_]+: (\[\w+\] )?", "", message).split())

@@ -16,11 +16,11 @@ from pipeline.sources.locations import days
 from pipeline.sources.locations.adbc import Postgres, Sqlite
 from pipeline.sources.locations.addresses import Address
 from pipeline.sources.locations.days import time_among
-from pipeline.sources.locations.iceberg import IcebergCatalog
-from pipeline.sources.locations.queries import query_of, table_among
+from pipeline.sources.locations.lakes import IcebergCatalog
 from pipeline.sources.locations.sqlalchemy_databases import SqlAlchemyDatabase
 from pipeline.sources.session import Rows, Session
-from pipeline.sources.typing.mentions import spliced
+from pipeline.sources.typing.fields import table_among
+from pipeline.sources.typing.mentions import query_of, spliced
 from pipeline.sources.usage import Usage
 from pipeline.sql_rendering import literal, name, render
 

@@ -27,7 +27,7 @@ _WILDCARD = re.compile(r"[*?[]")
 _GA4_TABLE = re.compile(r"(.*?)events_(intraday_|fresh_)?(20\d{6})")
 _GA4_STAGES = (None, "fresh_", "intraday_")
 """The prefixes of GA4's tables for one day, from the final one to the most provisional."""
-_PICK = 'Move it away, or pick the files by a glob such as "folder/*.csv".'
+_ADVICE = 'Move it away, or pick the files by a glob such as "folder/*.csv".'
 
 
 def is_marker(name: str, is_file: bool = True) -> bool:
@@ -47,7 +47,7 @@ def table_in(folder: Path, store: FileStore = LOCAL) -> str | None:
 
 
 @dataclass(frozen=True)
-class Place:
+class Location:
     """A source's `path`, resolved to a file store and a path or glob within that store."""
 
     store: FileStore
@@ -57,7 +57,7 @@ class Place:
     written: str
 
     @classmethod
-    def of(cls, folder: Path, path: str) -> "Place":
+    def of(cls, folder: Path, path: str) -> "Location":
         if not is_url(path):
             return cls(LOCAL, folder / Path(path).expanduser(), folder, path)
         url = Address.of(path, "path")
@@ -76,7 +76,7 @@ class Place:
         if isinstance(self.store, WebFile):
             found = [File(self.target, self.written, self.target.stat().st_size, store=self.store)]
         else:
-            with self.store.blaming(self.written):
+            with self.store.as_data_errors(self.written):
                 if stated in ("delta", "iceberg"):
                     return stated, []
                 if not stated and (table := self._table()):
@@ -87,7 +87,7 @@ class Place:
             raise DataError(f"{self.written}: no data file in that {'archive' if found else 'folder'}.")
         # An export that found nothing often writes nothing, not even a header.
         files = list(compress(files, self.store.map(lambda file: file.format, files))) or files
-        _refuse_strays(files, stated)
+        _refuse_stray_files(files, stated)
         superseded = superseded_among([file.shown for file in files])
         files = [file for file in files if file.shown not in superseded]
         if stated:
@@ -95,7 +95,7 @@ class Place:
         formats = {file.format: file for file in reversed(files) if file.format}
         if len(formats) > 1:
             one, other, *_ = formats.values()
-            raise DataError(f"{self.written} mixes kinds of file, such as {one.shown} and {other.shown}. {_PICK}")
+            raise DataError(f"{self.written} mixes kinds of file, such as {one.shown} and {other.shown}. {_ADVICE}")
         return next(iter(formats), "csv"), files
 
     def _table(self) -> Format | None:
@@ -153,7 +153,7 @@ class Place:
 
     def _inside(self, entry: FolderEntry, above: tuple[Path, ...]) -> Iterator[FolderEntry]:
         if entry.kind == "other":
-            raise DataError(f"{self.shown(entry.path)} is a link that leads nowhere, or no regular file. {_PICK}")
+            raise DataError(f"{self.shown(entry.path)} is a link that leads nowhere, or no regular file. {_ADVICE}")
         if entry.kind == "file":
             yield entry
         elif (real := self.store.real(entry.path)) not in above:
@@ -163,7 +163,7 @@ class Place:
     def _children(self, folder: Path, pattern: str) -> list[FolderEntry]:
         """List a folder's entries that match the pattern. Markers are left out unless the pattern asks for them."""
         wants_markers = pattern.startswith(NOT_DATA) or not _WILDCARD.search(pattern)
-        with self.store.blaming(self.shown(folder)):
+        with self.store.as_data_errors(self.shown(folder)):
             names = [".."] if pattern == ".." else self.store.names(folder)
             wanted = (
                 name for name in names if fnmatch(name, pattern) and (wants_markers or not is_marker(name, False))
@@ -195,7 +195,7 @@ class Place:
 
 
 def find_files(folder: Path, path: str, stated: Format | None = None) -> tuple[Format, list[File]]:
-    return Place.of(folder, path).find(stated)
+    return Location.of(folder, path).find(stated)
 
 
 def superseded_among(paths: list[str]) -> set[str]:
@@ -224,14 +224,14 @@ def _unzipped(file: File) -> list[File]:
     return sorted(data, key=lambda member: member.shown)
 
 
-def _refuse_strays(files: list[File], stated: Format | None) -> None:
+def _refuse_stray_files(files: list[File], stated: Format | None) -> None:
     """Refuse a backup, a partial download, or an archive beside its unpacked files. Each would count rows twice."""
     named = {Path(file.shown): file for file in files}
     suffixes = {path.suffix for path in named}
     for path, file in named.items():
         is_odd = re.fullmatch(r"\.[a-z_]+|.*~", path.suffix.lower()) and not PACKED.search(path.name)
         if is_odd and path.suffix.lower() not in (*FORMATS, ".txt") and len(suffixes) > 1 and not stated:
-            raise DataError(f"{file.shown} is not named like data. {_PICK} If it is data, set the source's `format`.")
+            raise DataError(f"{file.shown} is not named like data. {_ADVICE} If it is data, set the source's `format`.")
         unpacked = [path.with_name(PACKED.sub("", path.name) or path.name)]
         if file.member:
             archive = Path(file.shown.removesuffix(f"/{file.member}"))

@@ -1,14 +1,18 @@
 """Reads rows that arrive in memory: pandas and polars data frames, and Arrow batches from drivers."""
 
 import sys
+from collections.abc import Iterable
+from importlib import import_module
 from itertools import count
 from types import SimpleNamespace
 from typing import Any
 
+from pipeline.sources.locations.stored_file import FileGroup, escape_glob
 from pipeline.sources.session import Rows, Session
 from pipeline.sources.usage import Usage
 from pipeline.sql_rendering import name, render
 
+ROWS_A_BATCH = 65_536
 _NUMBERS = count(1)
 
 
@@ -34,3 +38,13 @@ def read_frame(session: Session, frame: Any, usage: Usage | None, origin: str) -
     relation, statement = session.create("table" if usage else "view", f"{origin} (copy)", query)
     unfetched = tuple(column for column in kinds if column not in used)
     return Rows(relation, session.columns(relation), (statement,), origin, zones=zones, unfetched=unfetched)
+
+
+def copy_batches(session: Session, schema: Any, batches: Iterable[Any], origin: str) -> Rows:
+    """Write Arrow record batches to a Parquet file and return a view of it, so that they need not fit in memory."""
+    path = session.copy_path(".parquet")
+    with import_module("pyarrow.parquet").ParquetWriter(path, schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+    parts = [FileGroup(None, [escape_glob(path)], {})]
+    return session.rows("copy", render("sources/parquet", parquet_parts=parts, folders={}, part_numbers=()), origin)

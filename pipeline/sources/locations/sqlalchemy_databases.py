@@ -16,13 +16,12 @@ from pipeline.config.values import fold
 from pipeline.model.errors import DataError
 from pipeline.sources.extras import library
 from pipeline.sources.locations import days
-from pipeline.sources.locations.adbc import ROWS_A_BATCH, copy_batches
-from pipeline.sources.locations.dialects import needs_spelling_out, spelled_out
-from pipeline.sources.locations.queries import query_of
+from pipeline.sources.locations.frames import ROWS_A_BATCH, copy_batches
 from pipeline.sources.session import Rows, Session
 from pipeline.sources.typing.fields import matching, unknown
+from pipeline.sources.typing.mentions import query_of
 from pipeline.sources.usage import Usage
-from pipeline.sql_rendering import literal, render
+from pipeline.sql_rendering import backquoted, literal, render
 
 _DRIVERS = {
     "mysql": "pymysql",
@@ -36,6 +35,16 @@ _HAVE_READ_ONLY = ("mysql", "mariadb", "postgresql", "redshift", "oracle")
 _STREAMING = {"stream_results": True}
 _ROWS_A_FETCH = {"redshift": 1000}
 """A Redshift cluster of one node refuses to fetch more from a cursor at once."""
+_LOSSY_DIALECTS = ("mysql", "mariadb", "clickhouse")
+"""The dialects whose drivers would drop a time's zone or a map's structure. `_lossless_query` prevents that."""
+_MYSQL_TIMESTAMP = 7
+"""The code of the type TIMESTAMP in MySQL's protocol."""
+# unix_timestamp returns a TIMESTAMP's stored instant, even in the hour that repeats when summer time ends.
+_MYSQL_INSTANT = (
+    "concat(timestamp '1970-01-01 00:00:00'"
+    " + interval cast(nullif(unix_timestamp({}), 0) * 1000000 as signed) microsecond, 'Z')"
+)
+_CLICKHOUSE_WRAPPERS = re.compile(r"((Nullable|LowCardinality)\()*")
 
 
 @dataclass(frozen=True)
@@ -49,13 +58,13 @@ class SqlAlchemyDatabase:
         with self._reading() as (sa, connection, cursors):
             dialect = connection.dialect.name
             select, unfetched = (
-                _Reflected(sa, connection, self.source).select(usage) if self.source.table else (None, ())
+                _ReflectedTable(sa, connection, self.source).select(usage) if self.source.table else (None, ())
             )
-            if select is None or needs_spelling_out(dialect):
+            if select is None or dialect.startswith(_LOSSY_DIALECTS):
                 # SQLAlchemy doubles each % for the driver's parameters, of which this query has none.
                 query = query_of(self.source) if select is None else str(select.compile(connection)).replace("%%", "%")
-                if needs_spelling_out(dialect):
-                    query = spelled_out(connection, self.source, query)
+                if dialect.startswith(_LOSSY_DIALECTS):
+                    query = _lossless_query(connection, self.source, query)
                 else:
                     query = render("sources/warehouse_query", query=query, selected=())
                 result = connection.exec_driver_sql(query, execution_options=_STREAMING | {"no_parameters": True})
@@ -73,7 +82,7 @@ class SqlAlchemyDatabase:
 
     def days(self, usage: Usage) -> Any:
         with self._reading() as (sa, connection, _):
-            return connection.execute(_Reflected(sa, connection, self.source).days(usage)).all()
+            return connection.execute(_ReflectedTable(sa, connection, self.source).days(usage)).all()
 
     @contextmanager
     def _reading(self) -> Iterator[tuple[Any, Any, list[Any]]]:
@@ -95,7 +104,7 @@ class SqlAlchemyDatabase:
                             # Without this, PyMySQL reads on when it is garbage-collected, and prints a traceback.
                             cursor._result.unbuffered_active = False
                     raise DataError("the connection to its database was lost before all rows had come.") from None
-                raise DataError.quoting("its database refused the query", _gist(error)) from None
+                raise DataError.quoting("its database refused the query", _summary_of(error)) from None
 
 
 def connect(sa: Any, address: str, connect_args: Mapping[str, object]) -> Any:
@@ -110,17 +119,17 @@ def connect(sa: Any, address: str, connect_args: Mapping[str, object]) -> Any:
         raise DataError(f"the driver for {dialect} is not installed ({error}). {fix}") from None
     except (sa.exc.ArgumentError, ValueError) as error:
         if "connect_args" in str(error):
-            raise DataError(f"its driver refuses the address: {_gist(error)}") from None
+            raise DataError(f"its driver refuses the address: {_summary_of(error)}") from None
         raise DataError("write its `database` as dialect://user:${PASSWORD}@host:port/name.") from None
     except Exception as error:
-        raise DataError(f"its database cannot be reached: {_gist(error)}") from None
+        raise DataError(f"its database cannot be reached: {_summary_of(error)}") from None
     try:
         return engine.connect()
     except Exception as error:
-        raise DataError(f"its database cannot be reached: {_gist(error)}") from None
+        raise DataError(f"its database cannot be reached: {_summary_of(error)}") from None
 
 
-class _Reflected:
+class _ReflectedTable:
     """Builds the queries for a source's `table`, from the columns and types that its database reports."""
 
     def __init__(self, sa: Any, connection: Any, source: Source) -> None:
@@ -187,7 +196,31 @@ def _text(value: Any) -> str | None:
     return json.dumps(value, default=str) if isinstance(value, dict | list) else str(value)
 
 
-def _gist(error: Exception) -> str:
+def _summary_of(error: Exception) -> str:
     """Return the driver's own message, without SQLAlchemy's echo of the query."""
     cause = getattr(error, "orig", None) or error
     return " ".join(" ".join(map(str, cause.args)).split()) or type(cause).__name__
+
+
+def _lossless_query(connection: Any, source: Source, query: str) -> str:
+    """Wrap a query so that the driver loses nothing: instants become UTC text, and maps JSON. No row is fetched."""
+    plain = connection.execution_options(no_parameters=True)
+    whole = render("sources/warehouse_query", query=query, selected=())
+    if connection.dialect.name.startswith("clickhouse"):
+        forms = {
+            name: _clickhouse_form(kind, source) for name, kind, *_ in plain.exec_driver_sql(f"describe (\n{whole}\n)")
+        }
+    else:
+        with plain.exec_driver_sql(f"{whole}\nlimit 0") as result:
+            kinds = {name: kind for name, kind, *_ in result.cursor.description}
+        forms = {name: _MYSQL_INSTANT if kind == _MYSQL_TIMESTAMP else "{}" for name, kind in kinds.items()}
+    selected = [f"{form.format(f'own_query.{backquoted(name)}')} as {backquoted(name)}" for name, form in forms.items()]
+    return render("sources/warehouse_query", query=query, selected=selected)
+
+
+def _clickhouse_form(kind: str, source: Source) -> str:
+    bare = _CLICKHOUSE_WRAPPERS.sub("", kind)
+    if bare.startswith("DateTime"):
+        # A DateTime is an instant. If its type names no zone and the source has a `timezone`, it stays local.
+        return "toString({})" if source.timezone and "'" not in bare else "concat(toString({}, 'UTC'), 'Z')"
+    return "toJSONString({})" if bare.startswith(("Map", "Tuple", "Array", "JSON")) else "{}"

@@ -17,7 +17,7 @@ from pipeline.config.values import fold
 from pipeline.model.errors import DataError
 from pipeline.sources.locations.compression import DAMAGED, Compression, compression_of, decompressed
 from pipeline.sources.locations.stores import LOCAL, FileStore
-from pipeline.sources.session import Session, expression
+from pipeline.sources.session import Session, inline_sql
 
 FORMATS: dict[str, Format] = {
     **dict.fromkeys((".parquet", ".pq", ".parq"), "parquet"),
@@ -117,7 +117,7 @@ class File:
             room = max(_MOST_EXPANSION * each.compress_size, _ALWAYS_UNPACKED // len(entries))
             shown = f"{self.shown}/{each.filename}"
             members.append(replace(self, shown=shown, size=each.file_size, member=each.filename, room=room))
-            members[-1]._refuse_bomb(each.file_size)
+            members[-1]._refuse_zip_bomb(each.file_size)
         return members
 
     @contextmanager
@@ -128,7 +128,7 @@ class File:
 
     @contextmanager
     def _stored(self, *, whole: bool) -> Iterator[IO[bytes]]:
-        with self.store.blaming(self.shown), ExitStack() as closing:
+        with self.store.as_data_errors(self.shown), ExitStack() as closing:
             try:
                 stream = closing.enter_context(self.store.open(self.path, whole=whole))
                 if self.member:
@@ -154,11 +154,11 @@ class File:
         path = session.copy_path(f".{kind}", self.partitions)
         with self.open() as stream, path.open("wb") as copy:
             while block := stream.read(2**22):
-                self._refuse_bomb(copy.tell() + len(block))
+                self._refuse_zip_bomb(copy.tell() + len(block))
                 copy.write(block)
         return replace(self, path=path, store=LOCAL, member=None, is_copy=True)
 
-    def _refuse_bomb(self, unpacked: int) -> None:
+    def _refuse_zip_bomb(self, unpacked: int) -> None:
         room = max(_MOST_EXPANSION * self.size, _ALWAYS_UNPACKED) if self.room is None else self.room
         if unpacked > room and (self.member or self.compression):
             raise DataError(
@@ -180,10 +180,10 @@ class FileGroup:
 def folder_columns(keys: Iterable[str], columns: Iterable[str]) -> dict[str, str]:
     """Return the SQL of a column for each key of a key=value folder, unless the file has a column of that name."""
     taken = set(map(fold, columns))
-    return {unquote(key): expression("folder_value", key=key) for key in keys if fold(unquote(key)) not in taken}
+    return {unquote(key): inline_sql("folder_value", key=key) for key in keys if fold(unquote(key)) not in taken}
 
 
-def for_reader(path: Path | str) -> str:
+def escape_glob(path: Path | str) -> str:
     """Escape a path for DuckDB's readers, which take every path for a glob."""
     return glob.escape(str(path))
 

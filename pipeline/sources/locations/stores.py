@@ -100,7 +100,7 @@ class FileStore:
         """Register the store with DuckDB, so that DuckDB can open its addresses."""
 
     @contextmanager
-    def blaming(self, shown: str) -> Iterator[None]:
+    def as_data_errors(self, shown: str) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -125,7 +125,7 @@ class ObjectStore(FileStore):
                 f"{url.shown}: a `path` is on this machine, or starts with s3://, gs://, az:// or https://. "
                 "A database's address goes in `database`."
             ) from None
-        with self.blaming(url.shown):
+        with self.as_data_errors(url.shown):
             # Without these, a second run in one process would see the files of the first.
             self._files, root = fsspec.url_to_fs(url.text, skip_instance_cache=True, use_listings_cache=False)
         self.root = Path(root)
@@ -173,7 +173,7 @@ class ObjectStore(FileStore):
         return cast(IO[bytes], self._files.open(path.as_posix(), "rb", block_size=2**23 if whole else 2**13))
 
     def fingerprint(self, path: Path, version: str = "") -> tuple[str, bool]:
-        with self.blaming(self._url.shown):
+        with self.as_data_errors(self._url.shown):
             return version or _entry(path, self._files.info(path.as_posix())).version or self._digest(path), True
 
     def map(self, work: Callable[[Thing], Result], things: list[Thing]) -> list[Result]:
@@ -191,7 +191,7 @@ class ObjectStore(FileStore):
             connection.register_filesystem(self._files)
 
     @contextmanager
-    def blaming(self, shown: str) -> Iterator[None]:
+    def as_data_errors(self, shown: str) -> Iterator[None]:
         try:
             yield
         except DataError:
@@ -213,7 +213,7 @@ class WebFile(ObjectStore):
         self._folder = TemporaryDirectory(prefix="abreport-")
         self.root = Path(self._folder.name, "file")
         with (
-            self.blaming(url.shown),
+            self.as_data_errors(url.shown),
             self._files.open(url.text, "rb", block_size=0) as stream,
             self.root.open("wb") as copy,
         ):

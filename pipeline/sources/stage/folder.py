@@ -38,7 +38,7 @@ class StageFolder:
         self._lock = ExitStack()
         self.is_held = False
 
-    def take(self) -> bool:
+    def acquire(self) -> bool:
         """Lock the folder. Return False if the cache is off, or the folder is in use, not private or not writable."""
         if self._size and not self.is_held:
             with suppress(OSError, NotImplementedError):

@@ -12,21 +12,21 @@ from pipeline.sql_rendering import literal, render
 ALL, FOLDED = '"(ids)"', '"(folded keys)"'
 ID_OF_KEY = f"(select abreport_id from {ALL} where abreport_key = {{}})"
 
-_PASSING, _SEEN = '"(ids of this run)"', '"(ids seen)"'
+_TEMPORARY, _SEEN = '"(ids of this run)"', '"(ids seen)"'
 _COLUMNS = "(abreport_id varchar, abreport_key integer)"
 _BYTES_A_ROW = 20
 _MOST_KEYS = 2**30
 """Keys that were assigned but not kept leave gaps. Past this key, the stage is rebuilt before keys overflow."""
 
 
-class Keys:
+class KeyTable:
     """Assigns keys. The ids of cached rows are stored in a file, and all other ids last for this run only."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self._connection = connection
         self._file: StageFile | None = None
         self._is_folded = False
-        connection.execute(f"create temp table {_PASSING} {_COLUMNS}; create temp view {ALL} as from {_PASSING}")
+        connection.execute(f"create temp table {_TEMPORARY} {_COLUMNS}; create temp view {ALL} as from {_TEMPORARY}")
 
     def open(self, file: StageFile) -> bool:
         """Load a file's ids, before any key is assigned. Return False if the file is missing or must be rebuilt."""
@@ -45,7 +45,7 @@ class Keys:
     def add(self, query: str, columns: Sequence[str], rows: int) -> None:
         """Assign keys, for this run only, to the new ids in these columns of a query that has `rows` rows."""
         if columns:
-            self._insert(_PASSING, query, columns, rows, ALL)
+            self._insert(_TEMPORARY, query, columns, rows, ALL)
             self._refold()
 
     def keep(self, query: str, columns: Sequence[str], rows: int) -> str:
@@ -56,7 +56,7 @@ class Keys:
             if columns:
                 self._insert(ids, query, columns, rows, ids)
             self._connection.execute(f"insert into {catalog}.commits values ({literal(token)})")
-        self._connection.execute(f"delete from {_PASSING} where abreport_key in (select abreport_key from {ids})")
+        self._connection.execute(f"delete from {_TEMPORARY} where abreport_key in (select abreport_key from {ids})")
         self._refold()
         return token
 
@@ -84,7 +84,7 @@ class Keys:
     def _use(self, file: StageFile) -> None:
         self._file = file
         self._connection.execute(
-            f"create or replace temp view {ALL} as from {file.catalog}.ids union all from {_PASSING}"
+            f"create or replace temp view {ALL} as from {file.catalog}.ids union all from {_TEMPORARY}"
         )
 
     def _insert(self, table: str, query: str, columns: Sequence[str], rows: int, known: str) -> None:
@@ -96,7 +96,7 @@ class Keys:
             seen = render("stage/distinct_ids", query=query, columns=columns, slice=number, slices=slices)
             self._connection.execute(f"create or replace temp table {_SEEN} as\n{seen}")
             select = render(
-                "stage/new_ids", relation=_SEEN, known=known, passing=_PASSING, last_key=self._last_key(ALL)
+                "stage/new_ids", relation=_SEEN, known=known, passing=_TEMPORARY, last_key=self._last_key(ALL)
             )
             self._connection.execute(f"insert into {table}\n{select}")
         self._connection.execute(f"drop table {_SEEN}")

@@ -98,7 +98,7 @@ def probes(manifest: Manifest, parts: SourceParts) -> Iterator[Probe]:
     yield Probe(names, manifest.schema if starts_alike else None, has_evidence and starts_alike)
 
 
-def brought_up_to_date(
+def updated_manifest(
     manifest: Manifest, parts: SourceParts, probe: Probe, rows: Rows, schema: Schema
 ) -> Manifest | None:
     """Return the manifest with the probe's new parts, or None if its rows are not typed like the staged ones."""

@@ -17,17 +17,16 @@ from pipeline.sources.locations.addresses import Address
 from pipeline.sources.locations.databases import list_days, read_database
 from pipeline.sources.locations.stored_file import File
 from pipeline.sources.locations.stores import LOCAL
-from pipeline.sources.open_rows import OpenRows
 from pipeline.sources.opening import Sources
-from pipeline.sources.session import Rows, creation
+from pipeline.sources.session import Rows, create_statement
 from pipeline.sources.stage import keys
 from pipeline.sources.stage.folder import StageFolder
 from pipeline.sources.stage.manifest import Probe, SourceParts
 from pipeline.sources.stage.projection import Projection, unchanged
-from pipeline.sources.stage.staging import Stage, Staged, StageRequest
+from pipeline.sources.stage.staging import Stage, StagedTable, StageRequest
 from pipeline.sources.typing.binding import Binder
 from pipeline.sources.typing.fields import matching
-from pipeline.sources.typing.schema import Selection, TypedRows, columns_named
+from pipeline.sources.typing.schema import OpenRows, Selection, TypedRows, columns_named
 from pipeline.sources.usage import first_day_staged, usage_by_queries, usage_of
 from pipeline.sql_rendering import name as quoted
 
@@ -43,15 +42,15 @@ class StagedSources(Sources):
     ) -> None:
         super().__init__(config, connection, copies)
         tables = frozenset([*self._needs(), *map(_input_name, self._config.sources)])
-        self._asked = config if any(isinstance(each, Slice) for each in config.experiments.values()) else None
-        self._keeps, self.stage = bool(folder), Stage(self._session, folder, tables, bool(self._asked))
-        self._staged: dict[str, Staged] = {}
+        self._question = config if any(isinstance(each, Slice) for each in config.experiments.values()) else None
+        self._keeps, self.stage = bool(folder), Stage(self._session, folder, tables, bool(self._question))
+        self._staged: dict[str, StagedTable] = {}
 
     def quickest(self, name: str, needs: Needs) -> Table:
         """Return all of a source's rows: from the stage if it holds them and these columns, and else as `open` does."""
         if name in self._needs():
             with suppress(DataError):
-                binder = self._once(name, self._binder)
+                binder = self._cached(name, self._binder)
                 if binder.covers(needs) and not (name in self._staged and self._staged[name].has_older_rows):
                     return self.staged(name, needs)
         return self.open(name, needs)
@@ -60,14 +59,14 @@ class StagedSources(Sources):
         self.stage.refuse_damage(error)
         return super().explain(error)
 
-    def _settle_formats(self, name: str) -> None:
+    def _infer_own_formats(self, name: str) -> None:
         if name in self._staged:
             self._opened(name).converter.inferred |= self._staged[name].schema.settled_formats()
         else:
-            super()._settle_formats(name)
+            super()._infer_own_formats(name)
 
-    def _bound(self, name: str, needs: Needs, any_case: bool) -> Table:
-        table = super()._bound(name, needs, any_case)
+    def _staged_table(self, name: str, needs: Needs, any_case: bool) -> Table:
+        table = super()._staged_table(name, needs, any_case)
         if name not in self._staged:
             return table
         return replace(table, id_of_key=f"lower({keys.ID_OF_KEY})" if any_case else keys.ID_OF_KEY)
@@ -89,12 +88,12 @@ class StagedSources(Sources):
         self._staged[name] = staged
         relation, _ = self._session.create("view", f"{name} (staged)", staged.select)
         made = staged.projection
-        setup = (*made.typed.setup, creation("view", relation, made.select())) if made else ()
+        setup = (*made.typed.setup, create_statement("view", relation, made.select())) if made else ()
         return TypedRows(relation, setup, staged.schema), staged.ids
 
     def _for_this_run(self, name: str, typed: TypedRows) -> Projection:
         """Project a source that is not cached. If `ask` reads it only for exposures, the other rows are left out."""
-        projection, asked = self._project(name, typed), self._asked
+        projection, asked = self._project(name, typed), self._question
         if not asked or self._config.sources[name].key:
             return projection
         [experiment], needs = asked.experiments.values(), needs_of(asked, asked.experiments, with_exposures=False)
@@ -108,10 +107,10 @@ class StagedSources(Sources):
         view, _ = self._session.create(
             "view", f"{name} (in any case)", self._any_case_select(relation, ids, keys.FOLDED)
         )
-        return view, creation("view", view, self._any_case_select(relation, ids, None))
+        return view, create_statement("view", view, self._any_case_select(relation, ids, None))
 
     def _input(self, name: str, in_full: bool) -> Rows:
-        return (not in_full and self._once(name, self._staged_input)) or super()._input(name, in_full)
+        return (not in_full and self._cached(name, self._staged_input)) or super()._input(name, in_full)
 
     def _staged_input(self, name: str) -> Rows | None:
         """Stage a source that another source's `sql` reads. Return None if reading it in place is as fast."""
@@ -124,7 +123,7 @@ class StagedSources(Sources):
         request = StageRequest(
             _input_name(name),
             self._settings(name),
-            lambda names: [(column, bool(matching(column, self._role_names()))) for column in usage.columns(names)],
+            lambda names: [(column, bool(matching(column, self._verbatim_names()))) for column in usage.columns(names)],
             partial(self._projected, name, selection, unchanged),
         )
         if not (staged := parts and parts.is_slow and self.stage.kept(request, parts)):
@@ -145,8 +144,8 @@ class StagedSources(Sources):
         project: Callable[[TypedRows], Projection],
         probe: Probe | None,
     ) -> Iterator[tuple[Rows, Projection]]:
-        with self._blaming(name):
-            if probe and (parts := self._once(name, self._parts)):
+        with self._as_data_errors(name):
+            if probe and (parts := self._cached(name, self._parts)):
                 opened = self._open_rows(name, parts.read(probe.names), probe.known, probe.keeps_formats)
             else:
                 opened = self._opened(name)
@@ -163,7 +162,7 @@ class StagedSources(Sources):
         """Return the parts of a source that is worth caching. For any other source, remove `table` from the stage."""
         parts = None
         try:
-            parts = self._once(name, self._parts)
+            parts = self._cached(name, self._parts)
         finally:
             if not parts:
                 self.stage.forget(table)
@@ -178,7 +177,7 @@ class StagedSources(Sources):
         return self._days(name) if source.database and source.table and source.updated else None
 
     def _files(self, name: str) -> SourceParts | None:
-        place, kind, files = self._once(name, self._find)
+        place, kind, files = self._cached(name, self._find)
         is_local, by_name = place.store is LOCAL, {file.shown: file for file in files}
         size = sum(file.size for file in files)
         if not files or (is_local and size < SMALLEST_SOURCE):
@@ -195,7 +194,7 @@ class StagedSources(Sources):
 
         return SourceParts(
             versions,
-            (kind, self._expectations(name) if kind in ("csv", "xlsx") else self._expectations(name)[1]),
+            (kind, self._reader_hints(name) if kind in ("csv", "xlsx") else self._reader_hints(name)[1]),
             lambda names: self._read_files(name, kind, [by_name[each] for each in names], numbered=True),
             lambda names: place.store.map(is_current, [by_name[each] for each in names]),
             is_slow=kind != "parquet" or not is_local or size < len(files) * _TINY_FILE,

@@ -16,10 +16,10 @@ from pipeline.sources.stage.manifest import (
     Manifest,
     Probe,
     SourceParts,
-    brought_up_to_date,
     first_number,
     probes,
     staged_parts,
+    updated_manifest,
 )
 from pipeline.sources.stage.projection import Projection
 from pipeline.sources.typing.schema import Schema
@@ -31,7 +31,6 @@ last digits from run to run."""
 _MOST_UNSORTED = 0.2
 _IDS, _HAS_REMOVED = "ids", "rows-were-removed"
 _NEW_ROWS = '"(new rows)"'
-_CHANGED = "A value no longer fits its column, so the data changed while it was being read. Run again."
 _DAMAGE = re.compile(r"corrupt database|data corruption", re.IGNORECASE)
 
 
@@ -49,7 +48,7 @@ class StageRequest:
 
 
 @dataclass(frozen=True)
-class Staged:
+class StagedTable:
     select: str
     schema: Schema
     ids: tuple[str, ...]
@@ -59,55 +58,59 @@ class Staged:
 
 
 class Stage:
-    def __init__(self, session: Session, folder: StageFolder | None, tables: frozenset[str], is_guest: bool) -> None:
+    def __init__(self, session: Session, folder: StageFolder | None, tables: frozenset[str], is_ad_hoc: bool) -> None:
         """`tables` names every table that the project may stage. Any other is removed from the folder.
 
         An ad hoc run (`ask`) may need more than a night does. It uses the cache where that suffices, and evicts
         nothing.
         """
-        self._is_guest = is_guest
+        self._is_ad_hoc = is_ad_hoc
         self._session, self._connection, self._folder = session, session.connection, folder
         self._stems = frozenset(map(digest, tables))
-        self.keys = keys.Keys(self._connection)
+        self.keys = keys.KeyTable(self._connection)
         if folder and folder.path.exists():
-            with self._blaming():
-                if folder.take() and not self.keys.open(self._file(_IDS)):
+            with self._as_stage_errors():
+                if folder.acquire() and not self.keys.open(self._file(_IDS)):
                     folder.empty()
         self._is_free = bool(folder and (folder.is_held or not folder.path.exists()))
 
-    def for_this_run(self, request: StageRequest) -> Staged:
-        if not self._is_guest:
+    def for_this_run(self, request: StageRequest) -> StagedTable:
+        if not self._is_ad_hoc:
             self.forget(request.name)
         with request.read(None) as (_, projection):
             with self._threads_for(projection.select()) as rows:
                 self.keys.add(projection.select(), projection.ids, rows)
                 select = _sorted(_keyed(projection, projection.select(), list(projection.columns)), projection)
                 table, _ = self._session.create("table", f"{request.name} (keyed)", select)
-            return Staged(f"from {table}", projection.schema, projection.ids, self._has_older(projection), projection)
+            return StagedTable(
+                f"from {table}", projection.schema, projection.ids, self._has_older(projection), projection
+            )
 
-    def kept(self, request: StageRequest, parts: SourceParts) -> Staged | None:
+    def kept(self, request: StageRequest, parts: SourceParts) -> StagedTable | None:
         """Bring the cached table up to date and return it, or return None if the cache cannot be used."""
-        with self._blaming():
-            if not (self._folder and self._is_free and self._folder.take() and self._folder.has_room):
+        with self._as_stage_errors():
+            if not (self._folder and self._is_free and self._folder.acquire() and self._folder.has_room):
                 return None
             self.keys.create(self._file(_IDS))
             file, settings = self._file(digest(request.name)), digest(code_version(), request.settings, parts.settings)
             old = self._manifest(file)
         if old and (old.settings, old.selection) != (settings, digest(request.selection(old.schema.names))):
             old = None
-        if self._is_guest and not old:
+        if self._is_ad_hoc and not old:
             return None
         try:
-            new = (old and self._updated(file, request, parts, old)) or self._anew(file, request, parts, settings)
+            new = (old and self._update(file, request, parts, old)) or self._rebuild(file, request, parts, settings)
         except DataError:
             # Rows that were deleted from the source must leave the cache, even if the rest cannot be read.
             if not old or len(old.unchanged(parts)) < len(old.parts):
                 self.forget(request.name)
             raise
-        return Staged(f"select * exclude ({PART}) from {file.catalog}.rows", new.schema, new.ids, new.has_older_rows)
+        return StagedTable(
+            f"select * exclude ({PART}) from {file.catalog}.rows", new.schema, new.ids, new.has_older_rows
+        )
 
     def forget(self, name: str) -> None:
-        with self._blaming():
+        with self._as_stage_errors():
             if self._folder and self._folder.is_held and (file := self._file(digest(name))).attach():
                 self._note_removal()
                 file.remove()
@@ -134,23 +137,23 @@ class Stage:
                 self.keys.prune((f"{file.catalog}.rows", id) for file, each in files.items() if each for id in each.ids)
                 marker.unlink()
 
-    def _updated(self, file: StageFile, request: StageRequest, parts: SourceParts, old: Manifest) -> Manifest | None:
+    def _update(self, file: StageFile, request: StageRequest, parts: SourceParts, old: Manifest) -> Manifest | None:
         unchanged = old.unchanged(parts)
         if len(unchanged) == len(old.parts) == len(parts.versions):
             return old
         for probe in probes(old, parts):
             # Some parts alone may lack a column or leave a format open, which all together do not.
             with suppress(DataError), request.read(probe) as (rows, projection):
-                if new := brought_up_to_date(old, parts, probe, rows, projection.schema):
+                if new := updated_manifest(old, parts, probe, rows, projection.schema):
                     removed = [part.number for name, part in old.parts.items() if name not in unchanged]
                     added = [number for number, name in enumerate(rows.parts) if name not in unchanged]
                     select = render(
                         "stage/new_parts", query=projection.select(PART), added=added, first=first_number(old)
                     )
-                    return self._write(file, new, projection, self._read_once(select, parts, rows), removed)
+                    return self._write(file, new, projection, self._materialized(select, parts, rows), removed)
         return None
 
-    def _anew(self, file: StageFile, request: StageRequest, parts: SourceParts, settings: str) -> Manifest:
+    def _rebuild(self, file: StageFile, request: StageRequest, parts: SourceParts, settings: str) -> Manifest:
         names = list(parts.versions)
         with request.read(Probe(names)) as (rows, projection):
             selection = digest(request.selection(projection.schema.names))
@@ -158,9 +161,9 @@ class Stage:
             manifest = Manifest(settings, selection, projection.schema, projection.ids, staged, bool(rows.parts))
             select = projection.select(PART) if rows.parts else f"select *, 0 as {PART} from ({projection.select()})"
             self.forget(request.name)
-            return self._write(file, manifest, projection, self._read_once(select, parts, rows), None)
+            return self._write(file, manifest, projection, self._materialized(select, parts, rows), None)
 
-    def _read_once(self, select: str, parts: SourceParts, rows: Rows) -> str:
+    def _materialized(self, select: str, parts: SourceParts, rows: Rows) -> str:
         """Copy slow rows into a temporary table unless they are in one already, since staging scans them often."""
         if parts.is_slow and not rows.parsed:
             self._connection.execute(f"create or replace temp table {_NEW_ROWS} as\n{select}")
@@ -171,7 +174,7 @@ class Stage:
         self, file: StageFile, manifest: Manifest, projection: Projection, select: str, removed: list[int] | None
     ) -> Manifest:
         """Write the rows of `select`, and drop the `removed` parts. If `removed` is None, all old rows are dropped."""
-        with self._blaming(), self._threads_for(select, manifest.rows) as added:
+        with self._as_stage_errors(), self._threads_for(select, manifest.rows) as added:
             token = self.keys.keep(select, projection.ids, added)
             new_rows = _keyed(projection, select, [*projection.columns, PART])
             old_rows = f"from {file.catalog}.rows where {PART} not in ({literal([-1, *(removed or ())])})"
@@ -237,7 +240,7 @@ class Stage:
                 self._connection.execute(f"set threads = {threads}")
 
     @contextmanager
-    def _blaming(self) -> Iterator[None]:
+    def _as_stage_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -248,7 +251,7 @@ class Stage:
 
 
 def _keyed(projection: Projection, select: str, columns: list[str]) -> str:
-    return render("stage/keyed", projection=projection, query=select, columns=columns, known=keys.ALL, changed=_CHANGED)
+    return render("stage/keyed", projection=projection, query=select, columns=columns, known=keys.ALL)
 
 
 def _sorted(select: str, projection: Projection) -> str:

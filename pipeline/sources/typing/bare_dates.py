@@ -10,11 +10,11 @@ from zoneinfo import ZoneInfo
 
 from pipeline.model.errors import DataError
 from pipeline.model.table import Time
-from pipeline.sources.session import Rows, Session, expression
+from pipeline.sources.session import Rows, Session, inline_sql
 from pipeline.sources.typing.column_types import Column
 from pipeline.sources.typing.fields import Field
 
-_ENOUGH_FOR_DATES, _ENOUGH_FOR_A_FAULT = 10, 5
+_ENOUGH_FOR_DATES, _ENOUGH_FOR_AN_ERROR = 10, 5
 _BY_CHANCE = 1e-4
 _MOST_BARE = 0.1
 """Some programs write a midnight as a bare date, which in hourly data is one row in 24. A larger share is a fault."""
@@ -65,7 +65,7 @@ class BareDates:
     since: date | None
     """The first day in use. Earlier days are not checked, unless too few rows remain."""
 
-    def settle(self, relation: str, its_time: Time) -> Time:
+    def resolve(self, relation: str, its_time: Time) -> Time:
         """Return the time, as a date if all values are midnights. Raise an error if only some days' values are."""
         if its_time.kind == "date":
             return its_time
@@ -76,7 +76,7 @@ class BareDates:
         for clock, days in counted.items():
             if all(day.is_bare for day in days) and sum(day.rows for day in days) >= _ENOUGH_FOR_DATES:
                 noon = clock.offsets[0] + 12 * _HOUR
-                return Time(expression("date_of_midnight", text=its_time.sql, to_noon=noon // _MICROSECOND), "date")
+                return Time(inline_sql("date_of_midnight", text=its_time.sql, to_noon=noon // _MICROSECOND), "date")
         for clock, days in counted.items():
             if bare := self._bare_among_times(days):
                 raise self._refusal(clock, bare)
@@ -97,7 +97,7 @@ class BareDates:
     def _count(self, relation: str, sql: str, clocks: list[_Clock], since: date | None) -> dict[_Clock, list[_Day]]:
         asked = {"relation": relation, "time": sql, "marks": [clock.marks for clock in clocks], "since": since}
         counted: dict[_Clock, list[_Day]] = {clock: [] for clock in clocks}
-        for microseconds, rows, *midnights in self.session.recall("midnights", asked=asked):
+        for microseconds, rows, *midnights in self.session.fetch_cached("midnights", asked=asked):
             # A placeholder at the very end of the calendar cannot be moved between zones.
             with suppress(OverflowError):
                 first = _EPOCH + microseconds * _MICROSECOND
@@ -114,10 +114,10 @@ class BareDates:
         rows = sum(day.rows for day in bare)
         # Where much happens at midnight, such as billing, nothing else may happen on a quiet day.
         usual_share = (sum(day.midnights for day in timed) + 1) / (sum(day.rows for day in timed) + 2)
-        if rows >= _ENOUGH_FOR_A_FAULT and usual_share**rows < _BY_CHANCE:
+        if rows >= _ENOUGH_FOR_AN_ERROR and usual_share**rows < _BY_CHANCE:
             return bare
         midnights = sum(day.midnights for day in days)
-        is_common = midnights >= max(_ENOUGH_FOR_A_FAULT, _MOST_BARE * sum(day.rows for day in days))
+        is_common = midnights >= max(_ENOUGH_FOR_AN_ERROR, _MOST_BARE * sum(day.rows for day in days))
         return [day for day in days if day.midnights] if self.column.has_bare_dates and is_common else []
 
     def _refusal(self, clock: _Clock, bare: list[_Day]) -> DataError:

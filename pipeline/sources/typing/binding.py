@@ -10,7 +10,7 @@ import duckdb
 from pipeline.config.source import Source
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs, Table, Time
-from pipeline.sources.session import Rows, Session, explained
+from pipeline.sources.session import Rows, Session, as_data_error
 from pipeline.sources.typing import column_types as types
 from pipeline.sources.typing import fields
 from pipeline.sources.typing.bare_dates import BareDates
@@ -18,7 +18,7 @@ from pipeline.sources.typing.column_types import Column
 from pipeline.sources.typing.fields import Field
 from pipeline.sources.typing.mentions import BadSyntax, Mention, Use, spliced
 from pipeline.sources.typing.schema import (
-    Named,
+    ColumnUse,
     TypedRows,
     columns_named,
     currencies_of,
@@ -82,7 +82,7 @@ class Binder:
         found = (self._columns[named] for named in currencies_of(amount, self.typed.schema.names))
         return {".".join(each.named[0]): each.column.sql for each in found if each.column}
 
-    def _named_by(self, needs: Needs) -> dict[Named, str]:
+    def _named_by(self, needs: Needs) -> dict[ColumnUse, str]:
         return columns_named(self._context.source, needs, self.typed.schema.names)
 
     @cached_property
@@ -109,20 +109,20 @@ class Binder:
         zones = (*self.typed.schema.zones, context.source.timezone or context.zone, context.zone)
         found = self._field((path_of(name), "time"))
         bare_dates = BareDates(self._session, context.origin, context.rows, found, column, zones, context.since)
-        return bare_dates.settle(self.typed.relation, types.as_time(column, what))
+        return bare_dates.resolve(self.typed.relation, types.as_time(column, what))
 
-    def _named(self, name: str, use: Use, asker: str = "") -> tuple[Column, str]:
+    def _named(self, name: str, use: Use, needed_by: str = "") -> tuple[Column, str]:
         """Return a typed column, and how an error message names it."""
-        return self._column((path_of(name), use), asker), f"{self._context.origin}: column {name!r}"
+        return self._column((path_of(name), use), needed_by), f"{self._context.origin}: column {name!r}"
 
-    def _column(self, named: Named, asker: str) -> Column:
+    def _column(self, named: ColumnUse, needed_by: str) -> Column:
         typed = self._columns[named]
         if typed.fault:
-            raise typed.fault.error(self._context.origin, asker)
+            raise typed.fault.error(self._context.origin, needed_by)
         assert typed.column
         return typed.column
 
-    def _field(self, named: Named) -> Field:
+    def _field(self, named: ColumnUse) -> Field:
         reading = self._columns[named].reading
         assert reading
         return reading[0]
@@ -135,15 +135,15 @@ class Binder:
         except BadSyntax as error:
             raise DataError(f"{context.origin}: `{sql}` is not valid SQL: {error}. {_QUOTE_NAMES}") from None
         for mention in mentions:
-            column = types.composed(self._column((mention.path, mention.use), f"`{sql}`"), sql)
+            column = types.nfc_normalized(self._column((mention.path, mention.use), f"`{sql}`"), sql)
             if use == "any" and fields.matching(context.source.time or "", [".".join(mention.path)]):
-                column = types.on_clock(column, context.source.timezone or context.zone, context.zone)
+                column = types.in_zone(column, context.source.timezone or context.zone, context.zone)
             changes.append((mention.start, mention.end, types.as_mentioned(column, mention)))
         typed = expression(spliced(sql, changes))
         try:
             kind = self._session.columns(render("sources/type_of", rows=self.typed, text=typed))["found"]
         except duckdb.Error as error:
-            raise explained(error).within(f"{context.origin}: `{sql}` cannot be worked out") from None
+            raise as_data_error(error).within(f"{context.origin}: `{sql}` cannot be worked out") from None
         for mention in mentions:
             if self.typed.schema.parsed and mention.equals and mention.use == "text":
                 self._refuse_other_case(sql, mention)
@@ -164,4 +164,4 @@ class Binder:
 
     def _distinct_values(self, column: str) -> str:
         """Return a cached table of a column's distinct values, so that many conditions on it cost one scan."""
-        return self._session.remember(f"select distinct {column} as written from {self.typed.relation}")
+        return self._session.cached_table(f"select distinct {column} as written from {self.typed.relation}")

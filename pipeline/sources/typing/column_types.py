@@ -7,7 +7,7 @@ from unicodedata import is_normalized
 
 from pipeline.model.errors import DataError
 from pipeline.model.table import Id, Time
-from pipeline.sources.session import expression
+from pipeline.sources.session import inline_sql
 from pipeline.sources.typing.mentions import Mention
 from pipeline.sql_rendering import literal
 
@@ -104,7 +104,7 @@ def as_value(column: Column, what: str) -> str:
     return f"nullif(trim({column.sql}), '')" if column.type == "VARCHAR" else column.sql
 
 
-def on_clock(column: Column, written_in: str, zone: str) -> Column:
+def in_zone(column: Column, written_in: str, zone: str) -> Column:
     """Convert a time to the wall clock of `zone`, so that its date is one of the project's days."""
     sql, names_zone = column.sql, bool(re.search("TZ|ZONE", column.type))
     if not column.type.startswith("TIMESTAMP") or zone == ("UTC" if names_zone else written_in):
@@ -113,7 +113,7 @@ def on_clock(column: Column, written_in: str, zone: str) -> Column:
     return Column(f"timezone({literal(zone)}, {instant})", "TIMESTAMP")
 
 
-def composed(column: Column, sql: str) -> Column:
+def nfc_normalized(column: Column, sql: str) -> Column:
     """Normalize parsed text to composed Unicode (NFC) if the SQL that mentions it has composed accents."""
     if column.parsed and column.type == "VARCHAR" and is_normalized("NFC", sql) and not is_normalized("NFD", sql):
         return replace(column, sql=f"nfc_normalize({column.sql})")
@@ -139,4 +139,4 @@ def as_mentioned(column: Column, mention: Mention) -> str:
 
 
 def _form(form: str, sql: str, **details: Any) -> str:
-    return expression("by_type", text=sql, form={"name": form, **details})
+    return inline_sql("by_type", text=sql, form={"name": form, **details})

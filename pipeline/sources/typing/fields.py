@@ -8,7 +8,7 @@ from typing import Any
 from pipeline.config.currencies import NESTED_CURRENCY_KEYS
 from pipeline.config.values import fold, nearest
 from pipeline.model.errors import DataError
-from pipeline.sources.session import Rows, Session, expression
+from pipeline.sources.session import Rows, Session, inline_sql
 from pipeline.sql_rendering import literal, name, render
 
 SAMPLE_ROWS = 4096
@@ -71,7 +71,7 @@ def currency_at(session: Session, rows: Rows, path: tuple[str, ...]) -> Field:
         keys, is_pairs = _keys(session, rows, outer, SAMPLE_ROWS)
         is_pairs = is_pairs if keys else _keys(session, rows, outer, None)[1]
         found = _entry(session, rows, outer, list(NESTED_CURRENCY_KEYS), is_pairs).sql
-    return Field(path, expression("by_type", text=found, form={"name": "currency"}), "VARCHAR")
+    return Field(path, inline_sql("by_type", text=found, form={"name": "currency"}), "VARCHAR")
 
 
 def leaves(session: Session, rows: Rows, field: Field) -> Iterator[Field]:
@@ -117,7 +117,7 @@ def _keys(session: Session, rows: Rows, field: Field, limit: int | None) -> tupl
         ways = [True] if _pair_value(session, field) is not None else []
     for is_pairs in ways:
         cell = {"field": field, "limit": limit, "is_pairs": is_pairs}
-        found = session.recall("keys", rows=rows, cell=cell)
+        found = session.fetch_cached("keys", rows=rows, cell=cell)
         if keys := [key for (key,) in found if key is not None]:
             return keys, is_pairs
     return [], False
@@ -145,13 +145,13 @@ def _entry(session: Session, rows: Rows, outer: Field, spellings: list[str], is_
         # Beside its values, a user property of GA4 has the time at which it was set.
         holders = [member for member in members if fold(member).endswith("value")] or members
         cell = {"sql": outer.sql, "spellings": spellings, "holders": holders, "is_json": value is None}
-        return Field(path, expression("pair_value", cell=cell), "VARCHAR", untyped=True)
+        return Field(path, inline_sql("pair_value", cell=cell), "VARCHAR", untyped=True)
     if outer.type.startswith("MAP"):
         sql = f"{outer.sql}[{literal(spellings[0])}]"
         kind = session.columns(render("sources/type_of", rows=rows, text=sql))["found"]
         return Field(path, sql, kind, untyped=kind == "VARCHAR")
     pointers = ["/" + key.replace("~", "~0").replace("/", "~1") for key in spellings]
-    return Field(path, expression("json_field", cell={"sql": outer.sql, "pointers": pointers}), "VARCHAR", untyped=True)
+    return Field(path, inline_sql("json_field", cell={"sql": outer.sql, "pointers": pointers}), "VARCHAR", untyped=True)
 
 
 def _unknown(what: str, wanted: str, names: Iterable[str]) -> UnknownColumn:
@@ -175,3 +175,13 @@ def unknown(what: str, wanted: str, names: Iterable[str]) -> str:
     listed = ", ".join(each[:40] for each in list(known.values())[:20]) + (", …" if len(known) > 20 else "")
     hint = f"Did you mean {near!r}?" if near else f"It has: {listed}." if known else "It has none."
     return f"there is no {what} {wanted!r}. {hint}"
+
+
+def table_among(tables: list[tuple[str, ...]], wanted: str) -> str:
+    """Return the quoted name of the wanted table. `tables` lists (schema, table), with the preferred schema first."""
+    bare = wanted.replace('"', "")
+    matches = [(schema, table) for schema, table in tables if fold(bare) in (fold(table), fold(f"{schema}.{table}"))]
+    if not matches:
+        raise DataError(unknown("table", wanted, [table for _, table in tables]))
+    schema, table = next((match for match in matches if match[0] == matches[0][0] and match[1] == bare), matches[0])
+    return f"{name(schema)}.{name(table)}"

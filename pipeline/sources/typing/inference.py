@@ -7,18 +7,17 @@ from pipeline.model.errors import DataError
 from pipeline.sources.session import Rows, Session
 from pipeline.sources.typing.fields import Field
 from pipeline.sources.typing.mentions import Use
-from pipeline.sources.typing.value_formats import CandidateFormats, ValueFormat, ValueFormats
-from pipeline.sql_rendering import render
+from pipeline.sources.typing.value_formats import CandidateFormats, FormatCatalog, ValueFormat
 
 
-class Ambiguous(Exception):
+class AmbiguousFormat(Exception):
     """A sample fits several formats, so only later values can decide between them."""
 
     def __init__(self, candidates: CandidateFormats) -> None:
         self.candidates = candidates
 
 
-class Misfit(DataError):
+class MisfitError(DataError):
     """A value fits no format, so more rows cannot make the column readable."""
 
 
@@ -30,10 +29,10 @@ class FormatInference:
     relation: str
     column: str
     """The table and column that hold the field's values."""
-    whole: bool
+    has_all_values: bool
     """Whether that table holds all of the field's values, and not a sample."""
 
-    def infer(self, formats: ValueFormats, use: Use) -> ValueFormat | None:
+    def infer(self, formats: FormatCatalog, use: Use) -> ValueFormat | None:
         """Return the first format that fits, or None if the column is to stay as it is."""
         examples = cache(lambda: [row[0] for row in self.session.fetch("examples", inference=self)])
         misfits: list[tuple[int, str, ValueFormat]] = []
@@ -42,7 +41,7 @@ class FormatInference:
             first_misfits = {value_format: self._first_misfit(value_format) for value_format in candidates}
             misfits += [(*misfit, value_format) for value_format, misfit in first_misfits.items() if misfit]
             fitting = tuple(value_format for value_format, misfit in first_misfits.items() if not misfit)
-            if fitting and not (doubt := self._doubt(fitting)):
+            if fitting and not (doubt := self._ambiguity(fitting)):
                 return replace(fitting[0], is_provisional=is_in_doubt or len(fitting) > 1)
             is_in_doubt |= bool(fitting)
             if fitting and doubt and use != "any":
@@ -51,12 +50,12 @@ class FormatInference:
             return None
         # The format that read furthest is the one that the column was meant to have.
         place, value, value_format = max(misfits, key=lambda misfit: misfit[0])
-        if place and any(not self._misread(other, value) for *_, other in misfits):
+        if place and any(self._reads(other, value) for *_, other in misfits):
             raise self._fault(value, "is not written like the values before it. Write them all one way.")
         stated = formats.source.time_format
         fixes = {"id": "", "time": f' Its time_format is "{stated}".' if stated else " If it is one, set time_format."}
         fix = fixes.get(use, " Mend it, or leave the cell empty.")
-        raise self._fault(value, f"is not {value_format.means}.{fix}", kind=Misfit)
+        raise self._fault(value, f"is not {value_format.means}.{fix}", kind=MisfitError)
 
     def _first_misfit(self, value_format: ValueFormat) -> tuple[int, str] | None:
         misfit = (
@@ -64,14 +63,13 @@ class FormatInference:
         )
         return (misfit[0][0], misfit[0][1]) if misfit else None
 
-    def _misread(self, value_format: ValueFormat, value: str) -> bool:
-        query = render("sources/misread", value_format=value_format, text=value)
-        return bool(self.session.connection.execute(query).fetchall()[0][0])
+    def _reads(self, value_format: ValueFormat, value: str) -> bool:
+        return not self.session.fetch("misread", value_format=value_format, text=value)[0][0]
 
-    def _doubt(self, fitting: CandidateFormats) -> DataError | None:
+    def _ambiguity(self, fitting: CandidateFormats) -> DataError | None:
         """Return an error if formats that fit every value disagree on one, or if the times need a `timezone`."""
-        if len(fitting) > 1 and not self.whole:
-            raise Ambiguous(fitting)
+        if len(fitting) > 1 and not self.has_all_values:
+            raise AmbiguousFormat(fitting)
         for candidate in fitting[1:]:
             for value, one, other in self.session.fetch(
                 "first_difference", inference=self, candidates=(fitting[0], candidate)

@@ -1,8 +1,11 @@
 """The types that describe users' SQL, and helpers that need no parser. The parser, `syntax`, is slow to import."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
+
+from pipeline.config.source import Source
 
 Use = Literal["id", "label", "text", "code", "answer", "number", "count", "flag", "time", "measure", "currency", "any"]
 """What a column is used as. `code` is text that is compared with digits, and `answer` with 'yes' or 'no'. A `measure`
@@ -31,3 +34,8 @@ def spliced(sql: str, changes: Iterable[tuple[int, int, str]]) -> str:
     for start, end, new in sorted({change[0]: change for change in changes}.values(), reverse=True):
         sql = sql[:start] + new + sql[end:]
     return sql
+
+
+def query_of(source: Source) -> str:
+    """Return a source's `sql` without its closing semicolon, so that it can be a subquery."""
+    return re.sub(r";\s*(--[^\n]*\s*)*$", "", str(source.sql))

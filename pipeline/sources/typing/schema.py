@@ -1,9 +1,9 @@
 """Finds the columns that a config names in a source's rows, and types each for its use."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Self
 
@@ -11,18 +11,18 @@ from pipeline.config.currencies import currency_column
 from pipeline.config.source import Source
 from pipeline.model.errors import DataError
 from pipeline.model.table import Needs
-from pipeline.sources.session import Decimal, Rows, Session
+from pipeline.sources.session import UNREADABLE, DecimalMark, Rows, Session
 from pipeline.sources.typing import fields
 from pipeline.sources.typing.column_types import Column
-from pipeline.sources.typing.converting import Converter, Inferred, Reading, needs_reading
+from pipeline.sources.typing.converter import Converter, Inferred, Reading, needs_reading
 from pipeline.sources.typing.fields import Field, UnknownColumn
-from pipeline.sources.typing.inference import Misfit
+from pipeline.sources.typing.inference import MisfitError
 from pipeline.sources.typing.mentions import BadSyntax, Mention, Use
 from pipeline.sources.typing.value_formats import ValueFormat
 from pipeline.sources.usage import Usage
 from pipeline.sql_rendering import name
 
-Named = tuple[tuple[str, ...], Use]
+ColumnUse = tuple[tuple[str, ...], Use]
 """A column's path as the config spells it, and its use."""
 
 _MIDNIGHT_WITH_OFFSET = re.compile(r"[T ]00:00(:00([.,]0+)?)?\s*(UTC|GMT)?[-+]")
@@ -39,17 +39,17 @@ class ColumnFault:
 
     @classmethod
     def of(cls, error: DataError) -> Self:
-        return cls(str(error), error.public, isinstance(error, UnknownColumn), isinstance(error, Misfit))
+        return cls(str(error), error.public, isinstance(error, UnknownColumn), isinstance(error, MisfitError))
 
-    def error(self, origin: str, asker: str) -> DataError:
+    def error(self, origin: str, needed_by: str) -> DataError:
         if self.is_unknown:
-            return UnknownColumn(self.message, public=self.public).within(f"{origin}, for {asker}")
-        return (Misfit if self.is_misfit else DataError)(self.message, public=self.public)
+            return UnknownColumn(self.message, public=self.public).within(f"{origin}, for {needed_by}")
+        return (MisfitError if self.is_misfit else DataError)(self.message, public=self.public)
 
 
 @dataclass(frozen=True)
 class TypedColumn:
-    named: Named
+    named: ColumnUse
     reading: Reading | None = None
     value_format: ValueFormat | None = None
     column: Column | None = None
@@ -65,7 +65,7 @@ class Schema:
     """All of the source's columns, in use or not."""
     columns: tuple[TypedColumn, ...]
     parsed: bool
-    decimal: Decimal
+    decimal: DecimalMark
     zones: tuple[str, ...]
     caseless: frozenset[str]
     mixed: Mapping[str, str] = field(default_factory=dict)
@@ -116,7 +116,7 @@ class Selection:
     """If set, only this many rows are read, and they decide the columns and types."""
 
 
-def own_columns(source: Source) -> dict[Named, str]:
+def own_columns(source: Source) -> dict[ColumnUse, str]:
     """Map the columns that a source's own settings name (`unit`, `time`…) to the setting that names each."""
     keys: list[tuple[str | None, Use, str]] = [
         (source.unit, "id", "`unit`"),
@@ -125,7 +125,7 @@ def own_columns(source: Source) -> dict[Named, str]:
         (source.key and source.updated, "measure", "`updated`"),
         (source.units, "count", "`units`"),
     ]
-    return {(path_of(column), use): asker for column, use, asker in keys if column}
+    return {(path_of(column), use): needed_by for column, use, needed_by in keys if column}
 
 
 def expressions(source: Source, needs: Needs) -> list[tuple[str, Use]]:
@@ -138,7 +138,7 @@ def expressions(source: Source, needs: Needs) -> list[tuple[str, Use]]:
     return [(sql, use) for texts, use in uses for sql in sorted(texts)]
 
 
-def columns_named(source: Source, needs: Needs, names: tuple[str, ...]) -> dict[Named, str]:
+def columns_named(source: Source, needs: Needs, names: tuple[str, ...]) -> dict[ColumnUse, str]:
     """Map each column that is needed of a source with the columns `names` to what in the config needs it."""
     columns = own_columns(source)
     columns |= {(path_of(column), "id"): "a link" for column in sorted(needs.ids)}
@@ -156,7 +156,7 @@ def columns_named(source: Source, needs: Needs, names: tuple[str, ...]) -> dict[
     return columns
 
 
-def currencies_of(amount: str, names: tuple[str, ...]) -> Iterator[Named]:
+def currencies_of(amount: str, names: tuple[str, ...]) -> Iterator[ColumnUse]:
     """Yield the places that may hold an amount's currency: a column of the source, or a key beside a nested amount."""
     with suppress(BadSyntax):
         for mention in mentions_in(amount, "number", names):
@@ -181,18 +181,18 @@ def path_of(column: str) -> tuple[str, ...]:
     return tuple(column.split("."))
 
 
-def type_rows(session: Session, source: Source, selection: Selection, converter: Converter, verify: bool) -> TypedRows:
+def _type_rows(session: Session, source: Source, selection: Selection, converter: Converter, verify: bool) -> TypedRows:
     """Type the selected columns. An error in one of the source's own columns is raised, and any other is recorded."""
     rows, own = converter.rows, own_columns(source)
-    readings: dict[Named, Reading] = {}
-    faults: dict[Named, DataError] = {}
-    for named, asker in columns_named(source, selection.needs, tuple(rows.columns)).items():
+    readings: dict[ColumnUse, Reading] = {}
+    faults: dict[ColumnUse, DataError] = {}
+    for named, needed_by in columns_named(source, selection.needs, tuple(rows.columns)).items():
         try:
             readings[named] = _reading(session, rows, source, named)
         except DataError as error:
             # A later JSON object may have the key, so the caller reads all keys and tries again.
             if named in own or (isinstance(error, UnknownColumn) and rows.with_every_key):
-                raise ColumnFault.of(error).error(rows.origin, asker) from None
+                raise ColumnFault.of(error).error(rows.origin, needed_by) from None
             faults[named] = error
     if selection.others:
         roles = dict(reversed(readings.values()))
@@ -212,7 +212,7 @@ def type_rows(session: Session, source: Source, selection: Selection, converter:
     renamed = selection.for_stage or bool(selection.others)
     typed = (not renamed and converter.earlier(wanted)) or converter.convert(wanted, to_read, renamed=renamed)
 
-    def typed_column(named: Named) -> TypedColumn:
+    def typed_column(named: ColumnUse) -> TypedColumn:
         if named in faults:
             return TypedColumn(named, readings.get(named), fault=ColumnFault.of(faults[named]))
         value_format = converter.inferred.get(reading := readings[named])
@@ -227,7 +227,7 @@ def type_rows(session: Session, source: Source, selection: Selection, converter:
     return TypedRows(typed.relation, typed.setup, schema)
 
 
-def _reading(session: Session, rows: Rows, source: Source, named: Named) -> Reading:
+def _reading(session: Session, rows: Rows, source: Source, named: ColumnUse) -> Reading:
     path, use = named
     if use == "currency":
         return fields.currency_at(session, rows, path), use
@@ -248,5 +248,50 @@ def _other_fields(session: Session, rows: Rows, selection: Selection) -> Iterato
 
 def _written_offsets(session: Session, rows: Rows, time: Reading) -> tuple[str, ...]:
     """Return the first time as written, if it is a midnight with an offset. All may then be dates in that zone."""
-    first = session.recall("first_values", rows=rows, cell=time[0]) if time[0].type == "VARCHAR" else ()
+    first = session.fetch_cached("first_values", rows=rows, cell=time[0]) if time[0].type == "VARCHAR" else ()
     return tuple(value for (value,) in first if _MIDNIGHT_WITH_OFFSET.search(value))
+
+
+class OpenRows:
+    """Types a source's rows. It tries the fast way of reading them first, and reopens them if that fails."""
+
+    def __init__(self, session: Session, source: Source, rows: Rows, convert: Callable[[Rows], Converter]) -> None:
+        self._session, self._source, self._convert = session, source, convert
+        self.converter = convert(rows)
+
+    @property
+    def rows(self) -> Rows:
+        return self.converter.rows
+
+    def typed(self, selection: Selection) -> TypedRows:
+        try:
+            return self._typed(selection, verify=False)
+        except UnknownColumn:
+            if not self.learn_every_key():
+                raise
+            return self.typed(selection)
+        except UNREADABLE:
+            self._make_parseable()
+            return self._typed(selection, verify=True)
+
+    def learn_every_key(self) -> bool:
+        """Take a JSON source's columns from all objects, not only the first ones. Return whether it was reopened."""
+        if read := self.rows.with_every_key:
+            self._reopen(read)
+        return bool(read)
+
+    def _typed(self, selection: Selection, *, verify: bool) -> TypedRows:
+        converter = self.converter.of_first_rows(selection.first_rows) if selection.first_rows else self.converter
+        with converter.parsed_once() if selection.reads_times else nullcontext():
+            return _type_rows(self._session, self._source, selection, converter, verify)
+
+    def _make_parseable(self) -> None:
+        """Reopen the source from cleaned copies if DuckDB cannot parse its files as they are."""
+        if self.rows.from_copies:
+            try:
+                self._session.fetch("parses", rows=self.rows)
+            except UNREADABLE:
+                self._reopen(self.rows.from_copies)
+
+    def _reopen(self, read: Callable[[], Rows]) -> None:
+        self.converter = self._convert(replace(read(), each_file=self.rows.each_file))

@@ -213,7 +213,7 @@ def _uses(node: exp.Expr, use: Use) -> list[tuple[exp.Expr, Use]]:
     parts = [part for part in node.iter_expressions() if not isinstance(part, exp.DataType | exp.Var)]
     function = fold(node.name) if isinstance(node, exp.Anonymous) else ""
     if function == "if" and len(parts) == 3:
-        chosen = use if use != "any" else _shown_by(parts[1:])
+        chosen = use if use != "any" else _common_use(parts[1:])
         return [(parts[0], "flag"), (parts[1], chosen), (parts[2], chosen)]
     if _TEXTUAL.fullmatch(function) or isinstance(node, _TEXT_OPERATORS):
         text = next(iter(parts), None) if function else node.this
@@ -224,15 +224,15 @@ def _uses(node: exp.Expr, use: Use) -> list[tuple[exp.Expr, Use]]:
 def _use_of_all(node: exp.Expr, function: str, parts: list[exp.Expr], use: Use) -> Use:
     """Return the use of the operands of a node that uses them all alike."""
     if function in _CHOICES:
-        return use if use != "any" else _shown_by(parts)
+        return use if use != "any" else _common_use(parts)
     if isinstance(node, exp.And | exp.Or | exp.Not):
         return "flag"
     if isinstance(node, (*_EQUALITIES, exp.Is)):
-        return _shown_by(parts)
+        return _common_use(parts)
     if isinstance(node, _ORDERINGS):
         # As text, 10 would come before 9.
         numeric = any(part.is_string and re.fullmatch(r"-?\d+(\.\d+)?", part.name) for part in parts)
-        return "measure" if numeric or _shown_by(parts) == "any" else _shown_by(parts)
+        return "measure" if numeric or _common_use(parts) == "any" else _common_use(parts)
     if isinstance(node, exp.Add | exp.Sub | exp.Neg):
         # Times too can be added to and subtracted.
         return "number" if use in ("number", "count") else "measure"
@@ -241,7 +241,7 @@ def _use_of_all(node: exp.Expr, function: str, parts: list[exp.Expr], use: Use) 
     ):
         return "number"
     if isinstance(node, exp.Cast):
-        return "text" if isinstance(node, exp.TryCast) and _shown(node) != "flag" else _shown(node)
+        return "text" if isinstance(node, exp.TryCast) and _implied_use(node) != "flag" else _implied_use(node)
     if function in ("concat", "concat_ws") or isinstance(node, exp.DPipe):
         return "text"
     return (
@@ -258,18 +258,18 @@ def _branches(node: exp.Case | exp.If, use: Use) -> list[tuple[exp.Expr, Use]]:
     tests = [branch.this for branch in branches]
     tested: Use = "flag"
     if isinstance(node, exp.Case) and node.this:
-        tests, tested = [node.this, *tests], _shown_by(tests)
-    chosen = use if use != "any" else _shown_by(results)
+        tests, tested = [node.this, *tests], _common_use(tests)
+    chosen = use if use != "any" else _common_use(results)
     return [(test, tested) for test in tests] + [(result, chosen) for result in results]
 
 
-def _shown_by(nodes: list[exp.Expr]) -> Use:
+def _common_use(nodes: list[exp.Expr]) -> Use:
     """Return the use that the constants and casts among compared or alternative values imply."""
-    shown = {_shown(node.unnest()) for node in nodes} - {"any"}
+    shown = {_implied_use(node.unnest()) for node in nodes} - {"any"}
     return shown.pop() if len(shown) == 1 else "text" if shown & {"text", "code", "answer"} else "any"
 
 
-def _shown(node: exp.Expr) -> Use:
+def _implied_use(node: exp.Expr) -> Use:
     if isinstance(node, exp.Cast):
         kinds: dict[str, Use] = {
             "bool": "flag",

@@ -19,7 +19,7 @@ _DATE = re.compile(r"(\d+|[a-z]{3,})(\W{1,2})(\d+|[a-z]{3,})(\W{1,2})(\d{1,4})(\
 
 
 @dataclass(frozen=True)
-class Formats:
+class TimeFormats:
     local: tuple[str, ...] = ()
     """The formats of dates, and of times that name no zone."""
     utc: tuple[str, ...] = ()
@@ -27,7 +27,7 @@ class Formats:
     offset: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, formats: Iterable[str]) -> "Formats":
+    def of(cls, formats: Iterable[str]) -> "TimeFormats":
         # %Y would also take a year of two digits, so formats with %y are tried first.
         ordered = sorted(dict.fromkeys(formats), key=lambda pattern: "%y" not in pattern)
         offset = tuple(pattern for pattern in ordered if re.search("%[zZ]", pattern))
@@ -52,9 +52,9 @@ def order_of(time_format: str) -> Order:
     return "day" if first and first[1] == "d" else "month" if first and first[1] == "m" else "year"
 
 
-def formats_for(examples: Iterable[str], order: Order) -> Formats:
+def formats_for(examples: Iterable[str], order: Order) -> TimeFormats:
     """Derive the formats of these examples. An example with no known format is skipped, and later fails to fit."""
-    return Formats.of(filter(None, (_format(example.strip(), order) for example in examples)))
+    return TimeFormats.of(filter(None, (_format(example.strip(), order) for example in examples)))
 
 
 def _format(text: str, order: Order) -> str | None:

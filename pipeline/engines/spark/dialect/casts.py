@@ -5,8 +5,8 @@ from typing import Literal
 
 from sqlglot import exp
 
-from pipeline.engines.spark.dialect.known import Untranslatable
-from pipeline.engines.spark.dialect.statements import Wording
+from pipeline.engines.spark.dialect.allowlist import Untranslatable
+from pipeline.engines.spark.dialect.statements import SqlTemplate
 
 Kind = Literal[
     "whole", "decimal", "float", "double", "text", "flag", "date", "local", "instant", "span", "bytes", "uuid", "null",
@@ -35,7 +35,7 @@ _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod)
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.NullSafeEQ, exp.NullSafeNEQ, exp.Between, exp.In)
 
 
-def stated(node: exp.Cast, kind_of: KindOf) -> Wording | None:
+def explicit_cast(node: exp.Cast, kind_of: KindOf) -> SqlTemplate | None:
     cast = "try_cast" if isinstance(node, exp.TryCast) else "cast"
     source, target = kind_of(node.this), kind_of(node)
     if isinstance(node.this, exp.Explode):
@@ -61,7 +61,7 @@ def stated(node: exp.Cast, kind_of: KindOf) -> Wording | None:
     raise Untranslatable(node)
 
 
-def implied(node: exp.Expr, kind_of: KindOf) -> Wording | None:
+def implicit_cast(node: exp.Expr, kind_of: KindOf) -> SqlTemplate | None:
     """Return the cast that DuckDB would apply to a node as an operand of its parent, if Spark would not."""
     parent = node.parent
     if isinstance(parent, exp.DPipe | exp.Concat | exp.ConcatWs):

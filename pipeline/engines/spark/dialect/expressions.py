@@ -9,10 +9,10 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from pipeline.engines.spark import Refused
-from pipeline.engines.spark.dialect import casts, meanings
-from pipeline.engines.spark.dialect.known import Untranslatable, is_known
-from pipeline.engines.spark.dialect.statements import Wording, untyped, written
+from pipeline.engines.spark import SparkError
+from pipeline.engines.spark.dialect import casts, functions
+from pipeline.engines.spark.dialect.allowlist import Untranslatable, is_allowed
+from pipeline.engines.spark.dialect.statements import SqlTemplate, to_spark, untyped_template
 
 _KINDS: dict[casts.Kind, str] = {
     "whole": r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)",
@@ -32,7 +32,7 @@ _KINDS: dict[casts.Kind, str] = {
     "map": r"MAP\(.*",
     "struct": r"STRUCT\(.*",
 }
-_WAY_OUT = "Write it another way, or make a view with Spark's own SQL in engine.setup and name that as the `table`."
+_ADVICE = "Write it another way, or make a view with Spark's own SQL in engine.setup and name that as the `table`."
 
 
 class Translator:
@@ -51,20 +51,23 @@ class Translator:
         try:
             select = sqlglot.parse_one(sql, "duckdb")
             tree = select if whole else select.expressions[0].unnest()
-            return written(tree, list(self._wordings(tree)), pretty=whole)
+            return to_spark(tree, list(self._templates(tree)), pretty=whole)
         except Untranslatable as part:
-            raise Refused(f"`{part}` has no sure translation for Spark. {_WAY_OUT}") from None
+            raise SparkError(f"`{part}` has no sure translation for Spark. {_ADVICE}") from None
         except SqlglotError as error:
             reason = str(error).partition(". Line ")[0].splitlines()[0].rstrip(".")
-            raise Refused(f"its SQL cannot be translated for Spark: {reason}. {_WAY_OUT}") from None
+            raise SparkError(f"its SQL cannot be translated for Spark: {reason}. {_ADVICE}") from None
 
-    def _wordings(self, tree: exp.Expr) -> Iterator[tuple[exp.Expr, Wording]]:
+    def _templates(self, tree: exp.Expr) -> Iterator[tuple[exp.Expr, SqlTemplate]]:
         for node in tree.walk(prune=lambda node: isinstance(node, exp.DataType)):
-            if not is_known(node):
+            if not is_allowed(node):
                 raise Untranslatable(node)
-            for wording in (casts.implied(node, self._kind), untyped(node) or meanings.typed(node, self._kind)):
-                if wording:
-                    yield node, wording
+            for template in (
+                casts.implicit_cast(node, self._kind),
+                untyped_template(node) or functions.typed_template(node, self._kind),
+            ):
+                if template:
+                    yield node, template
 
     def _kind(self, node: exp.Expr) -> casts.Kind:
         if node.is_string:

@@ -26,7 +26,7 @@ FUNCTIONS = {
 }
 """The templates of the one-argument functions that sqlglot does not know."""
 
-Wording = str
+SqlTemplate = str
 """Spark's SQL for a node, as a format string. {this} and the like stand for the node's sqlglot arguments, {0} for the
 first in its list of expressions, and {self} for the whole node as sqlglot writes it."""
 
@@ -42,10 +42,12 @@ def translate(select: str) -> str:
     tree = sqlglot.parse_one(select, "duckdb")
     for node in list(tree.walk()):
         _distribute(node)
-    return written(tree, [(node, wording) for node in tree.walk() if (wording := _element(node) or untyped(node))])
+    return to_spark(
+        tree, [(node, template) for node in tree.walk() if (template := _element(node) or untyped_template(node))]
+    )
 
 
-def _element(node: exp.Expr) -> Wording | None:
+def _element(node: exp.Expr) -> SqlTemplate | None:
     """Translate list indexing. Spark counts from 0, which sqlglot allows for only if it knows that it has a list."""
     match node:
         case exp.Bracket(this=exp.Column() | exp.Dot(), expressions=[exp.Literal(is_int=True)]):
@@ -53,7 +55,7 @@ def _element(node: exp.Expr) -> Wording | None:
     return None
 
 
-def untyped(node: exp.Expr) -> Wording | None:
+def untyped_template(node: exp.Expr) -> SqlTemplate | None:
     """Return the template of a node whose translation needs no types, or None if sqlglot is right."""
     match node:
         case exp.Anonymous() if node.name == "in_spark":
@@ -71,7 +73,7 @@ def untyped(node: exp.Expr) -> Wording | None:
     return None
 
 
-def written(tree: exp.Expr, wordings: Iterable[tuple[exp.Expr, Wording]], pretty: bool = True) -> str:
+def to_spark(tree: exp.Expr, templates: Iterable[tuple[exp.Expr, SqlTemplate]], pretty: bool = True) -> str:
     """Write a tree as Spark's SQL. `templates` lists parents first, and a node's outer template before its inner."""
     for select in list(tree.find_all(exp.Select)):
         _without_qualify(select)
@@ -82,11 +84,11 @@ def written(tree: exp.Expr, wordings: Iterable[tuple[exp.Expr, Wording]], pretty
         clause.set("this", clause.this.unnest() if isinstance(clause.this, exp.Paren) else clause.this)
     holder = exp.Tuple(expressions=[tree])
     current: dict[int, exp.Expr] = {}
-    for original, wording in reversed(list(wordings)):
+    for original, template in reversed(list(templates)):
         node = current.get(id(original), original)
-        parts = {key: _part(part) for key, part in node.args.items() if f"{{{key}}}" in wording}
-        whole = _spark(node) if "{self}" in wording else ""
-        text = wording.format(*map(_part, node.expressions), **parts, self=whole)
+        parts = {key: _part(part) for key, part in node.args.items() if f"{{{key}}}" in template}
+        whole = _spark(node) if "{self}" in template else ""
+        text = template.format(*map(_part, node.expressions), **parts, self=whole)
         current[id(original)] = node.replace(exp.Var(this=text))
     return _spark(holder.expressions[0], pretty)
 

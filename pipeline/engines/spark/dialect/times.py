@@ -4,9 +4,9 @@ import re
 
 from sqlglot import exp
 
+from pipeline.engines.spark.dialect.allowlist import Untranslatable
 from pipeline.engines.spark.dialect.casts import TIMES, KindOf
-from pipeline.engines.spark.dialect.known import Untranslatable
-from pipeline.engines.spark.dialect.statements import Wording
+from pipeline.engines.spark.dialect.statements import SqlTemplate
 
 _PARTS = {part: part + "($)" for part in ("year", "quarter", "month", "day", "hour", "minute", "second")} | {
     "week": "weekofyear($)",
@@ -30,7 +30,7 @@ _FROM_WALL = (
 _TO_WALL = "cast(from_utc_timestamp($, @) as timestamp_ntz)"
 
 
-def typed(node: exp.Expr, kind_of: KindOf) -> Wording | None:
+def typed_template(node: exp.Expr, kind_of: KindOf) -> SqlTemplate | None:
     function = node.name.lower() if isinstance(node, exp.Anonymous) else ""
     match node:
         case exp.Add() | exp.Sub():
@@ -69,7 +69,7 @@ def typed(node: exp.Expr, kind_of: KindOf) -> Wording | None:
     return None
 
 
-def _sum(node: exp.Add | exp.Sub, kind_of: KindOf) -> Wording | None:
+def _sum(node: exp.Add | exp.Sub, kind_of: KindOf) -> SqlTemplate | None:
     kinds, sign = (kind_of(node.this), kind_of(node.expression)), "+" if isinstance(node, exp.Add) else "-"
     if "unknown" in kinds:
         raise Untranslatable(node)
@@ -81,7 +81,7 @@ def _sum(node: exp.Add | exp.Sub, kind_of: KindOf) -> Wording | None:
     }.get(kinds)
 
 
-def _part(node: exp.Expr, part: str, time: str, kind: str) -> Wording:
+def _part(node: exp.Expr, part: str, time: str, kind: str) -> SqlTemplate:
     if (part.lower(), kind) == ("epoch", "span"):
         return f"double(cast(cast({time} as interval day to second) as decimal(38, 6)))"
     if part.lower() not in _PARTS or kind not in TIMES:
@@ -96,13 +96,13 @@ def _unit(node: exp.Expr, but: str = "") -> str:
     return str(unit)
 
 
-def _in_zone(node: exp.Expr, time: str, zone: str, kind: str) -> Wording:
+def _in_zone(node: exp.Expr, time: str, zone: str, kind: str) -> SqlTemplate:
     if kind not in ("local", "instant"):
         raise Untranslatable(node)
     return (_FROM_WALL if kind == "local" else _TO_WALL).replace("$", time).replace("@", zone)
 
 
-def _parsed(node: exp.Expr, attempt: str, text: str, formats: exp.Expr) -> Wording:
+def _parsed(node: exp.Expr, attempt: str, text: str, formats: exp.Expr) -> SqlTemplate:
     listed = formats.expressions if isinstance(formats, exp.Array) else [formats]
     tries = [f"try_to_timestamp(trim({text}), {_pattern(node, each, reading=True)})" for each in listed]
     tries[-1] = attempt + tries[-1].removeprefix("try_")

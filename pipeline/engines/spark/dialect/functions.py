@@ -5,12 +5,12 @@ import re
 from sqlglot import exp
 
 from pipeline.engines.spark.dialect import casts, times
+from pipeline.engines.spark.dialect.allowlist import Untranslatable
 from pipeline.engines.spark.dialect.casts import KindOf
-from pipeline.engines.spark.dialect.known import Untranslatable
-from pipeline.engines.spark.dialect.statements import Wording
+from pipeline.engines.spark.dialect.statements import SqlTemplate
 
 _LN = "if({0} = 0, double('-inf'), if({0} < 0, double('nan'), ln({0})))"
-_ALWAYS: dict[type[exp.Expr], Wording] = {
+_ALWAYS: dict[type[exp.Expr], SqlTemplate] = {
     exp.IsInf: "(abs({this}) = double('inf'))",
     exp.IsNan: "(double({this}) = double('nan'))",
     exp.Avg: "avg(double({this}))",
@@ -25,16 +25,18 @@ _ALWAYS: dict[type[exp.Expr], Wording] = {
 }
 
 
-def typed(node: exp.Expr, kind_of: KindOf) -> Wording | None:
+def typed_template(node: exp.Expr, kind_of: KindOf) -> SqlTemplate | None:
     """Return a node's template, or None if sqlglot is right. Raise Untranslatable if this use has no translation."""
     if isinstance(node, exp.Cast):
-        return casts.stated(node, kind_of)
+        return casts.explicit_cast(node, kind_of)
     if isinstance(node, exp.Avg) and isinstance(node.this, exp.Distinct):
         raise Untranslatable(node)
-    return _ALWAYS.get(type(node)) or _number(node, kind_of) or _text(node, kind_of) or times.typed(node, kind_of)
+    return (
+        _ALWAYS.get(type(node)) or _number(node, kind_of) or _text(node, kind_of) or times.typed_template(node, kind_of)
+    )
 
 
-def _number(node: exp.Expr, kind_of: KindOf) -> Wording | None:
+def _number(node: exp.Expr, kind_of: KindOf) -> SqlTemplate | None:
     match node:
         case exp.IntDiv() if kind_of(node) == "whole":
             return None
@@ -60,7 +62,7 @@ def _number(node: exp.Expr, kind_of: KindOf) -> Wording | None:
     return None
 
 
-def _text(node: exp.Expr, kind_of: KindOf) -> Wording | None:
+def _text(node: exp.Expr, kind_of: KindOf) -> SqlTemplate | None:
     match node:
         case exp.Like() | exp.ILike() if not isinstance(node.parent, exp.Escape):
             # To DuckDB a backslash escapes nothing.
@@ -90,13 +92,13 @@ def _is_positive(node: exp.Expr | None) -> bool:
     return node is None or (node.is_int and node.to_py() > 0)
 
 
-def _character(node: exp.Chr) -> Wording:
+def _character(node: exp.Chr) -> SqlTemplate:
     if not node.expressions[0].is_int:
         raise Untranslatable(node)
     return f"'\\U{int(node.expressions[0].name):08x}'"
 
 
-def _regexp(node: exp.Expr) -> Wording:
+def _regexp(node: exp.Expr) -> SqlTemplate:
     """Translate a regex call. RE2 and Java agree on patterns, except for classes such as [:alpha:] and nested ones."""
     given = (node.args.get(part) for part in ("flag", "options", "modifiers", "parameters"))
     flags = "".join(flag.name for flag in given if flag)
@@ -115,7 +117,7 @@ def _regexp(node: exp.Expr) -> Wording:
     return rf"({{this}} rlike concat('\\A', {pattern}, '\\z'))" if whole else f"({{this}} rlike {pattern})"
 
 
-def _json_field(node: exp.JSONExtractScalar) -> Wording | None:
+def _json_field(node: exp.JSONExtractScalar) -> SqlTemplate | None:
     if isinstance(node.expression, exp.JSONPath):
         return None
     if not (node.expression.is_string and re.fullmatch(r"/[^/~'?{}\\]+", node.expression.name)):

@@ -50,7 +50,7 @@ class Untranslatable(Exception):
         super().__init__(node.sql("duckdb", normalize_functions="lower"))
 
 
-def is_known(node: exp.Expr) -> bool:
+def is_allowed(node: exp.Expr) -> bool:
     if isinstance(node, exp.Anonymous):
         return node.name.lower() in _UNKNOWN_TO_SQLGLOT
     return type(node) in _NODES and not any(node.args.get(part) for part in _DUCKDB_ONLY.get(type(node), ()))

@@ -23,14 +23,14 @@ from pyspark.sql import SparkSession
 from pipeline.config import Config
 from pipeline.model.errors import ConfigError, DataError
 
-FAULTS = (PySparkException, Py4JError, ConnectionError)
+SPARK_ERRORS = (PySparkException, Py4JError, ConnectionError)
 """Every exception that a call to Spark can raise."""
 _CONNECT_PORT = 15002
 _SECONDS_TO_ANSWER = 10
 _SECONDS_FOR_A_WORKER = 300
 
 
-def gist(error: Exception) -> str:
+def summary_of(error: Exception) -> str:
     """Return Spark's message without its stack, its plan, its error class or its advice on Spark's options."""
     text = re.split(r"SQLSTATE|JVM stacktrace|\n\s+at |\n== |(?:Use `try_|If necessary set)", str(error))[0]
     return " ".join(re.split(r"\[[A-Z][A-Z_.\d]+\] |Exception: ", text)[-1].split())
@@ -49,8 +49,8 @@ def connect(config: Config, scratch: Path) -> Iterator[SparkSession]:
                 context = SparkContext._active_spark_context or closing.enter_context(_driver(config, scratch))
                 # A new session keeps our views and settings apart from those of the caller's session.
                 session = (SparkSession.getActiveSession() or SparkSession(context)).newSession()
-        except FAULTS as error:
-            raise DataError(f"Spark did not start at {_public(address)}: {gist(error)}") from None
+        except SPARK_ERRORS as error:
+            raise DataError(f"Spark did not start at {_public(address)}: {summary_of(error)}") from None
         yield session
 
 
@@ -82,7 +82,7 @@ def _remote(address: str) -> SparkSession:
             f'engine.spark = "{_public(address)}": write it as "sc://host:{_CONNECT_PORT}", or with options as '
             f'"sc://host:{_CONNECT_PORT}/;use_ssl=true;token=${{SPARK_TOKEN}}".'
         ) from None
-    _knock([channel.endpoint], "Spark Connect server")
+    _check_reachable([channel.endpoint], "Spark Connect server")
     session = RemoteSession.builder.channelBuilder(channel).create()
     # By itself the client would try again for ten minutes.
     session.client.set_retry_policies([DefaultPolicy(max_retries=4)])
@@ -93,7 +93,7 @@ def _remote(address: str) -> SparkSession:
 def _driver(config: Config, scratch: Path) -> Iterator[SparkContext]:
     master = str(config.engine.spark)
     if master.startswith("spark://"):
-        _knock(master.removeprefix("spark://").split(","), "Spark master")
+        _check_reachable(master.removeprefix("spark://").split(","), "Spark master")
     settings = {"spark.master": master, "spark.app.name": "abreport", "spark.ui.showConsoleProgress": "false"}
     if master.startswith("local"):
         settings |= _on_one_machine(config)
@@ -154,7 +154,7 @@ def _java(settings: dict[str, str], scratch: Path) -> Iterator[object]:
 
 
 def _stop(context: SparkContext) -> None:
-    with suppress(*FAULTS):
+    with suppress(*SPARK_ERRORS):
         SparkSession(context).stop()
     context.stop()
 
@@ -165,7 +165,7 @@ def _await_worker(context: SparkContext, master: str) -> None:
     patience.start()
     try:
         SparkSession(context).range(1).collect()
-    except FAULTS:
+    except SPARK_ERRORS:
         if not patience.finished.wait(1):
             raise
         raise DataError(
@@ -176,7 +176,7 @@ def _await_worker(context: SparkContext, master: str) -> None:
         patience.cancel()
 
 
-def _knock(endpoints: list[str], what: str) -> None:
+def _check_reachable(endpoints: list[str], what: str) -> None:
     """Fail quickly if no endpoint accepts a connection. Spark's own clients take a minute or more to give up."""
     for endpoint in endpoints:
         host, _, port = endpoint.rpartition(":")

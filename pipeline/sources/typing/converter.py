@@ -9,9 +9,9 @@ from pipeline.model.errors import DataError
 from pipeline.sources.session import PART, Rows, Session
 from pipeline.sources.typing.column_types import Column, is_number
 from pipeline.sources.typing.fields import SAMPLE_ROWS, Field
-from pipeline.sources.typing.inference import Ambiguous, FormatInference
+from pipeline.sources.typing.inference import AmbiguousFormat, FormatInference
 from pipeline.sources.typing.mentions import Use
-from pipeline.sources.typing.value_formats import CandidateFormats, ValueFormat, ValueFormats
+from pipeline.sources.typing.value_formats import CandidateFormats, FormatCatalog, ValueFormat
 from pipeline.sql_rendering import name, render
 
 Reading = tuple[Field, Use]
@@ -21,7 +21,7 @@ Inferred = ValueFormat | DataError | None
 
 
 @dataclass(frozen=True)
-class Typed:
+class ConvertedRows:
     relation: str
     setup: tuple[str, ...]
     columns: Mapping[Reading, Column]
@@ -44,12 +44,12 @@ def needs_reading(field: Field, use: Use) -> bool:
 class Converter:
     """Infers formats and converts columns for one source's rows, and caches both."""
 
-    def __init__(self, session: Session, rows: Rows, formats: ValueFormats, source: str) -> None:
+    def __init__(self, session: Session, rows: Rows, formats: FormatCatalog, source: str) -> None:
         self._session, self.rows, self._formats, self._source = session, rows, formats, source
         self.inferred: dict[Reading, Inferred] = {}
         self._certain: set[Reading] = set()
         """The readings whose format has been checked on every row."""
-        self._made: list[Typed] = []
+        self._made: list[ConvertedRows] = []
         self._text_table: str | None = None
 
     @property
@@ -67,13 +67,13 @@ class Converter:
             self._verify([reading for reading in readings if reading not in self._certain])
         return {each: fault for each in readings if isinstance(fault := self.inferred[each], DataError)}
 
-    def convert(self, readings: list[Reading], to_read: list[Reading], *, renamed: bool) -> Typed:
+    def convert(self, readings: list[Reading], to_read: list[Reading], *, renamed: bool) -> ConvertedRows:
         """Return a relation with `readings`, converting those in `to_read`. With `renamed`, each becomes a column."""
         formats = {reading: self._format(reading) if reading in to_read else None for reading in readings}
         if any(formats.values()) or (renamed and readings):
             return self._make(_cells(formats))
         columns = {reading: self._column(reading[0].sql, reading[0], None) for reading in readings}
-        return Typed(self.rows.relation, self.rows.setup, columns)
+        return ConvertedRows(self.rows.relation, self.rows.setup, columns)
 
     def of_first_rows(self, limit: int) -> "Converter":
         """Return a converter for the first rows only. It keeps the known formats, which later rows may have decided."""
@@ -96,7 +96,7 @@ class Converter:
         finally:
             self.rows = rows
 
-    def earlier(self, readings: list[Reading]) -> Typed | None:
+    def earlier(self, readings: list[Reading]) -> ConvertedRows | None:
         return next((typed for typed in self._made if all(reading in typed.columns for reading in readings)), None)
 
     def discard(self, relation: str) -> None:
@@ -118,7 +118,7 @@ class Converter:
             for reading, inference in zip(readings, inferences, strict=True):
                 try:
                     self._record(reading, inference)
-                except Ambiguous as tie:
+                except AmbiguousFormat as tie:
                     self._break_tie(reading, tie.candidates)
         for reading in readings:
             if reading not in self.inferred:
@@ -151,7 +151,7 @@ class Converter:
             self.inferred[reading] = inference.infer(self._formats, reading[1])
         except DataError as error:
             self.inferred[reading] = error
-        if inference.whole:
+        if inference.has_all_values:
             self._certain.add(reading)
 
     @contextmanager
@@ -159,9 +159,9 @@ class Converter:
         fields = list(fields)
         query = render("sources/sample", rows=self.rows, sample={"fields": fields, "limit": limit})
         table, _ = self._session.create("table", "(sample)", query)
-        whole = not limit or self._session.count(table) < limit
+        has_all_values = not limit or self._session.count(table) < limit
         yield [
-            FormatInference(self._session, self.rows, field, table, f"cell_{i}", whole)
+            FormatInference(self._session, self.rows, field, table, f"cell_{i}", has_all_values)
             for i, field in enumerate(fields)
         ]
         self._session.drop(table)
@@ -179,7 +179,7 @@ class Converter:
             has_bare_dates=bool(formats and formats.has_bare_dates),
         )
 
-    def _make(self, cells: Mapping[Reading, _Cell]) -> Typed:
+    def _make(self, cells: Mapping[Reading, _Cell]) -> ConvertedRows:
         part = [_Cell(Field((PART,), PART, "INTEGER"), None, PART)] if self.rows.parts else []
         query = render("sources/typed", rows=self.rows, cells=[*dict.fromkeys(cells.values()), *part])
         relation, statement = self._session.create(
@@ -188,7 +188,7 @@ class Converter:
         columns = {
             reading: self._column(name(cell.alias), cell.field, cell.value_format) for reading, cell in cells.items()
         }
-        self._made.append(Typed(relation, (*self.rows.setup, statement), columns))
+        self._made.append(ConvertedRows(relation, (*self.rows.setup, statement), columns))
         return self._made[-1]
 
 
