@@ -1,16 +1,16 @@
-"""python -m benchmarks.planning [RUNS]: does a plan deliver its power? Prints the table of docs/planning.md.
+"""A test of whether the plans of `abreport plan` deliver the power that they state. `make calibration` prints it.
 
-Each plan is carried out on drawn units, and read by the formulas of docs/method.md, written here a second time so that
-no fault can be shared with the code that plans.
+Each plan is carried out on drawn units, and read by the formulas of docs/method.md. They are written here a second
+time, so that no fault can be shared with the code that plans.
 """
 
-import sys
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from scipy.special import ndtr
 
+from benchmarks.tables import MarkdownTable
 from pipeline.analysis.measurement.baseline import Baseline
 from pipeline.model.aggregates import Floats
 from pipeline.planning import ExperimentPlan, plan
@@ -28,7 +28,7 @@ class Buyers:
     amounts: tuple[float, ...] = (1.0,)
     shares: tuple[float, ...] = (1.0,)
     spend_more: bool = False
-    """Instead, a lift makes every amount larger."""
+    """Whether a lift makes every amount larger instead."""
 
     def moment(self, power: int) -> float:
         return self.rate * float(np.power(self.amounts, power) @ self.shares)
@@ -39,7 +39,7 @@ class Buyers:
         return {"baseline": self.moment(1)} | spread
 
     def draw(self, chance: np.random.Generator, daily: float, lift: float, shape: tuple[int, int]) -> Floats:
-        """[(units, sum, sum of squares), run, day] of all who have entered so far."""
+        """Draw one arm's running totals, as [(units, sum, sum of squares), run, day]."""
         rate, size = (self.rate, 1 + lift) if self.spend_more else (self.rate * (1 + lift), 1)
         kinds = chance.poisson(daily * np.r_[1 - rate, rate * np.array(self.shares)], (*shape, len(self.amounts) + 1))
         return np.stack([kinds.cumsum(1) @ (size * np.r_[0, self.amounts]) ** power for power in (0, 1, 2)])
@@ -50,7 +50,7 @@ class Case:
     buyers: Buyers
     options: dict[str, Any] = field(default_factory=dict)
     margin: float | None = None
-    """Of a guardrail that is a rate like the primary, and does not move."""
+    """The margin of a guardrail, which is a rate like the primary and does not move."""
 
     def plan(self) -> ExperimentPlan:
         if self.margin is None:
@@ -82,7 +82,7 @@ CASES = {
 
 
 def _needed_z(s: Floats, threshold: Floats) -> Floats:
-    """[run, day] Read off a table of the Bayes factor."""
+    """Return the z [run, day] at which the Bayes factor meets the threshold, by interpolation in a table."""
     z, sizes = np.linspace(0, 12, 1201)[:, None], np.geomspace(1e-4, 1, 200)
     ratios = [(_TAUS / size) ** 2 for size in sizes]
     factors = [2 * np.exp(z**2 * r / (1 + r) / 2) * ndtr(z * np.sqrt(r / (1 + r))) / np.sqrt(1 + r) for r in ratios]
@@ -95,7 +95,7 @@ def _needed_z(s: Floats, threshold: Floats) -> Floats:
 
 @np.errstate(all="ignore")
 def _proven(control: Floats, other: Floats, bar: float, way: int, threshold: Floats) -> tuple[Floats, Floats]:
-    """[run, day] Whether the gain is proven to be above the bar, and the gain."""
+    """Return, as [run, day], whether the gain is proven to be above the bar, and the gain itself."""
     (n, mean, own), (other_n, other_mean, other_own), (_, middle, both) = (
         (units, total / units, (squares - total**2 / units) / (units - 1))
         for units, total, squares in (control, other, control + other)
@@ -106,9 +106,9 @@ def _proven(control: Floats, other: Floats, bar: float, way: int, threshold: Flo
     return way * (other_mean - factor * mean) > z * np.sqrt(second + factor**2 * first), way * (other_mean - mean)
 
 
-def delivered(case: Case, planned: ExperimentPlan, runs: int) -> float:
-    """The share of runs in which the first challenger, which has the lift, is shipped on some night."""
-    chance, shape, way = np.random.default_rng(1), (runs, planned.days), 1 if planned.lift > 0 else -1
+def delivered(case: Case, planned: ExperimentPlan, runs: int, seed: int = 1) -> float:
+    """Return the share of runs in which the first challenger, which has the lift, is shipped on some night."""
+    chance, shape, way = np.random.default_rng(seed), (runs, planned.days), 1 if planned.lift > 0 else -1
     day = np.arange(1, planned.days + 1)
     threshold = np.where(day == planned.days, 3.2, 6 * planned.days / day) * (len(planned.split) - 1)
 
@@ -125,13 +125,11 @@ def delivered(case: Case, planned: ExperimentPlan, runs: int) -> float:
     return float(ships.any(1).mean())
 
 
-def main(runs: int = 20_000) -> None:
-    print("| case | lift | days | units a variant | stated power | delivered |\n|---|--:|--:|--:|--:|--:|")
+def power_table(runs: int, seed: int) -> MarkdownTable:
+    rows = []
     for name, case in CASES.items():
         found = case.plan()
-        powers = f"{found.power:.1%} | {delivered(case, found, runs):.1%}"
-        print(f"| {name} | {found.lift:.1%} | {found.days} | {found.units_per_variant:,} | {powers} |", flush=True)
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+        powers = f"{found.power:.1%}", f"{delivered(case, found, runs, seed):.1%}"
+        rows.append([name, f"{found.lift:.1%}", found.days, f"{found.units_per_variant:,}", *powers])
+    header = "case", "lift", "days", "units a variant", "stated power", "delivered"
+    return MarkdownTable("The power that `abreport plan` states", header, rows)

@@ -1,1 +1,1 @@
-"""Are the verdicts honest? Simulated experiments, read nightly by the product's own statistics and verdict rule."""
+"""The error rates of the verdicts, from simulated experiments that the product's own rule reads every night."""

@@ -1,4 +1,4 @@
-"""What the holds and futility do to the reference experiment, and what a late first `end` does to false winners.
+"""Simulations of the reference experiment with guardrails, with futility stopping, and with a late first `end`.
 
 Metrics are rates with exact binomial draws, and are read nightly by the product's own rule.
 """
@@ -19,17 +19,18 @@ from pipeline.stats.arrays import Flags, take
 from pipeline.stats.effect import Effect, effect
 
 MOST_OUTRUN = 0.25
+"""The largest share of strong wins that may ship while their only guardrail suffers the detectable harm."""
 RATE, ERROR_RATE, STRONG_LIFT = 0.10, 0.02, 0.15
 _A_DAY = REFERENCE.units // NIGHTS // 2
 _SIZES, _SHARES = (0.0, 0.01, 0.03, 0.1), (0.5, 0.15, 0.25, 0.1)
 """The mix of effects: half are nothing, and the rest are normal about 0 with these spreads."""
 
 WITHOUT = {GUARDRAIL_PENDING: "to compare", FUTILE: "to compare"}
-"""Overruling these leaves the rule as it would be without them."""
+"""An `accept` table that turns off `guardrail_pending` and futility, to show what those two change."""
 
 
 def _draw(chance: np.random.Generator, rate: float, lifts: Floats, nights: int = NIGHTS) -> Effect:
-    """[night, run, challenger]"""
+    """Draw a rate in both arms, with one true lift for each run, and return the effects [night, run, challenger]."""
     rates = rate * np.column_stack([np.ones(len(lifts)), 1 + lifts])
     hits = chance.binomial(_A_DAY, rates, (nights, *rates.shape)).cumsum(0)[..., None]
     units = _A_DAY * np.arange(1, nights + 1)[:, None, None, None]
@@ -39,14 +40,17 @@ def _draw(chance: np.random.Generator, rate: float, lifts: Floats, nights: int =
 
 @dataclass(frozen=True)
 class Decisions:
-    """[run] The first action that each run is given, which its team follows."""
+    """For each run, whether the first call or advice to stop was `ship`, and its night. The team follows it."""
 
     ships: Flags
     night: Counts
 
 
 def decide(lifts: Floats, harms: list[float], overruled: dict[str, str], seed: int) -> Decisions:
-    """`harms` has each guardrail's true rise. One seed gives the same data whatever is overruled."""
+    """Run one experiment for each of `lifts`, with a guardrail for each true rise in `harms`.
+
+    One seed gives the same data whatever is overruled.
+    """
     chance, nights = np.random.default_rng(seed), np.arange(1, NIGHTS + 1)
     primary = Series(_draw(chance, RATE, lifts))
     guardrails = {
@@ -60,7 +64,7 @@ def decide(lifts: Floats, harms: list[float], overruled: dict[str, str], seed: i
 
 
 def cases(runs: int, seed: int) -> Iterator[tuple[str, Floats, list[float]]]:
-    """Each case's name, its runs' lifts, and its guardrails' harms. The outrun guardrail is first."""
+    """Yield each case's name, its runs' lifts and its guardrails' harms. The first two have a harmed guardrail."""
     chance = np.random.default_rng([seed, 1])
     strong, lift = np.full(runs, STRONG_LIFT), detectable_lift(REFERENCE)
     harm = DETECTABLE * (2 * (1 - ERROR_RATE) / ERROR_RATE / (_A_DAY * NIGHTS)) ** 0.5
@@ -74,8 +78,14 @@ def cases(runs: int, seed: int) -> Iterator[tuple[str, Floats, list[float]]]:
     yield "the mix, 1 sound guardrail", mix, [0]
 
 
+def following_futility(runs: int, seed: int) -> tuple[float, float]:
+    """Return the reference's false winners and effects found, for a team that ends every test that is futile."""
+    false, found = (decide(np.full(runs, lift), [], {}, seed).ships.mean() for lift in (0, detectable_lift(REFERENCE)))
+    return float(false), float(found)
+
+
 def late_end(runs: int, seed: int, least_factor: float, *, is_penalised: bool = True) -> float:
-    """The false winners of someone who watches an experiment without an `end`, for up to eight weeks.
+    """Return the false winners of someone who watches an experiment without an `end`, for up to eight weeks.
 
     Once a gain has a Bayes factor of `least_factor`, they set the earliest `end` that can still be the plan: a week
     on, or that very night where the factor is at most 1. Any win counts, before the `end` or after.

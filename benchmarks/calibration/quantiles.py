@@ -68,8 +68,8 @@ class QuantileOfRanks:
     """The same percentile where there are too many rows to draw.
 
     Units are counted by their rows, and by how many of those are below the true percentile. The estimate follows from
-    that share (Bahadur's representation), and its two cuts lie a gamma-distributed number of spacings away. The table
-    runs both worlds at 5,000 units, where this one should be at its worst.
+    that share (Bahadur's representation), and its two bounds lie a gamma-distributed number of spacings away. The
+    settings run both classes at 5,000 units, where this approximation is at its worst.
     """
 
     q: float = 0.9

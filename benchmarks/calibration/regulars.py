@@ -1,4 +1,4 @@
-"""Customers with a past, and the default adjustment for it."""
+"""Simulated customers with orders before entry, and the standard CUPED adjustment for those orders."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,13 +12,13 @@ from pipeline.stats.arrays import choose
 from pipeline.stats.effect import Effect, effect
 
 NONZERO, ANY_PAST = "nonzero", "any_past"
-"""Columns of 0 and 1. The first is only counted, and is no covariate."""
+"""Indicator columns: the unit has an outcome, and the unit has a past. Only the second is a covariate."""
 
 _CUSTOMERS = 200_000
 
 
 def covariates(rows: tuple[Floats, Floats], totals: tuple[Floats, Floats] | None) -> dict[Column, Floats]:
-    """The standard covariates but the day of entry, from the last 28 and 91 days. Only a sum has `totals`."""
+    """Return the standard covariates of the last 28 and 91 days, without the days since entry. Sums give `totals`."""
     past = {ANY_PAST: (rows[1] > 0).astype(float)}
     for days, count, total in zip((28, 91), rows, totals or rows, strict=True):
         past |= {f"total_{days}": total, f"root_rows_{days}": np.sqrt(count)}
@@ -26,7 +26,7 @@ def covariates(rows: tuple[Floats, Floats], totals: tuple[Floats, Floats] | None
 
 
 def default_effect(arms: Moments) -> Effect:
-    """[night, run, variant, phase] Adjusted on those nights on which a real run would be."""
+    """Compare arms [night, run, variant, phase], with the adjustment on the nights when a real run would use it."""
     plain = without_covariates(arms)
     everyone = arms.pool(2).pool(2)
     counts = [everyone.n * everyone.mean[..., arms.columns.index(column)] for column in (NONZERO, ANY_PAST)]
@@ -36,7 +36,7 @@ def default_effect(arms: Moments) -> Effect:
 
 
 def from_sums(columns: tuple[Column, ...], sums: Floats) -> Moments:
-    """`sums` [..., 1 + column, 1 + column] are of the products of each unit's columns, after a leading 1."""
+    """Return the moments from sums of cross products [..., 1 + column, 1 + column], whose first column is all 1."""
     n = sums[..., 0, 0]
     mean = sums[..., 0, 1:] / np.maximum(n, 1e-9)[..., None]
     return Moments(columns, n, mean, sums[..., 1:, 1:] - sums[..., 0, 1:, None] * mean[..., None, :])
@@ -48,7 +48,7 @@ class Regulars:
 
     kind: str
     weekly_orders: float
-    """The median."""
+    """The median customer's rate."""
 
     @cached_property
     def _customers(self) -> dict[Column, Floats]:

@@ -1,4 +1,4 @@
-"""The experiments that are simulated."""
+"""The simulated experiments: each combines a metric, a split, a size and a plan."""
 
 from dataclasses import dataclass, replace
 
@@ -43,7 +43,7 @@ SPLITS = {"50/50": (0.5, 0.5), "90/10": (0.1, 0.1), "10/90": (0.9, 0.9), "ramp":
 
 
 @dataclass(frozen=True)
-class Course:
+class PlannedRun:
     """The days of entry that were planned, and those that were run."""
 
     planned: int
@@ -51,13 +51,13 @@ class Course:
     has_end: bool = True
 
 
-COURSES = {
-    **{f"{days} days": Course(days, days) for days in (14, NIGHTS, 91, 364)},
-    "no end, 364 days": Course(NIGHTS, 364, has_end=False),
-    "14 extended to 364": Course(14, 364),
-    "28 extended to 364": Course(NIGHTS, 364),
-    "28 cut to 21": Course(NIGHTS, 21),
-    "364 cut to 300": Course(364, 300),
+PLANNED_RUNS = {
+    **{f"{days} days": PlannedRun(days, days) for days in (14, NIGHTS, 91, 364)},
+    "no end, 364 days": PlannedRun(NIGHTS, 364, has_end=False),
+    "14 extended to 364": PlannedRun(14, 364),
+    "28 extended to 364": PlannedRun(NIGHTS, 364),
+    "28 cut to 21": PlannedRun(NIGHTS, 21),
+    "364 cut to 300": PlannedRun(364, 300),
 }
 
 
@@ -66,16 +66,20 @@ class Setting:
     metric: str
     split: str
     units: int
-    """In all arms, over the planned days."""
+    """The units of all arms that enter during the planned days."""
     plan: str = "28 days"
 
     @property
-    def course(self) -> Course:
-        return COURSES[self.plan]
+    def name(self) -> str:
+        return f"{self.metric}, {self.split}, {self.units:,} units, {self.plan}"
+
+    @property
+    def course(self) -> PlannedRun:
+        return PLANNED_RUNS[self.plan]
 
     @property
     def calendar(self) -> Calendar:
-        """An `end` that is moved week by week gives each night the same threshold as one that is moved once."""
+        """Return the calendar. An extension is one move of `end`, since weekly moves give the same thresholds."""
         course = self.course
         calendar = Calendar.of(
             end=course.nights if course.has_end else None,
@@ -103,13 +107,19 @@ class Setting:
 
     @property
     def has_effect(self) -> bool:
-        """Whether to plant a lift. A tied quantile moves in whole steps, a thin tail has hardly a result, and an
-        adjusted rate has no value to raise."""
+        """Return whether the setting is also run with a real lift.
+
+        A tied quantile moves in whole steps, a thin tail has hardly a result, and an adjusted rate has no value to
+        raise. A plan that is changed has no one size for which to choose the lift.
+        """
         fixed = ("quantile, tied", "quantile, thin tail", "adjusted conversion", "adjusted rare conversion")
         return self.metric not in fixed and self.course.planned == self.course.nights
 
     def traffic(self, runs: int) -> tuple[Traffic, Traffic]:
-        """The control's, and each challenger's. A ramp's first units are keener, which pooling would mistake."""
+        """Return the control's traffic and each challenger's.
+
+        In a ramp, the first week's units buy 30% more often, which would bias a comparison that pooled the phases.
+        """
         first, later = SPLITS[self.split]
         late = np.arange(self.course.nights) >= MIN_DAYS
         share, ramped = np.where(late, later, first), first != later
@@ -135,7 +145,7 @@ SETTINGS = [
     *(
         Setting(metric, "50/50", 200_000, plan)
         for metric in ("conversion", "conversion, no window")
-        for plan in COURSES
+        for plan in PLANNED_RUNS
         if plan != "28 days"
     ),
     *_grid("conversion", ("90/10", "10/90", "ramp", "4 arms"), _TWO),

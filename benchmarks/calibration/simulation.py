@@ -1,4 +1,4 @@
-"""One setting, run many times with no effect and with a real one, and read by each rule."""
+"""The simulation of one setting, with no effect and with a real one, read by abreport's rule and four rivals."""
 
 import zlib
 from dataclasses import dataclass
@@ -24,24 +24,24 @@ _BATCH = 250
 
 @dataclass(frozen=True)
 class Outcome:
-    """Shares are of runs, and by rule."""
+    """The results of one setting. Each dictionary has a value for each of RULES."""
 
     setting: Setting
     runs: int
-    """With no effect."""
+    """The number of runs with no effect."""
     false_winners: dict[str, float]
     lift: float | None = None
     found: dict[str, float] | None = None
     days: dict[str, float] | None = None
     """The mean night of the first win, in the runs that found the effect."""
     coverage: float | None = None
-    """The last night's interval holds the true lift."""
+    """The share of runs whose interval holds the true lift on the last night."""
     coverage_throughout: float | None = None
-    """Every night's does."""
+    """The share of runs whose interval holds the true lift on every night."""
 
 
 def _arms(setting: Setting, chance: Chance, runs: int, lift: float) -> tuple[Effect, Floats]:
-    """[night, run, challenger] The effects, and both arms' units. Only the first challenger has the lift."""
+    """Draw the effects and both arms' units, as [night, run, challenger]. Only the first challenger has the lift."""
     control, challenger = setting.traffic(runs)
     arms = [(control, 0.0), (challenger, lift)] + [(challenger, 0.0)] * (setting.challengers - 1)
     drawn = each(
@@ -54,7 +54,7 @@ def _arms(setting: Setting, chance: Chance, runs: int, lift: float) -> tuple[Eff
 
 
 def detectable_lift(setting: Setting) -> float:
-    """The lift for which one look on the last day has 80% power, by the usual normal formula."""
+    """Return the lift for which one look on the last day has 80% power, by the usual normal formula."""
     needed, lift = ndtri(1 - _ALPHA / 2 / setting.challengers) + ndtri(0.8), 0.05
     for _ in range(8):
         truth = _arms(setting, NO_NOISE, 1, lift)[0]
@@ -64,23 +64,29 @@ def detectable_lift(setting: Setting) -> float:
 
 @dataclass(frozen=True)
 class _Nights:
-    """[night, run, ...]"""
+    """What the rules say on each night of each run. The arrays start with the axes [night, run]."""
 
     wins: Flags
     """[night, run, rule, challenger]"""
     low: Floats
-    """Of the first challenger's lift, as the product would show it if no call stood."""
+    """The lower end of the interval of the first challenger's lift, with no call standing."""
     high: Floats
 
 
 def first_calls(rule: DecisionRule, nights: Counts, effects: Effect) -> tuple[Flags, Evidence]:
-    """[night, run, challenger] Who would be shipped with no call standing. One that stands only prolongs a win."""
+    """Return which challenger would ship, as [night, run, challenger], and the evidence.
+
+    Standing calls are ignored, since they can prolong a win but never start one.
+    """
     evidence, position = rule.test(effects, rule.threshold(nights[:, None, None]), 0.0, lower_is_better=False)
     return rule.decide(nights[:, None], position).winner[..., None] == np.arange(rule.challengers), evidence
 
 
 def growthbook_wins(effects: Effect, units: Floats) -> Flags:
-    """Its sequential test at the default settings, with each arm's own variance. `units` are both arms'."""
+    """Return where GrowthBook's sequential test names a winner. `units` counts both arms.
+
+    The test has its default settings (α = 0.05, tuned for 5,000 units), and uses each arm's own variance.
+    """
     x = units * (-2 * np.log(_ALPHA) + np.log(1 - 2 * np.log(_ALPHA))) / 5000
     z_squared = effects.difference**2 / effects.own.difference
     return (effects.difference > 0) & (z_squared * x / (2 * (x + 1)) - np.log(x + 1) / 2 > -np.log(_ALPHA))
@@ -107,7 +113,7 @@ def _read(setting: Setting, effects: Effect, units: Floats, prior: LiftPrior) ->
 
 
 def _many(setting: Setting, runs: int, lift: float, seed: int, prior: LiftPrior) -> _Nights:
-    # Seeded by the setting, so that it gives the same figures alone as in the table.
+    # The setting is part of the seed, so that `--only` repeats the figures of the whole table.
     chance = np.random.default_rng([seed, zlib.crc32(repr(setting).encode()), lift != 0])
     sizes = np.diff(
         [*range(0, runs, _BATCH // 5 if setting.draws_rows or setting.course.nights > 100 else _BATCH), runs]
@@ -117,7 +123,7 @@ def _many(setting: Setting, runs: int, lift: float, seed: int, prior: LiftPrior)
 
 
 def simulate(setting: Setting, runs: int, seed: int = 0, prior: LiftPrior = DEFAULT_PRIOR) -> Outcome:
-    """`runs` with no effect, and a quarter as many with one. A win on any night counts, whatever came after it."""
+    """Simulate `runs` experiments with no effect, and a quarter as many with one. A win on any night counts."""
     false_winners = _by_rule(_many(setting, runs, 0.0, seed, prior).wins.any((0, 3)).mean(0))
     if not setting.has_effect:
         return Outcome(setting, runs, false_winners)

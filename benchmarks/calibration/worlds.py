@@ -18,7 +18,7 @@ Chance = Any
 
 
 class _NoNoise:
-    """Stands in for a generator and gives each draw's mean, which yields a world's true effect and variance."""
+    """A stand-in for a random generator that returns each draw's mean, which gives the true effect and variance."""
 
     def poisson(self, mean: Floats, size: tuple[int, ...]) -> Floats:
         return np.broadcast_to(mean, size)
@@ -38,17 +38,17 @@ NO_NOISE = _NoNoise()
 
 @dataclass(frozen=True)
 class Traffic:
-    """What one arm is sent."""
+    """The units that enter one arm on each day."""
 
     runs: int
     daily: Floats
     """[day] the units expected"""
     phase_of_day: Counts
     season: Floats
-    """[day] how keen that day's units are, as a factor on their rate of buying"""
+    """[day] a factor on the rate at which that day's units buy"""
 
     def so_far(self, by_day: Floats) -> Floats:
-        """[run, day, kind] to [run, night, phase, kind]"""
+        """Turn daily counts [run, day, kind] into running totals [run, night, phase, kind]."""
         in_phase = self.phase_of_day[:, None] == np.unique(self.phase_of_day)
         return (by_day[:, :, None] * in_phase[..., None]).cumsum(1, dtype=float)
 
@@ -58,7 +58,7 @@ class World(Protocol):
 
 
 def moments_of(counts: Floats, values: dict[Column, Floats]) -> Moments:
-    """Of groups that hold `counts` [..., kind] units with these values [kind]."""
+    """Return the moments of groups that hold `counts` [..., kind] units of each kind, with `values` [kind]."""
     table = np.column_stack(list(values.values()))
     flat, shape, width = counts.reshape(-1, len(table)), counts.shape[:-1], len(values)
     n = flat.sum(1)
@@ -79,10 +79,10 @@ class Population:
     """Kinds of unit whose values are complete when they are first counted, as with a window."""
 
     shares: Callable[[float], Floats]
-    """[kind], given a factor on the rate of buying"""
+    """A function from a factor on the rate of buying to each kind's share of the units."""
     values: dict[Column, Floats]
     lift_scales_value: bool = False
-    """A lift makes values larger, and not buying likelier."""
+    """Whether a lift scales each unit's value. Otherwise it scales the rate of buying."""
 
     def draw(self, chance: Chance, traffic: Traffic, lift: float) -> Moments:
         rate, size = (1, 1 + lift) if self.lift_scales_value else (1 + lift, 1)
@@ -126,7 +126,7 @@ def visits_with_past() -> Population:
 
 
 def ratings() -> Population:
-    """The mean of stars. A tenth of units rate, 1 to 10 times, and each always gives the same stars."""
+    """A mean rating of 1 to 5 stars. A tenth of units rate, 1 to 10 times, and each always gives the same stars."""
     rows, often = np.array([1, 3, 10]), np.array([0.07, 0.025, 0.005])
     stars, given = np.arange(1.0, 6), np.array([0.1, 0.03, 0.07, 0.2, 0.6])
     shares = np.r_[1 - often.sum(), np.outer(often, given).ravel()]
@@ -135,7 +135,7 @@ def ratings() -> Population:
 
 
 def active_days() -> Population:
-    """Of seven. Most units have none, and a few have nearly all."""
+    """A unit's active days out of seven. Most units have none, and a few have nearly all."""
     days = np.arange(8)
     return Population(lambda factor: betabinom.pmf(days, 7, 0.3 * factor, 2 - 0.3 * factor), {"value": days * 1.0})
 
@@ -148,7 +148,7 @@ def last_price() -> Population:
 
 
 def days_to_act() -> Population:
-    """Within a week. Two fifths act, mostly at once, and the rest count as seven days. A lift means that fewer act."""
+    """The days until a unit acts, up to seven. Two fifths act, mostly at once, and a lift means that fewer do."""
     days, acting = np.array([0.01, 0.1, 1, 3, 6, 7]), np.array([0.15, 0.1, 0.08, 0.05, 0.02])
     return Population(lambda factor: np.r_[acting / factor, 1 - acting.sum() / factor], {"value": days})
 

@@ -1,4 +1,4 @@
-"""Each kind of fault, at a random size, day, variant and segment value."""
+"""Functions that each inject one kind of fault into a shop, at a random size, day, variant and segment value."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -99,7 +99,7 @@ def a_robot_joins(project: Project, random: Generator) -> Project:
 
 
 def the_variants_get_different_platforms(project: Project, random: Generator) -> Project:
-    """Each loses as many units, so that their sizes still fit the split."""
+    """Drop web units from one variant and as many others from the other, so that the sizes still fit the split."""
     people = project.tables["exposures"]
     is_lost = (people.variant == random.choice(["old", "new"])) == (people.platform == "web")
     return _with(project, exposures=people[~(is_lost & (random.random(len(people)) < random.uniform(0.1, 0.7)))])
@@ -141,4 +141,4 @@ FAULTS: tuple[Fault, ...] = (
     an_event_is_renamed,
 )
 LOOKS_LIKE_AN_EFFECT: Fault = one_variant_loses_less_than_four_fifths
-"""No check claims to find it. It is measured to show that limit."""
+"""A partial loss of rows mostly looks like a real effect. It is counted apart, to show that limit."""

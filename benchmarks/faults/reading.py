@@ -1,4 +1,4 @@
-"""A project of tables in memory, and its results night by night."""
+"""A project whose tables are in memory, and functions that run it through the SQL and the analysis."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -40,12 +40,8 @@ DATA_CHECKS = (
 class Project:
     tables: dict[str, pd.DataFrame]
     document: dict[str, Any]
-    """abreport.toml, in which each source is the table of its name."""
+    """The content of abreport.toml, in which each source is the table of its name."""
     nights: list[date]
-
-
-def print_row(*cells: object) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 @contextmanager
@@ -57,7 +53,8 @@ def opened(project: Project) -> Iterator[Aggregator]:
             project.tables[name].to_parquet(Path(folder, f"{name}.parquet"), index=False)
             sources[name] = keys | {"path": f"{name}.parquet"}
         config = Config.model_validate(project.document | {"sources": sources}).at(Path(folder))
-        with Aggregator(config) as aggregator:
+        resolved = {name: experiment.resolved(name) for name, experiment in config.experiments.items()}
+        with Aggregator(config.model_copy(update={"experiments": resolved})) as aggregator:
             yield aggregator
 
 
@@ -69,7 +66,7 @@ def aggregates(aggregator: Aggregator, night: date) -> Iterable[tuple[str, Aggre
 
 
 def read(project: Project) -> dict[str, list[ExperimentResult]]:
-    """Each experiment's results, each night seeing those before it."""
+    """Return each experiment's result on every night. Each night gets the state that the earlier ones left."""
     results: dict[str, list[ExperimentResult]] = {name: [] for name in project.document["experiments"]}
     with opened(project) as aggregator:
         for night in project.nights:
@@ -82,7 +79,7 @@ def read(project: Project) -> dict[str, list[ExperimentResult]]:
 
 
 def with_and_without_checks(project: Project) -> tuple[ExperimentResult, ExperimentResult]:
-    """The one experiment on the project's last night, and the same with every check of the data overruled."""
+    """Return the one experiment's result on the last night, as it is and with every one of DATA_CHECKS overruled."""
     with opened(project) as aggregator:
         [(name, tonight)] = aggregates(aggregator, project.nights[-1])
     config = aggregator.config

@@ -13,28 +13,28 @@ START = date(2026, 3, 1)
 PLATFORMS = ("web", "ios", "android")
 _SOURCE = {"unit": "user", "time": "ts"}
 _WEEKS = ([1, 1, 1, 1, 1, 1, 1], [1.5, 1, 0.8, 0.8, 0.9, 1.1, 1.5], [0.1, 1, 1, 1, 1, 0.9, 0.1], [0, 1, 1, 1, 1, 1, 1])
-"""From Sunday: even, busy at weekends, an office's, and closed on Sundays."""
+"""Weekly rhythms of traffic, from Sunday on: even, busy at weekends, an office's, and closed on Sundays."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Shop:
     visitors: int
     days: int = 21
-    """Of entry."""
+    """The days of entry."""
     share: float = 0.5
-    """The challenger's."""
+    """The challenger's share of the units."""
     lifts: tuple[float, float, float] = (0, 0, 0)
-    """In orders, by platform."""
+    """The true lift in orders on each of PLATFORMS."""
     harm: float = 0
     """The rise in errors."""
     primary: str = "bought"
     week: int = 0
     holiday: tuple[int, float] | None = None
-    """Its day, and the share of a usual day's traffic that comes."""
+    """A holiday's day, and the share of a usual day's traffic that comes."""
     strangers: float = 1
     """Rows of people outside the experiment, for each row of a unit."""
     spread: float = 0.5
-    """Of the logarithm of an order's amount."""
+    """The standard deviation of the logarithm of an order's amount."""
 
 
 def any_calendar(random: np.random.Generator) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""Forecasts, expected lifts and learned priors, held against simulated experiments."""
+"""Worths, expected lifts and forecasts, compared with the truth in simulated experiments."""

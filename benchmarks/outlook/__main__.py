@@ -1,126 +1,103 @@
-"""python -m benchmarks.outlook: how true are forecasts and expected lifts, and how safe is a learned prior?"""
+"""make worth: print the table "Worth" of docs/evidence.md, then every shop, the expected lifts and the forecasts."""
 
 import argparse
-import time
+from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 
-from benchmarks.calibration.simulation import simulate
-from benchmarks.outlook.checks import BETS, betting_on, entrants, forecasts, winners
-from benchmarks.outlook.novelty import COURSES, holds
-from benchmarks.outlook.shops import SHOPS, over_truth, worths
+from benchmarks import asos
+from benchmarks.outlook.checks import forecasts, winners
+from benchmarks.outlook.shops import SHOPS, Winners, over_truth, worths
 from benchmarks.outlook.trials import TRIALS
+from benchmarks.tables import SEED, MarkdownTable, print_tables, span, with_progress
 from pipeline.model.aggregates import Floats
-from pipeline.stats.evidence import DEFAULT_PRIOR
 
-_BANDS = (0, 0.1, 0.3, 0.6, 1.01)
-_BATCHES = 10
-_FIRST_SEED = 100_000
-"""Of the shops. The tests take lower ones."""
-
-
-def _line(*cells: object) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
-def _print_forecasts(runs: int) -> None:
-    _line("experiment", "forecasts", "under 10%", "10–30%", "30–60%", "over 60%", "a win", "before / by the date")
-    for name, trial in TRIALS.items():
-        said, said_win, called, won, *timing = np.hstack(
-            [forecasts(trial, runs // 2 // _BATCHES, seed) for seed in range(_BATCHES)]
-        )
-        bands = (np.digitize(said, _BANDS) == band for band in range(1, len(_BANDS)))
-        pairs = [*((said[band], called[band]) for band in bands), (said_win, won), [t[called > 0] for t in timing]]
-        _line(name, f"{len(said):,}", *(" / ".join(f"{100 * each.mean():.0f}" for each in pair) for pair in pairs))
+_NAMED_SHOPS = {
+    "new": "New visitors",
+    "returning": "Regulars",
+    "returning, first week only": "Regulars; the effect ends after a week",
+    "half returning": "Half regulars",
+    "returning, no window": "Regulars; no window",
+    "returning, no window, first week only": "Regulars; no window; the effect ends after a week",
+}
+"""The shops that have a row of their own on the page, with their titles there."""
+_CHANCE_BANDS = 0, 0.1, 0.3, 0.6, 1.01
+_SEEDS_APART = 100_000
+"""Each run of a shop has a seed of its own, and each `--seed` starts a separate range of them."""
 
 
-def _print_entry(runs: int) -> None:
-    nights = 4, 7, 14
-    _line("visitors", *(f"night {night}" for night in nights))
-    for name, newcomers in {"all new": 1, "half return": 0.5, "all return": 0}.items():
-        cells = (np.quantile(entrants(newcomers, night, runs // 60), [0.5, 0.05, 0.95]) for night in nights)
-        _line(name, *("{:.2f} ({:.2f}–{:.2f})".format(*cell) for cell in cells))
+def _over_truth(won: Winners, claimed: Floats, true: Floats) -> list[tuple[float, float]]:
+    """Return the mean claim over the mean truth, and its standard error, for all wins and for the narrower half."""
+    given = np.isfinite(claimed)
+    narrow = given & (won.measured < np.median(won.measured[given]))
+    return [over_truth(claimed[among], true[among]) for among in (given, narrow)]
 
 
-def _print_winners(runs: int) -> None:
-    _line(
-        "experiment", "winners", "measured", "expected", "measured, smaller half", "expected, smaller half", "covered"
-    )
-    for name, trial in TRIALS.items():
-        if trial.window:
-            true, *lifts, low, high = np.hstack([winners(trial, runs // _BATCHES, seed) for seed in range(_BATCHES)])
-            halves = np.s_[:], lifts[0] < np.median(lifts[0])
-            ratios = (f"{lift[half].mean() / true[half].mean():.2f}" for half in halves for lift in lifts)
-            _line(name, f"{len(true):,}", *ratios, f"{np.mean((low <= true) & (true <= high)):.0%}")
+def _worth(shops: Mapping[str, Winners]) -> MarkdownTable:
+    ratios = {
+        name: [
+            ratio for claimed in (won.first_worth, won.bold) for ratio, _ in _over_truth(won, claimed, won.true_worth)
+        ]
+        for name, won in shops.items()
+    }
+    groups = {title: [ratios.pop(name)] for name, title in _NAMED_SHOPS.items()}
+    groups[f"{len(ratios)} other shops"] = list(ratios.values())
+    rows = [[title, *(span(column, ".2f") for column in zip(*group, strict=True))] for title, group in groups.items()]
+    return MarkdownTable("Worth", ("shop", "`per_month`", "narrow wins", "the digest's figure", "narrow wins"), rows)
 
 
-def _print_worths(runs: int) -> None:
-    def cells(measured: Floats, said: Floats, true: Floats) -> tuple[str, str]:
-        """Of the winners with a claim, and of their smaller half."""
-        given = np.isfinite(said)
-        smaller = given & (measured < np.median(measured[given]))
-        whole, half = (over_truth(said[among], true[among]) for among in (given, smaller))
-        return f"{whole[0]:.2f}", "{:.2f} ± {:.2f}".format(*half)
-
-    _line("shop", "winners", "revenue lift", "smaller half", "worth", "smaller half", "covered", "no worth")
-    waiting, every = {}, {}
-    for name, shop in SHOPS.items():
-        won = every[name] = worths(shop, range(_FIRST_SEED, _FIRST_SEED + runs))
+def _each_shop(shops: Mapping[str, Winners]) -> MarkdownTable:
+    rows = []
+    for name, won in shops.items():
+        claims = (won.first_worth, won.bold, won.if_it_lasts)
+        pairs = (won.lift, won.true_lift), *((claimed, won.true_worth) for claimed in claims)
+        cells = (" / ".join("{:.2f} ± {:.2f}".format(*each) for each in _over_truth(won, *pair)) for pair in pairs)
         given = np.isfinite(won.worth)
-        ratios = *cells(won.measured, won.lift, won.true_lift), *cells(won.measured, won.worth, won.true_worth)
         covered = ((won.low <= won.true_worth) & (won.true_worth <= won.high))[given].mean()
-        _line(name, f"{len(given):,}", *ratios, f"{covered:.0%}", f"{1 - given.mean():.0%}")
-        if given.mean() < 0.9:
-            waiting[name] = won
-    print()
-    _line("shop", "first worth", "smaller half", "mean wait, nights", "never")
-    for name, won in waiting.items():
-        wait, never = won.nights_waited[np.isnan(won.worth)].mean(), np.isnan(won.first_worth).mean()
-        _line(name, *cells(won.measured, won.first_worth, won.true_worth), f"{wait:.1f}", f"{never:.0%}")
-    print()
-    _line("shop", "bold figure", "smaller half", "if it lasts", "smaller half")
-    for name, won in every.items():
-        _line(
-            name, *(cell for said in (won.bold, won.if_it_lasts) for cell in cells(won.measured, said, won.true_worth))
-        )
+        waits = f"{1 - given.mean():.0%}", f"{won.nights_waited.mean():.1f}"
+        rows.append([name, len(given), *cells, f"{covered:.0%}", *waits])
+    claims_header = "expected lift", "`per_month`", "the digest's figure", "its figure “if it lasts”"
+    header = "shop", "winners", *claims_header, "range holds the truth", "no `per_month` yet", "nights until one"
+    return MarkdownTable("Each shop: claim over truth, for all wins / the narrower half", header, rows)
 
 
-def _print_novelty(runs: int) -> None:
-    _line("effect", "ever held", "held at the end", "let go again", "without the memory")
-    for name, course in COURSES.items():
-        held, alone = holds(course, runs // 6)
-        let_go = ((nights[:-1] & ~nights[1:]).any(0) for nights in (held, alone))
-        _line(name, *(f"{share.mean():.1%}" for share in (held.any(0), held[-1], *let_go)))
+def _expected_lifts(runs: int, seed: int) -> MarkdownTable:
+    rows = []
+    for name in (name for name, trial in TRIALS.items() if trial.window):
+        true, *lifts, low, high = winners(TRIALS[name], runs, seed)
+        halves = np.s_[:], lifts[0] < np.median(lifts[0])
+        ratios = (f"{lift[half].mean() / true[half].mean():.2f}" for half in halves for lift in lifts)
+        rows.append([name, len(true), *ratios, f"{np.mean((low <= true) & (true <= high)):.0%}"])
+    header = "experiment", "winners", "measured", "expected", "measured, narrow wins", "expected, narrow wins"
+    return MarkdownTable("Winners' lifts over their true lifts", (*header, "range holds the truth"), rows)
 
 
-def _print_priors(runs: int) -> None:
-    _line("metric", "split", "units", "bet", "false winners, %", "default", "found, %", "default")
-    for setting, size in BETS:
-        outcomes = [simulate(setting, runs, prior=prior) for prior in (betting_on(size), DEFAULT_PRIOR)]
-        false = (f"{100 * each.false_winners['abreport']:.1f}" for each in outcomes)
-        found = (f"{100 * (each.found or {})['abreport']:.0f}" for each in outcomes)
-        _line(
-            setting.metric, setting.split, f"{setting.units:,}", f"{DEFAULT_PRIOR.taus[size] * 100:g}%", *false, *found
-        )
+def _forecasts(runs: int, seed: int) -> MarkdownTable:
+    found = {name: forecasts(TRIALS[name], runs, seed) for name in with_progress(TRIALS)}
+    rows = []
+    for name, (chance, chance_win, called, won, *timing) in ({"all": np.hstack([*found.values()])} | found).items():
+        bands = (np.digitize(chance, _CHANCE_BANDS) == band for band in range(1, len(_CHANCE_BANDS)))
+        pairs = [*((chance[band], called[band]) for band in bands), (chance_win, won), [t[called > 0] for t in timing]]
+        rows.append([name, len(chance), *(" / ".join(f"{each.mean():.0%}" for each in pair) for pair in pairs)])
+    header = "experiment", "forecasts", "under 10%", "10–30%", "30–60%", "over 60%", "a win"
+    title = "Forecasts: the mean chance of a call / the share that came true"
+    return MarkdownTable(title, (*header, "calls before / by the likely date"), rows)
 
 
 def main() -> None:
-    tables = {
-        "forecasts": _print_forecasts,
-        "entry": _print_entry,
-        "winners": _print_winners,
-        "worths": _print_worths,
-        "novelty": _print_novelty,
-        "priors": _print_priors,
-    }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=12_000)
-    parser.add_argument("--only", choices=tables)
+    parser.add_argument("--runs", type=int, default=3000, help="experiments in each shop; about one in ten wins")
+    parser.add_argument("--seed", type=int, default=SEED)
+    parser.add_argument("--asos", type=Path, help="also test priors on the CSV of the ASOS Digital Experiments Dataset")
     options = parser.parse_args()
-    for name in [options.only] if options.only else tables:
-        tables[name](options.runs)
-        print()
-    print(f"{time.process_time():.0f} s of CPU time.")
+    if options.runs < 100:
+        parser.error("--runs must be at least 100")
+    runs, seed = options.runs, options.seed
+    predictions = [asos.prediction_table(options.asos, seed)] if options.asos else []
+    seeds = range(seed * _SEEDS_APART, seed * _SEEDS_APART + runs)
+    shops = {name: worths(SHOPS[name], seeds) for name in with_progress(SHOPS)}
+    print_tables([_worth(shops), _each_shop(shops), _expected_lifts(runs, seed), _forecasts(runs, seed), *predictions])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What the product said on one night of each run, beside what then happened."""
+"""Forecasts and expected lifts beside what then happened, and the learned priors that risk most false winners."""
 
 import numpy as np
 
@@ -9,13 +9,16 @@ from pipeline.analysis.decision.rule import Call
 from pipeline.config.prior import LEAST_WEIGHT
 from pipeline.model.aggregates import Floats
 from pipeline.stats.arrays import take
-from pipeline.stats.entry import coming_entries
 from pipeline.stats.evidence import LiftPrior
 from pipeline.stats.shrinkage import belief_in, lifts_given, summary
 
 
 def forecasts(trial: Trial, runs: int, seed: int = 0) -> Floats:
-    """[(chance, chance of a win, called, won, called before the likely date, by it), forecast] One night a run."""
+    """Forecast each run on one random night, and return a column for each forecast.
+
+    The rows are the chance of a call, the chance of a win, and then whether the run was called, won, called before
+    the likely date, and called by that date.
+    """
     chance, config = np.random.default_rng(seed), trial.config()
     drawn, found = draw(trial, runs, chance), []
     ruling, effects = drawn.ruling(), drawn.effects("primary")
@@ -33,7 +36,7 @@ def forecasts(trial: Trial, runs: int, seed: int = 0) -> Floats:
 
 
 def winners(trial: Trial, runs: int, seed: int = 0) -> Floats:
-    """[(true, measured, expected, low, high), winner] Lifts on the night of the first win."""
+    """Return the lifts on the night of each first win, as [(true, measured, expected, low, high), winner]."""
     drawn = draw(trial, runs, np.random.default_rng(seed))
     ruling, effects = drawn.ruling(), drawn.effects("primary")
     run = np.flatnonzero((ruling.winner >= 0).any(0))
@@ -44,27 +47,12 @@ def winners(trial: Trial, runs: int, seed: int = 0) -> Floats:
     return np.array([drawn.lifts[at[1:]], effects.lift[at], *expected])
 
 
-def entrants(newcomers: float, night: int, runs: int, seed: int = 0) -> Floats:
-    """[run] The entrants projected for 28 days, over the real ones. `newcomers` is their share of the first day.
-
-    Weekends are 30% quieter, each day varies by 8%, and the test starts on any day of the week.
-    """
-    chance, days, ratios = np.random.default_rng(seed), np.arange(NIGHTS), []
-    daily = 3000 * (newcomers + (1 - newcomers) * (1 + days / 7.5) ** -2.5)
-    for first_weekday in chance.integers(7, size=runs).tolist():
-        rhythm = np.where((days + first_weekday) % 7 >= 5, 0.7, 1) * chance.lognormal(0, 0.08, NIGHTS)
-        entered = chance.poisson(daily * rhythm).astype(float)
-        coming = coming_entries(entered[:night], first_weekday, NIGHTS - night)
-        ratios.append((entered[:night].sum() + coming.sum()) / entered.sum())
-    return np.array(ratios)
-
-
 def betting_on(size: int) -> LiftPrior:
-    """The most lopsided prior that a config may hold."""
+    """Return the prior that puts as much weight on one of the six scales as a config allows."""
     return LiftPrior(weights=tuple(1 - 5 * LEAST_WEIGHT if place == size else LEAST_WEIGHT for place in range(6)))
 
 
-# Each bets on the size that its setting can just detect, which gives the most false winners.
+# Each setting is paired with the scale that it can just detect, since a bet on that gives the most false winners.
 BETS = [
     (Setting("quantile", "50/50", 2_000_000), 0),
     (Setting("conversion", "50/50", 2_000_000), 1),

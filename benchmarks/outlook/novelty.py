@@ -34,11 +34,11 @@ COURSES = {
     "+30% in the first week, then −15%": _visits(np.where(_AGES < _WEEK, 0.3, -0.15)),
     "+30% in the first week, then −10%": _visits(np.where(_AGES < _WEEK, 0.3, -0.1)),
 }
-"""[variant, day since entry] A unit's mean events."""
+"""For each kind of effect, a unit's mean events as [variant, day since entry]."""
 
 
 def holds(course: Floats, runs: int, seed: int = 0) -> tuple[Flags, Flags]:
-    """[night, run] Whether a win is held, and whether it would be if each night were read alone."""
+    """Return, as [night, run], whether a win is held, and whether it would be with no memory of earlier nights."""
     events = np.random.default_rng(seed).poisson(_UNITS * course[:, None], (runs, 2, _DAYS, len(_AGES)))
     nights = range(_WEEK, _DAYS + _WEEK)
     held, alone = np.zeros((2, len(nights), runs), bool)

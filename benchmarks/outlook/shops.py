@@ -37,10 +37,10 @@ class Shop:
     units: int = 16_000
     """The regulars, and the new visitors of the whole test."""
     window: int = _WEEK
-    """In days, or 0 for none."""
+    """The metrics' window in days, or 0 for none."""
     adjusted: bool = False
     ramp: bool = False
-    """From 90/10 to 50/50 on day 8."""
+    """Whether the split goes from 90/10 to 50/50 on day 8."""
     regulars_visits: float = 0.2
     newcomers_visits: float = 0.02
     """The mean visits a day after the first."""
@@ -58,7 +58,7 @@ class Shop:
         return np.array([[0.9, 0.5], [0.1, 0.5]]) if self.ramp else np.full((2, 1), 0.5)
 
     def population(self, chance: np.random.Generator, days: int) -> tuple[Floats, Floats]:
-        """The visits a day and the time of entry, of those who come within so many days."""
+        """Draw the visits a day and the time of entry of each unit that enters within so many days."""
         regulars = chance.gamma(1.5, self.regulars_visits / 1.5, round(self.units * self.returning))
         newcomers = round(self.units * (1 - self.returning) * days / self.days)
         visits = np.r_[regulars, chance.gamma(0.5, self.newcomers_visits / 0.5, newcomers)]
@@ -69,7 +69,7 @@ class Shop:
         return visits[entry < days], entry[entry < days]
 
     def monthly_revenue(self) -> float:
-        """That which the effect reaches, in the first 30 days after a launch."""
+        """Return the revenue that the effect would act on in the first 30 days after a launch."""
         chance, totals = np.random.default_rng(0), []
         for _ in range(20):
             visits, entry = self.population(chance, _MONTH)
@@ -159,7 +159,7 @@ class Run:
         self.past = chance.poisson(visits * _PAST * _BUYING).astype(float) if shop.adjusted else None
 
     def true_lift(self, night: int) -> float:
-        """In revenue, as that night measures it: days after a unit's first week have only the lift that lasts."""
+        """Return the true lift in the revenue that a night counts. After a unit's first week, only `lasts` is left."""
         shop = self.shop
         counted = self.day < night - shop.window
         days = shop.window or min(night, shop.days) - self.entry
@@ -176,7 +176,7 @@ class Run:
         return {"value": self._values(metric, counted)} | ({} if self.past is None else {"value_before": self.past})
 
     def _by_day(self, columns: dict[str, Floats]) -> Moments:
-        """[variant, day of entry]"""
+        """Return the moments of the units' columns, as [variant, day of entry]."""
         cell, cells = self.variant * self.shop.days + self.day, 2 * self.shop.days
         n = np.bincount(cell, minlength=cells).astype(float)
         sums = np.array([np.bincount(cell, column, cells) for column in columns.values()]).T
@@ -196,7 +196,7 @@ class Run:
         return self._closed(by_day[:, None], nights, phases == np.unique(phases)[:, None]).pool(-1)
 
     def nightly(self) -> Moments:
-        """[night, variant, phase] The primary."""
+        """Return the primary's moments, as [night, variant, phase]."""
         nights = np.arange(1, self.shop.days + self.shop.window + 1)
         if self.shop.window:
             return self._by_phase(self._by_day(self._columns(self.shop.primary, 0)), nights.reshape(-1, 1, 1, 1))
@@ -216,7 +216,7 @@ class Run:
         return Moments(("value",), n, (total / n)[..., None], (squares - total**2 / n)[..., None, None])
 
     def _by_day_since_entry(self, days: int) -> Moments:
-        """[variant, day since entry, phase] The primary, among the units that have completed that day."""
+        """Return the primary's moments [variant, day since entry, phase], among units that have completed the day."""
         daily = []
         for day in range(days):
             by_day = self._by_day({"value": self._values(self.shop.primary, self.age.astype(int) == day)})
@@ -256,7 +256,7 @@ class Run:
 
 
 def first_wins(shop: Shop, seeds: range) -> dict[int, int]:
-    """For each run that is won, the night of its first win."""
+    """Return the night of the first win, by the seed of each run that wins."""
     arms = each(lambda *arrays: np.stack(arrays, 1), *(Run(shop, seed).nightly() for seed in seeds))
     calendar = Calendar.of(end=shop.days, min_days=MIN_DAYS, waits=[shop.window], keeps_growing=not shop.window)
     nights, effects = np.arange(1, len(arms.n) + 1), effect(arms[:, :, :1], arms[:, :, 1:])
@@ -266,7 +266,7 @@ def first_wins(shop: Shop, seeds: range) -> dict[int, int]:
 
 @dataclass(frozen=True)
 class Winners:
-    """[winner] On the night of the first win. All but `measured` are of revenue."""
+    """A shop's winners on the night of their first win, with an entry for each. All but `measured` are of revenue."""
 
     measured: Floats
     """The primary's lift."""
@@ -274,11 +274,11 @@ class Winners:
     lift: Floats
     true_worth: Floats
     worth: Floats
-    """NaN where none is claimed."""
+    """The row's `per_month`, or NaN where it is empty."""
     low: Floats
     high: Floats
     first_worth: Floats
-    """On that night, or else on the first later one that has any."""
+    """The `per_month` of that night, or else of the first later night that has one."""
     nights_waited: Floats
     bold: Floats
     """What the digest prints in bold on that night: the worth without a later part that is not proven."""
@@ -306,6 +306,6 @@ def worths(shop: Shop, seeds: range, batch: int = 250) -> Winners:
 
 
 def over_truth(said: Floats, true: Floats) -> tuple[float, float]:
-    """The mean claim over the mean truth, and its standard error."""
+    """Return the mean claim over the mean truth, and the standard error of that ratio."""
     ratio = said.sum() / true.sum()
     return float(ratio), float(np.linalg.norm(said - ratio * true) / abs(true.sum()))

@@ -1,4 +1,4 @@
-"""Simulated experiments whose true lifts follow the prior, and what the rule makes of them."""
+"""Simulated experiments whose true lifts follow the prior, with their nightly verdicts and aggregates."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -28,9 +28,9 @@ class Trial:
     challengers: int = 1
     break_even: float = 0.0
     margin: float | None = None
-    """Of a guardrail, if there is one."""
+    """The margin of the one guardrail, or None for no guardrail."""
     ramp: bool = False
-    """From 90/10 to 50/50 on day 15."""
+    """Whether the split goes from 90/10 to 50/50 on day 15."""
     runs_out: bool = False
     """Half of all units enter in the first four days, as regulars do."""
 
@@ -87,7 +87,7 @@ class Runs:
     hits: Mapping[str, Floats]
     """[night, run, variant, day] by metric"""
     lifts: Floats
-    """[run, challenger] the primary's true ones"""
+    """[run, challenger] the primary's true lifts"""
 
     def _counted(self, metric: str, nights: Any, runs: Any) -> tuple[Floats, Floats]:
         closed = np.arange(NIGHTS) <= nights - self.trial.wait
@@ -133,7 +133,7 @@ class Runs:
 
 
 def draw(trial: Trial, runs: int, chance: np.random.Generator, lift: float | None = None) -> Runs:
-    """A `lift` takes the place of those from the prior."""
+    """Draw the runs of a trial. Their true lifts come from the prior, unless `lift` fixes them."""
     shape = (1 + np.arange(NIGHTS) / 7.5) ** -2.5 if trial.runs_out else np.ones(NIGHTS)
     daily = trial.units * shape / shape.sum() * trial.weights[:, trial.phase_of_day]
     entered, hits, lifts = chance.poisson(daily, (runs, *daily.shape)), {}, {}

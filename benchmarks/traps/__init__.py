@@ -1,1 +1,1 @@
-"""Experiments that tempt a win before its time, and their sound twins, each read night by night."""
+"""Traps, in which a challenger looks like a winner and is none, and real gains that the checks must let through."""

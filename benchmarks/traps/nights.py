@@ -32,14 +32,14 @@ START = date(2026, 3, 1)
 
 @dataclass(frozen=True)
 class Events:
-    """One source. Times are in days from the start."""
+    """The rows of one source. Times are in days from the start."""
 
     unit: Counts
     at: Floats
     amount: Floats
     arrives: Floats
     refunded: Floats
-    """When its row stops matching the metric's filter."""
+    """The time at which a row stops matching the metric's filter."""
 
     def where(self, is_kept: np.ndarray) -> "Events":
         return Events(*(column[is_kept] for column in vars(self).values()))
@@ -51,12 +51,12 @@ class Trial:
     arm: Counts
     sources: dict[str, Events]
     metrics: dict[str, dict[str, Any]]
-    """As in the config. The primary is `main`, and any guardrail is `errors`."""
+    """The config's table of metrics. The primary is `main`, and any guardrail is `errors`."""
     days: int
-    """Of entry."""
+    """The days of entry."""
     nights: Iterable[int]
     seen_from: int = 1
-    """The first night on which the rows can show its fault."""
+    """The first night on which the rows can reveal the trap. Earlier wins are not counted."""
     keys: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -77,7 +77,7 @@ def day(number: float) -> date:
 
 
 def read(trial: Trial) -> Iterator[tuple[int, ExperimentResult]]:
-    """Each night sees the one before it."""
+    """Yield each night and its result. Each night gets the state that the one before it left."""
     config, state = Config.model_validate(trial.document), ExperimentState()
     # The forecast and the worth take most of a night's time, and move no verdict here.
     with (
@@ -92,7 +92,7 @@ def read(trial: Trial) -> Iterator[tuple[int, ExperimentResult]]:
 
 
 def _moments(groups: Counts, shape: tuple[int, ...], values: Floats) -> Moments:
-    """From each unit's group, and its values [outcome, unit]."""
+    """Return the moments of groups, from each unit's group and its values [outcome, unit]."""
 
     def sums(weights: Floats | None) -> Floats:
         return np.bincount(groups, weights, int(np.prod(shape))).reshape(shape).astype(float)
@@ -111,7 +111,7 @@ def _totals(kind: str, rows: Events, units: int) -> Floats:
 
 
 def aggregates(trial: Trial, config: Config, night: int) -> Aggregates:
-    """What the SQL gives on a night, which has the first `night` days. A test holds the two together."""
+    """Return the aggregates of the first `night` days, as the SQL would. A test compares the two."""
     days, units, entry_day = min(night, trial.days), len(trial.arm), trial.entered_at.astype(int)
     has_entered = entry_day < days
     entered = np.bincount((trial.arm * days + entry_day)[has_entered], minlength=2 * days).reshape(2, days)
@@ -172,7 +172,7 @@ def _counted(
     is_in_window: np.ndarray,
     has_amount: bool,
 ) -> tuple[FilterVolume, Cohorts]:
-    """By way of the table of sql/volumes/by_day.sql."""
+    """Return a filter's volumes and cohorts, by building the table that sql/volumes/by_day.sql would return."""
     shape = (2, len(census.days), night, 2)
     keys = (trial.arm[rows.unit], trial.entered_at[rows.unit].astype(int), rows.at.astype(int), is_in_window)
     cell, amount = np.ravel_multi_index(keys, shape), rows.amount * has_amount

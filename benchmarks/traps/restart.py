@@ -1,4 +1,4 @@
-"""A restart after a mended bug. A unit's past is worked out in SQL, so these experiments go through it together."""
+"""The trap of a restart after a mended bug. It goes through the SQL, since that is where covariates are made."""
 
 from datetime import timedelta
 
@@ -14,7 +14,10 @@ _FIRST_RUN, _PAST, _DAYS = 14, 45, 7
 
 
 def restarted(random: Generator, runs: int) -> list[list[ExperimentResult]]:
-    """A bug cost the challenger 10% to 30% of its rows for two weeks. Then `start` was moved, and it does nothing."""
+    """Return the results of experiments with no effect, whose `start` was moved to the day when a bug was mended.
+
+    For two weeks the bug cost the challenger 10% to 30% of its rows, so an adjustment for the past would show a gain.
+    """
     test = np.repeat(np.arange(runs), random.integers(600, 2000, runs))
     people = pd.DataFrame(
         {"user": np.arange(len(test)), "test": test, "variant": random.choice(["old", "new"], len(test))}

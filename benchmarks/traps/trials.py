@@ -23,19 +23,19 @@ def _events(random: Generator, unit: Counts, at: Floats, amount: Floats | None =
 
 
 def _soon(random: Generator, entered_at: Floats, rate: Floats | float) -> Events:
-    """New visitors, whose events come within days of their entry."""
+    """Draw the events of new visitors, which come within days of their entry."""
     unit = np.repeat(np.arange(len(entered_at)), random.poisson(rate * random.gamma(1, 1, len(entered_at))))
     return _events(random, unit, entered_at[unit] + random.exponential(0.7, len(unit)))
 
 
 def _steady(random: Generator, units: int, daily: float, days: int) -> Events:
-    """Regulars, each with a rate of their own."""
+    """Draw the events of regulars, who each have a steady rate of their own."""
     unit = np.repeat(np.arange(units), random.poisson(daily * days * random.gamma(2, 0.5, units)))
     return _events(random, unit, random.uniform(0, days, len(unit)))
 
 
 def _scaled(random: Generator, rows: Events, factor: Floats) -> Events:
-    """Rows are dropped so that those that are left are in proportion to their factors."""
+    """Drop rows at random, so that each row's chance of staying is in proportion to its factor."""
     return rows.where(random.random(len(factor)) * factor.max() < factor)
 
 
@@ -87,7 +87,7 @@ def outrun_guardrail(random: Generator) -> Trial:
 
 
 def refunds(random: Generator) -> Trial:
-    """15% more is bought, and a loss is left once the refunds are in. They can be seen a week after the first."""
+    """15% more is bought, and refunds turn that into a loss. Wins count from a week after refunds begin."""
     soonest, usual = int(random.integers(5, 15)), random.uniform(0.03, 0.1)
     trial = _shop(random, 0.15, 14, 60_000, kinds=["sum", "count"], windows=[1, 3])
     return replace(_refunded(random, trial, [usual, usual + random.uniform(0.18, 0.3)], soonest), seen_from=soonest + 7)
@@ -112,15 +112,21 @@ def novelty(random: Generator) -> Trial:
     return regulars(random, random.uniform(0.2, 0.4), -random.uniform(0.1, 0.2))
 
 
-def ratio(random: Generator) -> Trial:
-    """Order value rises because a fifth to a half of the smaller orders leave, so revenue falls."""
-    trial = _shop(random, 0, most=60_000)
+def ratio(random: Generator, fewest: int = 20_000, most: int = 60_000) -> Trial:
+    """Order value rises because 30% to 50% of the smaller orders leave, so revenue falls."""
+    entered_at, _ = people = _people(random, fewest, most, 21)
+    trial = _trial(random, people, _soon(random, entered_at, random.uniform(0.15, 0.4)), 21)
     rows = trial.sources["events"]
     is_small = (trial.arm[rows.unit] == 1) & (rows.amount < np.median(rows.amount))
     parts = {"revenue": _metric("sum", 1), "orders": _metric("count", 1)}
     metrics = parts | {"main": {"kind": "ratio", "numerator": "revenue", "denominator": "orders"}}
     rows = _scaled(random, rows, 1 - is_small * random.uniform(0.3, 0.5))
     return _with(trial, rows, metrics=metrics, nights=range(5, trial.days + 2))
+
+
+def small_ratio(random: Generator) -> Trial:
+    """The same trap at 5,000 units an arm, where the fall in revenue is hard to see."""
+    return ratio(random, 10_000, 10_000)
 
 
 def partial_loss(random: Generator) -> Trial:
@@ -151,7 +157,7 @@ def lasting_gain(random: Generator) -> Trial:
 
 
 def _of_real_rows(random: Generator, entered_at: Floats, rows: Events, days: int, windows: list[int]) -> Trial:
-    """Split at random. Dropping some of the control's rows makes a lasting gain, without which no check is asked."""
+    """Split real units at random, and drop some of the control's rows. The checks run only where there is a gain."""
     arm = random.permutation(np.arange(len(entered_at)) % 2)
     rows = _scaled(random, rows, 1 + arm[rows.unit] * random.uniform(0.2, 0.5))
     return _trial(random, (entered_at, arm), rows, days, windows=windows)

@@ -1,4 +1,4 @@
-"""python -m benchmarks.baskets FILE: the units that each rule needs to find a lift in real customers' revenue.
+"""make traffic ARGS=FILE: print the table "Traffic" of docs/evidence.md, which has the units that each rule needs.
 
 FILE is Parquet or CSV with one row a purchase, and three columns in this order: the customer, the time and the amount.
 Customers who have bought before a pretend start enter over 28 days, and the challenger's revenue is raised by the lift.
@@ -16,6 +16,7 @@ from scipy.special import ndtri
 from benchmarks.calibration.regulars import NONZERO, covariates, default_effect, from_sums
 from benchmarks.calibration.settings import MIN_DAYS, NIGHTS
 from benchmarks.calibration.simulation import first_calls, growthbook_wins
+from benchmarks.tables import SEED, MarkdownTable, print_tables
 from pipeline.analysis.decision.rule import Calendar, DecisionRule
 from pipeline.model.aggregates import DAYS_IN, Column, Floats, Moments
 from pipeline.stats.arrays import Flags, each, quiet
@@ -33,11 +34,11 @@ class Customers:
 
     columns: tuple[Column, ...]
     products: Floats
-    """[customer, night × pair of columns] after a leading 1; 0 until the customer counts"""
+    """[customer, night × pair of columns] The cross products, with a leading column of 1. They are 0 before entry."""
     has_window: bool
 
     def draw(self, chance: np.random.Generator, units: float, runs: int, lift: float) -> Moments:
-        """[night, run, variant, phase]"""
+        """Draw 50/50 experiments with replacement, and return their moments as [night, run, variant, phase]."""
         width = len(self.columns) + 1
         times_drawn = chance.poisson(units / 2 / len(self.products), (runs * 2, len(self.products)))
         upper = (times_drawn @ self.products).reshape(runs, 2, NIGHTS, 1, -1).transpose(2, 0, 1, 3, 4)
@@ -52,7 +53,7 @@ def customers(purchases: pd.DataFrame, chance: np.random.Generator, *, has_windo
     who, when, amount = (purchases.iloc[:, place] for place in range(3))
     when = pd.to_datetime(when)
     at = pd.factorize(who)[0], (when - when.min().normalize()).dt.days.to_numpy() + 1
-    # [customer, day] all that came before each day
+    # Both arrays are [customer, day], and become running totals of all that came before each day.
     spent, bought = np.zeros((2, at[0].max() + 1, at[1].max() + 1))
     np.add.at(spent, at, amount.to_numpy(float))
     np.add.at(bought, at, 1)
@@ -106,7 +107,7 @@ RULES: dict[str, Callable[[Moments, bool], Flags]] = {
 
 @quiet
 def found(pool: Customers, rules: list[str], units: float, lift: float, runs: int, seed: int) -> dict[str, float]:
-    """By rule, the share of runs with a win on some night."""
+    """Return, for each rule, the share of runs with a win on some night."""
     chance = np.random.default_rng([seed, round(units)])
     sizes = np.diff([*range(0, runs, _BATCH), runs])
     arms = each(lambda *arrays: np.concatenate(arrays, 1), *(pool.draw(chance, units, size, lift) for size in sizes))
@@ -114,7 +115,10 @@ def found(pool: Customers, rules: list[str], units: float, lift: float, runs: in
 
 
 def units_needed(pool: Customers, lift: float, runs: int, seed: int) -> dict[str, float]:
-    """Doubles the units until every rule finds enough. The probit of that share is nearly straight in their root."""
+    """Return the units at which each rule finds the share FOUND of the lifts.
+
+    The units are doubled until the rule passes that share, whose probit is then interpolated in their square root.
+    """
     truth = _default(pool.draw(np.random.default_rng(seed), 1e7, 1, 0))
     units = 1e7 * float((1.8 * truth.standard_error / truth.control_mean / lift)[-1, 0, 0]) ** 2
     below: dict[str, tuple[float, float]] = dict.fromkeys(RULES, (0.0, ndtri(0.02)))
@@ -134,21 +138,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("--lift", type=float, default=0.05, help="as a fraction above 0")
-    parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--runs", type=int, default=2000)
+    parser.add_argument("--seed", type=int, default=SEED)
     options = parser.parse_args()
     if options.lift <= 0 or options.runs < 20:
         parser.error("--lift must be above 0, and --runs at least 20")
     purchases = pd.read_csv(options.file) if options.file.suffix == ".csv" else pd.read_parquet(options.file)
-    print(f"| window | rule | units for {FOUND:.0%} found | abreport needs | false winners there |")
-    print("|---|---|--:|--:|--:|")
+    rows = []
     for window, has_window in ((f"{_WINDOW} days", True), ("none", False)):
         pool = customers(purchases, np.random.default_rng(options.seed), has_window=has_window)
         needed = units_needed(pool, options.lift, options.runs, options.seed)
         for rule in RULES:
             false = found(pool, [rule], needed[rule], 0, options.runs, options.seed)[rule]
             share = needed["abreport"] / needed[rule]
-            print(f"| {window} | {rule} | {round(needed[rule], -2):,.0f} | {share:.0%} | {false:.1%} |", flush=True)
+            rows.append([window, rule, f"{round(needed[rule], -2):,.0f}", f"{share:.0%}", f"{false:.1%}"])
+    header = "window", "rule", f"units for {FOUND:.0%} found", "abreport needs", "false winners"
+    print_tables([MarkdownTable("Traffic", header, rows)])
 
 
 if __name__ == "__main__":
