@@ -1,8 +1,8 @@
 """Wins that come from novelty, or from rows that are late, refunded or lost, and their sound twins."""
 
 import re
+import tomllib
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,15 @@ import pytest
 from scipy.stats import chi2_contingency
 
 import pipeline
-from benchmarks.faults import reading
+from benchmarks.faults import reading, sound
 from benchmarks.traps import nights, trials
 from benchmarks.traps.restart import restarted
+from pipeline.analysis.health import CHECKS
 from pipeline.analysis.health.shift import shifted_runs
 from pipeline.config import Config
 from tests.analysis.building import check
 from tests.analysis.test_broken_exports import WIN, findings, night, without
+from tests.docs.pages import page, sections
 from tests.questions import visitors
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -30,6 +32,10 @@ def trial(make, seed=0, **changes):
 
 def results(trial):
     return [result for _, result in nights.read(trial)]
+
+
+def first_toml(text):
+    return re.findall(r"```toml\n(.*?)```", text, re.DOTALL)[0]
 
 
 def timed(days):
@@ -142,10 +148,27 @@ def test_a_source_that_settles_is_counted_as_of_that_much_earlier(tmp_path, monk
     assert [each.check for each in result.health if each.status != "ok"] == []
 
 
+def test_the_page_of_checks_has_one_row_for_every_check_and_no_other():
+    outside_the_list = (
+        "guardrail_pending likely_harm falling_numerator proven_cost plan_changed unknown_accept rounding"
+    )
+    rows = re.findall(r"^\| `(\w+)` \|", page("checks"), re.M)
+    assert sorted(rows) == sorted([each.__name__ for each in CHECKS] + outside_the_list.split())
+
+
+def test_the_page_of_checks_shows_how_to_overrule_one():
+    keys = tomllib.loads(first_toml(page("checks")))
+    result = night(WIN, keys, orders=without("variant == 'old' and platform == 'ios'"))
+    assert (result.verdict, check(result, "lost_rows").accepted) == ("ship", keys["accept"]["lost_rows"])
+
+
+def test_the_benchmark_of_false_alarms_can_read_the_demos_config():
+    assert Config.model_validate(sound.demo_shop(np.random.default_rng(0)).document).experiments
+
+
 def test_the_recipe_for_refunds_and_late_events(tmp_path):
     """15% more people buy, and the challenger's refunds undo that. Each change to an order is exported as a new row."""
-    page = (Path(__file__).parents[2] / "docs/health.md").read_text("utf-8")
-    [recipe] = re.findall(r"```toml\n(.*?)```", page.partition("### Refunds and late events")[2], re.DOTALL)[:1]
+    recipe = first_toml(sections("data")["Refunds and late events"])
     random = np.random.default_rng(3)
     people = visitors.people(random, 30_000, 14).rename(columns={"id": "user_id"})
     people.to_csv(tmp_path / "exposures.csv", index=False)
