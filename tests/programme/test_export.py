@@ -104,5 +104,5 @@ def test_an_export_overwrites_nothing_that_it_did_not_write(company):
 
 
 def test_the_manual_names_every_column_of_experiments():
-    manual = (Path(__file__).parents[2] / "docs/programme.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/formats.md").read_text("utf-8")
     assert set(TABLES["experiments"]) <= set(re.findall(r"`(\w+)`", manual))

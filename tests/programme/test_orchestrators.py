@@ -8,9 +8,8 @@ import sys
 import duckdb
 import pytest
 
-from tests.docs.pages import sections
+from tests.docs.pages import DOCS, sections
 from tests.nights.shop import WINS, Shop
-from tests.nights.test_scheduling import recipes
 
 NO_USAGE_REPORTS = {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DAGSTER_DISABLE_TELEMETRY": "1"}
 DBT_PROJECT = {
@@ -68,7 +67,7 @@ def test_dbt_models_are_sources_and_the_history_goes_back_into_a_table(shop, hoo
 def test_a_dagster_partition_is_a_night(shop, hook):
     shop.mail = '[slack]\nwebhook = "${HOOK}"'
     shop.add("checkout", WINS)
-    [definitions] = recipes("python", shop)
+    definitions = (DOCS / "examples/dagster_definitions.py").read_text("utf-8").replace("/srv/shop", str(shop.folder))
     (shop.folder / "definitions.py").write_text(definitions)
     shell(
         "dagster",
