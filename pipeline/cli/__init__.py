@@ -1,23 +1,24 @@
-"""The command line: a module a command, each a thin layer over the library.
+"""The command line, a thin layer of options and exit statuses over `pipeline.commands`.
 
-A command imports the library inside its function, so that `--help` and completion stay quick.
+Each command imports the library inside its function, so that `--help` and completion stay quick.
 """
 
 import atexit
 import gc
 import os
 import sys
-from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from pipeline import __version__
+from pipeline.cli import design, exploration, nightly, onboarding
 from pipeline.model.errors import AbreportError
 
 COMMANDS = (
-    *("run", "send", "decide", "export", "ask", "compare"),
-    *("init", "check", "sql", "plan", "audit", "learn", "demo", "schema"),
+    *(nightly.run, nightly.send, nightly.decide, nightly.export, exploration.ask, exploration.compare),
+    *(onboarding.init, onboarding.check, exploration.sql, design.plan, design.audit, design.learn),
+    *(onboarding.demo, onboarding.schema),
 )
 
 app = typer.Typer(
@@ -43,12 +44,12 @@ def _options(
     pass
 
 
-for _name in COMMANDS:
-    app.command(_name)(getattr(import_module(f"{__name__}.{_name}"), _name))
+for _command in COMMANDS:
+    app.command()(_command)
 
 
 def main() -> None:
-    # A command makes few cycles and ends soon, and sweeping the libraries' objects would be a fifth of a small run.
+    # A command is short and makes few reference cycles, and garbage collection would take a fifth of a small run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     # The matrices are tiny, and the idle threads of numpy's and scipy's BLAS would spin on the cores that SQL needs.

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,6 +20,10 @@ Out = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
+def option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
 def print_json(result: object) -> None:
     from pipeline.model.results_json import dump
 
@@ -27,7 +31,7 @@ def print_json(result: object) -> None:
 
 
 def source_keys(settings: list[str] | None, allowed: tuple[str, ...]) -> dict[str, str]:
-    """The keys that --set gives to a source that no config describes."""
+    """Parse the KEY=VALUE options of --set, which configure a source where there is no config file."""
     keys = {key.strip(): value.strip('"') for key, _, value in (text.partition("=") for text in settings or ())}
     if wrong := [key for key, value in keys.items() if key not in allowed or not value]:
         raise ConfigError(f"--set {wrong[0]}: write KEY=VALUE, with one of the keys {', '.join(allowed)}.")

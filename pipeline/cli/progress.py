@@ -1,4 +1,4 @@
-"""What a long command shows while it works: a spinner in a terminal, and timestamped lines without one."""
+"""Progress, logging and signal handling for long commands: a spinner in a terminal, and timestamped lines without."""
 
 import logging
 import signal
@@ -13,16 +13,16 @@ from pipeline.model.errors import AbreportError
 log = logging.getLogger("abreport")
 
 signals: list[int] = []
-"""Those that have asked the command to stop."""
+"""The numbers of the SIGINT and SIGTERM signals received so far."""
 
 
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
-    """Give a function that shows the step it is told, with the time spent so far. Without a terminal it is silent."""
+    """Yield a function that shows the current step beside the elapsed time. Without a terminal it shows nothing."""
     with _spinner() if sys.stderr.isatty() else nullcontext(lambda step: None) as show:
 
         def start(step: str) -> None:
-            # Where a library took the interrupt for a fault of the data, that must not be stored as the night's result.
+            # A library may have reported the interrupt as a data error. Raise it again before that is stored.
             if signals:
                 raise KeyboardInterrupt
             show(step)
@@ -42,7 +42,7 @@ def _spinner() -> Iterator[Callable[[str], None]]:
 
 
 class _Lines(logging.Handler):
-    """Trouble goes to stderr and the rest to stdout, so that `>/dev/null` in a crontab leaves only trouble."""
+    """Logs warnings and errors to stderr and the rest to stdout, so that `>/dev/null` in a crontab keeps only them."""
 
     def emit(self, record: logging.LogRecord) -> None:
         trouble = record.levelno >= logging.WARNING
@@ -58,7 +58,7 @@ class _Lines(logging.Handler):
 
 @contextmanager
 def unattended() -> Iterator[None]:
-    """Log what happens, end on a fault with its status, and on Ctrl-C or SIGTERM clean up before ending."""
+    """Log to the console, turn an AbreportError into its exit status, and exit cleanly on Ctrl-C or SIGTERM."""
     handler = _Lines()
     before = {number: signal.signal(number, _stop) for number in (signal.SIGINT, signal.SIGTERM)}
     log.addHandler(handler)
@@ -66,7 +66,7 @@ def unattended() -> Iterator[None]:
     try:
         yield
     except BaseException as error:
-        # DuckDB swaps the KeyboardInterrupt for an error of its own, so the error does not tell of the signal.
+        # DuckDB replaces KeyboardInterrupt with its own error, so only `signals` shows that there was a signal.
         if signals:
             log.error("Stopped before the end. Every stored night is whole; run again to finish.")
             raise typer.Exit(128 + signals[0]) from None
@@ -83,7 +83,7 @@ def unattended() -> Iterator[None]:
 
 def _stop(number: int, _: object) -> None:
     signals.append(number)
-    # DuckDB would finish a query that is under way. It is looked up, as a handler is no place to start an import.
+    # DuckDB must be told to stop its query. The module is looked up, since a signal handler should not import.
     if interrupt := getattr(sys.modules.get("pipeline.engines.duck"), "interrupt", None):
         interrupt()
     raise KeyboardInterrupt

@@ -1,5 +1,6 @@
-"""`abreport learn`: a prior on the size of lifts, from a company's own past experiments."""
+"""`abreport learn`: fits an empirical Bayes prior on the size of lifts to a company's past experiments."""
 
+import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -12,7 +13,9 @@ from pipeline.config import Config, load
 from pipeline.config.days import day
 from pipeline.config.prior import LEAST_WEIGHT
 from pipeline.history.store import location
+from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
 from pipeline.stats.learning import PULL, fit
+from pipeline.text import numbers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,14 +26,14 @@ class Learned:
     typical_error: float
     """The median standard error, as a lift."""
     default_share: float
-    """The default prior's part in the fit."""
+    """The weight that the default prior has in the fit."""
     no_effect: float
     scales: tuple[float, ...]
     weights: tuple[float, ...]
     start: date
-    """Later than the `start` of every experiment in the config."""
+    """The day from which the prior applies, which is after the `start` of every experiment in the config."""
     config: str
-    """The lines to add."""
+    """The TOML table to add to the config."""
 
 
 def learn(
@@ -44,8 +47,8 @@ def learn(
     percent: bool | None = None,
     settings: Mapping[str, str] = {},
 ) -> Learned:
-    """From a file of lifts and standard errors, or else from the stored nights. It writes nothing."""
-    config = load(config) if isinstance(config, Path) else config or Config()
+    """Fit the prior to a file of lifts and standard errors, or else to the stored nights. Nothing is written."""
+    config = load(config or Config())
     as_of = day(as_of, config)
     if file:
         results = past.from_file(file, {"lift": lift, "error": error}, percent, settings)
@@ -73,3 +76,26 @@ def learn(
         start=start,
         config=lines,
     )
+
+
+def as_toml(result: Learned) -> str:
+    """Return the text that the command prints. Its prose is in TOML comments, so all of it can go into a config."""
+    skipped = f" {numbers.count(result.skipped)} more had no usable result." if result.skipped else ""
+    basis = (
+        f"Learned from {numbers.count(result.experiments, 'experiment')}, with a typical standard error of "
+        f"{numbers.lift(result.typical_error, signed=False)}.{skipped} The default prior makes up "
+        f"{numbers.chance(result.default_share)} of the fit."
+    )
+    sizes = ["none", *(f"about {numbers.percent(scale)}" for scale in result.scales)]
+    learned = LiftPrior(weights=result.weights, no_effect=result.no_effect).shares
+    table = [
+        f"{size:<12}{ours:>8.1%}{default:>9.1%}"
+        for size, ours, default in zip(sizes, learned, DEFAULT_PRIOR.shares, strict=True)
+    ]
+    use = (
+        f"Add these lines at the end of the config. They apply to experiments that start on "
+        f"{numbers.day(result.start)} or later, and to any that names them in `lift_prior`. "
+        "No other experiment changes."
+    )
+    lines = [*textwrap.wrap(basis, 98), "", "true lift    learned  default", *table, "", *textwrap.wrap(use, 98)]
+    return "\n" + "".join(f"# {line}".rstrip() + "\n" for line in lines) + result.config

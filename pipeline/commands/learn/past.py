@@ -1,4 +1,4 @@
-"""Past results, each as a lift and its standard error: from the stored nights, or from a file."""
+"""Reads the past results that `learn` fits, from the stored nights or from a file of lifts and standard errors."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -29,24 +29,24 @@ _HEADINGS = {
 }
 _PERCENT = r"%|pct|percent"
 _USUAL_ERRORS = (0.001, 0.1)
-"""A hundredfold apart, so that at most one way of reading bare numbers puts their median between the two."""
+"""The plausible range of a median standard error. It spans a factor of 100, so percent and fraction rarely both fit."""
 
 
 @dataclass(frozen=True)
-class Results:
-    """[result]"""
+class PastResults:
+    """Arrays with one item per past comparison of a challenger with its control."""
 
     z: Floats
     s: Floats
     """The standard error, as a share of both arms' mean."""
     counts: Floats
-    """An experiment's challengers share one count."""
+    """Each comparison's weight in the fit. The weights of one experiment's challengers add up to 1."""
     skipped: int
     """Experiments or rows without a usable result."""
 
 
-def from_history(config: Config, folder: Path, as_of: date) -> Results:
-    """The primary of each experiment that has finished, was closed, or has left the config."""
+def from_history(config: Config, folder: Path, as_of: date) -> PastResults:
+    """Read the primary metric's results of each experiment that has finished, was closed, or has left the config."""
     store = Store(Disk(folder))
     names = {each.name for night in store.overview() for each in night.experiments}
     last = [store.earlier(name, as_of + timedelta(days=1), errors=False) for name in sorted(names)]
@@ -60,10 +60,11 @@ def from_history(config: Config, folder: Path, as_of: date) -> Results:
             "finished, or name a file of past lifts and their standard errors."
         )
     z, s, counts = np.array([(*result, 1 / len(results)) for results in usable for result in results]).T
-    return Results(z, s, counts, len(over) - len(usable))
+    return PastResults(z, s, counts, len(over) - len(usable))
 
 
 def _of_experiment(experiment: ExperimentResult) -> Iterator[tuple[float, float]]:
+    """Yield each challenger's z-score and relative standard error on the primary, unless the data was invalid."""
     for row in experiment.results if experiment.verdict != "invalid" else ():
         if row.role == "primary" and row.segment is None and row.difference is not None and row.standard_error:
             total = (row.mean or 0) * row.units + (row.control_mean or 0) * row.control_units
@@ -73,8 +74,8 @@ def _of_experiment(experiment: ExperimentResult) -> Iterator[tuple[float, float]
 
 def from_file(
     path: Path, columns: Mapping[str, str | None], percent: bool | None, settings: Mapping[str, str]
-) -> Results:
-    """`columns` may name those of the `lift` and the `error`. `percent`: a bare 4.2 is 4.2%."""
+) -> PastResults:
+    """Read a file of results. `columns` may name its `lift` and `error`, and `percent` says that 4.2 means 4.2%."""
     names, values = _read(path, columns, settings)
     known = np.isfinite(values).all(0)
     if not known.any():
@@ -92,11 +93,11 @@ def from_file(
             "or --fraction if 0.05 does."
         )
     level = np.maximum(np.abs(1 + lift / 2), error)
-    return Results(lift / error, error / level, np.ones(len(lift)), int((~known).sum()))
+    return PastResults(lift / error, error / level, np.ones(len(lift)), int((~known).sum()))
 
 
 def _read(path: Path, columns: Mapping[str, str | None], settings: Mapping[str, str]) -> tuple[list[str], Floats]:
-    """The two columns' names, and [lift, error, lift has a % sign, error has one; row]."""
+    """Return the two columns' names, and an array [4, row] of lift, error, and whether each column has % signs."""
     config = from_options({"sources": {"past": {**settings, "path": str(path)}}})
     with connect(config) as duck:
         sources = Sources(config, duck.connection, duck.scratch)

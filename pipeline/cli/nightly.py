@@ -1,4 +1,4 @@
-"""abreport run"""
+"""The commands that write, send and use stored nights: `run`, `send`, `decide` and `export`."""
 
 import shlex
 import sys
@@ -9,17 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pipeline.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile, Out
+from pipeline.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile, Out, option
 from pipeline.cli.progress import progress, signals, unattended
 
 if TYPE_CHECKING:
     from pipeline.model.results import Night
 
-Only = Annotated[
-    list[str] | None, typer.Option(metavar="NAME", help="Update this experiment and keep the rest. Can be repeated.")
-]
+Only = Annotated[list[str] | None, option("NAME", "Update this experiment and keep the rest. Can be repeated.")]
 Formats = Annotated[str, typer.Option("--format", metavar="LIST", help="What to write. json is always written.")]
-Since = Annotated[str | None, typer.Option(metavar="DATE", help="First run each earlier night from this day.")]
+Since = Annotated[str | None, option("DATE", "First run each earlier night from this day.")]
 Send = Annotated[bool, typer.Option("--send", help="Send the night to those who have not had it.")]
 
 
@@ -71,6 +69,7 @@ def run(
 
 @contextmanager
 def _alerting(config: Path, as_of: str | None, out: Path | None) -> Iterator[None]:
+    """Send an alert about an error that ends the run, unless a signal caused it, and raise the error again."""
     try:
         yield
     except Exception as error:
@@ -79,3 +78,45 @@ def _alerting(config: Path, as_of: str | None, out: Path | None) -> Iterator[Non
 
             alert_failure(config, as_of, out, error, shlex.join(["abreport", *sys.argv[1:]]))
         raise
+
+
+def send(
+    config: ConfigFile = DEFAULT_CONFIG,
+    as_of: AsOf = None,
+    out: Out = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Write the messages to files and send nothing.")] = False,
+    again: Annotated[bool, typer.Option("--again", help="Send it also to those who have had it.")] = False,
+) -> None:
+    """Send a night that has been run, by mail, Slack and Teams."""
+    with unattended():
+        from pipeline import mail
+
+        delivery = mail.send(config, as_of, out=out, dry_run=dry_run, again=again)
+    raise typer.Exit(1 if delivery.failed or delivery.faults else 0)
+
+
+def decide(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The experiment.")],
+    variant: Annotated[str, typer.Argument(metavar="VARIANT", help="The variant that is kept.")],
+    on: Annotated[str | None, option("DAY", "Only data before this day is used.  [default: today]")] = None,
+    note: Annotated[str | None, option("TEXT", "Why, for the archive.")] = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    out: Out = None,
+) -> None:
+    """Record the decision that closes an experiment, in its config file."""
+    from pipeline.commands import decide as command
+
+    print(command.decide(name, variant, on=on, note=note, config=config, out=out))
+
+
+def export(
+    target: Annotated[
+        str, typer.Argument(metavar="TARGET", help="A .duckdb file, a folder for Parquet, or a SQLAlchemy address.")
+    ],
+    config: ConfigFile = DEFAULT_CONFIG,
+    out: Out = None,
+) -> None:
+    """Write all stored nights as the tables `experiments` and `results`."""
+    from pipeline.commands import export as command
+
+    print(command.export(target, config=config, out=out))
