@@ -1,4 +1,4 @@
-"""The questions that `init` and `check` ask of data. Only counts come back."""
+"""The queries of `sql/inspect/`, with which `init`, `check` and `analyse` describe a source's rows, ids and columns."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,29 +18,32 @@ _STEP_NUMBERS = count(1)
 
 @dataclass(frozen=True)
 class Extent:
+    """A source's number of rows, and the first and last day of its `time` column."""
+
     rows: int
     first_day: date | None
     last_day: date | None
 
 
 class Inspector:
-    """It keeps steps in its engine, so that engine must not be cleared between its questions."""
+    """Runs the queries on one engine. It caches steps there, so do not clear that engine while it is in use."""
 
     def __init__(self, config: Config, engine: Engine, opener: Callable[[str, Needs], Table] | None = None) -> None:
-        """`opener` gives the tables that the questions are asked of. By default they are read where they lie."""
+        """`opener` opens a source for the queries. The default, `engine.open`, does not use the stage."""
         self.config, self.engine, self.open = config, engine, opener or engine.open
         self._id_steps: dict[tuple[str, tuple[str | None, ...]], str] = {}
         self._extents: dict[str, Extent] = {}
 
     def ask(self, file: str, **values: Any) -> list[tuple[Any, ...]]:
+        """Run sql/inspect/`file`.sql, which sees `values` as `asked`, and return its rows."""
         return self.engine.rows(render(f"inspect/{file}", asked=values))
 
     def renamed(self, table: Table, columns: Mapping[str, str]) -> str:
-        """A relation with the SQL of some columns of a table, each under its name."""
+        """Return a subquery on the table that selects each SQL expression of `columns` under its name."""
         return f"({render('inspect/renamed', asked={'table': table, 'columns': columns})}\n)"
 
     def repeats(self, relation: str, keys: Sequence[str], others: Sequence[str]) -> tuple[int, int, int]:
-        """How many rows have a key, how many keys there are, and how many when the other columns must agree too."""
+        """Count the rows that have a key, the distinct keys, and the distinct combinations of key and `others`."""
         return self.ask("repeats", relation=relation, key_columns=keys, columns=[*keys, *others])[0]
 
     def extent(self, source: str) -> Extent:
@@ -49,18 +52,18 @@ class Inspector:
         return self._extents[source]
 
     def units(self, source: str) -> tuple[int, int]:
-        """How many units a source has, and how many of its rows have no id."""
+        """Count a source's units, and its rows without an id."""
         table = self.open(source, Needs())
         ((units, without_id),) = self.ask("units", table=table, relation=table.unit and self._ids(source))
         return int(units or 0), int(without_id or 0)
 
     def matching(self, source: str, conditions: Iterable[str]) -> dict[str, int]:
-        """How many rows meet each condition."""
+        """Count the rows that meet each condition."""
         table = self.open(source, Needs(conditions=frozenset(conditions)))
         return dict(zip(table.conditions, self.ask("matching", table=table)[0], strict=True))
 
     def filled(self, source: str, metrics: Sequence[Metric]) -> list[int]:
-        """For each metric, how many of its rows have a `value`."""
+        """Count, for each metric, the rows that it selects and in which its `value` is not null."""
         values = [(KINDS[metric.kind].value_type, str(metric.value)) for metric in metrics]
         needs = Needs(
             conditions=frozenset(metric.where for metric in metrics if metric.where),
@@ -74,7 +77,7 @@ class Inspector:
         return list(self.ask("filled", table=table, amounts=amounts)[0])
 
     def shared_ids(self, exposures: str, other: str, wheres: Sequence[str | None] = (None,)) -> list[tuple[int, int]]:
-        """For each `where`, the exposed units, and how many of them the other source knows, through a link if any."""
+        """Count, for each `where`, the exposed units and those that `other` has rows for, through a link if any."""
         link = self.config.link(exposures, other)
         pairs = link and self.open(link.source, Needs(ids=frozenset(link.ids)))
         tables = [*(self.open(source, Needs()) for source in (exposures, other)), *([pairs] if pairs else [])]
@@ -90,13 +93,13 @@ class Inspector:
         return list(zip(counts[::2], counts[1::2], strict=True))
 
     def ids_in_other_case(self, source: str, other: str) -> int:
-        """How many ids of the other source are no id of this one as they are spelt, but are in another letter case."""
+        """Count the ids of `other` that match an id of `source` only if letter case is ignored."""
         tables = [self.open(each, Needs()) for each in (source, other)]
         relations = {"relation": self._ids(source), "other_relation": self._ids(other)}
         return int(self.ask("ids_in_other_case", id_of_key=tables[0].id_of_key, **relations)[0][0])
 
     def _ids(self, source: str, wheres: tuple[str | None, ...] = ()) -> str:
-        """The step with a row for each of a source's ids, which takes long to make and serves several questions."""
+        """Return the name of a step with one row per id of the source. It is slow to make, so queries share it."""
         for (its_source, its_wheres), step in self._id_steps.items():
             if its_source == source and wheres in ((), its_wheres):
                 return step
@@ -114,7 +117,7 @@ def inspecting(config: Config) -> Iterator[Inspector]:
 
 
 def kind_of(sql_type: str) -> str:
-    """A column's type in plain words."""
+    """Return the name that users see for a DuckDB column type, such as "whole number" for BIGINT."""
     kinds = {
         "nested": ("STRUCT", "MAP", "JSON", "UNION"),
         "whole number": ("BIGINT", "INTEGER", "SMALLINT", "TINYINT", "HUGEINT", "UBIG", "UINT", "USMALL", "UTINY"),

@@ -1,4 +1,4 @@
-"""`abreport audit`: split each control's own units at random, and count how often the rule crowns a winner."""
+"""`abreport audit`: A/A tests that split each control at random and count the decision rule's false winners."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
@@ -32,7 +32,7 @@ def audit(
 ) -> Audit:
     """Audit one experiment, or every open one. The same data and `seed` give the same result."""
     runs, seed = whole(runs, "--runs", 20, 100_000), whole(seed, "--seed", 0, 10**9)
-    project = _chosen(with_flags(load(Path(config)), as_of), name)
+    project = _audited_config(with_flags(load(Path(config)), as_of), name)
     last_day = day(as_of, project)
     with Aggregator(project) as aggregator:
         aggregated = aggregator.aggregate(project.experiments, last_day, progress)
@@ -53,19 +53,19 @@ def audit(
     return Audit(as_of=last_day, seed=seed, metrics=tuple(metrics), errors=errors)
 
 
-def _chosen(config: Config, name: str | None) -> Config:
-    """The config with only the experiments to audit, and without their segments, which move no verdict."""
+def _audited_config(config: Config, name: str | None) -> Config:
+    """Return the config with only the experiments to audit, without their segments, which affect no verdict."""
     if name is not None:
         require("experiment", name, config.experiments)
     names = [name] if name else [at for at, experiment in config.experiments.items() if not experiment.decision]
     if not names:
         raise ConfigError("No experiment is open. Add one, or name a closed one to audit it.")
     experiments = {at: config.experiments[at].model_copy(update={"segments": ()}) for at in names}
-    return config.model_copy(update={"experiments": experiments})
+    return config.with_experiments(experiments)
 
 
 def _replay(aggregator: Aggregator, under_audit: Sequence[AuditedExperiment], progress: Callable[[str], None]) -> None:
-    """Work each night out from the raw rows, since values without a window, caps and links all change with it."""
+    """Aggregate each past night anew, since caps, links and metrics without a window change from night to night."""
     config, engine = aggregator.config, aggregator.engine
     for audited in under_audit:
         config = config.without(audited.name, audited.broken)

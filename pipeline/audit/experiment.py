@@ -1,4 +1,4 @@
-"""One experiment under audit: the nights to replay, and each metric's splits of them."""
+"""One experiment under audit: the nights to replay, their buckets, and the A/A test of each metric."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -11,7 +11,7 @@ from pipeline.analysis.measurement.adjusting import settle_adjustment
 from pipeline.analysis.measurement.baseline import baseline, measuring
 from pipeline.audit.buckets import LEAST_UNITS, Buckets, Hashing
 from pipeline.audit.findings import MetricAudit
-from pipeline.audit.rerandomizing import BucketRerandomizer, CountRerandomizer
+from pipeline.audit.rerandomizers import BucketRerandomizer, CountRerandomizer
 from pipeline.audit.simulation import AASimulation, Rerandomizer
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates
@@ -38,7 +38,7 @@ class AuditedExperiment:
 
     @property
     def nights(self) -> set[date]:
-        """Those for which it needs buckets."""
+        """The nights to aggregate into buckets. Data that comes as counts is split without buckets."""
         return set() if self._counts else {night for nights in self._nights.values() for night in nights}
 
     @property
@@ -46,7 +46,7 @@ class AuditedExperiment:
         return Hashing.of(max(map(self._units, self._nights)), self._aggregates.weights, self._runs, self._seed)
 
     def keep(self, night: date, buckets: dict[str, Buckets]) -> None:
-        """Nights come in order. Each is adjusted for the past if the last one is."""
+        """Store a night's buckets, with the covariates that the latest night uses. Call it in order of night."""
         for metric, nights in self._nights.items():
             if night in nights:
                 columns = self._aggregates.metrics[metric].overall.moments.columns
@@ -74,7 +74,7 @@ class AuditedExperiment:
         weights = weights[:, np.unique(self._aggregates.phase_of_day)] if self._counts else weights
         simulation = AASimulation(control, weights, rule, ordinals)
         outcome = simulation.run(self._rerandomizer(metric), self._runs, self._seed)
-        return audited.showing(
+        return audited.with_outcome(
             outcome, self._runs, lower_is_better=control.lower_is_better, variance_left=variance_left
         )
 
@@ -83,6 +83,7 @@ class AuditedExperiment:
         return int(measured.by_day.n[0].sum()) if measured else 0
 
     def _obstacle(self, metric: str) -> str | None:
+        """Return the reason why the metric cannot be audited, or None if it can."""
         if error := self._aggregates.broken.get(metric):
             return str(error)
         if (units := self._units(metric)) < LEAST_UNITS:
@@ -98,7 +99,7 @@ class AuditedExperiment:
         return None
 
     def _nights_of(self, metric: str) -> list[date]:
-        """From the first on which a unit can have completed it."""
+        """Return the nights from the first on which a unit's window can have closed to the metric's last."""
         aggregates = self._aggregates
         last = min(aggregates.as_of, self._timing[metric].finishes_on or aggregates.as_of)
         if (entry := aggregates.days[aggregates.entered[0].nonzero()[0][0]]) is None:

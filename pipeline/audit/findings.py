@@ -1,4 +1,4 @@
-"""What an audit found. `abreport audit --json` prints it as it is."""
+"""The result types of an audit, whose fields `abreport audit --json` prints."""
 
 from dataclasses import dataclass, replace
 from datetime import date
@@ -7,26 +7,28 @@ from typing import Self
 import numpy as np
 from scipy.special import betaincinv
 
-from pipeline.audit.simulation import Outcome
+from pipeline.audit.simulation import SimulationOutcome
 from pipeline.model.results import Role
 
-MOST_FALSE = 0.025
-# An audit looks at many metrics, and an honest one should hardly ever be flagged.
+PROMISED_RATE = 0.025
+# The confidence level is high because an audit tests many metrics, and a sound one should rarely be flagged.
 CONFIDENCE = 0.99
 _BINS = 10
 
 
 def _rounded(lift: float | None) -> float | None:
-    """To what the splits can tell. Later digits would also change with the order in which SQL adds rows up."""
+    """Round to three digits. Further digits are noise, and change with the order in which SQL adds up rows."""
     return lift and float(f"{lift:.3g}")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Remedy:
+    """A setting that would reduce a metric's variance, such as a cap."""
+
     setting: str
-    """The line to add to the metric."""
+    """The config line to add to the metric."""
     units_saved: float
-    """The share of the units that the same power would no longer need."""
+    """The share by which the sample size for the same power would fall."""
     smallest_lift: float | None
 
 
@@ -36,7 +38,7 @@ class MetricAudit:
     metric: str
     role: Role
     units: int
-    """The control's, whose window has closed."""
+    """The number of the control's units whose window has closed."""
     nights: int
     runs: int = 0
     false_winners: int | None = None
@@ -45,18 +47,20 @@ class MetricAudit:
     false_winner_rate_low: float | None = None
     false_winner_rate_high: float | None = None
     flagged: bool = False
-    """The whole interval lies above 2.5%."""
+    """Whether the false-winner rate's whole confidence interval lies above the promised 2.5%."""
     nightly_p_winners: int | None = None
     """The runs in which p < 0.05, read every night, would have named a winner."""
     p_value_histogram: tuple[int, ...] = ()
     """The last night's p-values, in tenths from 0 to 1."""
     smallest_lift: float | None = None
-    """That the experiment finds four times in five, signed as the metric would move."""
+    """The minimum detectable lift at 80% power. It is negative where lower is better."""
     remedies: tuple[Remedy, ...] = ()
     missing: str | None = None
-    """Why it could not be audited."""
+    """The reason why the metric could not be audited."""
 
-    def showing(self, outcome: Outcome, runs: int, *, lower_is_better: bool, variance_left: dict[str, float]) -> Self:
+    def with_outcome(
+        self, outcome: SimulationOutcome, runs: int, *, lower_is_better: bool, variance_left: dict[str, float]
+    ) -> Self:
         wrong, tail = outcome.winners, (1 - CONFIDENCE) / 2
         # Clopper and Pearson's exact interval.
         low = float(betaincinv(wrong, runs - wrong + 1, tail)) if wrong else 0.0
@@ -69,7 +73,7 @@ class MetricAudit:
             false_winner_rate=wrong / runs,
             false_winner_rate_low=low,
             false_winner_rate_high=high,
-            flagged=low > MOST_FALSE,
+            flagged=low > PROMISED_RATE,
             nightly_p_winners=outcome.p_winners,
             p_value_histogram=tuple(np.histogram(outcome.p_values, _BINS, (0, 1))[0].tolist()),
             smallest_lift=_rounded(lift),

@@ -1,4 +1,4 @@
-"""How much a cap, or an adjustment for each unit's past, would help the metrics that have none."""
+"""Estimates of the variance that a cap or a lookback (CUPED) would remove from the metrics that have none."""
 
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -9,19 +9,19 @@ from pipeline.config import Cap, Config, Metric
 from pipeline.config.rules import metrics, shapes
 from pipeline.model.aggregates import Aggregates
 
-_CHANGES: dict[str, dict[str, Cap | bool]] = {
+_REMEDIES: dict[str, dict[str, Cap | bool]] = {
     'cap = "99%"': {"cap": Cap(percentile=0.99)},
     "lookback = true": {"lookback": True},
 }
 
 
 def variance_left(config: Config, names: Sequence[str], as_of: date) -> dict[tuple[str, str], dict[str, float]]:
-    """By experiment and metric, then by the line to add: the share of a lift's variance that it leaves."""
-    tried = {name: list(_possible(config, name)) for name in names}
-    changed = {_trial(name, metric, line): defined for name in names for metric, line, defined in tried[name]}
+    """Return the share of a lift's variance that each remedy leaves, by (experiment, metric) and config line."""
+    tried = {name: list(_possible_remedies(config, name)) for name in names}
+    changed = {_trial_name(name, metric, line): defined for name in names for metric, line, defined in tried[name]}
     experiments = {
         name: config.experiments[name].model_copy(
-            update={"secondary": (*config.experiments[name].secondary, *(_trial(name, *at[:2]) for at in each))}
+            update={"secondary": (*config.experiments[name].secondary, *(_trial_name(name, *at[:2]) for at in each))}
         )
         for name, each in tried.items()
         if each
@@ -30,11 +30,11 @@ def variance_left(config: Config, names: Sequence[str], as_of: date) -> dict[tup
     left: dict[tuple[str, str], dict[str, float]] = {}
     with Aggregator(wider) as aggregator:
         for name, aggregates in aggregator.aggregate(experiments, as_of).items():
-            # A lookback reads older rows, and a fault among those is none of the experiment's.
+            # A lookback reads older rows, and an error in those rows must not fail the audit.
             if not isinstance(aggregates, Aggregates):
                 continue
             for metric, line, _ in tried[name]:
-                pair = metric, _trial(name, metric, line)
+                pair = metric, _trial_name(name, metric, line)
                 if any(each in aggregates.broken for each in pair):
                     continue
                 now, then = (baseline(wider, name, each, aggregates) for each in pair)
@@ -45,17 +45,17 @@ def variance_left(config: Config, names: Sequence[str], as_of: date) -> dict[tup
     return left
 
 
-def _trial(experiment: str, metric: str, line: str) -> str:
-    """A name for the metric with the line added, which no config can hold."""
+def _trial_name(experiment: str, metric: str, line: str) -> str:
+    """Return a name for the metric with the line added. Its line breaks keep it apart from users' names."""
     return f"{metric}\n{line}\n{experiment}"
 
 
-def _possible(config: Config, name: str) -> Iterator[tuple[str, str, Metric]]:
-    """(metric, line, the metric with it) wherever the config would accept the line."""
+def _possible_remedies(config: Config, name: str) -> Iterator[tuple[str, str, Metric]]:
+    """Yield (metric name, config line, changed metric) for each remedy that is unset and that the rules allow."""
     for metric in config.experiments[name].roles:
-        # A trial is measured as a secondary metric, so it must ask for what a metric that decides has by default.
+        # The changed metric is measured as a secondary one, so it must ask for a deciding metric's default lookback.
         default = {"lookback": True} if config.adjusts(name, metric) else {}
-        for line, change in _CHANGES.items():
+        for line, change in _REMEDIES.items():
             is_set = any(getattr(part, key) is not None for part in config.parts(metric) for key in change)
             if not is_set and change != default:
                 defined = config.metrics[metric].model_copy(update=default | change)

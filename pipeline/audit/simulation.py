@@ -1,4 +1,4 @@
-"""What the rule makes of one metric's random splits: as they are, and with a lift planted in one challenger."""
+"""Applies the decision rule to one metric's A/A splits for false winners, and with an added lift for power."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,32 +21,32 @@ _MOST_RUNS_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SimulationOutcome:
     winners: int
-    """Runs in which a challenger was called the winner on some night."""
+    """The number of runs in which a challenger was called the winner on some night."""
     p_winners: int
-    """The same, had p < 0.05 been the rule."""
+    """The number of runs in which a challenger was ahead with p < 0.05 on some night that allows a win."""
     p_values: Floats
-    """The last night's, of each challenger that has one."""
+    """The last night's p-values of all runs and challengers, without the undefined ones."""
     smallest_gain: float | None
 
 
 @dataclass(frozen=True)
 class AASimulation:
-    """One metric, judged as if it were the primary."""
+    """The A/A test of one metric, which is judged as if it were the primary."""
 
     metric: Baseline
     weights: Floats
-    """[variant, phase]"""
+    """[variant, phase] Each variant's share of the units."""
     rule: DecisionRule
     nights: Counts
 
-    def run(self, deal: Rerandomizer, runs: int, seed: int) -> Outcome:
-        chance = np.random.default_rng(seed)
+    def run(self, rerandomize: Rerandomizer, runs: int, seed: int) -> SimulationOutcome:
+        rng = np.random.default_rng(seed)
         at_once = np.clip(_GROUPS_AT_ONCE // (len(self.nights) * self.weights.size), 100, _MOST_RUNS_AT_ONCE)
         winners, p_winners, p_values, smallest = 0, 0, [], None
         for done in range(0, runs, at_once):
-            splits = deal(chance, min(at_once, runs - done))
+            splits = rerandomize(rng, min(at_once, runs - done))
             effects = self._effect(splits)
             p = self._p_values(effects, is_plain=splits.columns == ("value",) and splits.n.shape[-1] == 1)
             ahead = effects.difference < 0 if self.metric.lower_is_better else effects.difference > 0
@@ -55,7 +55,7 @@ class AASimulation:
             p_winners += int((ahead & (p < 0.05))[read].any((0, 2)).sum())
             p_values.append(p[-1][np.isfinite(p[-1])])
             smallest = smallest if done else self._smallest_gain(splits, effects)
-        return Outcome(winners, p_winners, np.concatenate(p_values), smallest)
+        return SimulationOutcome(winners, p_winners, np.concatenate(p_values), smallest)
 
     def _effect(self, splits: Moments) -> Effect:
         return effect(splits[:, :, :1], splits[:, :, 1:], has_negatives=self.metric.has_negatives)
@@ -72,7 +72,7 @@ class AASimulation:
         return classical.t_test(effects.difference, effects.own.difference, effects.degrees_of_freedom).p_value
 
     def _smallest_gain(self, splits: Moments, effects: Effect) -> float | None:
-        """That the whole experiment finds four times in five, in its smallest challenger."""
+        """Return the smallest gain in the smallest challenger that the whole experiment detects with 80% power."""
         metric, tested = self.metric, int(self.weights[1:].sum(1).argmin())
         errors = effects.standard_error[-1, :, tested]
         if not metric.mean or not (errors > 0).any():
@@ -88,7 +88,7 @@ class AASimulation:
 
     @quiet
     def _planted(self, splits: Moments, variant: int, lift: float) -> Moments:
-        """The splits, grown from the control's size to the whole experiment's, with a lift in one variant."""
+        """Scale the splits from the control's size to the whole experiment's, and add a lift to one variant."""
         metric, growth = self.metric, 1 / self.weights[0]
         centre = splits[:, :1].pool(2).mean[:, :, None]
         value, lifted = centre[:, :, 0, :, 0], np.s_[:, :, variant, :, 0]

@@ -1,4 +1,4 @@
-"""What `audit` prints."""
+"""Prints the result of `abreport audit` for a terminal."""
 
 import sys
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _METHOD = (
     "false. The rule is meant to crown at most 2.5%."
 )
 
-# A smaller gain is not worth a change to a metric.
+# A remedy is shown only if it saves at least this share of the units.
 _WORTH_SAVING = 0.1
 
 
@@ -48,7 +48,7 @@ def _metric(audited: MetricAudit) -> Iterator[Line]:
 
 
 def _bars(counts: tuple[int, ...]) -> str:
-    """An even histogram stands at half height, so that both an excess and a lack show."""
+    """Draw the histogram as a sparkline. A uniform one is at half height, so that both peaks and dips show."""
     bars = "▁▂▃▄▅▆▇█" if (sys.stdout.encoding or "").lower().startswith("utf") else "12345678"
     return "".join(bars[min(round(3 * each * len(counts) / max(sum(counts), 1)), 7)] for each in counts)
 

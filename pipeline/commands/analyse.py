@@ -1,4 +1,4 @@
-"""One experiment from a data frame, through the same aggregation and analysis as a night. Nothing is written."""
+"""`pipeline.analyse`: one experiment in a data frame, aggregated and analysed as in a night. Nothing is written."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -17,6 +17,7 @@ from pipeline.config.experiment import Experiment
 from pipeline.config.faults import ConfigFault, explain, require
 from pipeline.config.frames import with_frames
 from pipeline.config.rules import broken_rules
+from pipeline.config.values import one_or_many
 from pipeline.model.errors import ConfigError, DataError
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import ExperimentResult
@@ -67,8 +68,8 @@ def analyse(
         extent = inspector.extent(_SOURCE)
         if not extent.rows:
             raise DataError("The frame has no rows.")
-        experiment, asked = _experiment(_asked(metrics), keys)
-        columns = _Columns(inspector)
+        experiment, asked = _experiment(_metric_keys(metrics), keys)
+        columns = _FrameColumns(inspector)
         document["metrics"] = {name: columns.metric(name, given) for name, given in asked.items()}
     document["experiments"] = {_EXPERIMENT: experiment | {"variant": variant, "control": _label(control)}}
     config = _config(document, frame)
@@ -90,26 +91,22 @@ def analyse(
 
 
 def _label(value: object) -> str:
-    """A variant as its column's text has it: control=0 and control=False are common."""
+    """Return a variant's name as text, since callers often pass a number or boolean such as control=0."""
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def _with_percentages(keys: Mapping[str, Any]) -> dict[str, Any]:
-    """From Python, 0.02 is 2%, as it is for `compare`."""
+    """Rewrite a `break_even` or `margin` that is a fraction, such as 0.02, as the config's "2%"."""
     fractions = (key for key in ("break_even", "margin") if isinstance(keys.get(key), float) and abs(keys[key]) < 1)
     return {**keys} | {key: f"{keys[key]:.10%}" for key in fractions}
 
 
-def _names(given: str | Iterable[str]) -> list[str]:
-    return [given] if isinstance(given, str) else [str(name) for name in given]
-
-
-def _asked(metrics: Metrics) -> dict[str, dict[str, Any]]:
-    """Each metric's keys, as far as they were given."""
+def _metric_keys(metrics: Metrics) -> dict[str, dict[str, Any]]:
+    """Normalise the `metrics` argument to a dict from each metric's name to the config keys given for it."""
     if not isinstance(metrics, Iterable) or hasattr(metrics, "mean"):
         raise ConfigError('metrics: give the names of columns, such as metrics=["bought", "revenue"]')
     asked: dict[str, dict[str, Any]] = {}
-    for name, given in (metrics if isinstance(metrics, Mapping) else dict.fromkeys(_names(metrics))).items():
+    for name, given in (metrics if isinstance(metrics, Mapping) else dict.fromkeys(one_or_many(metrics))).items():
         if not isinstance(given, str | Mapping | None):
             raise ConfigError(f'metrics.{name}: give a kind, such as "sum", or keys, such as {{"cap": "99%"}}')
         asked[str(name)] = {"kind": given} if isinstance(given, str) else _with_percentages(given or {})
@@ -121,15 +118,15 @@ def _asked(metrics: Metrics) -> dict[str, dict[str, Any]]:
 def _experiment(
     asked: dict[str, dict[str, Any]], keys: dict[str, Any]
 ) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
-    """The experiment's keys, and every metric that they need. A role or a ratio may name a column by itself."""
+    """Return the experiment's config keys, and those of every metric named in `metrics`, a role or a ratio."""
     primary = keys.get("primary", next(iter(asked)))
-    guardrails = _names(keys.get("guardrails", ()))
-    others = dict.fromkeys([*asked, *_names(keys.get("secondary", ()))])
+    guardrails = one_or_many(keys.get("guardrails", ()))
+    others = dict.fromkeys([*asked, *one_or_many(keys.get("secondary", ()))])
     secondary = [name for name in others if name not in (primary, *guardrails)]
     parts = [given[side] for given in asked.values() for side in ("numerator", "denominator") if side in given]
     experiment = keys | {"source": _SOURCE, "primary": primary, "guardrails": guardrails, "secondary": secondary}
     if "segments" in keys:
-        experiment["segments"] = _names(keys["segments"])
+        experiment["segments"] = one_or_many(keys["segments"])
     for key in ("split", "titles"):
         if isinstance(keys.get(key), Mapping):
             experiment[key] = {_label(name): value for name, value in keys[key].items()}
@@ -138,15 +135,15 @@ def _experiment(
     return experiment, {str(name): asked.get(name, {}) for name in (primary, *guardrails, *secondary, *parts)}
 
 
-class _Columns:
-    """The frame's columns, as the metrics that they stand for."""
+class _FrameColumns:
+    """Infers metric definitions from the types and values of the frame's columns."""
 
     def __init__(self, inspector: Inspector) -> None:
         self._inspector = inspector
         self._kinds = {name: kind_of(kind) for name, kind in inspector.engine.describe(_SOURCE).columns.items()}
 
     def metric(self, name: str, given: dict[str, Any]) -> dict[str, Any]:
-        """The given keys, with what they leave open taken from the column of the metric's name."""
+        """Complete the given keys of a metric from the column that has the metric's name."""
         if "numerator" in given or "denominator" in given:
             return {"kind": "ratio"} | given
         keys = {"source": _SOURCE} | given
@@ -166,7 +163,7 @@ class _Columns:
 
         require("column", name, self._kinds, "metrics")
         column, holds = quoted(name), self._kinds[name]
-        if holds == "text" and self._all(f"lower(trim({column})) in ('yes', 'no', 'true', 'false', '')"):
+        if holds == "text" and self._holds_for_all(f"lower(trim({column})) in ('yes', 'no', 'true', 'false', '')"):
             column, holds = f"(nullif(lower(trim({column})), '') in ('yes', 'true'))", "yes/no"
         if holds not in ("yes/no", "number", "whole number") and kind != "distinct":
             raise ConfigError(
@@ -178,20 +175,20 @@ class _Columns:
         number = f"cast({column} as integer)" if holds == "yes/no" else column
         if holds_counts:
             return {"kind": "proportion", "value": number} | keys
-        kind = kind or ("proportion" if "cap" not in given and self._all(f"{number} in (0, 1)") else "sum")
+        kind = kind or ("proportion" if "cap" not in given and self._holds_for_all(f"{number} in (0, 1)") else "sum")
         if "value" in KINDS[kind].required:
             return keys | {"kind": kind, "value": number}
         hit = column if holds == "yes/no" else f"{column} <> 0"
         return keys | {"kind": kind, "where": f"({given['where']}) and {hit}" if "where" in given else hit}
 
-    def _all(self, condition: str) -> bool:
-        """No row with a value fails it."""
+    def _holds_for_all(self, condition: str) -> bool:
+        """Return whether the SQL condition is true or null in every row."""
         return not any(self._inspector.matching(_SOURCE, [f"not ({condition})"]).values())
 
 
 def _config(document: dict[str, Any], frame: Any) -> Config:
     def refusal(faults: Iterable[ConfigFault]) -> ConfigError:
-        # The caller wrote keywords, not tables.
+        # The caller passed keywords, so the messages leave out the names of the config's tables.
         lines = (fault.describe(document) for fault in faults)
         prefixes = f"experiments.{_EXPERIMENT}.", f"sources.{_SOURCE}."
         return ConfigError("\n".join(line.removeprefix(prefixes[0]).removeprefix(prefixes[1]) for line in lines))
@@ -201,17 +198,17 @@ def _config(document: dict[str, Any], frame: Any) -> Config:
     except ValidationError as error:
         raise refusal(explain(error)) from None
     experiments = {name: experiment.respelt() for name, experiment in config.experiments.items()}
-    config = with_frames(config.model_copy(update={"experiments": experiments}), {_SOURCE: frame})
+    config = with_frames(config.with_experiments(experiments), {_SOURCE: frame})
     if faults := broken_rules(config):
         raise refusal(faults)
     return config
 
 
 def _finished(config: Config, first_day: date | None, last_day: date) -> Config:
-    """Without an `end`, entry ends on the last day whose units have had the windows of the metrics that decide."""
+    """Set a missing `end` to the last day of entry for which the deciding metrics' windows have closed."""
     experiment = config.experiments[_EXPERIMENT]
     wait = max(config.wait(metric) for metric in (experiment.primary, *experiment.guardrails))
     end = last_day - timedelta(math.ceil(wait / timedelta(1)))
     if experiment.end or end < (experiment.start or first_day or end):
         return config
-    return config.model_copy(update={"experiments": {_EXPERIMENT: experiment.model_copy(update={"end": end})}})
+    return config.with_experiments({_EXPERIMENT: experiment.model_copy(update={"end": end})})

@@ -1,4 +1,4 @@
-"""`abreport check`: hold a config against its data, and say what was found. Nothing is written."""
+"""`abreport check`: validates a config against its data and lists facts, warnings and errors. It stores no night."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -52,8 +52,8 @@ class Finding(NamedTuple):
 def check(
     config: str | Path | Config, as_of: date | str | None, progress: Callable[[str], None] = lambda step: None
 ) -> dict[str, list[Finding]]:
-    """The findings under a heading for each source and experiment."""
-    config = config if isinstance(config, Config) else load(config)
+    """Return the findings, grouped under a heading for each source and each experiment."""
+    config = load(config)
     as_of = day(as_of, config)
     theme(config)
     with Programme(config) as programme:
@@ -74,15 +74,15 @@ def check(
             if roster.is_discovered(name) and is_uneven(result):
                 roster.unregistered.append(UnregisteredFlag(name=name, needs_split=True))
                 continue
-            findings = [*_variants(result), *matches[name], *_troubles(config, result)]
-            findings += [*_guardrails(counted, result, units)]
+            findings = [*_variant_findings(result), *matches[name], *_health_findings(config, result)]
+            findings += [*_guardrail_findings(counted, result, units)]
         sections[f"Experiment {name}{' (not registered)' if roster.is_discovered(name) else ''}"] = findings
-    if findings := [*_programme(roster)]:
+    if findings := [*_roster_findings(roster)]:
         sections["Flags and owners"] = findings
     return sections
 
 
-def _programme(roster: Roster) -> Iterator[Finding]:
+def _roster_findings(roster: Roster) -> Iterator[Finding]:
     yield from (Finding("error", str(fault)) for fault in roster.faults)
     for flag in roster.unregistered:
         heading = f"[{toml_key(('experiments', flag.name))}]"
@@ -97,20 +97,20 @@ def _programme(roster: Roster) -> Iterator[Finding]:
 def _inspect(
     config: Config, engine: Engine, names: list[str], progress: Callable[[str], None]
 ) -> tuple[dict[str, list[Finding]], dict[str, list[Finding]]]:
-    """How these experiments' ids match, by experiment; and what each source holds, under its heading."""
+    """Return the findings on id matching by experiment, and the findings on each source by heading."""
     engine.clear()
     progress("Matching ids")
-    matches, sections, inspector = _matches(config, engine, names), {}, Inspector(config, engine, engine.quickest)
+    matches, sections, inspector = _id_matches(config, engine, names), {}, Inspector(config, engine, engine.quickest)
     for name in config.sources:
         progress(f"Reading {name}")
-        sections[f"Source {name}"] = _until_fault(_source(inspector, name))
+        sections[f"Source {name}"] = _until_fault(_source_findings(inspector, name))
     return matches, sections
 
 
 def _without_secondary_metrics(config: Config) -> Config:
-    """They decide nothing, so `_source` holds them against their rows, which costs far less than to count them.
+    """Drop secondary metrics, which decide nothing and which `_source_findings` validates at far less cost.
 
-    One stays if no metric that decides reads its source, so that the health checks see that source.
+    A secondary metric stays if no deciding metric reads its source, so that the health checks see that source.
     """
     for name, experiment in config.experiments.items():
         sources = {metric: {part.source for part in config.parts(metric)} for metric in experiment.roles}
@@ -120,6 +120,7 @@ def _without_secondary_metrics(config: Config) -> Config:
 
 
 def _until_fault(findings: Iterator[Finding]) -> list[Finding]:
+    """Collect the findings. A DataError ends the list and becomes its last finding."""
     collected = []
     try:
         for finding in findings:
@@ -129,7 +130,7 @@ def _until_fault(findings: Iterator[Finding]) -> list[Finding]:
     return collected
 
 
-def _source(inspector: Inspector, name: str) -> Iterator[Finding]:
+def _source_findings(inspector: Inspector, name: str) -> Iterator[Finding]:
     table, source = inspector.open(name, Needs()), inspector.config.sources[name]
     extent, (unit_count, without_id) = inspector.extent(name), inspector.units(name)
     units = f" of {count(unit_count, 'unit')}" if source.unit or source.units else ""
@@ -152,11 +153,11 @@ def _source(inspector: Inspector, name: str) -> Iterator[Finding]:
         if not rows:
             keys = listing(conditions[condition])
             yield Finding("warning", f"No row matches {toml_value(condition)} ({keys}). Spell it as the data does.")
-    yield from _values(inspector, name)
+    yield from _value_findings(inspector, name)
 
 
-def _values(inspector: Inspector, source: str) -> Iterator[Finding]:
-    """Each metric's `value`, worked out on all the rows that it picks. One that is not in use is not worth a parse."""
+def _value_findings(inspector: Inspector, source: str) -> Iterator[Finding]:
+    """Evaluate each `value` that a running experiment uses on all its rows, and warn if it is empty or unreadable."""
     config = inspector.config
     running = (experiment for experiment in config.experiments.values() if not experiment.decision)
     parts = (part for experiment in running for metric in experiment.roles for part in config.parts(metric))
@@ -177,7 +178,7 @@ def _values(inspector: Inspector, source: str) -> Iterator[Finding]:
 
 
 def _negative_costs(inspector: Inspector, name: str, metric: Metric) -> Iterator[Finding]:
-    """Refunds that are booked as negative amounts fall as they get worse."""
+    """Warn of a lower-is-better amount that is booked as negative, such as refunds: more would look like a gain."""
     if KINDS[metric.kind].is_amount and metric.better == "lower" and metric.source and metric.value:
         needs = Needs(numbers=frozenset([metric.value]), conditions=frozenset(filter(None, [metric.where])))
         table = inspector.open(metric.source, needs)
@@ -193,7 +194,7 @@ def _negative_costs(inspector: Inspector, name: str, metric: Metric) -> Iterator
 
 
 def _conditions(config: Config, source: str) -> dict[str, list[str]]:
-    """The SQL that picks rows of a source, with the keys that hold it."""
+    """Return each SQL condition on a source with the config keys that hold it, leaving out closed experiments."""
     keys: dict[str, list[str]] = defaultdict(list)
     for key, its_source, condition in config.conditions():
         if its_source == source and not (key[0] == "experiments" and config.experiments[str(key[1])].decision):
@@ -201,8 +202,8 @@ def _conditions(config: Config, source: str) -> dict[str, list[str]]:
     return keys
 
 
-def _matches(config: Config, engine: Engine, names: list[str]) -> dict[str, list[Finding]]:
-    """By experiment, how many of its ids each other source has. Two sources are joined once for all experiments."""
+def _id_matches(config: Config, engine: Engine, names: list[str]) -> dict[str, list[Finding]]:
+    """Report how many of each experiment's exposed ids its other sources have. Each pair of sources is joined once."""
     inspectors = {each: Inspector(config, engine, partial(engine.staged, any_case=each)) for each in (False, True)}
     readers: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name in names:
@@ -218,7 +219,7 @@ def _matches(config: Config, engine: Engine, names: list[str]) -> dict[str, list
             tables = [engine.staged(each, Needs()) for each in (own, other)]
             tables += [engine.staged(link.source, Needs(ids=frozenset(link.ids)))] if link else []
         except DataError:
-            # Only a secondary metric or a segment reads this source, and its fault is told under its own heading.
+            # Only a secondary metric or a segment reads this source. Its error is listed under its own heading.
             continue
         inspector = inspectors[any(id.caseless for table in tables for id in table.joined_ids)]
         counts = inspector.shared_ids(own, other, [config.experiments[name].where for name in sharing])
@@ -254,7 +255,7 @@ def _joining_advice(config: Config, own: str, other: str, *, none_match: bool) -
     )
 
 
-def _variants(result: ExperimentResult) -> Iterator[Finding]:
+def _variant_findings(result: ExperimentResult) -> Iterator[Finding]:
     arms = (
         f"{name}{' (control)' if name == result.control else ''} {count(units)}" for name, units in result.units.items()
     )
@@ -263,7 +264,7 @@ def _variants(result: ExperimentResult) -> Iterator[Finding]:
         yield Finding("fact", f"Left out: {', '.join(left_out)}")
 
 
-def _troubles(config: Config, result: ExperimentResult) -> Iterator[Finding]:
+def _health_findings(config: Config, result: ExperimentResult) -> Iterator[Finding]:
     if not any(result.units.values()):
         keys = "`where`, `trigger`" if config.experiments[result.name].trigger else "`where`"
         yield Finding("warning", f"No unit has entered by {result.as_of}. Look at {keys}, `start` and `end`.")
@@ -277,7 +278,8 @@ def _troubles(config: Config, result: ExperimentResult) -> Iterator[Finding]:
             yield Finding("warning", f"{each.message} (The check is {each.check}{effect}.)")
 
 
-def _guardrails(config: Config, result: ExperimentResult, aggregates: Aggregates) -> Iterator[Finding]:
+def _guardrail_findings(config: Config, result: ExperimentResult, aggregates: Aggregates) -> Iterator[Finding]:
+    """Warn of each guardrail that has no margin, or a margin that the expected traffic is unlikely to prove."""
     experiment = config.experiments[result.name]
     guardrails, growth = experiment.guardrails, 1.0
     if result.end and aggregates.days[0] and result.end > aggregates.as_of:
@@ -304,7 +306,7 @@ def _guardrails(config: Config, result: ExperimentResult, aggregates: Aggregates
 
 
 def _final_error(row: Row, result: ExperimentResult, growth: float) -> float:
-    """The standard error of a lift once `growth` times as many units are in; 0 where it is not yet known."""
+    """Return the lift's standard error once `growth` times as many units have entered, or 0 if it is unknown."""
     if not (row.standard_error and row.control_mean):
         return 0
     expected = growth * (result.units[result.control or ""] + result.units[row.variant])

@@ -1,4 +1,4 @@
-"""`abreport decide`: write a decision into the file that holds the experiment, and keep all else in it."""
+"""`abreport decide`: writes a `decision` into the experiment's config file, keeping its comments and layout."""
 
 import codecs
 import shutil
@@ -12,7 +12,7 @@ from pipeline.config import Config, Experiment, load
 from pipeline.config.days import day
 from pipeline.config.encoding import encoding_of
 from pipeline.config.faults import require, toml_key, toml_value, unknown
-from pipeline.config.files import parsed, text_of
+from pipeline.config.files import parse, read_text
 from pipeline.config.project import ANY_FLAG
 from pipeline.config.values import fold
 from pipeline.history.store import read_store
@@ -30,7 +30,7 @@ def decide(
     config: str | Path = "abreport.toml",
     out: str | Path | None = None,
 ) -> str:
-    """Gives a sentence that says what was written where. A discovered flag is registered in the main config."""
+    """Write the decision, and return a message that says where. A discovered flag gets a table in the main config."""
     project = load(config, tolerant=True)
     assert project.origin
     project.origin.refuse_if_set_aside(name)
@@ -61,7 +61,7 @@ def _experiment(project: Config, name: str, last: ExperimentResult | None) -> Ex
 
 
 def _spelling(variant: str, experiment: Experiment, last: ExperimentResult | None) -> str:
-    """The variant's name, given that or its title. Only the `split` or a stored night can vouch for a challenger."""
+    """Return the name of the variant given by name or title. Challengers are known from `split` or a stored night."""
     names = list(dict.fromkeys([experiment.control, *(experiment.weighted or (last.units if last else ()))]))
     spellings = {fold(title): name for name, title in experiment.titles.items() if name in names}
     spellings |= {fold(name): name for name in names}
@@ -72,9 +72,9 @@ def _spelling(variant: str, experiment: Experiment, last: ExperimentResult | Non
 
 
 def _write(path: Path, name: str, decision: dict[str, object]) -> None:
-    """In the file's own encoding and line ends, and only if the new text says exactly what was meant."""
-    before, text = path.read_bytes(), text_of(path)
-    expected = parsed(path, text)
+    """Rewrite the file atomically in its own encoding and line endings, unless more than the decision would change."""
+    before, text = path.read_bytes(), read_text(path)
+    expected = parse(path, text)
     is_new = name not in expected.setdefault("experiments", {})
     expected["experiments"].setdefault(name, {})["decision"] = decision
     line = f"decision = {toml_value(decision)}"
@@ -84,7 +84,7 @@ def _write(path: Path, name: str, decision: dict[str, object]) -> None:
             text = f"{text.rstrip()}\n\n[{toml_key(('experiments', name))}]\n{line}\n"
         else:
             text = _with_decision(text, name, toml_value(decision))
-        is_sound = parsed(path, text) == expected
+        is_sound = parse(path, text) == expected
         content = (text.replace("\n", "\r\n") if "\r\n" in before.decode(encoding) else text).encode(encoding)
     except (TOMLKitError, ConfigError, UnicodeError):
         is_sound = False
@@ -92,13 +92,13 @@ def _write(path: Path, name: str, decision: dict[str, object]) -> None:
         table = toml_key(("experiments", name))
         raise ConfigError(f"{path} cannot be edited safely, and is unchanged. Add this under [{table}]:\n    {line}")
     target = path.resolve()
-    aside = target.with_name(f".{target.name}.new")
+    temporary = target.with_name(f".{target.name}.new")
     try:
-        aside.write_bytes(content)
-        shutil.copymode(target, aside)
-        aside.replace(target)
+        temporary.write_bytes(content)
+        shutil.copymode(target, temporary)
+        temporary.replace(target)
     finally:
-        aside.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def _with_decision(text: str, name: str, value: str) -> str:

@@ -13,6 +13,7 @@ from pipeline.config import Config, load
 from pipeline.config.days import days
 from pipeline.config.faults import require
 from pipeline.config.frames import with_frames
+from pipeline.config.values import one_or_many
 from pipeline.history.past import Past
 from pipeline.history.store import Store, location, open_store
 from pipeline.history.superseded import mark_superseded
@@ -31,7 +32,7 @@ FORMATS = ("json", "csv", "html", "md")
 
 
 def read_config(config: str | Path | Config) -> Config:
-    return config if isinstance(config, Config) else load(config, tolerant=True)
+    return load(config, tolerant=True)
 
 
 def run(
@@ -57,11 +58,11 @@ def run(
     starts, and `on_night` each night once it is stored.
     """
     config = with_frames(read_config(config), frames or {})
-    nights, only, formats = days(since, as_of, config), _chosen(only, config), _parse_formats(formats)
+    nights, only, formats = days(since, as_of, config), _parse_only(only, config), _parse_formats(formats)
     _check_theme(formats, config)
     with open_store(config, out) as store, Programme(config, store) as programme:
         for day in nights:
-            step, faults = _dated(progress, day), _Faults(on_fault)
+            step, faults = _with_date(progress, day), _FaultLog(on_fault)
             roster = programme.roster(day)
             for fault in roster.faults:
                 faults(fault)
@@ -98,23 +99,23 @@ def print_digest(night: Night) -> None:
 
 
 @dataclass
-class _Faults:
-    """Those of one night. Call it with each."""
+class _FaultLog:
+    """Collects one night's faults. Calling it with a new fault logs that fault and passes it to `on_fault`."""
 
-    tell: Callable[[Fault], None]
+    on_fault: Callable[[Fault], None]
     all: list[Fault] = field(default_factory=list)
 
     def __call__(self, fault: Fault) -> None:
         if fault not in self.all:
             log.error("%s", fault)
             self.all.append(fault)
-            self.tell(fault)
+            self.on_fault(fault)
 
 
 def _aggregate(
     aggregator: Aggregator, names: list[str], day: date, step: Callable[[str], None]
 ) -> Mapping[str, Aggregates | Exception]:
-    """The aggregator keeps bad data to the experiments that read it. This does the same for a bug."""
+    """Aggregate the experiments. After an unexpected exception, retry each alone so that a bug fails only its own."""
     try:
         return aggregator.aggregate(names, day, step) if names else {}
     except Exception as error:
@@ -123,13 +124,13 @@ def _aggregate(
         if is_interrupt or isinstance(error, AbreportError | OSError):
             raise
         if len(names) == 1:
-            # A driver's message may quote a login or a key, so only where it was raised is told.
+            # A driver's message may quote a login or a key, so the fault reports only where it was raised.
             return {names[0]: bug(error, with_message=False)}
     return {name: _aggregate(aggregator, [name], day, step)[name] for name in names}
 
 
 def _measure(past: Past, aggregates: Mapping[str, Aggregates | Exception]) -> Mapping[str, Measurements]:
-    """All experiments together. After a bug, each is measured alone, and the one that meets it again has the fault."""
+    """Measure all experiments together. After a bug it returns nothing, and `_judge` then measures each alone."""
     counted = {name: each for name in past.due if isinstance(each := aggregates[name], Aggregates)}
     try:
         return measure_experiments(past.config, counted, {name: past.histories[name].state for name in counted})
@@ -139,8 +140,9 @@ def _measure(past: Past, aggregates: Mapping[str, Aggregates | Exception]) -> Ma
 
 
 def _judge(
-    past: Past, name: str, aggregates: Aggregates | Exception, measured: Measurements | None, faults: _Faults
+    past: Past, name: str, aggregates: Aggregates | Exception, measured: Measurements | None, faults: _FaultLog
 ) -> ExperimentResult:
+    """Return one experiment's result for the night, recording any error as a fault in place of raising it."""
     if isinstance(aggregates, Exception):
         return _without_new_numbers(past, name, aggregates, faults)
     history = past.histories[name]
@@ -157,7 +159,8 @@ def _judge(
     return result
 
 
-def _without_new_numbers(past: Past, name: str, error: Exception, faults: _Faults) -> ExperimentResult:
+def _without_new_numbers(past: Past, name: str, error: Exception, faults: _FaultLog) -> ExperimentResult:
+    """Return the result of an experiment that failed tonight: its stored numbers if they may stand, else an error."""
     history = past.histories[name]
     if isinstance(error, DataError) and name not in past.only and (settled := history.settled()):
         log.warning("%s ends on its stored numbers, since it cannot be counted again. %s", name, error)
@@ -171,17 +174,17 @@ def _without_new_numbers(past: Past, name: str, error: Exception, faults: _Fault
     )
 
 
-def _chosen(only: str | Iterable[str], config: Config) -> list[str]:
+def _parse_only(only: str | Iterable[str], config: Config) -> list[str]:
     if not (config.experiments or config.discover):
         raise ConfigError("The config has no experiment, so there is nothing to run. Add an [experiments.NAME] table.")
-    names = [only] if isinstance(only, str) else list(only)
+    names = one_or_many(only)
     if not (config.discover or (config.origin and config.origin.set_aside)):
         for name in names:
             require("experiment", name, config.experiments, "--only")
     return names
 
 
-def _dated(progress: Callable[[str], None], day: date) -> Callable[[str], None]:
+def _with_date(progress: Callable[[str], None], day: date) -> Callable[[str], None]:
     return lambda step: progress(f"{day}: {step}")
 
 
@@ -201,7 +204,7 @@ def _check_theme(formats: tuple[str, ...], config: Config) -> None:
         theme(config)
 
 
-def _pages(store: Store, past: Past, night: Night, formats: tuple[str, ...], faults: _Faults) -> dict[str, bytes]:
+def _pages(store: Store, past: Past, night: Night, formats: tuple[str, ...], faults: _FaultLog) -> dict[str, bytes]:
     if not set(formats) - {"json"}:
         return {}
     from pipeline.report.pages import night_files
@@ -214,11 +217,11 @@ def _pages(store: Store, past: Past, night: Night, formats: tuple[str, ...], fau
 
 
 def _actions(night: Night) -> dict[str, str]:
-    """What the digest advises of each open experiment, which its verdict alone does not say."""
+    """Return the digest's recommendation for each open experiment, which the verdict alone does not determine."""
     return {each.name: headline(each) for each in night.experiments if not each.decision and each.verdict != "error"}
 
 
-def _publish_archive(store: Store, config: Config, just_run: list[date], faults: _Faults) -> None:
+def _publish_archive(store: Store, config: Config, just_run: list[date], faults: _FaultLog) -> None:
     from pipeline.report.pages import archive_files
 
     best = {day: _best_format(store.folder(day)) for day in store.days}

@@ -12,7 +12,7 @@ from pipeline.programme import with_flags
 
 
 def script(name: str, config: Path, as_of: str | None) -> tuple[str, Path | None]:
-    """The SQL, and the folder of the copies that it reads, if any data had to be copied to be read."""
+    """Return the SQL script, and the folder of data copies that it reads, or None if it needs no copies."""
     project = with_flags(load(config), as_of)
     require("experiment", name, project.experiments)
     copies = project.folder / ".abreport-copies"

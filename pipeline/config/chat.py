@@ -1,4 +1,4 @@
-"""[slack] and [teams]: the incoming webhooks that are told."""
+"""[slack] and [teams]: the incoming webhooks that receive the digest and alerts."""
 
 from typing import Annotated, Literal, Self
 

@@ -1,4 +1,4 @@
-"""Which metrics add up money without regard to its currency, and which column would name that currency."""
+"""Heuristics for the mixed-currency check: which metrics sum unconverted money, and which column has its currency."""
 
 import re
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ _CONVERTED = {*_CODES.split(), "dollars", "euros", "converted", "reporting", "ho
 
 
 def unconverted_amounts(config: Config, metric: str) -> list[Metric]:
-    """The parts of a metric that are money, and whose `value` and `where` say nothing of a currency."""
+    """Return the metric's parts that look like money, and whose `value` and `where` mention no currency."""
     found = []
     for place, part in enumerate(config.parts(metric)):
         if part.value and KINDS[part.kind].value_type == "numbers":
@@ -48,6 +48,6 @@ def currency_column(amount: str, columns: Iterable[str]) -> str | None:
 
 
 def _words(sql: str) -> set[str]:
-    """The words of the names in some SQL, in lower case. Those of a text in quotes are left out."""
+    """Return the lower-case words of the identifiers in some SQL, leaving out string literals."""
     names = re.sub(r"'[^']*'", " ", sql)
     return set(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", names).casefold()))

@@ -1,4 +1,4 @@
-"""Which nights a call means."""
+"""Parses the date options of commands, such as --as-of and --since."""
 
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -9,7 +9,7 @@ from pipeline.model.errors import ConfigError
 
 
 def day(given: date | str | None, config: Config, option: str = "--as-of") -> date:
-    """The day that was given, else yesterday in the project's zone. Nothing else in a night reads the clock."""
+    """Parse the given day, or return yesterday in the project's zone. Nothing else in a night reads the clock."""
     if given is None:
         return datetime.now(ZoneInfo(config.timezone)).date() - timedelta(days=1)
     try:
@@ -22,7 +22,7 @@ def day(given: date | str | None, config: Config, option: str = "--as-of") -> da
 
 
 def days(since: date | str | None, as_of: date | str | None, config: Config) -> list[date]:
-    """Each night from `since` through `as_of`."""
+    """Return each day from `since` through `as_of`."""
     last = day(as_of, config)
     first = last if since is None else day(since, config, "--since")
     if first > last:

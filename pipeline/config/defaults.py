@@ -19,7 +19,7 @@ _NEVER_RESTORED = {"title", "hypothesis", "accept", "decision"}
 
 
 def overlaid(defaults: Keys, own: Keys) -> dict[str, Any]:
-    """`own` keys win. `end` and `length` replace each other."""
+    """Merge `own` keys over `defaults`. Setting either `end` or `length` overrides the defaults of both."""
     replaced = set(own)
     if replaced & {"end", "length"}:
         replaced |= {"end", "length"}
@@ -27,17 +27,17 @@ def overlaid(defaults: Keys, own: Keys) -> dict[str, Any]:
 
 
 def faults_in(defaults: Any) -> Iterator[ConfigFault]:
-    """What is wrong with a [defaults] table by itself, which need not have every key."""
+    """Yield the faults of a [defaults] table, validated as an experiment that may lack required keys."""
     try:
-        Experiment.model_validate(_switched_on(defaults) if isinstance(defaults, dict) else defaults)
+        Experiment.model_validate(_without_disabled(defaults) if isinstance(defaults, dict) else defaults)
     except ValidationError as error:
         for fault in explain(error, under=("defaults",)):
             if len(fault.key) != 2 or fault.key[1] in defaults:
                 yield fault
 
 
-def _switched_on(keys: Keys) -> dict[str, Any]:
-    """TOML has no null, so `false` takes an optional key's default away."""
+def _without_disabled(keys: Keys) -> dict[str, Any]:
+    """Drop the optional keys that are set to `false`, which is how a default is unset, since TOML has no null."""
     return {key: value for key, value in keys.items() if not (value is False and key in _OPTIONAL)}
 
 
@@ -48,29 +48,30 @@ class WrittenExperiment:
     own: Keys = field(default_factory=dict)
     defaults: Keys = field(default_factory=dict)
     file: str | None = None
-    """Relative to the main config's folder. None for a discovered flag."""
+    """The file that holds the table, relative to the main config's folder. It is None for a discovered flag."""
 
     @property
     def keys(self) -> dict[str, Any]:
-        """Its own `where` on the flag's column picks its rows in place of a default `flag`."""
-        keys = _switched_on(overlaid(self.defaults, self.own))
+        """Its own keys over the defaults. An inherited `flag` is dropped if its own `where` names that column."""
+        keys = _without_disabled(overlaid(self.defaults, self.own))
         where, flag = self.own.get("where"), keys.get("flag")
         if "flag" not in self.own and isinstance(where, str) and isinstance(flag, str) and names_column(where, flag):
             del keys["flag"]
         return keys
 
     def experiment(self, name: str) -> Experiment:
-        """Raises ValidationError."""
+        """Validate and resolve the keys as an `Experiment`. Invalid keys raise pydantic's ValidationError."""
         return Experiment.model_validate(self.keys).resolved(name)
 
     @property
     def registration(self) -> Registration:
+        """The record of its file and keys that is stored with its result, from which later nights restore defaults."""
         keys = self.keys
         inherited = tuple(key for key in keys if key not in self.own)
         kept = {key: toml_value(value) for key, value in keys.items() if key in inherited or key not in _NEVER_RESTORED}
         return Registration(file=self.file, keys=kept, inherited=inherited)
 
     def with_defaults_of(self, stored: Registration) -> Self:
-        """With the defaults of an earlier night. A key that has since moved into [defaults] keeps its old value."""
+        """Return it with a stored night's defaults. A key that has since moved into [defaults] keeps its old value."""
         kept = (key for key in stored.keys if key in stored.inherited or key in self.defaults)
         return replace(self, defaults=tomllib.loads("".join(f"{key} = {stored.keys[key]}\n" for key in kept)))

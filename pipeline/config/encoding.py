@@ -1,4 +1,4 @@
-"""Which encoding a file's bytes are in."""
+"""Detects the text encoding of config files and data files."""
 
 import chardet
 
@@ -9,6 +9,6 @@ _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
 
 
 def encoding_of(data: bytes) -> str | None:
-    """None for bytes that are not text. ASCII is given as UTF-8, which what follows them may well be."""
+    """Return the encoding, or None if the bytes are not text. ASCII is reported as UTF-8, which later bytes may be."""
     encoding = chardet.detect(data, max_bytes=EVIDENCE_BYTES, include_encodings=_ENCODINGS)["encoding"]
     return "utf-8" if encoding == "ascii" else encoding

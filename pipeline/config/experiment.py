@@ -1,4 +1,4 @@
-"""[experiments.NAME]: who entered, and what decides."""
+"""[experiments.NAME]: an experiment's exposures, variants, dates and metrics."""
 
 import re
 from datetime import date, timedelta
@@ -29,7 +29,7 @@ def _not_negative(weight: float) -> float:
     return weight
 
 
-def _distinct(split: dict[str, float]) -> dict[str, float]:
+def _distinct_variants(split: dict[str, float]) -> dict[str, float]:
     if len(split) < 2:
         raise ValueError("a split has the control and at least one challenger, such as { old = 50, new = 50 }")
     if len(set(map(fold, split))) < len(split):
@@ -43,8 +43,8 @@ def _whole_days(length: timedelta) -> timedelta:
     return length
 
 
-def _equals(column: str, text: str) -> str:
-    """The SQL as people write it, so that to replace such a `where` with `flag` changes no definition."""
+def _flag_condition(column: str, text: str) -> str:
+    """Return `column = 'text'` as users write it, so that replacing such a `where` with `flag` keeps the definition."""
     is_no_keyword = re.fullmatch(r"(?!\d)\w*(experiment|flag|feature|test|campaign)\w*", column, re.A | re.I)
     quoted = ".".join('"' + part.replace('"', '""') + '"' for part in column.strip().split("."))
     return f"{column if is_no_keyword else quoted} = '" + text.replace("'", "''") + "'"
@@ -53,7 +53,7 @@ def _equals(column: str, text: str) -> str:
 Weight = Annotated[
     float, BeforeValidator(or_percent), AfterValidator(_not_negative), WithJsonSchema({"type": ["number", "string"]})
 ]
-Split = Annotated[dict[Text, Weight], Field(max_length=limits.VARIANTS), AfterValidator(_distinct)]
+Split = Annotated[dict[Text, Weight], Field(max_length=limits.VARIANTS), AfterValidator(_distinct_variants)]
 
 
 class Phase(Section):
@@ -153,22 +153,22 @@ class Experiment(Section):
         return self
 
     def resolved(self, name: str) -> Self:
-        """With `flag` as part of `where`. `length` becomes `end` if there is a `start`, and else waits for the data."""
+        """Return a copy with `flag` folded into `where`, and with `length` turned into `end` if there is a `start`."""
         changes: dict[str, object] = {}
         if self.flag:
             others = self.where and (f"{self.where}\n" if "--" in self.where else self.where)
-            changes["where"] = _equals(self.flag, name) + (f" and ({others})" if others else "")
+            changes["where"] = _flag_condition(self.flag, name) + (f" and ({others})" if others else "")
         if self.length and self.start:
             changes |= {"end": self.end_from(self.start), "length": None}
         return self.model_copy(update=changes).respelt()
 
     def end_from(self, first_day: date) -> date | None:
-        """The last day of its `length`."""
+        """Return the last day of entry if its `length` counts from `first_day`, or None without a `length`."""
         return first_day + self.length - timedelta(days=1) if self.length else None
 
     @property
     def roles(self) -> dict[str, Role]:
-        """Its metrics, in the order in which they are reported."""
+        """Each metric's role by name, in the order in which the metrics are reported."""
         roles: dict[str, Role] = {self.primary: "primary"}
         roles.update(dict.fromkeys(self.guardrails, "guardrail"))
         roles.update(dict.fromkeys(self.secondary, "secondary"))
@@ -186,12 +186,12 @@ class Experiment(Section):
         return list(dict.fromkeys([*(self.split or ()), *(name for phase in self.phases for name in phase.split)]))
 
     def stopped(self, day: date) -> list[str]:
-        """The variants that have had a weight, and have none on this day."""
+        """Return the variants that had a weight in an earlier phase, and have none on this day."""
         splits = [self.split or {}, *(phase.split for phase in self.phases if phase.start <= day)]
         return [name for name in self.weighted if any(split.get(name) for split in splits) and not splits[-1].get(name)]
 
     def respelt(self) -> Self:
-        """With each variant spelt everywhere as it first is, so that later code can compare names as they are."""
+        """Return a copy that spells each variant as its first mention does, so later code can compare names exactly."""
         spellings: dict[str, str] = {}
 
         def spell(name: str) -> str:

@@ -1,4 +1,4 @@
-"""What is wrong with a config, in words: the key, its value and the fix."""
+"""Error messages for a config, each with the key, its value and the fix, and the TOML formatting that they need."""
 
 import json
 import re
@@ -47,7 +47,7 @@ class ConfigFault:
     known: bool = True
     """False for an unknown key, whose value is not repeated: it may be a password."""
     experiment: str | None = None
-    """The experiment that it belongs to, where the key is that of a source or a metric which others use soundly."""
+    """The experiment at fault, where the key belongs to a source or metric that other experiments can still use."""
 
     def describe(self, document: Mapping[str, Any]) -> str:
         value = value_at(document, self.key)
@@ -69,7 +69,7 @@ def value_at(document: Mapping[str, Any], key: Key) -> Any:
 
 
 def toml_key(key: Key) -> str:
-    """A key as it is typed, with places in a list counted from 1."""
+    """Format a key path as a dotted TOML key, with list indices counted from 1."""
     parts = [
         f"[{part + 1}]"
         if isinstance(part, int)
@@ -80,7 +80,7 @@ def toml_key(key: Key) -> str:
 
 
 def toml_value(value: Any) -> str:
-    """A value as it is typed."""
+    """Format a value as inline TOML."""
     match value:
         case str() | bool():
             return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
@@ -93,12 +93,12 @@ def toml_value(value: Any) -> str:
 
 
 def quotable(text: str) -> str:
-    """As much of a line or value as a message may repeat: messages end up in logs and mail."""
+    """Shorten text for a message, or return "" if it may hold a secret, since messages end up in logs and mail."""
     return "" if _SECRET.search(text) else text if len(text) <= 100 else text[:99] + "…"
 
 
 def unknown(what: str, name: str, choices: Collection[str]) -> str:
-    """That a name is not among the choices, and what was probably meant."""
+    """Return the message for a name that is not among the choices, with the closest match or else the choices."""
     if meant := nearest(name, choices):
         return f"there is no such {what}; did you mean {toml_value(meant)}?"
     listed = ", ".join(list(choices)[:25]) + (", …" if len(choices) > 25 else "")
@@ -106,13 +106,13 @@ def unknown(what: str, name: str, choices: Collection[str]) -> str:
 
 
 def require(what: str, name: str, choices: Collection[str], option: str = "") -> None:
-    """Refuse a name that a call gives and the config does not have."""
+    """Raise ConfigError if a name from an option or argument is not among the choices."""
     if name not in choices:
         raise ConfigError(f"{option} {name!r}: {unknown(what, name, choices)}".lstrip())
 
 
 def explain(error: ValidationError, under: Key = ()) -> Iterator[ConfigFault]:
-    """pydantic's errors, in the config's own terms. `under` is the key of the table that was validated."""
+    """Translate pydantic's errors into config faults. `under` is the key of the table that was validated."""
     details = error.errors()
     for detail in details:
         detail["loc"] = (*under, *detail["loc"])

@@ -1,4 +1,4 @@
-"""The text of config files: finding them, parsing them, and saying what is wrong with their syntax."""
+"""Finds, reads and parses config files, and explains their TOML syntax errors."""
 
 import re
 import tomllib
@@ -26,7 +26,7 @@ _SYNTAX_FIXES = {
 }
 
 
-def text_of(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(limits.FILE_BYTES + 1)
@@ -48,7 +48,7 @@ def _not_a_config(path: Path) -> ConfigError:
     return ConfigError(f"{path}: this is not a config; save it as TOML, in plain text")
 
 
-def parsed(path: Path, text: str) -> dict[str, Any]:
+def parse(path: Path, text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except RecursionError:
@@ -69,7 +69,7 @@ def _syntax_fault(path: Path, text: str, problem: str) -> str:
     return f"{path}, line {number}: {problem}; {fix}\n    {quotable(line.strip())}".rstrip()
 
 
-def included(path: Path, document: dict[str, Any]) -> list[Path]:
+def included_files(path: Path, document: dict[str, Any]) -> list[Path]:
     patterns = as_list(document.get("include", []))
     if not isinstance(patterns, list) or not all(isinstance(pattern, str) for pattern in patterns):
         return []  # Validation says what is wrong with it.
@@ -86,8 +86,8 @@ def included(path: Path, document: dict[str, Any]) -> list[Path]:
     return list(files.values())
 
 
-def salvaged(text: str) -> dict[str, Any]:
-    """What can be read of a file with a syntax error: each heading, and each key that parses on a line of its own."""
+def salvage(text: str) -> dict[str, Any]:
+    """Parse what can be read of a file with a syntax error: each heading, and each key that parses on its own line."""
     document: dict[str, Any] = {}
     table = document
     for line in text.split("\n"):

@@ -1,4 +1,4 @@
-"""Data frames as the rows of a config's sources."""
+"""Attaches data frames from Python callers to a config's sources."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,7 +9,7 @@ from pipeline.model.errors import ConfigError
 
 
 def with_frames(config: Config, frames: Mapping[str, Any]) -> Config:
-    """The same config, in which each named source has the rows of a pandas, polars or Arrow frame."""
+    """Return a copy of the config in which each named source reads a pandas, polars or Arrow frame."""
     sources = dict(config.sources)
     for name, frame in frames.items():
         require("source", name, config.sources, "frames")

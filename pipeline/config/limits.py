@@ -1,4 +1,4 @@
-"""Limits well above real use. Past them a config is more likely a slip than a plan, and is refused at once."""
+"""Size limits of a config. They are far above real use, so a config that exceeds one is refused as a likely mistake."""
 
 FILE_BYTES = 5_000_000
 FILES = 2_000

@@ -18,21 +18,21 @@ from pipeline.config.values import as_list, nearest
 from pipeline.model.errors import ConfigError
 
 _MOST_FAULTS = 10
-_OF_A_TEAM = ("sources", "metrics", "experiments", "owners")
-"""The tables that can be left out without changing a number of the experiments that do not name them."""
+_SEPARABLE_TABLES = ("sources", "metrics", "experiments", "owners")
+"""The tables whose entries can be set aside without changing the numbers of experiments that do not name them."""
 
 
-def load(path: str | Path, *, tolerant: bool = False) -> Config:
-    """The config in a file, with every rule checked that needs no data.
+def load(path: str | Path | Config, *, tolerant: bool = False) -> Config:
+    """Load a config file and check every rule that needs no data. A `Config` is returned as it is.
 
     If `tolerant`, an error in an experiment or in an included file sets aside only what it touches, and
     `origin.set_aside` says what that was. An error is still raised where it leaves nothing to run.
     """
-    return _Loader(Path(path), tolerant).config()
+    return path if isinstance(path, Config) else _Loader(Path(path), tolerant).config()
 
 
 def from_options(document: dict[str, Any]) -> Config:
-    """A config that a command has put together, in which only the keys that --set gave can be wrong."""
+    """Validate a config that a command built in memory, where only the keys from --set can be wrong."""
     try:
         return Config.model_validate(document)
     except ValidationError as error:
@@ -40,20 +40,22 @@ def from_options(document: dict[str, Any]) -> Config:
 
 
 class _Loader:
+    """Merges the files into one document, applies [defaults], and validates it, dropping bad tables if tolerant."""
+
     def __init__(self, main: Path, tolerant: bool) -> None:
         self._main, self._tolerant = main, tolerant
-        self._document = files.parsed(main, files.text_of(main))
+        self._document = files.parse(main, files.read_text(main))
         if not self._document:
             raise ConfigError(f"{main}: the config is empty; remove it, and `abreport init FILE…` writes one")
-        self._homes: dict[Key, Path] = {}
-        self._defaults = {main: self._taken_defaults(self._document, main)}
+        self._file_of: dict[Key, Path] = {}
+        self._defaults = {main: self._pop_defaults(self._document, main)}
         self._written: dict[str, WrittenExperiment] = {}
         self._set_aside: list[SetAside] = []
         self._causes: dict[Key, str] = {}
-        """The error for which each table was left out."""
+        """The error message of each table that was set aside."""
 
     def config(self) -> Config:
-        for file in files.included(self._main, self._document):
+        for file in files.included_files(self._main, self._document):
             self._include(file)
         self._apply_defaults()
         while isinstance(outcome := self._validated(), list):
@@ -63,23 +65,23 @@ class _Loader:
         folder = self._main.absolute().parent.resolve()
         origin = ConfigFile(folder / self._main.name, outcome, self._written, tuple(self._set_aside))
         named = {name: each for name, each in outcome.experiments.items() if name != ANY_FLAG}
-        return outcome.model_copy(update={"experiments": named}).loaded_from(origin)
+        return outcome.with_experiments(named).loaded_from(origin)
 
-    def _taken_defaults(self, document: dict[str, Any], file: Path) -> dict[str, Any]:
+    def _pop_defaults(self, document: dict[str, Any], file: Path) -> dict[str, Any]:
         defaults: dict[str, Any] = document.pop("defaults", {})
         if defaults != {} and (faults := list(faults_in(defaults))):
             raise _refusal(f"{file}: {fault.describe({'defaults': defaults})}" for fault in faults)
         return defaults
 
     def _include(self, file: Path) -> None:
-        text = files.text_of(file)
+        text = files.read_text(file)
         try:
-            part = files.parsed(file, text)
-            self._defaults[file] = self._taken_defaults(part, file)
+            part = files.parse(file, text)
+            self._defaults[file] = self._pop_defaults(part, file)
             self._refuse_misplaced(part, file)
         except ConfigError as error:
-            part = files.salvaged(text)
-            if not self._tolerant or any(map(_concerns_everyone, part)):
+            part = files.salvage(text)
+            if not self._tolerant or any(map(_affects_all_experiments, part)):
                 raise
             self._skip(part, file, str(error))
         else:
@@ -91,17 +93,17 @@ class _Loader:
                 raise ConfigError(f"{file}: include works only in the main config; move it to {self._main}")
             if key not in Config.model_fields:
                 raise ConfigError(f"{file}: {toml_key((key,))}: {unknown_key((key,))}")
-            if key in _OF_A_TEAM and not isinstance(value, dict):
+            if key in _SEPARABLE_TABLES and not isinstance(value, dict):
                 raise ConfigError(f"{file}: {key}: write a table for each, under a heading such as [{key}.NAME]")
             for name in value if key in ("sources", "metrics") else ():
-                if name in _table(self._document, key) and (key, name) not in self._homes:
+                if name in _table(self._document, key) and (key, name) not in self._file_of:
                     raise ConfigError(self._set_twice((key, name), file))
 
     def _set_twice(self, key: Key, file: Path) -> str:
-        return f"{file}: {toml_key(key)} is also set in {self._homes.get(key, self._main)}; remove or rename one"
+        return f"{file}: {toml_key(key)} is also set in {self._file_of.get(key, self._main)}; remove or rename one"
 
     def _skip(self, part: dict[str, Any], file: Path, error: str) -> None:
-        """Leave out a file, but for its [owners], who are to be told of that."""
+        """Set aside a whole file, but keep its [owners], so that they can be notified of the error."""
         defaults = overlaid(self._defaults[self._main], _table(part, "defaults"))
         tables = _table(part, nearest("experiments", part) or "")
         owners = {name: _owner(defaults | _table(tables, name)) for name in tables}
@@ -113,23 +115,23 @@ class _Loader:
         """Add a file's tables to the document, and note where each came from."""
         document = self._document
         for key, value in part.items():
-            if key in (*_OF_A_TEAM, "lift_priors") and isinstance(value, dict):
+            if key in (*_SEPARABLE_TABLES, "lift_priors") and isinstance(value, dict):
                 tables = document.setdefault(key, {})
                 for name, table in value.items() if isinstance(tables, dict) else ():
                     self._add(tables, (key, name), table, file)
             elif key in ("exclude", "links") and isinstance(as_list(value), list):
                 items = document[key] = as_list(document.get(key, []))
                 for item in as_list(value) if isinstance(items, list) else ():
-                    self._homes[key, len(items)] = file
+                    self._file_of[key, len(items)] = file
                     items.append(item)
             else:
                 self._add(document, (key,), value, file)
 
     def _add(self, tables: dict[str, Any], key: tuple[str, ...], value: Any, file: Path) -> None:
-        if key[-1] not in tables and not (key in self._homes and key in self._causes):
-            tables[key[-1]], self._homes[key] = value, file
-        elif self._tolerant and key[0] in _OF_A_TEAM:
-            self._homes.setdefault(key, self._main)
+        if key[-1] not in tables and not (key in self._file_of and key in self._causes):
+            tables[key[-1]], self._file_of[key] = value, file
+        elif self._tolerant and key[0] in _SEPARABLE_TABLES:
+            self._file_of.setdefault(key, self._main)
             self._drop(key, self._set_twice(key, file))
         else:
             raise ConfigError(self._set_twice(key, file))
@@ -140,7 +142,7 @@ class _Loader:
         tables = _table(self._document, "experiments")
         for name, own in tables.items():
             if isinstance(own, dict):
-                home = self._homes.get(("experiments", name), self._main)
+                home = self._file_of.get(("experiments", name), self._main)
                 defaults = overlaid(self._defaults[self._main], self._defaults[home])
                 self._written[name] = WrittenExperiment(
                     own, defaults, None if name == ANY_FLAG else self._relative(home)
@@ -152,7 +154,7 @@ class _Loader:
             config = Config.model_validate(self._document)
         except ValidationError as error:
             return list(explain(error))
-        config = config.model_copy(update={"experiments": {n: e.resolved(n) for n, e in config.experiments.items()}})
+        config = config.with_experiments({n: e.resolved(n) for n, e in config.experiments.items()})
         return broken_rules(config) or config
 
     def _leave_out(self, faults: list[ConfigFault]) -> None:
@@ -166,10 +168,11 @@ class _Loader:
             self._drop(key, str(_refusal(lines)))
 
     def _table_to_drop(self, fault: ConfigFault) -> Key | None:
+        """Return the key of the table to set aside for a fault, or None if the fault must stop the load."""
         key = ("experiments", fault.experiment) if fault.experiment else fault.key[:2]
-        if len(key) < 2 or key[0] not in _OF_A_TEAM or key[1] == ANY_FLAG:
+        if len(key) < 2 or key[0] not in _SEPARABLE_TABLES or key[1] == ANY_FLAG:
             return None
-        return key if key[0] in ("experiments", "owners") or key in self._homes else None
+        return key if key[0] in ("experiments", "owners") or key in self._file_of else None
 
     def _drop(self, key: Key, error: str) -> None:
         table = self._document[str(key[0])].pop(key[1], None)
@@ -177,12 +180,12 @@ class _Loader:
         self._set_aside.append(SetAside(error, {str(key[1]): _owner(table)} if key[0] == "experiments" else {}))
 
     def _described(self, fault: ConfigFault) -> str:
-        """With the file and the key at which it can be mended."""
+        """Return the fault's message with the file and key to edit, which may be in [defaults]."""
         key, value = fault.key, value_at(self._document, fault.key)
         table = "sources" if key[-1:] == ("source",) else "metrics"
         if isinstance(value, str) and value not in _table(self._document, table) and (table, value) in self._causes:
             return self._causes[table, value]
-        home = self._homes.get(key[:2]) or self._homes.get(key[:1], self._main)
+        home = self._file_of.get(key[:2]) or self._file_of.get(key[:1], self._main)
         written = self._written.get(str(key[1])) if key[:1] == ("experiments",) and len(key) > 2 else None
         if not written or (key[1] != ANY_FLAG and (key[2] in written.own or key[2] not in written.defaults)):
             return f"{home}: {fault.describe(self._document)}"
@@ -202,9 +205,9 @@ def _owner(table: Any) -> str | None:
     return table["owner"] if isinstance(table, dict) and isinstance(table.get("owner"), str) else None
 
 
-def _concerns_everyone(key: str) -> bool:
-    """Without such a key of an included file, as without its `exclude`, other experiments would get wrong numbers."""
-    return nearest(key, ["defaults", *Config.model_fields]) not in (None, "defaults", *_OF_A_TEAM)
+def _affects_all_experiments(key: str) -> bool:
+    """Return whether skipping this top-level key, such as `exclude`, could change other experiments' numbers."""
+    return nearest(key, ["defaults", *Config.model_fields]) not in (None, "defaults", *_SEPARABLE_TABLES)
 
 
 def _refusal(errors: Iterable[str]) -> ConfigError:

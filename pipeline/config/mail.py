@@ -1,4 +1,4 @@
-"""[mail]: who is told, and through which server."""
+"""[mail]: the recipients, and the SMTP server with its login."""
 
 import re
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
@@ -18,11 +18,11 @@ _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 
 
 def addresses(text: str) -> tuple["Address", ...]:
-    """The addresses in a list as mail programs write it, each with its domain in ASCII."""
+    """Parse a list of addresses as mail programs write it, and convert each domain to ASCII."""
     from email.errors import MessageError, NonASCIILocalPartDefect, ObsoleteHeaderDefect
     from email.headerregistry import Address, AddressHeader, HeaderRegistry
 
-    # Outlook parts addresses with semicolons. One within quotes belongs to a name.
+    # Outlook separates addresses with semicolons. A semicolon within quotes belongs to a display name.
     with_commas = re.sub(r'("(?:\\.|[^"\\])*")|;', lambda match: match[1] or ",", normalize("NFC", text))
     try:
         header = HeaderRegistry()("to", with_commas.strip(", "))
@@ -47,7 +47,7 @@ def _ascii_domain(domain: str) -> str:
 
 
 def keeps_secrets(url: str) -> bool:
-    """Whether what is sent to a web address is encrypted, or never leaves this machine."""
+    """Return whether a URL is safe to send a secret to, because it uses HTTPS or points to this machine."""
     on_this_machine = r"http://(localhost|127\.0\.0\.1|\[::1\])"
     host = r"https://([\w-]{1,63}\.)*[\w-]{1,63}\.?"
     match = re.fullmatch(rf"({host}|{on_this_machine})(:(?P<port>\d{{1,5}}))?(/[!-~]*)?", url, re.IGNORECASE | re.ASCII)

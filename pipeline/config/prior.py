@@ -12,13 +12,13 @@ LEAST_WEIGHT = 0.001
 _SIZES = 6
 
 
-def _some_effect(share: float) -> float:
+def _share_below_one(share: float) -> float:
     if not 0 <= share < 1:
         raise ValueError('write a share from "0%" to under "100%"')
     return share
 
 
-def _whole(weights: tuple[float, ...]) -> tuple[float, ...]:
+def _valid_weights(weights: tuple[float, ...]) -> tuple[float, ...]:
     if len(weights) != _SIZES:
         raise ValueError("write six weights, for lifts of about 0.3%, 1%, 3%, 10%, 30% and 100%")
     if min(weights) < LEAST_WEIGHT:
@@ -36,7 +36,7 @@ class OwnPrior(Section):
 
     start: Day | None = Field(None, alias="from")
     """Experiments whose `start` is this day or later use it, until another prior's `from`."""
-    no_effect: Annotated[_Share, AfterValidator(_some_effect)]
+    no_effect: Annotated[_Share, AfterValidator(_share_below_one)]
     """The share of challengers that change nothing."""
-    weights: Annotated[tuple[_Share, ...], AfterValidator(_whole)]
+    weights: Annotated[tuple[_Share, ...], AfterValidator(_valid_weights)]
     """Of the rest, the shares with lifts of about 0.3%, 1%, 3%, 10%, 30% and 100%."""

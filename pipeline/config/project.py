@@ -1,4 +1,4 @@
-"""The whole of abreport.toml."""
+"""`Config`, the model of a whole abreport.toml, with its smaller tables and the look-ups that span several tables."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -16,7 +16,6 @@ from pipeline.config.mail import Mail
 from pipeline.config.metric import Metric
 from pipeline.config.owners import Owner
 from pipeline.config.prior import OwnPrior
-from pipeline.config.report import ReportSettings
 from pipeline.config.source import Source
 from pipeline.config.values import Section, Text, Texts, Zone, as_list, fold
 from pipeline.model.errors import ConfigError
@@ -28,7 +27,14 @@ if TYPE_CHECKING:
 Shape = Literal["events", "units", "counts"]
 
 ANY_FLAG = "[discover]"
-"""The name under which the defaults are validated as an experiment, and the columns of discovered flags are staged."""
+"""The name of the placeholder experiment that validates [defaults] for discovered flags and stages their columns."""
+
+
+def _hex_colour(colour: str) -> str:
+    match = re.fullmatch(r"\s*#?([0-9a-f]{3}|[0-9a-f]{6})\s*", colour.lower())
+    if not match:
+        raise ValueError('write a colour such as "#3b5bdb"')
+    return "#" + "".join(digit * (6 // len(match[1])) for digit in match[1])
 
 
 def _amount_of_memory(text: str) -> str:
@@ -73,6 +79,15 @@ class EngineSettings(Section):
     """A Spark master or Spark Connect address, in place of DuckDB."""
 
 
+class ReportSettings(Section):
+    templates: str | None = None
+    """A folder whose templates replace the built-in ones of the same name."""
+    logo: str | None = None
+    """A picture for the head of each page: PNG, JPEG, GIF, WebP or SVG, up to 100 KB."""
+    colour: Annotated[str, AfterValidator(_hex_colour)] | None = None
+    """The accent colour, such as "#3b5bdb"."""
+
+
 class Discover(Section):
     """Analyse every live flag that has no experiment, under [defaults]."""
 
@@ -82,20 +97,22 @@ class Discover(Section):
 
 @dataclass(frozen=True)
 class SetAside:
-    """A table or a file that a tolerant load left out."""
+    """A table or a file that `load(tolerant=True)` left out because of an error in it."""
 
     error: str
     owners: Mapping[str, str | None]
     """The experiments that it holds, each with its owner."""
     file: str | None = None
-    """Where a whole file was left out, its path as a Registration has it."""
+    """The file's path relative to the main config's folder, if a whole file was left out."""
 
 
 @dataclass(frozen=True)
 class ConfigFile:
+    """The origin of a loaded config: its file, its experiments as they were typed, and what was set aside."""
+
     path: Path = field(compare=False)
     config: "Config" = field(compare=False)
-    """All that the file holds."""
+    """The whole config as it was loaded, including the ANY_FLAG experiment."""
     written: Mapping[str, "WrittenExperiment"] = field(compare=False, default_factory=dict)
     set_aside: tuple[SetAside, ...] = field(compare=False, default=())
 
@@ -147,7 +164,7 @@ class Config(Section):
         return self._folder
 
     def at(self, folder: Path) -> Self:
-        """The same config, with its relative paths starting from a folder."""
+        """Return a copy whose relative paths start from `folder`."""
         config = self.model_copy()
         config._folder = folder
         return config
@@ -162,8 +179,12 @@ class Config(Section):
         config._origin = origin
         return config
 
+    def with_experiments(self, experiments: dict[str, Experiment]) -> Self:
+        """Return a copy with these experiments in place of its own."""
+        return self.model_copy(update={"experiments": experiments})
+
     def conditions(self) -> Iterator[tuple[tuple[str | int, ...], str, str]]:
-        """All SQL that picks rows: the key of the table that holds it, its source, and the SQL."""
+        """Yield each SQL row filter of the config as (key of its table, source name, SQL)."""
         for number, rule in enumerate(self.exclude):
             if rule.where:
                 yield ("exclude", number), rule.source, rule.where
@@ -179,14 +200,14 @@ class Config(Section):
                 yield ("experiments", name, "trigger"), trigger.source, trigger.where
 
     def part_names(self, metric: str) -> list[str]:
-        """The names of its `parts`."""
+        """Return the names of the metrics that `parts` returns."""
         defined = self.metrics[metric]
         return [name for name in (defined.numerator, defined.denominator) if name] or [metric]
 
     def parts(self, metric: str) -> tuple[Metric, ...]:
-        """The metrics that read rows on behalf of this one: a ratio's numerator and denominator, else itself.
+        """Return the metrics that read rows for this one: a ratio's numerator and denominator, or else itself.
 
-        Either both parts come with a lookback or neither does. The ratio's own replaces theirs.
+        Either both parts have a lookback or neither does. A ratio's own lookback replaces theirs.
         """
         defined = self.metrics[metric]
         if not (defined.numerator and defined.denominator):
@@ -197,7 +218,7 @@ class Config(Section):
         return tuple(part.model_copy(update={"lookback": defined.lookback}) for part in parts)
 
     def adjusts(self, experiment: str, metric: str) -> bool:
-        """Whether a metric is given the standard covariates from each unit's past."""
+        """Return whether the metric gets regression adjustment (CUPED) on the standard pre-entry covariates."""
         defined, own, parts = self.experiments[experiment], self.metrics[metric], self.parts(metric)
         if parts[0].lookback is not None:
             return parts[0].lookback is True
@@ -211,22 +232,22 @@ class Config(Section):
         )
 
     def wait(self, metric: str) -> timedelta:
-        """How long after entry a unit's value is complete. Zero for a metric without a window."""
+        """Return how long after entry a unit's value is complete, which is zero for a metric without a window."""
         return max(part.wait for part in self.parts(metric))
 
     def without(self, experiment: str, dropped: Collection[str]) -> Self:
-        """The config, with some of an experiment's secondary metrics and segments left out."""
+        """Return a copy in which an experiment lacks the `dropped` secondary metrics and segments."""
         defined = self.experiments[experiment]
         kept = {
             key: tuple(each for each in getattr(defined, key) if each not in dropped)
             for key in ("secondary", "segments")
         }
-        return self.model_copy(update={"experiments": self.experiments | {experiment: defined.model_copy(update=kept)}})
+        return self.with_experiments(self.experiments | {experiment: defined.model_copy(update=kept)})
 
     def own_prior(self, experiment: str) -> OwnPrior | None:
-        """The prior that an experiment names, or else the latest in force at its `start`. None for the default."""
+        """Return the prior that the experiment names, else the latest in force at its start. None is the default."""
         defined = self.experiments[experiment]
-        # A `length` without a `start` has its `end` once the data has given it a first day.
+        # With a `length` and no `start`, the roster has set `end` from the first exposure, which gives the start.
         start = defined.end - defined.length + timedelta(days=1) if defined.end and defined.length else defined.start
         if defined.lift_prior or not start:
             return self.lift_priors.get(defined.lift_prior or "")
@@ -234,7 +255,7 @@ class Config(Section):
         return in_force[max(in_force)] if in_force else None
 
     def shape(self, experiment: str) -> Shape:
-        """How an experiment's data comes: counts, one row a unit (no times, no other metric source) or events."""
+        """Return "counts", "units" (one row per unit, in one source without times) or "events" for its data."""
         defined = self.experiments[experiment]
         source = self.sources[defined.source]
         if source.units:
@@ -243,12 +264,12 @@ class Config(Section):
         return "units" if not source.time and read == {defined.source} else "events"
 
     def segment(self, experiment: str, name: str) -> tuple[str, str]:
-        """The source and the column of a segment. `a.b` is in source `a` if there is one, else a nested column."""
+        """Return a segment's source and column. `a.b` is in source `a` if that exists, and else a nested column."""
         source, _, column = name.partition(".")
         return (source, column) if column and source in self.sources else (self.experiments[experiment].source, name)
 
     def link(self, source: str, other: str) -> Link | None:
-        """The link that joins two sources, with its `ids` in their order. None where ids are joined as they are."""
+        """Return the link between two sources, with its `ids` in their order, or None if their ids join directly."""
         units = [fold(self.sources[name].unit or "") for name in (source, other)]
         for link in self.links:
             for ids in (link.ids, link.ids[::-1]):

@@ -13,7 +13,7 @@ from pipeline.config.project import Config
 
 
 def descriptions(table: type) -> dict[str, str]:
-    """The docstring of each key. pydantic's `use_attribute_docstrings` would read them at the start of every run."""
+    """Return each field's docstring. pydantic's `use_attribute_docstrings` would parse them at every start-up."""
     (definition,) = ast.parse(inspect.getsource(table)).body
     described = {}
     for statements in pairwise(ast.iter_child_nodes(definition)):
@@ -24,7 +24,7 @@ def descriptions(table: type) -> dict[str, str]:
 
 
 class _ForToml(GenerateJsonSchema):
-    """TOML has no null: an optional key is left out."""
+    """Generates a schema without null, which TOML lacks, and with the fields' docstrings as descriptions."""
 
     def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
         return self.generate_inner(schema["schema"])
@@ -57,7 +57,7 @@ def schema() -> dict[str, Any]:
 
 
 def table_at(key: tuple[str | int, ...]) -> dict[str, Any]:
-    """The schema of the table that a key leads to."""
+    """Return the schema of the table at a key path."""
     node = schema()
     for part in key:
         node = node.get("properties", {}).get(part) or node.get("additionalProperties") or node.get("items", {})

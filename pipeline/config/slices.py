@@ -1,4 +1,4 @@
-"""Part of an experiment's units, which `ask` works out as an experiment of its own."""
+"""`Slice`, a subgroup of an experiment's units, which `ask` aggregates as an experiment of its own."""
 
 from datetime import date
 from typing import NamedTuple
@@ -9,16 +9,16 @@ from pipeline.model.results import Role
 CROSSED_WITH = " × "
 
 
-class Filter(NamedTuple):
+class UnitFilter(NamedTuple):
     source: str
     where: str
-    """SQL that is judged on the unit's first exposure, or on its latest row of another source by then."""
+    """SQL that is evaluated on the unit's first exposure, or on its latest row of another source by that time."""
 
 
 class Slice(Experiment):
-    """The units that pass every filter. Each enters when and where it does in the whole experiment."""
+    """The units that pass every filter. Each keeps the entry time and variant that it has in the whole experiment."""
 
-    filters: tuple[Filter, ...]
+    filters: tuple[UnitFilter, ...]
     first_entry_day: date | None
     last_entry_day: date | None
     asked: dict[str, Role]
@@ -28,5 +28,5 @@ class Slice(Experiment):
         return self.asked
 
 
-def filters_of(experiment: Experiment) -> tuple[Filter, ...]:
+def filters_of(experiment: Experiment) -> tuple[UnitFilter, ...]:
     return experiment.filters if isinstance(experiment, Slice) else ()

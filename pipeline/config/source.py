@@ -24,7 +24,7 @@ def is_url(path: str) -> bool:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Frame:
-    """A data frame, which unlike this cannot be asked whether it equals another."""
+    """Wraps a data frame so that sources can be compared, since `==` on data frames gives no single boolean."""
 
     rows: Any
 
@@ -77,7 +77,7 @@ class Source(Section):
 
     @property
     def held(self) -> Frame | None:
-        """The frame that stands in for whatever else it says about where its rows are."""
+        """The data frame that replaces its `path`, `database` or `sql`, if a caller passed one."""
         return self._held
 
     def holding(self, frame: Any) -> Self:
@@ -87,7 +87,7 @@ class Source(Section):
 
     @property
     def sample(self) -> frozenset[str]:
-        """The only files of its `path` that are read, named as messages name them. Empty if all are."""
+        """The display names of the only files of its `path` that are read. It is empty if all are read."""
         return self._sample
 
     def sampled(self, files: Iterable[str]) -> Self:

@@ -11,7 +11,7 @@ from pipeline.model.table import Needs
 
 
 def needs_of(config: Config, names: Iterable[str], *, with_exposures: bool = True) -> dict[str, Needs]:
-    """By source, all that these experiments read of it, or all but what they read of their exposures as such."""
+    """Return the columns and SQL that the experiments need, by source, optionally without their exposures' own."""
     asked: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for name in names:
         for source, how, text in _uses(config, name, with_exposures):
@@ -20,20 +20,20 @@ def needs_of(config: Config, names: Iterable[str], *, with_exposures: bool = Tru
 
 
 def measured_sources(config: Config, name: str) -> list[str]:
-    """An experiment's own source, then its trigger's and its metrics'."""
+    """Return the names of an experiment's exposure source, then of its trigger's and its metrics' sources."""
     experiment = config.experiments[name]
     read = (part.source for metric in experiment.roles for part in config.parts(metric) if part.source)
     return list(dict.fromkeys([experiment.source, *([experiment.trigger.source] if experiment.trigger else []), *read]))
 
 
 def exclusions(config: Config, source: str) -> list[Exclusion]:
-    """The exclusions that can name the units of this source."""
+    """Return the `exclude` rules that apply to this source: its own, and any that can be joined to it by id."""
     ids = {name for name, defined in config.sources.items() if defined.unit}
     return [rule for rule in config.exclude if rule.source == source or {rule.source, source} <= ids]
 
 
 def _uses(config: Config, name: str, with_exposures: bool) -> Iterator[tuple[str, str, str | None]]:
-    """(source, field of Needs, column or SQL) for all that one experiment reads."""
+    """Yield (source, field of `Needs`, column or SQL) for everything that one experiment reads."""
     experiment = config.experiments[name]
     uses = [(experiment.source, "labels", experiment.variant), (experiment.source, "conditions", experiment.where)]
     if experiment.flag:

@@ -1,4 +1,4 @@
-"""The small values that a config is made of, as people type them."""
+"""The config's value types, such as durations, percentages and days, with parsers for the ways people type them."""
 
 import re
 from collections.abc import Iterable
@@ -34,7 +34,7 @@ class Section(BaseModel):
 
 
 def fold(name: str) -> str:
-    """The form in which column and variant names are matched, whatever their case, spaces or Unicode composition."""
+    """Normalise a column or variant name for matching: trimmed, case-folded and in Unicode NFC."""
     return normalize("NFC", name.strip().casefold())
 
 
@@ -44,7 +44,7 @@ def names_column(sql: str, column: str) -> bool:
 
 
 def nearest(name: str, choices: Iterable[str]) -> str | None:
-    """The choice that a misspelt name most likely stands for."""
+    """Return the choice that a misspelt name most likely stands for, or None if none is close."""
     spellings = {fold(choice): choice for choice in choices}
     matches = get_close_matches(fold(name), spellings, n=1)
     return spellings[matches[0]] if matches else None
@@ -64,7 +64,7 @@ def parse_duration(text: Any) -> timedelta:
 
 
 def parse_percent(text: Any) -> float:
-    """The fraction that a percentage such as "5%" stands for."""
+    """Return the fraction that a percentage such as "5%" stands for."""
     if text == 0 and text is not False:
         return 0.0
     match = re.fullmatch(rf"\s*([-+]?(?:{_NUMBER}))\s*%\s*", str(text).replace("−", "-"))
@@ -110,24 +110,29 @@ def _filled(text: str) -> str:
 
 
 def as_text(value: Any) -> Any:
-    """A number or a boolean as it was typed."""
+    """Convert a number or a boolean back to its TOML text, and leave other values alone."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return str(value).lower() if isinstance(value, int | float) else value
 
 
 def as_list(value: Any) -> Any:
-    """One item may stand without its brackets."""
+    """Wrap a single text or table in a list, so that one item needs no brackets."""
     return [value] if isinstance(value, str | dict) else value
 
 
+def one_or_many(names: str | Iterable[str]) -> list[str]:
+    """Return the names as a list, for an argument that takes one name or several."""
+    return [names] if isinstance(names, str) else [str(name) for name in names]
+
+
 def as_word(value: Any) -> Any:
-    """A keyword may be typed in any letter case."""
+    """Fold a text, so that a keyword may be typed in any letter case."""
     return fold(value) if isinstance(value, str) else value
 
 
 def or_percent(value: Any) -> Any:
-    """A share may be typed as a percentage."""
+    """Convert a percentage to a fraction, and leave other values alone."""
     return parse_percent(value) if isinstance(value, str) and "%" in value else value
 
 

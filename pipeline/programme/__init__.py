@@ -1,4 +1,4 @@
-"""Which experiments a night has, and with which keys, once the config has met the history and the data."""
+"""Works out each night's experiments and their keys from the config, the stored nights and the flags in the data."""
 
 from pipeline.programme.roster import Programme, Roster, with_flags
 

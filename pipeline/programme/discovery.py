@@ -1,4 +1,4 @@
-"""The live flags that no experiment claims, and how long one that is discovered stays in the digest."""
+"""Rules for `[discover]`: which flags in the exposures are unregistered, live and testable, and when they retire."""
 
 import re
 from collections.abc import Callable, Collection, Iterable
@@ -14,9 +14,10 @@ from pipeline.model.errors import DataError
 from pipeline.model.results import ExperimentResult
 
 LIVE = STAYS = timedelta(days=14)
-"""A flag is live for so long after its last exposure, and a discovered one is reported for so long once final."""
+"""A flag is live for LIVE after its last exposure. A discovered flag is reported for STAYS after it is final."""
 
-Census = Callable[[Experiment, str | None], dict[str, FlagExposures]]
+FlagCounter = Callable[[Experiment, str | None], dict[str, FlagExposures]]
+"""Counts exposures by flag, given an experiment whose source and columns to read and an optional SQL filter."""
 
 _EQUALS = re.compile(r"""\s*[\w."$]+\s*=\s*'((?:[^']|'')*)'\s*""")
 _ASKS_FOR_SPLIT = (
@@ -26,12 +27,16 @@ _ASKS_FOR_SPLIT = (
 
 
 def unclaimed(
-    census: Census, like: Experiment, where: str | None, experiments: Iterable[Experiment], names: Collection[str]
+    count_flags: FlagCounter,
+    example: Experiment,
+    where: str | None,
+    experiments: Iterable[Experiment],
+    names: Collection[str],
 ) -> dict[str, FlagExposures]:
-    """The flags in an experiment's `flag` column that have none of these names, and that no experiment's rows hold."""
+    """Return the flags in `example`'s flag column that are not in `names` and that no experiment's `where` selects."""
     claimed, conditions = set(names), []
     for each in experiments:
-        if each.source == like.source and not each.flag and names_column(each.where or "", like.flag or ""):
+        if each.source == example.source and not each.flag and names_column(each.where or "", example.flag or ""):
             if plain := _EQUALS.fullmatch(each.where or ""):
                 claimed.add(plain[1].replace("''", "'"))
             else:
@@ -39,28 +44,29 @@ def unclaimed(
     for condition in dict.fromkeys(conditions):
         # A `where` that fails is reported by its own experiment.
         with suppress(DataError):
-            claimed.update(census(like, condition))
-    return {flag: rows for flag, rows in census(like, where).items() if flag.strip() and flag not in claimed}
+            claimed.update(count_flags(example, condition))
+    return {flag: rows for flag, rows in count_flags(example, where).items() if flag.strip() and flag not in claimed}
 
 
 def is_live(rows: FlagExposures, day: date) -> bool:
     return not rows.by_day or max(rows.by_day) > day - LIVE
 
 
-def has_a_challenger(rows: FlagExposures, like: Experiment) -> bool:
-    """It has the control and another variant."""
-    return fold(like.control) in rows.by_variant and len(rows.by_variant) > 1
+def has_a_challenger(rows: FlagExposures, example: Experiment) -> bool:
+    """Return whether the flag's exposures include the control and another variant."""
+    return fold(example.control) in rows.by_variant and len(rows.by_variant) > 1
 
 
-def is_lopsided(rows: FlagExposures, like: Experiment) -> bool:
-    """The control or all challengers are too rare to count as variants, so no check of the split would see them."""
-    share = rows.by_variant[fold(like.control)] / rows.by_variant.total()
+def is_lopsided(rows: FlagExposures, example: Experiment) -> bool:
+    """Return whether the control, or all challengers together, are too rare for the sample ratio check to see."""
+    share = rows.by_variant[fold(example.control)] / rows.by_variant.total()
     return min(share, 1 - share) < LEAST_SHARE
 
 
 def is_retired(last: ExperimentResult, day: date) -> bool:
+    """Return whether a flag with this latest result is too old to be reported on `day`."""
     if last.end and not last.results:
-        # It turned uneven, or nobody entered, so it never becomes final.
+        # A flag without results, because its split is uneven or nobody entered, never becomes final.
         return day > last.end + LIVE + STAYS
     counted_on = last.record.counted_on if last.record else None
     return bool(last.final and counted_on and day > counted_on + STAYS)
@@ -71,7 +77,7 @@ def is_uneven(result: ExperimentResult) -> bool:
 
 
 def without_a_call(result: ExperimentResult) -> ExperimentResult:
-    """The result of a discovered flag that has turned uneven. Its plan and its record go on."""
+    """Strip the verdict and numbers from a discovered flag that fails the sample ratio check. Its record is kept."""
     return replace(
         result,
         verdict="keep_running",

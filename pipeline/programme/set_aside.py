@@ -1,4 +1,4 @@
-"""What a night says of the experiments whose config has an error."""
+"""Placeholder results and faults for the experiments that were set aside because their config has an error."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -15,17 +15,17 @@ from pipeline.model.results import ExperimentResult
 _REASON = "There is no result, because its config has an error."
 
 
-def stand_ins(
+def placeholder_results(
     set_aside: Collection[SetAside], sound: Collection[str], store: Store, day: date
 ) -> tuple[dict[str, ExperimentResult], list[Fault]]:
-    """A result for each experiment that was set aside, and the faults to report."""
+    """Return a result for each experiment that was set aside, and the faults to report."""
     results: dict[str, ExperimentResult] = {}
     faults = []
-    # An error that costs an experiment comes first, so that it is not also told by itself.
+    # Errors that hold an experiment come first, so that none is reported again as a general config fault.
     for each in sorted(set_aside, key=lambda each: not each.owners):
-        owners = {**dict.fromkeys(_once_in(each.file, store, day)), **each.owners}
+        owners = {**dict.fromkeys(_last_seen_in(each.file, store, day)), **each.owners}
         for name in [name for name in owners if name not in sound and name not in results]:
-            results[name] = result = _stand_in(name, owners[name], each.file, store, day)
+            results[name] = result = _placeholder(name, owners[name], each.file, store, day)
             if result.verdict == "error":
                 faults.append(_fault(each, "result", f"{name} has no result for {day}.", name))
             elif not result.carried:
@@ -39,8 +39,8 @@ def _fault(cause: SetAside, cost: Cost, summary: str, experiment: str | None) ->
     return Fault(cost=cost, experiment=experiment, summary=summary, detail=cause.error)
 
 
-def _once_in(file: str | None, store: Store, day: date) -> list[str]:
-    """The experiments that a file held on the latest night, since a broken heading may hide one."""
+def _last_seen_in(file: str | None, store: Store, day: date) -> list[str]:
+    """Return the experiments that the file held on the latest stored night, since a broken heading may hide one."""
     latest = max((each for each in store.days if each <= day), default=None)
     night = store.night(latest) if file and latest else None
     return (
@@ -50,7 +50,8 @@ def _once_in(file: str | None, store: Store, day: date) -> list[str]:
     )
 
 
-def _stand_in(name: str, owner: str | None, file: str | None, store: Store, day: date) -> ExperimentResult:
+def _placeholder(name: str, owner: str | None, file: str | None, store: Store, day: date) -> ExperimentResult:
+    """Return the day's stored result if it has numbers, a closed experiment's last result, or else an error result."""
     if (stored := store.result(day, name)) and stored.verdict != "error":
         return stored
     previous, numbered = store.earlier(name, day), store.earlier(name, day, errors=False)

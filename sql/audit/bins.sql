@@ -1,6 +1,6 @@
--- One row per phase and distinct amount that a quantile ranks in the control: its bin.
--- Marks are laid along the ranks, closest together at the quantile. An amount that holds a mark has a bin to itself,
--- which keeps ties whole, and the amounts between two marks share one.
+-- One row per phase and distinct amount of a quantile metric in the control, with the amount's histogram bin.
+-- Bin boundaries (marks) are spaced along the ranks, most densely at the quantile. An amount whose ranks include a mark
+-- has a bin to itself, so that ties are never split. The amounts between two marks share a bin.
 {% set q = quantile.q %}
 {% macro marks_before(rank) %}
 least(greatest(

@@ -1,4 +1,4 @@
--- One row per unit of an experiment's control, and deal: the unit's bucket and its metrics.
+-- One row per control unit and deal (an independent hashing of all units): the unit's bucket and its metrics.
 {% import "audit/hashing.sql" as hashing %}
 {% set columns = [] %}
 {% for metric, planned in query.metrics.items() %}

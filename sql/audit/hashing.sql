@@ -1,4 +1,4 @@
--- No rows: how units fall into buckets. Each deal hashes them anew, and its buckets are numbered after the last one's.
+-- Macros that hash units into buckets. Each deal hashes them anew, and numbers its buckets after the previous deal's.
 
 {% macro deals(audit) %}
 (values {% for deal in range(audit.deals) %}({{ deal }}){{ ", " if not loop.last }}{% endfor %}) as deals (deal)
@@ -11,7 +11,7 @@ deal * {{ audit.buckets }} + cast(
 )
 {%- endmacro %}
 
-{# Rows that are units need have no ids. Those that tie in this order are alike, so every run gets the same buckets. #}
+{# Data with one row per unit may have no ids, so its rows are numbered. Tied rows are alike, so results repeat. #}
 {% macro unit_id(plan, columns) %}
 {{ "row_number() over (order by %s)" % columns | join(", ") if plan.needs_no_join else plan.id_of("unit_id") }}
 {%- endmacro %}

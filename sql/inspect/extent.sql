@@ -1,7 +1,7 @@
--- One row: a source's rows and span.
-{% import "inspect/phrases.sql" as phrases %}
+-- One row: a source's number of rows, and its first and last day.
+{% import "inspect/macros.sql" as macros %}
 select
     count(*) as all_rows,
-    {{ phrases.day(asked.table, "min") }} as first_day,
-    {{ phrases.day(asked.table, "max") }} as last_day
+    {{ macros.day(asked.table, "min") }} as first_day,
+    {{ macros.day(asked.table, "max") }} as last_day
 from {{ asked.table.relation }}

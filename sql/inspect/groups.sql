@@ -1,21 +1,21 @@
--- One row per experiment: how much the variants of units in one group differ, and how much they would by chance.
+-- One row per experiment: how often units in one group have different variants, and how often they would by chance.
 -- Both are sums of Gini impurities. If groups such as accounts were randomised, the first is near 0.
-{% import "inspect/phrases.sql" as phrases %}
+{% import "inspect/macros.sql" as macros %}
 with exposed as (
     select
-        {{ "lower(trim(%s))" % phrases.text(asked.experiment) if asked.experiment else "''" }} as experiment,
-        {{ phrases.text(asked.key) }} as id,
-        min(lower(trim({{ phrases.text(asked.variant) }}))) as variant
+        {{ "lower(trim(%s))" % macros.text(asked.experiment) if asked.experiment else "''" }} as experiment,
+        {{ macros.text(asked.key) }} as id,
+        min(lower(trim({{ macros.text(asked.variant) }}))) as variant
     from {{ asked.relation }}
-    where {{ phrases.text(asked.variant) }} is not null
+    where {{ macros.text(asked.variant) }} is not null
     group by all
 ),
 
 members as (
     select
-        {{ phrases.text(asked.other_key) }} as id,
-        min({{ phrases.text(asked.group) }}) as group_id,
-        min({{ phrases.text(asked.group) }}) = max({{ phrases.text(asked.group) }}) as has_one_group
+        {{ macros.text(asked.other_key) }} as id,
+        min({{ macros.text(asked.group) }}) as group_id,
+        min({{ macros.text(asked.group) }}) = max({{ macros.text(asked.group) }}) as has_one_group
     from {{ asked.other_relation }}
     group by all
 ),

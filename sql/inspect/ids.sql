@@ -1,7 +1,7 @@
--- One row per id of a source, and perhaps some without one: its rows, and whether any meets each condition.
-{% import "inspect/phrases.sql" as phrases %}
+-- One row per id of a source (null for rows without one): its number of rows, and whether any meets each condition.
+{% import "inspect/macros.sql" as macros %}
 select
-    {{ phrases.id(asked.table.unit) }} as id,
+    {{ macros.id(asked.table.unit) }} as id,
     {{ asked.table.unit.sql }} as join_key,
 {% for condition in asked.conditions %}
     bool_or({{ condition }}) as meets_{{ loop.index }},

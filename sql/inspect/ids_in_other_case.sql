@@ -1,4 +1,4 @@
--- One row: the ids of another source that this one lacks as they are spelt, and has in another letter case.
+-- One row: how many ids of another source match one of this source only if letter case is ignored.
 -- Both relations have the rows of ids.sql.
 with own_ids as (
     select lower({{ asked.id_of_key.format("own.join_key") }}) as folded_id from {{ asked.relation }} as own

@@ -1,4 +1,4 @@
--- One row: the different values of some keys, and how many there are when other columns must agree too.
+-- One row: the rows with a key, the distinct keys, and the distinct combinations of the key with other columns.
 select
     count(*) as filled,
     count(distinct row({{ asked.key_columns | map("name") | join(", ") }})) as different_keys,

@@ -1,6 +1,6 @@
 -- One row: for each condition, how many units meet it, and how many of those another source has a row for.
 -- Both relations have the rows of ids.sql.
-{% import "inspect/phrases.sql" as phrases %}
+{% import "inspect/macros.sql" as macros %}
 {% set compared = "lower(%s)" if asked.is_caseless else "%s" %}
 with other_ids as (
     select {{ compared % "id" }} as id from {{ asked.other_relation }}
@@ -8,9 +8,9 @@ with other_ids as (
 
 known as (
 {% if asked.link %}
-    select distinct {{ compared % phrases.id(asked.link.ids[asked.ids[0]]) }} as known_id
+    select distinct {{ compared % macros.id(asked.link.ids[asked.ids[0]]) }} as known_id
     from {{ asked.link.relation }}
-    where {{ compared % phrases.id(asked.link.ids[asked.ids[1]]) }} in (select other_ids.id from other_ids)
+    where {{ compared % macros.id(asked.link.ids[asked.ids[1]]) }} in (select other_ids.id from other_ids)
 {% else %}
     select {{ "distinct " if asked.is_caseless }}id as known_id from other_ids
 {% endif %}

@@ -8,7 +8,7 @@ from scipy.stats import ks_2samp
 
 from pipeline.aggregation import Aggregator
 from pipeline.audit.buckets import Hashing, bucket
-from pipeline.audit.rerandomizing import BucketRerandomizer
+from pipeline.audit.rerandomizers import BucketRerandomizer
 from pipeline.config import load
 from pipeline.stats.effect import effect
 from tests.aggregation.shop import make_shop

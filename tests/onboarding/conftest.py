@@ -5,7 +5,7 @@ import pytest
 
 import pipeline
 from pipeline.commands.init import init
-from pipeline.commands.init.answers import Answers
+from pipeline.commands.init.answers import InitAnswers
 from pipeline.config import load
 from tests.onboarding import exports
 
@@ -21,7 +21,7 @@ def start(tmp_path, monkeypatch):
             if isinstance(content, pd.DataFrame):
                 content = content.to_parquet() if name.endswith(".parquet") else content.to_csv(index=False)
             Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-        init([Path(path) for path in paths or files], Path("abreport.toml"), Answers(**options))
+        init([Path(path) for path in paths or files], Path("abreport.toml"), InitAnswers(**options))
         night = pipeline.run("abreport.toml", exports.LAST_DAY, formats=["json"])
         assert [each.reason for each in night.experiments if each.verdict == "error"] == []
         text = Path("abreport.toml").read_text("utf-8")

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from pipeline.commands.init import init, sampling
-from pipeline.commands.init.answers import Answers
+from pipeline.commands.init.answers import InitAnswers
 from pipeline.sources.locations.stored_file import File
 
 DAYS, A_DAY = 4, 120
@@ -82,9 +82,9 @@ def test_some_files_give_the_config_that_all_would(tmp_path, monkeypatch, change
             else:
                 getattr(of_day, f"to_{suffix}")(path, index=False)
     paths = [tmp_path / "exposures", tmp_path / "events"]
-    from_all, _ = init(paths, tmp_path / "all.toml", Answers())
+    from_all, _ = init(paths, tmp_path / "all.toml", InitAnswers())
     monkeypatch.setattr(sampling, "SAMPLE_BYTES", 1)
-    from_some, _ = init(paths, tmp_path / "some.toml", Answers())
+    from_some, _ = init(paths, tmp_path / "some.toml", InitAnswers())
     assert from_some.text() == from_all.text() and shows in from_some.text()
     assert ("The columns of events were guessed from 1 of its 4 files." in from_some.found) == is_enough
 

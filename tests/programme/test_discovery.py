@@ -2,6 +2,8 @@
 
 import pytest
 
+import pipeline
+from pipeline import engines
 from pipeline.commands.check import check
 from pipeline.commands.sql import script
 from pipeline.engines.duck_engine import DuckEngine
@@ -38,6 +40,18 @@ def test_discovery_takes_even_flags_and_asks_the_others_for_their_split(company)
     assert "'even'" in script("even", company.config, "2026-03-10")[0]
     company.team("a", "[experiments.rollout]\nsplit = { old = 10, new = 1 }")
     assert company.run(11)["rollout"].verdict == "ship"
+
+
+def test_ask_looks_for_no_flags_where_its_experiment_is_registered(company, monkeypatch):
+    company.configure("[discover]")
+    company.team("a", "[experiments.one]\nstart = 2026-03-01")
+    for name in ("one", "found"):
+        company.flag(name)
+    started, start = [], engines.start
+    monkeypatch.setattr(engines, "start", lambda *given, **options: started.append(given) or start(*given, **options))
+    assert pipeline.ask("one", company.config, march(20)).units == {"old": 14_000, "new": 14_000}
+    assert len(started) == 1
+    assert pipeline.ask("found", company.config, march(20)).units == {"old": 14_000, "new": 14_000}
 
 
 def test_a_flag_that_turns_into_a_rollout_loses_its_call_and_alerts_nobody(company, hook):

@@ -1,4 +1,4 @@
-"""`abreport ask`: an experiment's metrics among some of its units. It stores nothing and decides nothing."""
+"""`abreport ask`: an exploratory subgroup analysis of one experiment. It stores nothing and gives no verdict."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -15,11 +15,12 @@ from pipeline.analysis.measurement import facts
 from pipeline.analysis.measurement.explaining import explain
 from pipeline.analysis.measurement.tabulating import tabulate
 from pipeline.commands.ask.balance import refuse_uneven_slices
-from pipeline.commands.ask.question import Question, refuse_outcomes_of_other_sources, sliced
+from pipeline.commands.ask.question import SliceQuestion, refuse_outcomes_of_other_sources, sliced
 from pipeline.config import Config, load
 from pipeline.config.days import day
 from pipeline.config.faults import require
 from pipeline.config.frames import with_frames
+from pipeline.config.values import one_or_many
 from pipeline.history.store import read_store
 from pipeline.model.results import ExperimentResult, Row
 from pipeline.model.state import FIRST_NIGHT
@@ -52,16 +53,16 @@ def ask(
     `where` and `by` go by what was known when a unit was first exposed. `metrics` may be any in the config, and are by
     default the experiment's own. `entered_from` and `entered_to` are days of entry. `frames` is as for `run`.
     """
-    project = config if isinstance(config, Config) else load(config, tolerant=True)
+    project = load(config, tolerant=True)
     if project.origin:
         project.origin.refuse_if_set_aside(name)
-    project = with_flags(with_frames(project, frames or {}), as_of)
+    project = with_flags(with_frames(project, frames or {}), as_of, only=name)
     require("experiment", name, project.experiments)
     first, last = (
         day(given, project, option) if given else None
         for given, option in ((entered_from, "--from"), (entered_to, "--to"))
     )
-    question = Question(where, _listed(by), _listed(metrics), first, last)
+    question = SliceQuestion(where, _unique(by), _unique(metrics), first, last)
     decision = project.experiments[name].decision
     night = min(day(as_of, project), decision.last_day if decision else date.max)
     narrowed = sliced(project, name, question)
@@ -78,29 +79,29 @@ def ask(
     population = question.population(described.unit_name, has_trigger=bool(experiment.trigger))
     result = replace(
         described,
-        reason=f"{_warning(project, name, night)}{population} {EXPLORATORY}",
+        reason=f"{_invalid_data_warning(project, name, night)}{population} {EXPLORATORY}",
         decision=None,
         control=aggregates.variants[0],
         titles=facts.titles(experiment, aggregates.variants),
         units=dict(zip(aggregates.variants, map(int, aggregates.entered.sum(1)), strict=True)),
     )
     result = tabulate(result, measure_experiments(narrowed, {name: aggregates}, {name: FIRST_NIGHT})[name].metrics)
-    return explain(replace(result, results=_undecided(result.results)), experiment, aggregates)
+    return explain(replace(result, results=_without_calls(result.results)), experiment, aggregates)
 
 
-def _warning(config: Config, name: str, night: date) -> str:
-    """A question checks only the split, so it passes on what the latest night found."""
+def _invalid_data_warning(config: Config, name: str, night: date) -> str:
+    """Return a warning if the latest stored night was invalid, since `ask` itself checks only the split."""
     latest = read_store(config).earlier(name, night + timedelta(days=1), errors=False)
     if latest and latest[1].verdict == "invalid":
         return f"Do not trust these numbers: on {numbers.day(latest[0])} the data was invalid. {latest[1].reason} "
     return ""
 
 
-def _listed(names: str | Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys([names] if isinstance(names, str) else names))
+def _unique(names: str | Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(one_or_many(names)))
 
 
-def _undecided(rows: tuple[Row, ...]) -> tuple[Row, ...]:
-    """The rows without any call, and with all their p-values corrected as one family."""
+def _without_calls(rows: tuple[Row, ...]) -> tuple[Row, ...]:
+    """Remove any call from the rows, and correct all their p-values as one family by Holm's method."""
     corrected = plain(holm(np.array([row.p_value for row in rows], float)))
     return tuple(replace(row, clears=None, p_adjusted=p) for row, p in zip(rows, corrected, strict=True))

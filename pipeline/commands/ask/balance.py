@@ -1,8 +1,8 @@
-"""What was known at entry cannot depend on the variant, so a slice that is split unevenly is refused."""
+"""The sample ratio check of a slice. An uneven slice is refused, since its filter may depend on the variant."""
 
 import numpy as np
 
-from pipeline.commands.ask.question import WHY_NOT_AFTER_ENTRY, Question
+from pipeline.commands.ask.question import WHY_NOT_AFTER_ENTRY, SliceQuestion
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.errors import DataError
 from pipeline.stats import split
@@ -10,7 +10,7 @@ from pipeline.stats import split
 _UNEVEN = 0.0001
 
 
-def refuse_uneven_slices(question: Question, aggregates: Aggregates) -> None:
+def refuse_uneven_slices(question: SliceQuestion, aggregates: Aggregates) -> None:
     if not aggregates.entered.any():
         hint = (
             " A filter goes by what was known at a unit's first exposure, so it cannot pick what was set after entry."

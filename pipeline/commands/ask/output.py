@@ -1,4 +1,4 @@
-"""What `ask` prints."""
+"""Prints the result of `abreport ask` for a terminal."""
 
 from collections.abc import Iterator
 from itertools import groupby

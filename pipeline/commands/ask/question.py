@@ -1,4 +1,4 @@
-"""A question as a slice of an experiment. One that picks units by what happened after entry is refused."""
+"""Turns the options of `ask` into a `Slice`, and refuses filters on post-treatment columns (set after entry)."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any
 from pipeline.config import Config, Metric
 from pipeline.config.faults import require
 from pipeline.config.rules import shapes
-from pipeline.config.slices import Filter, Slice, filters_of
+from pipeline.config.slices import Slice, UnitFilter, filters_of
 from pipeline.config.values import fold
 from pipeline.model.errors import ConfigError
 from pipeline.sources.typing.mentions import BadSyntax, Mention, spliced
@@ -23,7 +23,7 @@ WHY_NOT_AFTER_ENTRY = (
 
 
 @dataclass(frozen=True)
-class Question:
+class SliceQuestion:
     where: str | None
     by: tuple[str, ...]
     metrics: tuple[str, ...]
@@ -31,7 +31,7 @@ class Question:
     last_day: date | None
 
     def population(self, units: str, *, has_trigger: bool) -> str:
-        """Whom the answer covers, as a sentence."""
+        """Return the sentence that says which units the answer covers."""
         days = [f"{word} {numbers.day(day)}" for word, day in (("from", self.first_day), ("to", self.last_day)) if day]
         limits = [
             *(["met the trigger"] if has_trigger else []),
@@ -41,8 +41,8 @@ class Question:
         return f"This answer covers {f'the {units} who {numbers.listing(limits)}' if limits else f'all {units}'}."
 
 
-def sliced(config: Config, name: str, question: Question) -> Config:
-    """The config with the slice in the experiment's place."""
+def sliced(config: Config, name: str, question: SliceQuestion) -> Config:
+    """Return the config with the question's `Slice` as its only experiment."""
     experiment, first, last = config.experiments[name], question.first_day, question.last_day
     if len(question.by) > 2:
         raise ConfigError("--by can be given twice at most. Narrow the question with --where instead.")
@@ -64,14 +64,14 @@ def sliced(config: Config, name: str, question: Question) -> Config:
         "first_entry_day": first,
         "last_entry_day": last,
     }
-    config = config.model_copy(update={"experiments": {name: Slice.model_construct(**dict(experiment) | changes)}})
+    config = config.with_experiments({name: Slice.model_construct(**dict(experiment) | changes)})
     for fault in shapes.faults(config):
         raise ConfigError(f"This question cannot be answered: {fault.fix}.")
     return config
 
 
-def _filters(config: Config, name: str, where: str) -> Iterator[Filter]:
-    """Each part between the `and`s, as SQL over the one source that it names."""
+def _filters(config: Config, name: str, where: str) -> Iterator[UnitFilter]:
+    """Split `where` at its top-level `and`s, and yield each part as a filter on the one source that it reads."""
     try:
         parts = {part: columns_in(part, "flag") for part in conjuncts(where)}
     except BadSyntax as error:
@@ -87,7 +87,7 @@ def _filters(config: Config, name: str, where: str) -> Iterator[Filter]:
                 "sources with `and`."
             )
         qualified = (mention for mention, (_, column) in places.items() if column != ".".join(mention.path))
-        yield Filter(source, spliced(part, map(_without_source, qualified)))
+        yield UnitFilter(source, spliced(part, map(_without_source, qualified)))
 
 
 def _without_source(mention: Mention) -> tuple[int, int, str]:
@@ -95,27 +95,28 @@ def _without_source(mention: Mention) -> tuple[int, int, str]:
 
 
 def _refuse_outcome(config: Config, name: str, source: str, column: str) -> None:
+    """Raise ConfigError if the column is the variant, or an outcome that a metric reads and no listed segment."""
     experiment = config.experiments[name]
     if source == experiment.source and fold(column) == fold(experiment.variant):
         raise ConfigError(f"{column} names the variant, and each answer compares the variants. Leave it out.")
     if (source, fold(column)) in {(holder, fold(each)) for holder, each in _segments(config, name)}:
         return
     for title, metric in config.metrics.items():
-        if metric.source != source or fold(column) not in _columns(metric.value, *_picking(metric)):
+        if metric.source != source or fold(column) not in _columns(metric.value, *_row_conditions(metric)):
             continue
-        # Where one column tells exposures from a metric's events, an exposure row holds no outcome.
+        # If exposures and a metric's events share a source and one column separates them, exposures hold no outcome.
         is_shared = source == experiment.source and config.sources[source].time
-        if not (is_shared and _columns(experiment.where) & _columns(*_picking(metric))):
+        if not (is_shared and _columns(experiment.where) & _columns(*_row_conditions(metric))):
             raise _set_after_entry(column, title)
 
 
 def refuse_outcomes_of_other_sources(config: Config, name: str) -> None:
-    """Say why, where a column that the exposures lack is a metric or one of a metric's columns."""
+    """Raise a clearer error than "unknown column" if the question names a metric or a column that a metric reads."""
     experiment = config.experiments[name]
     own = [where for source, where in filters_of(experiment) if source == experiment.source]
     for column in sorted(_columns(*own) | set(map(fold, experiment.segments))):
         for title, metric in config.metrics.items():
-            if column == fold(title) or column in _columns(metric.value, *_picking(metric)):
+            if column == fold(title) or column in _columns(metric.value, *_row_conditions(metric)):
                 raise _set_after_entry(column, title) from None
 
 
@@ -130,12 +131,12 @@ def _segments(config: Config, name: str) -> Iterator[tuple[str, str]]:
     return (config.segment(name, segment) for segment in config.experiments[name].segments)
 
 
-def _picking(metric: Metric) -> tuple[str | None, ...]:
+def _row_conditions(metric: Metric) -> tuple[str | None, ...]:
     return metric.where, *metric.steps
 
 
 def _columns(*expressions: str | None) -> set[str]:
-    """The folded names in users' SQL. A column's name alone need not parse."""
+    """Return the folded column names in SQL expressions. Text that does not parse is taken as one column's name."""
     names = set()
     for sql in filter(None, expressions):
         try:

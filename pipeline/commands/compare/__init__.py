@@ -1,4 +1,4 @@
-"""The same analysis from typed numbers."""
+"""`abreport compare`: a night's analysis applied to summary statistics that the user types, with no config or data."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,8 +13,8 @@ from pipeline.analysis.health.effects import too_large
 from pipeline.analysis.measurement.measuring import measure
 from pipeline.analysis.measurement.tabulating import tabulate
 from pipeline.analysis.outlook.worth import appraise
-from pipeline.commands.compare import asking
-from pipeline.commands.compare.fixed import against_value
+from pipeline.commands.compare import inputs
+from pipeline.commands.compare.one_sample import against_value
 from pipeline.model.aggregates import MetricAggregates, Moments, Segment
 from pipeline.model.errors import ConfigError
 from pipeline.model.results import Check, ExperimentResult, MetricFacts
@@ -30,13 +30,13 @@ _ROUNDING = Check(
 
 
 def compare(
-    *groups: asking.Groups,
+    *groups: inputs.Groups,
     prior: str | Sequence[float] | None = None,
     break_even: str | float = 0.0,
     against: str | float | None = None,
     better: str = "higher",
     running: bool = False,
-    **named: asking.Values,
+    **named: inputs.Values,
 ) -> ExperimentResult:
     """Compare groups given as hits/total, rate%/total or mean~sd/n. The first is the control.
 
@@ -49,7 +49,7 @@ def compare(
     `against`, one group is tested against that value, and there is no verdict. The test is taken as finished unless it
     is `running`.
     """
-    typed_groups = asking.groups([*groups, named])
+    typed_groups = inputs.groups([*groups, named])
     analysed = partial(_analyse, prior=prior, break_even=break_even, against=against, better=better, running=running)
     result = analysed(typed_groups)
     if result.verdict in ("ship", "keep_control") and any(group.rounding for group in typed_groups):
@@ -62,7 +62,7 @@ def compare(
 
 
 def _analyse(
-    typed_groups: Sequence[asking.TypedGroup],
+    typed_groups: Sequence[inputs.TypedGroup],
     *,
     prior: str | Sequence[float] | None,
     break_even: str | float,
@@ -97,18 +97,18 @@ def _analyse(
     ]
     moments = Moments(("value",), n, mean[..., None], scatter[..., None, None])
     aggregates = MetricAggregates(Segment((None,), moments), moments[:, 0], has_negatives=not rates)
-    # Typed numbers are one night's: the last, unless the test is still running.
+    # Typed numbers count as a single look, which is the final one unless the test is still running.
     calendar = Calendar(finishes_on=NEVER if running else 1)
     rule = DecisionRule(calendar=calendar, challengers=len(typed_groups) - 1, break_even=result.break_even)
     timing = Schedule(rule=rule, night=1)
-    metric = measure(facts, aggregates, timing, own_prior=asking.prior(prior, rates=rates))
+    metric = measure(facts, aggregates, timing, own_prior=inputs.prior(prior, rates=rates))
 
     if against is not None:
         if len(typed_groups) > 1:
             raise ConfigError(
                 f"--against tests one group, and {len(typed_groups)} were given. Leave out it or the others."
             )
-        return against_value(result, metric, asking.against(against, rates=rates))
+        return against_value(result, metric, inputs.against(against, rates=rates))
     if len(typed_groups) < 2:
         raise ConfigError(
             f"There is nothing to compare {names[0]} with. Add a second group, or a fixed value with --against."

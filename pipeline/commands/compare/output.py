@@ -1,4 +1,4 @@
-"""What `compare` prints and writes."""
+"""Prints the result of `compare`, and writes the report files of `compare --out` and `ask --out`."""
 
 import sys
 from pathlib import Path

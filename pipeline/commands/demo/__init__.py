@@ -1,4 +1,4 @@
-"""A sample project: a simulated shop whose experiments have known true effects."""
+"""`abreport demo`: writes a sample project, a simulated shop whose experiments have known true effects."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,8 +16,8 @@ from pipeline.config.days import day
 from pipeline.config.faults import toml_value
 from pipeline.model.errors import ConfigError
 
-_MARK = ".abreport-demo"
-"""Holds the last day of data, and tells a demo's folder from a user's own."""
+_MARKER = ".abreport-demo"
+"""The file that marks a folder as a demo, so that a user's own is never written to. It holds the data's last day."""
 
 
 def write(folder: Path, as_of: date | str | None) -> date:
@@ -30,10 +30,10 @@ def write(folder: Path, as_of: date | str | None) -> date:
             for name, table in simulate(last_day).items():
                 if not (path := folder / "data" / name).exists():
                     rows = connection.from_df(table)
-                    with _whole(path) as draft:
+                    with _atomic_write(path) as draft:
                         (rows.write_csv if path.suffix == ".csv" else rows.write_parquet)(str(draft))
         if not (path := folder / "abreport.toml").exists():
-            with _whole(path) as draft:
+            with _atomic_write(path) as draft:
                 draft.write_text(_config(last_day), encoding="utf-8")
     except (OSError, duckdb.IOException) as error:
         raise ConfigError(f"{folder}: the demo cannot be written there ({error}); name another folder") from None
@@ -41,18 +41,19 @@ def write(folder: Path, as_of: date | str | None) -> date:
 
 
 def _claim(folder: Path, last_day: date) -> date:
+    """Mark an empty folder as a demo, and return the last day that its marker holds. Refuse any other folder."""
     folder.mkdir(parents=True, exist_ok=True)
     if not any(folder.iterdir()):
-        (folder / _MARK).write_text(f"{last_day}\n", encoding="utf-8")
+        (folder / _MARKER).write_text(f"{last_day}\n", encoding="utf-8")
     try:
-        return date.fromisoformat((folder / _MARK).read_text(encoding="utf-8").strip())
+        return date.fromisoformat((folder / _MARKER).read_text(encoding="utf-8").strip())
     except (FileNotFoundError, ValueError):
         raise ConfigError(f"{folder} holds other files; name a new or empty folder: abreport demo DIR") from None
 
 
 @contextmanager
-def _whole(path: Path) -> Iterator[Path]:
-    """An interrupted write must not leave half a file, which the next run would keep."""
+def _atomic_write(path: Path) -> Iterator[Path]:
+    """Yield a temporary path and then rename it, since the next run would keep a half-written file."""
     draft = path.with_name(f".{path.name}")
     yield draft
     draft.replace(path)

@@ -1,4 +1,4 @@
-"""The shop's experiments and what they truly do. Days count from the last day of data, which is day 0."""
+"""The demo's experiments and their true effects. Days are offsets from the last day of data, which is day 0."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from enum import StrEnum
 
 
 class Dial(StrEnum):
-    """What a variant can change about a visit."""
+    """A parameter of a simulated visit that a variant can change. The values are quoted in the demo's config."""
 
     CART = "the chance that a visit fills a cart"
     ORDER = "the chance that a cart is ordered"
@@ -21,11 +21,11 @@ class DemoExperiment:
     start: int
     end: int
     split: Mapping[str, int]
-    """The control is first."""
+    """Each variant's weight, with the control first."""
     effects: Mapping[str, Mapping[Dial, float]] = field(default_factory=dict)
     """By variant, the true lifts."""
     ramp: tuple[int, Mapping[str, int]] | None = None
-    """The day from which another split holds."""
+    """The first day of a second phase, and that phase's split."""
     closed: int | None = None
     """The day on which everyone went back to the control."""
     unlogged: float = 0.0

@@ -23,21 +23,21 @@ Dials = defaultdict[Dial, NDArray[np.float64]]
 
 @dataclass(frozen=True)
 class _Visits:
-    """In order of visitor, then of time."""
+    """Parallel arrays with one item per visit, sorted by visitor and then by time."""
 
     visitor: Indices
     second: Indices
-    """From the start of day 0."""
+    """The visit's time in seconds from the start of day 0, and so negative on earlier days."""
     on_phone: Flags
 
     def firsts(self, among: Flags) -> Indices:
-        """The place of each visitor's first visit among those flagged."""
+        """Return the index of each visitor's first visit among those for which `among` is true."""
         places = np.flatnonzero(among)
         return places[np.diff(self.visitor[places], prepend=-1) > 0]
 
 
 def simulate(last_day: date, visitors: int = 90_000, seed: int = 1) -> dict[str, pd.DataFrame]:
-    """The shop's tables, by file name. Another `last_day` moves every time and changes nothing else."""
+    """Return the shop's tables by file name. Another `last_day` shifts every time and changes nothing else."""
     # Unlike Generator, RandomState promises the same draws in every version of numpy.
     random, saving = RandomState(seed), RandomState([seed, 1])
     people = _people(random, visitors)
@@ -45,7 +45,7 @@ def simulate(last_day: date, visitors: int = 90_000, seed: int = 1) -> dict[str,
     dials: Dials = defaultdict(lambda: np.ones(len(visits.visitor)))
     happens = np.ones(len(visits.visitor), bool)
     shown = []
-    # In order of start, so that a visit that one experiment drove away is no exposure in a later one.
+    # Experiments go in order of start, so that a visit that one of them prevents is no exposure in a later one.
     for name, trial in sorted(EXPERIMENTS.items(), key=lambda item: item[1].start):
         draws = saving if any(Dial.SAVE in effects for effects in trial.effects.values()) else random
         shown.append(_expose(draws, trial, visits, happens, dials).assign(experiment=name))
@@ -86,7 +86,7 @@ def _people(random: RandomState, count: int) -> pd.DataFrame:
             "device": pick(_DEVICES),
             "country": pick(_COUNTRIES),
             "is_staff": is_staff,
-            # Lasting traits, which are what makes a visitor's past predict their future.
+            # These traits stay fixed, so a visitor's past predicts their future and a lookback has something to remove.
             "visits": np.where(is_staff, 60, random.gamma(0.7, 6, count)),
             "interest": 0.7 * random.beta(1.2, 1.8, count),
             "budget": random.lognormal(3.9, 0.4, count),
@@ -102,7 +102,7 @@ def _visits(random: RandomState, people: pd.DataFrame) -> _Visits:
 
 
 def _expose(random: RandomState, trial: DemoExperiment, visits: _Visits, happens: Flags, dials: Dials) -> pd.DataFrame:
-    """Assign visitors, turn the dials of their visits from entry on, and return the exposures that were logged."""
+    """Assign visitors, apply the effects to `dials` and `happens` from entry on, and return the logged exposures."""
     live = happens & (visits.second >= trial.start * _DAY)
     if trial.closed is not None:
         live &= visits.second < trial.closed * _DAY
@@ -142,7 +142,7 @@ def _draw(random: RandomState, weights: list[int], count: int) -> Indices:
 def _behave(
     random: RandomState, people: pd.DataFrame, visits: _Visits, happens: Flags, dials: Dials, saves: NDArray[np.float64]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The events and the orders of the visits."""
+    """Draw the events and the orders of the visits."""
     count = len(visits.visitor)
     fills_cart = happens & (random.rand(count) < people.interest.to_numpy()[visits.visitor] * dials[Dial.CART])
     # One draw for both steps, so that every order passed through the checkout.

@@ -14,7 +14,7 @@ from pipeline.text.numbers import count
 
 
 def export(target: str | Path, *, config: str | Path = "abreport.toml", out: str | Path | None = None) -> str:
-    """Replace the rows of both tables, and give a sentence that says so. A failure leaves the old rows."""
+    """Replace the rows of both tables, and return a message for the user. A failure leaves the old rows."""
     write, project = targets.writer(str(target)), load(config, tolerant=True)
     store = read_store(project, out)
     if not store.days:

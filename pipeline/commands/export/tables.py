@@ -72,13 +72,13 @@ TABLES = {
 
 
 def fill(connection: duckdb.DuckDBPyConnection, store: Store) -> None:
-    """Make both tables, a night at a time. A damaged night is an error, since it would vanish from them."""
+    """Create both tables from the stored nights. A damaged night raises an error, and is never silently left out."""
     for table, columns in TABLES.items():
         connection.execute(f"create table {table} ({', '.join(f'{quoted(c)} {kind}' for c, kind in columns.items())})")
     latest = {name: day for day in store.days for name in store.names(day)}
     for day in store.days:
         results = store.results(day)
-        described = (_described(day, each, is_latest=latest[each.name] == day) for each in results)
+        described = (_experiment_row(day, each, is_latest=latest[each.name] == day) for each in results)
         _insert(connection, "experiments", list(map(astuple, described)))
         _insert(connection, "results", [(day, *row) for row in records(results)])
 
@@ -90,7 +90,7 @@ def _insert(connection: duckdb.DuckDBPyConnection, table: str, rows: list[tuple[
         connection.append(table, pd.DataFrame(rows, columns=list(TABLES[table]), dtype=object))
 
 
-def _described(night: date, result: ExperimentResult, *, is_latest: bool) -> ExperimentNight:
+def _experiment_row(night: date, result: ExperimentResult, *, is_latest: bool) -> ExperimentNight:
     decision, claim = verdicts.closure(result), outlook.claim(result) if outlook.worth(result) else None
     return ExperimentNight(
         night=night,

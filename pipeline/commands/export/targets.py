@@ -1,4 +1,4 @@
-"""Where the exported tables go. Each target keeps its old tables whole until the new ones are complete."""
+"""Writes the exported tables to DuckDB, Parquet or a SQLAlchemy database. The old rows stay until the new are ready."""
 
 import os
 from collections.abc import Callable, Collection
@@ -19,7 +19,7 @@ _ROWS_A_BATCH = 2_000
 
 
 def writer(target: str) -> Callable[[DuckDBPyConnection], None]:
-    """What copies the two tables from a connection to the target."""
+    """Return the function that copies the two tables from a DuckDB connection to this target."""
     if "://" in target or target.startswith("${"):
         return partial(_to_database, Address.of(target, "target"))
     path = Path(target).expanduser()
@@ -34,7 +34,7 @@ def writer(target: str) -> Callable[[DuckDBPyConnection], None]:
 
 
 def _refuse_foreign(table: str, columns: Collection[str]) -> None:
-    """Someone's own table of the same name must not be overwritten."""
+    """Raise DataError if an existing table lacks abreport's columns, so that a user's own is not overwritten."""
     if columns and not {"night", "experiment", "as_of", "verdict"} <= {column.lower() for column in columns}:
         raise DataError(f"it has a table {table} that abreport did not write. Rename that, or choose another target.")
 
@@ -62,13 +62,13 @@ def _to_duckdb(path: Path, connection: DuckDBPyConnection) -> None:
 def _to_parquet(folder: Path, connection: DuckDBPyConnection) -> None:
     folder.mkdir(exist_ok=True)
     files = {table: (folder / f".{table}.new", folder / f"{table}.parquet") for table in TABLES}
-    for table, (aside, file) in files.items():
+    for table, (temporary, file) in files.items():
         _refuse_foreign(table, connection.read_parquet(str(file)).columns if file.exists() else ())
-        connection.execute(f"copy {table} to {literal(str(aside.absolute()))} (format parquet, use_tmp_file false)")
-        with aside.open("r+b") as written:
+        connection.execute(f"copy {table} to {literal(str(temporary.absolute()))} (format parquet, use_tmp_file false)")
+        with temporary.open("r+b") as written:
             os.fsync(written.fileno())
-    for aside, file in files.values():
-        aside.replace(file)
+    for temporary, file in files.values():
+        temporary.replace(file)
 
 
 def _to_database(address: Address, connection: DuckDBPyConnection) -> None:

@@ -1,14 +1,18 @@
-"""`abreport init`: look at data files, and write a first config that runs as it is."""
+"""`abreport init`: inspects data files, and writes a first config that runs as it is.
+
+The steps are `files` (paths to sources), `profile` (column statistics), `roles` (unit, time and variant columns),
+`layout` (exposures and joins) and `drafter` (metrics and experiments). `answers` asks what the data leaves open.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 
 from pipeline.aggregation.inspection import inspecting
-from pipeline.commands.init.answers import Answers, OpenQuestion
+from pipeline.commands.init.answers import InitAnswers, OpenQuestion
 from pipeline.commands.init.draft import Draft
-from pipeline.commands.init.drafting import Drafter
-from pipeline.commands.init.files import InputPath, places
+from pipeline.commands.init.drafter import Drafter
+from pipeline.commands.init.files import InputPath, input_paths
 from pipeline.commands.init.layout import arrange
 from pipeline.commands.init.profile import NeedsAllRows, profile
 from pipeline.commands.init.roles import roles
@@ -22,15 +26,15 @@ from pipeline.sources.locations.stored_file import File
 def init(
     paths: Sequence[Path | str],
     target: Path,
-    answers: Answers,
+    answers: InitAnswers,
     settings: Mapping[str, str] = {},
     progress: Callable[[str], None] = lambda step: None,
 ) -> tuple[Draft, date | None]:
-    """Write the config, and return it with the last day of an old export. `settings` are keys for every source."""
+    """Write the config. Return its draft, and the data's last day if before yesterday. `settings` go to all sources."""
     if target.exists():
         raise ConfigError(f"{target} exists, and init overwrites nothing. Name another file with --config FILE.")
     folder = target.absolute().parent.resolve()
-    located = places(paths, folder)
+    located = input_paths(paths, folder)
     keys = {name: {**place.keys, **settings} for name, place in located.items()}
     samples = {name: sample for name, place in located.items() if (sample := sample_of(place.files))}
     while True:
@@ -38,7 +42,7 @@ def init(
             draft, last_day = _guess(folder, located, keys, samples, answers, progress)
             break
         except (NeedsAllRows, DataError, OpenQuestion) as error:
-            # What goes wrong with some files may be their being too few. If it is not, it goes wrong again.
+            # The sample may be the cause, so retry on all files. A real error is then raised again.
             if samples:
                 samples = {}
             elif isinstance(error, OpenQuestion):
@@ -61,10 +65,10 @@ def _guess(
     located: Mapping[str, InputPath],
     given: Mapping[str, dict[str, str]],
     samples: Mapping[str, list[File]],
-    answers: Answers,
+    answers: InitAnswers,
     progress: Callable[[str], None],
 ) -> tuple[Draft, date | None]:
-    """`given` has each source's keys. Those with `samples` have their columns' roles guessed from these files."""
+    """Draft a config from the sources' `given` keys. A source in `samples` is profiled on those files only."""
     draft, config = Draft(), from_options({"sources": given}).at(folder)
     unit, variant = answers.unit, answers.variant
     sampled = {name: config.sources[name].sampled(file.shown for file in files) for name, files in samples.items()}
@@ -92,6 +96,6 @@ def _guess(
         progress("Looking for experiments and metrics")
         layout = arrange(untyped, sources, unit=unit, variant=variant)
     keys = layout.source_keys()
-    # Read once more as a night would, so that what is written runs. The first engine has given its memory back.
+    # The sources are read again as a night would read them, which proves that the config runs.
     with inspecting(from_options({"sources": keys, "links": layout.links}).at(folder)) as typed:
         return draft, Drafter(draft, layout, keys, typed, answers).fill()

@@ -1,4 +1,4 @@
-"""The choices that the data does not settle: they come from an option, or from asking, or `init` stops."""
+"""The choices that the data leaves open. Each is answered by an option or at a prompt, or else `init` stops."""
 
 import shlex
 from collections.abc import Callable, Mapping
@@ -11,14 +11,14 @@ from pipeline.model.errors import ConfigError
 
 @dataclass
 class OpenQuestion(Exception):
-    """One about a column's role is raised, since its answer makes `init` start again."""
+    """A question for the user. One about a column's role is raised, since `init` must start again with its answer."""
 
     option: str
     text: str
     choices: Mapping[str, str]
     """Each possible answer, with a figure to recognise it by. No figure compares the variants' outcomes."""
     subject: str = ""
-    """The experiment or source that it is about, where there are several."""
+    """The experiment or source that the question is about, where there are several."""
 
     def argument(self, choice: str) -> str:
         return f"{self.subject}={choice}" if self.subject else choice
@@ -31,32 +31,34 @@ class OpenQuestion(Exception):
 
 
 @dataclass
-class Answers:
+class InitAnswers:
+    """The answers from the command's options, and the questions that have come up so far."""
+
     unit: str | None = None
     variant: str | None = None
     control: list[str] = field(default_factory=list)
     primary: list[str] = field(default_factory=list)
     ask: Callable[[OpenQuestion], str] | None = None
-    """None without a terminal."""
-    _met: list[OpenQuestion] = field(default_factory=list)
+    """The function that prompts the user, or None without a terminal."""
+    _seen: list[OpenQuestion] = field(default_factory=list)
     _open: list[OpenQuestion] = field(default_factory=list)
 
     def stated(self, question: OpenQuestion) -> str | None:
-        """The choice that an option names. A value with the question's subject wins over a bare one."""
-        self._met.append(question)
+        """Return the choice that an option names, if any. SUBJECT=VALUE wins over a bare value."""
+        self._seen.append(question)
         values = sorted(getattr(self, question.option), key=lambda value: "=" not in value)
-        return next((choice for value in values if (choice := _named(question, value))), None)
+        return next((choice for value in values if (choice := _choice_named(question, value))), None)
 
     def asked(self, question: OpenQuestion) -> str:
-        """Without a terminal the first choice stands in, so that `finish` can list all open questions at once."""
+        """Prompt the user. Without a terminal, return the first choice for now, and let `finish` list the question."""
         self._open += [] if self.ask else [question]
         return self.ask(question) if self.ask else next(iter(question.choices))
 
     def finish(self, *options: str) -> None:
-        """Stop if a value of one of these options fits nothing, or if a question is still open."""
+        """Raise ConfigError if a value of one of these options matches no choice, or if a question is still open."""
         for option, value in ((each, value) for each in options for value in getattr(self, each)):
-            questions = [each for each in self._met if each.option == option]
-            if not any(_named(each, value) for each in questions):
+            questions = [each for each in self._seen if each.option == option]
+            if not any(_choice_named(each, value) for each in questions):
                 choices = dict.fromkeys(each.argument(name) for each in questions for name in each.choices)
                 raise ConfigError(f"--{option} {value!r} is none of {', '.join(choices)}.")
         if self._open:
@@ -64,7 +66,7 @@ class Answers:
             raise ConfigError("\n\n".join([heading, *dict.fromkeys(map(str, self._open))]))
 
 
-def _named(question: OpenQuestion, value: str) -> str | None:
-    """A metric may also be given as its column or event is spelt."""
+def _choice_named(question: OpenQuestion, value: str) -> str | None:
+    """Return the choice that an option's value names. A metric may also be spelt as its column or event is."""
     spellings = (fold(value), new_name(words(value), ()) if question.option == "primary" else "")
     return next((c for c in question.choices if fold(c) in spellings or fold(question.argument(c)) in spellings), None)

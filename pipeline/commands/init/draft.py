@@ -1,4 +1,4 @@
-"""A config in the making, with what was guessed and what the user must check."""
+"""`Draft`, the config that `init` is building, with its summary and warnings, and its rendering as TOML."""
 
 import textwrap
 from collections import defaultdict
@@ -14,11 +14,11 @@ _TABLES = ("sources", "metrics", "defaults", "experiments")
 @dataclass
 class Draft:
     tables: dict[Key, dict[str, Any]] = field(default_factory=lambda: {(): {}})
-    """The top of the file is the table (). A key whose value is None is not written."""
+    """Each table's keys, by the table's key path. The top of the file is (). A value of None is not written."""
     found: list[str] = field(default_factory=list)
-    """What was guessed, a line each."""
+    """The lines of the printed summary, one for each guess."""
     doubts: dict[Key, list[str]] = field(default_factory=lambda: defaultdict(list))
-    """By table, what could make a result wrong."""
+    """By table, warnings about guesses that could make a result wrong. They are written as CHECK comments."""
 
     def names(self, kind: str) -> list[str]:
         return [str(key[1]) for key in self.tables if key[:1] == (kind,)]
@@ -37,6 +37,6 @@ class Draft:
 
 
 def _comment(text: str) -> list[str]:
-    """Names from the data may hold line breaks and control characters, which would end a comment."""
+    """Wrap text as TOML comments, blanking any control characters from the data, which would end a comment."""
     plain = "".join(character if character.isprintable() else " " for character in text)
     return textwrap.wrap(plain, 100, initial_indent="# ", subsequent_indent="#   ", break_on_hyphens=False)

@@ -1,4 +1,4 @@
-"""The experiments in a source of exposures: their variants, control and split."""
+"""Finds the experiments in a source of exposures, and drafts their tables with the control and the split."""
 
 import re
 from collections import defaultdict
@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from pipeline.aggregation.inspection import Inspector
-from pipeline.commands.init import vocabulary as known
-from pipeline.commands.init.answers import Answers, OpenQuestion
+from pipeline.commands.init import vocabulary as vocab
+from pipeline.commands.init.answers import InitAnswers, OpenQuestion
 from pipeline.commands.init.draft import Draft
 from pipeline.commands.init.roles import Roles
 from pipeline.config import limits
@@ -25,16 +25,16 @@ from pipeline.text import numbers
 class FoundExperiment:
     label: str
     conditions: list[str]
-    """What picks its exposures, beside the column of experiments."""
+    """The SQL conditions that select its exposures, apart from the one on the experiment column."""
     units: dict[str, int]
-    """By variant, the largest first, without strays."""
+    """The units in each variant, largest first, without variants that have under 1% of them."""
     repeats: int
-    """Rows beyond one a unit."""
+    """The number of rows beyond one per unit."""
     first_day: date | None
 
 
-def tests_in(inspector: Inspector, roles: Roles) -> tuple[list[FoundExperiment], list[str]]:
-    """The experiments, and the names of those that have too few or too many variants to be one."""
+def find_experiments(inspector: Inspector, roles: Roles) -> tuple[list[FoundExperiment], list[str]]:
+    """Return the source's experiments, and the names of those left out for too few or too many variants."""
     assert roles.variant
     variant, tool, is_exposure = roles.variant, roles.profile.tool, roles.is_exposure
     columns = {"variant": variant.name, "experiment": roles.experiment.name if roles.experiment else None}
@@ -64,15 +64,21 @@ def tests_in(inspector: Inspector, roles: Roles) -> tuple[list[FoundExperiment],
         if roles.event and not prefix and variant.filled < roles.profile.rows:
             conditions.append(f"{variant.sql} <> ''" if variant.kind == "text" else f"{variant.sql} is not null")
         first_day = min(filter(None, firsts), default=None)
-        name = label or ("test" if known.rank(roles.stem, known.PLAIN_FILES) else roles.stem)
+        name = label or ("test" if vocab.rank(roles.stem, vocab.PLAIN_FILES) else roles.stem)
         tests.append(FoundExperiment(name, conditions, kept, max(sum(rows) - int(sum(units)), 0), first_day))
     return tests, unusable
 
 
 def draft_experiments(
-    draft: Draft, own: Roles, tests: list[FoundExperiment], answers: Answers, shared: dict[str, Any], *, is_alone: bool
+    draft: Draft,
+    own: Roles,
+    tests: list[FoundExperiment],
+    answers: InitAnswers,
+    shared: dict[str, Any],
+    *,
+    is_alone: bool,
 ) -> None:
-    """Add a source's experiments, which all have the `shared` keys. No other source has any if it `is_alone`."""
+    """Add a source's experiments, each with the `shared` keys. `is_alone` says that no other source has any."""
     assert own.variant
     has_defaults = is_alone and len(tests) > 1
     if has_defaults:
@@ -84,7 +90,7 @@ def draft_experiments(
         # `flag` picks the rows that spell the experiment's name exactly. Any other needs a `where` of its own.
         is_name = test.label.isprintable() and test.label == test.label.strip() not in draft.names("experiments")
         is_flag = has_defaults and is_name and picks and not picks[0].startswith("lower(")
-        name = test.label if is_flag else known.new_name(test.label, draft.names("experiments"))
+        name = test.label if is_flag else vocab.new_name(test.label, draft.names("experiments"))
         where = " and ".join([*([] if is_flag else picks), *test.conditions]) or None
         table = draft.tables["experiments", name] = {"source": own.name, "where": where, "variant": own.variant.name}
         _draft_control(draft, name, test, own.variant.name, answers, name * (has_defaults or not is_alone))
@@ -92,7 +98,7 @@ def draft_experiments(
         arms = (f"{arm}{' (control)' * (arm == table['control'])} {numbers.count(n)}" for arm, n in test.units.items())
         draft.found.append(f"Experiment {name}, by {own.variant.name}: {', '.join(arms)}")
         defaults = draft.tables.get(("defaults",), {})
-        if has_defaults and known.says(str(table["control"]), known.CONTROLS[0]):
+        if has_defaults and vocab.matches(str(table["control"]), vocab.CONTROLS[0]):
             defaults.setdefault("control", table["control"])
         table |= shared
         table |= {key: None for key in table if table[key] == defaults.get(key)}
@@ -105,29 +111,32 @@ def draft_experiments(
     )
 
 
-def _draft_control(draft: Draft, name: str, test: FoundExperiment, column: str, answers: Answers, subject: str) -> None:
+def _draft_control(
+    draft: Draft, name: str, test: FoundExperiment, column: str, answers: InitAnswers, subject: str
+) -> None:
     key, sizes = ("experiments", name), {arm: numbers.count(test.units[arm], "unit") for arm in sorted(test.units)}
     text = f"Which variant is the control{subject and ' of '}{subject}: the one that people had before?"
     question = OpenQuestion("control", text, sizes, subject)
-    stated, plain = answers.stated(question), _plain_control([*test.units], column)
+    stated, plain = answers.stated(question), _obvious_control([*test.units], column)
     draft.tables[key]["control"] = stated or plain or answers.asked(question)
-    if plain and not stated and not known.says(plain, known.CONTROLS[0]):
+    if plain and not stated and not vocab.matches(plain, vocab.CONTROLS[0]):
         draft.doubts[key].append(
             "The control is a guess, made from the variants' names. "
             "If it is not what people had before, every gain is shown as a loss, and every loss as a gain."
         )
 
 
-def _plain_control(names: list[str], column: str) -> str | None:
-    """The variant that is named as the control, or alone is no challenger, or has the lowest number of a series."""
-    ranks = {name: known.rank(name, known.CONTROLS) for name in names}
-    best = (min if known.says(column, "^is control$") else max)(ranks.values())
-    others = [name for name in names if not known.says(name, known.CHALLENGERS)]
+def _obvious_control(names: list[str], column: str) -> str | None:
+    """Return the control if the names show it: by its name, as the only non-challenger, or as first of a series."""
+    ranks = {name: vocab.rank(name, vocab.CONTROLS) for name in names}
+    best = (min if vocab.matches(column, "^is control$") else max)(ranks.values())
+    others = [name for name in names if not vocab.matches(name, vocab.CHALLENGERS)]
     named = [name for name in names if ranks[name] == best] if any(ranks.values()) else others or names
-    return known.in_natural_order(named)[0] if len({re.sub(r"\d+", "", name) for name in named}) == 1 else None
+    return vocab.in_natural_order(named)[0] if len({re.sub(r"\d+", "", name) for name in named}) == 1 else None
 
 
 def _draft_split(draft: Draft, key: Key, units: dict[str, int]) -> None:
+    """Warn if the variants' sizes are uneven, and write a `split` if they fit a clearly uneven, round one."""
     entered = np.array([*units.values()], float)
 
     def fits(weights: np.ndarray[Any, Any]) -> bool:

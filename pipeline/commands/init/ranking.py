@@ -1,11 +1,11 @@
-"""Which metrics go into the config, and which of them decides."""
+"""Ranks the candidate metrics, chooses the primary, and writes them into the draft."""
 
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from pipeline.commands.init.answers import Answers, OpenQuestion
+from pipeline.commands.init.answers import InitAnswers, OpenQuestion
 from pipeline.commands.init.draft import Draft
 from pipeline.commands.init.metrics import Candidate
 from pipeline.commands.init.vocabulary import in_natural_order, new_name, words
@@ -15,7 +15,7 @@ _MOST_METRICS = 30
 
 
 def draft_metrics(
-    draft: Draft, candidates: list[Candidate], answers: Answers, overall: Callable[[Candidate], str], subject: str
+    draft: Draft, candidates: list[Candidate], answers: InitAnswers, overall: Callable[[Candidate], str], subject: str
 ) -> dict[str, Any]:
     """Add the metrics, and return an experiment's keys that name them."""
     named: dict[str, Candidate] = {}
@@ -25,7 +25,7 @@ def draft_metrics(
     text = f"Which metric decides{subject and ' in '}{subject}? Take the one that was planned."
     question = OpenQuestion("primary", text, dict.fromkeys(named, ""), subject)
     primary = answers.stated(question)
-    if not primary and (primary := _plain(named)):
+    if not primary and (primary := _obvious_primary(named)):
         draft.doubts[()].append(
             f"{primary} is a guess at the metric that decides. Name the one that was planned, "
             "before you look at results: picking the one that looks best crowns false winners."
@@ -46,8 +46,8 @@ def draft_metrics(
     return {"primary": names[0], "secondary": names[1:] or None}
 
 
-def _plain(named: Mapping[str, Candidate]) -> str | None:
-    """The primary, if it is the only outcome or is named as a likelier goal than any other."""
+def _obvious_primary(named: Mapping[str, Candidate]) -> str | None:
+    """Return the metric that is the only outcome, or whose name is a likelier goal than any other. Else return None."""
     rivals = {name: each for name, each in named.items() if each.merit >= 0}
     rivals = {name: each for name, each in rivals.items() if not each.is_harm} or rivals
     merit = max((each.merit for each in rivals.values()), default=0)

@@ -1,20 +1,20 @@
-"""Guess from a few files of a large source, and then hold the columns that will be used against all of its rows."""
+"""Samples the files of a large source for guessing, and then validates the chosen columns on all of its rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from pipeline.aggregation.inspection import Inspector
-from pipeline.commands.init.repeats import row_id
+from pipeline.commands.init.duplicates import row_id
 from pipeline.commands.init.roles import Roles
 from pipeline.model.table import Needs
 from pipeline.sources.locations.stored_file import File
 
 SAMPLE_BYTES = 3_000_000
-"""As stored. That is tens of thousands of events, even with all that a tracker says about each."""
+"""The least size of a sample's files. That is tens of thousands of events, even from a verbose tracker."""
 
 
 def sample_of(files: Sequence[File]) -> list[File] | None:
-    """The last file and others at even steps before it. None if that would save little, or could miss a kind of row."""
+    """Return evenly spaced files back from the last, or None if that saves little or could miss a kind of row."""
     # Folders such as event=purchase divide the rows by kind, and not by day.
     if any(not folder.partition("=")[2][:1].isdigit() for file in files for folder in file.partitions):
         return None
@@ -27,9 +27,9 @@ def sample_of(files: Sequence[File]) -> list[File] | None:
 
 
 def on_all_rows(typed: Inspector, roles: Roles) -> Roles:
-    """The source as a night reads it: its relation has all rows, and only the columns that the config may name.
+    """Return the source as a night reads it, with all rows and only the columns that the config may name.
 
-    Its events and experiments are listed anew. It is an error if a column of numbers has anything else.
+    Its events and experiments are listed anew. A numeric column that holds anything else raises DataError.
     """
     labels = [column for column in (roles.event, roles.experiment, roles.variant, roles.currency) if column]
     values = {column.name: f"cast({column.sql} as double)" for column in roles.amounts}

@@ -1,4 +1,4 @@
-"""What `init` asks and prints."""
+"""The prompt and the printed summary of `abreport init`."""
 
 from rich.text import Text
 

@@ -1,4 +1,4 @@
-"""The analytics tools whose exports are known. tools.toml describes each."""
+"""The export formats of analytics tools that `init` recognises, which tools.toml describes."""
 
 import tomllib
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -11,18 +11,22 @@ from pipeline.commands.init.vocabulary import words
 
 @dataclass(frozen=True, kw_only=True)
 class Identity:
+    """The id fields with which a person's events from before and after login are put together."""
+
     ids: Sequence[str]
     """A row belongs to the first of these that it has. The last is in every export."""
     anonymous: Sequence[str]
     """The id from before login. A row that belongs to another id shows that the two are one person."""
     anonymous_prefix: str | None = None
-    """What stands before an anonymous id among the `ids`."""
+    """The prefix that an anonymous id has when it appears in one of the `ids`."""
     aliases: Mapping[str, str] = field(default_factory=dict)
     """For an event that gives its person another id, the field of that id."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Tool(Identity):
+    """One analytics tool's export: the fields that hold each role, in order of preference."""
+
     name: str
     time: str
     event: Sequence[str]
@@ -31,7 +35,7 @@ class Tool(Identity):
     experiment: Sequence[str]
     variant: Sequence[str]
     amounts: Sequence[str]
-    """With the field of their currency."""
+    """The fields of amounts, and the field of their currency."""
     segments: Sequence[str]
     key: Sequence[str] = ()
     price_quantity_revenue: Sequence[str] = ()
@@ -62,10 +66,10 @@ class Tool(Identity):
         return [self.time, *(name for names in lists for name in names), *details]
 
     def fits(self, columns: Collection[str]) -> bool:
-        return all(present(wanted, columns) for wanted in ([self.time], self.event, self.ids[-1:]))
+        return all(find_columns(wanted, columns) for wanted in ([self.time], self.event, self.ids[-1:]))
 
     def may_fit(self, top_level: Collection[str]) -> bool:
-        """Whether it would fit, if the columns hold the nested fields that it expects of them."""
+        """Return whether the tool would fit, assuming that these columns hold the nested fields that it expects."""
         return self.fits([*top_level, *(name for name in self.fields if name.partition(".")[0] in top_level)])
 
 
@@ -75,8 +79,8 @@ def tools() -> list[Tool]:
     return [Tool(**tool) for tool in described["tool"]]
 
 
-def present(fields: Iterable[str], columns: Collection[str]) -> list[str]:
-    """The columns that hold the fields. A warehouse flattens and respells them: anonymousId becomes anonymous_id."""
+def find_columns(fields: Iterable[str], columns: Collection[str]) -> list[str]:
+    """Return the columns that hold the fields, also as a warehouse flattens them: anonymousId as anonymous_id."""
     flattened = {words(column): column for column in columns if "." not in column}
     holders = (name if name in columns else flattened.get(words(name)) for name in fields)
     return list(dict.fromkeys(filter(None, holders)))

@@ -1,10 +1,10 @@
-"""What was randomised: the id whose rows agree on the variant, and the widest group whose members do."""
+"""Finds the randomisation unit: the id whose rows agree on the variant, or the widest group whose members do."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pipeline.aggregation.inspection import Inspector
-from pipeline.commands.init import vocabulary as known
+from pipeline.commands.init import vocabulary as vocab
 from pipeline.commands.init.answers import OpenQuestion
 from pipeline.commands.init.profile import ColumnProfile
 from pipeline.commands.init.roles import Roles, is_named_outcome
@@ -17,37 +17,39 @@ _MOST_GROUPINGS = 6
 
 @dataclass(frozen=True)
 class Grouping:
+    """Evidence that groups of units, such as accounts, were randomised as clusters."""
+
     members: Roles
-    """The source that says which unit is in which group. Its `unit` is the member."""
+    """The source that maps units to groups. Its `unit` is the member."""
     group: ColumnProfile
     together: list[str]
-    """The experiments in which members share their variant, in lower case."""
+    """The lower-case names of the experiments in which a group's members share their variant."""
     split: list[str]
-    """Those in which they do not."""
+    """The lower-case names of the experiments in which a group's members are in different variants."""
 
 
 def without_bad_columns(inspector: Inspector, source: Roles, others: Sequence[Roles]) -> Roles:
-    """Pass over an id that a spreadsheet has cut, unless rows are joined on it: reading it then says what is wrong."""
+    """Drop ids that a spreadsheet has rounded. One that a join needs is kept, so that reading it reports the error."""
     time = None if others or source.event else source.time
     # A file that is a whole experiment needs no time, so it can do without a lesser date that has a bad cell.
-    if time and time.kind == "text" and time.looks_like(r"\d{4}-.*") and known.rank(time.name, known.TIMES) < 2:
-        source = replace(source, time=None).doubting(f"{time.name} is not used, since not all its cells are dates.")
+    if time and time.kind == "text" and time.looks_like(r"\d{4}-.*") and vocab.rank(time.name, vocab.TIMES) < 2:
+        source = replace(source, time=None).with_doubt(f"{time.name} is not used, since not all its cells are dates.")
     for column in source.profile.columns:
         if not (column.has_exponents and source.name in inspector.config.sources):
             continue
         is_joined = source.event or any(other.id_named(column.name) for other in others)
         if (column == source.unit and is_joined) or column == source.time:
             continue
-        if column in source.possible_ids or known.says(column.name, known.IDS):
+        if column in source.possible_ids or vocab.matches(column.name, vocab.IDS):
             try:
                 inspector.engine.open(source.name, Needs(ids=frozenset([column.name])))
             except DataError as error:
-                source = source.without([column.name]).doubting(f"{column.name} is not used. {error}")
+                source = source.without([column.name]).with_doubt(f"{column.name} is not used. {error}")
     return source
 
 
-def with_unit(inspector: Inspector, source: Roles, sources: Sequence[Roles]) -> Roles:
-    """The source with the id whose rows keep to one variant. It asks where its names and values do not agree on one."""
+def with_randomised_id(inspector: Inspector, source: Roles, sources: Sequence[Roles]) -> Roles:
+    """Set the unit to the id whose rows keep to one variant. Raise OpenQuestion if names and values disagree."""
     if source.units or not source.variant or source.inputs or source.profile.tool or len(source.ids) == 1:
         return source
     elsewhere = {column.name for other in sources if other is not source for column in other.possible_ids}
@@ -61,8 +63,8 @@ def with_unit(inspector: Inspector, source: Roles, sources: Sequence[Roles]) -> 
         choices[column.name] = f"{count(ids, 'id')}, about {share(conflicts / ids)} of them in several variants"
         if column == source.unit and conflicts <= ids / 10:
             return source
-        # A number that hardly repeats could as well be an amount, so something else must speak for it.
-        is_likely = not column.is_number or column.name in elsewhere or known.says(column.name, known.IDS)
+        # A number that hardly repeats could be an amount, so its name or another source must show it to be an id.
+        is_likely = not column.is_number or column.name in elsewhere or vocab.matches(column.name, vocab.IDS)
         if filled >= 0.98 * source.profile.rows:
             proven += [column] * (filled - ids >= 20 and conflicts < min(filled - ids, ids) / 10)
             likely += [column] * ((is_likely or column == source.profile.columns[0]) and conflicts <= 0.02 * ids)
@@ -70,15 +72,15 @@ def with_unit(inspector: Inspector, source: Roles, sources: Sequence[Roles]) -> 
         raise OpenQuestion("unit", f"Which id was randomised in {source.stem}?", choices)
     if not (unit := next(iter(proven + likely), None)):
         return source
-    return source.by(unit).doubting(f"{unit.name} is taken as the id that was randomised, by its values.")
+    return source.with_unit(unit).with_doubt(f"{unit.name} is taken as the id that was randomised, by its values.")
 
 
 def grouping(inspector: Inspector, exposures: Roles, joined: Sequence[Roles]) -> Grouping | None:
-    """The widest groups, such as accounts, whose members share a variant far more often than chance would have it."""
+    """Find the widest groups, such as accounts, whose members share a variant far more often than by chance."""
     if not (exposures.unit and exposures.variant):
         return None
     candidates = [(source, column) for source in (exposures, *joined) for column in _groups_in(source)]
-    candidates.sort(key=lambda each: not known.says(each[1].name, known.GROUPS))
+    candidates.sort(key=lambda each: not vocab.matches(each[1].name, vocab.GROUPS))
     names = {"experiment": exposures.experiment and exposures.experiment.name, "variant": exposures.variant.name}
     for members, group in sorted(candidates[:_MOST_GROUPINGS], key=lambda each: each[1].distinct):
         assert members.unit
@@ -89,7 +91,7 @@ def grouping(inspector: Inspector, exposures: Roles, joined: Sequence[Roles]) ->
             continue
         relations = {"relation": exposures.profile.whole_relation, "other_relation": members.profile.whole_relation}
         rows = inspector.ask("groups", **relations, **names, **ids)
-        # With fewer units that could differ, agreement may be luck.
+        # If under 8 members are expected to differ by chance, their agreement may be luck.
         telling = {name: nested > 0.9 and seen < chance / 4 for name, nested, seen, chance in rows if chance >= 8}
         if together := [name for name in telling if telling[name]]:
             return Grouping(members, group, together, [name for name in telling if not telling[name]])
@@ -99,15 +101,15 @@ def grouping(inspector: Inspector, exposures: Roles, joined: Sequence[Roles]) ->
 def _groups_in(source: Roles) -> Iterator[ColumnProfile]:
     assert source.unit
     tool, columns = source.profile.tool, source.profile.columns
-    told = source.profile.holding(tool.group_fields) if tool else []
+    from_tool = source.profile.columns_for(tool.group_fields) if tool else []
     for column in (*source.ids[1:], *source.rest):
-        is_named = column in told or known.says(column.name, known.GROUPS + r"( ?(id|uuid|key|name))?$")
+        is_named = column in from_tool or vocab.matches(column.name, vocab.GROUPS + r"( ?(id|uuid|key|name))?$")
         is_label = column.kind == "text" and column.distinct > 20 and not is_named_outcome(column)
         # A tool's other ids are resolved already, and it has many labels, none of which is ever randomised.
         may_be = not tool and (column in source.possible_ids or (is_label and source.variant))
-        # What a variant causes agrees with it too, such as a page or a load time. Tables put that after the variant.
+        # An outcome, such as a page or a load time, agrees with the variant too. Outcomes tend to be later columns.
         is_later = source.variant and columns.index(column) > columns.index(source.variant)
-        if known.says(column.name, known.BUCKETS) or (is_later and not known.says(column.name, known.IDS)):
+        if vocab.matches(column.name, vocab.BUCKETS) or (is_later and not vocab.matches(column.name, vocab.IDS)):
             may_be = False
         if (is_named or may_be) and 4 <= column.distinct < 1.3 * source.unit.distinct:
             yield column

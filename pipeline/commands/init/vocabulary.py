@@ -1,4 +1,7 @@
-"""What people call things. Each list holds regular expressions over a name's words, the likeliest first."""
+"""Regular expressions for the usual names of columns, files, events and variants. They match the output of `words`.
+
+A tuple lists its patterns with the likeliest first, and `rank` scores a name by the first that matches.
+"""
 
 import re
 from collections.abc import Container, Iterable, Sequence
@@ -20,7 +23,7 @@ UNITS = (
 )
 IDS = r"^id\b|\b(id|uuid|guid|key|no|nr|number)$|(nr|nummer|numero|número)\b"
 BUCKETS = r"\b(bucket|hash|slot|seed|variant|variation)\b"
-"""What a randomiser makes of an id."""
+"""Names of values that assignment derives from an id. They agree with the variant, but are no groups."""
 ROW_NUMBERS = r"^(unnamed( \d+)?|column ?\d*|row|index|)$"
 ORDER_FILES = r"\b(orders|purchases|transactions|payments|invoices|bookings|buyers)$"
 ARMS = r"\b(variant|variation|group|arm|treatment|bucket|cell)"
@@ -102,29 +105,29 @@ CODES = r"(\b|user|order|session)(id|uuid|key|code|version|index)$|^(unnamed( \d
 
 
 def words(name: str) -> str:
-    """userId, USER_ID and properties.user-id all give "user id"."""
+    """Normalise a name to lower-case words: userId, USER_ID and properties.user-id all give "user id"."""
     leaf = re.sub(r"^[\w$]+(\.[\w$]+)*\.(?=[^\d\s])", "", name)
     spaced = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", leaf)).strip().lower()
     return re.sub(r"^((event )?properties|context|traits) ", "", spaced)
 
 
 def rank(name: str, patterns: Sequence[str]) -> int:
-    """How well a name fits a list: 0 if not at all, and most for its first pattern."""
+    """Score a name against patterns: `len(patterns)` for the first, down to 1 for the last, and 0 for no match."""
     text = words(name)
     return next((len(patterns) - place for place, pattern in enumerate(patterns) if re.search(pattern, text)), 0)
 
 
-def says(name: str, pattern: str) -> bool:
+def matches(name: str, pattern: str) -> bool:
     return bool(rank(name, [pattern]))
 
 
 def in_natural_order(names: Iterable[str]) -> list[str]:
-    """v9 comes before v10."""
+    """Sort names with their numbers compared by value, so that v9 comes before v10."""
     return sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold()))
 
 
 def new_name(text: str, taken: Container[str]) -> str:
-    """A name for a table of the config that reads like the text and is not yet taken."""
+    """Return a snake_case name made from the text, with a number added if it is taken."""
     stem = re.sub(r"[\W_]+", "_", text).strip("_").lower()[:60] or "data"
     names = (stem, *(f"{stem}_{number}" for number in range(2, 1000)))
     return next(name for name in names if name not in taken)

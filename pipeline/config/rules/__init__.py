@@ -1,4 +1,4 @@
-"""What must hold between a config's keys. Each rule yields the faults that it finds."""
+"""Validation rules that span several keys or tables of a config. Each rule yields the faults that it finds."""
 
 from pipeline.config.faults import ConfigFault
 from pipeline.config.project import Config
@@ -6,5 +6,5 @@ from pipeline.config.rules import experiments, metrics, names, shapes
 
 
 def broken_rules(config: Config) -> list[ConfigFault]:
-    # The last stage follows names and relies on each kind's keys, so it runs only once those are sound.
+    # The shape rules look up names and rely on each kind's keys, so they run only if the other rules pass.
     return [*names.faults(config), *metrics.faults(config), *experiments.faults(config)] or [*shapes.faults(config)]

@@ -1,4 +1,4 @@
-"""An experiment's metrics, variants and dates agree with each other."""
+"""Rules that an experiment's metrics, segments, variants and dates agree with each other."""
 
 from collections.abc import Iterator
 

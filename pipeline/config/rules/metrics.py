@@ -1,4 +1,4 @@
-"""Each kind of metric has the keys that it needs, and no key that it would ignore."""
+"""Rules that a metric has the keys that its kind needs, with valid values, and no key that it would ignore."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -51,7 +51,7 @@ def _values(metric: Metric) -> Iterator[tuple[str, str]]:
 
 
 def _has_one_covariate(metric: Metric) -> bool:
-    """Its own value can be taken over a span before entry."""
+    """Return whether the metric itself can be measured over a span before entry, as a `lookback` length needs."""
     return not (metric.steps or "window" in KINDS[metric.kind].required)
 
 

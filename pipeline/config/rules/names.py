@@ -1,4 +1,4 @@
-"""Every name in the config stands for exactly one thing."""
+"""Rules that names are unique, and that each reference to a source, metric, prior or id column resolves."""
 
 from collections.abc import Collection, Iterator
 from datetime import date

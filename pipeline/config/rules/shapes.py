@@ -1,4 +1,4 @@
-"""An experiment asks only for what the shape of its data can support."""
+"""Rules that an experiment's sources have the times and ids that its windows, phases, triggers and joins need."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -98,7 +98,7 @@ def _metric(config: Config, name: str, metric_name: str) -> Iterator[ConfigFault
 
 
 def _join(config: Config, name: str, other: str, key: Key) -> Iterator[ConfigFault]:
-    """The faults in reading `other` on behalf of an experiment."""
+    """Yield a fault if the source `other` cannot be joined to the experiment's exposures."""
     own = config.experiments[name].source
     if other == own:
         return

@@ -1,4 +1,4 @@
-"""Put the guesses together into a config, and say which of them could make a result wrong."""
+"""Fills a `Draft` with the sources, metrics and experiments of a layout, and with warnings about risky guesses."""
 
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -7,15 +7,15 @@ from typing import Any
 
 from pipeline.aggregation.inspection import Inspector
 from pipeline.commands.init import metrics
-from pipeline.commands.init import vocabulary as known
-from pipeline.commands.init.answers import Answers
+from pipeline.commands.init import vocabulary as vocab
+from pipeline.commands.init.answers import InitAnswers
 from pipeline.commands.init.draft import Draft
-from pipeline.commands.init.experiments import FoundExperiment, draft_experiments, tests_in
-from pipeline.commands.init.joining import Join
+from pipeline.commands.init.duplicates import are_copies, repeated_key
+from pipeline.commands.init.experiments import FoundExperiment, draft_experiments, find_experiments
+from pipeline.commands.init.joins import Join
 from pipeline.commands.init.layout import ProjectLayout, has_failures
 from pipeline.commands.init.metrics import Candidate
 from pipeline.commands.init.ranking import draft_metrics
-from pipeline.commands.init.repeats import are_copies, repeated_key
 from pipeline.commands.init.roles import Roles, best, is_named_outcome
 from pipeline.commands.init.sampling import on_all_rows
 from pipeline.model.errors import DataError
@@ -25,16 +25,18 @@ from pipeline.text.numbers import count, listing, share
 
 @dataclass
 class Drafter:
+    """In its methods, `own` is a source of exposures and `tests` are the experiments found in that source."""
+
     draft: Draft
     layout: ProjectLayout
     keys: dict[str, dict[str, Any]]
     typed: Inspector
-    """It has the sources with the `keys` that were guessed."""
-    answers: Answers
+    """An inspector whose sources are read with the guessed `keys`, such as `unit` and `time`."""
+    answers: InitAnswers
     timed: set[str] = field(default_factory=set)
     """The sources whose rows are events, so that their metrics take a window."""
-    described: list[Roles] = field(default_factory=list)
-    """The sources that say who a unit is."""
+    unit_tables: list[Roles] = field(default_factory=list)
+    """The joined sources with one row per unit, which can supply segments and exclusions."""
 
     def fill(self) -> date | None:
         """Fill in the draft, and return the last day of data."""
@@ -43,10 +45,10 @@ class Drafter:
             self.draft.doubts[()].append(" ".join([reason, *roles.doubts]))
         self.layout.exposures = self._on_all_rows(self.layout.exposures)
         self.layout.joins = [replace(join, source=self._on_all_rows(join.source)) for join in self.layout.joins]
-        self._experiments(self.layout.exposures, self.layout.joins)
+        self._add_experiments(self.layout.exposures, self.layout.joins)
         for roles in self.layout.apart:
             try:
-                self._experiments(self._on_all_rows(roles), [])
+                self._add_experiments(self._on_all_rows(roles), [])
             except DataError as error:
                 if roles.profile.is_sample:
                     raise
@@ -63,9 +65,9 @@ class Drafter:
         used = [roles.name for roles in self.layout.sources if ("sources", roles.name) in self.draft.tables]
         return max(filter(None, (self.typed.extent(name).last_day for name in used)), default=None)
 
-    def _experiments(self, own: Roles, joins: list[Join]) -> None:
+    def _add_experiments(self, own: Roles, joins: list[Join]) -> None:
         assert own.variant
-        tests, unusable = tests_in(self.typed, own)
+        tests, unusable = find_experiments(self.typed, own)
         for test in [*tests] if own is self.layout.exposures else ():
             if unit := self.layout.other_units.get(test.label.strip().lower()):
                 tests.remove(test)
@@ -80,20 +82,20 @@ class Drafter:
             )
         if unusable:
             self.draft.doubts[()] += [f"Left out, with too few or too many variants: {listing(unusable)}."]
-        self._use(own)
-        candidates = [candidate for join in joins for candidate in self._join(own, join)]
+        self._add_source(own)
+        candidates = [candidate for join in joins for candidate in self._add_joined_source(own, join)]
         candidates += self._own_metrics(own, tests)
         if not candidates:
             raise DataError(
                 f"{own.profile.origin} has variants, but no outcome to compare them on. Add the file of events: "
                 f"abreport init EXPOSURES EVENTS. {' '.join([*own.doubts, *self.draft.doubts.get((), ())])}".strip()
             )
-        timed = [self._timed(each, tests) for each in candidates]
+        timed = [self._with_window(each, tests) for each in candidates]
         subject = own.name if self.layout.apart else ""
-        chosen = draft_metrics(self.draft, timed, self.answers, partial(self._overall, own), subject)
+        chosen = draft_metrics(self.draft, timed, self.answers, partial(self._overall_level, own), subject)
         draft_experiments(self.draft, own, tests, self.answers, chosen | self._segments(own), is_alone=not subject)
 
-    def _use(self, roles: Roles, matched: str = "") -> None:
+    def _add_source(self, roles: Roles, matched: str = "") -> None:
         name, keys = roles.name, self.keys[roles.name]
         self.draft.tables |= {("sources", each): self.keys[each] for each in (*roles.inputs, name)}
         self.draft.doubts["sources", name] += roles.doubts
@@ -109,21 +111,21 @@ class Drafter:
             )
         for column in roles.rest:
             has_digits = not column.values or any(map(str.isdigit, "".join(column.values)))
-            if column.kind == "text" and has_digits and known.says(column.name, known.MONEY):
+            if column.kind == "text" and has_digits and vocab.matches(column.name, vocab.MONEY):
                 try:
                     self.typed.engine.open(name, Needs(numbers=frozenset([column.sql])))
                 except DataError as error:
                     self.draft.doubts["sources", name].append(f"{column.name} is not measured. {error}")
 
-    def _join(self, own: Roles, join: Join) -> list[Candidate]:
-        """Add another source, and return its metrics."""
+    def _add_joined_source(self, own: Roles, join: Join) -> list[Candidate]:
+        """Add a source that joins the exposures, with its link if it needs one, and return its candidate metrics."""
         roles = join.source
         assert own.unit and roles.unit
         ((units, matched),) = self.typed.shared_ids(own.name, roles.name)
         if not matched:
             self.draft.doubts[()].append(f"{roles.name} is left out: no {roles.unit.name} in it is a {own.unit.name}.")
             return []
-        self._use(roles, f"; knows {count(matched)} of the {count(units, 'unit')}")
+        self._add_source(roles, f"; knows {count(matched)} of the {count(units, 'unit')}")
         if join.table and (link := self.typed.config.link(own.name, roles.name)):
             names = (*join.table.inputs, join.table.name, link.source)
             self.draft.tables |= {("sources", name): self.keys[name] for name in names}
@@ -136,14 +138,14 @@ class Drafter:
             )
         pairs_ids = any(each.table and each.table.name == roles.name for each in self.layout.joins)
         pairs_ids = pairs_ids or roles.stem in own.inputs
-        is_of_people = known.says(roles.stem, known.PEOPLE) or matched > 0.95 * units
+        is_of_people = vocab.matches(roles.stem, vocab.PEOPLE) or matched > 0.95 * units
         if is_of_people and not roles.event and self.typed.units(roles.name)[0] == self.typed.extent(roles.name).rows:
             self.keys[roles.name].pop("time", None)
-            self.described.append(roles)
+            self.unit_tables.append(roles)
             return [*metrics.of_columns(roles)]
-        is_of_outcomes = known.rank(roles.stem, known.GOALS) or any(map(is_named_outcome, roles.rest))
+        is_of_outcomes = vocab.rank(roles.stem, vocab.GOALS) or any(map(is_named_outcome, roles.rest))
         if pairs_ids and not (roles.event or (roles.time and is_of_outcomes)):
-            # A pair of ids holds whenever it was recorded.
+            # A link table needs no time, since a pair of ids holds whenever it was recorded.
             self.keys[roles.name].pop("time", None)
             return []
         if roles.time and own.time:
@@ -158,6 +160,7 @@ class Drafter:
         return metrics.of_rows(roles, per_unit=per_unit if matched > 0.95 * units else None)
 
     def _own_metrics(self, own: Roles, tests: list[FoundExperiment]) -> list[Candidate]:
+        """Return the candidate metrics in the exposure source itself, and warn where its rows may not be units."""
         key, repeats = ("sources", own.name), sum(test.repeats for test in tests)
         if own.units:
             self.draft.doubts[key].append(
@@ -165,7 +168,7 @@ class Drafter:
                 "views or sessions of the same people make every result look surer than it is."
             )
             return [*metrics.of_counts(own)]
-        if not own.unit and (spread := best(own.rest, lambda column: known.says(column.name, known.SPREADS))):
+        if not own.unit and (spread := best(own.rest, lambda column: vocab.matches(column.name, vocab.SPREADS))):
             raise DataError(
                 f"{own.profile.origin} has a column {spread.name}, so its rows sum up groups, not units. Export a row "
                 "for each unit, or type the summaries in: abreport compare old=MEAN~SD/N new=MEAN~SD/N"
@@ -175,12 +178,14 @@ class Drafter:
                 "No column looks like an id, so each row is taken as one unit. If someone can have several rows, "
                 "results look surer than they are: run init again with --unit COLUMN."
             )
-        elif (len(own.ids) > 1 and not own.profile.tool) or known.says(own.unit.name, r"^(session ?)?id$"):
+        elif (len(own.ids) > 1 and not own.profile.tool) or vocab.matches(own.unit.name, r"^(session ?)?id$"):
             self.draft.doubts[key].append(f"{own.unit.name} must be the id that was randomised. If not, use --unit.")
         if own.event and (events := [*metrics.of_events(self.typed, own)]):
             self.timed.add(own.name)
             return events
-        paid = [c for c in own.rest if known.says(c.name, known.MONEY) and c.low > 0 and c.filled == own.profile.rows]
+        paid = [
+            c for c in own.rest if vocab.matches(c.name, vocab.MONEY) and c.low > 0 and c.filled == own.profile.rows
+        ]
         if paid and not has_failures(own):
             self.draft.doubts[key].append(
                 f"Every row has some {paid[0].name}. If only buyers have rows, a variant that gets more people to buy "
@@ -189,7 +194,7 @@ class Drafter:
         is_copied = bool(
             own.unit and repeats and any(metrics.of_columns(own)) and are_copies(self.typed, own, own.unit)
         )
-        # With many rows a unit, they are its visits; with about one, that row holds all that the unit did.
+        # Many rows per unit are taken as visits. With about one, that row holds all that the unit did.
         units = sum(sum(test.units.values()) for test in tests)
         has_visits = not is_copied and repeats > units / 10
         candidates = [*metrics.of_columns(own, per_row=has_visits or own.is_grouped)]
@@ -206,11 +211,11 @@ class Drafter:
         rows, self.keys[own.name]["key"] = dict(self.keys[own.name]), own.unit.name
         if is_copied or not candidates:
             return candidates
-        self.draft.tables["sources", name := known.new_name(f"{own.name}_rows", self.keys)] = rows
+        self.draft.tables["sources", name := vocab.new_name(f"{own.name}_rows", self.keys)] = rows
         return [replace(each, source=name) for each in candidates]
 
-    def _overall(self, own: Roles, candidate: Candidate) -> str:
-        """A metric's level over all variants and all days."""
+    def _overall_level(self, own: Roles, candidate: Candidate) -> str:
+        """Describe a metric's level over all variants and days, by which a user can recognise it at the prompt."""
         if candidate.overall:
             return candidate.overall
         source = candidate.source if candidate.source in self.keys else own.name
@@ -221,24 +226,24 @@ class Drafter:
         ((_, exposed),) = self.typed.shared_ids(source, own.name, [where])
         return f"{share(exposed / self.typed.units(own.name)[0])} of units"
 
-    def _timed(self, candidate: Candidate, tests: list[FoundExperiment]) -> Candidate:
+    def _with_window(self, candidate: Candidate, tests: list[FoundExperiment]) -> Candidate:
         starts, last_day = [test.first_day for test in tests if test.first_day], self._last_day()
         if not (starts and last_day and candidate.source in self.timed):
             return replace(candidate, keys=candidate.keys | {"after": None})
-        # So short a window on a young experiment that some units have had theirs.
+        # A young experiment gets a shorter window, so that some of its units have completed it.
         age = (last_day - min(starts)).days
         return replace(candidate, keys=candidate.keys | {"window": "7d" if age >= 10 else "3d" if age >= 4 else "1d"})
 
     def _segments(self, own: Roles) -> dict[str, Any]:
-        """An experiment's `segments`. Adds an `exclude` for staff and robots on the way."""
-        sources = [own, *(self.described if own is self.layout.exposures else ())]
+        """Return an experiment's `segments` key. It also adds an `exclude` for each column that flags staff or bots."""
+        sources = [own, *(self.unit_tables if own is self.layout.exposures else ())]
         texts = ((each, c) for each in sources for c in each.rest if c.kind == "text" and len(c.values) > 1)
         labels = {column.name if each is own else f"{each.name}.{column.name}": column for each, column in texts}
-        firsts = (next((n for n in labels if known.says(labels[n].name, kind)), None) for kind in known.SEGMENTS)
-        told = own.profile.holding(own.profile.tool.segments) if own.profile.tool else []
-        segments = [column.name for column in told if len(column.values) > 1] or [name for name in firsts if name]
+        firsts = (next((n for n in labels if vocab.matches(labels[n].name, kind)), None) for kind in vocab.SEGMENTS)
+        from_tool = own.profile.columns_for(own.profile.tool.segments) if own.profile.tool else []
+        segments = [column.name for column in from_tool if len(column.values) > 1] or [name for name in firsts if name]
         for roles, column in ((each, c) for each in sources for c in each.rest if not self.layout.apart):
-            if column.is_flag and known.says(column.name, known.OUTSIDERS):
+            if column.is_flag and vocab.matches(column.name, vocab.OUTSIDERS):
                 self.draft.tables[()].setdefault("exclude", []).append({"source": roles.name, "where": column.sql})
                 self.draft.found.append(f"Excluded: units with {column.name} in {roles.name}")
         return {"segments": segments or None}

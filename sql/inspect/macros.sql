@@ -1,4 +1,4 @@
--- No rows: the phrases that the files here share.
+-- Macros that the queries in this folder share.
 
 {% macro id(id) %}
 nullif(cast({{ id.sql }} as varchar), '')
@@ -14,7 +14,7 @@ count(*)
 {%- endif %}
 {% endmacro %}
 
-{# The day as the source writes it; in UTC where its times name a zone. #}
+{# The first or last day (`end` is min or max) as the source writes it, or in UTC where its times name a zone. #}
 {% macro day(table, end) %}
 {{ "cast(%s(%s) as date)" % (end, table.time.sql) if table.time else "null" }}
 {%- endmacro %}

@@ -1,4 +1,4 @@
-"""One group against a fixed value."""
+"""The one-sample test of `compare --against`, which compares one group with a fixed value."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ from pipeline.text import numbers
 
 
 def against_value(result: ExperimentResult, metric: Measured, value: float) -> ExperimentResult:
-    """Odds and a p-value, and no verdict: nothing was randomised."""
+    """Add the posterior odds and a p-value to the result. There is no verdict, since nothing was randomised."""
     assert metric.prior
     group, posterior, prior = metric.groups[0], take(metric.raw_posterior, 0), metric.prior.marginal()
     mean, variance = estimate(group)

@@ -1,4 +1,4 @@
-"""The groups and options of a comparison, as people type them or pass them from Python."""
+"""Parses the groups and options of `compare`, as typed on the command line or passed from Python."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,16 +17,18 @@ _FORMS = "Write NAME=hits/total, such as ad1=2/42 or ad1=2.5%/48k, or NAME=mean~
 
 @dataclass(frozen=True)
 class TypedGroup:
+    """One group's summary statistics. `scatter` is the sum of squared deviations from the mean."""
+
     name: str
     n: int
     mean: float
     scatter: float
     is_rate: bool
     rounding: float = 0.0
-    """How far a rate may be from the true one, because it was typed as 2.5% or 1.3k/48k."""
+    """The largest possible error in a rate that was typed rounded, as in 2.5% or 1.3k/48k."""
 
     def towards(self, rate: float) -> "TypedGroup":
-        """The group with its rate as near to another as its rounding allows."""
+        """Return the group with its rate moved as close to `rate` as its rounding allows."""
         if not self.rounding:
             return self
         nearest = min(max(rate, self.mean - self.rounding), self.mean + self.rounding)
@@ -95,7 +97,7 @@ def _from_percentage(name: str, percentage: str, n: int, where: str) -> TypedGro
     if not 0 <= rate <= 1:
         raise ConfigError(f"{where}: a rate is from 0% to 100%, not “{percentage}”. For an amount, write mean~sd/n.")
     hits = round(rate * n)
-    # Twice the rounding, since some dashboards cut digits off.
+    # The tolerance is twice the rounding error, since some dashboards truncate digits.
     if abs(hits / n - rate) > 2 * slack:
         raise ConfigError(
             f"{where}: no whole number of hits is {percentage} of {n:,}. Check both, or write hits/total."

@@ -1,4 +1,4 @@
-"""Random splits of a control's units, as the moments [night, run, variant, phase] that the statistics take."""
+"""Generators of random A/A splits of a control. Each returns `Moments` indexed [night, run, variant, phase]."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,13 +15,13 @@ _ROUNDING = 1e-11
 
 
 class BucketRerandomizer:
-    """A unit's bucket is random and so is a bucket's variant, so each split is a random split of the units."""
+    """Assigns whole buckets to variants at random. Units are hashed into buckets, so this splits units at random."""
 
     def __init__(self, nights: Sequence[Buckets], deals: int, weights: Floats, q: float | None) -> None:
         buckets = each(lambda *arrays: np.stack(arrays), *nights)
         moments = buckets.moments
         self._weights, self._q, self._columns, self._ends = weights, q, moments.columns, buckets.ends
-        # Products are taken about the control's mean, or a large offset would swallow the variance.
+        # Products are centred on the control's mean, or rounding would lose the variance of large values.
         self._centre = moments.pool(1).mean[:, None, None]
         n, away = moments.n[..., None], moments.mean - self._centre[:, 0]
         products = moments.scatter + n[..., None] * away[..., :, None] * away[..., None, :]
@@ -30,9 +30,9 @@ class BucketRerandomizer:
         self._sums = sums.transpose(2, 1, 0, 3).reshape(weights.shape[1], deals, -1, len(nights), sums.shape[-1]).copy()
 
     @quiet
-    def __call__(self, chance: np.random.Generator, runs: int) -> Moments:
+    def __call__(self, rng: np.random.Generator, runs: int) -> Moments:
         width = len(self._columns)
-        n, total, products, histogram = np.split(self._dealt(chance, runs), np.cumsum([1, width, width**2]), -1)
+        n, total, products, histogram = np.split(self._assign_buckets(rng, runs), np.cumsum([1, width, width**2]), -1)
         mean, products = total / np.maximum(n, 1), products.reshape(*total.shape, width)
         away = mean - self._centre
         scatter = products - n[..., None] * away[..., :, None] * away[..., None, :]
@@ -42,16 +42,17 @@ class BucketRerandomizer:
             return moments
         return as_mean(clustered(moments, _Histogram(histogram, self._ends[:, None, None]).bounds(self._q), self._q))
 
-    def _dealt(self, chance: np.random.Generator, runs: int) -> Floats:
+    def _assign_buckets(self, rng: np.random.Generator, runs: int) -> Floats:
+        """Return the sums of the buckets that each variant draws, as [night, run, variant, phase, number]."""
         phases, deals, buckets, nights, numbers = self._sums.shape
         variants = np.arange(len(self._weights))
         # Each variant gets its exact share of the buckets, or its size would vary more than a real variant's does.
-        order = chance.permuted(np.tile(np.arange(buckets, dtype=np.int16), (runs, 1)), axis=1)
-        place = (order + chance.random((runs, 1))) / buckets
+        order = rng.permuted(np.tile(np.arange(buckets, dtype=np.int16), (runs, 1)), axis=1)
+        place = (order + rng.random((runs, 1))) / buckets
         dealt = np.empty((runs, len(variants), phases, nights, numbers))
         for phase, edges in enumerate(self._weights.cumsum(0)[:-1].T):
             variant = np.searchsorted(edges, place, side="right")
-            for first, deal in enumerate(chance.permutation(deals)[:runs]):
+            for first, deal in enumerate(rng.permutation(deals)[:runs]):
                 holds = (variant[first::deals, None] == variants[:, None]).reshape(-1, buckets).astype(float)
                 sums = holds @ self._sums[phase, deal].reshape(buckets, -1)
                 dealt[first::deals, :, phase] = sums.reshape(-1, len(variants), nights, numbers)
@@ -59,7 +60,7 @@ class BucketRerandomizer:
 
 
 class _Histogram:
-    """Groups' rows by bin. Within a bin they are taken as evenly spread between its ends."""
+    """Approximates groups' quantiles from their rows in each bin, taking values as uniform within a bin."""
 
     def __init__(self, counts: Floats, ends: Floats) -> None:
         self._reached, self._counts = counts.cumsum(-1), counts
@@ -73,14 +74,14 @@ class _Histogram:
         return QuantileBounds(estimate, low, high, gap, estimate)
 
     def _quantile(self, share: Floats | float) -> tuple[Floats, Floats]:
-        """The interpolated quantile, and the gap to the nearest other amount."""
+        """Return the interpolated quantile, and the gap between the distinct values nearest to it."""
         at = share * (self._rows - 1)
         (under, before, _), (over, _, after) = self._at(np.floor(at)), self._at(np.ceil(at))
         nearest = np.fmin(under - self._at(before)[0], self._at(after)[0] - over)
         return under + at % 1 * (over - under), np.where(over > under, over - under, np.nan_to_num(nearest))
 
     def _at(self, rank: Floats) -> tuple[Floats, Floats, Floats]:
-        """The amount at a rank, or NaN beyond the rows, and the ranks of the other amounts on either side."""
+        """Return the value at a rank (NaN if out of range), and the nearest ranks on each side with another value."""
         place = (self._reached > rank[..., None]).argmax(-1)[..., None]
         reached, count, lowest, highest = (
             np.take_along_axis(array, place, -1)[..., 0]
@@ -97,20 +98,20 @@ class _Histogram:
 
 @dataclass(frozen=True)
 class CountRerandomizer:
-    """Counts say how many of each day's units were hits, which is all there is to know of each."""
+    """Splits data that comes as counts, by drawing each day's hits and misses from a multinomial distribution."""
 
     by_day: Moments
-    """[day] the control's"""
+    """[day] The control's moments by day of entry."""
     phase_of_day: Counts
     weights: Floats
     day_of_night: Counts
-    """[night] the last day of entry by then"""
+    """[night] The index of the last day of entry that each night includes."""
 
-    def __call__(self, chance: np.random.Generator, runs: int) -> Moments:
+    def __call__(self, rng: np.random.Generator, runs: int) -> Moments:
         all_hits = np.rint(self.by_day.n * self.by_day.mean[:, 0])
         shares = self.weights.T[self.phase_of_day]
         hits, misses = (
-            chance.multinomial(units.astype(np.int64), shares, (runs, len(units))).swapaxes(1, 2).astype(float)
+            rng.multinomial(units.astype(np.int64), shares, (runs, len(units))).swapaxes(1, 2).astype(float)
             for units in (all_hits, self.by_day.n - all_hits)
         )
         rate = hits / np.maximum(hits + misses, 1)

@@ -1,23 +1,27 @@
-"""Rows that were exported twice, and the column that shows it."""
+"""Finds the column that identifies a source's rows, and whether it should be the `key` that removes duplicates."""
 
 from pipeline.aggregation.inspection import Inspector
-from pipeline.commands.init import vocabulary as known
+from pipeline.commands.init import vocabulary as vocab
 from pipeline.commands.init.profile import ColumnProfile
 from pipeline.commands.init.roles import Roles, best
 from pipeline.model.table import Needs
 
 
 def row_id(roles: Roles) -> ColumnProfile | None:
-    """The column that is each row's own id, by its tool's word, its name or its looks, in a source with units."""
+    """Return the likeliest row id column, by the tool's schema, names or values. A source without a unit has none."""
     profile = roles.profile
-    told = profile.holding(profile.tool.key) if profile.tool else []
+    from_tool = profile.columns_for(profile.tool.key) if profile.tool else []
     columns = [column for column in profile.columns if column != roles.unit and column.distinct > profile.rows / 10]
-    codes = [] if roles.event else [c for c in roles.possible_ids if c.kind == "text" or known.says(c.name, known.IDS)]
-    return roles.unit and next(iter(told), best(columns, lambda c: 2 * known.rank(c.name, known.KEYS) + (c in codes)))
+    codes = (
+        [] if roles.event else [c for c in roles.possible_ids if c.kind == "text" or vocab.matches(c.name, vocab.IDS)]
+    )
+    return roles.unit and next(
+        iter(from_tool), best(columns, lambda c: 2 * vocab.rank(c.name, vocab.KEYS) + (c in codes))
+    )
 
 
 def repeated_key(inspector: Inspector, roles: Roles) -> str | None:
-    """A column of row ids, if the rows that repeat it are copies. An order's several lines are not."""
+    """Return the row id column if rows that repeat it are duplicates, and not, say, the lines of one order."""
     if not (key := row_id(roles)):
         return None
     if inspector.ask("any_repeat", relation=roles.profile.relation, key=key.name)[0][0]:
@@ -27,9 +31,9 @@ def repeated_key(inspector: Inspector, roles: Roles) -> str | None:
 
 
 def are_copies(inspector: Inspector, roles: Roles, key: ColumnProfile) -> bool:
-    """Whether the rows that share a key agree in all but their numbering and the time at which they arrived."""
+    """Return whether the rows that share a key agree in all columns except row numbers and arrival times."""
     rest = roles.amounts if roles.profile.tool else [roles.time, *roles.rest]
-    others = [c for c in rest if c and not known.rank(c.name, (known.ROW_NUMBERS, known.ARRIVALS))]
+    others = [c for c in rest if c and not vocab.rank(c.name, (vocab.ROW_NUMBERS, vocab.ARRIVALS))]
     names = [c.name for c in (key, *roles.ids[:1], roles.event, roles.experiment, roles.variant, *others) if c]
     # A tool's few columns were read already, and its export takes long to parse again.
     table = None if roles.profile.tool else inspector.engine.open(roles.name, Needs(labels=frozenset(names)))
