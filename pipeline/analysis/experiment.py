@@ -1,4 +1,4 @@
-"""One experiment on one night."""
+"""The analysis of one experiment on one night. `analyse` lists its steps, from the aggregates to the forecast."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -34,9 +34,9 @@ class Measurements:
     """One experiment's numbers, before anything is concluded from them."""
 
     config: Config
-    """Without the metrics and segments that could not be read."""
+    """The config without the metrics and segments that could not be read."""
     aggregates: Aggregates
-    """With the covariates that are used."""
+    """The aggregates with only the covariates that are used tonight."""
     imbalance: Imbalance | None
     timing: Schedule
     metrics: list[Measured]
@@ -47,7 +47,7 @@ class Measurements:
 def measure_experiments(
     config: Config, aggregates: Mapping[str, Aggregates], earlier: Mapping[str, ExperimentState]
 ) -> dict[str, Measurements]:
-    """Many experiments take far less time together than one by one, and each gets the same numbers."""
+    """Measure many experiments together, which is far quicker than one by one and gives the same numbers."""
     settled, configs, timings, subjects = settle_adjustments(aggregates), {}, {}, {}
     for name, (own, _) in settled.items():
         configs[name] = config.without(name, own.broken) if own.broken else config
@@ -79,7 +79,7 @@ def analyse(
     earlier: ExperimentState = FIRST_NIGHT,
     measured: Measurements | None = None,
 ) -> ExperimentResult:
-    """`measured` is what `measure_experiments` gave for these arguments, if it has been asked."""
+    """Return an experiment's result. Pass `measured` if `measure_experiments` has already run on these arguments."""
     measured = measured or measure_experiments(config, {name: aggregates}, {name: earlier})[name]
     config, aggregates, timing, metrics = measured.config, measured.aggregates, measured.timing, measured.metrics
     experiment, running = config.experiments[name], measured.running
@@ -115,7 +115,7 @@ def analyse(
     if any(check.status == "fail" for check in checks):
         return conclude_invalid(result)
     result = conclude(appraise(result, metrics, aggregates), metrics, timing, earlier.sound)
-    # The forecast follows the rule's own holds. It cannot say when any other will end.
+    # The forecast models the two guardrail holds of the rule. It cannot say when any other hold will end.
     is_held = any(check.holds_win and check.check not in (GUARDRAIL_PENDING, LIKELY_HARM) for check in result.health)
     if result.verdict == "keep_running" and not (result.decision or result.holdout or is_held):
         result = replace(result, forecast=forecast(config, name, aggregates, metrics, timing))
@@ -125,7 +125,7 @@ def analyse(
 def failed(
     config: Config, name: str, error: AbreportError, as_of: date, earlier: ExperimentState = FIRST_NIGHT
 ) -> ExperimentResult:
-    """The result of an experiment whose data could not be read. It has no numbers, and keeps an earlier "Stop"."""
+    """Return the result of an experiment whose data could not be read. It has no numbers, but keeps earlier `out`."""
     result, last = (
         replace(facts.experiment(config, name, as_of), verdict="error", reason=error.public),
         earlier.comparable,

@@ -1,4 +1,4 @@
-"""The options of a plan, as people type them or pass them from Python."""
+"""The options of `plan`, parsed and validated as people type them or pass them from Python."""
 
 import math
 import re
@@ -33,7 +33,7 @@ def baseline(mean: Typed, sd: Typed | None, better: str) -> Baseline:
 
 
 def gain(given: Typed, design: Design) -> float:
-    """Where less is better, a fall may be typed with or without its sign."""
+    """Parse `--lift` as a gain. Where lower is better, a fall may be typed with or without its sign."""
     wanted, primary = parsing.read_gain(given, "--lift"), design.primary
     wanted = abs(wanted) if primary.lower_is_better else wanted
     if wanted - design.break_even < 1e-9:
@@ -62,7 +62,7 @@ def daily(given: Typed) -> float:
 
 
 def split(given: str | Sequence[float] | None, challengers: Typed | None) -> tuple[float, ...] | None:
-    """Shares, the control's first. None if neither option is given."""
+    """Return the variants' shares, the control's first, or None if neither option is given."""
     variants = None if challengers is None else 1 + parsing.whole(challengers, "--challengers", 1, limits.VARIANTS - 1)
     if given is None:
         return None if variants is None else (1 / variants,) * variants

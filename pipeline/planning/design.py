@@ -24,11 +24,11 @@ class Design:
     primary: Baseline
     guardrails: tuple[Baseline, ...] = ()
     split: tuple[float, ...] = (0.5, 0.5)
-    """Shares, the control's first."""
+    """The variants' shares, the control's first."""
     break_even: float = 0.0
     min_days: int = 7
     timed: bool = True
-    """Data without times wins only once finished."""
+    """The data has times. Without them, it can win only once finished."""
     is_replaced: bool = False
     """The primary is a latest value without a window."""
     prior: LiftPrior = DEFAULT_PRIOR
@@ -43,7 +43,7 @@ class Design:
         return int(np.argmin(self.split[1:]))
 
     def rule(self, days: int) -> DecisionRule:
-        """The rule for so many days of entry."""
+        """Build the decision rule for so many days of entry."""
         waits = [metric.wait for metric in (self.primary, *self.guardrails)]
         return DecisionRule(
             calendar=Calendar.of(
@@ -78,7 +78,7 @@ class DesignProspect:
 
 
 def prospect(design: Design, gain: float, entering: Floats) -> DesignProspect:
-    """`entering` [day] units in all variants. One challenger has the gain, and nothing else moves."""
+    """Simulate the design with `entering` units a day in all. One challenger has the gain, and nothing else moves."""
     last = len(entering) + design.wait
     # A long test changes little from one night to the next, and skipping some can only understate its power.
     nights = np.unique(np.linspace(last, 1, _MOST_NIGHTS if design.timed else 1).round().astype(np.int64))
@@ -110,14 +110,14 @@ def prospect(design: Design, gain: float, entering: Floats) -> DesignProspect:
 
 
 def _median_night(nights: Counts, happens: Flags) -> int | None:
-    """The night by which it has happened in over half of the runs. `happens` is [night, run]."""
+    """Return the night by which over half of the runs have had the event. `happens` is [night, run]."""
     by_then = np.logical_or.accumulate(happens).sum(1) > happens.shape[1] / 2
     return int(nights[by_then.argmax()]) if by_then.any() else None
 
 
 @quiet
 def _series(design: Design, metric: Baseline, gain: float, entered: Floats, nights: Counts, seed: int) -> Series:
-    """The effects that the expected moments give, with each run's noise added to the means."""
+    """Return the effects that the expected moments give, with each run's noise added to the means."""
     counted = entered[np.clip(nights - metric.wait, 0, len(entered) - 1)]
     lift = -gain if metric.lower_is_better else gain
     lifted = np.arange(len(design.split)) == design.tested + 1
@@ -140,7 +140,7 @@ def _series(design: Design, metric: Baseline, gain: float, entered: Floats, nigh
 
 
 def _walks(times: Floats, variants: int, tested: int, seed: int) -> Floats:
-    """[night, run, variant] Brownian motions at times up to 1, tied to the same ends whatever the times."""
+    """Return Brownian motions [night, run, variant] at times up to 1, bridged to the same ends whatever the times."""
     ends, steps = _draws(variants, tested, seed)
     free = (steps[-len(times) :] * np.sqrt(np.diff(times, prepend=0))[:, None, None]).cumsum(0)
     return free + times[:, None, None] * (ends - free[-1])  # type: ignore[no-any-return]
@@ -148,7 +148,7 @@ def _walks(times: Floats, variants: int, tested: int, seed: int) -> Floats:
 
 @lru_cache(maxsize=8)
 def _draws(variants: int, tested: int, seed: int) -> tuple[Floats, Floats]:
-    """Fixed draws. Power turns mostly on where two arms end, so those ends lie on an even lattice."""
+    """Return seeded normal draws. Power turns mostly on where two arms end, so those ends lie on an even lattice."""
     chance = np.random.default_rng(seed)
     ends = chance.standard_normal((_RUNS, variants))
     place = np.arange(_RUNS) + 0.5

@@ -26,15 +26,15 @@ _FROM_NUMBERS = "Plan from numbers instead, with --baseline and --daily."
 class Recent:
     design: Design
     experiment: str
-    """Whose control was measured."""
+    """The experiment whose control was measured."""
     traffic: list[float] | None
     """The units that entered on each day so far, then those expected on later days. None for data without times."""
     days: int | None
-    """From the planned experiment's `start` to its `end`."""
+    """The days from the planned experiment's `start` to its `end`."""
 
 
 def recent(config: Config, name: str, metric: str | None, as_of: date, progress: Callable[[str], None]) -> Recent:
-    """`name` is an experiment, whose primary `metric` can replace, or a metric."""
+    """Measure the design for `name`: a metric, or an experiment whose primary `metric` can replace."""
     if metric is not None:
         require("metric", metric, config.metrics, "--metric")
     require("experiment or metric", name, [*config.experiments, *config.metrics])
@@ -67,7 +67,9 @@ def recent(config: Config, name: str, metric: str | None, as_of: date, progress:
 
 
 def _recent(config: Config, name: str, trial: Config, lender: str, aggregates: Aggregates, tomorrow: date) -> Recent:
-    primary, *guardrails = (_needed(trial, lender, each, aggregates) for each in trial.experiments[lender].roles)
+    primary, *guardrails = (
+        _usable_baseline(trial, lender, each, aggregates) for each in trial.experiments[lender].roles
+    )
     if not primary:
         raise DataError(
             f"In the control of {lender}, {trial.experiments[lender].primary} is 0 or does not vary, "
@@ -92,7 +94,7 @@ def _recent(config: Config, name: str, trial: Config, lender: str, aggregates: A
     fresh = trial.experiments[lender].model_copy(update={"start": tomorrow, "lift_prior": None})
     design = Design(
         primary=primary,
-        # One without any event holds nothing back.
+        # A guardrail without any event holds nothing back, so it is left out.
         guardrails=tuple(filter(None, guardrails)),
         split=tuple(weight / sum(split) for weight in split),
         timed=aggregates.days[0] is not None,
@@ -105,7 +107,7 @@ def _recent(config: Config, name: str, trial: Config, lender: str, aggregates: A
     return Recent(design, lender, _traffic(trial.experiments[lender], aggregates), days)
 
 
-def _needed(config: Config, name: str, metric: str, aggregates: Aggregates) -> Baseline | None:
+def _usable_baseline(config: Config, name: str, metric: str, aggregates: Aggregates) -> Baseline | None:
     each = baseline(config, name, metric, aggregates)
     return each if each.mean and each.variance > 0 else None
 

@@ -1,4 +1,4 @@
-"""Of the lift, the days and the daily units, find the one that is not given."""
+"""The solver of `plan`. Of the lift, the days and the daily units, it finds the one that is not given."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -28,7 +28,7 @@ class GuardrailPlan:
     metric: str | None
     margin: float | None
     chance_allows: float
-    """That it does not hold a win back on the last night, if it has not changed."""
+    """The chance that the guardrail does not hold a win back on the last night, if it has not changed."""
     detectable_harm: float | None
     """Without a margin: the harm, as a share of its baseline, that it must rule out before the plan's data is in."""
 
@@ -39,42 +39,42 @@ class ExperimentPlan:
 
     solved_for: Unknown
     units_per_variant: int
-    """In an uneven split, the smallest variant's."""
+    """The units of each variant or, in an uneven split, of the smallest."""
     days: int
-    """Of entry."""
+    """The days of entry."""
     lift: float
-    """Signed as the metric moves."""
+    """The lift, signed as the metric moves."""
     power: float
     power_asked: float
     held_by_guardrails: bool
-    """They keep the power under what was asked at any size, so the answer is the primary's alone."""
+    """Guardrails keep the power under what was asked at any size, so the answer is for the primary alone."""
     units: int
     daily: float
     split: tuple[float, ...]
     last_night: int
-    """On which the last window closes."""
+    """The night on which the last window closes."""
     usual_night: int | None
-    """By which half of the wins have come."""
+    """The night by which half of the wins have come."""
     usual_night_alone: int | None
-    """The same, had there been no guardrails."""
+    """What `usual_night` would be without guardrails."""
     delayed_by: str | None
-    """The guardrail that does most to put `usual_night` after that."""
+    """The guardrail that does most to put `usual_night` after `usual_night_alone`."""
     futile_night: int | None
-    """By which half of the experiments that only break even are told to end."""
+    """The night by which half of the experiments that only break even are advised to end."""
     min_days: int
     break_even: float
     baseline: float
     is_rate: bool
     baseline_units: int | None
-    """On which the baseline was measured."""
+    """The number of units on which the baseline was measured."""
     sd: float
-    """Of one unit's value, after any adjustment for its past."""
+    """The standard deviation of one unit's value, after any adjustment for its past."""
     lookback_gain: float | None
     keeps_growing: bool
     """The primary has no window, so its baseline depends on how long units were watched."""
     metric: str | None
     experiment: str | None
-    """Whose control gave the baselines."""
+    """The experiment whose control gave the baselines."""
     guardrails: tuple[GuardrailPlan, ...]
 
 
@@ -86,7 +86,7 @@ def solve(
     power: float,
     experiment: str | None = None,
 ) -> ExperimentPlan:
-    """`traffic` is the units that enter on each day; its last figure goes on. Without it, a `gain` is needed."""
+    """Complete the plan. `traffic` is each day's entries, whose last figure goes on. Without it, `gain` is needed."""
     unknown: Unknown = "lift" if gain is None else "daily" if not traffic else "power" if days else "days"
     given_days, given_traffic = days or max(USUAL_DAYS, design.min_days), traffic or [1.0]
 
@@ -155,7 +155,7 @@ def _search(
     def power(x: float) -> float:
         return prospect(design, *case(x)).power
 
-    # The first try is the textbook formula, at about the z that the rule asks for.
+    # The first guess is the textbook sample size formula, at about the z that the rule asks for.
     primary = design.primary
     reach = (2.3 + ndtri(target)) ** 2 * primary.variance / primary.mean**2
     reach *= 1 / design.split[0] + 1 / min(design.split[1:])

@@ -12,6 +12,7 @@ from pipeline.stats.effect import effect
 
 LEAST_NONZERO = 100
 LEAST_GAIN = 0.05
+"""The share of the variance that adjusting must remove. Below it, as with new visitors, the plain analysis is kept."""
 
 
 def without_covariates(group: Moments) -> Moments:
@@ -20,26 +21,26 @@ def without_covariates(group: Moments) -> Moments:
 
 @quiet
 def variance_removed(everyone: Moments) -> Floats:
-    """The share of the variance that the covariates explain, less what they would by chance.
+    """Return the share of the variance that the covariates explain, less what so many would explain by chance.
 
-    `everyone` is [..., phase]. It is blind to the variants, so choosing by it favours none.
+    `everyone` is [..., phase] and pools the variants, so a choice that rests on it favours none of them.
     """
-    # Against itself, a group shows the variance that a comparison would use.
+    # Comparing a group with itself gives the variance that a real comparison would use.
     spread = effect(everyone, everyone).own
     n = everyone.n.sum(-1)
     return np.asarray(1 - spread.control / spread.baseline * (n - 1) / (n - 1 - len(everyone.covariates)))
 
 
 def is_worthwhile(everyone: Moments, nonzero: ArrayLike, units_with_past: ArrayLike) -> Flags:
-    """From 100 units with an outcome and 100 with a past, where it takes away 5% of the variance."""
+    """Say whether enough units have an outcome and a past, and the covariates remove enough variance."""
     enough = np.minimum(nonzero, units_with_past) >= LEAST_NONZERO
     return np.asarray(enough & (variance_removed(everyone) >= LEAST_GAIN))
 
 
 def differences_before_entry(arms: Moments) -> tuple[Floats, Floats]:
-    """[metric, covariate, challenger] The differences from the control, and their p-values.
+    """Test each covariate for pre-experiment bias. `arms` is [metric, variant, phase].
 
-    `arms` is [metric, variant, phase].
+    Return the differences from the control and their p-values, each as [metric, covariate, challenger].
     """
     pasts = (
         arms.only(dict(zip(filter(None, covariate), OUTCOMES, strict=False)))

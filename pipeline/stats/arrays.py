@@ -1,4 +1,4 @@
-"""Small tools for frozen values whose fields are arrays."""
+"""Helpers that treat a frozen dataclass of arrays as one array, to be indexed, stacked or converted for JSON."""
 
 from collections.abc import Callable, Sequence
 from operator import itemgetter
@@ -20,12 +20,12 @@ Z_95 = 1.959963984540054
 
 
 def quiet(function: Function) -> Function:
-    """NaN and infinity are answers here (an empty arm, an unbounded end), so numpy need not warn of them."""
+    """Silence numpy's warnings in a function whose NaN and infinity are answers: an empty arm, an unbounded end."""
     return np.errstate(all="ignore")(function)
 
 
 def each(change: Callable[..., Any], value: Value, *others: Value) -> Value:
-    """The value with `change` applied to each of its arrays, together with the same array of the others."""
+    """Apply `change` to each array in a nested dataclass, passing the matching arrays of `others` with it."""
     if isinstance(value, _ARRAYS):
         return change(value, *others)  # type: ignore[no-any-return]
     if not (names := getattr(value, "__dataclass_fields__", None)):
@@ -42,7 +42,7 @@ def take(value: Value, index: Any) -> Value:
 
 
 def stacked(values: Sequence[Value]) -> Value:
-    """Values of one shape as one, along a new first axis."""
+    """Stack dataclasses of one shape into one, along a new first axis."""
     return each(lambda *arrays: np.array(arrays), *values)
 
 
@@ -55,7 +55,7 @@ def finite_or(array: NDArray[np.float64], otherwise: float) -> NDArray[np.float6
 
 
 def plain(array: NDArray[Any]) -> Any:
-    """Nested lists of Python's own values, with None for what is not finite, and no negative zero."""
+    """Convert an array to nested Python lists, with None for what is not finite, and no negative zero."""
     if array.dtype.kind != "f":
         return array.tolist()
     known = np.isfinite(array)

@@ -13,13 +13,13 @@ from pipeline.stats.quadrature import integrate
 @dataclass(frozen=True)
 class Best:
     chance: Floats
-    """[..., variant] of being the best"""
+    """[..., variant] The probability that the variant is the best."""
     expected_loss: Floats
-    """[..., variant] of choosing it, against the best"""
+    """[..., variant] The expected loss from choosing the variant and not the best one."""
 
 
 def best_of_known(variants: Beta | Student, *, lower_is_better: bool = False) -> Best:
-    """For posteriors [contest, variant], the control first. One that is NaN is left out, and the rest compete."""
+    """Apply `best` to posteriors [contest, variant], the control first, leaving out any variant that is NaN."""
     known = np.isfinite(variants.mean + variants.scale)
     chance, loss = np.full((2, *known.shape), np.nan)
     for competing in np.unique(known, axis=0):
@@ -32,7 +32,7 @@ def best_of_known(variants: Beta | Student, *, lower_is_better: bool = False) ->
 
 @quiet
 def best(variants: Beta | Student, *, lower_is_better: bool = False) -> Best:
-    """For posteriors [..., variant], to an absolute error of 1e-10."""
+    """Find which of the independent posteriors [..., variant] is the best, to an absolute error of 1e-10."""
     sign, shape = -1 if lower_is_better else 1, variants.mean.shape
     count = shape[-1]
     variants = each(lambda array: array.reshape(-1, count).T, variants)

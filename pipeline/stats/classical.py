@@ -1,4 +1,4 @@
-"""Classical tests, all two-sided."""
+"""Frequentist tests. They are two-sided unless they say otherwise."""
 
 import math
 from bisect import bisect_left
@@ -34,7 +34,7 @@ class TableTests:
 
 @quiet
 def t_test(difference: Floats, variance: Floats, degrees_of_freedom: Floats) -> Test:
-    """With Satterthwaite's degrees of freedom, Welch's test (Welch 1947)."""
+    """Run a t-test. With Satterthwaite's degrees of freedom it is Welch's test (Welch 1947)."""
     t = np.where(variance > 0, difference / np.sqrt(variance), np.nan)
     return Test(t, degrees_of_freedom, 2 * stdtr(degrees_of_freedom, -np.abs(t)))
 
@@ -53,14 +53,14 @@ def chi_squared(statistic: Floats, degrees_of_freedom: Floats) -> Test:
 
 @quiet
 def expected_counts(observed: Floats) -> Floats:
-    """What a table on the last two axes would hold if its rows and columns were independent."""
+    """Return the counts that a table on the last two axes would hold if its rows and columns were independent."""
     rows, columns = observed.sum(-1, keepdims=True), observed.sum(-2, keepdims=True)
     return rows * columns / rows.sum(-2, keepdims=True)  # type: ignore[no-any-return]
 
 
 @quiet
 def table_tests(observed: Floats) -> TableTests:
-    """Pearson's chi-squared, Yates's correction and Fisher's exact test."""
+    """Run Pearson's chi-squared test, with and without Yates's correction, and Fisher's exact test."""
     expected = expected_counts(observed)
     away = np.abs(observed - expected)
     chi2 = (away**2 / expected).sum((-1, -2))
@@ -70,9 +70,9 @@ def table_tests(observed: Floats) -> TableTests:
 
 @quiet
 def fisher_exact(observed: Floats) -> Floats:
-    """The chance of a table that is no likelier than this one, given its margins.
+    """Return Fisher's p-value: the probability, given the margins, of a table that is no likelier than this one.
 
-    Only tables near enough to the likeliest to count are summed, so the work grows as the root of the counts.
+    Only tables near enough to the mode to matter are summed, so the work grows as the square root of the counts.
     """
     tables = observed.reshape(-1, 2, 2)
     first, second = tables.sum(2).T
@@ -83,7 +83,7 @@ def fisher_exact(observed: Floats) -> Floats:
     deviation = np.sqrt(first * second * hits * (total - hits) / total**3)
 
     p_value = np.where(np.minimum(first, second) > 0, 0.0, np.nan)
-    # Further out than this, the chance is below the smallest float.
+    # Further from the mode than this, the p-value is below the smallest float.
     wanted = (p_value == 0) & (np.abs(shift) < 40 * deviation + 200)
     lengths = 2 ** np.ceil(np.log2(2 * np.abs(shift) + 7 * deviation + 16))
     for length in np.unique(lengths[wanted]).astype(int):
@@ -94,7 +94,7 @@ def fisher_exact(observed: Floats) -> Floats:
 
 
 def _no_likelier(likeliest: Floats, offset: np.ndarray, length: int) -> Floats:
-    """Walk both ways from the likeliest table by the ratios of neighbouring chances, which lose no digits."""
+    """Sum the hypergeometric tails, walking out from the mode by ratios of neighbouring terms, which lose no digits."""
     a, b, c, d = likeliest.reshape(-1, 4).T[..., None]
     step = np.arange(1.0, length + 1)
     up = np.cumprod(np.maximum(b + 1 - step, 0) * (c + 1 - step) / ((a + step) * (d + step)), 1)
@@ -105,7 +105,7 @@ def _no_likelier(likeliest: Floats, offset: np.ndarray, length: int) -> Floats:
 
 
 def binomial_test(hits: int, n: int, rate: float) -> float:
-    """The chance of a count that is no likelier than `hits`, at a rate strictly between 0 and 1."""
+    """Return the exact probability of a count no likelier than `hits`, at a rate strictly between 0 and 1."""
     if hits > n * rate:
         hits, rate = n - hits, 1 - rate
 
@@ -120,7 +120,7 @@ def binomial_test(hits: int, n: int, rate: float) -> float:
 
 
 def holm(p_values: Floats) -> Floats:
-    """Holm's adjustment over one family. A NaN is no test, and stays NaN."""
+    """Apply Holm's correction to one family of p-values. A NaN does not count as a test, and stays NaN."""
     order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
     adjusted = np.full(len(p_values), np.nan)
     adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)), 1)

@@ -1,6 +1,6 @@
-"""Two posteriors against each other: the chance that the lift is above a value, and what a wrong choice costs.
+"""Posteriors against each other: the chance that a lift is above a value, the expected loss, and the best variant.
 
-The smaller of the two chances is integrated, so that it keeps its digits however thin the tail is.
+Of two complementary chances the smaller is integrated, so that it keeps about eight digits down to 1e-270.
 """
 
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Rates:
 
 @dataclass(frozen=True)
 class Means:
-    """The difference is `rest` less `slope` times the control, and the two are independent.
+    """Two posterior means, written as `difference = rest - slope * control` with `rest` independent of `control`.
 
     For independent arms, `rest` is the challenger and `slope` is 1.
     """
@@ -41,12 +41,12 @@ class PosteriorComparison:
     """The chance that the lift is above the value."""
     below: Floats
     excess: Floats
-    """E max(difference, 0). Only where no lift but 0 was asked for."""
+    """E max(difference, 0), which is valid only where the comparison was with a lift of 0."""
     shortfall: Floats
-    """E max(-difference, 0), likewise."""
+    """E max(-difference, 0), with the same condition."""
 
     def turned(self) -> "PosteriorComparison":
-        """As seen where lower is better."""
+        """Swap the two sides, for a metric where lower is better."""
         return PosteriorComparison(self.below, self.above, self.shortfall, self.excess)
 
     @property
@@ -64,7 +64,7 @@ def independent(control: Beta | Student, challenger: Beta | Student) -> Rates | 
 
 @quiet
 def jointly_normal(effect: Effect) -> Means:
-    """The normal posterior of an adjusted difference and the raw control mean, which are correlated."""
+    """Return the joint normal posterior of an adjusted difference and the raw control mean, which are correlated."""
     spread = effect.posterior_spread
     slope = spread.covariance / spread.baseline
     rest = Student.normal(
@@ -86,7 +86,7 @@ def compare_posteriors(pair: Rates | Means, lift: ArrayLike = 0.0) -> PosteriorC
 
 @quiet
 def exceeds(posterior: Beta | Student, value: float) -> PosteriorComparison:
-    """One posterior against a fixed value."""
+    """Compare one posterior with a fixed value."""
     gap = posterior.mean - value
     if isinstance(posterior, Beta):
         point = Point.at(np.clip(np.full(gap.shape, value), 0, 1))
@@ -100,28 +100,28 @@ def exceeds(posterior: Beta | Student, value: float) -> PosteriorComparison:
 
 
 def _from_thin_side(ahead: Flags, chance: Floats, loss: Floats, gap: Floats) -> PosteriorComparison:
-    """`chance` and `loss` belong to the side that the challenger, if `ahead` by `gap`, is not on."""
+    """Complete a comparison from the `chance` and `loss` of its less likely side, which is "below" where `ahead`."""
     chance, loss = np.clip(chance, 0, 1), np.maximum(loss, 0)
     comparison = PosteriorComparison(1 - chance, chance, np.abs(gap) + loss, loss)
     return choose(ahead, comparison, comparison.turned())
 
 
 def _rates(pair: Rates, lift: Floats) -> PosteriorComparison:
-    # The question is whether one rate, `small`, is below `ratio` ≤ 1 times the other. Over the logit of that other,
-    # neither density has an edge.
+    # The question is restated as whether one rate, `small`, is below `ratio` ≤ 1 times the other, `large`. The integral
+    # runs over a logit, on which neither density has an edge.
     rising = lift >= 0
     ratio = np.where(rising, 1 / (1 + lift), np.maximum(1 + lift, 1e-300))
     large, small = choose(rising, pair.challenger, pair.control), choose(rising, pair.control, pair.challenger)
     gap = ratio * large.mean - small.mean
 
-    # Where the product of the densities peaks, and how sharply each falls there.
+    # Find where the product of the two densities peaks, and the curvature of each there.
     a, b = large.a + small.a, large.b + ratio * small.b
     root = np.sqrt((a * (1 - ratio) + large.b - ratio * small.b) ** 2 + 4 * ratio * large.b * small.b)
     peak = Point.from_logit(centre := np.log(2 * a / (root + b - a * (1 - ratio)).clip(large.b)))
     sharp_large = (large.a + large.b) * peak.p * peak.q
     sharp_small = (small.a + small.b) * ratio * peak.p * peak.q**2 / peak.times(ratio).q
 
-    # The sharper one gives the density, so that the other's tail is smooth beside it.
+    # The sharper posterior supplies the density and the other its tail probability, which is then smooth.
     over_large = sharp_large >= sharp_small
     dense, tailed = choose(over_large, large, small), choose(over_large, small, large)
     dense_ratio, tailed_ratio = np.where(over_large, 1, ratio), np.where(over_large, ratio, 1)
@@ -149,7 +149,7 @@ def _means(pair: Means, lift: Floats) -> PosteriorComparison:
     factor = pair.slope + lift * np.where(control.mean < 0, -1, 1)
     gap = rest.mean - factor * control.mean
     chance, loss = _sum_exceeds(rest, Student(gap, np.abs(factor) * control.scale, control.degrees_of_freedom), gap)
-    # That took the control's sign as known. Where the other sign could matter, the absolute value is integrated.
+    # The result above takes the control's sign as known. Where the other sign could matter, integrate over both.
     doubt = (lift != 0) & (control.below(-np.abs(control.mean) / control.scale) > 1e-10 * chance)
     comparison = _from_thin_side(gap > 0, chance, loss, gap)
     if doubt.any():
@@ -158,7 +158,7 @@ def _means(pair: Means, lift: Floats) -> PosteriorComparison:
 
 
 def _sum_exceeds(one: Student, other: Student, gap: Floats) -> tuple[Floats, Floats]:
-    """The chance that two deviations from their means add up to more than |gap|, and their expected excess."""
+    """Return the chance that two deviations from their means add up to more than |gap|, and the expected excess."""
     gap, scale = np.abs(gap), np.hypot(one.scale, other.scale)
     if one.is_normal and other.is_normal:
         chance = one.below(-gap / scale)
@@ -182,7 +182,7 @@ def _sum_exceeds(one: Student, other: Student, gap: Floats) -> tuple[Floats, Flo
 
 
 def _either_sign(pair: Means, lift: Floats) -> Floats:
-    """The chances that the difference is above and below `lift` times |control|."""
+    """Return the chances that the difference is above and below `lift` times |control|, whatever the control's sign."""
 
     def integrand(rows: Counts, u: Floats) -> Floats:
         some = take(pair, (rows, None))

@@ -13,14 +13,14 @@ _LOG_2_PI = np.log(2 * np.pi)
 
 
 def _stirling_error(x: Floats) -> Floats:
-    """log Γ(x) less Stirling's formula. Differences of log Γ itself keep only six decimals at a billion units."""
+    """Return log Γ(x) less Stirling's formula. Differences of log Γ keep only six decimals at a billion units."""
     series = (1 / 12 - (1 / 360 - (1 / 1260 - 1 / (1680 * x**2)) / x**2) / x**2) / x
     return np.where(x > 15, series, gammaln(x) - (x - 0.5) * np.log(x) + x - _LOG_2_PI / 2)
 
 
 @dataclass(frozen=True)
 class Point:
-    """A rate, with 1 minus it and the logarithms of both, so that it keeps its digits near 0 and near 1."""
+    """A rate p, held with q = 1 - p and the logarithms of both, so that it keeps its digits near 0 and near 1."""
 
     p: Floats
     q: Floats
@@ -36,7 +36,7 @@ class Point:
         return cls(expit(x), expit(-x), log_expit(x), log_expit(-x))
 
     def times(self, factor: Floats) -> Self:
-        """The rate times a factor of at most 1."""
+        """Multiply the rate by a factor of at most 1."""
         if (factor == 1).all():
             return self
         q = self.q + self.p * (1 - factor)
@@ -66,7 +66,7 @@ class Beta:
 
     @quiet
     def log_density(self, point: Point) -> Floats:
-        """Of the rate's logit, which has no edges."""
+        """Return the log density of the rate's logit, which is finite even where the rate's own density is not."""
         a, b, n = self.a, self.b, self.a + self.b
         away = self.above_mean(point) * n
         rise = np.where(away > -a / 2, np.log1p(away / a), point.log_p - np.log(a / n))
@@ -76,7 +76,7 @@ class Beta:
 
     @quiet
     def tail(self, point: Point, upper: Flags | bool) -> Floats:
-        """The chance of a rate above the point where `upper`, else below it."""
+        """Return the probability of a rate above the point where `upper`, and otherwise of a rate below it."""
         # The thinner tail is computed, and the other is 1 minus it.
         flip, a, b, x, rest = self._facing(point)
         thin = betainc(a, b, x)
@@ -88,10 +88,10 @@ class Beta:
 
     @quiet
     def overshoot(self, point: Point, upper: Flags | bool, tail: Floats) -> Floats:
-        """How far the rate is expected to lie beyond the point, on the side whose chance is `tail`."""
+        """Return the expected excess of the rate beyond the point, on the side whose probability is `tail`."""
         n = self.a + self.b
         expected: Floats = np.exp(self.log_density(point)) / n + np.where(upper, -tail, tail) * self.above_mean(point)
-        # Very near an edge those two terms cancel.
+        # Very near 0 or 1 those two terms cancel, so the excess is taken from the incomplete beta function.
         if (near := expected < 1e-4 * tail * np.abs(self.above_mean(point))).any():
             _, a, b, x, _ = (part[near] for part in self._facing(point))
             edge = x * tail[near] - a / (a + b) * betainc(a + 1, b, x)
@@ -99,7 +99,7 @@ class Beta:
         return expected
 
     def _facing(self, point: Point) -> tuple[Flags, Floats, Floats, Floats, Floats]:
-        """Whether the point is above the mean, then a, b, the rate and 1 minus it, mirrored so that it is not."""
+        """Return (is mirrored, a, b, p, q), after mirroring the distribution wherever the point is above the mean."""
         flip = self.above_mean(point) > 0
         a, b = np.where(flip, self.b, self.a), np.where(flip, self.a, self.b)
         return flip, a, b, np.where(flip, point.q, point.p), np.where(flip, point.p, point.q)
@@ -107,7 +107,7 @@ class Beta:
 
 @dataclass(frozen=True)
 class Student:
-    """With infinite degrees of freedom, the normal distribution."""
+    """Student's t distribution, which with infinite degrees of freedom is the normal distribution."""
 
     mean: Floats
     scale: Floats
@@ -127,7 +127,7 @@ class Student:
 
     @quiet
     def density(self, u: Floats) -> Floats:
-        """At `u` scales from the mean, as for the methods below."""
+        """Return the density at the standardised value `u`, which is (x - mean) / scale in the methods below too."""
         if self.is_normal:
             return np.exp(-(u**2 + _LOG_2_PI) / 2)  # type: ignore[no-any-return]
         half = self.degrees_of_freedom / 2
@@ -139,6 +139,6 @@ class Student:
 
     @quiet
     def shortfall(self, u: Floats, below: Floats) -> Floats:
-        """E max(u - U, 0), given the chance `below` that U is below u."""
+        """Return E max(u - U, 0) for the standardised variable U, given the probability `below` that U is below u."""
         inverse = 1 / self.degrees_of_freedom
         return u * below + self.density(u) * (1 + u**2 * inverse) / (1 - inverse)

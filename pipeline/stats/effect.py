@@ -1,4 +1,4 @@
-"""A challenger's difference from the control and its variance, for means and ratios, with lookback and phases."""
+"""A challenger's difference from the control and its variance, for means and ratios, with CUPED and phases."""
 
 from dataclasses import dataclass
 
@@ -7,17 +7,17 @@ import numpy as np
 from pipeline.model.aggregates import Column, Floats, Moments
 from pipeline.stats.arrays import Flags, choose, each, finite_or, quiet
 
-# Below these relative sizes, a variance or a difference is what floating-point sums left behind.
+# Below these relative sizes, a variance or a difference is floating-point rounding error, and counts as 0.
 _VARIANCE_NOISE = 1e-13
 _VALUE_NOISE = 1e-10
 _RIDGE = 1e-9
 _UNITS_A_COVARIATE = 10
-"""With fewer units, as in a small segment, several slopes would fit the noise."""
+"""With fewer units for each covariate, as in a small segment, several slopes would fit the noise, so none is used."""
 
 
 @dataclass(frozen=True)
 class Linearised:
-    """A group's mean or ratio, and the weights on a unit's columns that give its share in it (the delta method)."""
+    """A group's mean or ratio, and its gradient with respect to the means of the columns (the delta method)."""
 
     value: Floats
     gradient: Floats
@@ -25,15 +25,14 @@ class Linearised:
 
 @dataclass(frozen=True)
 class Spread:
-    """Variances of the estimates that a lift is made from."""
+    """The variances of the estimates from which a lift is made. `control` and `challenger` are of adjusted means."""
 
     control: Floats
-    """Of the control's adjusted mean."""
     challenger: Floats
     baseline: Floats
-    """Of the control's raw mean, by which the difference is divided."""
+    """The variance of the control's raw mean, by which the difference is divided."""
     covariance: Floats
-    """Of the control's adjusted and raw means."""
+    """The covariance of the control's adjusted and raw means."""
 
     @property
     def difference(self) -> Floats:
@@ -42,18 +41,18 @@ class Spread:
 
 @dataclass(frozen=True)
 class Effect:
-    """One comparison. Its variances are NaN unless each arm has two units."""
+    """The comparison of a challenger with the control. Its variances are NaN unless each arm has two units."""
 
     control_mean: Floats
-    """Without covariates, and with its phases weighted as the difference's are. A lift is measured against it."""
+    """The lift's denominator: the control's unadjusted mean, with phases weighted as in the difference."""
     control_adjusted: Floats
     adjusted: Floats
     difference: Floats
     pooled_mean: Floats
     own: Spread
-    """From each arm's own variance."""
+    """The variances as estimated from each arm's own units."""
     pooled: Spread
-    """From the variance of both arms' units together."""
+    """The variances as estimated from both arms' units taken as one group."""
     unadjusted: Floats
     """What `pooled.difference` would be without covariates."""
     degrees_of_freedom: Floats
@@ -61,12 +60,16 @@ class Effect:
 
     @property
     def spread(self) -> Spread:
-        """The more cautious of the two. A small arm that has missed the rare large values understates its own."""
+        """The larger of `own` and `pooled`, which costs power only on uneven splits.
+
+        A small arm often misses the rare large values. Its mean and variance are then both too low, and `own` alone
+        would make the other arm a false winner.
+        """
         return choose(self.pooled.difference > self.own.difference, self.pooled, self.own)
 
     @property
     def posterior_spread(self) -> Spread:
-        """Each arm's own, unless one has none: an arm without a hit is not known to be exactly 0."""
+        """Each arm's own variance, or the pooled one where an arm's is 0: no hits does not prove a rate of 0."""
         return choose(np.minimum(self.own.control, self.own.challenger) > 0, self.own, self.pooled)
 
     @property
@@ -82,7 +85,7 @@ class Effect:
 
 @quiet
 def linearise(group: Moments, top: Column = "value", bottom: Column | None = "denominator") -> Linearised:
-    """The mean of `top`, or its total over the total of `bottom` where the group has that column."""
+    """Linearise the mean of `top`, or the ratio of its total to that of `bottom` where the group has that column."""
     gradient = np.zeros(group.mean.shape)
     above = group.columns.index(top)
     if bottom is None or bottom not in group.columns:
@@ -97,7 +100,7 @@ def linearise(group: Moments, top: Column = "value", bottom: Column | None = "de
 
 @quiet
 def covariance(group: Moments, first: Floats, second: Floats) -> Floats:
-    """The sample covariance of two weighted sums of a unit's columns."""
+    """Return the sample covariance of two weighted sums of a unit's columns."""
     terms = first[..., :, None] * group.scatter * second[..., None, :]
     total = np.einsum("...ij->...", terms)
     if len(group.columns) > 1:
@@ -107,7 +110,7 @@ def covariance(group: Moments, first: Floats, second: Floats) -> Floats:
 
 @quiet
 def estimate(group: Moments) -> tuple[Floats, Floats]:
-    """A group's raw mean or ratio, and that estimate's variance."""
+    """Return a group's raw mean or ratio, and the variance of that estimate."""
     linearised = linearise(group)
     return linearised.value, covariance(group, linearised.gradient, linearised.gradient) / group.n
 
@@ -125,9 +128,10 @@ class _Arm:
 
 @quiet
 def cuped_theta(control: Moments, challenger: Moments) -> Floats:
-    """[..., phase, covariate] CUPED's slopes, pinv(Sxx) Sxy, fitted on both arms as one group.
+    """Return CUPED's slopes, pinv(Sxx) Sxy, as [..., phase, covariate].
 
-    A slope is 0 for a covariate that does not vary, and in a phase where an arm has no past ratio.
+    They are fitted blind to the variant, since each arm's own slopes give false winners in small, skewed samples. A
+    slope is 0 for a covariate that does not vary, and in a phase where an arm has no past ratio.
     """
     everyone, covariates = (control + challenger).pool(-1), control.covariates
     outcome = linearise(everyone).gradient[..., None, :]
@@ -176,9 +180,9 @@ def _over_phases(values: Floats, used: Flags) -> Floats:
 def effect(
     control: Moments, challenger: Moments, *, has_negatives: bool = False, control_mean: Floats | None = None
 ) -> Effect:
-    """Compare two arms, given as [..., phase], within each phase.
+    """Compare two arms, given as [..., phase], within each phase, and weight the phases by n_c n_t / (n_c + n_t).
 
-    `control_mean` is for a metric whose raw value is not a mean: a quantile. It serves where there is one phase.
+    Where there is one phase, `control_mean` replaces the control's mean. That is for a quantile, which is no mean.
     """
     both = control + challenger
     theta = cuped_theta(control, challenger) if both.covariates else None
@@ -198,7 +202,7 @@ def effect(
             covariance=_over_phases(weight**2 * one.covariance / control.n, used),
         )
 
-    # A phase that has only just begun may hold one unit of an arm, which has no variance of its own.
+    # A phase that has only just begun may hold one unit of an arm, which then borrows the variance of both arms.
     first_or_both, second_or_both = choose(control.n > 1, first, together), choose(challenger.n > 1, second, together)
     own, pooled = spread(first_or_both, second_or_both), spread(together, together)
     difference = _over_phases(weight * (second.mean - first.mean), used) * compared

@@ -1,4 +1,7 @@
-"""How fast first entries fall off, as the people who return are used up."""
+"""A projection of daily entries, which fall off as the returning visitors have all entered.
+
+A steady rate is weighed against a grid of falling curves by its Gaussian likelihood on the log entries so far.
+"""
 
 from functools import lru_cache
 from itertools import product
@@ -12,28 +15,28 @@ _MOST_DAYS = 63
 _STEADY = 0.4
 """The prior chance that entry does not fall off."""
 
-# Regulars whose rates of visiting follow a gamma distribution first come at a rate of (1 + t / (scale · shape)) to the
-# power of -shape. Beside them, newcomers are a fixed share of the first day's entries.
+# The grid of curves. Regulars whose visit rates follow a gamma distribution first enter at a rate of (1 + t / (scale ·
+# shape)) ** -shape. Newcomers add a constant share of the first day's entries.
 _SCALE, _SHAPE, _NEWCOMERS = np.array(
     list(product(np.geomspace(0.25, 64, 25), (1, 1.5, 2.5, 5, 100), (0, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5)))
 ).T[..., None]
 
-# Standard deviations of the log of a day's entries: for the day itself, its day of the week, and a lasting step.
+# The grid of noise levels, as standard deviations of log entries: by day, by weekday, and of a random walk's step.
 _DAILY, _WEEKLY, _STEP = np.array(list(product((0.01, 0.04, 0.1, 0.25), (0.02, 0.15), (0, 0.05)))).T[..., None, None]
 _WEEKEND = 0.6
-"""The same for what Saturdays and Sundays share."""
+"""The standard deviation of the log effect that Saturdays and Sundays share."""
 
 
 @lru_cache(maxsize=16)
 def _curves(first: int, stop: int) -> Floats:
-    """[curve, day] The first is steady. Experiments of one age share them, so they must not be written to."""
+    """Return the candidate curves [curve, day], the steady one first. The array is cached, so do not write to it."""
     days = np.arange(first, stop)
     regulars = (1 + (days + 0.5) / (_SCALE * _SHAPE)) ** -_SHAPE
     return np.vstack([np.ones(len(days)), np.maximum(_NEWCOMERS + (1 - _NEWCOMERS) * regulars, 1e-200)])
 
 
 def _log_likelihoods(days: Counts, entered: Floats, first_weekday: int) -> Floats:
-    """[curve] Whatever the level of traffic, and averaged over how much it may vary for other reasons."""
+    """Return each curve's log likelihood, free of the level of traffic and averaged over the grid of noise levels."""
     misfits = np.log(entered + 0.5) - np.log(_curves(int(days[0]), int(days[-1]) + 1)[:, days - days[0]])
     same_weekday, shared_past = days[:, None] % _WEEK == days % _WEEK, np.minimum.outer(days, days)
     is_weekend = (days + first_weekday) % _WEEK >= 5
@@ -48,13 +51,13 @@ def _log_likelihoods(days: Counts, entered: Floats, first_weekday: int) -> Float
 
 
 def coming_entries(entered: Floats, first_weekday: int, ahead: int) -> Floats:
-    """[day] The entries of the days that follow `entered`, which has every day from the first. Monday is 0.
+    """Project the entries of the `ahead` days that follow `entered`, which has every day from the first. Monday is 0.
 
-    They go on from the last week's level, along the posterior's median curve.
+    The projection goes on from the last week's level, along the posterior's median curve.
     """
     seen = len(entered)
     days = np.arange(seen)
-    # A day without entries between others is a closed shop or a lost export, and a launch may come late in its day.
+    # The fit skips an empty day between others (a closed shop or a lost export), and a launch day that began late.
     telling = ((entered > 0) | (days > np.flatnonzero(entered).max(initial=0))) & (days >= seen - _MOST_DAYS)
     telling[0] &= seen == 1 or entered[0] >= entered[1]
     if telling.sum() < 3 or ahead < 1:

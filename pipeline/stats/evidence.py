@@ -1,4 +1,7 @@
-"""The headline Bayes factor against no difference, and the interval that agrees with it."""
+"""The headline Bayes factor against no difference, and the interval that agrees with it.
+
+With no effect, each direction's factor is a martingale in large samples, which is why it can be read every night.
+"""
 
 from dataclasses import dataclass
 
@@ -22,20 +25,20 @@ class LiftPrior:
 
     @property
     def shares(self) -> tuple[float, ...]:
-        """The point mass, then each scale's part of the rest."""
+        """The prior probability of no effect, and then of each scale in `taus`."""
         return self.no_effect, *((1 - self.no_effect) * weight / sum(self.weights) for weight in self.weights)
 
 
 DEFAULT_PRIOR = LiftPrior()
 
-# A prior that bets on the one size which an experiment can just detect would double its false winners. So other
-# weights never count for more than the default's would, at a standard error of at least this lift.
+# A prior that bets on the one size which an experiment can just detect would double its false winners. So a learned
+# prior's Bayes factor is capped at the default prior's, taken at a relative standard error of at least this.
 _CEILING_ERROR = 0.01
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """An unbounded end is infinite. The lift's ends are NaN where the control's mean is 0."""
+    """A Bayes factor and its intervals. An unbounded end is infinite, and a lift's are NaN where the control is 0."""
 
     bayes_factor: Floats
     difference_low: Floats
@@ -45,7 +48,10 @@ class Evidence:
 
 
 class _Mixture:
-    """log B as a function of z, at given relative standard errors. Components lie along a new first axis."""
+    """The log Bayes factor as a function of z, with the prior's components along a new first axis.
+
+    B = Σ weight · 2 exp(z² k / 2) Φ(z √k) / √(1 + r), where r = (tau / s)² and k = r / (1 + r).
+    """
 
     def __init__(self, s: Floats, prior: LiftPrior) -> None:
         shape = (-1,) + (1,) * np.ndim(s)
@@ -56,7 +62,7 @@ class _Mixture:
         self.largest_k = self.k.max(0)
 
     def at(self, z: Floats) -> tuple[Floats, Floats]:
-        """log B and its derivative. The largest exponent is taken out, so that nothing overflows."""
+        """Return log B and its derivative. The largest exponent is factored out, so that nothing overflows."""
         peak = z**2 * self.largest_k / 2
         terms = self.weight * np.exp(z**2 * self.k / 2 - peak) * ndtr(z * self.root_k)
         total = terms.sum(0)
@@ -66,7 +72,7 @@ class _Mixture:
 
 @quiet
 def bayes_factor(z: Floats, s: Floats, prior: LiftPrior = DEFAULT_PRIOR) -> Floats:
-    """B for an estimate that is `z` standard errors from 0, where one standard error is a lift of `s`."""
+    """Return the Bayes factor of an estimate `z` standard errors from 0, where one standard error is a lift of `s`."""
     z, s = np.broadcast_arrays(np.abs(z), s)
     most = LARGEST if prior.weights == DEFAULT_PRIOR.weights else bayes_factor(z, np.maximum(s, _CEILING_ERROR))
     return np.minimum(np.exp(_Mixture(s, prior).at(z)[0]), most)
@@ -74,14 +80,14 @@ def bayes_factor(z: Floats, s: Floats, prior: LiftPrior = DEFAULT_PRIOR) -> Floa
 
 @quiet
 def critical_z(threshold: ArrayLike, s: Floats, prior: LiftPrior = DEFAULT_PRIOR) -> Floats:
-    """The z at which B meets a threshold above 1. log B is convex in z, so Newton's method cannot miss."""
+    """Return the z at which the Bayes factor meets a threshold above 1. Its log is convex, so Newton's method works."""
     target, s = np.broadcast_arrays(np.log(threshold), s)
     mixture = _Mixture(s, prior)
     z: Floats = np.sqrt(2 * (target - np.log(mixture.weight.sum(0))).clip(1) / mixture.largest_k)
     moving = np.ones(z.shape, bool)
     for _ in range(50):
         value, slope = mixture.at(z)
-        # Each stops on its own, so that no digit depends on what else is in the array.
+        # Each element stops on its own, so that its digits do not depend on what else is in the array.
         step = np.where(moving, (value - target) / slope, 0)
         z = z - step
         moving = np.abs(step) > 1e-7 * z
@@ -94,14 +100,14 @@ def critical_z(threshold: ArrayLike, s: Floats, prior: LiftPrior = DEFAULT_PRIOR
 
 @quiet
 def relative_error(effect: Effect) -> Floats:
-    """The standard error as a lift, at most 1. NaN where nothing varies."""
+    """Return the standard error over the pooled mean, capped at 1, or NaN where nothing varies."""
     error = effect.standard_error
     return np.where(error > 0, error / np.maximum(np.abs(effect.pooled_mean), error), np.nan)
 
 
 @quiet
 def fieller(difference: Floats, baseline: Floats, spread: Spread, z: Floats) -> tuple[Floats, Floats]:
-    """Fieller's interval: the lifts L for which difference - L |baseline| is within z standard errors of 0.
+    """Return Fieller's interval: the lifts L for which difference - L |baseline| is within z standard errors of 0.
 
     At L = 0 that is the test of the difference itself, whatever was adjusted, so the two cannot disagree.
     """
@@ -110,13 +116,13 @@ def fieller(difference: Floats, baseline: Floats, spread: Spread, z: Floats) -> 
     lift, reach = difference / size, (z / size) ** 2
     shared = np.sign(baseline) * spread.covariance
     a, b, c = 1 - reach * spread.baseline, lift + reach * shared, lift**2 - reach * spread.difference
-    # b² - a c, with its largest terms cancelled by hand.
+    # The discriminant is b² - a c, with its largest terms cancelled algebraically to keep its digits.
     discriminant = reach * (spread.difference + 2 * lift * shared + lift**2 * spread.baseline) - reach**2 * (
         spread.baseline * spread.difference - shared**2
     )
     far = b + np.copysign(np.sqrt(np.where(a > 0, np.maximum(discriminant, 0), discriminant)), b)
     first, last = np.minimum(far / a, c / far), np.maximum(far / a, c / far)
-    # Two rays: the one that holds the estimate, unless 0 lies in the other.
+    # Where a < 0 the set is two rays. Return the one that holds the estimate, or no bounds if 0 lies in the other.
     upper = (lift >= last) & (first < 0)
     lower = (lift <= first) & (last > 0)
     low = np.where(a >= 0, first, np.where(upper, last, -np.inf))
@@ -126,7 +132,7 @@ def fieller(difference: Floats, baseline: Floats, spread: Spread, z: Floats) -> 
 
 @quiet
 def sequential_test(effect: Effect, threshold: ArrayLike, prior: LiftPrior = DEFAULT_PRIOR) -> Evidence:
-    """The Bayes factor, and intervals that exclude 0 exactly when it has reached the threshold."""
+    """Return the Bayes factor, and intervals that exclude 0 exactly when it has reached the threshold."""
     error, s = effect.standard_error, relative_error(effect)
     constant = error == 0
     z = critical_z(threshold, s, prior)

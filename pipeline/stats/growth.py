@@ -10,9 +10,9 @@ _POWERS = np.linspace(0, 2, 21)
 
 @quiet
 def growth_powers(by_day: Moments, ages: Floats) -> tuple[float, float] | None:
-    """The powers of age with which a unit's mean and its variance grow, from the older half of units against the newer.
+    """Fit the exponents b in `age ** b` for a unit's mean and variance, from the older half of units against the newer.
 
-    `by_day` is [variant, day of entry], and `ages` [day of entry]. None where all units are of one age.
+    `by_day` is [variant, day of entry], and `ages` [day of entry]. Return None where all units are of one age.
     """
     cohorts = by_day.pool(0)
     older = cohorts.n.cumsum() - cohorts.n / 2 < cohorts.n.sum() / 2

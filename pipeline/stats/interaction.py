@@ -12,10 +12,10 @@ _LEAST_UNITS = 30
 
 @quiet
 def interaction_p_values(cells: Moments) -> Floats:
-    """[..., challenger, other challenger] From [..., variant, other variant, stratum], a test of each 2×2 table.
+    """Test each 2×2 table of two experiments' cells [..., variant, other variant, stratum] for an interaction.
 
-    Two effects that multiply do not add, and two that add do not multiply. So both the difference of differences and
-    the ratio of ratios must show an interaction, and the larger of their p-values is given.
+    Effects that multiply do not add, and effects that add do not multiply. So both the difference of differences and
+    the ratio of ratios are tested, and the larger p-value is returned, as [..., challenger, other challenger].
     """
     rows, columns = (np.arange(1, size) for size in cells.n.shape[-3:-1])
     corners = np.stack(np.broadcast_arrays(0 * rows[:, None], 0, rows[:, None], rows[:, None]), -1)

@@ -15,7 +15,7 @@ _NAMES = np.array(["indecisive", "substantial", "strong", "decisive", None])
 
 @quiet
 def label(bayes_factor: Floats) -> NDArray[np.object_]:
-    """The strength of the evidence, for whichever side it favours. None for NaN."""
+    """Name the strength of the evidence for whichever side it favours, or give None for NaN."""
     size = np.maximum(bayes_factor, 1 / bayes_factor)
     band = (size >= SUBSTANTIAL).astype(int) + (size >= STRONG) + (size > DECISIVE)
     return _NAMES[np.where(np.isnan(size), -1, band)]

@@ -8,15 +8,16 @@ from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
 from pipeline.stats.shrinkage import log_densities
 
 PULL = 10
-"""The default prior counts for as much as this many experiments."""
+"""In `fit`, the default prior counts for as much as this many experiments."""
 
 _MOST_STEPS = 5000
 
 
 def fit(z: Floats, s: Floats, counts: ArrayLike = 1.0) -> LiftPrior:
-    """[result] The posterior mode under a Dirichlet prior about the default, by EM. It has one maximum.
+    """Fit the prior's weights and point mass to past results (empirical Bayes, as in Stephens 2017).
 
-    A result is `z` standard errors from 0, where one standard error is a lift of `s`, and `counts` for so much.
+    EM finds the unique posterior mode under a Dirichlet prior about the default. Each result is `z` standard errors
+    from 0, where one standard error is a lift of `s`, and has the weight `counts`.
     """
     logs = log_densities(z, s)
     densities, counts = np.exp(logs - logs.max(-1, keepdims=True)), np.broadcast_to(counts, z.shape)

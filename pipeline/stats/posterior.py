@@ -11,7 +11,7 @@ from pipeline.stats.distributions import Beta, Student
 
 
 def hits(group: Moments) -> Floats:
-    """Of a proportion: the units whose value is 1."""
+    """Count the units of a proportion whose value is 1."""
     return np.round(group.n * group.mean[..., group.columns.index("value")])
 
 
@@ -21,7 +21,7 @@ class BetaPrior:
     b: float = 1.0
 
     def marginal(self) -> Beta:
-        """NaN if the prior is improper."""
+        """Return the prior distribution of the rate, which is NaN if the prior is improper."""
         return _proper(np.array([self.a]), np.array([self.b]))
 
     def update(self, group: Moments) -> Beta:
@@ -45,14 +45,14 @@ class NormalGammaPrior:
 
     @classmethod
     def weak(cls, everyone: Moments) -> Self:
-        """Worth a thousandth of a unit for the mean and one unit for the variance, in the data's own scale."""
+        """Make a prior in the data's own scale, worth a thousandth of a unit for the mean and one for the variance."""
         column = everyone.columns.index("value")
         variance = everyone.scatter[..., column, column] / np.maximum(everyone.n - 1, 1)
         mean = everyone.mean[..., column]
         return cls(mean, 0.001, 0.5, np.where(variance > (1e-12 * mean) ** 2, variance / 2, 0.0))
 
     def marginal(self) -> Student:
-        """Of the mean. NaN if the prior is improper."""
+        """Return the prior distribution of the mean, which is NaN if the prior is improper."""
         return _student(*np.broadcast_arrays(np.atleast_1d(self.m), self.p, self.a, self.b))
 
     @quiet

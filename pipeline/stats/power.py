@@ -1,4 +1,4 @@
-"""What planning and planted lifts share: how a lift changes the spread, and the search for enough power."""
+"""Power analysis for `plan` and `audit`: how a lift changes a metric's variance, and the search for enough power."""
 
 import math
 from collections.abc import Callable
@@ -12,12 +12,12 @@ from pipeline.stats.arrays import quiet
 USUAL_POWER = 0.8
 
 _LARGEST_GAIN = 100.0
-# In standard deviations: 0.01 is 0.3 points of power.
+# The search's tolerance on the probit of power: 0.01 is about 0.3 points of power.
 _NEAR_ENOUGH = 0.01
 
 
 def largest_gain(mean: float, *, is_rate: bool, lower_is_better: bool) -> float:
-    """A rate stops at 1, and what should fall is taken to stop at 0."""
+    """Return the largest possible gain: a rate stops at 1, and a metric that should fall is taken to stop at 0."""
     if lower_is_better:
         return 1.0
     return min(1 / mean - 1, _LARGEST_GAIN) if is_rate else _LARGEST_GAIN
@@ -25,7 +25,7 @@ def largest_gain(mean: float, *, is_rate: bool, lower_is_better: bool) -> float:
 
 @quiet
 def stretch(mean: Floats, lift: float, *, is_rate: bool, has_negatives: bool) -> Floats:
-    """The factor by which a lift changes the standard deviation of a unit's value.
+    """Return the factor by which a lift changes the standard deviation of a unit's value.
 
     An amount's variance is taken to grow with its mean, as it does when more units buy. That is halfway between adding
     the same to every value and multiplying each.
@@ -39,9 +39,9 @@ def stretch(mean: Floats, lift: float, *, is_rate: bool, has_negatives: bool) ->
 def least(
     power: Callable[[float], float], target: float, guess: float, low: float, high: float, *, whole: bool = False
 ) -> float | None:
-    """The least x from `low` (above 0) to `high` at which a rising power reaches the target; None if none does.
+    """Find the least x from `low` (above 0) to `high` at which a rising power reaches the target, or None.
 
-    Each try is a simulation, so the search interpolates where power is nearly straight: its probit against log x.
+    Each evaluation is a simulation, so the search interpolates where power is nearly linear: its probit against log x.
     """
     short = enough = None
     x = guess

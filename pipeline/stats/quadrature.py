@@ -15,19 +15,19 @@ from pipeline.stats.arrays import Flags, quiet
 Integrand = Callable[[Counts, Floats], Floats]
 """(rows, x [row, point]) -> [output, row, point]"""
 
-# Step, points on each side, and the distance in widths at which they begin to spread out.
+# Each rule has a step, the points on each side, and the distance in widths from which the points spread out (sinh).
 _ONE_PEAK_RULES = ((0.5, 14, 4.0), (0.25, 40, 4.0), (0.125, 96, 2.0))
 _AGREEMENT = 3e-7
 _NEGLIGIBLE = 1e-10
 _ROWS_AT_ONCE = 200
-"""So few that an integrand's arrays stay in the processor's cache."""
+"""Batches are small enough for an integrand's arrays to stay in the processor's cache."""
 
 
 @quiet
 def integrate(
     integrand: Integrand, centre: Floats, width: Floats, marks: Floats, *, one_peak: Flags, floor: float = 1e-280
 ) -> Floats:
-    """[output, row] The integrals, to a relative error of 1e-9 or an absolute one of `floor`.
+    """Return the integrals [output, row], to a relative error of 1e-9 or an absolute one of `floor`.
 
     Where an integrand has `one_peak`, of about this `width` near this `centre`, a few points around it are tried first.
     `marks` [row, mark] are all the other places where it may have a peak, a step or a kink.
@@ -44,12 +44,12 @@ def integrate(
 
 
 def _batches(rows: Counts) -> list[Counts]:
-    """At least one, which may be empty."""
+    """Split the rows into at least one batch, which may be empty."""
     return [rows[start : start + _ROWS_AT_ONCE] for start in range(0, max(len(rows), 1), _ROWS_AT_ONCE)]
 
 
 def _around_peak(integrand: Integrand, rows: Counts, centre: Floats, width: Floats, floor: float) -> Floats:
-    """Ever finer rules about the centre. NaN where none converges."""
+    """Try ever finer trapezoid rules about the centre, and return NaN where none converges."""
     total, pending = None, np.arange(len(rows))
     for step, points, stretch in _ONE_PEAK_RULES:
         u = np.arange(-points, points + 1) * step / stretch
@@ -70,7 +70,7 @@ def _small(error: Floats, share: float, total: Floats, floor: float) -> Flags:
 
 
 def _piecewise(integrand: Integrand, rows: Counts, edges: Floats, width: Floats, floor: float) -> Floats:
-    """Double-exponential rules between the edges and beyond them. NaN where they fail."""
+    """Apply double-exponential rules between the edges and beyond them, and return NaN where they do not converge."""
 
     def level(some: Counts, t: Floats) -> Floats:
         bent, speed = np.pi * np.sinh(t), np.pi * np.cosh(t)
@@ -86,7 +86,7 @@ def _piecewise(integrand: Integrand, rows: Counts, edges: Floats, width: Floats,
     while len(pending) and step > 1 / 512:
         coarse = total[:, pending]
         total[:, pending] = (coarse + step * level(pending, np.arange(-4 + step / 2, 4, step))) / 2
-        # Stricter than for one peak: a narrow feature that holds little of the whole converges later than the rest.
+        # The tolerance is stricter than for one peak, since a narrow, light feature converges later than the rest.
         pending = pending[~_small(total[:, pending] - coarse, _AGREEMENT / 30, coarse, floor).all(0)]
         step /= 2
     total[:, pending] = np.nan

@@ -21,17 +21,17 @@ class Quantile:
     variance: Floats
     """NaN where the rows are too few, or all from one unit."""
     ranks: Moments
-    """Each unit's rows below the estimate, and its rows."""
+    """The moments of each unit's number of rows below the estimate (ties count half), and of its number of rows."""
 
 
 @quiet
 def clustered(ranks: Moments, bounds: QuantileBounds, q: float) -> Quantile:
-    """Widen the interval that independent rows would have by the design effect of the rows' ranks."""
+    """Take the variance from the order statistics' interval for independent rows, times the units' design effect."""
     below, variance = estimate(ranks)
     column = ranks.columns.index("denominator")
     rows = ranks.n * ranks.mean[..., column]
-    # q (1 - q) without ties. Rows that tie with the estimate count half, so they vary less, and they are at least
-    # twice as many as `below` is far from q.
+    # Without ties, a row's rank has the variance q (1 - q). Rows that tie with the estimate count half, so they vary
+    # less, and their share is at least twice the distance of `below` from q.
     independent = (below * (1 - below) - np.abs(below - q) / 2) / rows
     design_effect = np.fmax(np.where(independent > 0, variance / independent, 1), 1)
     # A tied quantile moves in whole steps. Where its bounds differ, a step may go either way by chance alone.
@@ -45,7 +45,7 @@ def clustered(ranks: Moments, bounds: QuantileBounds, q: float) -> Quantile:
 
 @quiet
 def as_mean(quantile: Quantile, part: Moments | None = None) -> Moments:
-    """Moments whose mean and its variance are the quantile's: those of each unit's influence on it.
+    """Return the moments of each unit's influence on the quantile, whose mean has the quantile's value and variance.
 
     With `part`, the ranks of some of the group's units, the mean is their quantile to first order.
     """

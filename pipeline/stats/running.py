@@ -1,4 +1,4 @@
-"""Running totals: the units that had entered by each day."""
+"""Statistics of moments by day of entry: their running totals, and their growth with a unit's age."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from pipeline.model.aggregates import Counts, Moments
 
 
 def accumulate(by_day: Moments, phase_of_day: Counts) -> Moments:
-    """[..., day] to [..., day, phase]: all units up to and including each day, by their phase of entry."""
+    """Turn [..., day] into running totals [..., day, phase] of all units that had entered by each day."""
     in_phase = phase_of_day[:, None] == np.unique(phase_of_day)
     n = by_day.n[..., None] * in_phase
     # Sums of squares are taken about a mean of the phase, or a large offset would swallow the variance.

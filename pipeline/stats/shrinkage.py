@@ -1,4 +1,7 @@
-"""The true effect under the headline prior with its point mass at 0: what is left of an estimate once luck is out."""
+"""Shrinkage against the winner's curse: the true effect's posterior under the headline prior and its point mass.
+
+Each prior scale gives a normal component, with the mean k z and the variance k, for k as in the Bayes factor.
+"""
 
 from dataclasses import dataclass
 
@@ -19,7 +22,7 @@ _MOST_CORRELATION = 1 - 1e-9
 
 @dataclass(frozen=True)
 class Belief:
-    """[..., component] A normal mixture for the true difference, in standard errors. No spread makes a point mass."""
+    """[..., component] A posterior for the true difference, in standard errors. A `spread` of 0 is a point mass."""
 
     weight: Floats
     centre: Floats
@@ -27,7 +30,7 @@ class Belief:
 
     @classmethod
     def as_measured(cls, z: Floats) -> "Belief":
-        """With a flat prior, for an estimate that was not picked for being high."""
+        """Return the posterior under a flat prior, for an estimate that was not selected for being high."""
         one = np.ones((*z.shape, 1))
         return cls(one, z[..., None], one)
 
@@ -36,7 +39,7 @@ class Belief:
         return np.asarray((self.weight * self.centre).sum(-1))
 
     def quantile(self, share: Floats) -> Floats:
-        """`share` broadcasts against the leading axes. Exactly 0 where it falls within the point mass."""
+        """Find a quantile by bisection, or exactly 0 within the point mass. `share` broadcasts over leading axes."""
         is_nothing = (self.centre == 0) & (self.spread == 0)
         none, weight = (self.weight * is_nothing).sum(-1), self.weight * ~is_nothing
         centre, spread = self.centre, np.maximum(self.spread, _NARROWEST)
@@ -51,13 +54,13 @@ class Belief:
             middle = (low + high) / 2
             short = real_below(middle) < target
             low, high = np.where(short, middle, low), np.where(short, high, middle)
-        # Across what is left, the distribution is as good as straight.
+        # Within the remaining bracket, the distribution function is as good as linear.
         at_low, at_high = real_below(low), real_below(high)
         within = np.clip((target - at_low) / np.maximum(at_high - at_low, 1e-300), 0, 1)
         return np.where((share > negative) & (target <= negative), 0, low + within * (high - low))
 
     def points(self, shares: Floats) -> Floats:
-        """[point] Of one mixture: evenly spread shares become values that are spread as it is."""
+        """Turn evenly spread numbers from 0 to 1 into values that are distributed as this one mixture is."""
         edges = np.r_[0, self.weight.cumsum()]
         component = np.searchsorted(edges[1:-1], shares, "right")
         within = np.clip((shares - edges[component]) / self.weight[component], 1e-9, 1 - 1e-9)
@@ -66,9 +69,9 @@ class Belief:
 
 @dataclass(frozen=True)
 class Dependence:
-    """[..., hypothesis] A prior for a follower's true difference: `slope` times the leader's, plus one of its own.
+    """[..., hypothesis] A prior for a second true difference, the follower's, given a first, the leader's.
 
-    Both are in standard errors.
+    The follower's is `slope` times the leader's plus a normal term of its own. Both are in standard errors.
     """
 
     share: Floats
@@ -86,7 +89,7 @@ class Pair:
     covariance: Floats
 
     def combined(self, of_leader: ArrayLike, of_follower: ArrayLike) -> Belief:
-        """The belief in a weighted sum of the two."""
+        """Return the posterior of a weighted sum of the two differences."""
         weights = np.stack(np.broadcast_arrays(of_leader, of_follower), -1)[..., None, :]
         variance = np.einsum("...i,...ij,...j", weights, self.covariance, weights)
         return Belief(self.weight, (weights * self.centre).sum(-1), np.sqrt(np.maximum(variance, 0)))
@@ -97,7 +100,7 @@ def _ratios(s: Floats, prior: LiftPrior) -> Floats:
 
 
 def log_densities(z: Floats, s: Floats, prior: LiftPrior = DEFAULT_PRIOR) -> Floats:
-    """[..., component] Of an estimate `z` standard errors from 0, where one standard error is a lift of `s`."""
+    """Return the log density [..., component] of the estimate `z`, where one standard error is a lift of `s`."""
     variance = 1 + _ratios(s, prior)
     return np.asarray(-(np.asarray(z)[..., None] ** 2 / variance + np.log(2 * np.pi * variance)) / 2)
 
@@ -118,10 +121,10 @@ def belief_in(effect: Effect, prior: LiftPrior = DEFAULT_PRIOR) -> Belief:
 
 @quiet
 def follow(leader: Belief, leader_z: Floats, z: Floats, correlation: Floats, link: Dependence) -> Pair:
-    """The belief in a leader's and a follower's true differences, once the follower's estimate `z` is seen too.
+    """Return the joint posterior of a leader's and a follower's true differences, given the follower's estimate `z`.
 
-    Their errors have this `correlation`, so what is left of `z` without the leader's part is independent evidence.
-    Each of the leader's components under each hypothesis is then updated by it as in a Kalman filter.
+    Their errors have this `correlation`, so what is left of `z` without the leader's part is independent evidence. Each
+    of the leader's components under each hypothesis is then updated by it as in a Kalman filter.
     """
     rho = np.clip(correlation, -_MOST_CORRELATION, _MOST_CORRELATION)[..., None, None]
     weight, mean, spread = (part[..., :, None] for part in vars(leader).values())
@@ -153,9 +156,10 @@ def follow(leader: Belief, leader_z: Floats, z: Floats, correlation: Floats, lin
 def belief_beside(
     effect: Effect, primary: Effect, slope: Floats, correlation: Floats, prior: LiftPrior = DEFAULT_PRIOR
 ) -> Belief:
-    """The belief in another metric, of which each unit of the primary's difference carries `slope` along.
+    """Return the posterior of a metric whose difference is `slope` times the primary's, plus a part of its own.
 
-    What it does beyond that has the headline prior. With a slope and a correlation of 0, this is `belief_in`.
+    That part has the headline prior. So revenue that rises only because more people buy is shrunk as far as conversion
+    is, and a metric with a slope and a correlation of 0 is shrunk by itself.
     """
     own_spread = np.sqrt(_ratios(relative_error(effect), prior))
     link = Dependence(
@@ -166,21 +170,21 @@ def belief_beside(
 
 
 def summary(beliefs: Belief) -> Floats:
-    """[(mean, low, high), ...] The ends are those of the central 95%."""
+    """Return the posterior mean and the ends of the central 95%, as [(mean, low, high), ...]."""
     tails = np.reshape(_TAILS, (2,) + (1,) * beliefs.mean.ndim)
     return np.concatenate([beliefs.mean[None], beliefs.quantile(tails)])
 
 
 @quiet
 def baseline_given(effect: Effect, difference: Floats) -> Floats:
-    """The control's mean, had the true difference been this. Part of a challenger's luck is the control's bad luck."""
+    """Estimate the control's true mean, given the true difference. Part of a challenger's luck is the control's."""
     spread = effect.spread
     return np.asarray(effect.control_mean + spread.covariance / spread.difference * (effect.difference - difference))
 
 
 @quiet
 def lifts_given(effect: Effect, differences: Floats) -> Floats:
-    """[(mean, low, high), ...] The lifts that these true differences would be. They may pass -100%."""
+    """Convert true differences [(mean, low, high), ...] to lifts, which may pass -100%."""
     # A difference that leaves nothing of the baseline is an unbounded lift.
     sizes = np.maximum(np.sign(effect.control_mean) * baseline_given(effect, differences), 0)
     lifts = differences / sizes

@@ -1,4 +1,4 @@
-"""Whether units were shared out between the variants as planned."""
+"""Tests for sample ratio mismatch: against the planned split, from day to day, and between segment values."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ _LEAST_EXPECTED = 10
 
 @quiet
 def sample_ratio(entered: Floats, weights: Floats) -> Test:
-    """Pearson's chi-squared of [..., variant, phase] against the planned shares, summed over the phases."""
+    """Test [..., variant, phase] against the planned shares, by Pearson's chi-squared summed over the phases."""
     total = entered.sum(-2, keepdims=True)
     expected = total * weights
     statistic = np.where(entered == expected, 0, (entered - expected) ** 2 / expected).sum((-1, -2))
@@ -21,7 +21,7 @@ def sample_ratio(entered: Floats, weights: Floats) -> Test:
 
 
 def split_changed(entered: Counts, phase_of_day: Counts) -> Test:
-    """Pearson's chi-squared of [variant, day] for independence, summed over the phases."""
+    """Test [variant, day] for independence, by Pearson's chi-squared summed over the phases."""
     statistic = degrees_of_freedom = 0.0
     for phase in np.unique(phase_of_day):
         table = entered[:, phase_of_day == phase].astype(float)
@@ -34,7 +34,7 @@ def split_changed(entered: Counts, phase_of_day: Counts) -> Test:
 
 
 def mix_differs(units: Floats) -> Test:
-    """The same test of [variant, segment value, phase], with a segment's values in the place of days."""
+    """Test [variant, segment value, phase] as `split_changed` does, with a segment's values in the place of days."""
     variants, values, phases = units.shape
     by_phase = units.transpose(0, 2, 1).reshape(variants, -1).astype(np.int64)
     return split_changed(by_phase, np.repeat(np.arange(phases), values))
@@ -55,7 +55,7 @@ def _pool_thin_days(table: Floats) -> Floats:
 
 @quiet
 def sharpest_change(entered: Counts, phase_of_day: Counts) -> tuple[int, Floats, Floats]:
-    """The day from which a phase's split differs most from its earlier days, with the shares before and after."""
+    """Find the day from which a phase's split differs most from its earlier days, and the shares before and after."""
     sharpest = (0.0, 0, np.zeros(len(entered)), np.zeros(len(entered)))
     for phase in np.unique(phase_of_day):
         days = np.flatnonzero(phase_of_day == phase)

@@ -1,4 +1,4 @@
-"""Whether an effect is the same everywhere: between segments, and over time."""
+"""Tests of whether an effect is the same everywhere: between segments, over time, and beside another experiment."""
 
 from dataclasses import dataclass
 
@@ -11,14 +11,14 @@ from pipeline.stats.classical import Test, chi_squared
 from pipeline.stats.effect import Effect
 
 _CUTS = np.array([0.25, 0.5, 0.75])
-"""The shares of the final information at which the earlier units are set against the later."""
+"""The information fractions at which the earlier entrants are compared with all units."""
 
 JUMPED = 0.0001
 """The p-value under which a change between two nights is not put down to chance."""
-_RESTLESS = 0.3
-"""In standard errors. Without a window, old units' new events move a lift even when its precision stays the same."""
-_ROUGHEST = 0.2
-"""With a larger standard error, a lift rests on so few events that each one makes it leap."""
+_EXTRA_NOISE = 0.3
+"""Extra noise, in standard errors: without a window, new events move a lift even at the same precision."""
+_LARGEST_ERROR = 0.2
+"""Above this relative standard error, a lift rests on so few events that each makes it leap, so it is not tested."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Drift:
 
 
 def _comparable(effect: Effect) -> tuple[Floats, Floats]:
-    """The effect and its precision, on a scale where the same lift on different baselines is the same number.
+    """Return the effect and its precision, on a scale where the same lift on different baselines is the same number.
 
     That is the difference over the midpoint of the arms, which stays bounded when the control has few hits. Where
     values can be negative a baseline can be near 0, and the difference itself is taken.
@@ -42,7 +42,7 @@ def _comparable(effect: Effect) -> tuple[Floats, Floats]:
 
 @quiet
 def heterogeneity(effects: Effect) -> Test:
-    """Cochran's Q over the last axis, whose entries are separate groups of units."""
+    """Run Cochran's Q test over the last axis, whose entries are separate groups of units."""
     size, precision = _comparable(effects)
     common = (precision * size).sum(-1, keepdims=True) / precision.sum(-1, keepdims=True)
     return chi_squared((precision * (size - common) ** 2).sum(-1), (precision > 0).sum(-1) - 1.0)
@@ -50,10 +50,10 @@ def heterogeneity(effects: Effect) -> Test:
 
 @quiet
 def fading(running: Effect) -> Drift:
-    """Whether the effect drifts, from running results along the last axis: each look holds all the units before it.
+    """Test whether the effect drifts, from running results along the last axis: each look holds all earlier units.
 
-    With a steady effect, an earlier estimate differs from the last by the difference of their variances, so running
-    totals are all that is needed. Three cuts are tried, with Bonferroni's correction.
+    With a steady effect, the gap between an earlier estimate and the last has the difference of their variances, so
+    running totals are all that is needed. Three looks are tested, with Bonferroni's correction.
     """
     size, precision = _comparable(running)
     share = precision / precision[..., -1:]
@@ -68,12 +68,12 @@ def fading(running: Effect) -> Drift:
 
 @quiet
 def jump(lifts: Floats, errors: Floats) -> Floats:
-    """The p-value of each change from one night to the next, along the last axis.
+    """Return the p-value of each change in a lift from one night to the next, along the last axis.
 
     The later night holds the earlier one's data, so the change has the difference of their variances.
     """
-    variance = np.abs(np.diff(errors**2)) + (_RESTLESS * errors[..., 1:]) ** 2
-    steady = np.maximum(errors[..., 1:], errors[..., :-1]) <= _ROUGHEST
+    variance = np.abs(np.diff(errors**2)) + (_EXTRA_NOISE * errors[..., 1:]) ** 2
+    steady = np.maximum(errors[..., 1:], errors[..., :-1]) <= _LARGEST_ERROR
     return np.where(steady, 2 * ndtr(-np.abs(np.diff(lifts)) / np.sqrt(variance)), 1)
 
 
@@ -89,23 +89,23 @@ class Course:
     worst: int
     """The later period with the strongest sign of harm."""
     p_value: float
-    """One-sided, with Bonferroni's correction for the later periods."""
+    """The one-sided p-value of that harm, with Bonferroni's correction for the later periods."""
     starts_with_a_gain: bool
     """The first period is proven better."""
     adds_up_to_a_gain: bool
     """The periods' differences together are proven better, their errors taken as independent."""
     stays_ahead: bool
-    """They would still be a gain if the latest period went on for `LOOK_AHEAD` days, at its interval's worse end."""
+    """The total would stay a gain if the latest period's lower bound went on for `LOOK_AHEAD` more days."""
 
     @property
     def turns_worse(self) -> bool:
         return self.starts_with_a_gain and self.p_value < _WORSE
 
     def has_worn_off(self, *, before: bool) -> bool:
-        """`before` is the answer of the night before.
+        """Say whether the gain has worn off, given the answer of the night `before`.
 
-        While a loss goes on, the sum is proven a gain again whenever its periods grow more precise, until the next one
-        is added. So that alone does not undo the finding.
+        While a loss goes on, the total is proven a gain again whenever its periods grow more precise, until the next
+        one is added. So that alone does not undo the finding.
         """
         if before:
             return not (self.adds_up_to_a_gain and self.stays_ahead)
@@ -114,7 +114,7 @@ class Course:
 
 @quiet
 def wearing_off(periods: Effect, *, lower_is_better: bool, days: int = 7) -> Course:
-    """From one challenger's effect in each period since entry, which is so many days long."""
+    """Describe one challenger's course from its effect in each period since entry. A period is `days` long."""
     gain, error = periods.difference * (-1 if lower_is_better else 1), periods.standard_error
     known = error > 0
     z = np.where(known, gain / error, np.inf)

@@ -26,7 +26,7 @@ def known(number: float | None) -> TypeGuard[float]:
 
 
 def _decimals(size: float, digits: int) -> int:
-    """The decimal places at which `size` shows so many significant digits."""
+    """Return the decimal places at which `size` shows so many significant digits."""
     if not size:
         return 0
     exponent = int(f"{size:.{digits - 1}e}".partition("e")[2])
@@ -34,14 +34,14 @@ def _decimals(size: float, digits: int) -> int:
 
 
 def _supported(number: float, low: float | None, high: float | None, digits: int) -> int:
-    """Decimal places that show two digits of the interval's half-width; without an interval, `digits` of the number."""
+    """Return the decimal places that show two digits of the interval's half-width, or else `digits` of the number."""
     if known(low) and known(high) and high > low:
         return _decimals((high - low) / 2, 2)
     return _decimals(number, digits)
 
 
 def _apart(number: float, decimals: int, *marks: float) -> int:
-    """More decimal places, as far as needed to keep a number from being rounded onto a mark that it differs from."""
+    """Add decimal places until the number is not rounded onto a mark from which it differs."""
     while decimals < _MOST_DECIMALS and any(
         not math.isclose(number, mark) and round(number, decimals) == round(mark, decimals) for mark in marks
     ):
@@ -55,45 +55,45 @@ def _written(number: float, decimals: int, *, signed: bool = False, before: str 
 
 
 def _shortest(number: float, digits: int) -> int:
-    """The fewest decimal places that show a number to so many digits: no trailing zeros."""
+    """Return the fewest decimal places that show a number to so many digits, without trailing zeros."""
     return len(f"{number:.{_decimals(number, digits)}f}".partition(".")[2].rstrip("0"))
 
 
 def plain(number: float | None, digits: int = 3) -> str:
-    """A number with no unit and no interval: 1,234 or 0.0456 or 2.5."""
+    """Write a number with no unit and no interval: 1,234 or 0.0456 or 2.5."""
     return _written(number, _shortest(number, digits)) if known(number) else MISSING
 
 
 def count(number: float | None, noun: str = "") -> str:
-    """5,012; with a noun, "1 unit" or "5,012 units"."""
+    """Write a count: 5,012 or, with a noun, "1 unit" or "5,012 units"."""
     if not known(number):
         return MISSING
     return f"{_written(number, 0)} {noun if number == 1 else noun and noun + 's'}".rstrip()
 
 
 def percent(fraction: float | None, *, signed: bool = False) -> str:
-    """A percentage that someone chose, such as a break-even, as they would write it: 1% or 31.2%."""
+    """Write a percentage that someone chose, such as a break-even, as they would: 1% or 31.2%."""
     if not known(fraction):
         return MISSING
     return _written(fraction * 100, _shortest(fraction * 100, 6), signed=signed, after="%")
 
 
 def share(fraction: float | None) -> str:
-    """An observed part of a whole: 49.8% or 0.03%. It reads 0% or 100% only when it is."""
+    """Write an observed part of a whole: 49.8% or 0.03%. It reads 0% or 100% only when it is."""
     if not known(fraction):
         return MISSING
     return _written(fraction * 100, _apart(fraction * 100, 0 if fraction in (0, 1) else 1, 0, 100), after="%")
 
 
 def rough_share(fraction: float) -> str:
-    """A part of a whole for a sentence: 20% or 3.4%. It reads 0% or 100% only when it is."""
+    """Write a part of a whole for a sentence: 20% or 3.4%. It reads 0% or 100% only when it is."""
     return _written(fraction * 100, _apart(fraction * 100, _decimals(fraction * 100, 2), 0, 100), after="%")
 
 
 def lift(
     fraction: float | None, low: float | None = None, high: float | None = None, *, bar: float = 0, signed: bool = True
 ) -> str:
-    """+4.2%, as finely as the interval from `low` to `high` allows, and never rounded onto 0 or the `bar`."""
+    """Write a lift, +4.2%, as finely as its interval allows, and never rounded onto 0 or the `bar`."""
     if not known(fraction):
         return MISSING
     if abs(fraction) >= 1e4:
@@ -107,21 +107,21 @@ def lift(
 
 
 def span(low: str, high: str) -> str:
-    """An interval from its two written ends, either of which may be MISSING."""
+    """Join the two written ends of an interval, either of which may be MISSING."""
     if low == high == MISSING:
         return UNBOUNDED
     return f"{low} or higher" if high == MISSING else f"{high} or lower" if low == MISSING else f"{low} to {high}"
 
 
 def lift_range(low: float | None, high: float | None, *, bar: float = 0) -> str:
-    """+1.2% to +7.3%, or "+1.2% or higher" where an end is unbounded."""
+    """Write a lift's interval: "+1.2% to +7.3%", or "+1.2% or higher" where an end is unbounded."""
     if low == -1 and high is None:
         return UNBOUNDED
     return span(lift(low, low, high, bar=bar), lift(high, low, high, bar=bar))
 
 
 def chance(probability: float | None) -> str:
-    """A probability: 62% or 99.4%. No amount of data makes it 0% or 100%."""
+    """Write a probability: 62% or 99.4%. No amount of data makes it 0% or 100%."""
     if not known(probability):
         return MISSING
     if probability > 0.999:
@@ -132,7 +132,7 @@ def chance(probability: float | None) -> str:
 
 
 def bayes_factor(factor: float | None) -> str:
-    """Rounded towards 1, so that 9.97 does not read as the 10 that it has not reached."""
+    """Write a Bayes factor, rounded towards 1, so that 9.97 does not read as the 10 that it has not reached."""
     if not known(factor):
         return MISSING
     if factor >= 1e6:
@@ -146,7 +146,7 @@ def bayes_factor(factor: float | None) -> str:
 
 
 def odds(ratio: float | None) -> str:
-    """4.2 to 1, or 1 to 4.2."""
+    """Write odds: "4.2 to 1" or "1 to 4.2"."""
     if not known(ratio):
         return MISSING
     larger = max(ratio, 1 / max(ratio, 1e-9))
@@ -155,7 +155,7 @@ def odds(ratio: float | None) -> str:
 
 
 def p_value(p: float | None) -> str:
-    """0.22, 0.0496 or < 0.0001: never rounded onto 0.05."""
+    """Write a p-value, never rounded onto 0.05: 0.22, 0.0496 or < 0.0001."""
     if not known(p):
         return MISSING
     if p < 0.0001:
@@ -164,7 +164,7 @@ def p_value(p: float | None) -> str:
 
 
 def p_equals(p: float | None) -> str:
-    """p = 0.22 or p < 0.0001, for a sentence."""
+    """Write a p-value for a sentence: "p = 0.22" or "p < 0.0001"."""
     written = p_value(p)
     return f"p {written}" if written.startswith("<") else f"p = {written}"
 
@@ -178,7 +178,7 @@ def value(
     change: bool = False,
     signed: bool = False,
 ) -> str:
-    """A value in its metric's format, as finely as the interval allows. A `change` in a percentage is in points."""
+    """Write a value in its metric's format, as finely as the interval allows. A percentage's `change` is in points."""
     if not known(number):
         return MISSING
     scale = _scale(metric)
@@ -193,7 +193,7 @@ def _scale(metric: MetricFacts) -> int:
 
 
 def in_format(number: float, metric: MetricFacts, decimals: int, *, change: bool = False, signed: bool = False) -> str:
-    """A value in its metric's format, to so many decimal places."""
+    """Write a value in its metric's format, to so many decimal places."""
     before, after = "", f" {metric.suffix.strip()}" if metric.suffix else ""
     if metric.format == "percent":
         after = " points" if change else "%"
@@ -204,19 +204,19 @@ def in_format(number: float, metric: MetricFacts, decimals: int, *, change: bool
 
 
 def setting(number: float, metric: MetricFacts, beside: Iterable[float] = ()) -> str:
-    """An exact value, such as a cap or a tick on an axis, with the decimals that it and those `beside` it need."""
+    """Write an exact value, such as a cap or an axis tick, with the decimals that it and those `beside` it need."""
     return in_format(number, metric, max(_shortest(each * _scale(metric), 12) for each in (number, *beside)))
 
 
 def loss(number: float | None, metric: MetricFacts) -> str:
-    """An expected loss, which is never quite 0 and is often too small to be worth its digits."""
+    """Write an expected loss, which is never quite 0 and is often too small to be worth its digits."""
     if known(number) and number * _scale(metric) < 0.0001:
         return "under " + in_format(0.0001 / _scale(metric), metric, 4, change=True)
     return value(number, metric, change=True)
 
 
 def value_range(low: float | None, high: float | None, metric: MetricFacts, *, change: bool = False) -> str:
-    """An interval in its metric's format."""
+    """Write an interval in its metric's format."""
     first, last = (value(end, metric, low, high, change=change, signed=change) for end in (low, high))
     if MISSING not in (first, last) and " " in first and first.split()[-1] == last.split()[-1] and not metric.currency:
         first = first.partition(" ")[0]
@@ -224,7 +224,7 @@ def value_range(low: float | None, high: float | None, metric: MetricFacts, *, c
 
 
 def day(when: date | None, *, year: bool = True, short: bool = False) -> str:
-    """28 March 2026, or with `short`, 28 Mar 2026."""
+    """Write a date: 28 March 2026 or, with `short`, 28 Mar 2026."""
     if when is None:
         return MISSING
     month = _MONTHS.split()[when.month - 1]
@@ -232,12 +232,12 @@ def day(when: date | None, *, year: bool = True, short: bool = False) -> str:
 
 
 def day_from(tonight: date | None, when: date | None) -> str:
-    """A day, with its year only where that is not tonight's."""
+    """Write a date, with its year only where that is not tonight's."""
     return day(when, year=not (when and tonight and when.year == tonight.year))
 
 
 def duration(days: float | None) -> str:
-    """7 days, 36 hours or 30 minutes: the largest unit that is whole."""
+    """Write a duration in the largest unit that is whole: 7 days, 36 hours or 30 minutes."""
     if not known(days):
         return MISSING
     for noun, per_day in (("day", 1), ("hour", 24), ("minute", 1440)):
@@ -247,6 +247,6 @@ def duration(days: float | None) -> str:
 
 
 def listing(items: Iterable[str], joint: str = "and") -> str:
-    """a, b and c."""
+    """Join items for a sentence: "a, b and c"."""
     *first, last = list(items) or [""]
     return f"{', '.join(first)} {joint} {last}" if first else last

@@ -27,7 +27,7 @@ def read_number(given: object, where: str) -> float:
 
 
 def _shortened(given: object, where: str) -> Decimal | None:
-    """A number such as 48k or 2.5%, which keeps the place of its last digit. None for any other."""
+    """Parse a number such as 48k or 2.5%, keeping the place of its last digit. Return None for any other."""
     if not (match := _SHORTENED.fullmatch(str(given).strip())):
         return None
     read_number(match[1], where)
@@ -40,13 +40,13 @@ def _in_full(text: str, where: str) -> float:
 
 
 def rounding(given: object, where: str) -> float:
-    """How far a shortened number may be from what it stands for: 500 for 48k, and 0 for one that is written out."""
+    """Return how far a shortened number may be from what it stands for: 500 for 48k, and 0 if it is written out."""
     number = _shortened(given, where)
     return 0.0 if number is None else 10.0 ** int(number.as_tuple().exponent) / 2
 
 
 def read_count(given: object, where: str, what: str, fix: str) -> int:
-    """A whole number, which may have its thousands marked, or be shortened as 48k or 1.2M."""
+    """Parse a whole number, which may have its thousands marked, or be shortened as 48k or 1.2M."""
     text = str(given).strip()
     if re.fullmatch(r"[1-9]\d{0,2}([, ’'  ]\d{3})+", text):
         text = re.sub(r"\D", "", text)
@@ -59,7 +59,7 @@ def read_count(given: object, where: str, what: str, fix: str) -> int:
 
 
 def read_share(given: str | float, option: str) -> float:
-    """A fraction, or a percentage with its sign. Dividing by 100 would turn 0.7% into 0.006999999999999999."""
+    """Parse a fraction or a percentage. Decimal is used because a float's 0.7 / 100 is 0.006999999999999999."""
     text = str(given).strip()
     return (
         float(Decimal(str(read_number(text[:-1], option))) / 100) if text.endswith("%") else read_number(text, option)
@@ -73,7 +73,7 @@ def better(given: str) -> Literal["higher", "lower"]:
 
 
 def read_gain(given: str | float, option: str) -> float:
-    """Text needs its percent sign, since 5 could mean 5% or 500%. A number from Python is a fraction."""
+    """Parse a gain. Text needs its percent sign, since 5 could mean 5% or 500%. A Python number is a fraction."""
     gain = read_share(given, option)
     if gain and isinstance(given, str) and "%" not in given:
         raise ConfigError(f"{option} is “{given}”. Write a percentage with its sign, such as 5%.")

@@ -11,7 +11,7 @@ _TINY = 0.01
 
 _MOST_NAMED = 3
 
-# In the order in which a reader needs them: (its name, its place in a count, a sign that stands in for its colour).
+# Each verdict's name, its words in a count, and a sign that stands in for its colour, in the order of urgency.
 _WORDS: dict[Verdict, tuple[str, str, str]] = {
     "ship": ("Ship", "to ship", "✓"),
     "keep_control": ("Keep control", "to stop", "✕"),
@@ -35,37 +35,37 @@ NO_RESULT = "There is no result, because its data could not be read."
 
 
 def variant(experiment: ExperimentResult, name: str | None) -> str:
-    """A variant's title."""
+    """Return a variant's title."""
     return experiment.titles.get(name or "", name or "the control")
 
 
 def challengers(experiment: ExperimentResult) -> list[str]:
-    """Those that still get traffic or, once none does, all of them."""
+    """List the challengers that still get traffic or, once none does, all of them."""
     every = [name for name in experiment.units if name != experiment.control]
     return [name for name in every if name not in experiment.stopped] or every
 
 
 def variants(experiment: ExperimentResult, names: Sequence[str]) -> str:
-    """Some challengers by their titles or, where they are many, by their number."""
+    """Name some challengers by their titles or, where they are many, by their number."""
     if len(names) > _MOST_NAMED:
         return f"{len(names)} new variants"
     return numbers.listing(variant(experiment, name) for name in names) or "the new variant"
 
 
 def to_stop(experiment: ExperimentResult) -> list[str]:
-    """The challengers that are ruled out and still get traffic, while the rest runs on or waits for a repair."""
+    """List the challengers that are ruled out and still get traffic, while the rest runs on or awaits a repair."""
     if state(experiment) not in ("keep_running", "invalid", "error") or is_futile(experiment):
         return []
     return [name for name in experiment.out if name not in experiment.stopped]
 
 
 def is_futile(experiment: ExperimentResult) -> bool:
-    """It is still running, and should be ended."""
+    """Say whether the experiment is still running, and should be ended for futility."""
     return experiment.futile and state(experiment) == "keep_running"
 
 
 def no_result(experiment: ExperimentResult) -> str:
-    """The reason that readers get for the verdict `error`."""
+    """Return the reason that readers get for the verdict `error`."""
     is_broken = experiment.registration and experiment.registration.is_broken
     if to_stop(experiment):
         why = experiment.reason if is_broken else NO_RESULT.replace("no result", "no newer result")
@@ -74,7 +74,7 @@ def no_result(experiment: ExperimentResult) -> str:
 
 
 def headline(experiment: ExperimentResult) -> str:
-    """The one thing to do, with the variants named: "Ship One page", "Stop Video, keep Photo"."""
+    """Return the action, with the variants named: "Ship One page", "Stop Video, keep Photo"."""
     if experiment.verdict is None:
         return "No verdict"
     control, new = variant(experiment, experiment.control), variants(experiment, challengers(experiment))
@@ -116,7 +116,7 @@ def _running(experiment: ExperimentResult) -> str:
 
 
 def _unsettled(experiment: ExperimentResult) -> str:
-    """Typed numbers come with no test to end, so the answer is the best bet."""
+    """Word an inconclusive comparison of typed numbers, which has no test to end, as the best bet."""
     if experiment.pick is None:
         return NAMES["inconclusive"]
     name = variant(experiment, experiment.pick.variant)
@@ -134,12 +134,12 @@ def _closed(experiment: ExperimentResult) -> str:
 
 
 def closure(experiment: ExperimentResult) -> Closure | None:
-    """The decision that closed it. After a closing night without a result it is still open, and is tried again."""
+    """Return the decision that closed the experiment. After a closing night without a result, it is still open."""
     return None if experiment.verdict == "error" else experiment.decision
 
 
 def shipped(experiment: ExperimentResult) -> str | None:
-    """The challenger that it was closed with. A holdout ships nothing."""
+    """Return the challenger with which the experiment was closed, if any. A holdout ships nothing."""
     decision = closure(experiment)
     if decision is None or experiment.holdout or decision.variant.casefold() == (experiment.control or "").casefold():
         return None
@@ -147,7 +147,7 @@ def shipped(experiment: ExperimentResult) -> str | None:
 
 
 def state(experiment: ExperimentResult) -> str:
-    """Its verdict, or else "closed", "upcoming" or, for a holdout that has sound numbers, "holdout"."""
+    """Return the verdict, or else "closed", "upcoming" or, for a holdout that has sound numbers, "holdout"."""
     start, as_of = experiment.start, experiment.as_of
     if experiment.verdict == "keep_running" and start and as_of and as_of < start:
         return "upcoming"
@@ -159,7 +159,7 @@ def state(experiment: ExperimentResult) -> str:
 
 
 def sign(experiment: ExperimentResult) -> str:
-    """What stands in for its colour."""
+    """Return the symbol that stands in for the verdict's colour."""
     if experiment.verdict is None:
         return ""
     if to_stop(experiment):
@@ -170,7 +170,7 @@ def sign(experiment: ExperimentResult) -> str:
 
 
 def tally(experiments: Iterable[ExperimentResult]) -> str:
-    """The count of decisions: "2 to ship, 1 to stop, 6 running". A closed experiment asks for none."""
+    """Count the decisions: "2 to ship, 1 to stop, 6 running". A closed experiment asks for none."""
     counts = Counter("part" if to_stop(each) else "futile" if is_futile(each) else state(each) for each in experiments)
     places = {"ship": "", "keep_control": "", "part": "with a variant to stop", "futile": "to end early"}
     places |= {verdict: words[1] for verdict, words in _WORDS.items()}
@@ -180,12 +180,12 @@ def tally(experiments: Iterable[ExperimentResult]) -> str:
 
 
 def units(experiment: ExperimentResult, number: float | None) -> str:
-    """So many units, by the name that readers know: "5,012 visitors". The name is given only in the plural."""
+    """Write a number of units by the name that readers know, which is given only in the plural: "5,012 visitors"."""
     return f"1 of the {experiment.unit_name}" if number == 1 else f"{numbers.count(number)} {experiment.unit_name}"
 
 
 def evidence(row: Row) -> str:
-    """The headline Bayes factor's label with the side it favours: "strong evidence of a gain"."""
+    """Return the headline Bayes factor's label with the side it favours: "strong evidence of a gain"."""
     if row.label is None:
         return "no evidence yet"
     if row.label == "indecisive":
@@ -197,7 +197,7 @@ def evidence(row: Row) -> str:
 
 
 def tiny(row: Row) -> str | None:
-    """A warning for strong evidence of an effect that is too small to notice."""
+    """Return a warning where the evidence is strong but the effect is too small to notice."""
     low, high = row.lift_low, row.lift_high
     strong = row.label in ("strong", "decisive") and row.favours != "no_difference"
     if not strong or low is None or high is None or max(-low, high) >= _TINY:

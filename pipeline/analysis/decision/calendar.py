@@ -1,4 +1,4 @@
-"""The nights that matter to the rule, and the threshold that follows from them.
+"""The nights that matter to the decision rule, and the stopping boundary (the threshold) that follows from them.
 
 A night is a number: a date's ordinal, or in a simulation 1, 2, 3 and on.
 """
@@ -19,6 +19,7 @@ NEVER, ALWAYS = math.inf, -math.inf
 
 DAYS_WITHOUT_END = 28
 _BEFORE_FINISH, _AFTER_FINISH = 6.0, 20.0
+"""With a share f of the planned days in, the threshold is 6 / f before the planned finish, and 20 f after it."""
 
 # Without a window, units that already count keep changing, so the evidence forgets its past, and a long plan has more
 # fresh chances of a false winner. These are the longest plans, in days, for which the thresholds above are enough.
@@ -45,11 +46,11 @@ class Calendar:
     """From this night on, the units of the first `min_days` have had their primary window, so a win is possible."""
     finishes_on: float = NEVER
     entry: EntryPeriod = _OPEN_ENDED
-    """As it is configured tonight."""
+    """The days of entry as they are configured tonight."""
     plan: EntryPeriod = _OPEN_ENDED
-    """As it was frozen."""
+    """The days of entry as they were frozen."""
     is_timed: bool = False
-    """Without times, nobody knows how much of the planned data is in."""
+    """The data has times. Without them, the share of the planned data that is in is not known."""
     waits: tuple[int, ...] = (0,)
     """The nights from a day of entry until its windows have closed: the primary's, then each guardrail's."""
     keeps_growing: bool = False
@@ -70,10 +71,7 @@ class Calendar:
         keeps_growing: bool = False,
         is_replaced: bool = False,
     ) -> Self:
-        """From the days of entry, which are also the plan.
-
-        Data without times has no `start`, and can win only once it is finished.
-        """
+        """Make a calendar whose plan is its days of entry. Without a `start`, the data has no times."""
         finishes_on = NEVER if end is None else end + max(waits)
         entry = EntryPeriod(start or 1, end)
         return cls(
@@ -88,7 +86,7 @@ class Calendar:
         )
 
     def planned_to_finish(self, night: int) -> Self:
-        """The calendar, had the plan always been to finish on this night."""
+        """Return the calendar as it would be if the plan had always been to finish on this night."""
         entry = EntryPeriod(self.entry.start, night - max(self.waits))
         return replace(self, finishes_on=night, entry=entry, plan=entry, days_seen=0)
 
@@ -104,7 +102,7 @@ class Calendar:
         return np.asarray(np.greater_equal(nights, min(self.min_days_met_on, self.finishes_on)))
 
     def threshold(self, nights: ArrayLike) -> Floats:
-        """The Bayes factor that one metric of one challenger needs, with no call standing.
+        """Return the Bayes factor that one metric of one challenger needs, with no call standing.
 
         It falls as the planned data comes in, is lowest on exactly that data, and rises with any other. So the false
         winners of all nights together stay bounded, however many nights there are.
@@ -127,6 +125,6 @@ class Calendar:
         is_finish = has_end & (last_counted == plan.last_planned) & np.greater_equal(nights, self.planned_finish)
         memory = _MEMORY_IF_REPLACED if self.is_replaced else _MEMORY_IF_GROWING if self.keeps_growing else math.inf
         running = np.where(is_unplanned, np.maximum(before, after), before) * max(planned_days / memory, 1)
-        # Whoever sets a first `end` late has had the earlier looks, and can fit the plan to them.
+        # Someone who first sets `end` late has seen the earlier results, and could fit the plan to them.
         late_end = 1 + min(self.days_seen / planned_days, 1)
         return np.where(is_finish & ~is_unplanned, SUBSTANTIAL, running) * late_end

@@ -1,4 +1,4 @@
-"""Which plan holds tonight. Whoever has seen a result must not be able to choose the night of the lowest threshold."""
+"""The frozen plan, which stops anyone who has seen a result from choosing the night of the lowest threshold."""
 
 from dataclasses import replace
 from datetime import date
@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 PLAN_CHANGED = "plan_changed"
 
 LATEST_FREEZE = 7
-"""Days of entry. A larger `min_days` puts off a win, and not the sight of the result, so it cannot put off the plan."""
+"""The plan freezes after at most so many days of entry. A larger `min_days` delays a win, but hides no result."""
 
 _STRAY_SHARE = 0.001
 _LEAST_NOTICE = 7
-"""Days from a night that already leans one way to an `end` that is chosen after it."""
+"""The fewest days from a night whose result already leans one way to an `end` that is chosen after it."""
 
 
 def frozen_plan(
@@ -31,7 +31,7 @@ def frozen_plan(
     first_day: date | None,
     freezes_on: float,
 ) -> FrozenPlan | None:
-    """None until the night `freezes_on`. `first_day` is tonight's first day of entry, and None without times."""
+    """Return tonight's plan, or None before the night `freezes_on`. `first_day` of entry is None without times."""
     plan, seen = earlier.plan, earlier.seen
     start = first_day or experiment.end
     if start is None or not aggregates.entered.any():
@@ -40,7 +40,7 @@ def frozen_plan(
     if seen:
         may_set_end = _is_chosen_blind(experiment.end, seen, aggregates) or not (first_day or seen.end)
         if not plan and (seen.finished or (seen.as_of and seen.as_of.toordinal() >= freezes_on)):
-            # That night was late enough for a win, and holds no plan of its own.
+            # The last stored night was late enough for a win, but was stored without a plan.
             plan = replace(configured, end=earlier.first_end or seen.end)
         elif not plan and experiment.end not in (None, seen.end) and not may_set_end:
             plan = replace(configured, end=seen.end)
@@ -49,7 +49,7 @@ def frozen_plan(
             plan = replace(plan, end=experiment.end, days_seen=max(days_seen, 0))
     if plan is None:
         return configured if aggregates.as_of.toordinal() >= freezes_on else None
-    # A reason is good for one change, or leaving it in the config would unfreeze the plan for good.
+    # Each reason in `accept` allows one change, or leaving it in the config would unfreeze the plan for good.
     why = experiment.accept.get(PLAN_CHANGED)
     if why and why != plan.why_changed and (plan.days_seen or _is_moved(plan, experiment, first_day)):
         return replace(configured, why_changed=why)
@@ -57,7 +57,7 @@ def frozen_plan(
 
 
 def _is_chosen_blind(end: date | None, seen: ExperimentResult, aggregates: Aggregates) -> bool:
-    """No stored night foretells this `end`'s result, or entry had stopped and the `end` leaves nobody out."""
+    """Say whether no stored night foretells this `end`'s result, or entry had stopped and `end` leaves nobody out."""
     if end is None or seen.as_of is None:
         return False
     if end >= seen.as_of:
@@ -69,7 +69,7 @@ def _is_chosen_blind(end: date | None, seen: ExperimentResult, aggregates: Aggre
 
 
 def has_other_start(plan: FrozenPlan, experiment: "Experiment", first_day: date | None) -> bool:
-    """`start` was edited, and that changed the first day of entry."""
+    """Say whether `start` was edited in a way that changed the first day of entry."""
     return first_day is not None and experiment.start != plan.configured_start and first_day != plan.start
 
 
@@ -78,7 +78,7 @@ def _is_moved(plan: FrozenPlan, experiment: "Experiment", first_day: date | None
 
 
 def plan_changed(plan: FrozenPlan | None, experiment: "Experiment", first_day: date | None) -> Check | None:
-    """The finding that the config has left the plan, or that the plan was set anew."""
+    """Report that the config's dates have left the plan, that `end` was set late, or that the plan was set anew."""
     if plan is None:
         return None
     days = f"to end on {numbers.day(plan.end)}" if plan.end else f"for {DAYS_WITHOUT_END} days"

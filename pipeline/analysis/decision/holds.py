@@ -1,6 +1,7 @@
-"""What holds a win back, and until when. To add a hold, write a function of a `Contender`, and list it in HOLDS.
+"""Holds: what keeps a challenger from winning tonight, and until when.
 
-A hold that has a `remedy` is also reported as a check of its name, which `accept` overrules.
+To add one, write a function of a `Contender` that yields a `Hold` of the function's name with a `remedy`, and list it
+in OVERRULABLE. Once the primary is proven, it is reported as a check of that name, which `accept` overrules.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -32,11 +33,11 @@ class Hold:
     wait: str = ""
     """The rest of that clause, which says what ends the hold."""
     until: date | None = None
-    """About the night on which it ends, where time alone ends it."""
+    """About the night on which the hold ends, where time alone ends it."""
     needs_data: bool = False
-    """More data may end it, on no night that can be named."""
+    """More data may end the hold, but no date can be given."""
     remedy: str = ""
-    """For the analyst: why it holds a win, and what to do if it should not."""
+    """The advice to the analyst: why this holds a win, and what to do if it should not."""
 
     @property
     def clause(self) -> str:
@@ -48,7 +49,7 @@ class Contender:
     """One challenger on one night."""
 
     result: ExperimentResult
-    """With its rows, checks and worth."""
+    """Tonight's result with its rows, checks and worth, and no verdict yet."""
     metrics: Sequence[Measured]
     """The primary is first."""
     timing: Schedule
@@ -73,7 +74,7 @@ class Contender:
 
     @cached_property
     def holds(self) -> list[Hold]:
-        """All that apply, including any that `accept` overrules."""
+        """All holds that apply, including any that `accept` overrules."""
         return [hold for finder in HOLDS for hold in finder(self)]
 
     @property
@@ -87,7 +88,7 @@ class Contender:
         return numbers.day_from(self.result.as_of, day)
 
     def shares_ahead(self, guardrail: str | None = None) -> Floats:
-        """[night] The information fraction of the primary or a guardrail, from tonight until the finish."""
+        """Return the information fraction of the primary or a guardrail on each night from tonight to the finish."""
         rule, tonight = self.timing.rule, self.timing.night
         last = max(min(rule.calendar.planned_finish, rule.calendar.finishes_on), tonight)
         nights = np.arange(tonight, int(last) + 1)
@@ -95,23 +96,23 @@ class Contender:
         return shares[:, self.index].clip(1e-9)
 
     def first_night(self, is_free: Flags) -> date | None:
-        """The first of the nights of `shares_ahead` on which a hold is expected to have ended."""
+        """Return the first of the nights of `shares_ahead` on which a hold is expected to have ended."""
         has_one = is_free.any() and not self.is_over
         return date.fromordinal(self.timing.night + int(is_free.argmax())) if has_one else None
 
     def doubted(self, hold: str) -> list[str]:
-        """The guardrails for which the rule has this hold."""
+        """List the guardrails for which the decision rule applies this hold."""
         return [name for name, each in self.guardrails.items() if hold in each.doubts and each.doubts[hold][self.index]]
 
 
 def find(experiment: ExperimentResult, metric: str, variant: str) -> tuple[MetricFacts, Row]:
-    """A metric, and a challenger's overall row on it."""
+    """Look up a metric, and a challenger's overall row on it."""
     facts = next(each for each in experiment.metrics if each.name == metric)
     return facts, next(row for row in experiment.results if (row.metric, row.variant) == (metric, variant))
 
 
 def is_over(experiment: ExperimentResult) -> bool:
-    """No later night will bring more units."""
+    """Say whether the experiment is finished or closed, so that no later night will bring more units."""
     return experiment.finished or experiment.decision is not None
 
 
@@ -153,7 +154,7 @@ def stale_guardrail(contender: Contender) -> Iterator[Hold]:
 
 
 def unshown_guardrail(contender: Contender) -> Iterator[Hold]:
-    """A guardrail that has no result, or has not proven its margin."""
+    """Hold a win while a guardrail has no result, or has not proven its margin."""
     for name, guardrail in contender.guardrails.items():
         if guardrail.is_shown[contender.index]:
             continue
@@ -174,7 +175,7 @@ def likely_harm(contender: Contender) -> Iterator[Hold]:
 
 
 def guardrail_pending(contender: Contender) -> Iterator[Hold]:
-    """A guardrail without a margin that has not yet ruled out the harm that the plan can detect."""
+    """Hold a win while a guardrail without a margin has not ruled out the harm that the plan can detect."""
     rule, index = contender.timing.rule, contender.index
     said_already = () if LIKELY_HARM in rule.overruled else contender.doubted(LIKELY_HARM)
     for measured in contender.metrics:
@@ -206,7 +207,7 @@ def guardrail_pending(contender: Contender) -> Iterator[Hold]:
 
 
 def falling_numerator(contender: Contender) -> Iterator[Hold]:
-    """A ratio also rises when its denominator falls, as order value does when small orders leave."""
+    """Hold a ratio's win that may come from a falling denominator, as order value rises when small orders leave."""
     primary, index, timing = contender.primary, contender.index, contender.timing
     if primary.numerator is None or not primary.position.above[OVERALL][index]:
         return
@@ -239,7 +240,7 @@ def falling_numerator(contender: Contender) -> Iterator[Hold]:
 
 
 def proven_cost(contender: Contender) -> Iterator[Hold]:
-    """The money metric that gives the worth is proven to get worse."""
+    """Hold a win where the money metric that gives the worth is proven to get worse."""
     if not contender.primary.position.above[OVERALL][contender.index]:
         return
     money = broadest_money(contender.result, spoiled(contender.result))

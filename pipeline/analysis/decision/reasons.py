@@ -20,7 +20,7 @@ def _gain(row: Row, metric: MetricFacts) -> float:
 
 
 def _proven(row: Row) -> bool:
-    """The interval excludes 0."""
+    """Say whether the row's interval excludes 0."""
     return (row.bayes_factor or 0) >= (row.threshold or 0)
 
 
@@ -31,15 +31,15 @@ def _size(row: Row, metric: MetricFacts, bar: float = 0) -> str:
 
 
 def _moves(row: Row, metric: MetricFacts, bar: float = 0) -> str:
-    """raises Conversion by about 4.2%"""
+    """Describe the effect: "raises Conversion by about 4.2%"."""
     verb = "raises" if (row.difference or 0) > 0 else "lowers"
     if row.control_mean == 0:
         return f"{verb} {metric.title} from 0 to {numbers.value(row.mean, metric, row.mean_low, row.mean_high)}"
     return f"{verb} {metric.title} by {'a tiny' if verdicts.tiny(row) else 'about'} {_size(row, metric, bar)}"
 
 
-def _limit(row: Row, metric: MetricFacts, bar: float | None, *, good: bool) -> str | None:
-    """The largest gain or loss in the interval: "a fall in Revenue of up to 2.1%". None if it holds none."""
+def _interval_end(row: Row, metric: MetricFacts, bar: float | None, *, good: bool) -> str | None:
+    """Describe the largest gain or loss in the interval, if it has any: "a fall in Revenue of up to 2.1%"."""
     rising = good == (metric.better == "higher")
     low, high = (row.difference_low, row.difference_high) if row.lift is None else (row.lift_low, row.lift_high)
     end = high if rising else low
@@ -58,11 +58,11 @@ def _bar(experiment: ExperimentResult) -> str:
     return f"the {size} needed to break even" if experiment.break_even > 0 else f"the {size} loss that is acceptable"
 
 
-def _clears(experiment: ExperimentResult, variant: str) -> str:
-    """What a challenger whose primary is above break-even has shown."""
+def _proven_gain(experiment: ExperimentResult, variant: str) -> str:
+    """Describe what a challenger whose primary is above break-even has shown."""
     metric, row = holds.find(experiment, experiment.metrics[0].name, variant)
     name, break_even = verdicts.variant(experiment, variant), experiment.break_even
-    if break_even < 0 and (loss := _limit(row, metric, break_even, good=False)):
+    if break_even < 0 and (loss := _interval_end(row, metric, break_even, good=False)):
         return f"{name} may mean {loss} at worst, which is within {_bar(experiment)}"
     return f"{name} {_moves(row, metric, break_even)}" + (
         f", more than {_bar(experiment)}" if break_even > 0 and row.lift is not None else ""
@@ -74,9 +74,9 @@ def _guardrails(experiment: ExperimentResult, variant: str) -> list[tuple[Metric
 
 
 def ship(experiment: ExperimentResult, *, contested: bool) -> str:
-    """`contested`: another challenger wins too."""
+    """Give the reason to ship. The win is `contested` if another challenger wins too."""
     winner = experiment.winner or ""
-    said = _clears(experiment, winner)
+    said = _proven_gain(experiment, winner)
     if contested and experiment.pick and experiment.pick.chance_wrong is not None:
         chance = numbers.chance(1 - experiment.pick.chance_wrong)
         said += f", and its chance of being the best of the {len(experiment.units)} variants is {chance}"
@@ -84,7 +84,7 @@ def ship(experiment: ExperimentResult, *, contested: bool) -> str:
     for metric, row in _guardrails(experiment, winner):
         if not (row.mean or row.control_mean or row.standard_error):
             silent.append(metric.title)
-        elif loss := _limit(row, metric, metric.margin, good=False):
+        elif loss := _interval_end(row, metric, metric.margin, good=False):
             limit = f" (within its limit of {numbers.percent(metric.margin)})" if metric.margin and row.clears else ""
             losses.append(loss + limit)
     if losses:
@@ -131,8 +131,8 @@ def keep_control(experiment: ExperimentResult) -> str:
     return all_out(experiment, out or verdicts.challengers(experiment))
 
 
-def _held_back(experiment: ExperimentResult, variant: str) -> str:
-    """A holdout measures what was shipped already, so its reason speaks of no win."""
+def _holdout_reason(experiment: ExperimentResult, variant: str) -> str:
+    """Give the reason for a holdout, which measures what was shipped already and so speaks of no win."""
     metric, row = holds.find(experiment, experiment.metrics[0].name, variant)
     against = f"Against the {experiment.unit_name} who were held back"
     yet = "" if holds.is_over(experiment) else " yet"
@@ -150,7 +150,7 @@ def _final_date(experiment: ExperimentResult) -> str:
 
 
 def _unproven(experiment: ExperimentResult, variant: str) -> str:
-    """Why a primary that has a result decides nothing."""
+    """Explain why a primary that has a result decides nothing."""
     metric, row = holds.find(experiment, experiment.metrics[0].name, variant)
     name, over = verdicts.variant(experiment, variant), holds.is_over(experiment)
     yet = "" if over else " yet"
@@ -177,7 +177,7 @@ def _unproven(experiment: ExperimentResult, variant: str) -> str:
             return f"The test did not settle {question}: an effect is neither proven nor ruled out"
         return f"It is not yet clear {question}"
     if row.favours == "no_difference":
-        gain = _limit(row, metric, experiment.break_even, good=experiment.break_even >= 0)
+        gain = _interval_end(row, metric, experiment.break_even, good=experiment.break_even >= 0)
         return f"{name} seems to make little or no difference, but {gain} is not{yet} ruled out"
 
     needs = [] if experiment.finished or experiment.standing else ["this early"]
@@ -188,33 +188,33 @@ def _unproven(experiment: ExperimentResult, variant: str) -> str:
 
 
 def undecided(experiment: ExperimentResult, variant: str, held: Sequence[Hold]) -> str:
-    """For `keep_running` and `inconclusive`, from what holds back the challenger that is nearest to a win."""
+    """Give the reason for `keep_running` or `inconclusive`, from the holds on the challenger nearest to a win."""
     if not any(experiment.units.values()) or verdicts.state(experiment) == "upcoming":
         return nobody(experiment)
     if experiment.holdout:
-        return _held_back(experiment, variant)
-    said = _held(experiment, variant, held)
+        return _holdout_reason(experiment, variant)
+    said = _hold_reason(experiment, variant, held)
     # While the rest run on, the thing to do is to stop those that are out, so their reason comes first.
     return f"{all_out(experiment, out)} {said}" if (out := verdicts.to_stop(experiment)) else said
 
 
-def _held(experiment: ExperimentResult, variant: str, held: Sequence[Hold]) -> str:
+def _hold_reason(experiment: ExperimentResult, variant: str, held: Sequence[Hold]) -> str:
     first = held[0]
     if first.name == "unproven":
         return f"{_unproven(experiment, variant)}{_final_date(experiment)}."
     if first.name == "no_result" and first.metric == experiment.metrics[0].name:
         return holds.sentence(first, experiment)
-    # The others are listed in `holds`. Of those that end on a known night, the last to end is the one that matters.
+    # The result's `holds` lists them all. Of the holds with a date, the reason names only the last to end.
     dated = [hold for hold in held if hold.until]
     last = max(dated, key=lambda hold: hold.until or 0, default=None)
     named = [hold for hold in held if hold not in dated or hold is last]
     clauses = [hold.clause for hold in named[:_MOST_NAMED]]
     due = _final_date(experiment) if any(hold.needs_data for hold in named) else ""
-    return f"{_clears(experiment, variant)}, but {', and '.join(clauses)}{due}."
+    return f"{_proven_gain(experiment, variant)}, but {', and '.join(clauses)}{due}."
 
 
 def futile(experiment: ExperimentResult, variant: str) -> str:
-    """Why to end an experiment before its time. `variant` is the challenger that is nearest to a win."""
+    """Give the reason to end an experiment early. `variant` is the challenger that is nearest to a win."""
     metric = experiment.metrics[0]
     who = verdicts.variant(experiment, variant)
     goal = f"to beat {_bar(experiment)} in" if experiment.break_even > 0 else "to improve"
@@ -226,7 +226,7 @@ def futile(experiment: ExperimentResult, variant: str) -> str:
 
 
 def nobody(experiment: ExperimentResult) -> str:
-    """There is nothing to compare."""
+    """Give the reason where there is nothing to compare."""
     if experiment.start and experiment.as_of and experiment.as_of < experiment.start:
         return f"It starts on {numbers.day_from(experiment.as_of, experiment.start)}."
     who = f"No {experiment.unit_name} have {'seen a new variant' if any(experiment.units.values()) else 'taken part'}"
@@ -242,7 +242,7 @@ def invalid(experiment: ExperimentResult, spoiled: Collection[str]) -> str:
 
 
 def against(experiment: ExperimentResult) -> str:
-    """One group against a fixed value."""
+    """Give the reason for a comparison of one group with a fixed value."""
     row, metric = experiment.results[0], experiment.metrics[0]
     if row.chance_better is None:
         return row.missing or ""
@@ -252,7 +252,7 @@ def against(experiment: ExperimentResult) -> str:
 
 
 def missing(row: Row, metric: MetricFacts, *, alone: bool = False) -> str | None:
-    """Why a row lacks numbers. A row that stands `alone` has no control."""
+    """Explain why a row lacks numbers. A row that stands `alone` has no control."""
     sides = [("The challenger" if not alone else "The group", row.units, row.mean)]
     sides += [("The control", row.control_units, row.control_mean)] if not alone else []
     windowed = any(part.window for part in (metric, *metric.parts))

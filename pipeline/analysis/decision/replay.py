@@ -13,7 +13,7 @@ from pipeline.stats.effect import Effect
 from pipeline.stats.evidence import Evidence
 
 _PRIMARY = "\nprimary"
-"""A name that no guardrail has."""
+"""The primary's key among the guardrails. The line break keeps it apart from any metric's name."""
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,9 @@ class Series:
 class Replay:
     ruling: Ruling
     evidence: Evidence
-    """The primary's, as it would be shown if no call stood."""
+    """The primary's evidence. It, `primary` and `guardrails` are as they would be if no call stood."""
     primary: Position
     guardrails: dict[str, Guardrail]
-    """Likewise."""
     futile: Flags
     """[night, run] The rule advises ending the experiment, on that night's numbers alone."""
 
@@ -59,7 +58,7 @@ def _role(name: str) -> Role:
 def _follow_calls(
     rule: DecisionRule, nights: Counts, fresh: Mapping[str, Position], lowered: Mapping[str, Position]
 ) -> Ruling:
-    """Each night's ruling. A metric takes its `lowered` position where that supports the call of the night before."""
+    """Rule on each night in turn. A metric takes its `lowered` position where that supports the standing call."""
     rulings, standing = [], NO_CALL
     for index, night in enumerate(nights):
         positions = {}

@@ -23,7 +23,7 @@ from pipeline.stats.labels import SUBSTANTIAL
 __all__ = ["NEVER", "NO_CALL", "Calendar", "Call", "DecisionRule", "Guardrail", "Position", "Ruling", "Standing"]
 
 _LIKELY_HARM = 0.05
-"""A one-sided p-value, shared among the guardrails that have no margin."""
+"""The one-sided p-value under which harm is likely. It is divided among the guardrails that have no margin."""
 
 DETECTABLE = 2.8
 """The plan's minimum detectable effect, in final standard errors: one look at p < 0.05 finds it four times in five."""
@@ -43,27 +43,25 @@ class Call(IntEnum):
 
 @dataclass(frozen=True)
 class Position:
-    """Where a metric's interval lies against its bar."""
+    """Where a metric's interval lies against its bar: wholly `above` on the good side, or wholly `below`."""
 
     gain: Floats
     """The difference, signed so that more is better."""
     above: Flags
-    """Wholly on the good side."""
     below: Flags
-    """Wholly on the bad side."""
     known: Flags
-    """There is a result."""
+    """The metric has a result."""
     z: Floats
     """The gain beyond the bar, in standard errors."""
 
 
 @dataclass(frozen=True)
 class Standing:
-    """What the call of the night before rests on, as flags [..., challenger]."""
+    """The evidence on which the call of the night before rests, as flags [..., challenger]."""
 
     winner: ArrayLike = False
     ruled_out: Mapping[str, ArrayLike] = field(default_factory=dict)
-    """For `keep_control`, by the metric that showed harm."""
+    """For `keep_control`, the challengers that each metric ruled out."""
 
     @property
     def holds(self) -> bool:
@@ -81,12 +79,12 @@ class Guardrail:
     """Units have been observed, and neither arm has an event."""
     stale: bool = False
     doubts: Mapping[str, Flags] = field(default_factory=dict)
-    """By name, the holds of a guardrail without a margin, whether or not they are overruled."""
+    """The holds of a guardrail without a margin, by name, whether or not they are overruled."""
     overruled: Collection[str] = ()
 
     @property
     def is_shown(self) -> Flags:
-        """It has a result, within its margin if it has one."""
+        """The guardrail has a result, within its margin if it has one, or else has no event at all."""
         return np.asarray(
             np.logical_or(self.position.above if self.has_margin else self.position.known, self.eventless)
         )
@@ -102,13 +100,13 @@ class Guardrail:
 @dataclass(frozen=True)
 class Ruling:
     call: Counts
-    """[...] a `Call`"""
+    """[...] A `Call`."""
     winner: Counts
-    """[...] the challenger to ship, or -1"""
+    """[...] The index of the challenger to ship, or -1."""
     wins: Flags
-    """[..., challenger]"""
+    """[..., challenger] The challenger meets every condition of a win."""
     out: Flags
-    """[..., challenger] ruled out by the evidence"""
+    """[..., challenger] The challenger is ruled out by the evidence."""
 
     @property
     def called(self) -> Flags:
@@ -124,11 +122,11 @@ class DecisionRule:
     """Every guardrail by name, with its margin if it has one."""
     prior: LiftPrior = DEFAULT_PRIOR
     stopped: ArrayLike = False
-    """[challenger] It gets no more units, and cannot win."""
+    """[challenger] The challenger gets no more units, and cannot win."""
     makes_calls: bool = True
-    """A holdout is only measured."""
+    """False for a holdout, which is only measured."""
     growth: Mapping[str | None, float] = field(default_factory=dict)
-    """By guardrail, and under None for the primary: the power of a unit's age with which its events grow.
+    """The exponent b in `events = age ** b`, by guardrail, and under None for the primary.
 
     It is 0 with a window, or where events come at once, and 1 where they come at a steady rate.
     """
@@ -138,32 +136,36 @@ class DecisionRule:
     """The names in `accept`, each with its reason."""
 
     def threshold(self, nights: ArrayLike, role: Role = "primary", *, standing: ArrayLike = False) -> Floats:
-        """The Bayes factor that a metric needs on each night. `standing` marks where it `supports` an earlier call."""
+        """Return the Bayes factor that a metric needs on each night, with Bonferroni's correction.
+
+        Where `standing`, the metric `supports` an earlier call and needs less, so that a call does not flicker.
+        """
         alone = np.where(standing, SUBSTANTIAL, self.calendar.threshold(nights))
         return np.asarray(alone * max(self.challengers, 1) * (len(self.margins) if role == "guardrail" else 1))
 
     def final_threshold(self, role: Role) -> float:
-        """The threshold on the night that the experiment finishes or, without an end, the lowest of any night."""
+        """Return the threshold on the night that the experiment finishes or, without an end, the lowest of all."""
         calendar = self.calendar
         return float(
             self.threshold(calendar.finishes_on if calendar.finishes_on < NEVER else calendar.planned_finish, role)
         )
 
     def supports(self, standing: Standing, role: Role, metric: str, is_above: ArrayLike) -> Flags:
-        """Where a metric's estimate, above its bar or not, is on the side that an earlier call rests on."""
+        """Mark where a metric's estimate is on the side of its bar on which the standing call rests."""
         had_to_clear = role == "primary" or self.margins.get(metric) is not None
         for_win = np.logical_and(standing.winner, had_to_clear)
         return np.where(is_above, for_win, standing.ruled_out.get(metric, False)).astype(bool)
 
     def bar(self, role: Role, metric: str = "") -> float:
-        """The gain that a metric's interval must lie above."""
+        """Return the gain that a metric's interval must lie above."""
         return gain_to_clear(role, self.break_even, self.margins.get(metric))
 
     @quiet
     def share_in(self, nights: ArrayLike, guardrail: str | None = None, *, through: float | None = None) -> Floats:
-        """[..., challenger] The information fraction of the primary or a guardrail: how much planned data is in.
+        """Return the information fraction [..., challenger] of the primary or a guardrail.
 
-        The data is planned `through` a last day of entry, by default the frozen plan's. Data without times has all.
+        The data is planned `through` a last day of entry, by default the frozen plan's. Without times the fraction is
+        1.
         """
         calendar = self.calendar
         if not calendar.is_timed:
@@ -180,7 +182,7 @@ class DecisionRule:
         return np.asarray(np.nan_to_num(share).clip(0, 1))
 
     def _information(self, first: float, last: ArrayLike) -> Floats:
-        """[..., challenger] What these days of entry bring at even traffic, under each phase's split."""
+        """Return the information [..., challenger] that these days of entry bring, at even traffic in each phase."""
         total, ends = np.zeros(1), [*(start - 1 for start, _ in self.ramp[1:]), NEVER]
         for (start, per_unit), end in zip(self.ramp, ends, strict=True):
             days = np.minimum(last, end) - max(first, start) + 1
@@ -191,7 +193,7 @@ class DecisionRule:
     def test(
         self, effect: Effect, threshold: ArrayLike, bar: ArrayLike, *, lower_is_better: bool
     ) -> tuple[Evidence, Position]:
-        """The interval at a threshold, and where it lies. Without a lift, the difference is held against 0."""
+        """Return the interval at a threshold, and where it lies. Without a lift, the difference is compared with 0."""
         evidence = sequential_test(effect, threshold, self.prior)
         has_lift = ~np.isnan(evidence.lift_low)
         low = np.where(has_lift, evidence.lift_low, evidence.difference_low)
@@ -212,10 +214,7 @@ class DecisionRule:
         stale: bool = False,
         standing: Standing = NO_CALL,
     ) -> Guardrail:
-        """Without a margin, harm that is likely or not yet ruled out holds a new win.
-
-        Only proven harm withdraws a win that stands.
-        """
+        """Assess a guardrail. Without a margin, harm that is likely or not yet ruled out holds only a new win."""
         if self.margins[metric] is not None:
             return Guardrail(position, has_margin=True, eventless=eventless, stale=stale)
         without_margin = sum(margin is None for margin in self.margins.values())
@@ -227,7 +226,7 @@ class DecisionRule:
         return Guardrail(position, False, eventless, stale, doubts, self.overruled)
 
     def is_futile(self, nights: ArrayLike, primary: Position, ruling: Ruling) -> Flags:
-        """[...] The detectable gain is ruled out for every challenger that is still in, and ending would save days."""
+        """Mark where the detectable gain is ruled out for every challenger that is still in, before the finish."""
         calendar, end = self.calendar, self.calendar.entry.end
         if end is None or not (calendar.is_timed and self.makes_calls) or FUTILE in self.overruled:
             return np.zeros(ruling.call.shape, bool)
@@ -241,7 +240,7 @@ class DecisionRule:
     def decide(
         self, nights: ArrayLike, primary: Position, guardrails: Sequence[Guardrail] = (), held: ArrayLike = False
     ) -> Ruling:
-        """`nights` broadcasts against the positions without their challenger axis. A `held` challenger cannot win."""
+        """Make the call. `nights` broadcasts without the challenger axis, and a `held` challenger cannot win."""
         out, wins = primary.below, primary.above & self.calendar.allows_win(nights)[..., None] & np.logical_not(held)
         for guardrail in guardrails:
             out, wins = out | guardrail.position.below, wins & guardrail.allows
@@ -255,5 +254,5 @@ class DecisionRule:
 
 
 def is_pending(z: Floats, share: Floats) -> Flags:
-    """With this share of a guardrail's planned data in, the plan's detectable harm is not yet ruled out."""
+    """Mark where, at this information fraction of a guardrail, the plan's detectable harm is not yet ruled out."""
     return np.asarray(np.less(share, 1 - 1e-9) & (z + DETECTABLE * np.sqrt(share) <= _RULED_OUT))

@@ -1,4 +1,4 @@
-"""The calendar of an experiment: when it may win, when it is finished, and whether its sources keep up."""
+"""One real night under the decision rule: the rule built from the config, the standing call, and stale sources."""
 
 import math
 from collections.abc import Mapping
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _DAY = timedelta(days=1)
 _COHORT_SHARE = 0.99
+"""An experiment is a fixed cohort when this share of its units entered on one day."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Stale:
 
     source: str
     last_day: date | None
-    """None where it has no row that can count."""
+    """The day of the source's last row, or None where it has no row that can count."""
     needed: date
 
 
@@ -48,28 +49,28 @@ class Schedule:
     min_days: int = 0
     start: date | None = None
     first_day: date | None = None
-    """On which units really began to enter, whatever `start` or a stray row says."""
+    """The day on which units really began to enter, whatever `start` or a stray row says."""
     plan: FrozenPlan | None = None
     standing: Standing = NO_CALL
     is_cohort: bool = False
-    """Its units were picked once and are followed, so no further entry is expected."""
+    """The units were picked once and are followed, so no further entry is expected."""
     min_days_met_on: date | None = None
-    """None for data without times, which waits until it is finished."""
+    """The first night on which a win is possible. None for data without times, which waits until it is finished."""
     finishes_on: date | None = None
     due_on: Mapping[str, date] = field(default_factory=dict)
     """For each metric that no unit can have completed yet, the night on which the first will."""
     stale: Mapping[str | None, tuple[Stale, ...]] = field(default_factory=dict)
-    """By metric, and under None the exposures."""
+    """The stale sources by metric, and under None those of the exposures."""
     accepts_stale: bool = False
-    """`accept` overrules that finding."""
+    """`accept` overrules the check `stale_source`."""
 
     def waits_for(self, metric: str | None) -> tuple[Stale, ...]:
-        """The stale sources that hold a win or a forecast back."""
+        """List the stale sources that hold back a win or a forecast."""
         return () if self.accepts_stale else self.stale.get(metric, ())
 
     @cached_property
     def thresholds(self) -> dict[Role, float]:
-        """Tonight's, where no call stands."""
+        """Tonight's threshold for each role, where no call stands."""
         return {role: float(self.rule.threshold(self.night, role)) for role in get_args(Role)}
 
     @property
@@ -82,7 +83,7 @@ class Schedule:
 
 
 def decision_rule(config: "Config", name: str, aggregates: Aggregates, plan: FrozenPlan | None = None) -> DecisionRule:
-    """Without a frozen `plan`, the config's dates are the plan."""
+    """Build an experiment's rule. Without a frozen `plan`, the config's dates are the plan."""
     experiment = config.experiments[name]
     stopped = experiment.stopped(min(experiment.end or aggregates.as_of, aggregates.as_of))
     deciding = {None: experiment.primary} | {metric: metric for metric in experiment.guardrails}
@@ -124,7 +125,7 @@ def _calendar(
 
 
 def _entry_span(config: "Config", name: str, aggregates: Aggregates) -> tuple[date | None, date | None]:
-    """The first and last day of entry, whatever a stray row says. A phase of the control alone begins nothing."""
+    """Return the first and last day of entry, leaving out stray rows and a first phase of the control alone."""
     timed = [day for day in aggregates.days if day]
     days = without_strays(timed, aggregates.entered.sum(0).tolist())
     if not days:
@@ -156,7 +157,7 @@ def _standing(aggregates: Aggregates, earlier: ExperimentState) -> Standing:
 
 
 def spoiled(result: ExperimentResult) -> set[str]:
-    """The metrics whose numbers a check has put in doubt. A failed check that names none spoils them all."""
+    """Name the metrics whose numbers a check has put in doubt. A failed check that names none doubts them all."""
     if any(check.status == "fail" and not check.short_metrics for check in result.health):
         return {metric.name for metric in result.metrics}
     return {name for check in result.health for name in check.short_metrics}
@@ -169,7 +170,6 @@ def _is_cohort(config: "Config", name: str, aggregates: Aggregates) -> bool:
 
 
 def lift_prior(config: "Config", name: str) -> LiftPrior:
-    """The prior on the size of an experiment's lifts."""
     own = config.own_prior(name)
     return LiftPrior(weights=own.weights, no_effect=own.no_effect) if own else DEFAULT_PRIOR
 
@@ -192,7 +192,7 @@ def schedule(config: "Config", name: str, aggregates: Aggregates, earlier: Exper
     rule, is_cohort = decision_rule(config, name, aggregates, plan), _is_cohort(config, name, aggregates)
 
     def closes(entry: date, metric: str) -> date:
-        """The night by which everyone who entered on a day has had the metric's window."""
+        """Return the night by which everyone who entered on a day has had the metric's window."""
         return entry + nights_to_wait(config, name, metric, aggregates) * _DAY
 
     entry_ends = min(experiment.end or as_of, as_of)
@@ -229,7 +229,7 @@ def schedule(config: "Config", name: str, aggregates: Aggregates, earlier: Exper
 
 
 def nights_to_wait(config: "Config", experiment: str, metric: str, aggregates: Aggregates) -> int:
-    """From a day of entry until all of its units count: their windows have closed, and their rows have settled."""
+    """Count the nights from a day of entry until its units' windows have closed, and their rows have settled."""
     parts = config.parts(metric)
     sources = [config.experiments[experiment].source, *(part.source or "" for part in parts)]
     return max(_days_to_settle(config, source) for source in sources) + max(
@@ -243,13 +243,13 @@ def _days_to_settle(config: "Config", source: str) -> int:
 
 
 def keeps_growing(config: "Config", experiment: str, metric: str) -> bool:
-    """Without a window, units that already count go on gathering events."""
+    """Say whether units that already count go on gathering events, as they do without a window."""
     is_open = any(not part.window and config.sources[part.source or ""].time for part in config.parts(metric))
     return is_open and config.shape(experiment) == "events"
 
 
 def growth_power(config: "Config", name: str, metric: str, aggregates: Aggregates) -> float:
-    """The power of a unit's age with which a metric's events grow. Until that can be measured, they come steadily."""
+    """Return the exponent b in `events = age ** b`: 0 with a window, and 1 until it can be measured."""
     if not (keeps_growing(config, name, metric) and any(aggregates.days)):
         return 0.0
     last = min(config.experiments[name].end or aggregates.as_of, aggregates.as_of)
@@ -259,7 +259,7 @@ def growth_power(config: "Config", name: str, metric: str, aggregates: Aggregate
 
 
 def is_replaced(config: "Config", experiment: str, metric: str) -> bool:
-    """Without a window, a unit's latest value can be another on every night."""
+    """Say whether the metric is a latest value without a window, which can be another on every night."""
     is_latest = any(KINDS[part.kind].is_replaced and not part.window for part in config.parts(metric))
     return is_latest and keeps_growing(config, experiment, metric)
 

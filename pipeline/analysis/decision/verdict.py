@@ -32,13 +32,13 @@ def _guardrails(metrics: Sequence[Measured], timing: Schedule) -> dict[str, Guar
 
 
 def judge(metrics: Sequence[Measured], timing: Schedule) -> Ruling:
-    """What the intervals say, before health and worth are considered. The first metric is the primary."""
+    """Apply the rule to the intervals alone, before health checks and worth. The first metric is the primary."""
     guardrails = list(_guardrails(metrics, timing).values())
     return timing.rule.decide(timing.night, take(metrics[0].position, OVERALL), guardrails)
 
 
 def conclude_invalid(result: ExperimentResult) -> ExperimentResult:
-    """The result of a night on which a check failed. Harm that a sound metric proves still rules a challenger out."""
+    """Mark a result with a failed check as invalid. Harm that a sound metric proves still rules a challenger out."""
     doubted = spoiled(result)
     harms = [
         row
@@ -53,7 +53,7 @@ def conclude_invalid(result: ExperimentResult) -> ExperimentResult:
 def conclude(
     result: ExperimentResult, metrics: Sequence[Measured], timing: Schedule, earlier: ExperimentResult | None = None
 ) -> ExperimentResult:
-    """The result with its verdict, winner, pick, holds and reason. It comes with its worth, and no failed check.
+    """Add the verdict, winner, pick, holds and reason to a result that has its worth and no failed check.
 
     `earlier` is the last sound result, whose advice to end the experiment may stand.
     """
@@ -71,7 +71,7 @@ def conclude(
     if result.verdict == "keep_control":
         return replace(result, reason=reasons.keep_control(result))
 
-    # The challenger nearest to a win speaks for the experiment.
+    # The holds and the reason are those of the challenger that is nearest to a win.
     in_play = ~np.logical_or(ruling.out, timing.rule.stopped)
     order = np.lexsort((np.nan_to_num(primary.gain, nan=-np.inf), primary.known, primary.above, ruling.wins, in_play))
     leader = contenders[int(ruling.winner if result.verdict == "ship" else order[-1])]
@@ -88,7 +88,7 @@ def conclude(
 
 
 def _as_checks(contender: Contender) -> Iterator[Check]:
-    """One check for each kind of hold that `accept` can overrule."""
+    """Yield one check for each kind of hold that `accept` can overrule."""
     for name, alike in groupby((hold for hold in contender.holds if hold.remedy), lambda hold: hold.name):
         found = list(alike)
         last = max(found, key=lambda hold: hold.until.toordinal() if hold.until else 0)
@@ -108,7 +108,7 @@ def _as_checks(contender: Contender) -> Iterator[Check]:
 def _is_futile(
     result: ExperimentResult, primary: Measured, timing: Schedule, ruling: Ruling, earlier: ExperimentResult | None
 ) -> bool:
-    """The advice stands once it is given, unless the dates change or the lift jumps. Data in doubt starts none."""
+    """Say whether to stop for futility. The advice needs sound data, and stands until dates change or lifts jump."""
     if result.verdict != "keep_running" or result.decision or result.jumped or FUTILE in timing.rule.overruled:
         return False
     if earlier and earlier.futile and (earlier.start, earlier.end) == (result.start, result.end):
@@ -122,7 +122,7 @@ def _is_futile(
 
 
 def _pick(result: ExperimentResult, primary: Measured, ruling: Ruling, in_play: Flags) -> Pick | None:
-    """The winner; else the best challenger that is still in play and probably pays its way; else the control."""
+    """Pick the winner, or else the best challenger in play that is probably above break-even, or else the control."""
     chances = np.array([row.chance_above_break_even for row in result.results[: len(ruling.out)]], float)
     if ruling.winner < 0 and np.isnan(chances[in_play]).all():
         return None

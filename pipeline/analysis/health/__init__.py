@@ -1,8 +1,8 @@
 """Health checks. To add one, write a function of a `CheckContext` in one of these modules, and list it in CHECKS.
 
-A check gives None where the data cannot show its fault. Its message says what was seen, what that does to the result,
-and what to do, for a reader who knows no statistics. Its summary is for the digest. A `fail` makes the verdict
-`invalid`. A function has the name of its check, by which `accept` knows it.
+The function has the name of its check, by which `accept` knows it, and returns None where the data cannot show its
+fault. The check's `message` says what was seen, what that does to the result, and what to do, for a reader who knows no
+statistics. Its `summary` is the digest's clause. A `fail` makes the verdict `invalid`.
 """
 
 from collections.abc import Callable
@@ -79,7 +79,7 @@ _STILL_FAILS = " This earlier finding stands while the segment"
 
 
 def stored_volumes(aggregates: Aggregates, earlier: ExperimentState) -> Volumes | None:
-    """Tonight's volumes, with what the checks of later nights must know of earlier ones."""
+    """Return tonight's volumes, with the record of revisions and lost rows that later nights' checks will need."""
     if aggregates.volumes is None:
         return None
     volumes = with_revisions(aggregates.volumes, earlier.tonight or aggregates.as_of, earlier.sound)
@@ -87,20 +87,20 @@ def stored_volumes(aggregates: Aggregates, earlier: ExperimentState) -> Volumes 
 
 
 def run_checks(context: CheckContext) -> tuple[Check, ...]:
-    """Each check sees the findings of those before it."""
+    """Run the checks in order. Each sees the findings of those before it."""
     if volumes := context.aggregates.volumes:
         sound = context.earlier.sound.volumes if context.earlier.sound else None
         context = replace(context, gaps=find_gaps(volumes, context.experiment.source, sound))
     findings: list[Check] = []
     context = replace(context, findings=findings)
     for check in (*CHECKS, _unknown_accept):
-        if finding := _unless_blinded(check(context), check.__name__, context):
+        if finding := _with_earlier_failure(check(context), check.__name__, context):
             findings.append(_overruled(finding, context))
     return tuple(findings)
 
 
-def _unless_blinded(finding: Check | None, name: str, context: CheckContext) -> Check | None:
-    """A check that failed goes on failing while a segment that it reads cannot be read."""
+def _with_earlier_failure(finding: Check | None, name: str, context: CheckContext) -> Check | None:
+    """Carry an earlier failure forward while a segment that the check reads cannot be read."""
     seen = context.earlier.seen
     unread = [each for each in context.aggregates.broken if each not in context.config.metrics]
     if not (seen and unread and name in _READ_SEGMENTS) or (finding and finding.status == "fail"):

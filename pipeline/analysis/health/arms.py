@@ -1,4 +1,7 @@
-"""Checks that every variant's rows are logged alike: none lost, emptied or doubled in one of them."""
+"""Checks that every variant's rows are logged alike: none lost, emptied or doubled in one of them.
+
+Each tests the whole experiment, every run of days and every segment value, and counts units and not rows.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -21,14 +24,14 @@ from pipeline.stats.arrays import Flags, finite_or, quiet
 from pipeline.text import numbers
 
 _COMMONER = 2
-"""A real effect also moves the share of rows that are empty or alike, but seldom by this factor."""
+"""How many times commoner empty or repeated rows must be in one variant. A real effect seldom does as much."""
 _COMMONER_BY_DATE = 3
-"""Without a time of day, two events of one day look like copies."""
+"""The same factor for rows without a time of day, where two events of one day look like copies."""
 
 
 @dataclass(frozen=True)
 class ArmFault:
-    """One variant's rows of one filter, on some days, in a segment's value, or throughout."""
+    """A fault in one variant's rows of one filter: on some days, in a segment value, or throughout."""
 
     volume: FilterVolume
     arm: int
@@ -36,7 +39,7 @@ class ArmFault:
     p_value: float
     seen: float
     expected: float
-    """Rows. What the other variant's would make of them."""
+    """The row count that the other variant's rate predicts, where `seen` is the observed one."""
     days: tuple[date, ...] = ()
     segment: tuple[str, str] | None = None
 
@@ -130,7 +133,7 @@ def _check(
     summary: str,
     mend: str,
 ) -> Check | None:
-    """Each challenger is held against the control, and the control against it."""
+    """Run `find` on each filter, for each challenger against the control and the reverse, and word the faults."""
     challengers = range(1, len(context.titles))
     if not (context.filters and challengers and context.units):
         return None
@@ -162,7 +165,7 @@ def _check(
 
 
 def _could_decide(context: CheckContext, fault: ArmFault, adds_rows: bool) -> bool:
-    """It favours a challenger, or it works against one on a metric by which tonight's call passes that one over."""
+    """Say whether a fault favours a challenger, or hurts one on a metric by which tonight's call passes it over."""
     defined, part = (context.config.metrics[name] for name in (fault.volume.metric, fault.volume.part))
     kind = KINDS[part.kind]
     # A copy can fill a funnel's step only where one row fits two steps.
@@ -188,7 +191,7 @@ def _total(counts: Grid) -> int:
 
 
 def _with_value(tally: Tally, volume: FilterVolume) -> tuple[Floats, Floats]:
-    """[variant, place] Units and rows. Where most values are empty, empty means that nothing happened."""
+    """Return the units and rows [variant, place]. Where most values are empty, the empty ones are left out."""
     units, rows = np.array(tally.units, float), np.array(tally.rows, float)
     if 2 * _total(volume.total.empty) > _total(volume.total.rows):
         return units - grid(tally.units_empty, tally.units), rows - grid(tally.empty, tally.rows)
@@ -202,11 +205,11 @@ def _lost(context: CheckContext, volume: FilterVolume, arm: int, other: int) -> 
         units, rows = (counts[pair] for counts in _with_value(volume.by_day, volume))
         usual = np.array(volume.usual)[pair]
         entered = _entered_lately(context, volume)[pair]
-        spans = _Spans(units.sum(0) + usual.sum(0) > 0)
+        spans = _DayRuns(units.sum(0) + usual.sum(0) > 0)
         repeats = spans.repeats(volume)
         inside = spans.sums(np.array([units, usual, entered]))
         outside = [counts.sum(1, keepdims=True) - part for counts, part in zip((units, usual), inside, strict=False)]
-        chances, expected = _short(inside[0] / repeats, outside[0] / repeats, inside[1], outside[1], inside[2])
+        chances, expected = _test_shortage(inside[0] / repeats, outside[0] / repeats, inside[1], outside[1], inside[2])
         if chances.min(initial=1) < UNLIKELY:
             best = int(chances.argmin())
             places = spans.places(best, goes_on=units[0] <= SHORT * expected[best] * units[1])
@@ -218,14 +221,14 @@ def _lost(context: CheckContext, volume: FilterVolume, arm: int, other: int) -> 
             units, rows = (counts[pair] for counts in _with_value(segment.tally, volume))
             entered = _entered_in(context, volume.metric, name, segment.values)[pair]
             rest = [counts.sum(1, keepdims=True) - counts for counts in (units, entered)]
-            chances, expected = _short(units, rest[0], entered, rest[1], entered)
+            chances, expected = _test_shortage(units, rest[0], entered, rest[1], entered)
             for at in np.flatnonzero(chances < UNLIKELY):
                 lacking = expected[at] * rows[1, at]
                 yield ArmFault(
                     volume, arm, other, float(chances[at]), rows[0, at], lacking, segment=(name, segment.values[at])
                 )
     if arm and volume.metric != context.experiment.primary:
-        # A challenger that logs none of a guardrail's rows has no other days to be held against.
+        # A challenger that logs none of a guardrail's rows has no other days to compare with.
         units, rows = (counts[pair, 0] for counts in _with_value(volume.total, volume))
         entered = context.aggregates.entered.sum(1)[pair]
         chance = 1.0 if units[0] else float(chance_of_so_few(0, entered[0], units[1], entered[1] - units[1]))
@@ -234,11 +237,14 @@ def _lost(context: CheckContext, volume: FilterVolume, arm: int, other: int) -> 
 
 
 @quiet
-def _short(units: Floats, rest: Floats, usual: Floats, usual_rest: Floats, entered: Floats) -> tuple[Floats, Floats]:
-    """[place] The chance of so few units in the first of two variants, and the ratio of the two that was expected.
+def _test_shortage(
+    units: Floats, rest: Floats, usual: Floats, usual_rest: Floats, entered: Floats
+) -> tuple[Floats, Floats]:
+    """Return, for each place, the p-value of so few units in the first of two variants, and their expected ratio.
 
-    Each argument is [variant, place]. `rest` is for all other places, and `usual` allows for a ramp or a variant that
-    makes events come sooner. The chance is 1 unless the variant has under a fifth of what is expected.
+    A place is a run of days or a segment value, and each argument is [variant, place]. `rest` is for all other places,
+    and `usual` allows for a ramp or a variant that makes events come sooner. The p-value is 1 unless the variant has
+    under a fifth of what is expected.
     """
     tilt = finite_or(usual[0] / usual[1] * usual_rest[1] / usual_rest[0], 1)
     ratio = rest[0] / rest[1] * tilt
@@ -252,8 +258,8 @@ def _short(units: Floats, rest: Floats, usual: Floats, usual_rest: Floats, enter
     return np.where(is_short, chances, 1), ratio
 
 
-class _Spans:
-    """Every run of the days that count, since a fault may last for any of them."""
+class _DayRuns:
+    """Every run of consecutive days among those that count, since a fault may last for any of them."""
 
     def __init__(self, counts: np.ndarray) -> None:
         self._days = np.flatnonzero(counts)
@@ -261,18 +267,18 @@ class _Spans:
         self._first, self._after = np.nonzero(edges[:, None] < edges)
 
     def sums(self, by_day: Floats) -> Floats:
-        """[..., day] to [..., run]"""
+        """Add up [..., day] over each run, giving [..., run]."""
         running = np.zeros((*by_day.shape[:-1], len(self._days) + 1))
         running[..., 1:] = by_day[..., self._days].cumsum(-1)
         return np.asarray(running.take(self._after, -1) - running.take(self._first, -1))
 
     def repeats(self, volume: FilterVolume) -> Floats:
-        """On how many of each run's days one unit is counted, at most on average. They are one piece of evidence."""
+        """Estimate on how many days of each run one unit is counted, since those days are one piece of evidence."""
         days_a_unit = _total(volume.by_day.units) / np.float64(_total(volume.total.units))
         return np.asarray(np.minimum(self._after - self._first, days_a_unit))
 
     def places(self, span: int, goes_on: Flags) -> list[int]:
-        """The days of a run, and the days after it that look no better, however little evidence they add."""
+        """List the days of a run, and the days after it that look no better, however little evidence they add."""
         after = self._after[span]
         while after < len(self._days) and goes_on[self._days[after]]:
             after += 1
@@ -280,7 +286,7 @@ class _Spans:
 
 
 def _entered_lately(context: CheckContext, volume: FilterVolume) -> Floats:
-    """[variant, day] The units that have entered and whose window may be open."""
+    """Count the units [variant, day] that have entered and whose window may be open."""
     aggregates, part = context.aggregates, context.config.metrics[volume.part]
     assert aggregates.volumes
     entry_days = np.array([day.toordinal() for day in aggregates.days if day])
@@ -290,7 +296,7 @@ def _entered_lately(context: CheckContext, volume: FilterVolume) -> Floats:
 
 
 def _entered_in(context: CheckContext, metric: str, segment: str, values: tuple[str, ...]) -> Floats:
-    """[variant, value] Until windows have closed in a value, its units are taken to be split as all are."""
+    """Count the units [variant, segment value]. Until a value has closed windows, it takes the overall split."""
     known = context.aggregates.metrics[metric].segments[segment]
     units = dict(zip(known.values, known.moments.n.sum(-1).T, strict=True))
     shares = context.aggregates.entered.sum(1) / context.units
@@ -305,7 +311,7 @@ def _commoner(
     flagged: Callable[[Tally], tuple[Grid, Grid]],
     factor: float,
 ) -> Iterator[ArmFault]:
-    """Wherever the rows that `flagged` picks, and the units whose first row is one, are commoner in one variant."""
+    """Yield each place where the `flagged` rows, counted by the units whose first row is one, are commoner in `arm`."""
     assert context.aggregates.volumes
     pair = [arm, other]
 
@@ -332,7 +338,7 @@ def _commoner(
             yield ArmFault(volume, arm, other, chance, seen, expected, segment=(name, segment.values[at]))
     if volume.by_day.rows:
         table = counts(volume.by_day)
-        spans = _Spans(table[0].sum(0) > 0)
+        spans = _DayRuns(table[0].sum(0) > 0)
         sums = spans.sums(table)
         sums[2:] /= spans.repeats(volume)
         for at, chance, seen, expected in test(sums):

@@ -15,10 +15,11 @@ from pipeline.stats.arrays import plain
 from pipeline.text import numbers
 
 _WARN = 0.001
+"""The p-values at which a sample ratio mismatch warns and fails. They are low because it is tested every night."""
 _FAIL = 0.0001
 _MOST_NAMED = 3
 _VERY_MANY = 20
-"""Times the units that other ids are linked to."""
+"""A linked id is suspect when it has this many times the units of the average other id."""
 _MANY_MIXED, _FEWEST_MIXED = 0.1, 10
 
 
@@ -67,7 +68,7 @@ def sample_ratio(context: CheckContext) -> Check:
 
 
 def _apart(seen: float, planned: float) -> tuple[str, str]:
-    """Two shares, with enough digits to tell them apart: millions of units show a very small gap."""
+    """Format two shares with enough digits to tell them apart, since millions of units can show a very small gap."""
     for decimals in range(1, 6):
         if round(seen * 100, decimals) != round(planned * 100, decimals):
             break
@@ -176,7 +177,7 @@ def segment_mix(context: CheckContext) -> Check | None:
 
 
 def entry_stopped(context: CheckContext) -> Check | None:
-    """The source goes on, and this experiment's exposures do not. Where they go on too, no new people are left."""
+    """Warn when this experiment's exposures stop while their source goes on. Running out of new units is no fault."""
     volumes, timing = context.aggregates.volumes, context.timing
     if not (volumes and volumes.exposures and context.units) or timing.is_cohort or timing.stale[None]:
         return None

@@ -1,4 +1,4 @@
-"""What the checks take from the table of rows by variant, day of entry and age."""
+"""The primary's rows by variant, day of entry and age, as the checks `novelty` and `shifted_rows` read them."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from pipeline.stats.arrays import Flags, finite_or, quiet
 
 
 def contender(context: CheckContext) -> int | None:
-    """The challenger that would ship or, while something else holds it, the best whose primary is proven."""
+    """Return the challenger that would ship or, while something else holds it, the best whose primary is proven."""
     if context.is_invalid or context.result.holdout:
         return None
     if context.ruling.winner >= 0:
@@ -28,7 +28,7 @@ class Volume:
 
     total: Floats
     squares: Floats
-    """Its variance, if rows came independently."""
+    """The variance of the total, if rows came independently."""
     units: Floats
 
 
@@ -42,13 +42,13 @@ class PrimaryByAge:
     volumes: tuple[Volume, ...]
     """The numerator, and any denominator."""
     sign: int
-    """It turns a lift into a gain."""
+    """The factor, 1 or -1, that turns a lift into a gain."""
 
     @classmethod
     def of(cls, context: CheckContext, challenger: int, *, followed: bool) -> "PrimaryByAge | None":
-        """A count is its rows, a sum its amount, and any other kind that adds up the days on which units have a row."""
+        """Total a count by its rows, a sum by its amount, and other kinds by the days on which units have a row."""
         name, pair = context.experiment.primary, [0, challenger + 1]
-        # A funnel's last step stands for it.
+        # A funnel is represented by its last step.
         by_part = {part: table for (metric, part, _), table in context.aggregates.cohorts.items() if metric == name}
         volumes: list[Volume] = []
         for part, table in by_part.items():
@@ -68,19 +68,16 @@ class PrimaryByAge:
     @property
     @quiet
     def weights(self) -> Floats:
-        """[2, day of entry] Per row. Both arms then weigh each day of entry alike, whatever the split was on it."""
+        """[2, day of entry] The weight of a row, such that both arms weigh each day alike, whatever its split."""
         return finite_or(self.entered[::-1] / self.entered.sum(0) * self.entered.all(0), 0)
 
     def sums(self, array: Floats, cells: Flags, power: int = 1) -> Floats:
-        """[2] over the cells [day of entry, age] that have been seen"""
+        """Return each arm's weighted sum over those of the cells [day of entry, age] that have been observed."""
         return np.asarray(((array * (cells & self.cohorts.is_seen)).sum(2) * self.weights**power).sum(1))
 
     @quiet
     def gain(self, cells: Flags) -> tuple[float, float]:
-        """The lift in these cells, signed so that more is better, and its standard error for independent rows.
-
-        The lift is NaN where the control has nothing.
-        """
+        """Return the gain in these cells (NaN without control rows), and its standard error for independent rows."""
         numerator, *denominator = (self.sums(volume.total, cells) for volume in self.volumes)
         level = numerator / denominator[0] if denominator else numerator
         error = np.sqrt(self.sums(self.volumes[0].squares, cells, 2).sum()) / np.abs(numerator.mean())
@@ -88,7 +85,7 @@ class PrimaryByAge:
 
     @quiet
     def control_by_age(self) -> Floats:
-        """[age] The control's volume for one unit. NaN at an age that no unit has reached."""
+        """Return the control's volume for one unit at each age, or NaN at an age that no unit has reached."""
         is_seen = self.cohorts.is_seen
         return np.asarray((self.volumes[0].total[0] * is_seen).sum(0) / (self.entered[0] @ is_seen))
 

@@ -19,9 +19,9 @@ from pipeline.text import numbers
 
 _UNEVEN = 1e-4
 _SETTLED_SHARE = 0.98
-"""Of all change. The delay by which this much has been seen is the `settles` to write."""
+"""The advised `settles` is the delay by which this share of all change has been seen."""
 _OLDEST_DELAYS = 3
-_WORTH_TELLING = 0.001
+_LEAST_REPORTED = 0.001
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class _Changes:
 
     @property
     def is_open_ended(self) -> bool:
-        """Even the oldest rows still change, so nobody knows yet how much more is to come."""
+        """Even the oldest rows still change, so the change that is still to come cannot be estimated."""
         oldest = np.flatnonzero(np.sum(self.revisions.watched, 0)).max(initial=0)
         return bool(self.delay > oldest - _OLDEST_DELAYS)
 
@@ -75,7 +75,7 @@ def _changes(context: CheckContext, volume: FilterVolume) -> _Changes | None:
 
 
 def changing_rows(context: CheckContext) -> Check | None:
-    """Uneven changes hold a win that they could undo, even one that stands. Even ones only make it provisional."""
+    """Hold a win, even a standing one, that uneven revisions could undo. Even ones only make it provisional."""
     if (sound := context.earlier.sound) and sound.decision and context.result.decision:
         # The recounts of a closed experiment keep no volumes, so they do not show when its rows last changed.
         return None
@@ -84,12 +84,14 @@ def changing_rows(context: CheckContext) -> Check | None:
     uneven = [(each, at) for each in found for at in challengers if each.p_value(at) < _UNEVEN / len(challengers)]
     for changes, challenger in uneven:
         if challenger == leader and _could_undo(context, changes, challenger):
-            return _held(context, changes, challenger)
+            return _holding_check(context, changes, challenger)
     for changes, challenger in uneven:
         if changes.revisions.changed_on == context.tonight and not context.is_invalid:
-            return _uneven(context, changes, challenger, "Until the latest days have settled, the lift is biased.")
+            return _uneven_check(
+                context, changes, challenger, "Until the latest days have settled, the lift is biased."
+            )
     largest = max(found, key=lambda each: np.abs(each.rates.sum(1)).mean(), default=None)
-    if largest is None or abs(size := float(largest.rates.sum(1).mean())) < _WORTH_TELLING:
+    if largest is None or abs(size := float(largest.rates.sum(1).mean())) < _LEAST_REPORTED:
         return None
     return Check(
         check="changing_rows",
@@ -100,6 +102,7 @@ def changing_rows(context: CheckContext) -> Check | None:
 
 
 def _could_undo(context: CheckContext, changes: _Changes, challenger: int) -> bool:
+    """Say whether the revisions still to come could exceed the interval's distance from its bar."""
     volume, metric = changes.volume, context.metric(changes.volume.metric)
     gap = float(changes.pending[challenger + 1] - changes.pending[0])
     direction = changes.revisions.excess[challenger] if changes.is_open_ended else gap
@@ -124,15 +127,18 @@ def _length(changes: _Changes) -> str:
     return numbers.count(changes.delay, "day") + " or more" * changes.is_open_ended
 
 
-def _held(context: CheckContext, changes: _Changes, challenger: int) -> Check:
+def _holding_check(context: CheckContext, changes: _Changes, challenger: int) -> Check:
     harm = "The days that have not settled could undo the win, so it is held back until they have."
-    held, finishes_on = replace(_uneven(context, changes, challenger, harm), holds_win=True), context.result.finishes_on
+    held, finishes_on = (
+        replace(_uneven_check(context, changes, challenger, harm), holds_win=True),
+        context.result.finishes_on,
+    )
     if finishes_on is None or changes.is_open_ended:
         return held
     return replace(held, until=max(finishes_on + timedelta(changes.delay), context.tonight + timedelta(1)))
 
 
-def _uneven(context: CheckContext, changes: _Changes, challenger: int, harm: str) -> Check:
+def _uneven_check(context: CheckContext, changes: _Changes, challenger: int, harm: str) -> Check:
     volume, title = changes.volume, context.title(changes.volume.metric)
     control, own = (numbers.lift(float(changes.rates[arm].sum())) for arm in (0, challenger + 1))
     variant = context.titles[challenger + 1]
@@ -149,7 +155,7 @@ def _uneven(context: CheckContext, changes: _Changes, challenger: int, harm: str
 
 
 def rows_gone(context: CheckContext) -> Check | None:
-    """For the sources and links that only the worth reads. Where a verdict rests on the rows, the store refuses it."""
+    """Warn of lost rows in sources that only the worth reads. Where a verdict rests on them, the store refuses."""
     sound, volumes = context.earlier.sound, context.aggregates.volumes
     lost = lost_days(sound.volumes, volumes, for_worth=True) if sound and sound.volumes and volumes else []
     if not lost:

@@ -1,4 +1,4 @@
-"""What a health check may look at."""
+"""The inputs of a health check."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class CheckContext:
     config: "Config"
     result: ExperimentResult
-    """With its rows, and no checks or verdict yet."""
+    """Tonight's result with its rows, and no checks or verdict yet."""
     aggregates: Aggregates
     timing: Schedule
     metrics: Sequence[Measured]
@@ -35,9 +35,9 @@ class CheckContext:
     earlier: ExperimentState = FIRST_NIGHT
     imbalance: Imbalance | None = None
     gaps: Sequence[Gap] = ()
-    """`run_checks` finds them once, for the several checks that speak of them."""
+    """The days that are short of rows, which `run_checks` finds once for the several checks that report them."""
     findings: Sequence[Check] = ()
-    """Of the checks before this one."""
+    """The findings of the checks before this one."""
 
     @property
     def is_invalid(self) -> bool:
@@ -50,7 +50,7 @@ class CheckContext:
 
     @property
     def titles(self) -> list[str]:
-        """Of the variants, the control first."""
+        """The variants' titles, the control's first."""
         return [self.result.titles[variant] for variant in self.aggregates.variants]
 
     @property
@@ -70,18 +70,19 @@ class CheckContext:
         return next(metric for metric in self.metrics if metric.facts.name == name)
 
     def title(self, name: str) -> str:
-        """A metric's title. A segment has only its name."""
+        """Return a metric's title, or the name itself for a segment."""
         return (self.config.metrics[name].title if name in self.config.metrics else None) or name
 
     def metrics_of(self, *sources: str) -> tuple[str, ...]:
-        """All that read any of these sources."""
+        """Name the metrics that read any of these sources."""
         roles = self.experiment.roles
         return tuple(name for name in roles if any(part.source in sources for part in self.config.parts(name)))
 
     def metrics_like(self, *faulty: FilterVolume) -> tuple[str, ...]:
-        """The metrics of these filters, and the others of their sources that may read the same rows.
+        """Name the metrics of these filters, and the others of their sources that may read the same rows.
 
-        A deciding metric with another filter has been checked by itself. A worth is not risked on one that has not.
+        A deciding metric with another filter has been checked by itself. A secondary one has not, so it is included
+        unless its filter is disjoint and it is not money.
         """
 
         def may_share(name: str, volume: FilterVolume) -> bool:

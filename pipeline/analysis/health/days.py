@@ -20,7 +20,7 @@ _ENOUGH_UNITS = 20
 
 
 def blind_guardrail(context: CheckContext) -> Check | None:
-    """A guardrail is due once it could clear a win."""
+    """Fail where a guardrail that could clear a win tonight has no usable rows, or lacks over a tenth of them."""
     volumes, timing = context.aggregates.volumes, context.timing
     due = [name for name in context.experiment.guardrails if name not in timing.due_on]
     if not (volumes and due and context.units and timing.allows_win):
@@ -33,7 +33,7 @@ def blind_guardrail(context: CheckContext) -> Check | None:
         if blindness := _blindness(context, volume):
             faults.setdefault(volume.metric, blindness)
         elif share > _MOST_MISSING:
-            causes = wording.sentences(_seen(context, gap) for gap in gaps)
+            causes = wording.sentences(_describe_gap(context, gap) for gap in gaps)
             faults.setdefault(
                 volume.metric, f"about {round(100 * share)}% of the rows that it needs are missing. {causes}"
             )
@@ -52,7 +52,7 @@ def blind_guardrail(context: CheckContext) -> Check | None:
 
 
 def _blindness(context: CheckContext, volume: FilterVolume) -> str | None:
-    """Why none of its rows can count, if so."""
+    """Explain why none of a filter's rows can count, or return None if some can."""
     span = context.aggregates.sources.get(volume.source)
     if not volume.matched_in_all:
         if span and not span.has_rows:
@@ -76,7 +76,7 @@ def _blindness(context: CheckContext, volume: FilterVolume) -> str | None:
 
 
 def _rows_of_units_expected(context: CheckContext, volume: FilterVolume) -> float:
-    """Going by the primary. A small test among many people may have none of a rare event's rows by chance."""
+    """Estimate from the primary how many rows should match a unit. A small test may miss a rare event by chance."""
     assert context.aggregates.volumes
     volumes = context.aggregates.volumes
     primary = volumes.filters[0]
@@ -89,7 +89,7 @@ def _rows_of_units_expected(context: CheckContext, volume: FilterVolume) -> floa
     return counted(volume) * min((float(np.sum(primary.total.rows)) + 1) / (counted(primary) + 1), 1)
 
 
-def _seen(context: CheckContext, gap: Gap) -> str:
+def _describe_gap(context: CheckContext, gap: Gap) -> str:
     source, title = f"the source “{gap.volume.source}”", context.title(gap.volume.metric)
     when, rows = wording.days(gap.days), wording.about(gap.missing)
     match gap.cause:
@@ -119,7 +119,7 @@ def missing_days(context: CheckContext) -> Check | None:
         return Check(check="missing_days", status="ok", message="No source lacks a day.")
     # Metrics that share a source may need different days of it.
     by_source = {gap.volume.source: gap for gap in sorted(gaps, key=lambda gap: len(gap.days))}
-    seen = [_seen(context, gap) for gap in by_source.values()]
+    seen = [_describe_gap(context, gap) for gap in by_source.values()]
     if gaps:
         seen.append(f"Until then, {_titles(context, gaps)} counts too little in every variant.")
     if of_entry:
@@ -140,7 +140,7 @@ def missing_days(context: CheckContext) -> Check | None:
 
 
 def _is_only_stale(context: CheckContext, gap: Gap) -> bool:
-    """`stale_source` says all there is to say of it."""
+    """Say whether the gap only follows a stale source's last row, which `stale_source` reports."""
     stale = (each for each in context.timing.stale.get(gap.volume.metric, ()) if each.source == gap.volume.source)
     return any(each.last_day is None or each.last_day < gap.days[0] for each in stale)
 
@@ -150,7 +150,7 @@ def _titles(context: CheckContext, gaps: list[Gap]) -> str:
 
 
 def unmatched_days(context: CheckContext) -> Check | None:
-    """The source has its rows, and on some days they stop reaching a metric."""
+    """Warn of days on which the source has its rows, but the filter, the ids or the values lose them."""
     volumes = context.aggregates.volumes
     if not (volumes and volumes.sources and context.units):
         return None
@@ -161,7 +161,7 @@ def unmatched_days(context: CheckContext) -> Check | None:
     return Check(
         check="unmatched_days",
         status="warn",
-        message=f"{wording.sentences(_seen(context, gap) for gap in gaps)} "
+        message=f"{wording.sentences(_describe_gap(context, gap) for gap in gaps)} "
         "Until then, every variant counts too little.",
         summary=f"{_titles(context, gaps)} went almost unrecorded {wording.days(bad_days)}",
         short_metrics=context.metrics_like(*(gap.volume for gap in gaps)),
@@ -197,7 +197,7 @@ def doubled_days(context: CheckContext) -> Check | None:
 
 
 def _doubled(context: CheckContext, volume: FilterVolume) -> Iterator[int]:
-    """The days on which nearly every row of a unit has a copy, where that is not so on the others."""
+    """Yield the days on which nearly every unit's row has a copy, where that is not so on the other days."""
     tally = volume.by_day
     if not tally.units_duplicated:
         return

@@ -14,7 +14,7 @@ _FEWEST_UNITS = 30
 
 
 def uneven_exclusion(context: CheckContext) -> Check | None:
-    """Selection bias from leaving out the units whose first variant cannot be told.
+    """Check for selection bias from leaving out the units whose first variant is not known.
 
     A unit that is assigned twice stays in a variant of weight w with chance w², against w for any other unit. So a
     smaller variant keeps a smaller share of such units, and they tend to be the most active ones.
@@ -45,10 +45,10 @@ def uneven_exclusion(context: CheckContext) -> Check | None:
 
 
 def _doubt(moments: Moments, gaps: Floats) -> tuple[bool, bool]:
-    """Whether the bias can matter to a metric, and whether it can account for some challenger's result.
+    """Say whether the bias can matter to a metric, and whether it can account for some challenger's result.
 
-    `gaps` is how far each challenger's share of units that were assigned twice is from the control's. At worst all of
-    them are like those that make up the metric's total, whose mean lies variance / mean above the others'.
+    `gaps` is how far each challenger's share of twice-assigned units is from the control's. At worst those units have
+    the size-weighted mean, which lies variance / mean above the plain mean.
     """
     everyone = moments.pool(0)
     mean, variance = abs(everyone.mean[0]), everyone.scatter[0, 0] / max(everyone.n, 1)
@@ -62,7 +62,7 @@ def _doubt(moments: Moments, gaps: Floats) -> tuple[bool, bool]:
 
 
 def met_at_entry(context: CheckContext) -> Check | None:
-    """A metric whose filter matches the very row by which a unit enters has one value for every unit."""
+    """Find metrics whose filter matches the very row by which a unit enters, so that all units have one value."""
     experiment, config = context.experiment, context.config
     names = [
         name for name in experiment.roles if name in context.aggregates.metrics and _is_met_at_entry(context, name)

@@ -1,4 +1,4 @@
-"""Checks that an effect is what it seems."""
+"""Checks on the effect itself: pre-experiment bias, drift between entry cohorts, a huge lift, an overnight jump."""
 
 from datetime import timedelta
 
@@ -12,7 +12,7 @@ from pipeline.stats import variation
 from pipeline.text import numbers, verdicts
 
 DRIFTING = 0.001
-"""The check is read every night. At 0.01, one sound experiment in eleven would be warned within four weeks."""
+"""The p-value of `entry_cohorts`. At 0.01, nightly tests would warn one sound experiment in eleven in four weeks."""
 _TOO_GOOD = 0.5
 
 
@@ -35,7 +35,7 @@ def imbalance(context: CheckContext) -> Check | None:
 
 
 def entry_cohorts(context: CheckContext) -> Check | None:
-    """Whether units that entered early show another effect than those that entered late."""
+    """Warn where units that entered early show another effect than those that entered late."""
     running, primary = context.running, context.metrics[0].facts
     if running is None or context.is_invalid:
         return None
@@ -70,7 +70,7 @@ def suspicious_lift(context: CheckContext) -> Check | None:
 
 
 def too_large(result: ExperimentResult, ruling: Ruling) -> Check | None:
-    """A call that rests on a lift above 50% in the primary."""
+    """Warn of a call that rests on a lift above 50% in the primary (Twyman's law)."""
     if not ruling.called:
         return None
     rows = result.results[: len(ruling.out)]
@@ -94,7 +94,7 @@ def _lifts(result: ExperimentResult) -> dict[str, Row]:
 
 
 def jump(context: CheckContext) -> Check | None:
-    """It holds a win for one night: by the next, the export has been mended, or the new lift has stood."""
+    """Hold a win for one night after the lift jumps. By the next, the export is mended or the new lift has stood."""
     result, earlier = context.result, context.earlier.sound or context.earlier.comparable
     if context.is_invalid or earlier is None or earlier.verdict == "invalid" or earlier.decision:
         return None
@@ -108,7 +108,8 @@ def jump(context: CheckContext) -> Check | None:
     )
     baselines = np.array([[row.control_adjusted_mean or row.control_mean for row in pair] for pair in rows])
     errors = errors / np.abs(baselines)
-    # Without a window, the first nights gain units and no precision. New units move the lift all the same.
+    # Without a window, the first nights gain units but no precision, and new units still move the lift. So the earlier
+    # standard error is taken to be at least what its smaller number of units implies.
     growth = np.array([after.units / before.units for before, after in rows])
     errors[:, 0] = np.maximum(errors[:, 0], errors[:, 1] * np.sqrt(growth))
     p_values = variation.jump(lifts, errors)[:, 0] * len(variants)

@@ -26,24 +26,24 @@ class Gap:
     volume: FilterVolume
     days: list[date]
     missing: float
-    """About how many rows, as the cause counts them."""
+    """The estimated number that is missing: of units where the cause is `ids`, and otherwise of rows."""
     share: float
-    """Of the rows that the metric needs."""
+    """The missing share of the rows that the metric needs."""
 
 
 def grid(counts: Grid, like: Grid) -> Floats:
-    """[variant, place] with the zeros that the table leaves out."""
+    """Return the counts as an array [variant, place], or zeros where the stored table leaves them out."""
     return np.array(counts, float) if counts else np.zeros(np.shape(like))
 
 
 def counted_days(volumes: Volumes, counted: SourceVolume | FilterVolume) -> Flags:
-    """[day] Whether the rows of a source, or of one filter, can count for the experiment."""
+    """Mark the days on which the rows of a source, or of one filter, can count for the experiment."""
     days = np.arange(volumes.first_day.toordinal(), volumes.last_day.toordinal() + 1)
     return (days >= counted.counted_from.toordinal()) & (days <= counted.counted_through.toordinal())
 
 
 def find_gaps(volumes: Volumes, exposures: str, sound: Volumes | None) -> list[Gap]:
-    """`exposures` is the experiment's own source, and `sound` the table of the last night on which no check failed."""
+    """Find each filter's gaps. `exposures` names a source, and `sound` is from the last night with no failed check."""
     return [gap for volume in volumes.filters if volume.usual for gap in _gaps(volumes, volume, exposures, sound)]
 
 
@@ -53,7 +53,7 @@ def _gaps(volumes: Volumes, volume: FilterVolume, exposures: str, sound: Volumes
     needed = counted_days(volumes, volume)
     if not needed.any():
         return
-    visits = _witness(volumes, exposures)
+    visits = _reference(volumes, exposures)
     witnesses = [visits, usual] if usual.any() else [visits]
     all_rows, matched = np.array(source.rows, float), np.array(volume.matched, float)
     units, rows, empty = (
@@ -91,8 +91,8 @@ def _gaps(volumes: Volumes, volume: FilterVolume, exposures: str, sound: Volumes
             yield Gap(cause, volume, bad_days, lacking[is_bad].sum(), lost / weight.sum())
 
 
-def _witness(volumes: Volumes, source: str) -> Floats:
-    """A source's rows by day. Before its first and after its last, it says nothing about other sources."""
+def _reference(volumes: Volumes, source: str) -> Floats:
+    """Return a source's daily rows as a reference series for `shortfall`: NaN before its first and after its last."""
     rows = np.array(volumes.sources[source].rows, float)
     span, witness = live_span(volumes.days, rows), np.full(len(rows), np.nan)
     witness[span] = rows[span]
@@ -100,7 +100,7 @@ def _witness(volumes: Volumes, source: str) -> Floats:
 
 
 def _holidays(volumes: Volumes, source: str, is_short: Flags, visits: Floats) -> list[int]:
-    """Single days on which no exposures say whether the shop was open, and no other source shows that it was."""
+    """List the single short days outside the exposures' span on which no other source had its usual rows."""
     if not is_short.any():
         return []
     others = [np.array(each.rows) for name, each in volumes.sources.items() if name != source and any(each.rows)]
@@ -109,7 +109,7 @@ def _holidays(volumes: Volumes, source: str, is_short: Flags, visits: Floats) ->
 
 
 def _gone_since(sound: Volumes | None, volumes: Volumes, volume: FilterVolume, units: Floats) -> Floats:
-    """[day] The units that had a row on the last sound night and have none now, where that is over a fifth of them.
+    """Count by day the units that had a row on the last sound night and have none now, if they are over a fifth.
 
     A row that no longer matches the filter, such as a refunded order, has changed and has not lost its unit.
     """
@@ -126,12 +126,12 @@ def _gone_since(sound: Volumes | None, volumes: Volumes, volume: FilterVolume, u
 
 
 def exposure_gaps(volumes: Volumes, exposures: str) -> dict[date, float]:
-    """The rows that are missing on each day on which the exposures stop for a while, and the other sources do not."""
+    """Return the missing rows of each day on which the exposures pause, and the other sources do not."""
     if exposures not in volumes.sources:
         return {}
-    others = [_witness(volumes, name) for name in volumes.sources if name != exposures]
+    others = [_reference(volumes, name) for name in volumes.sources if name != exposures]
     days, rows = volumes.days, np.array(volumes.sources[exposures].rows, float)
-    needed = counted_days(volumes, volumes.sources[exposures]) & ~np.isnan(_witness(volumes, exposures))
+    needed = counted_days(volumes, volumes.sources[exposures]) & ~np.isnan(_reference(volumes, exposures))
     missing = shortfall(days, rows, others, needed)
     # Entry comes in waves, so only a day with next to no rows is a gap.
     gaps = (run for run in runs(missing > 50 * rows) if others or len(run) > _LONGEST_CLOSURE)

@@ -17,11 +17,11 @@ from pipeline.text import numbers
 
 _TIMES_TYPICAL = 10
 _SHARE_OF_SCATTER = 0.25
-"""A unit must stand out by both. On the night that evidence first suffices, leaving out any buyer may undo a win."""
+"""An outlier must pass both limits, since on the night that evidence first suffices, any buyer may decide a win."""
 
 _ROUNDING = 1e-13
 
-_WITHOUT = {
+_OUTCOME_WORDS = {
     Call.ship: "a challenger would ship",
     Call.keep_control: "the control would be kept",
     Call.keep_running: "there would be no call",
@@ -36,7 +36,7 @@ class _Outlier:
     value: float
     typical: float
     without: Measured
-    """With the position that the metric would have."""
+    """The metric as it would be measured without the unit."""
 
 
 def largest_unit(context: CheckContext) -> Check | None:
@@ -51,7 +51,7 @@ def largest_unit(context: CheckContext) -> Check | None:
         if (without.call, without.winner) == (ruling.call, ruling.winner):
             continue
         facts, call = outlier.metric.facts, Call(int(without.call))
-        outcome = "another challenger would ship" if call == ruling.call else _WITHOUT[call]
+        outcome = "another challenger would ship" if call == ruling.call else _OUTCOME_WORDS[call]
         return Check(
             check="largest_unit",
             status="fail" if ruling.call == Call.ship else "warn",
@@ -75,7 +75,7 @@ def _outliers(context: CheckContext, metric: Measured) -> Iterator[_Outlier]:
     for arm, unit in enumerate(aggregates.largest):
         if not unit[0] or plain.n[arm].sum() < 3:
             continue
-        # The unit's phase is not known. If it stands out, it is in the one that varies most.
+        # The unit's phase is not known. If the unit is an outlier, it is in the phase with the largest sum of squares.
         place = (arm, int(plain.scatter[arm, :, 0, 0].argmax()))
         if plain.n[place] < 3:
             continue
@@ -84,13 +84,13 @@ def _outliers(context: CheckContext, metric: Measured) -> Iterator[_Outlier]:
         if others.scatter[0, 0] + others.n * others.mean[0] ** 2 <= _ROUNDING * unit[0] ** 2:
             # No other unit has a value that it could stand out from.
             continue
-        typical = _typical(others)
+        typical = _size_weighted_mean(others)
         share = 1 - rest.scatter[arm, :, 0, 0].sum() / max(plain.scatter[arm, :, 0, 0].sum(), 1e-300)
         if abs(unit[0]) >= _TIMES_TYPICAL * typical and share >= _SHARE_OF_SCATTER:
             effects = (
                 effect(one[:1, None], one[1:, None], has_negatives=aggregates.has_negatives) for one in (plain, rest)
             )
-            changed = _carried_over(each(lambda array: array[:, :1], metric.effect), *effects)
+            changed = _adjusted_without(each(lambda array: array[:, :1], metric.effect), *effects)
             rule, role = context.timing.rule, metric.facts.role or "primary"
             bar, threshold = rule.bar(role, metric.facts.name), metric.threshold[:, :1]
             evidence, position = rule.test(changed, threshold, bar, lower_is_better=metric.lower_is_better)
@@ -108,8 +108,8 @@ def _without(groups: Moments, place: tuple[int, int], unit: Floats) -> Moments:
     return Moments(groups.columns, n, mean, scatter)
 
 
-def _typical(units: Moments) -> float:
-    """The value of the unit behind an average euro or event, which the many units without any do not dilute."""
+def _size_weighted_mean(units: Moments) -> float:
+    """Return the size-weighted mean of the units' values, which the many units with a value of 0 do not dilute."""
     mean, variance = abs(float(units.mean[0])), float(units.scatter[0, 0] / units.n)
     if not mean:
         return float(np.sqrt(variance))
@@ -118,8 +118,8 @@ def _typical(units: Moments) -> float:
 
 
 @quiet
-def _carried_over(tonight: Effect, plain: Effect, without: Effect) -> Effect:
-    """Tonight's effect without the unit. Its past is not known, so an adjusted effect moves as the plain one does.
+def _adjusted_without(tonight: Effect, plain: Effect, without: Effect) -> Effect:
+    """Estimate tonight's effect without the unit, whose past is not known, by moving it as the unadjusted one moves.
 
     Where the adjustment has taken out most of the unit's variance, its past explains it, and nothing moves.
     """

@@ -20,13 +20,13 @@ _LAST_AGES = 3
 
 @dataclass(frozen=True)
 class _Balance:
-    """Gains are signed so that more is better, and volumes are the control's for one unit."""
+    """The first week's gain against that of the seven weeks after it. Volumes are the control's, for one unit."""
 
     early_gain: float
     early_volume: float
     later_gain: float
     later_error: float
-    """NaN, as is the gain, while no later row has been seen."""
+    """The standard error of `later_gain`. Both are NaN while no later row has been seen."""
     later_volume: float
 
     def total(self, later_gain: float) -> float:
@@ -43,7 +43,11 @@ class _Balance:
 
 
 def novelty(context: CheckContext) -> Check | None:
-    """A new win must be shown to pay. One that stands must seem to, and at the finish only a likely loss holds it."""
+    """Hold a win that later weeks could undo.
+
+    A new win must be shown to pay over eight weeks, and a standing one only estimated to. From the finish on, only a
+    likely loss holds either.
+    """
     challenger, timing = contender(context), context.timing
     parts = context.config.parts(context.experiment.primary)
     if challenger is None or context.result.shape != "events" or any(_days(part.after) >= WEEK for part in parts):
@@ -91,7 +95,7 @@ def _days(length: timedelta | None) -> float:
 
 
 def _first_later_age(context: CheckContext) -> int:
-    """With times of day, the seventh calendar day after entry is partly in a unit's first week."""
+    """Return the first age after the first week. With times of day, the seventh calendar day is partly within it."""
     parts = context.config.parts(context.experiment.primary)
     return WEEK + (not all(context.aggregates.by_whole_days(part.source) for part in parts))
 
@@ -114,14 +118,14 @@ def _balance(context: CheckContext, table: PrimaryByAge, challenger: int) -> _Ba
     measured = table.sign * primary.effect.lift[challenger, 0] * in_window
     early_gain = np.fmax(table.gain(~is_later)[0], measured)
     later_gain, later_error = table.gain(is_later)
-    error = np.maximum(later_error, np.nan_to_num(_error_of_units(context, table, challenger, is_later)))
+    error = np.maximum(later_error, np.nan_to_num(_clustered_error(context, table, challenger, is_later)))
     balance = _Balance(float(early_gain), early_volume, later_gain, float(error), by_age[is_later].sum())
     return balance if early_gain > 0 else None
 
 
 @quiet
-def _error_of_units(context: CheckContext, table: PrimaryByAge, challenger: int, is_later: np.ndarray) -> float:
-    """One unit's rows are not independent. The first week's standard error allows for that, and is scaled to fit.
+def _clustered_error(context: CheckContext, table: PrimaryByAge, challenger: int, is_later: np.ndarray) -> float:
+    """Estimate the later gain's standard error, clustered by unit, by scaling the first week's.
 
     Its part from chance events falls with the rows, and its part from differences between units with the units.
     """
@@ -138,7 +142,7 @@ def _error_of_units(context: CheckContext, table: PrimaryByAge, challenger: int,
 
 @quiet
 def _shown_by(context: CheckContext, table: PrimaryByAge, balance: _Balance) -> date:
-    """The night by which a gain that lasts in full would be shown to pay, as later days of units add up."""
+    """Estimate the night by which a gain that lasts in full would be shown to pay, as units' later days add up."""
     entered, first_later = table.entered.sum(0), _first_later_age(context)
     today = (table.cohorts.last_day - table.cohorts.first_day).days
     ahead = np.arange(1, AGES)

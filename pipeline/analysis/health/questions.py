@@ -21,7 +21,7 @@ _RARELY = 0.001
 
 
 def wearing_off(context: CheckContext) -> Check | None:
-    """It speaks of the challenger that would ship, or else the one that leads, and remembers each one that wore off."""
+    """Check the course of the winner or else the leader, and record every challenger whose gain has worn off."""
     primary, challengers = context.metrics[0], context.aggregates.variants[1:]
     sound = context.earlier.sound
     before = {name for check in (sound.health if sound else ()) for name in check.worn_off}
@@ -84,7 +84,7 @@ def _course(
 
 
 def untriggered(context: CheckContext) -> Check | None:
-    """Those who never met the trigger never met the change, so the variants must not differ among them."""
+    """Warn where the variants differ among units that never met the trigger, and so should not have met the change."""
     exposed, primary = context.aggregates.exposed, context.metrics[0].facts
     if exposed is None:
         return None

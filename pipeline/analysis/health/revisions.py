@@ -1,4 +1,4 @@
-"""How the rows of past days change from night to night, as late events and refunds change them."""
+"""Rows of past days that change or go between nights, as with late events and refunds: their record and checks."""
 
 from dataclasses import replace
 from datetime import date
@@ -12,11 +12,11 @@ from pipeline.stats.arrays import finite_or, quiet
 
 LONGEST_DELAY = 90
 _ROUNDING = 0.01
-"""Of one row."""
+"""A change of under this part of one row is rounding error."""
 
 
 def with_revisions(volumes: Volumes, tonight: date, earlier: ExperimentResult | None) -> Volumes:
-    """Tonight's table, with what has changed since an earlier result of the same definition added to its record."""
+    """Add to each filter's record of revisions what has changed since an earlier result of the same definition."""
     if not (earlier and earlier.volumes and earlier.as_of):
         return volumes
     before = earlier.volumes
@@ -33,7 +33,7 @@ def with_revisions(volumes: Volumes, tonight: date, earlier: ExperimentResult | 
 
 
 def sizes(volume: FilterVolume, typical_amount: float) -> Floats:
-    """[variant, day] Its rows or, given a typical amount, its amounts in rows of that size."""
+    """Return a filter's rows [variant, day] or, given a typical amount, its amounts in rows of that size."""
     if typical_amount and volume.by_day.amount:
         return np.asarray(np.divide(volume.by_day.amount, typical_amount))
     return np.array(volume.by_day.rows, float)
@@ -77,7 +77,7 @@ def _revised(
 
 
 def with_lost_rows_remembered(volumes: Volumes, before: Volumes | None) -> Volumes:
-    """The sources behind the worth keep the count of each day that has lost rows, so that later nights see it too."""
+    """Keep the earlier count of each day on which a source of the worth lost rows, for later nights to see."""
     for_worth = dict(volumes.for_worth)
     for lost in lost_days(before, volumes, for_worth=True) if before else ():
         rows = list(for_worth[lost.source].rows)

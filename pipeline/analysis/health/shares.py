@@ -10,7 +10,7 @@ from pipeline.stats.arrays import quiet
 
 @quiet
 def chance_of_so_few(hits: ArrayLike, misses: ArrayLike, other_hits: ArrayLike, other_misses: ArrayLike) -> Floats:
-    """The one-sided p-value that one group has so few hits, if both have the same share. Counts need not be whole.
+    """Return the one-sided p-value of so few hits in one group, if both have one rate. Counts need not be whole.
 
     It is the likelihood-ratio test with Yates's correction, which stays close to Fisher's far into the tail.
     """

@@ -16,11 +16,11 @@ from pipeline.stats.effect import effect
 from pipeline.text import numbers
 
 _SHIFTED, _STILL_SHIFTED = 4.2, 3.5
-"""The Z of an unusual run of days. Every run is tried on every night, and far fewer go on through the last day."""
+"""The Z that marks a run of days as unusual, and the lower one for the far fewer runs that reach the last day."""
 _SHOWN_ELSEWHERE = 2.58
-"""The z of the gain on the other days. It is tried on every night too, and takes rows as independent."""
+"""The z that the gain needs on the other days. It is high as it is tested nightly and takes rows as independent."""
 _LARGE_SHIFT = 0.15
-"""Losing a fifth of the control's rows moves the lift by 25%. A large test sees far smaller, real swings."""
+"""The least shift that counts. Losing a fifth of the control's rows moves a lift by 25%; real swings are smaller."""
 _LARGE_GAP = 0.1
 _MOST_EDGES = 60
 """A long experiment's runs begin and end on every second or third day, so that their number stays small."""
@@ -29,10 +29,12 @@ _FITTING_ROUNDS = 8
 
 @quiet
 def shifted_runs(units: Floats, entered: Floats) -> list[tuple[float, int, int]]:
-    """(Z, first day, day after) of the runs of days with the challenger's highest and lowest share, if unusual.
+    """Return (Z, first day, day after) of the runs of days with the challenger's most extreme shares, if unusual.
 
-    `units` is [2, day of entry, age] and `entered` [2, day of entry]. Effects follow a unit's age, so one ratio of
-    the arms is fitted for each age, and faults follow the calendar, so the residuals are added up by the row's day.
+    `units` is [2, day of entry, age] and `entered` [2, day of entry]. Effects follow a unit's age, so one ratio of the
+    arms is fitted for each age, which gives the challenger's expected share p of m units. Faults follow the calendar,
+    so the residuals are added up by the row's day. Their variance is Σ W (1 - W / V) over the ages, where W and V are
+    the sums of m p (1 - p) within the run and overall.
     """
     both, odds = units.sum(0) * (entered.min(0) > 0)[:, None], finite_or(entered[1] / entered[0], 1)[:, None]
     own = units[1] * (both > 0)
@@ -58,7 +60,7 @@ def shifted_runs(units: Floats, entered: Floats) -> list[tuple[float, int, int]]
 
 
 def shifted_rows(context: CheckContext) -> Check | None:
-    """Real effects vary from week to week too, so it speaks only of a large shift on which the win rests."""
+    """Hold a win that rests on a large shift in a run of days. Smaller shifts pass, since real effects vary too."""
     challenger = contender(context)
     table = None if challenger is None else PrimaryByAge.of(context, challenger, followed=False)
     if challenger is None or table is None:
@@ -97,7 +99,7 @@ def _held(context: CheckContext, table: PrimaryByAge, challenger: int, suspect: 
 
 @quiet
 def other_rows(context: CheckContext) -> Check | None:
-    """A loss that is there from the first day looks like an effect, except that it spares no other event."""
+    """Warn where the source's other rows differ too, which is the only sign of a loss from the first day on."""
     challenger, arms = contender(context), context.aggregates.other_rows
     if challenger is None or arms is None:
         return None

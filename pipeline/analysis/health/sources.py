@@ -10,7 +10,7 @@ from pipeline.model.results import Check
 from pipeline.text import numbers
 
 _ENOUGH_UNITS = 100
-"""With fewer, a metric without an event is no surprise."""
+"""With fewer units, a metric without an event is no surprise."""
 _MOST_CONFLICTS = 0.01
 """The share of a deciding metric's rows that may be in doubt without holding a win."""
 

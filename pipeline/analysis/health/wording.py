@@ -10,7 +10,7 @@ _MOST_RUNS = 3
 
 
 def days(bad: Iterable[date]) -> str:
-    """on 5 March 2026, or from 5 March to 7 March 2026; past a few such runs, how many days in all."""
+    """Write "on 5 March 2026" or "from 5 March to 7 March 2026" or, past a few such runs, how many days in all."""
     in_order = sorted(set(bad))
     runs = [[day for _, day in run] for _, run in groupby(enumerate(in_order), lambda at: at[1].toordinal() - at[0])]
     if len(runs) > _MOST_RUNS:
@@ -23,7 +23,7 @@ def _span(run: list[date]) -> str:
 
 
 def about(rows: float) -> str:
-    """An estimate, to two digits."""
+    """Write an estimated number of rows, to two digits."""
     return f"about {numbers.count(float(f'{max(rows, 1):.2g}'), 'row')}"
 
 

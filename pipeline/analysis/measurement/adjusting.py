@@ -1,4 +1,4 @@
-"""Which metrics are adjusted for each unit's past tonight."""
+"""The choice of which metrics are adjusted for each unit's past (CUPED) tonight, and the test for imbalance."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ class Imbalance:
     """The strongest sign that the arms differed before entry."""
 
     p_value: float
-    """With Bonferroni's correction, for every covariate and challenger that was tested."""
+    """The p-value with Bonferroni's correction for every covariate and challenger that was tested."""
     metric: str
     challenger: int
     difference: float
@@ -27,12 +27,15 @@ class Imbalance:
 
 class Settled(NamedTuple):
     aggregates: Aggregates
-    """Without the standard covariates, wherever those would not help or cannot be trusted."""
+    """The aggregates without the standard covariates, wherever those would not help or cannot be trusted."""
     imbalance: Imbalance | None
 
 
 def settle_adjustments(experiments: Mapping[str, Aggregates]) -> dict[str, Settled]:
-    """Where the arms differ before entry, the past may hold outcomes, and adjusting would take away the effect."""
+    """Drop the standard covariates where they do not help, or where the arms differ before entry.
+
+    With such an imbalance the past may hold outcomes, and adjusting for it would take away the effect.
+    """
     metrics = {(name, metric): each for name, one in experiments.items() for metric, each in one.metrics.items()}
     offered = {key: metric for key, metric in metrics.items() if has_standard_covariates(metric)}
     helps = in_stacks(_helps, offered, lambda metric: _shape(metric.overall.moments))
@@ -44,7 +47,7 @@ def settle_adjustments(experiments: Mapping[str, Aggregates]) -> dict[str, Settl
         imbalance = _strongest({metric: before_entry[key] for metric, key in keys.items() if key in before_entry})
         is_trusted = imbalance is None or imbalance.p_value >= IMBALANCED
         plain = {
-            metric: _plain(offered[key])
+            metric: _unadjusted(offered[key])
             for metric, key in keys.items()
             if key in offered and not (helps[key] and is_trusted)
         }
@@ -76,7 +79,7 @@ def _before_entry(arms: Sequence[Moments]) -> list[tuple[Floats, Floats]]:
 
 
 def _strongest(before_entry: Mapping[str, tuple[Floats, Floats]]) -> Imbalance | None:
-    """From each metric's differences and p-values, as [covariate, challenger]."""
+    """Pick the smallest p-value, from each metric's differences and p-values as [covariate, challenger]."""
     tests = [
         Imbalance(float(p_values[at]), metric, int(at[1]), float(differences[at]))
         for metric, (differences, p_values) in before_entry.items()
@@ -88,7 +91,7 @@ def _strongest(before_entry: Mapping[str, tuple[Floats, Floats]]) -> Imbalance |
     return replace(strongest, p_value=min(strongest.p_value * len(tests), 1.0))
 
 
-def _plain(metric: MetricAggregates) -> MetricAggregates:
+def _unadjusted(metric: MetricAggregates) -> MetricAggregates:
     def plain(segment: Segment) -> Segment:
         return replace(segment, moments=without_covariates(segment.moments))
 

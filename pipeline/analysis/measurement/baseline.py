@@ -1,4 +1,4 @@
-"""What a metric is like in an experiment's control."""
+"""A metric's mean and variance in an experiment's control, from which `plan` and `audit` work out power."""
 
 from dataclasses import dataclass
 
@@ -13,14 +13,12 @@ from pipeline.stats.quantile import as_mean, clustered
 
 @dataclass(frozen=True, kw_only=True)
 class Baseline:
-    """What a metric is like in the control."""
-
     name: str | None = None
     units: int | None = None
-    """On which it was measured."""
+    """The number of units on which the baseline was measured."""
     mean: float
     variance: float
-    """Of one unit's value, after any lookback."""
+    """The variance of one unit's value, after any lookback."""
     lookback_gain: float | None = None
     """The share of the variance that lookback takes away."""
     is_rate: bool = False
@@ -29,25 +27,25 @@ class Baseline:
     wait: int = 0
     """The nights from a day of entry until its windows have closed."""
     keeps_growing: bool = False
-    """It counts events without a window."""
+    """The metric counts events without a window."""
     growth: float = 0.0
-    """The power of a unit's age with which those events grow."""
+    """The exponent b in `events = age ** b`."""
     margin: float | None = None
 
 
 def measuring(config: Config, name: str, primary: str, guardrails: tuple[str, ...] = ()) -> Config:
-    """The config, with one experiment measuring only these metrics."""
+    """Return the config with only one experiment, which measures only these metrics."""
     changes = {"primary": primary, "guardrails": guardrails, "secondary": (), "segments": ()}
     return config.model_copy(update={"experiments": {name: config.experiments[name].model_copy(update=changes)}})
 
 
 def baseline(config: Config, name: str, metric: str, aggregates: Aggregates) -> Baseline:
-    """From the control alone, so that a plan gives nothing away about the result. What is not known is NaN."""
+    """Measure the control alone, so that a plan gives nothing away about the result. What is not known is NaN."""
     defined, measured = config.metrics[metric], settle_adjustment(aggregates).metrics[metric]
     overall = measured.overall
     groups = as_mean(clustered(overall.moments, overall.bounds, defined.q)) if overall.bounds and defined.q else None
     control = (groups or overall.moments)[0, 0]
-    # Against itself, an arm shows the variance that a comparison would use.
+    # Comparing an arm with itself gives the variance that a real comparison would use.
     itself = effect(control, control)
     has_gain = control.covariates and itself.own.baseline > 0
     return Baseline(

@@ -1,4 +1,4 @@
-"""The fields of a stack's rows, each as an array [challenger, place], and each metric's part of them."""
+"""The fields of result rows, computed for a whole stack as arrays [challenger, place] and then split by metric."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -36,11 +36,11 @@ class RowFields:
     p_values: Floats
     """[challenger, place]"""
     segment_p_values: dict[str, Floats]
-    """[challenger] For each segment, of the same effect in all of its values."""
+    """[challenger] For each segment, the p-value of the effect being the same in all of its values."""
 
 
 def tables(stack: Stack) -> Iterator[RowFields]:
-    """For each stack."""
+    """Yield the rows' fields for each metric of the stack."""
     challengers, shape = len(stack.threshold), stack.threshold.shape
     if not challengers:
         yield from (RowFields((), [], [], np.empty(shape), {}) for _ in stack.subjects)
@@ -101,10 +101,9 @@ def odds(
     break_even: float,
     moot: Flags,
 ) -> Columns:
-    """Odds of better against worse and, with a break-even, of above against below it.
+    """Return the odds of better against worse and, with a break-even, of above against below it.
 
-    `ask(lift)` gives the chances of a lift above that, after and before the data. Where the data is `moot`, it gives no
-    Bayes factor.
+    `ask(lift)` gives the posterior and the prior chances of a lift above that. Where `moot`, there is no Bayes factor.
     """
     fields: Columns = {}
     questions = [("", "direction_", 0.0)] + ([("break_even_", "break_even_", break_even)] if break_even else [])
@@ -121,7 +120,7 @@ def odds(
 
 
 def _before_data(stack: Stack, lift: float) -> PosteriorComparison:
-    """[place]"""
+    """Return the prior chances [place] of a lift above and below this one."""
     # A normal posterior is the limit of ever wider normal priors about 0, whose odds do not depend on their width.
     arm = stack.prior.marginal() if stack.prior else Student.normal(np.zeros(1), np.ones(1))
     if lift:
@@ -170,7 +169,7 @@ def _table_tests(tests: classical.TableTests) -> Columns:
 
 
 def _observed(stack: Stack) -> NDArray[np.float64]:
-    """[challenger, place, (control, challenger), (hits, misses)]"""
+    """Return the contingency tables [challenger, place, (control, challenger), (hits, misses)]."""
     successes = hits(stack.groups)
     cells = np.stack([successes, stack.groups.n - successes], -1)
     return np.stack(np.broadcast_arrays(cells[:1], cells[1:]), -2)
@@ -178,7 +177,7 @@ def _observed(stack: Stack) -> NDArray[np.float64]:
 
 @quiet
 def _details(stack: Stack) -> dict[str, list[Any]]:
-    """The fields that only overall rows have, each by metric and then by challenger."""
+    """Return the fields that only overall rows have, each by metric and then by challenger."""
 
     def overall(array: NDArray[Any]) -> NDArray[Any]:
         return array.swapaxes(0, 1)[stack.starts].reshape(-1, *array.shape[2:])
@@ -216,7 +215,7 @@ def distributions(posterior: Beta | Student) -> list[Distribution | None]:
 
 
 def _segment_p_values(stack: Stack) -> list[dict[str, Floats]]:
-    """For each metric."""
+    """Test each metric's effect for heterogeneity in each of its segments."""
     places = {}
     for index, (subject, start) in enumerate(zip(stack.subjects, stack.starts.tolist(), strict=True)):
         first = start + 1

@@ -29,7 +29,7 @@ Prior = BetaPrior | NormalGammaPrior
 
 @dataclass(frozen=True, kw_only=True)
 class Method:
-    """All that the analysis of a metric branches on."""
+    """Everything on which the analysis of a metric branches."""
 
     estimand: str
     posterior: str
@@ -38,9 +38,9 @@ class Method:
     better: str
     has_negatives: bool
     has_phases: bool
-    """Its units entered in more than one phase."""
+    """The units entered in more than one phase."""
     adjusted: bool
-    """For covariates or for phases."""
+    """The means are adjusted for covariates or for phases."""
     own_prior: tuple[float, ...]
     headline_prior: LiftPrior
     break_even: float | None
@@ -88,20 +88,20 @@ class Subject:
 
     @property
     def likeness(self) -> Hashable:
-        """Subjects that agree in this can be stacked."""
+        """The key in which subjects must agree to be stacked."""
         moments = self.aggregates.overall.moments
         return self.method, moments.columns, moments.n.shape
 
 
 @dataclass(frozen=True, kw_only=True)
 class Comparisons:
-    """Of one metric, or of a stack."""
+    """The challengers' comparisons with the control, for one metric or for a stack of them."""
 
     method: Method
     groups: Moments
-    """[variant, place] as aggregated, all phases together"""
+    """[variant, place] The moments as aggregated, with all phases pooled."""
     means: Floats
-    """[variant, place] raw"""
+    """[variant, place] The unadjusted estimates."""
     raw_posterior: Beta | Student
     """[variant, place]"""
     prior: Prior | None
@@ -129,7 +129,7 @@ class Comparisons:
 
     @property
     def has_counts_table(self) -> bool:
-        """Its plain hits and misses can be compared: it is a rate, and no ramp has mixed unlike days into its arms."""
+        """A 2×2 table is valid: the metric is a rate, and no ramp has mixed unlike days into its arms."""
         return isinstance(self.raw_posterior, Beta) and not self.method.has_phases
 
     @cached_property
@@ -155,13 +155,13 @@ class Comparisons:
 class Stack(Comparisons):
     subjects: Sequence[Subject]
     starts: Counts
-    """[metric] Its first place, which is all units together."""
+    """[metric] The metric's first place, which is all units together."""
     metric_of: Counts
-    """[place]"""
+    """[place] The index of the place's metric."""
 
     @cached_property
     def best(self) -> Best | None:
-        """[metric, variant] Over all units. None for two variants, whose own comparison says as much."""
+        """[metric, variant] The chances of being best overall. None for two variants, whose comparison says as much."""
         if len(self.means) < 3:
             return None
         overall = np.s_[:, self.starts]
@@ -178,7 +178,7 @@ class Stack(Comparisons):
 
 
 def compare(subjects: Sequence[Subject]) -> Stack:
-    """The subjects must agree in their `likeness`."""
+    """Compare each challenger with the control, for subjects that agree in their `likeness`."""
     method, places = subjects[0].method, [subject.places for subject in subjects]
     starts, metric_of = np.cumsum([0, *places[:-1]]), np.repeat(np.arange(len(subjects)), places)
     together = each(lambda *arrays: np.concatenate(arrays, 1), *(part for one in subjects for part in one.parts))
@@ -223,14 +223,14 @@ def compare(subjects: Sequence[Subject]) -> Stack:
 
 
 def _beside_standing_call(subject: Subject, is_above: Flags) -> Floats:
-    """[challenger] Tonight's threshold, but lower where the estimate is on the side that the call rests on."""
+    """Return tonight's threshold [challenger], lowered where the estimate supports the standing call."""
     timing = subject.timing
     supports = timing.rule.supports(timing.standing, subject.role, subject.facts.name, is_above)
     return timing.rule.threshold(timing.night, subject.role, standing=supports)
 
 
 def _prior(method: Method, overall: Moments) -> Prior | None:
-    """`overall` is [variant, metric]."""
+    """Return the conjugate prior, if the metric has one. `overall` is [variant, metric]."""
     if method.posterior == "beta":
         return BetaPrior(*method.own_prior)
     if method.posterior == "normal":

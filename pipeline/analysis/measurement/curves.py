@@ -8,13 +8,13 @@ from pipeline.stats.arrays import each, plain, quiet
 from pipeline.stats.comparison import compare_posteriors
 
 Curve = tuple[tuple[float, float], ...]
-"""(x, the chance that the lift is above x), from nearly certain to nearly impossible."""
+"""Points (x, the chance that the lift is above x), from nearly certain to nearly impossible."""
 
 _POINTS = 41
 
 
 def lift_curves(stack: Stack) -> list[Curve]:
-    """By metric and then by challenger. Empty for a metric that is no primary."""
+    """Return the curves that the page draws, by metric and then by challenger. Only a primary's has points."""
     is_primary = [subject.role == "primary" for subject in stack.subjects]
     curves = iter(_curves(stack, stack.starts[is_primary]) if any(is_primary) else ())
     return [next(curves) if has_one else () for has_one in is_primary for _ in range(len(stack.threshold))]

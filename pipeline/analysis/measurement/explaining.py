@@ -15,7 +15,7 @@ from pipeline.stats.evidence import fieller
 
 
 def explain(result: ExperimentResult, experiment: Experiment, aggregates: Aggregates) -> ExperimentResult:
-    """The result with its trigger, its phases, and the parts of each overall row that has any."""
+    """Add the trigger, the phases, and the parts of each overall row that has any."""
     metrics = {metric.name: metric for metric in result.metrics}
 
     def with_parts(row: Row) -> Row:
@@ -48,7 +48,7 @@ def _phases(experiment: Experiment, aggregates: Aggregates) -> tuple[PhaseFacts,
 
 @quiet
 def lift_parts(metric: MetricFacts, control: Moments, challenger: Moments) -> tuple[LiftPart, ...]:
-    """Both arms are [part, phase]. The intervals are Fieller's at 95%, for one look.
+    """Return each part's lift, from arms [part, phase], with Fieller's interval at 95% for one look.
 
     Phases are weighted as they are for the metric's own lift, so that a ramp cannot reverse a part.
     """
@@ -71,7 +71,7 @@ def lift_parts(metric: MetricFacts, control: Moments, challenger: Moments) -> tu
 
 
 def _weighted_ratio(arm: Moments, weights: Floats) -> tuple[Floats, Floats]:
-    """[part] The ratio of two totals that are each weighted by phase, and its variance by the delta method."""
+    """Return each part's ratio of two totals that are weighted by phase, and its variance by the delta method."""
     numerator, denominator = (weights[..., None] * arm.mean).sum(-2).T
     ratio = numerator / denominator
     gradient = np.stack([1 / denominator, -ratio / denominator], -1)[:, None]

@@ -50,7 +50,7 @@ def experiment(config: Config, name: str, as_of: date) -> ExperimentResult:
 
 
 def unit_name(source: Source) -> str:
-    """As configured, else from a word in the name of the column of ids or counts: visitor_id gives "visitors"."""
+    """Return the configured name, or guess it from the column of ids or counts: visitor_id gives "visitors"."""
     column = (source.unit or source.units or "").lower()
     return source.unit_name or next((f"{word}s" for word in _UNIT_WORDS if word in column), "users")
 

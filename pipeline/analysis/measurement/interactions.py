@@ -14,7 +14,7 @@ _INTERACTS = 0.002
 
 
 def interactions(config: Config, result: ExperimentResult, aggregates: Aggregates) -> tuple[Interaction, ...]:
-    """Each other experiment on whose variant the primary's effect depends."""
+    """List the other experiments on whose variant the primary's effect depends, with Bonferroni's correction."""
     p_values = [interaction_p_values(stack.moments).reshape(len(stack.names), -1) for stack in aggregates.overlaps]
     tests = sum(np.count_nonzero(~np.isnan(each)) for each in p_values)
     shown = []

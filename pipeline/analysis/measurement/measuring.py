@@ -1,4 +1,4 @@
-"""Each metric's own comparisons and rows, cut out of its stack. Its place 0 is all units together."""
+"""Each metric's own comparisons and rows, cut out of the stack in which it was computed."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +17,7 @@ from pipeline.stats.effect import Effect, effect
 from pipeline.stats.posterior import BetaPrior
 
 OVERALL = np.s_[:, 0]
+"""The index of all units together, which are place 0 in an array [challenger, place]."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +27,7 @@ class Measured(Comparisons):
     """[place] (segment, value)"""
     table: RowFields
     best: Best | None
-    """[variant] Over all units, where there are more than two variants."""
+    """[variant] The chances of being best over all units, where there are more than two variants."""
     numerator: Effect | None
     """[challenger] For a primary `ratio` that should rise, the effect on its numerator alone, over all units."""
 

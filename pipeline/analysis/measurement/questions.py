@@ -1,4 +1,4 @@
-"""What follows a result: its effect by time since entry, and what an effect among the triggered does to everyone."""
+"""Questions that follow a result: its effect by time since entry, its dilution by a trigger, and interactions."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,14 +19,13 @@ WEEK = 7
 
 @dataclass(frozen=True)
 class ByPeriod:
-    """The primary within each period since entry. It is not adjusted for the past."""
+    """The primary's effect within each period of `days` since entry. It is not adjusted for the past."""
 
     days: int
-    """In one period."""
     effect: Effect
     """[challenger, period]"""
     units: Floats
-    """[challenger, period] of both arms"""
+    """[challenger, period] The units of both arms."""
 
 
 def by_period(aggregates: Aggregates, primary: Measured, days: int) -> ByPeriod | None:
@@ -38,7 +37,7 @@ def by_period(aggregates: Aggregates, primary: Measured, days: int) -> ByPeriod 
 
 
 def answer(result: ExperimentResult, metrics: list[Measured], aggregates: Aggregates) -> ExperimentResult:
-    """The result with the primary's weeks and, given a trigger, each metric's overall lift."""
+    """Add the primary's effect by week and day since entry and, given a trigger, each metric's overall lift."""
     challengers, exposed = list(result.units)[1:], aggregates.exposed
     weeks, days = (by_period(aggregates, metrics[0], length) for length in (WEEK, 1))
     everyone = exposed.entered.sum() if exposed else 0
@@ -74,12 +73,12 @@ def _periods(periods: ByPeriod | None, challenger: int) -> list[tuple[int, dict[
 
 @quiet
 def _overall_lift(metric: Measured, challenger: int, exposed: Aggregates, share: float) -> float | None:
-    """Only a mean by unit is diluted in proportion to the share that triggered."""
+    """Dilute a lift among the triggered to all who were exposed. Only a mean by unit dilutes in proportion."""
     if KINDS[metric.facts.kind].estimand != "mean":
         return None
     control, _ = estimate(without_covariates(exposed.metrics[metric.facts.name].overall.moments[0, 0].pool(0)))
     if not metric.effect.has_negatives:
-        # A late trigger's window holds rows that one from exposure misses, and no part is larger than the whole.
+        # A late trigger's window holds rows that one from exposure misses, so the part could exceed the whole.
         control = np.maximum(control, share * metric.effect.control_mean[OVERALL][challenger])
     lift: float | None = plain(np.asarray(share * metric.effect.difference[OVERALL][challenger] / np.abs(control)))
     return lift

@@ -1,4 +1,4 @@
-"""The primary's evidence as units came in."""
+"""The primary's running lift and evidence by day of entry, which the page charts and `entry_cohorts` tests."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -27,11 +27,11 @@ class Totals:
     primary: Measured
     days: list[date]
     units: Floats
-    """[challenger, day] of both arms"""
+    """[challenger, day] The units of both arms."""
     moments: Moments
     """[variant, day, phase]"""
     thresholds: Floats
-    """[challenger, day] of the night on which that day's window closed, and last tonight's"""
+    """[challenger, day] The threshold of the night on which that day's window closed. The last is tonight's."""
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,7 @@ class Running:
 def running_totals(
     primary: Measured, aggregates: Aggregates, timing: Schedule, stored: Mapping[date, float]
 ) -> Totals | None:
-    """None for data without times, and until a unit has completed its window.
-
-    `stored` has the thresholds that earlier nights used, by day of entry.
-    """
+    """Return the running totals, or None without times or a closed window. `stored` has earlier nights' thresholds."""
     by_day = aggregates.metrics[primary.facts.name].by_day
     counted = np.flatnonzero(by_day.n.sum(0) > 0)
     days = [day for index in counted if (day := aggregates.days[index])]
@@ -91,7 +88,7 @@ def _compare_alike(stack: Sequence[Totals]) -> Iterator[Running]:
 
 
 def readings(running: Running) -> list[tuple[Reading, ...]]:
-    """For each challenger."""
+    """Return each challenger's readings, thinned to at most `_MOST_READINGS` days."""
     totals, evidence = running.totals, running.evidence
     shown = np.unique(np.linspace(0, len(totals.days) - 1, _MOST_READINGS).round().astype(int))
     numbers = (

@@ -1,4 +1,4 @@
-"""An experiment's metrics as the rows of its result, with the corrections that span them."""
+"""An experiment's metrics as the rows of its result, with Holm's corrections across them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ from pipeline.stats.classical import holm
 
 
 def tabulate(result: ExperimentResult, metrics: Sequence[Measured], running: Running | None = None) -> ExperimentResult:
-    """The result with its metrics, its rows (overall ones first) and its tests of segments."""
+    """Add the metrics, the rows (overall ones first) and the tests of segments to a result."""
     challengers = list(result.units)[1:]
     prior = metrics[0].headline_prior
     lift_prior = tuple(zip(prior.taus, prior.weights, strict=True))
@@ -32,7 +32,7 @@ def tabulate(result: ExperimentResult, metrics: Sequence[Measured], running: Run
 
 
 def _adjusted_p_values(metrics: Sequence[Measured]) -> list[float | None]:
-    """For each row. Holm's correction takes the overall rows as one family, and the segment rows as another."""
+    """Return each row's p-value under Holm's correction. Overall rows are one family, and segment rows another."""
     p_values = np.concatenate([metric.table.p_values for metric in metrics], 1)
     overall = np.array([segment is None for metric in metrics for segment, _ in metric.segment_values])
     for family in (overall, ~overall):
@@ -58,7 +58,7 @@ def _rows(
 
 
 def _details(metric: Measured, running: Running | None) -> list[dict[str, Any]]:
-    """What only overall rows carry, for each challenger."""
+    """Return the fields that only overall rows have, for each challenger."""
     details = metric.table.details
     if running and metric.facts.role == "primary":
         return [fields | {"readings": by_day} for fields, by_day in zip(details, readings(running), strict=True)]

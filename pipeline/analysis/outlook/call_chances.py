@@ -1,7 +1,8 @@
 """The chance that the rule has made a call by each coming night, under the posterior predictive.
 
-The integral runs over every true effect and every night's noise. It is taken on a fixed lattice of points, each of
-which is one future of the whole experiment, and each future is read by the rule itself.
+The integral over the true effects and every night's noise is taken by quasi-Monte Carlo, on a fixed Korobov lattice, so
+nothing is drawn at random. Each point is one future of the whole experiment, and is read by the decision rule itself.
+Metrics are taken to be independent, and challengers share only the control's noise.
 """
 
 from collections.abc import Mapping, Sequence
@@ -21,7 +22,7 @@ from pipeline.stats.shrinkage import baseline_given, belief_in
 
 _UNLIKELY = 0.05
 
-# Korobov's rule: point i has the coordinates i·aʲ/n, modulo 1.
+# Coordinate j of lattice point i is i · _GENERATOR ** j / _POINTS, modulo 1.
 _POINTS, _GENERATOR = 1021, 76
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -33,22 +34,22 @@ class Prospect:
     effect: Effect
     """[challenger]"""
     precision: Floats
-    """[night, challenger] as a multiple of tonight's. Without a result tonight, above 0 once there will be one."""
+    """[night, challenger] The precision over tonight's. Without a result tonight, it is 0 until there is one."""
     control_share: Floats
-    """[challenger] the control's part in the variance of what is to come"""
+    """[challenger] The control's share in the variance of the data to come."""
     lower_is_better: bool = False
 
 
 @dataclass(frozen=True)
 class Chances:
-    """[night] That the first call has come by then."""
+    """[night] The chance that the first call has come by then, and that it has come and is `ship`."""
 
     call: Floats
     win: Floats
 
 
 def _coordinates(dimensions: Sequence[int]) -> Floats:
-    """[dimension, point] Each is shifted by an amount of its own, so that no two are ever the same."""
+    """Return the lattice [dimension, point]. Each dimension has a shift of its own, so that no two are the same."""
     steps = np.array([pow(_GENERATOR, dimension, _POINTS) for dimension in dimensions])
     shifts = (np.array(dimensions) * _GOLDEN % 1 * _POINTS).astype(int)
     return np.asarray(((steps[:, None] * np.arange(_POINTS) + shifts[:, None]) % _POINTS + 0.5) / _POINTS)
@@ -56,7 +57,7 @@ def _coordinates(dimensions: Sequence[int]) -> Floats:
 
 @lru_cache(maxsize=64)
 def _noise(first: int, stride: int, nights: int) -> Floats:
-    """[night, point] Independent standard normals. The first coordinate sets their sum, and later ones finer waves."""
+    """Return independent standard normals [night, point], in a cosine basis whose first coordinate sets their sum."""
     waves = np.cos(np.pi * np.outer(np.arange(nights) + 0.5, np.arange(nights)) / nights)
     normals = ndtri(_coordinates(range(first, first + stride * nights, stride)))
     return np.asarray(waves / np.linalg.norm(waves, axis=0) @ normals)
@@ -64,7 +65,7 @@ def _noise(first: int, stride: int, nights: int) -> Floats:
 
 @quiet
 def _positions(prospect: Prospect, needed: Floats, gain: float, prior: LiftPrior, place: int, metrics: int) -> Position:
-    """[night, point, challenger] Distances are from the bar, in tonight's standard errors, and more is better."""
+    """Return the positions [night, point, challenger], working in tonight's standard errors from the bar."""
     effect, precision = prospect.effect, prospect.precision
     nights, challengers = precision.shape
     sign, error, spread = -1 if prospect.lower_is_better else 1, effect.standard_error, effect.spread
@@ -95,7 +96,7 @@ def _positions(prospect: Prospect, needed: Floats, gain: float, prior: LiftPrior
 
 
 def chances(rule: DecisionRule, nights: Counts, primary: Prospect, guardrails: Mapping[str, Prospect] = {}) -> Chances:
-    """No call stands before the first, so each night has its planned threshold."""
+    """Read every future by the rule. No call stands before the first, so each night has its planned threshold."""
     metrics = 1 + len(guardrails)
     position = _positions(primary, rule.threshold(nights), rule.bar("primary"), rule.prior, 0, metrics)
     needed = rule.threshold(nights, "guardrail")
@@ -112,5 +113,5 @@ def chances(rule: DecisionRule, nights: Counts, primary: Prospect, guardrails: M
 
 
 def is_unlikely(chance: ArrayLike, final_precision: ArrayLike) -> Flags:
-    """Whether to say that no call is likely. Before half of the data is in, a real effect too often looks like none."""
+    """Mark where no call is likely. Before half of the data is in, a real effect too often looks like none."""
     return np.asarray(np.less(chance, _UNLIKELY) & np.less_equal(final_precision, 2 + 1e-9))

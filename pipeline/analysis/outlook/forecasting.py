@@ -21,7 +21,7 @@ _MOST_NIGHTS = 60
 def forecast(
     config: Config, name: str, aggregates: Aggregates, metrics: Sequence[Measured], timing: Schedule
 ) -> Forecast | None:
-    """None without an end or times, while a source is stale, or while a bar must be cleared by unknown noise."""
+    """Return the forecast. There is none without an end or times, with a stale source, or without standard errors."""
     experiment, tonight = config.experiments[name], aggregates.as_of
     end, last = experiment.end, timing.finishes_on
     if (
@@ -57,7 +57,7 @@ def forecast(
 
 
 def _nights(tonight: date, last: date, milestones: Sequence[float]) -> Counts:
-    """Tonight and the nights to come, as ordinals. Of a long run's later nights, all but `milestones` are thinned."""
+    """List tonight and the coming nights as ordinals. A long run's later nights are thinned, but for `milestones`."""
     left = (last - tonight).days
     ahead = np.arange(left + 1) if left <= _MOST_NIGHTS else np.rint(left * np.linspace(0, 1, _MOST_NIGHTS) ** 1.5)
     kept = np.clip(np.subtract(milestones, tonight.toordinal()), 1, left)

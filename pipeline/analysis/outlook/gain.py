@@ -26,11 +26,12 @@ _BARELY_SEEN = (
 )
 
 _FLAT = 1e4
+"""A prior standard deviation, in standard errors, that is wide enough to be flat."""
 _NOTHING = 1e-5
 _NARROW_WIN = 3
-"""In standard errors."""
+"""The size of a narrow win, in standard errors."""
 _LEAST_DAYS = 2
-"""Of the later part. With fewer, only the first entrants have reached it, and they are the heaviest users."""
+"""The days of the later part that must be seen. Before that, only the first and heaviest users have reached it."""
 _MINOR = 0.35
 """A later part of up to this share of the early one may be guessed at: half of it is then 15% of the whole."""
 
@@ -42,7 +43,7 @@ _UNKNOWN = np.full((3, 1), np.nan)
 
 @dataclass(frozen=True)
 class Gain:
-    """Amounts are [(mean, low, high), challenger], and NaN where they are not known."""
+    """A month's gain in one metric. Amounts are [(mean, low, high), challenger], and NaN where they are not known."""
 
     amount: Floats
     """The best estimate of the whole month."""
@@ -64,14 +65,14 @@ class Gain:
 
 @dataclass(frozen=True)
 class Difference:
-    """One metric's own, over all units. Few metrics need more of it than the summary."""
+    """One metric's shrunk difference over all units, as an index into the arrays of all metrics."""
 
     effects: Effect
     beliefs: Belief
     """[metric, challenger]"""
     metric: int
     summary: Floats
-    """[(mean, low, high), challenger] Of the belief, in the metric's units."""
+    """[(mean, low, high), challenger] The posterior's summary, in the metric's units."""
 
     @cached_property
     def effect(self) -> Effect:
@@ -120,7 +121,7 @@ def _with_later_part(spans: Spans, difference: Difference, is_holdout: bool) -> 
     in_later, in_next_month = later_volumes(later, spans.ages, spans.closes)
     of_early, of_later = in_early / early.measured_volume, in_later / later.measured_volume
     size = later.measured_volume / own.measured_volume
-    pair, later_error = _beliefs_in_both(difference, later_and_sum, month, size, shrunk=not is_holdout)
+    pair, later_error = _joint_with_later_part(difference, later_and_sum, month, size, shrunk=not is_holdout)
     error = difference.effect.standard_error
 
     def gained(of_early: Floats, of_later: Floats) -> Belief:
@@ -150,7 +151,7 @@ def _with_later_part(spans: Spans, difference: Difference, is_holdout: bool) -> 
 
 
 def _guessed(early: Floats, later_share: float) -> Gain:
-    """The gain before the later part has been seen.
+    """Estimate the gain before the later part has been seen.
 
     Where that part is minor, half of the lift is taken to last, and the range holds both none and all of it.
     """
@@ -160,7 +161,7 @@ def _guessed(early: Floats, later_share: float) -> Gain:
 
 
 def _later_and_sum(metric: MetricAggregates, has_later: Flags) -> Moments:
-    """[2, variant, cohort] The later part, and the metric's value plus that part, beside the covariates in use.
+    """Return moments [2, variant, cohort] of the later part and of the metric's value plus that part, with covariates.
 
     The later part is 0 for a cohort that has not reached it.
     """
@@ -176,10 +177,10 @@ def _later_and_sum(metric: MetricAggregates, has_later: Flags) -> Moments:
     return Moments(kept, n, (weights @ metric.to_date.mean[..., None])[..., 0], scatter)
 
 
-def _beliefs_in_both(
+def _joint_with_later_part(
     difference: Difference, later_and_sum: Moments, month: Month, size: Floats, *, shrunk: bool
 ) -> tuple[Pair, Floats]:
-    """In the metric's own difference and in that of its later part, whose standard error is given too.
+    """Return the joint posterior of the metric's difference and its later part's, and the latter's standard error.
 
     The variance of their sum gives their covariance. `size` is the later part's volume over the metric's own.
     """
@@ -194,7 +195,8 @@ def _beliefs_in_both(
     z = compared.difference / compared.standard_error
     scale = np.where(happens, compared.standard_error / error, 0)
     if shrunk:
-        # So wide that the data decide: the lift may last or end, and later days may take back all of the early gain.
+        # The prior is centred on half of the lift lasting, and is so wide that the data decide: the lift may last or
+        # end, and later days may take back all of the early gain, as when orders only come sooner.
         spread = np.maximum(np.abs(z), 1) * np.maximum(size, 1) * scale
         link = Dependence(np.ones(1), (size * scale / 2)[:, None], spread[:, None])
     else:

@@ -29,7 +29,7 @@ _SETTLING = 5.0
 
 @dataclass(frozen=True)
 class Month:
-    """Days are counted from the first entry."""
+    """The traffic of the first 30 days. Days are counted from the first entry."""
 
     entries: Floats
     """[day] The units that enter, in all variants. A holdout's has all of its days, which are then averaged."""
@@ -46,29 +46,29 @@ class Month:
 
     @cached_property
     def newcomers(self) -> float:
-        """The units a day that still enter at its end."""
+        """The units a day that still enter at the month's end."""
         return float(self.entries[-WEEK:].mean())
 
     @cached_property
     def ages_at_end(self) -> Floats:
-        """[day] How long its entrants have been in when the month ends."""
+        """[day] How long that day's entrants have been in when the month ends."""
         return np.arange(len(self.entries) - 0.5, 0, -1, dtype=np.float64)
 
     @cached_property
     def runs_out(self) -> bool:
-        """Most of its units are regulars, who would not be new in the month after."""
+        """Entry runs out: most of the month's units are regulars, who would not be new in the month after."""
         return bool(self.newcomers < _RUNNING_OUT * self.entries.mean())
 
 
 def month_of(experiment: ExperimentResult, aggregates: Aggregates) -> Month | None:
-    """None without times, or before a week has shown the traffic."""
+    """Project the month's traffic, or return None without times, or before a week of it has been seen."""
     first, last = aggregates.days[0], aggregates.days[-1]
     if not (first and last):
         return None
     followed = (min(experiment.end or date.max, aggregates.as_of) - first).days + 1
     length = followed
     if experiment.holdout:
-        # Its units may be followed past `end`, by a window that has closed.
+        # A holdout's units may be followed past `end`, by a window that has closed.
         waits = (math.ceil((metric.after or 0) + (metric.window or 0)) for metric in experiment.metrics)
         length = max([followed, *(wait for wait in waits if wait <= (aggregates.as_of - first).days + 1)])
     if length < WEEK:
@@ -98,14 +98,14 @@ class Cohorts:
     units: Floats
     """[cohort]"""
     sizes: Floats
-    """[cohort] How much of the part a unit has. Those who come first are the heavier users."""
+    """[cohort] A unit's mean amount of the part. Those who enter first are the heavier users."""
     measured_volume: Floats
     """[challenger] A unit's size, with phases weighted as the comparison weights them."""
 
     @classmethod
     @quiet
     def of(cls, month: Month, n: Floats, means: Floats) -> "Cohorts":
-        """Both are [variant, cohort]."""
+        """Build the part from its units and means, both [variant, cohort]."""
         units = n.sum(0)
         sizes = np.abs((n * means).sum(0)) / np.maximum(units, 1)
         sizes = sizes if sizes.any() else np.ones(len(sizes))
@@ -116,7 +116,7 @@ class Cohorts:
 
     @quiet
     def rates(self, time_seen: Floats) -> Floats:
-        """[day of the month] A unit's size for each unit of time.
+        """Return a unit's size for each unit of time, by its day of entry in the month.
 
         Days that were not seen take after the last week that was. Where regulars run out, they go on getting lighter.
         """
@@ -135,9 +135,9 @@ class Cohorts:
         return np.asarray(rates)
 
     def power_of_age(self, ages: Floats, since: float) -> float:
-        """The part as it builds up with a unit's age: 1 where units keep coming back, and less as they drift away.
+        """Fit the exponent of age with which the part builds up: 1 where units keep coming back, less as they leave.
 
-        Only while entry is steady are the cohorts alike in all but age.
+        Only while entry is steady are the cohorts alike in all but age, so otherwise it is 1.
         """
         if self.month.runs_out:
             return 1.0
@@ -145,7 +145,7 @@ class Cohorts:
 
     @quiet
     def _best_power(self, seen: Flags, shapes: Floats, powers: Floats) -> float:
-        """The power whose shape, [power, cohort], gives the older half of the units their share. Else the first."""
+        """Pick the power whose curve in `shapes` best fits the older half's share of the total, or else the first."""
         units, totals = self.units * seen, self.units * self.sizes * seen
         older = units.cumsum() - units / 2 < units.sum() / 2
         if not (totals[older].any() and totals[~older].any()):
@@ -155,13 +155,13 @@ class Cohorts:
 
 
 def time_after(since: float, ages: Floats, power: Floats | float = 1.0) -> Floats:
-    """The days from `since` to each age, where a day counts as (age / since) to the power of `power` - 1."""
+    """Count the days from `since` to each age, weighting a day by (age / since) ** (power - 1)."""
     return np.asarray((np.maximum(ages / since, 1) ** power - 1) / power * since)
 
 
 @quiet
 def early_volume(early: Cohorts, complete: Flags, opens: float, closes: float) -> float:
-    """How much of the early part the month holds.
+    """Return how much of the early part the month holds.
 
     A window may reach past the month's end. For newcomers, the month before would have made up for that.
     """
@@ -174,7 +174,7 @@ def early_volume(early: Cohorts, complete: Flags, opens: float, closes: float) -
 
 
 def later_volumes(later: Cohorts, ages: Floats, since: float) -> tuple[float, float]:
-    """How much of the later part the month holds, and how much its units add in as many days after it."""
+    """Return how much of the later part the month holds, and how much its units add in as many days after it."""
     days = len(later.month.entries)
     power = later.power_of_age(ages, since)
     # A part that dies away soon is like the window: what the month's last newcomers lack, the month before made up for.
@@ -194,9 +194,9 @@ class Spans:
     opens: float
     closes: float
     ages: Floats
-    """[cohort] At the last day followed."""
+    """[cohort] The cohort's age on the last day followed."""
     has_later: Flags
-    """[cohort] Its later part is measured."""
+    """[cohort] The cohort's later part is measured."""
     later_share: float | None
     """Without a window, in the first two weeks: the month's later part over its early one, going by the primary."""
 
@@ -213,11 +213,11 @@ class Spans:
 
     @cached_property
     def own(self) -> Cohorts:
-        """The metric's own value."""
+        """The metric's own value by cohort, before it is split into parts."""
         return Cohorts.of(self.month, self.metric.by_day.n, self.metric.by_day.mean[..., 0])
 
     def early_alone(self) -> Floats:
-        """[challenger] The month's early part over a measured unit's value, where the later part is left out."""
+        """Return the month's early volume over a measured unit's [challenger], leaving out the later part."""
         # Without a window, the youngest units have only begun to gather their value.
         complete = (self.ages >= min(self.closes, self.ages[0] / 2)) | self.has_window
         return early_volume(self.own, complete, self.opens, self.closes) / self.own.measured_volume
@@ -225,7 +225,7 @@ class Spans:
 
 @quiet
 def _later_share(month: Month, by_day_since_entry: Moments) -> float:
-    """The month's later part over its first weeks, if units went on as in the last two days that were measured."""
+    """Estimate the month's later volume over its early one, if units went on as in the last two measured days."""
     units = by_day_since_entry.n.sum((0, 2))
     totals = np.abs((by_day_since_entry.n * by_day_since_entry.mean[..., 0]).sum((0, 2)))
     rate = totals[-2:].sum() / units[-2:].sum()

@@ -24,14 +24,14 @@ class Traffic:
     """Every day of entry through `end`: as seen so far, and then as expected, in the planned split."""
 
     days: Counts
-    """[day] as ordinals"""
+    """[day] The days as ordinals."""
     units: Floats
     """[variant, day]"""
     phase_of_day: Counts
 
 
 def daily_entries(aggregates: Aggregates, seen_through: date, days: int) -> Floats:
-    """[day] The units of all variants, for so many days from the first entry: as seen, and then as expected."""
+    """Return the daily entries of all variants, for so many days from the first: as seen, and then as projected."""
     first = aggregates.days[0]
     assert first
     places = [(day - first).days for day in aggregates.days if day]
@@ -43,7 +43,7 @@ def daily_entries(aggregates: Aggregates, seen_through: date, days: int) -> Floa
 
 @lru_cache(maxsize=1)
 def _coming(seen: tuple[float, ...], first_weekday: int, ahead: int) -> Floats:
-    """The forecast and the worth ask for the same projection, one after the other."""
+    """Cache the projection, for which the worth and the forecast ask one after the other."""
     return coming_entries(np.array(seen), first_weekday, ahead)
 
 
@@ -58,7 +58,7 @@ def project(experiment: "Experiment", aggregates: Aggregates, end: date) -> Traf
 
 @quiet
 def information(traffic: Traffic, last_entry: Counts) -> tuple[Floats, Floats]:
-    """[night, challenger] The precision of a difference, for a variance of 1, and the control's part in that."""
+    """Return a difference's precision [night, challenger] at a unit variance of 1, and the control's part in it."""
     in_phase = traffic.phase_of_day[:, None] == np.unique(traffic.phase_of_day)
     units = (traffic.days <= last_entry[:, None]) @ (traffic.units[..., None] * in_phase)
     control, challengers = units[:1], units[1:]
@@ -68,10 +68,9 @@ def information(traffic: Traffic, last_entry: Counts) -> tuple[Floats, Floats]:
 
 @quiet
 def precision_growth(traffic: Traffic, by_day: Moments, nights: Counts) -> Floats:
-    """[night] For a metric without a window, a unit's precision as a multiple of what it is on the first night.
+    """Return a unit's precision on each night over that on the first, for a metric without a window.
 
-    Its units go on gathering events. Their mean and variance are each taken to grow as a power of the time since
-    entry.
+    Such units go on gathering events. Their mean and variance are each taken to grow as a power of their age.
     """
     powers = growth_powers(by_day, nights[0] - traffic.days[: by_day.n.shape[1]] + 0.5)
     if powers is None:

@@ -23,7 +23,7 @@ _TOO_SOON = "A month’s total needs a week of the experiment’s traffic."
 
 
 def appraise(result: ExperimentResult, metrics: Sequence[Measured], aggregates: Aggregates | None) -> ExperimentResult:
-    """The result with the worth of each overall row. Numbers that cannot be trusted are given none."""
+    """Add the expected lift and the worth to each overall row, unless its numbers cannot be trusted."""
     if result.verdict == "invalid":
         return result
     short = {name for check in result.health for name in check.short_metrics}
@@ -31,7 +31,7 @@ def appraise(result: ExperimentResult, metrics: Sequence[Measured], aggregates: 
 
     # All metrics are shrunk at once, as arrays [metric, challenger].
     effects = each(lambda *arrays: np.array([array[OVERALL] for array in arrays]), *(one.effect for one in metrics))
-    beliefs = _beliefs(effects, metrics, None if metrics[0].facts.name in short else aggregates, result.holdout)
+    beliefs = _posteriors(effects, metrics, None if metrics[0].facts.name in short else aggregates, result.holdout)
     differences = summary(beliefs) * effects.standard_error
     floors = np.array([[-np.inf if metric.effect.has_negatives else -1] for metric in metrics])
     lifts = lifts_given(effects, differences)
@@ -67,7 +67,7 @@ def appraise(result: ExperimentResult, metrics: Sequence[Measured], aggregates: 
 def _month_sum(
     result: ExperimentResult, facts: MetricFacts, month: Month, gain: Gain, challenger: int
 ) -> MonthSum | None:
-    """The terms of one challenger's gain. A holdout has none, since it was measured and not projected."""
+    """Return the terms of one challenger's gain. A holdout has none, since it was measured and not projected."""
     early, later = (term[:, min(challenger, term.shape[1] - 1)] for term in (gain.early, gain.later))
     if result.holdout or not np.isfinite(early).all():
         return None
@@ -82,8 +82,10 @@ def _month_sum(
 
 
 @quiet
-def _beliefs(effects: Effect, metrics: Sequence[Measured], aggregates: Aggregates | None, is_holdout: bool) -> Belief:
-    """[metric, challenger] A holdout was not picked for being high, so it has no luck to allow for."""
+def _posteriors(
+    effects: Effect, metrics: Sequence[Measured], aggregates: Aggregates | None, is_holdout: bool
+) -> Belief:
+    """Return the posteriors [metric, challenger]. A holdout was not selected for being high, so it is not shrunk."""
     if is_holdout:
         return Belief.as_measured(effects.difference / effects.standard_error)
     beside = [aggregates.metrics[metric.facts.name].with_primary if aggregates else None for metric in metrics]
@@ -105,7 +107,7 @@ def _beliefs(effects: Effect, metrics: Sequence[Measured], aggregates: Aggregate
 
 
 def _on_the_primary(units: Moments) -> tuple[Floats, Floats]:
-    """A metric's slope on the primary among units, and the size of their correlation."""
+    """Return a metric's regression slope on the primary among units, and the size of their correlation."""
     own, primarys = linearise(units).gradient, linearise(units, "primary_value", "primary_denominator").gradient
     shared, variance = covariance(units, own, primarys), covariance(units, primarys, primarys)
     return shared / variance, np.abs(shared) / np.sqrt(variance * covariance(units, own, own))
