@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from pipeline.analysis import health
-from pipeline.analysis.decision import freezing, reasons
+from pipeline.analysis.decision import reasons
+from pipeline.analysis.decision.frozen_plan import plan_changed
 from pipeline.analysis.decision.rule import GUARDRAIL_PENDING, LIKELY_HARM
-from pipeline.analysis.decision.schedule import Schedule, schedule, spoiled
+from pipeline.analysis.decision.schedule import Schedule, doubted_metrics, schedule
 from pipeline.analysis.decision.verdict import conclude, conclude_invalid, judge
 from pipeline.analysis.measurement import facts
-from pipeline.analysis.measurement.adjusting import Imbalance, settle_adjustments
-from pipeline.analysis.measurement.comparing import Subject
+from pipeline.analysis.measurement.adjusting import Imbalance, choose_covariates
+from pipeline.analysis.measurement.comparisons import Subject
 from pipeline.analysis.measurement.explaining import explain
-from pipeline.analysis.measurement.interactions import interactions
 from pipeline.analysis.measurement.measuring import OVERALL, Measured, measure_all
-from pipeline.analysis.measurement.questions import answer
-from pipeline.analysis.measurement.readings import Running, running_effects, running_totals
+from pipeline.analysis.measurement.questions import answer_questions, interactions
+from pipeline.analysis.measurement.readings import RunningEffects, running_effects, running_totals
 from pipeline.analysis.measurement.tabulating import tabulate
-from pipeline.analysis.outlook.forecasting import forecast
+from pipeline.analysis.outlook.forecast import forecast
 from pipeline.analysis.outlook.worth import appraise
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates
@@ -41,14 +41,14 @@ class Measurements:
     timing: Schedule
     metrics: list[Measured]
     """The primary is first."""
-    running: Running | None
+    running: RunningEffects | None
 
 
 def measure_experiments(
     config: Config, aggregates: Mapping[str, Aggregates], earlier: Mapping[str, ExperimentState]
 ) -> dict[str, Measurements]:
     """Measure many experiments together, which is far quicker than one by one and gives the same numbers."""
-    settled, configs, timings, subjects = settle_adjustments(aggregates), {}, {}, {}
+    settled, configs, timings, subjects = choose_covariates(aggregates), {}, {}, {}
     for name, (own, _) in settled.items():
         configs[name] = config.without(name, own.broken) if own.broken else config
         timings[name] = timing = schedule(configs[name], name, own, earlier[name])
@@ -59,13 +59,11 @@ def measure_experiments(
     metrics = defaultdict(list)
     for (name, _), measured in measure_all(subjects).items():
         metrics[name].append(measured)
-    running = running_effects(
-        {
-            name: totals
-            for name, (own, _) in settled.items()
-            if (totals := running_totals(metrics[name][0], own, timings[name], earlier[name].thresholds))
-        }
-    )
+    totals = {
+        name: running_totals(metrics[name][0], own, timings[name], earlier[name].thresholds)
+        for name, (own, _) in settled.items()
+    }
+    running = running_effects({name: each for name, each in totals.items() if each})
     return {
         name: Measurements(configs[name], own, imbalance, timings[name], metrics[name], running.get(name))
         for name, (own, imbalance) in settled.items()
@@ -101,7 +99,7 @@ def analyse(
         volumes=health.stored_volumes(aggregates, earlier),
         sql=aggregates.sql,
     )
-    result = explain(answer(tabulate(result, metrics, running), metrics, aggregates), experiment, aggregates)
+    result = explain(answer_questions(tabulate(result, metrics, running), metrics, aggregates), experiment, aggregates)
     ruling = judge(metrics, timing)
     is_flat = timing.rule.is_futile(timing.night, take(metrics[0].position, OVERALL), ruling)
     if ruling.called or timing.finished or is_flat:
@@ -109,7 +107,7 @@ def analyse(
     checks = health.run_checks(
         health.CheckContext(config, result, aggregates, timing, metrics, running, ruling, earlier, measured.imbalance)
     )
-    if changed := freezing.plan_changed(timing.plan, experiment, timing.first_day):
+    if changed := plan_changed(timing.plan, experiment, timing.first_day):
         checks = (*checks, changed)
     result = replace(result, health=checks)
     if any(check.status == "fail" for check in checks):
@@ -126,12 +124,10 @@ def failed(
     config: Config, name: str, error: AbreportError, as_of: date, earlier: ExperimentState = FIRST_NIGHT
 ) -> ExperimentResult:
     """Return the result of an experiment whose data could not be read. It has no numbers, but keeps earlier `out`."""
-    result, last = (
-        replace(facts.experiment(config, name, as_of), verdict="error", reason=error.public),
-        earlier.comparable,
-    )
+    result = replace(facts.experiment(config, name, as_of), verdict="error", reason=error.public)
+    last = earlier.comparable
     if last is None or last.decision or result.decision:
         return result
     out = tuple(variant for variant in last.out if variant not in result.stopped)
-    why = reasons.all_out(last, out, spoiled(last) if last.verdict == "invalid" else ())
+    why = reasons.all_out(last, out, doubted_metrics(last) if last.verdict == "invalid" else ())
     return replace(result, out=out, holds=(why,)) if out else result

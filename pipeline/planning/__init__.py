@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pipeline.config import limits
 from pipeline.model.errors import ConfigError
-from pipeline.planning import asking
-from pipeline.planning.asking import Typed
+from pipeline.planning import options
 from pipeline.planning.design import Design
+from pipeline.planning.options import Typed
 from pipeline.planning.solving import ExperimentPlan, solve
 from pipeline.stats.power import USUAL_POWER
 from pipeline.text import parsing
@@ -42,9 +42,9 @@ def plan(
     `name` is an experiment or a metric of the config, whose data then stands in for `baseline`, `sd` and `daily`.
     Numbers are fractions, and text is as on the command line.
     """
-    target = asking.power(power)
+    target = options.power(power)
     length = None if days is None else parsing.whole(days, "--days", 1, limits.DAYS)
-    traffic = None if daily is None else [asking.daily(daily)]
+    traffic = None if daily is None else [options.daily(daily)]
     lender = None
     if name := name or metric:
         numbers = {"--baseline": baseline, "--sd": sd, "--better": better, "--window": window}
@@ -53,11 +53,11 @@ def plan(
         # A plan from numbers should not wait for DuckDB.
         from pipeline.config import load
         from pipeline.config.days import day
-        from pipeline.planning.recent import recent
+        from pipeline.planning.measured_design import measure_design
         from pipeline.programme import with_flags
 
         project = with_flags(load(Path(config)), as_of)
-        measured = recent(project, name, metric, day(as_of, project), progress)
+        measured = measure_design(project, name, metric, day(as_of, project), progress)
         design, lender, traffic = measured.design, measured.experiment, traffic or measured.traffic
         length = length or (measured.days if lift is None else None)
     elif baseline is None:
@@ -65,16 +65,16 @@ def plan(
             "Name an experiment or a metric, or give numbers: abreport plan --baseline 10% --lift 5% --daily 2000"
         )
     else:
-        primary = asking.baseline(baseline, sd, better or "higher")
-        design = Design(primary=replace(primary, wait=asking.wait(window) if window else 0))
+        primary = options.baseline(baseline, sd, better or "higher")
+        design = Design(primary=replace(primary, wait=options.wait(window) if window else 0))
 
     design = replace(
         design,
-        split=asking.split(split, challengers) or design.split,
+        split=options.split(split, challengers) or design.split,
         break_even=design.break_even if break_even is None else parsing.break_even(break_even),
         min_days=design.min_days if min_days is None else parsing.whole(min_days, "--min-days", 0, limits.DAYS),
     )
     if lift is None and not traffic:
         raise ConfigError("Give the --lift to plan for, such as 5%, or the --daily units to see what they can find.")
     progress("Planning")
-    return solve(design, None if lift is None else asking.gain(lift, design), length, traffic, target, lender)
+    return solve(design, None if lift is None else options.gain(lift, design), length, traffic, target, lender)

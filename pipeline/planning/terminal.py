@@ -20,7 +20,7 @@ def print_plan(plan: ExperimentPlan) -> None:
 def _answer(plan: ExperimentPlan) -> str:
     days, units = count(plan.days, "day"), _units(plan)
     lift = numbers.lift(plan.lift) if plan.solved_for == "lift" else percent(plan.lift, signed=True)
-    lift += ((" or better") if (plan.solved_for == "lift") else "") + ((f" in {plan.metric}") if (plan.metric) else "")
+    lift += (" or better" if plan.solved_for == "lift" else "") + (f" in {plan.metric}" if plan.metric else "")
     return {
         "days": f"To find a lift of {lift}, run for {days}: {units}.",
         "daily": f"To find a lift of {lift} in {days}, you need {count(plan.daily, 'unit')} a day: {units}.",

@@ -16,7 +16,7 @@ _ARRAYS = (np.ndarray, np.generic)
 
 LARGEST = 1e300
 """Bayes factors and odds stop here, so that they stay numbers in JSON."""
-Z_95 = 1.959963984540054
+Z_95, Z_ONE_SIDED_95 = 1.959963984540054, 1.645
 
 
 def quiet(function: Function) -> Function:

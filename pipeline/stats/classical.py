@@ -5,11 +5,12 @@ from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betainc, chdtrc, ndtr, stdtr
+from numpy.typing import ArrayLike
+from scipy.special import betainc, chdtrc, ndtr, stdtr, xlogy
 
 from pipeline.model.aggregates import Floats
 from pipeline.stats.arrays import quiet
-from pipeline.stats.distributions import Beta, Point
+from pipeline.stats.distributions import Beta, PreciseRate
 
 _TERMS_AT_ONCE = 1 << 16
 
@@ -110,7 +111,7 @@ def binomial_test(hits: int, n: int, rate: float) -> float:
         hits, rate = n - hits, 1 - rate
 
     def log_chance(k: int) -> float:
-        return float(Beta(np.array(k + 1.0), np.array(n - k + 1.0)).log_density(Point.at(np.array(rate))))
+        return float(Beta(np.array(k + 1.0), np.array(n - k + 1.0)).log_density(PreciseRate.at(np.array(rate))))
 
     seen = log_chance(hits) + 1e-9
     counts = range(max(math.ceil(n * rate), hits + 1), n + 1)
@@ -125,3 +126,19 @@ def holm(p_values: Floats) -> Floats:
     adjusted = np.full(len(p_values), np.nan)
     adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)), 1)
     return adjusted
+
+
+@quiet
+def chance_of_so_few(hits: ArrayLike, misses: ArrayLike, other_hits: ArrayLike, other_misses: ArrayLike) -> Floats:
+    """Return the one-sided p-value of so few hits in one group, if both have one rate. Counts need not be whole.
+
+    It is the likelihood-ratio test with Yates's correction, which stays close to Fisher's far into the tail.
+    """
+    table = np.array(np.broadcast_arrays(hits, misses, other_hits, other_misses), float)
+    one, other, all_hits = table[0] + table[1], table[2] + table[3], table[0] + table[2]
+    share = all_hits / (one + other)
+    expected = np.array([one * share, one * (1 - share), other * share, other * (1 - share)])
+    lacking = np.maximum(expected[0] - table[0] - 0.5, 0)
+    corrected = np.maximum(expected + np.multiply.outer([-1, 1, 1, -1], lacking), 0)
+    statistic = 2 * xlogy(corrected, corrected / expected).sum(0)
+    return np.where(lacking > 0, ndtr(-np.sqrt(np.maximum(statistic, 0))), 1.0)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from pipeline.model.aggregates import Counts, Floats
 from pipeline.stats.arrays import LARGEST, Flags, choose, each, quiet, take
-from pipeline.stats.distributions import Beta, Point, Student
+from pipeline.stats.distributions import Beta, PreciseRate, Student
 from pipeline.stats.effect import Effect
 from pipeline.stats.quadrature import integrate
 
@@ -89,7 +89,7 @@ def exceeds(posterior: Beta | Student, value: float) -> PosteriorComparison:
     """Compare one posterior with a fixed value."""
     gap = posterior.mean - value
     if isinstance(posterior, Beta):
-        point = Point.at(np.clip(np.full(gap.shape, value), 0, 1))
+        point = PreciseRate.at(np.clip(np.full(gap.shape, value), 0, 1))
         chance = posterior.tail(point, gap <= 0)
         loss = posterior.overshoot(point, gap <= 0, chance)
     else:
@@ -117,7 +117,7 @@ def _rates(pair: Rates, lift: Floats) -> PosteriorComparison:
     # Find where the product of the two densities peaks, and the curvature of each there.
     a, b = large.a + small.a, large.b + ratio * small.b
     root = np.sqrt((a * (1 - ratio) + large.b - ratio * small.b) ** 2 + 4 * ratio * large.b * small.b)
-    peak = Point.from_logit(centre := np.log(2 * a / (root + b - a * (1 - ratio)).clip(large.b)))
+    peak = PreciseRate.from_logit(centre := np.log(2 * a / (root + b - a * (1 - ratio)).clip(large.b)))
     sharp_large = (large.a + large.b) * peak.p * peak.q
     sharp_small = (small.a + small.b) * ratio * peak.p * peak.q**2 / peak.times(ratio).q
 
@@ -129,7 +129,7 @@ def _rates(pair: Rates, lift: Floats) -> PosteriorComparison:
 
     def integrand(rows: Counts, x: Floats) -> Floats:
         at = (rows, None)
-        point = Point.from_logit(x)
+        point = PreciseRate.from_logit(x)
         here, there, other = point.times(dense_ratio[at]), point.times(tailed_ratio[at]), take(tailed, at)
         density = np.exp(take(dense, at).log_density(here) + (point.log_q - here.log_q))
         tail = other.tail(there, upper[at])
@@ -140,7 +140,7 @@ def _rates(pair: Rates, lift: Floats) -> PosteriorComparison:
         integrand, centre, 1 / np.sqrt(sharp_large + sharp_small), marks, one_peak=np.isfinite(centre)
     )
     if (beyond := ~over_large & (gap > 0) & (ratio < 1)).any():
-        chance = chance + np.where(beyond, small.tail(Point.at(ratio), True), 0)
+        chance = chance + np.where(beyond, small.tail(PreciseRate.at(ratio), True), 0)
     return _from_thin_side(rising == (gap > 0), chance, loss, gap)
 
 
@@ -197,3 +197,63 @@ def _either_sign(pair: Means, lift: Floats) -> Floats:
     centre = np.zeros_like(lift)
     chances = integrate(integrand, centre, centre + 1, marks / control.scale[:, None], one_peak=centre > 0)
     return np.clip(chances, 0, 1)
+
+
+@dataclass(frozen=True)
+class Best:
+    chance: Floats
+    """[..., variant] The probability that the variant is the best."""
+    expected_loss: Floats
+    """[..., variant] The expected loss from choosing the variant and not the best one."""
+
+
+def best_of_known(variants: Beta | Student, *, lower_is_better: bool = False) -> Best:
+    """Apply `best` to posteriors [contest, variant], the control first, leaving out any variant that is NaN."""
+    known = np.isfinite(variants.mean + variants.scale)
+    chance, loss = np.full((2, *known.shape), np.nan)
+    for competing in np.unique(known, axis=0):
+        if competing[0] and competing.sum() > 1:
+            alike = np.ix_((known == competing).all(1), competing)
+            among = best(take(variants, alike), lower_is_better=lower_is_better)
+            chance[alike], loss[alike] = among.chance, among.expected_loss
+    return Best(chance, loss)
+
+
+@quiet
+def best(variants: Beta | Student, *, lower_is_better: bool = False) -> Best:
+    """Find which of the independent posteriors [..., variant] is the best, to an absolute error of 1e-10."""
+    sign, shape = -1 if lower_is_better else 1, variants.mean.shape
+    count = shape[-1]
+    variants = each(lambda array: array.reshape(-1, count).T, variants)
+    # From here on arrays are [variant, contest], and there is one integral for each of their entries.
+    unit, leader = variants.scale.max(0), np.max(sign * variants.mean, 0)
+    if isinstance(variants, Beta):
+        centres, widths = np.log(variants.a / variants.b), np.sqrt(1 / variants.a + 1 / variants.b)
+    else:
+        centres, widths = (variants.mean - variants.mean[0]) / unit, variants.scale / unit
+
+    def integrand(rows: Counts, x: Floats) -> Floats:
+        variant, contest = np.divmod(rows, len(unit))
+        itself, field = (variant, np.arange(len(rows))), np.s_[:, contest, None]
+        everyone = take(variants, field)
+        own = take(everyone, itself)
+        if isinstance(own, Beta) and isinstance(everyone, Beta):
+            point = PreciseRate.from_logit(x)
+            density, away = np.exp(own.log_density(point)), own.above_mean(point)
+            beaten = everyone.tail(point, lower_is_better)
+        else:
+            assert isinstance(own, Student) and isinstance(everyone, Student)
+            u = (x - centres[field]) / widths[field]
+            density, away = own.density(u[itself]) / widths[field][itself], own.scale * u[itself]
+            beaten = everyone.below(sign * u)
+        beaten[itself] = 1
+        wins = density * beaten.prod(0)
+        return np.stack([wins, wins * ((sign * own.mean - leader[contest, None]) + sign * away) / unit[contest, None]])
+
+    width, marks = np.minimum(widths, 1.5 * widths.min(0)) / np.sqrt(2), np.tile(centres.T, (count, 1))
+    integrals = integrate(
+        integrand, centres.ravel(), width.ravel(), marks, one_peak=np.isfinite(centres).ravel(), floor=1e-10
+    )
+    chance, lead = integrals.reshape(2, count, -1)
+    loss = np.maximum(unit * lead.sum(0) + (leader - sign * variants.mean), 0)
+    return Best(np.clip(chance, 0, 1).T.reshape(shape), loss.T.reshape(shape))

@@ -19,7 +19,7 @@ def _stirling_error(x: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Point:
+class PreciseRate:
     """A rate p, held with q = 1 - p and the logarithms of both, so that it keeps its digits near 0 and near 1."""
 
     p: Floats
@@ -60,12 +60,12 @@ class Beta:
     def quantile(self, share: float) -> Floats:
         return np.asarray(betaincinv(self.a, self.b, share), float)
 
-    def above_mean(self, point: Point) -> Floats:
+    def above_mean(self, point: PreciseRate) -> Floats:
         n = self.a + self.b
         return np.where(self.a < self.b, point.p - self.a / n, self.b / n - point.q)
 
     @quiet
-    def log_density(self, point: Point) -> Floats:
+    def log_density(self, point: PreciseRate) -> Floats:
         """Return the log density of the rate's logit, which is finite even where the rate's own density is not."""
         a, b, n = self.a, self.b, self.a + self.b
         away = self.above_mean(point) * n
@@ -75,7 +75,7 @@ class Beta:
         return peak + a * rise + b * fall  # type: ignore[no-any-return]
 
     @quiet
-    def tail(self, point: Point, upper: Flags | bool) -> Floats:
+    def tail(self, point: PreciseRate, upper: Flags | bool) -> Floats:
         """Return the probability of a rate above the point where `upper`, and otherwise of a rate below it."""
         # The thinner tail is computed, and the other is 1 minus it.
         flip, a, b, x, rest = self._facing(point)
@@ -87,7 +87,7 @@ class Beta:
         return np.where(flip == upper, thin, 1 - thin)
 
     @quiet
-    def overshoot(self, point: Point, upper: Flags | bool, tail: Floats) -> Floats:
+    def overshoot(self, point: PreciseRate, upper: Flags | bool, tail: Floats) -> Floats:
         """Return the expected excess of the rate beyond the point, on the side whose probability is `tail`."""
         n = self.a + self.b
         expected: Floats = np.exp(self.log_density(point)) / n + np.where(upper, -tail, tail) * self.above_mean(point)
@@ -98,7 +98,7 @@ class Beta:
             expected[near] = np.where(x < a / (a + b) / 2, edge, expected[near])
         return expected
 
-    def _facing(self, point: Point) -> tuple[Flags, Floats, Floats, Floats, Floats]:
+    def _facing(self, point: PreciseRate) -> tuple[Flags, Floats, Floats, Floats, Floats]:
         """Return (is mirrored, a, b, p, q), after mirroring the distribution wherever the point is above the mean."""
         flip = self.above_mean(point) > 0
         a, b = np.where(flip, self.b, self.a), np.where(flip, self.a, self.b)

@@ -10,7 +10,7 @@ import numpy as np
 
 from pipeline.model.aggregates import Counts, Floats
 
-_WEEK = 7
+WEEK = 7
 _MOST_DAYS = 63
 _STEADY = 0.4
 """The prior chance that entry does not fall off."""
@@ -38,8 +38,8 @@ def _curves(first: int, stop: int) -> Floats:
 def _log_likelihoods(days: Counts, entered: Floats, first_weekday: int) -> Floats:
     """Return each curve's log likelihood, free of the level of traffic and averaged over the grid of noise levels."""
     misfits = np.log(entered + 0.5) - np.log(_curves(int(days[0]), int(days[-1]) + 1)[:, days - days[0]])
-    same_weekday, shared_past = days[:, None] % _WEEK == days % _WEEK, np.minimum.outer(days, days)
-    is_weekend = (days + first_weekday) % _WEEK >= 5
+    same_weekday, shared_past = days[:, None] % WEEK == days % WEEK, np.minimum.outer(days, days)
+    is_weekend = (days + first_weekday) % WEEK >= 5
     always = np.diag(1 / (entered + 0.5)) + _WEEKEND**2 * np.outer(is_weekend, is_weekend)
     covariances = always + _DAILY**2 * np.eye(len(days)) + _WEEKLY**2 * same_weekday + _STEP**2 * shared_past
     # Changes from one day to the next do not depend on the level.
@@ -61,11 +61,11 @@ def coming_entries(entered: Floats, first_weekday: int, ahead: int) -> Floats:
     telling = ((entered > 0) | (days > np.flatnonzero(entered).max(initial=0))) & (days >= seen - _MOST_DAYS)
     telling[0] &= seen == 1 or entered[0] >= entered[1]
     if telling.sum() < 3 or ahead < 1:
-        return np.full(max(ahead, 0), entered[-_WEEK:].mean())
+        return np.full(max(ahead, 0), entered[-WEEK:].mean())
     logs = _log_likelihoods(days[telling], entered[telling], first_weekday)
     logs[0] += np.log(_STEADY / (1 - _STEADY) * (len(logs) - 1))
     weights = np.exp(logs - logs.max())
-    levels = _curves(max(seen - _WEEK, 0), seen).sum(1)
-    order = np.argsort(_curves(seen, seen + 4 * _WEEK).sum(1) / levels)
+    levels = _curves(max(seen - WEEK, 0), seen).sum(1)
+    order = np.argsort(_curves(seen, seen + 4 * WEEK).sum(1) / levels)
     median = order[np.searchsorted(weights[order].cumsum(), weights.sum() / 2)]
-    return np.asarray(entered[-_WEEK:].sum() * _curves(seen, seen + ahead)[median] / levels[median])
+    return np.asarray(entered[-WEEK:].sum() * _curves(seen, seen + ahead)[median] / levels[median])

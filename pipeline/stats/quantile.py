@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.model.aggregates import Floats, Moments, QuantileBounds
+from pipeline.model.aggregates import Floats, Moments, QuantileBounds, Segment
 from pipeline.stats.arrays import Z_95, quiet
 from pipeline.stats.effect import covariance, estimate, linearise
 
@@ -41,6 +41,11 @@ def clustered(ranks: Moments, bounds: QuantileBounds, q: float) -> Quantile:
     shared = ranks.scatter[..., column, column] + rows**2 / ranks.n < rows**2 * (1 - 1e-9)
     enough = shared & (rows * min(q, 1 - q) > LEAST_ROWS_BEYOND - 1e-6)
     return Quantile(bounds.estimate, np.where(enough, design_effect * (half_width / Z_95) ** 2, np.nan), ranks)
+
+
+def comparable_moments(segment: Segment, q: float | None) -> Moments:
+    """Return a segment's moments or, for a quantile, those of its units' influence on it."""
+    return as_mean(clustered(segment.moments, segment.bounds, q)) if segment.bounds and q else segment.moments
 
 
 @quiet

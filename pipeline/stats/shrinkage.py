@@ -21,7 +21,7 @@ _MOST_CORRELATION = 1 - 1e-9
 
 
 @dataclass(frozen=True)
-class Belief:
+class NormalMixture:
     """[..., component] A posterior for the true difference, in standard errors. A `spread` of 0 is a point mass."""
 
     weight: Floats
@@ -29,7 +29,7 @@ class Belief:
     spread: Floats
 
     @classmethod
-    def as_measured(cls, z: Floats) -> "Belief":
+    def as_measured(cls, z: Floats) -> "NormalMixture":
         """Return the posterior under a flat prior, for an estimate that was not selected for being high."""
         one = np.ones((*z.shape, 1))
         return cls(one, z[..., None], one)
@@ -80,7 +80,7 @@ class Dependence:
 
 
 @dataclass(frozen=True)
-class Pair:
+class BivariateMixture:
     """[..., component] A normal mixture for two true differences."""
 
     weight: Floats
@@ -88,11 +88,11 @@ class Pair:
     """[..., component, (leader, follower)]"""
     covariance: Floats
 
-    def combined(self, of_leader: ArrayLike, of_follower: ArrayLike) -> Belief:
+    def combined(self, of_leader: ArrayLike, of_follower: ArrayLike) -> NormalMixture:
         """Return the posterior of a weighted sum of the two differences."""
         weights = np.stack(np.broadcast_arrays(of_leader, of_follower), -1)[..., None, :]
         variance = np.einsum("...i,...ij,...j", weights, self.covariance, weights)
-        return Belief(self.weight, (weights * self.centre).sum(-1), np.sqrt(np.maximum(variance, 0)))
+        return NormalMixture(self.weight, (weights * self.centre).sum(-1), np.sqrt(np.maximum(variance, 0)))
 
 
 def _ratios(s: Floats, prior: LiftPrior) -> Floats:
@@ -106,21 +106,23 @@ def log_densities(z: Floats, s: Floats, prior: LiftPrior = DEFAULT_PRIOR) -> Flo
 
 
 @quiet
-def belief(z: Floats, s: Floats, prior: LiftPrior = DEFAULT_PRIOR) -> Belief:
+def belief(z: Floats, s: Floats, prior: LiftPrior = DEFAULT_PRIOR) -> NormalMixture:
     logs = np.log(prior.shares) + log_densities(z, s, prior)
     ratio = _ratios(s, prior)
     kept = ratio / (1 + ratio)
     weight = np.exp(logs - logs.max(-1, keepdims=True))
-    return Belief(weight / weight.sum(-1, keepdims=True), kept * np.asarray(z)[..., None], np.sqrt(kept))
+    return NormalMixture(weight / weight.sum(-1, keepdims=True), kept * np.asarray(z)[..., None], np.sqrt(kept))
 
 
 @quiet
-def belief_in(effect: Effect, prior: LiftPrior = DEFAULT_PRIOR) -> Belief:
+def belief_in(effect: Effect, prior: LiftPrior = DEFAULT_PRIOR) -> NormalMixture:
     return belief(effect.difference / effect.standard_error, relative_error(effect), prior)
 
 
 @quiet
-def follow(leader: Belief, leader_z: Floats, z: Floats, correlation: Floats, link: Dependence) -> Pair:
+def joint_posterior(
+    leader: NormalMixture, leader_z: Floats, z: Floats, correlation: Floats, link: Dependence
+) -> BivariateMixture:
     """Return the joint posterior of a leader's and a follower's true differences, given the follower's estimate `z`.
 
     Their errors have this `correlation`, so what is left of `z` without the leader's part is independent evidence. Each
@@ -145,7 +147,7 @@ def follow(leader: Belief, leader_z: Floats, z: Floats, correlation: Floats, lin
     logs = np.log(weight * share) - (surprise**2 / variance + np.log(variance)) / 2
     logs = logs.reshape(*z.shape, logs.shape[-2] * logs.shape[-1])
     weight = np.exp(logs - logs.max(-1, keepdims=True))
-    return Pair(
+    return BivariateMixture(
         weight / weight.sum(-1, keepdims=True),
         centre.reshape(*weight.shape, 2),
         covariance.reshape(*weight.shape, 2, 2),
@@ -153,9 +155,9 @@ def follow(leader: Belief, leader_z: Floats, z: Floats, correlation: Floats, lin
 
 
 @quiet
-def belief_beside(
+def posterior_given_primary(
     effect: Effect, primary: Effect, slope: Floats, correlation: Floats, prior: LiftPrior = DEFAULT_PRIOR
-) -> Belief:
+) -> NormalMixture:
     """Return the posterior of a metric whose difference is `slope` times the primary's, plus a part of its own.
 
     That part has the headline prior. So revenue that rises only because more people buy is shrunk as far as conversion
@@ -166,10 +168,10 @@ def belief_beside(
         np.asarray(prior.shares), (slope * primary.standard_error / effect.standard_error)[..., None], own_spread
     )
     leader_z, z = (each.difference / each.standard_error for each in (primary, effect))
-    return follow(belief_in(primary, prior), leader_z, z, correlation, link).combined(0.0, 1.0)
+    return joint_posterior(belief_in(primary, prior), leader_z, z, correlation, link).combined(0.0, 1.0)
 
 
-def summary(beliefs: Belief) -> Floats:
+def summary(beliefs: NormalMixture) -> Floats:
     """Return the posterior mean and the ends of the central 95%, as [(mean, low, high), ...]."""
     tails = np.reshape(_TAILS, (2,) + (1,) * beliefs.mean.ndim)
     return np.concatenate([beliefs.mean[None], beliefs.quantile(tails)])

@@ -13,11 +13,11 @@ from scipy.stats import fisher_exact
 
 from benchmarks.faults.reading import DATA_CHECKS, read
 from benchmarks.faults.shops import START, Shop, simulate
-from pipeline.analysis.health import rhythm
-from pipeline.analysis.health.rhythm import shortfall
-from pipeline.analysis.health.shares import chance_of_so_few
+from pipeline.analysis.health import short_days
+from pipeline.analysis.health.short_days import shortfall
 from pipeline.report.blocks import Figure, PageTable, flattened
 from pipeline.report.sections.health import section
+from pipeline.stats.classical import chance_of_so_few
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -239,7 +239,7 @@ def test_passing_over_a_series_without_a_dip_hides_no_short_day(monkeypatch):
         first, last = np.sort(random.integers(0, 31, 2))
         series.append((random.poisson(level) * 1.0, [], np.isin(np.arange(30), range(first, last))))
     screened = np.array([shortfall(days, *each) for each in series])
-    monkeypatch.setattr(rhythm, "_has_a_dip", lambda rows, needed: True)
+    monkeypatch.setattr(short_days, "_has_a_dip", lambda rows, needed: True)
     assert screened.any(1).sum() > 50 and (screened == [shortfall(days, *each) for each in series]).all()
 
 

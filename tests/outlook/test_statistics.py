@@ -10,12 +10,12 @@ from benchmarks.outlook.checks import betting_on, forecasts, winners
 from benchmarks.outlook.trials import TRIALS, rates
 from pipeline.analysis.decision.replay import Series, read_nightly
 from pipeline.analysis.decision.rule import Calendar, DecisionRule
-from pipeline.analysis.outlook.call_chances import Prospect, chances
+from pipeline.analysis.outlook.call_chances import MetricOutlook, chances
 from pipeline.stats.effect import effect
 from pipeline.stats.entry import coming_entries
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior, bayes_factor, critical_z
 from pipeline.stats.learning import PULL, fit
-from pipeline.stats.shrinkage import Dependence, belief, follow
+from pipeline.stats.shrinkage import Dependence, belief, joint_posterior
 from pipeline.stats.variation import JUMPED, jump
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -47,7 +47,7 @@ def test_a_follower_matches_bayes_rule_by_importance_sampling(leader_z, z, corre
     total, tails = true @ [2, 3], np.array([0.1, 0.9])
 
     leader_z, z, correlation = np.array([leader_z, z, correlation])
-    beliefs = follow(belief(leader_z, np.array(s)), leader_z, z, correlation, link).combined(2, 3)
+    beliefs = joint_posterior(belief(leader_z, np.array(s)), leader_z, z, correlation, link).combined(2, 3)
     assert beliefs.mean == pytest.approx(np.average(total, weights=weights), abs=0.15)
     assert beliefs.quantile(tails) == pytest.approx(
         np.quantile(total, tails, weights=weights, method="inverted_cdf"), abs=0.3
@@ -108,7 +108,7 @@ def test_the_forecast_matches_futures_that_are_drawn_and_read_by_the_rule(primar
         later = hits + rng.binomial(units // 10, true, (len(nights), *true.shape)).cumsum(0)
         futures = rates(np.broadcast_to(units / 10 * nights[:, None, None], later.shape)[..., None], later[..., None])
         growth = np.tile(nights[:, None] / 10, len(challengers))
-        prospect = Prospect(tonight, growth, np.full(len(challengers), 0.5), lower)
+        prospect = MetricOutlook(tonight, growth, np.full(len(challengers), 0.5), lower)
         return prospect, Series(effect(futures[:, :, :1], futures[:, :, 1:]), lower)
 
     prospect, series = metric(primary, False)

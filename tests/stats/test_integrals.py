@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.integrate import simpson
 
-from pipeline.stats.best import best
-from pipeline.stats.comparison import Means, Rates, compare_posteriors, exceeds, independent
+from pipeline.stats.comparison import Means, Rates, best, compare_posteriors, exceeds, independent
 from pipeline.stats.distributions import Beta, Student
 
 pytestmark = pytest.mark.filterwarnings("error")

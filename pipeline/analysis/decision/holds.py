@@ -4,7 +4,7 @@ To add one, write a function of a `Contender` that yields a `Hold` of the functi
 in OVERRULABLE. Once the primary is proven, it is reported as a check of that name, which `accept` overrules.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -12,15 +12,15 @@ from functools import cached_property
 import numpy as np
 
 from pipeline.analysis.decision.rule import DETECTABLE, GUARDRAIL_PENDING, LIKELY_HARM, Guardrail, is_pending
-from pipeline.analysis.decision.schedule import Schedule, spoiled
+from pipeline.analysis.decision.schedule import Schedule, doubted_metrics
 from pipeline.analysis.measurement.measuring import OVERALL, Measured
 from pipeline.model.aggregates import Floats
 from pipeline.model.money import broadest_money
 from pipeline.model.results import ExperimentResult, MetricFacts, Row
-from pipeline.stats.arrays import Flags, take
+from pipeline.stats.arrays import Z_ONE_SIDED_95, Flags, take
 from pipeline.text import numbers, verdicts
 
-_NUMERATOR_DOUBT = 1.645
+_NUMERATOR_DOUBT = Z_ONE_SIDED_95
 """In standard errors: the rise in a ratio's numerator that the earliest win needs, and the fall that withdraws one."""
 
 
@@ -70,7 +70,7 @@ class Contender:
 
     @property
     def yet(self) -> str:
-        return "" if self.is_over else " yet"
+        return yet(self.result)
 
     @cached_property
     def holds(self) -> list[Hold]:
@@ -82,7 +82,7 @@ class Contender:
         return [hold for hold in self.holds if not (hold.remedy and hold.name in self.timing.rule.overruled)]
 
     def find(self, metric: str) -> tuple[MetricFacts, Row]:
-        return find(self.result, metric, self.variant)
+        return find(self.result, self.variant, metric)
 
     def day(self, day: date | None) -> str:
         return numbers.day_from(self.result.as_of, day)
@@ -105,15 +105,23 @@ class Contender:
         return [name for name, each in self.guardrails.items() if hold in each.doubts and each.doubts[hold][self.index]]
 
 
-def find(experiment: ExperimentResult, metric: str, variant: str) -> tuple[MetricFacts, Row]:
-    """Look up a metric, and a challenger's overall row on it."""
-    facts = next(each for each in experiment.metrics if each.name == metric)
-    return facts, next(row for row in experiment.results if (row.metric, row.variant) == (metric, variant))
+def find(experiment: ExperimentResult, variant: str, metric: str | None = None) -> tuple[MetricFacts, Row]:
+    """Look up a metric, by default the primary, and a challenger's overall row on it."""
+    facts = next(each for each in experiment.metrics if metric in (None, each.name))
+    return facts, next(row for row in experiment.results if (row.metric, row.variant) == (facts.name, variant))
 
 
 def is_over(experiment: ExperimentResult) -> bool:
     """Say whether the experiment is finished or closed, so that no later night will bring more units."""
     return experiment.finished or experiment.decision is not None
+
+
+def yet(experiment: ExperimentResult) -> str:
+    return "" if is_over(experiment) else " yet"
+
+
+def _by_about(row: Row) -> str:
+    return "" if row.lift is None else f", by about {numbers.lift(row.lift, signed=False)}"
 
 
 def sentence(hold: Hold, experiment: ExperimentResult) -> str:
@@ -169,9 +177,9 @@ def unshown_guardrail(contender: Contender) -> Iterator[Hold]:
 def likely_harm(contender: Contender) -> Iterator[Hold]:
     for name in contender.doubted(LIKELY_HARM):
         metric, row = contender.find(name)
-        size = "" if row.lift is None else f", by about {numbers.lift(row.lift, signed=False)}"
         remedy = "A new win waits while harm to a guardrail is likely. If some harm is acceptable, give it a “margin”."
-        yield Hold(LIKELY_HARM, name, f"{metric.title} has probably got worse{size}", needs_data=True, remedy=remedy)
+        seen = f"{metric.title} has probably got worse{_by_about(row)}"
+        yield Hold(LIKELY_HARM, name, seen, needs_data=True, remedy=remedy)
 
 
 def guardrail_pending(contender: Contender) -> Iterator[Hold]:
@@ -243,7 +251,7 @@ def proven_cost(contender: Contender) -> Iterator[Hold]:
     """Hold a win where the money metric that gives the worth is proven to get worse."""
     if not contender.primary.position.above[OVERALL][contender.index]:
         return
-    money = broadest_money(contender.result, spoiled(contender.result))
+    money = broadest_money(contender.result, doubted_metrics(contender.result))
     if money is None:
         return
     metric, row = contender.find(money.name)
@@ -252,11 +260,10 @@ def proven_cost(contender: Contender) -> Iterator[Hold]:
         return
     best_case = (row.per_month_high or 0) if metric.better == "higher" else -(row.per_month_low or 0)
     if row.clears is False or best_case < 0:
-        size = "" if row.lift is None else f", by about {numbers.lift(row.lift, signed=False)}"
         yield Hold(
             "proven_cost",
             metric.name,
-            f"{metric.title} has got worse{size}",
+            f"{metric.title} has got worse{_by_about(row)}",
             ", so shipping it would cost money",
             needs_data=True,
             remedy=f"If that cost is the price of the gain, make {metric.title} a guardrail with a “margin”.",
@@ -291,14 +298,6 @@ def health_checks(contender: Contender) -> Iterator[Hold]:
             yield Hold("check", contender.primary.facts.name, seen, wait, until=check.until)
 
 
-HOLDS: tuple[Callable[[Contender], Iterator[Hold]], ...] = (
-    unproven,
-    stale_guardrail,
-    unshown_guardrail,
-    likely_harm,
-    proven_cost,
-    falling_numerator,
-    guardrail_pending,
-    too_early,
-    health_checks,
-)
+OVERRULABLE = (likely_harm, proven_cost, falling_numerator, guardrail_pending)
+HOLDS = (unproven, stale_guardrail, unshown_guardrail, *OVERRULABLE, too_early, health_checks)
+"""Every hold, in the order in which readers are told of them."""

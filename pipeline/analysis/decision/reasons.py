@@ -15,7 +15,7 @@ _MOST_NAMED = 3
 _UNNAMED_FAULT = "a check found a fault in its data"
 
 
-def _gain(row: Row, metric: MetricFacts) -> float:
+def _gain(metric: MetricFacts, row: Row) -> float:
     return (row.difference or 0) * (1 if metric.better == "higher" else -1)
 
 
@@ -60,7 +60,7 @@ def _bar(experiment: ExperimentResult) -> str:
 
 def _proven_gain(experiment: ExperimentResult, variant: str) -> str:
     """Describe what a challenger whose primary is above break-even has shown."""
-    metric, row = holds.find(experiment, experiment.metrics[0].name, variant)
+    metric, row = holds.find(experiment, variant)
     name, break_even = verdicts.variant(experiment, variant), experiment.break_even
     if break_even < 0 and (loss := _interval_end(row, metric, break_even, good=False)):
         return f"{name} may mean {loss} at worst, which is within {_bar(experiment)}"
@@ -70,7 +70,7 @@ def _proven_gain(experiment: ExperimentResult, variant: str) -> str:
 
 
 def _guardrails(experiment: ExperimentResult, variant: str) -> list[tuple[MetricFacts, Row]]:
-    return [holds.find(experiment, metric.name, variant) for metric in experiment.metrics if metric.role == "guardrail"]
+    return [holds.find(experiment, variant, metric.name) for metric in experiment.metrics if metric.role == "guardrail"]
 
 
 def ship(experiment: ExperimentResult, *, contested: bool) -> str:
@@ -94,15 +94,15 @@ def ship(experiment: ExperimentResult, *, contested: bool) -> str:
     return f"{said}."
 
 
-def _why_out(experiment: ExperimentResult, variant: str, spoiled: Collection[str]) -> str:
-    metric, row = holds.find(experiment, experiment.metrics[0].name, variant)
+def _why_out(experiment: ExperimentResult, variant: str, doubted: Collection[str]) -> str:
+    metric, row = holds.find(experiment, variant)
     name, break_even = verdicts.variant(experiment, variant), experiment.break_even
-    is_sound = metric.name not in spoiled
+    is_sound = metric.name not in doubted
     if row.clears is False and is_sound:
         if not _proven(row):
             return f"{name} improves {metric.title} by less than {_bar(experiment)}, if at all"
         said = f"{name} {_moves(row, metric, break_even)}"
-        if _gain(row, metric) > 0:
+        if _gain(metric, row) > 0:
             return f"{said}, short of {_bar(experiment)}"
         said += ", where lower is better" if metric.better == "lower" else ""
         return said + (f", beyond {_bar(experiment)}" if break_even < 0 and row.lift is not None else "")
@@ -110,18 +110,17 @@ def _why_out(experiment: ExperimentResult, variant: str, spoiled: Collection[str
         _moves(harmed, guardrail, guardrail.margin or 0)
         + (f", more than the {numbers.percent(guardrail.margin)} allowed" if guardrail.margin else "")
         for guardrail, harmed in _guardrails(experiment, variant)
-        if harmed.clears is False and guardrail.name not in spoiled
+        if harmed.clears is False and guardrail.name not in doubted
     ]
-    despite = f", despite its gain in {metric.title}" if is_sound and _proven(row) and _gain(row, metric) > 0 else ""
+    despite = f", despite its gain in {metric.title}" if is_sound and _proven(row) and _gain(metric, row) > 0 else ""
     return f"{name} {', and '.join(broken)}{despite}"
 
 
-def all_out(experiment: ExperimentResult, names: Sequence[str], spoiled: Collection[str] = ()) -> str:
+def all_out(experiment: ExperimentResult, names: Sequence[str], doubted: Collection[str] = ()) -> str:
     if len(names) <= _MOST_NAMED:
-        return "; ".join(_why_out(experiment, variant, spoiled) for variant in names) + "."
-    primary = experiment.metrics[0]
-    best = max(names, key=lambda name: _gain(holds.find(experiment, primary.name, name)[1], primary))
-    return f"{len(names)} new variants are ruled out, even the best of them: {_why_out(experiment, best, spoiled)}."
+        return "; ".join(_why_out(experiment, variant, doubted) for variant in names) + "."
+    best = max(names, key=lambda name: _gain(*holds.find(experiment, name)))
+    return f"{len(names)} new variants are ruled out, even the best of them: {_why_out(experiment, best, doubted)}."
 
 
 def keep_control(experiment: ExperimentResult) -> str:
@@ -133,9 +132,8 @@ def keep_control(experiment: ExperimentResult) -> str:
 
 def _holdout_reason(experiment: ExperimentResult, variant: str) -> str:
     """Give the reason for a holdout, which measures what was shipped already and so speaks of no win."""
-    metric, row = holds.find(experiment, experiment.metrics[0].name, variant)
-    against = f"Against the {experiment.unit_name} who were held back"
-    yet = "" if holds.is_over(experiment) else " yet"
+    metric, row = holds.find(experiment, variant)
+    against, yet = f"Against the {experiment.unit_name} who were held back", holds.yet(experiment)
     if row.bayes_factor is None or row.standard_error == 0:
         return f"There is too little data{yet} to measure what the shipped work does to {metric.title}."
     if _proven(row):
@@ -151,9 +149,8 @@ def _final_date(experiment: ExperimentResult) -> str:
 
 def _unproven(experiment: ExperimentResult, variant: str) -> str:
     """Explain why a primary that has a result decides nothing."""
-    metric, row = holds.find(experiment, experiment.metrics[0].name, variant)
-    name, over = verdicts.variant(experiment, variant), holds.is_over(experiment)
-    yet = "" if over else " yet"
+    metric, row = holds.find(experiment, variant)
+    name, yet = verdicts.variant(experiment, variant), holds.yet(experiment)
     if row.standard_error == 0:
         if not (row.mean or row.control_mean):
             return (
@@ -173,7 +170,7 @@ def _unproven(experiment: ExperimentResult, variant: str) -> str:
         question = f"whether {name} helps or harms {metric.title}"
         if experiment.break_even < 0:
             question = f"whether {name} keeps {metric.title} within {_bar(experiment)}"
-        if over:
+        if holds.is_over(experiment):
             return f"The test did not settle {question}: an effect is neither proven nor ruled out"
         return f"It is not yet clear {question}"
     if row.favours == "no_difference":
@@ -230,14 +227,14 @@ def nobody(experiment: ExperimentResult) -> str:
     if experiment.start and experiment.as_of and experiment.as_of < experiment.start:
         return f"It starts on {numbers.day_from(experiment.as_of, experiment.start)}."
     who = f"No {experiment.unit_name} have {'seen a new variant' if any(experiment.units.values()) else 'taken part'}"
-    return f"{who}{'' if holds.is_over(experiment) else ' yet'}, so there is nothing to compare."
+    return f"{who}{holds.yet(experiment)}, so there is nothing to compare."
 
 
-def invalid(experiment: ExperimentResult, spoiled: Collection[str]) -> str:
+def invalid(experiment: ExperimentResult, doubted: Collection[str]) -> str:
     faults = [(check.summary or _UNNAMED_FAULT).rstrip(".") for check in experiment.health if check.status == "fail"]
     untrusted = f"cannot be trusted: {'; '.join(list(dict.fromkeys(faults))[:_MOST_NAMED])}."
     if out := verdicts.to_stop(experiment):
-        return f"{all_out(experiment, out, spoiled)} The rest of the result {untrusted}"
+        return f"{all_out(experiment, out, doubted)} The rest of the result {untrusted}"
     return f"The result {untrusted}"
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pipeline.analysis.decision.rule import NO_CALL, Call, DecisionRule, Guardrail, Position, Ruling, Standing
+from pipeline.analysis.decision.rule import NO_CALL, Call, DecisionRule, Guardrail, Position, Ruling, StandingCall
 from pipeline.model.aggregates import Counts
 from pipeline.model.results import Role
-from pipeline.stats.arrays import Flags, each, take
+from pipeline.stats.arrays import Flags, stacked, take
 from pipeline.stats.effect import Effect
 from pipeline.stats.evidence import Evidence
 
@@ -70,9 +70,9 @@ def _follow_calls(
         guards = [rule.guardrail(name, positions[name], night, standing=standing) for name in fresh if name != _PRIMARY]
         ruling = rule.decide(night, positions[_PRIMARY], guards)
         keeps_control = (ruling.call == Call.keep_control)[..., None]
-        standing = Standing(
+        standing = StandingCall(
             winner=ruling.winner[..., None] == np.arange(ruling.wins.shape[-1]),
             ruled_out={name: position.below & keeps_control for name, position in positions.items()},
         )
         rulings.append(ruling)
-    return each(lambda *arrays: np.stack(arrays), *rulings)
+    return stacked(rulings)

@@ -15,19 +15,19 @@ from scipy.special import ndtri
 from pipeline.analysis.decision.calendar import ALWAYS, NEVER, Calendar
 from pipeline.model.aggregates import Counts, Floats
 from pipeline.model.results import Role, gain_to_clear
-from pipeline.stats.arrays import Flags, quiet
+from pipeline.stats.arrays import Z_ONE_SIDED_95, Flags, quiet
 from pipeline.stats.effect import Effect
 from pipeline.stats.evidence import DEFAULT_PRIOR, Evidence, LiftPrior, sequential_test
 from pipeline.stats.labels import SUBSTANTIAL
 
-__all__ = ["NEVER", "NO_CALL", "Calendar", "Call", "DecisionRule", "Guardrail", "Position", "Ruling", "Standing"]
+__all__ = ["NEVER", "NO_CALL", "Calendar", "Call", "DecisionRule", "Guardrail", "Position", "Ruling", "StandingCall"]
 
 _LIKELY_HARM = 0.05
 """The one-sided p-value under which harm is likely. It is divided among the guardrails that have no margin."""
 
 DETECTABLE = 2.8
 """The plan's minimum detectable effect, in final standard errors: one look at p < 0.05 finds it four times in five."""
-_RULED_OUT = 1.645
+_RULED_OUT = Z_ONE_SIDED_95
 """An estimate this many standard errors short of the detectable effect rules it out, at a one-sided 5%."""
 
 GUARDRAIL_PENDING, LIKELY_HARM, FUTILE = "guardrail_pending", "likely_harm", "futile"
@@ -56,7 +56,7 @@ class Position:
 
 
 @dataclass(frozen=True)
-class Standing:
+class StandingCall:
     """The evidence on which the call of the night before rests, as flags [..., challenger]."""
 
     winner: ArrayLike = False
@@ -68,7 +68,7 @@ class Standing:
         return bool(np.any(self.winner) or any(map(np.any, self.ruled_out.values())))
 
 
-NO_CALL = Standing()
+NO_CALL = StandingCall()
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ class DecisionRule:
             self.threshold(calendar.finishes_on if calendar.finishes_on < NEVER else calendar.planned_finish, role)
         )
 
-    def supports(self, standing: Standing, role: Role, metric: str, is_above: ArrayLike) -> Flags:
+    def supports(self, standing: StandingCall, role: Role, metric: str, is_above: ArrayLike) -> Flags:
         """Mark where a metric's estimate is on the side of its bar on which the standing call rests."""
         had_to_clear = role == "primary" or self.margins.get(metric) is not None
         for_win = np.logical_and(standing.winner, had_to_clear)
@@ -212,7 +212,7 @@ class DecisionRule:
         *,
         eventless: ArrayLike = False,
         stale: bool = False,
-        standing: Standing = NO_CALL,
+        standing: StandingCall = NO_CALL,
     ) -> Guardrail:
         """Assess a guardrail. Without a margin, harm that is likely or not yet ruled out holds only a new win."""
         if self.margins[metric] is not None:

@@ -1,7 +1,7 @@
 """One real night under the decision rule: the rule built from the config, the standing call, and stale sources."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cached_property
@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
-from pipeline.analysis.decision import freezing
 from pipeline.analysis.decision.calendar import ALWAYS, Calendar, EntryPeriod
-from pipeline.analysis.decision.rule import NO_CALL, DecisionRule, Standing
+from pipeline.analysis.decision.frozen_plan import LATEST_FREEZE, has_other_start, plan_in_force
+from pipeline.analysis.decision.rule import NO_CALL, DecisionRule, StandingCall
 from pipeline.model.aggregates import Aggregates, SourceSpan
 from pipeline.model.frozen_plan import FrozenPlan
 from pipeline.model.kinds import KINDS
-from pipeline.model.results import ExperimentResult, Role
+from pipeline.model.results import ExperimentResult, Role, Row
 from pipeline.model.state import FIRST_NIGHT, ExperimentState
 from pipeline.model.volumes import without_strays
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
-from pipeline.stats.growth import growth_powers
+from pipeline.stats.running import growth_powers
 
 if TYPE_CHECKING:
     from pipeline.config import Config
@@ -30,7 +30,7 @@ _COHORT_SHARE = 0.99
 
 
 @dataclass(frozen=True)
-class Stale:
+class StaleSource:
     """A source whose rows stop short of what is needed, for longer than they ever have."""
 
     source: str
@@ -51,7 +51,7 @@ class Schedule:
     first_day: date | None = None
     """The day on which units really began to enter, whatever `start` or a stray row says."""
     plan: FrozenPlan | None = None
-    standing: Standing = NO_CALL
+    standing: StandingCall = NO_CALL
     is_cohort: bool = False
     """The units were picked once and are followed, so no further entry is expected."""
     min_days_met_on: date | None = None
@@ -59,12 +59,12 @@ class Schedule:
     finishes_on: date | None = None
     due_on: Mapping[str, date] = field(default_factory=dict)
     """For each metric that no unit can have completed yet, the night on which the first will."""
-    stale: Mapping[str | None, tuple[Stale, ...]] = field(default_factory=dict)
+    stale: Mapping[str | None, tuple[StaleSource, ...]] = field(default_factory=dict)
     """The stale sources by metric, and under None those of the exposures."""
     accepts_stale: bool = False
     """`accept` overrules the check `stale_source`."""
 
-    def waits_for(self, metric: str | None) -> tuple[Stale, ...]:
+    def waits_for(self, metric: str | None) -> tuple[StaleSource, ...]:
         """List the stale sources that hold back a win or a forecast."""
         return () if self.accepts_stale else self.stale.get(metric, ())
 
@@ -120,7 +120,7 @@ def _calendar(
         return calendar
     planned = EntryPeriod(plan.start.toordinal(), _night(plan.end))
     # Rows that come late or are dropped move the first day too, and that is nobody's choice.
-    start = calendar.entry.start if freezing.has_other_start(plan, experiment, first) else planned.start
+    start = calendar.entry.start if has_other_start(plan, experiment, first) else planned.start
     return replace(calendar, entry=calendar.entry._replace(start=start), plan=planned, days_seen=plan.days_seen)
 
 
@@ -134,7 +134,7 @@ def _entry_span(config: "Config", name: str, aggregates: Aggregates) -> tuple[da
     return max(days[0], phases[0].start) if phases and is_control_alone else days[0], days[-1]
 
 
-def _standing(aggregates: Aggregates, earlier: ExperimentState) -> Standing:
+def _standing(aggregates: Aggregates, earlier: ExperimentState) -> StandingCall:
     last = earlier.comparable
     # A "Stop" that stood goes on standing through the nights on which another metric is broken.
     kept_stop = last is not None and last.verdict == "invalid" and last.standing and bool(last.out)
@@ -144,19 +144,20 @@ def _standing(aggregates: Aggregates, earlier: ExperimentState) -> Standing:
         return NO_CALL
     challengers = aggregates.variants[1:]
     if last.verdict == "ship":
-        return Standing(winner=np.array([variant == last.winner for variant in challengers], bool))
-    harmed = {
-        (row.metric, row.variant)
-        for row in last.results
-        if row.clears is False and row.segment is None and row.role != "secondary"
-        if not kept_stop or row.metric not in spoiled(last)
-    }
-    return Standing(
+        return StandingCall(winner=np.array([variant == last.winner for variant in challengers], bool))
+    harmed = {(row.metric, row.variant) for row in proven_harms(last, doubted_metrics(last) if kept_stop else ())}
+    return StandingCall(
         ruled_out={metric: np.array([(metric, variant) in harmed for variant in challengers]) for metric, _ in harmed}
     )
 
 
-def spoiled(result: ExperimentResult) -> set[str]:
+def proven_harms(result: ExperimentResult, doubted: Collection[str]) -> list[Row]:
+    """List the overall rows that rule a challenger out, but for those of the `doubted` metrics."""
+    deciding = (row for row in result.results if row.segment is None and row.role != "secondary")
+    return [row for row in deciding if row.clears is False and row.metric not in doubted]
+
+
+def doubted_metrics(result: ExperimentResult) -> set[str]:
     """Name the metrics whose numbers a check has put in doubt. A failed check that names none doubts them all."""
     if any(check.status == "fail" and not check.short_metrics for check in result.health):
         return {metric.name for metric in result.metrics}
@@ -185,10 +186,10 @@ def _date(night: float) -> date | None:
 def schedule(config: "Config", name: str, aggregates: Aggregates, earlier: ExperimentState = FIRST_NIGHT) -> Schedule:
     experiment, as_of = config.experiments[name], aggregates.as_of
     first, last = _entry_span(config, name, aggregates)
-    soonest = _calendar(config, name, aggregates, min(experiment.min_days, freezing.LATEST_FREEZE))
+    soonest = _calendar(config, name, aggregates, min(experiment.min_days, LATEST_FREEZE))
     # Data without times does not say how long it has run.
     freezes_on = soonest.min_days_met_on if first else ALWAYS
-    plan = freezing.frozen_plan(experiment, aggregates, earlier, first, freezes_on)
+    plan = plan_in_force(experiment, aggregates, earlier, first, freezes_on)
     rule, is_cohort = decision_rule(config, name, aggregates, plan), _is_cohort(config, name, aggregates)
 
     def closes(entry: date, metric: str) -> date:
@@ -196,7 +197,7 @@ def schedule(config: "Config", name: str, aggregates: Aggregates, earlier: Exper
         return entry + nights_to_wait(config, name, metric, aggregates) * _DAY
 
     entry_ends = min(experiment.end or as_of, as_of)
-    stale: dict[str | None, tuple[Stale, ...]] = {
+    stale: dict[str | None, tuple[StaleSource, ...]] = {
         None: () if is_cohort else _stale(config, aggregates, {experiment.source: entry_ends})
     }
     for metric in experiment.roles:
@@ -264,7 +265,7 @@ def is_replaced(config: "Config", experiment: str, metric: str) -> bool:
     return is_latest and keeps_growing(config, experiment, metric)
 
 
-def _stale(config: "Config", aggregates: Aggregates, needs: Mapping[str, date]) -> tuple[Stale, ...]:
+def _stale(config: "Config", aggregates: Aggregates, needs: Mapping[str, date]) -> tuple[StaleSource, ...]:
     # Rows that have not yet had their time to settle are not missing.
     needs = {
         source: min(day, aggregates.as_of - _days_to_settle(config, source) * _DAY) for source, day in needs.items()
@@ -279,7 +280,7 @@ def _stale(config: "Config", aggregates: Aggregates, needs: Mapping[str, date]) 
         return bool(aggregates.entered.any() and (config.sources[source].time or not span.has_rows))
 
     return tuple(
-        Stale(source, span.last_day, needed)
+        StaleSource(source, span.last_day, needed)
         for source, needed in needs.items()
         if (span := aggregates.sources.get(source)) and is_behind(source, span)
     )

@@ -10,7 +10,7 @@ import numpy as np
 from pipeline.analysis.decision import holds, reasons
 from pipeline.analysis.decision.holds import Contender
 from pipeline.analysis.decision.rule import FUTILE, Call, Guardrail, Ruling
-from pipeline.analysis.decision.schedule import Schedule, spoiled
+from pipeline.analysis.decision.schedule import Schedule, doubted_metrics, proven_harms
 from pipeline.analysis.measurement.measuring import OVERALL, Measured
 from pipeline.model.results import Check, ExperimentResult, Pick, Verdict
 from pipeline.stats.arrays import Flags, plain, take
@@ -39,13 +39,8 @@ def judge(metrics: Sequence[Measured], timing: Schedule) -> Ruling:
 
 def conclude_invalid(result: ExperimentResult) -> ExperimentResult:
     """Mark a result with a failed check as invalid. Harm that a sound metric proves still rules a challenger out."""
-    doubted = spoiled(result)
-    harms = [
-        row
-        for row in result.results
-        if row.clears is False and row.segment is None and row.role != "secondary" and row.metric not in doubted
-    ]
-    out = () if result.holdout else tuple(dict.fromkeys(row.variant for row in harms))
+    doubted = doubted_metrics(result)
+    out = () if result.holdout else tuple(dict.fromkeys(row.variant for row in proven_harms(result, doubted)))
     result = replace(result, verdict="invalid", out=out)
     return replace(result, reason=reasons.invalid(result, doubted))
 
@@ -116,7 +111,7 @@ def _is_futile(
     name = primary.facts.name
     # Two experiments whose effects cancel each look flat.
     is_held = result.interactions or any(check.holds_win and check.status != "ok" for check in result.health)
-    if is_held or name in spoiled(result) or timing.waits_for(None) or timing.waits_for(name):
+    if is_held or name in doubted_metrics(result) or timing.waits_for(None) or timing.waits_for(name):
         return False
     return bool(timing.rule.is_futile(timing.night, take(primary.position, OVERALL), ruling))
 

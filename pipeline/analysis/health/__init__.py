@@ -8,22 +8,24 @@ statistics. Its `summary` is the digest's clause. A `fail` makes the verdict `in
 from collections.abc import Callable
 from dataclasses import replace
 
+from pipeline.analysis.decision.frozen_plan import PLAN_CHANGED
+from pipeline.analysis.decision.holds import OVERRULABLE
+from pipeline.analysis.decision.rule import FUTILE
 from pipeline.analysis.health import (
-    arms,
     assignment,
-    changing,
-    days,
+    daily_rows,
     definitions,
     effects,
-    largest,
     novelty,
+    outliers,
     questions,
+    revisions,
     shift,
     sources,
+    variant_rows,
 )
 from pipeline.analysis.health.context import CheckContext
 from pipeline.analysis.health.gaps import find_gaps
-from pipeline.analysis.health.revisions import with_lost_rows_remembered, with_revisions
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.results import Check
 from pipeline.model.state import ExperimentState
@@ -42,22 +44,22 @@ CHECKS: tuple[Callable[[CheckContext], Check | None], ...] = (
     assignment.segment_mix,
     assignment.entry_stopped,
     assignment.shared_ids,
-    days.blind_guardrail,
-    arms.lost_rows,
-    arms.empty_values,
-    arms.duplicate_rows,
-    days.missing_days,
-    days.unmatched_days,
-    days.doubled_days,
+    daily_rows.blind_guardrail,
+    variant_rows.lost_rows,
+    variant_rows.empty_values,
+    variant_rows.duplicate_rows,
+    daily_rows.missing_days,
+    daily_rows.unmatched_days,
+    daily_rows.doubled_days,
     sources.stale_source,
     sources.no_events,
     definitions.met_at_entry,
     sources.no_time,
     sources.conflicting_duplicates,
     sources.broken_metric,
-    changing.rows_gone,
-    largest.largest_unit,
-    changing.changing_rows,
+    revisions.rows_gone,
+    outliers.largest_unit,
+    revisions.changing_rows,
     shift.shifted_rows,
     shift.other_rows,
     effects.imbalance,
@@ -69,11 +71,8 @@ CHECKS: tuple[Callable[[CheckContext], Check | None], ...] = (
     questions.untriggered,
     questions.interaction,
 )
-_ACCEPTED_ELSEWHERE = (
-    *("plan_changed", "futile"),
-    *("guardrail_pending", "likely_harm", "falling_numerator", "proven_cost"),
-)
-"""What `accept` may name besides: the decision rule and the store look these up themselves."""
+_ACCEPTED_ELSEWHERE = (PLAN_CHANGED, FUTILE, *(hold.__name__ for hold in OVERRULABLE))
+"""The names that `accept` takes besides those of CHECKS. The decision rule looks them up itself."""
 _READ_SEGMENTS = ("segment_mix", "lost_rows", "empty_values", "duplicate_rows")
 _STILL_FAILS = " This earlier finding stands while the segment"
 
@@ -82,8 +81,8 @@ def stored_volumes(aggregates: Aggregates, earlier: ExperimentState) -> Volumes 
     """Return tonight's volumes, with the record of revisions and lost rows that later nights' checks will need."""
     if aggregates.volumes is None:
         return None
-    volumes = with_revisions(aggregates.volumes, earlier.tonight or aggregates.as_of, earlier.sound)
-    return with_lost_rows_remembered(volumes, earlier.sound.volumes if earlier.sound else None)
+    volumes = revisions.with_revisions(aggregates.volumes, earlier.tonight or aggregates.as_of, earlier.sound)
+    return revisions.with_lost_rows_remembered(volumes, earlier.sound.volumes if earlier.sound else None)
 
 
 def run_checks(context: CheckContext) -> tuple[Check, ...]:
@@ -127,12 +126,12 @@ def _unknown_accept(context: CheckContext) -> Check | None:
 
     known = [*(check.__name__ for check in CHECKS), *(check.check for check in context.findings)]
     known += _ACCEPTED_ELSEWHERE
-    said = []
+    message = []
     for name in (name for name in context.experiment.accept if name not in known):
         likely = nearest(name, known)
         hint = f"Did you mean “{likely}”?" if likely else "Write its name as the page does, with underscores."
-        said.append(f"“accept” names “{name}”, which is no check, so it overrules nothing. {hint}")
-    if not said:
+        message.append(f"“accept” names “{name}”, which is no check, so it overrules nothing. {hint}")
+    if not message:
         return None
     summary = "its settings overrule a warning that does not exist"
-    return Check(check="unknown_accept", status="warn", message=" ".join(said), summary=summary)
+    return Check(check="unknown_accept", status="warn", message=" ".join(message), summary=summary)

@@ -11,7 +11,7 @@ from pipeline.model.kinds import KINDS
 from pipeline.stats.arrays import Flags, finite_or, quiet
 
 
-def contender(context: CheckContext) -> int | None:
+def leading_challenger(context: CheckContext) -> int | None:
     """Return the challenger that would ship or, while something else holds it, the best whose primary is proven."""
     if context.is_invalid or context.result.holdout:
         return None

@@ -10,7 +10,7 @@ from pipeline.analysis.decision.schedule import Schedule, keeps_growing
 from pipeline.analysis.health.gaps import Gap
 from pipeline.analysis.measurement.adjusting import Imbalance
 from pipeline.analysis.measurement.measuring import Measured
-from pipeline.analysis.measurement.readings import Running
+from pipeline.analysis.measurement.readings import RunningEffects
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.filters import are_disjoint
 from pipeline.model.results import Check, ExperimentResult
@@ -30,7 +30,7 @@ class CheckContext:
     timing: Schedule
     metrics: Sequence[Measured]
     """The primary is first."""
-    running: Running | None
+    running: RunningEffects | None
     ruling: Ruling
     earlier: ExperimentState = FIRST_NIGHT
     imbalance: Imbalance | None = None

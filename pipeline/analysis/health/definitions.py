@@ -3,6 +3,7 @@
 import numpy as np
 
 from pipeline.analysis.health.context import CheckContext
+from pipeline.analysis.health.wording import passed
 from pipeline.model.aggregates import Floats, Moments
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import Check
@@ -32,16 +33,16 @@ def uneven_exclusion(context: CheckContext) -> Check | None:
     doubts = [_doubt(_by_variant(context, name), gaps) for name in deciding]
     seen = f"{numbers.count(left_out, 'unit')} saw two variants with nothing to tell which came first, and are left out"
     if not any(is_biased for is_biased, _ in doubts):
-        return Check(check="uneven_exclusion", status="ok", message=f"{seen}. They are too few to tilt the result.")
+        return passed("uneven_exclusion", f"{seen}. They are too few to tilt the result.")
     fails = any(is_explained for _, is_explained in doubts)
     harm = "That alone can make or hide a difference of this size" if fails else "That can change the size of the lift"
-    said = (
+    message = (
         f"{seen}. On an uneven split the smaller variant loses a larger share of such units, who are often the most "
         f"active. {harm}. Give the source “{context.experiment.source}” a “time” with the time of day, so that each "
         "unit counts in its first variant, or keep only each unit’s first row in the export."
     )
     summary = f"{context.result.unit_name} who saw two versions are left out, and that affects the versions unequally"
-    return Check(check="uneven_exclusion", status="fail" if fails else "warn", message=said, summary=summary)
+    return Check(check="uneven_exclusion", status="fail" if fails else "warn", message=message, summary=summary)
 
 
 def _doubt(moments: Moments, gaps: Floats) -> tuple[bool, bool]:
@@ -72,15 +73,17 @@ def met_at_entry(context: CheckContext) -> Check | None:
     takes_after = any("after" in KINDS[config.metrics[name].kind].optional for name in names)
     length = "1d" if context.aggregates.dates_only else "1s"
     titles = numbers.listing(map(context.title, names))
-    said = (
+    message = (
         f"Every unit meets {titles} at the moment of entry, since the row by which it enters counts as an event too. "
         "No difference can show there. Give the metric a “where” that leaves that row out"
     )
-    said += f', or set “after” (after = "{length}", with a “window”) to count only later rows.' if takes_after else "."
+    message += (
+        f', or set “after” (after = "{length}", with a “window”) to count only later rows.' if takes_after else "."
+    )
     return Check(
         check="met_at_entry",
         status="fail" if experiment.primary in names else "warn",
-        message=said,
+        message=message,
         summary=f"taking part in the test is itself counted as {titles}",
         holds_win=any(name in experiment.guardrails for name in names),
     )

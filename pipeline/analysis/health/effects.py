@@ -6,7 +6,8 @@ import numpy as np
 
 from pipeline.analysis.decision.rule import Call, Ruling
 from pipeline.analysis.health.context import CheckContext
-from pipeline.analysis.measurement import adjusting
+from pipeline.analysis.health.wording import passed
+from pipeline.analysis.measurement.adjusting import IMBALANCED
 from pipeline.model.results import Check, ExperimentResult, Row
 from pipeline.stats import variation
 from pipeline.text import numbers, verdicts
@@ -22,16 +23,16 @@ def imbalance(context: CheckContext) -> Check | None:
         return None
     metric_title = context.metric(strongest.metric).facts.title
     p_value, variant, difference = strongest.p_value, context.titles[strongest.challenger + 1], strongest.difference
-    if p_value >= adjusting.IMBALANCED:
-        return Check(check="imbalance", status="ok", p_value=p_value, message="The groups were alike before entry.")
-    said = (
+    if p_value >= IMBALANCED:
+        return passed("imbalance", "The groups were alike before entry.", p_value)
+    message = (
         f"Before entry, {metric_title} was already {'higher' if difference > 0 else 'lower'} in {variant} than in "
         f"{context.titles[0]}, by more than chance explains. That past may hold effects of the variants, so only "
         "a “lookback” with a length is still used. Check that assignment is random, and that exposure is logged before "
         "a variant can act."
     )
     summary = f"the groups already differed in {metric_title} before the test began"
-    return Check(check="imbalance", status="warn", p_value=p_value, message=said, summary=summary)
+    return Check(check="imbalance", status="warn", p_value=p_value, message=message, summary=summary)
 
 
 def entry_cohorts(context: CheckContext) -> Check | None:
@@ -46,23 +47,21 @@ def entry_cohorts(context: CheckContext) -> Check | None:
     challenger = int(np.nanargmin(drift.p_value))
     p_value = min(float(drift.p_value[challenger]) * tested, 1.0)
     if p_value >= DRIFTING:
-        return Check(
-            check="entry_cohorts", status="ok", p_value=p_value, message="Early and late entrants show the same effect."
-        )
+        return passed("entry_cohorts", "Early and late entrants show the same effect.", p_value)
     looks = [int(drift.cut[challenger]), -1]
     lifts, differences = running.effect.lift[challenger, looks], running.effect.difference[challenger, looks]
     if np.isfinite(lifts).all():
         early, overall = (numbers.lift(float(lift)) for lift in lifts)
     else:
         early, overall = (numbers.value(float(each), primary, change=True, signed=True) for each in differences)
-    said = (
+    message = (
         f"The effect of {context.titles[challenger + 1]} on {primary.title} depends on the day of entry: "
         f"{early} among units that entered by {numbers.day(running.totals.days[looks[0]])}, and {overall} among all. "
         "The lasting effect may differ from the one reported. Look for a change in traffic or in the variant, and let "
         "it run longer if you can."
     )
     summary = f"the effect on {primary.title} differs between {context.result.unit_name} who came early and late"
-    return Check(check="entry_cohorts", status="warn", p_value=p_value, message=said, summary=summary)
+    return Check(check="entry_cohorts", status="warn", p_value=p_value, message=message, summary=summary)
 
 
 def suspicious_lift(context: CheckContext) -> Check | None:
@@ -77,15 +76,15 @@ def too_large(result: ExperimentResult, ruling: Ruling) -> Check | None:
     deciding = [rows[int(ruling.winner)]] if ruling.call == Call.ship else [row for row in rows if row.clears is False]
     large = [row for row in deciding if abs(row.lift or 0) > _TOO_GOOD]
     if not large:
-        return Check(check="suspicious_lift", status="ok", message="The call rests on no implausibly large lift.")
+        return passed("suspicious_lift", "The call rests on no implausibly large lift.")
     row = large[0]
-    said = (
+    message = (
         f"{verdicts.variant(result, row.variant)} moves {result.metrics[0].title} by "
         f"{numbers.lift(row.lift, row.lift_low, row.lift_high)}. Real changes are rarely that large, and a fault in "
         "tracking often is. Before acting, check that every variant logs it in the same way."
     )
     summary = f"a change this large in {result.metrics[0].title} is rare, and may be a fault in tracking"
-    return Check(check="suspicious_lift", status="warn", message=said, summary=summary)
+    return Check(check="suspicious_lift", status="warn", message=message, summary=summary)
 
 
 def _lifts(result: ExperimentResult) -> dict[str, Row]:
@@ -116,19 +115,18 @@ def jump(context: CheckContext) -> Check | None:
     if p_values.min() >= variation.JUMPED:
         return None
     before, after = rows[int(p_values.argmin())]
-    said = (
+    message = (
         f"The lift of {verdicts.variant(result, after.variant)} in {result.metrics[0].title} jumped from "
         f"{numbers.lift(before.lift)} on {numbers.day(earlier.as_of)} to {numbers.lift(after.lift)}, far more than "
         "chance explains. One variant’s events may have been late, lost or doubled on one of those nights. Check the "
         "export. A win waits for the next night."
     )
     summary = f"the result for {result.metrics[0].title} jumped overnight, which may be a fault in the data"
-    p_value = float(p_values.min())
     return Check(
         check="jump",
         status="warn",
-        p_value=p_value,
-        message=said,
+        p_value=float(p_values.min()),
+        message=message,
         summary=summary,
         holds_win=True,
         until=context.tonight + timedelta(1),

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from pipeline.analysis.health.rhythm import live_span, runs, shortfall
+from pipeline.analysis.health.short_days import live_span, runs, shortfall
 from pipeline.model.aggregates import Floats
 from pipeline.model.volumes import FilterVolume, Grid, SourceVolume, Volumes
 from pipeline.stats.arrays import Flags
@@ -54,19 +54,19 @@ def _gaps(volumes: Volumes, volume: FilterVolume, exposures: str, sound: Volumes
     if not needed.any():
         return
     visits = _reference(volumes, exposures)
-    witnesses = [visits, usual] if usual.any() else [visits]
+    references = [visits, usual] if usual.any() else [visits]
     all_rows, matched = np.array(source.rows, float), np.array(volume.matched, float)
     units, rows, empty = (
         np.sum(counts, 0, float) if counts else np.zeros(len(days)) for counts in (tally.units, tally.rows, tally.empty)
     )
-    absent = shortfall(days, all_rows, witnesses, needed)
+    absent = shortfall(days, all_rows, references, needed)
     absent[_holidays(volumes, volume.source, absent > 0, visits)] = 0
-    unmatched = shortfall(days, units, [*witnesses, matched], needed)
+    unmatched = shortfall(days, units, [*references, matched], needed)
     # The ids in the exposures' own source cannot stop matching, so rows that go there have changed.
     has_other_ids = (matched > 0) & (volume.source != exposures)
     missing: dict[Cause, Floats] = {
         "source": absent,
-        "filter": shortfall(days, matched, [*witnesses, all_rows], needed),
+        "filter": shortfall(days, matched, [*references, all_rows], needed),
         "ids": np.maximum(unmatched, _gone_since(sound, volumes, volume, units) * has_other_ids),
         "values": shortfall(days, rows - empty, [rows], needed) if empty.any() else empty,
     }
@@ -94,9 +94,9 @@ def _gaps(volumes: Volumes, volume: FilterVolume, exposures: str, sound: Volumes
 def _reference(volumes: Volumes, source: str) -> Floats:
     """Return a source's daily rows as a reference series for `shortfall`: NaN before its first and after its last."""
     rows = np.array(volumes.sources[source].rows, float)
-    span, witness = live_span(volumes.days, rows), np.full(len(rows), np.nan)
-    witness[span] = rows[span]
-    return witness
+    span, reference = live_span(volumes.days, rows), np.full(len(rows), np.nan)
+    reference[span] = rows[span]
+    return reference
 
 
 def _holidays(volumes: Volumes, source: str, is_short: Flags, visits: Floats) -> list[int]:

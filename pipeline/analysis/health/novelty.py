@@ -5,15 +5,16 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from pipeline.analysis.health.by_age import PrimaryByAge, contender
+from pipeline.analysis.health.by_age import PrimaryByAge, leading_challenger
 from pipeline.analysis.health.context import CheckContext
-from pipeline.analysis.measurement.questions import WEEK, by_period
+from pipeline.analysis.health.wording import passed
+from pipeline.analysis.measurement.questions import by_period
 from pipeline.model.cohorts import AGES
 from pipeline.model.results import Check
-from pipeline.stats.arrays import Z_95, quiet
+from pipeline.stats.arrays import Z_95, Z_ONE_SIDED_95, quiet
+from pipeline.stats.entry import WEEK
 from pipeline.text import numbers
 
-_ONE_SIDED_95 = 1.645
 _LAST_AGES = 3
 """An age that no unit has reached takes the mean volume of so many ages before it."""
 
@@ -39,7 +40,7 @@ class _Balance:
 
     @property
     def is_likely_to_lose(self) -> bool:
-        return self.later_gain < -_ONE_SIDED_95 * self.later_error and self.total(self.later_gain) < 0
+        return self.later_gain < -Z_ONE_SIDED_95 * self.later_error and self.total(self.later_gain) < 0
 
 
 def novelty(context: CheckContext) -> Check | None:
@@ -48,7 +49,7 @@ def novelty(context: CheckContext) -> Check | None:
     A new win must be shown to pay over eight weeks, and a standing one only estimated to. From the finish on, only a
     likely loss holds either.
     """
-    challenger, timing = contender(context), context.timing
+    challenger, timing = leading_challenger(context), context.timing
     parts = context.config.parts(context.experiment.primary)
     if challenger is None or context.result.shape != "events" or any(_days(part.after) >= WEEK for part in parts):
         return None
@@ -62,7 +63,7 @@ def novelty(context: CheckContext) -> Check | None:
     finish = min(timing.rule.calendar.finishes_on, timing.rule.calendar.planned_finish)
     may_wait = timing.night < finish and (not np.any(timing.standing.winner) or balance.total(balance.later_gain) < 0)
     if balance.is_shown_to_pay or not (may_wait or balance.is_likely_to_lose):
-        return Check(check="novelty", status="ok", message="Later weeks are not expected to undo the gain.")
+        return passed("novelty", "Later weeks are not expected to undo the gain.")
 
     variant, title = context.titles[challenger + 1], context.metrics[0].facts.title
     first, later = (numbers.lift(table.sign * gain) for gain in (balance.early_gain, balance.later_gain))

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline.analysis.health.context import CheckContext
-from pipeline.analysis.measurement.questions import WEEK, ByPeriod, by_period
+from pipeline.analysis.health.wording import passed
+from pipeline.analysis.measurement.questions import ByPeriod, by_period
 from pipeline.model.aggregates import TRIGGERED
 from pipeline.model.results import Check
 from pipeline.stats import variation
@@ -13,7 +14,8 @@ from pipeline.stats.adjustment import without_covariates
 from pipeline.stats.arrays import plain, take
 from pipeline.stats.classical import z_test
 from pipeline.stats.effect import effect
-from pipeline.stats.quantile import as_mean, clustered
+from pipeline.stats.entry import WEEK
+from pipeline.stats.quantile import comparable_moments
 from pipeline.text import numbers
 
 # A running experiment is read every night, and a sound one should hardly ever be warned.
@@ -50,15 +52,15 @@ def _course(
 ) -> Check:
     noun, variant = "week" if periods.days == WEEK else "day", context.titles[challenger + 1]
     if not (is_held or course.turns_worse):
-        return Check(check="wearing_off", status="ok", message=f"No later {noun} since entry is shown to be worse.")
+        return passed("wearing_off", f"No later {noun} since entry is shown to be worse.")
     first, later = (numbers.lift(plain(np.asarray(periods.effect.lift[challenger, at]))) for at in (0, course.worst))
     seen = (
         f"{variant} moves {context.metrics[0].facts.title} by {first} in the first {noun} after entry, and by {later} "
         f"in {noun} {course.worst + 1}"
     )
     if not is_held:
-        said = f"{seen}. The {noun}s added up are still better, as they are when something only happens sooner."
-        return Check(check="wearing_off", status="ok", p_value=course.p_value, message=said)
+        message = f"{seen}. The {noun}s added up are still better, as they are when something only happens sooner."
+        return passed("wearing_off", message, course.p_value)
     if course.turns_worse:
         summary = (
             f"the gain of {variant} wears off, from {first} in the first {noun} to {later} in {noun} {course.worst + 1}"
@@ -89,11 +91,7 @@ def untriggered(context: CheckContext) -> Check | None:
     if exposed is None:
         return None
     segment = exposed.metrics[primary.name].segments[TRIGGERED]
-    moments = (
-        as_mean(clustered(segment.moments, segment.bounds, primary.q))
-        if segment.bounds and primary.q
-        else segment.moments
-    )
+    moments = comparable_moments(segment, primary.q)
     arms = without_covariates(moments)[:, np.array([value != TRIGGERED for value in segment.values], bool)]
     if not arms.n.size:
         return None
@@ -104,12 +102,7 @@ def untriggered(context: CheckContext) -> Check | None:
     challenger = int(np.nanargmin(p_values))
     p_value, people = min(float(p_values[challenger]) * len(p_values), 1.0), context.result.unit_name
     if p_value >= _RARELY:
-        return Check(
-            check="untriggered",
-            status="ok",
-            p_value=p_value,
-            message="Nothing differs among those who never triggered.",
-        )
+        return passed("untriggered", "Nothing differs among those who never triggered.", p_value)
     name = exposed.variants[challenger + 1]
     seen = f"{context.result.titles.get(name, name)} also moves {primary.title} among {people} who never met the change"
     return Check(
@@ -128,9 +121,7 @@ def interaction(context: CheckContext) -> Check | None:
         return None
     if not result.interactions:
         others = numbers.count(sum(len(stack.names) for stack in context.aggregates.overlaps), "other experiment")
-        return Check(
-            check="interaction", status="ok", message=f"No interaction is seen with {others} on the same units."
-        )
+        return passed("interaction", f"No interaction is seen with {others} on the same units.")
     titles = numbers.listing(f"“{each.other_title}”" for each in result.interactions)
     names = numbers.listing(each.other for each in result.interactions)
     return Check(

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import numpy as np
 
-from pipeline.analysis.health import wording
-from pipeline.analysis.health.by_age import PrimaryByAge, contender
+from pipeline.analysis.health.by_age import PrimaryByAge, leading_challenger
 from pipeline.analysis.health.context import CheckContext
+from pipeline.analysis.health.wording import on_days, passed
 from pipeline.model.aggregates import Floats
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import Check
@@ -61,7 +61,7 @@ def shifted_runs(units: Floats, entered: Floats) -> list[tuple[float, int, int]]
 
 def shifted_rows(context: CheckContext) -> Check | None:
     """Hold a win that rests on a large shift in a run of days. Smaller shifts pass, since real effects vary too."""
-    challenger = contender(context)
+    challenger = leading_challenger(context)
     table = None if challenger is None else PrimaryByAge.of(context, challenger, followed=False)
     if challenger is None or table is None:
         return None
@@ -73,7 +73,7 @@ def shifted_rows(context: CheckContext) -> Check | None:
         is_large = not inside - outside < _LARGE_SHIFT * (1 + table.sign * outside)
         if is_large and outside - context.experiment.break_even < _SHOWN_ELSEWHERE * error:
             return _held(context, table, challenger, suspect, z)
-    return Check(check="shifted_rows", status="ok", message="The gain does not rest on a run of unusual days.")
+    return passed("shifted_rows", "The gain does not rest on a run of unusual days.")
 
 
 def _held(context: CheckContext, table: PrimaryByAge, challenger: int, suspect: Flags, z: float) -> Check:
@@ -81,7 +81,7 @@ def _held(context: CheckContext, table: PrimaryByAge, challenger: int, suspect: 
     (inside, _), (outside, _) = table.gain(suspect), table.gain(~suspect)
     has_rows = np.sum([each.units for each in table.volumes], (0, 1)) > 0
     days = tuple(table.cohorts.first_day + timedelta(int(day)) for day in np.unique(row_day[suspect & has_rows]))
-    variant, when = context.titles[challenger + 1], wording.days(days)
+    variant, when = context.titles[challenger + 1], on_days(days)
     return Check(
         check="shifted_rows",
         status="warn",
@@ -100,7 +100,7 @@ def _held(context: CheckContext, table: PrimaryByAge, challenger: int, suspect: 
 @quiet
 def other_rows(context: CheckContext) -> Check | None:
     """Warn where the source's other rows differ too, which is the only sign of a loss from the first day on."""
-    challenger, arms = contender(context), context.aggregates.other_rows
+    challenger, arms = leading_challenger(context), context.aggregates.other_rows
     if challenger is None or arms is None:
         return None
     volume, pair = context.filters[0], [0, challenger + 1]
@@ -110,7 +110,7 @@ def other_rows(context: CheckContext) -> Check | None:
     lift, z = float(gap.lift[0]), float(finite_or(gap.difference / gap.standard_error, 0)[0])
     own = np.array(volume.total.rows)[pair, 0] / context.aggregates.entered.sum(1)[pair]
     if not (abs(z) > _SHIFTED and abs(lift) > _LARGE_GAP and lift * (own[1] - own[0]) > 0):
-        return Check(check="other_rows", status="ok", message="The source’s other rows do not differ in the same way.")
+        return passed("other_rows", "The source’s other rows do not differ in the same way.")
     short, title = context.titles[0 if lift > 0 else challenger + 1], context.metrics[0].facts.title
     return Check(
         check="other_rows",

@@ -2,9 +2,9 @@
 
 from datetime import date, timedelta
 
-from pipeline.analysis.decision.schedule import Stale
-from pipeline.analysis.health import wording
+from pipeline.analysis.decision.schedule import StaleSource
 from pipeline.analysis.health.context import CheckContext
+from pipeline.analysis.health.wording import passed, sentences
 from pipeline.analysis.measurement.measuring import OVERALL
 from pipeline.model.results import Check
 from pipeline.text import numbers
@@ -23,7 +23,7 @@ def stale_source(context: CheckContext) -> Check | None:
         (each for of_metric in context.timing.stale.values() for each in of_metric), key=lambda each: each.needed
     )
     if not behind:
-        return Check(check="stale_source", status="ok", message="Every source is up to date.")
+        return passed("stale_source", "Every source is up to date.")
     seen = [
         f"The source “{stale.source}” has no rows{f' after {numbers.day(stale.last_day)}' if stale.last_day else ''}, "
         f"and is needed through {numbers.day(stale.needed)}."
@@ -53,7 +53,7 @@ def stale_source(context: CheckContext) -> Check | None:
     )
 
 
-def _days_after(stale: Stale, start: date | None) -> list[date]:
+def _days_after(stale: StaleSource, start: date | None) -> list[date]:
     if not (stale.last_day and start):
         return []
     first = max(stale.last_day + timedelta(1), start)
@@ -64,15 +64,15 @@ def no_events(context: CheckContext) -> Check:
     aggregates, experiment = context.aggregates, context.experiment
     if not context.units:
         if experiment.start and aggregates.as_of < experiment.start:
-            return Check(check="no_events", status="ok", message="The experiment has not started.")
+            return passed("no_events", "The experiment has not started.")
         if aggregates.as_of == experiment.start:
             # A launch late in the day, or an export that runs behind, leaves the first day empty.
-            return Check(check="no_events", status="ok", message="No unit has entered on its first day.")
-        said = (
+            return passed("no_events", "No unit has entered on its first day.")
+        message = (
             f"No unit has entered from the source “{experiment.source}”, so there is nothing to compare. If the "
             "experiment is live, check its “where”, “start” and “end”."
         )
-        return Check(check="no_events", status="warn", message=said, summary="nobody has taken part yet")
+        return Check(check="no_events", status="warn", message=message, summary="nobody has taken part yet")
 
     faults, blamed = [], set()
     for source, span in aggregates.sources.items():
@@ -97,7 +97,7 @@ def no_events(context: CheckContext) -> Check:
             "seen. If events were expected, check the metric’s “where” and “window”."
         )
     if not faults:
-        return Check(check="no_events", status="ok", message="Events reach the units.")
+        return passed("no_events", "Events reach the units.")
     unseen = (*context.metrics_of(*blamed), *empty)
     what = numbers.listing(map(context.title, unseen), "or") if unseen else "them"
     summary = f"nothing has been recorded for {what}"
@@ -112,19 +112,19 @@ def no_time(context: CheckContext) -> Check | None:
     ]
     if not seen:
         return None
-    said = (
+    message = (
         f"The time is empty in {numbers.listing(seen)}. Such rows count for nothing. If they are real events or "
         "exposures, mend the export."
     )
     summary = "some records have no date, and are not counted"
-    return Check(check="no_time", status="warn", message=said, summary=summary)
+    return Check(check="no_time", status="warn", message=message, summary=summary)
 
 
 def conflicting_duplicates(context: CheckContext) -> Check | None:
     conflicts = context.aggregates.key_conflicts
     if not conflicts:
         return None
-    said, holds_win = [], False
+    message, holds_win = [], False
     for name, found in conflicts.items():
         source = context.config.sources[name]
         same = f" with the same “{source.updated}”" if source.updated else " with the same time" * bool(source.time)
@@ -133,7 +133,7 @@ def conflicting_duplicates(context: CheckContext) -> Check | None:
             if source.updated
             else "Set the source’s “updated” to a column that grows when a row changes."
         )
-        said.append(
+        message.append(
             f"In the source “{name}”, {numbers.count(found.keys, 'value')} of “{source.key}” "
             f"{'stands' if found.keys == 1 else 'stand'} in several rows{same} that "
             f"disagree in {numbers.listing(f'“{column}”' for column in found.columns)}. Nothing says which row is the "
@@ -144,7 +144,7 @@ def conflicting_duplicates(context: CheckContext) -> Check | None:
     return Check(
         check="conflicting_duplicates",
         status="warn",
-        message=" ".join(said),
+        message=" ".join(message),
         summary="some records were exported in versions that disagree",
         holds_win=holds_win,
     )
@@ -155,7 +155,7 @@ def broken_metric(context: CheckContext) -> Check | None:
     if not broken:
         return None
     titles = numbers.listing(map(context.title, broken))
-    causes = wording.sentences(error.public for error in broken.values())
+    causes = sentences(error.public for error in broken.values())
     return Check(
         check="broken_metric",
         status="warn",

@@ -1,15 +1,20 @@
-"""Phrases that several checks use."""
+"""Phrases and findings that several checks use."""
 
 from collections.abc import Iterable
 from datetime import date
 from itertools import groupby
 
+from pipeline.model.results import Check
 from pipeline.text import numbers
 
 _MOST_RUNS = 3
 
 
-def days(bad: Iterable[date]) -> str:
+def passed(check: str, message: str, p_value: float | None = None) -> Check:
+    return Check(check=check, status="ok", message=message, p_value=p_value)
+
+
+def on_days(bad: Iterable[date]) -> str:
     """Write "on 5 March 2026" or "from 5 March to 7 March 2026" or, past a few such runs, how many days in all."""
     in_order = sorted(set(bad))
     runs = [[day for _, day in run] for _, run in groupby(enumerate(in_order), lambda at: at[1].toordinal() - at[0])]
@@ -22,7 +27,7 @@ def _span(run: list[date]) -> str:
     return f"from {numbers.day_from(run[-1], run[0])} to {numbers.day(run[-1])}"
 
 
-def about(rows: float) -> str:
+def about_rows(rows: float) -> str:
     """Write an estimated number of rows, to two digits."""
     return f"about {numbers.count(float(f'{max(rows, 1):.2g}'), 'row')}"
 

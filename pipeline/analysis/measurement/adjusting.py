@@ -25,24 +25,24 @@ class Imbalance:
     difference: float
 
 
-class Settled(NamedTuple):
+class CovariateChoice(NamedTuple):
     aggregates: Aggregates
     """The aggregates without the standard covariates, wherever those would not help or cannot be trusted."""
     imbalance: Imbalance | None
 
 
-def settle_adjustments(experiments: Mapping[str, Aggregates]) -> dict[str, Settled]:
+def choose_covariates(experiments: Mapping[str, Aggregates]) -> dict[str, CovariateChoice]:
     """Drop the standard covariates where they do not help, or where the arms differ before entry.
 
     With such an imbalance the past may hold outcomes, and adjusting for it would take away the effect.
     """
     metrics = {(name, metric): each for name, one in experiments.items() for metric, each in one.metrics.items()}
-    offered = {key: metric for key, metric in metrics.items() if has_standard_covariates(metric)}
+    offered = {key: each for key, each in metrics.items() if each.units_with_past is not None and not each.unused_past}
     helps = in_stacks(_helps, offered, lambda metric: _shape(metric.overall.moments))
     arms = {key: metric.unused_past or metric.overall.moments[:, 0] for key, metric in metrics.items()}
     before_entry = in_stacks(_before_entry, {key: each for key, each in arms.items() if each.covariates}, _shape)
 
-    def settled(name: str, aggregates: Aggregates) -> Settled:
+    def settled(name: str, aggregates: Aggregates) -> CovariateChoice:
         keys = {metric: (name, metric) for metric in aggregates.metrics}
         imbalance = _strongest({metric: before_entry[key] for metric, key in keys.items() if key in before_entry})
         is_trusted = imbalance is None or imbalance.p_value >= IMBALANCED
@@ -51,17 +51,13 @@ def settle_adjustments(experiments: Mapping[str, Aggregates]) -> dict[str, Settl
             for metric, key in keys.items()
             if key in offered and not (helps[key] and is_trusted)
         }
-        return Settled(replace(aggregates, metrics={**aggregates.metrics, **plain}), imbalance)
+        return CovariateChoice(replace(aggregates, metrics={**aggregates.metrics, **plain}), imbalance)
 
     return {name: settled(name, aggregates) for name, aggregates in experiments.items()}
 
 
 def settle_adjustment(aggregates: Aggregates) -> Aggregates:
-    return settle_adjustments({"": aggregates})[""].aggregates
-
-
-def has_standard_covariates(metric: MetricAggregates) -> bool:
-    return metric.units_with_past is not None and metric.unused_past is None
+    return choose_covariates({"": aggregates})[""].aggregates
 
 
 def _shape(moments: Moments) -> Hashable:

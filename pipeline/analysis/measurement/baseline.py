@@ -8,7 +8,7 @@ from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.kinds import KINDS
 from pipeline.stats.effect import effect
-from pipeline.stats.quantile import as_mean, clustered
+from pipeline.stats.quantile import comparable_moments
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,9 +42,7 @@ def measuring(config: Config, name: str, primary: str, guardrails: tuple[str, ..
 def baseline(config: Config, name: str, metric: str, aggregates: Aggregates) -> Baseline:
     """Measure the control alone, so that a plan gives nothing away about the result. What is not known is NaN."""
     defined, measured = config.metrics[metric], settle_adjustment(aggregates).metrics[metric]
-    overall = measured.overall
-    groups = as_mean(clustered(overall.moments, overall.bounds, defined.q)) if overall.bounds and defined.q else None
-    control = (groups or overall.moments)[0, 0]
+    control = comparable_moments(measured.overall, defined.q)[0, 0]
     # Comparing an arm with itself gives the variance that a real comparison would use.
     itself = effect(control, control)
     has_gain = control.covariates and itself.own.baseline > 0

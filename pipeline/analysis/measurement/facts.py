@@ -8,22 +8,9 @@ from pipeline.config.values import fold
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import ExperimentResult, MetricFacts, Role
 
-_UNIT_WORDS = [
-    "visitor",
-    "customer",
-    "account",
-    "session",
-    "device",
-    "household",
-    "player",
-    "member",
-    "subscriber",
-    "recipient",
-    "team",
-    "workspace",
-    "visit",
-    "view",
-]
+_UNIT_WORDS = (
+    "visitor customer account session device household player member subscriber recipient team workspace visit view"
+)
 
 
 def experiment(config: Config, name: str, as_of: date) -> ExperimentResult:
@@ -52,7 +39,7 @@ def experiment(config: Config, name: str, as_of: date) -> ExperimentResult:
 def unit_name(source: Source) -> str:
     """Return the configured name, or guess it from the column of ids or counts: visitor_id gives "visitors"."""
     column = (source.unit or source.units or "").lower()
-    return source.unit_name or next((f"{word}s" for word in _UNIT_WORDS if word in column), "users")
+    return source.unit_name or next((f"{word}s" for word in _UNIT_WORDS.split() if word in column), "users")
 
 
 def titles(experiment: Experiment, variants: Iterable[str]) -> dict[str, str]:

@@ -7,12 +7,12 @@ import numpy as np
 
 from pipeline.analysis.decision.schedule import Schedule
 from pipeline.analysis.measurement.columns import RowFields, tables
-from pipeline.analysis.measurement.comparing import Comparisons, Prior, Subject, compare
+from pipeline.analysis.measurement.comparisons import Comparisons, Prior, Subject, compare
 from pipeline.model.aggregates import DAYS_IN, MetricAggregates
 from pipeline.model.results import Distribution, MetricFacts
 from pipeline.model.stacks import Key, in_stacks
 from pipeline.stats.arrays import take
-from pipeline.stats.best import Best
+from pipeline.stats.comparison import Best
 from pipeline.stats.effect import Effect, effect
 from pipeline.stats.posterior import BetaPrior
 

@@ -21,7 +21,7 @@ _MOST_READINGS = 120
 
 
 @dataclass(frozen=True)
-class Totals:
+class RunningTotals:
     """The primary among the units that had entered by each day, as they are known tonight."""
 
     primary: Measured
@@ -35,8 +35,8 @@ class Totals:
 
 
 @dataclass(frozen=True)
-class Running:
-    totals: Totals
+class RunningEffects:
+    totals: RunningTotals
     effect: Effect
     """[challenger, day]"""
     evidence: Evidence
@@ -44,7 +44,7 @@ class Running:
 
 def running_totals(
     primary: Measured, aggregates: Aggregates, timing: Schedule, stored: Mapping[date, float]
-) -> Totals | None:
+) -> RunningTotals | None:
     """Return the running totals, or None without times or a closed window. `stored` has earlier nights' thresholds."""
     by_day = aggregates.metrics[primary.facts.name].by_day
     counted = np.flatnonzero(by_day.n.sum(0) > 0)
@@ -58,18 +58,18 @@ def running_totals(
     planned = timing.rule.threshold([day.toordinal() + timing.rule.calendar.waits[0] for day in days])
     thresholds = np.tile([stored.get(day, then) for day, then in zip(days, planned, strict=True)], (len(units) - 1, 1))
     thresholds[:, -1] = primary.threshold[OVERALL]
-    return Totals(primary, days, units[:1] + units[1:], accumulate(by_day, phases), thresholds)
+    return RunningTotals(primary, days, units[:1] + units[1:], accumulate(by_day, phases), thresholds)
 
 
-def running_effects(experiments: Mapping[Key, Totals]) -> dict[Key, Running]:
-    def likeness(totals: Totals) -> Hashable:
+def running_effects(experiments: Mapping[Key, RunningTotals]) -> dict[Key, RunningEffects]:
+    def likeness(totals: RunningTotals) -> Hashable:
         method, (variants, _, phases) = totals.primary.method, totals.moments.n.shape
         return totals.moments.columns, variants, phases, method.has_negatives, method.headline_prior
 
     return in_stacks(_compare_alike, experiments, likeness, lambda totals: len(totals.days))
 
 
-def _compare_alike(stack: Sequence[Totals]) -> Iterator[Running]:
+def _compare_alike(stack: Sequence[RunningTotals]) -> Iterator[RunningEffects]:
     method, ends = stack[0].primary.method, np.cumsum([len(totals.days) for totals in stack])
 
     def ending_tonight(series: Floats, *tonights: Floats) -> Floats:
@@ -84,33 +84,19 @@ def _compare_alike(stack: Sequence[Totals]) -> Iterator[Running]:
     evidence = sequential_test(effects, np.hstack([totals.thresholds for totals in stack]), method.headline_prior)
     for totals, end in zip(stack, ends, strict=True):
         own = np.s_[:, end - len(totals.days) : end]
-        yield Running(totals, take(effects, own), take(evidence, own))
+        yield RunningEffects(totals, take(effects, own), take(evidence, own))
 
 
-def readings(running: Running) -> list[tuple[Reading, ...]]:
+def readings(running: RunningEffects) -> list[tuple[Reading, ...]]:
     """Return each challenger's readings, thinned to at most `_MOST_READINGS` days."""
     totals, evidence = running.totals, running.evidence
     shown = np.unique(np.linspace(0, len(totals.days) - 1, _MOST_READINGS).round().astype(int))
-    numbers = (
-        totals.units.astype(int),
-        running.effect.lift,
-        evidence.lift_low,
-        evidence.lift_high,
-        evidence.bayes_factor,
-        totals.thresholds,
-    )
+    fields = {"units": totals.units.astype(int), "lift": running.effect.lift, "threshold": totals.thresholds}
+    fields |= {"lift_low": evidence.lift_low, "lift_high": evidence.lift_high, "bayes_factor": evidence.bayes_factor}
     return [
         tuple(
-            Reading(
-                day=totals.days[day],
-                units=units,
-                lift=lift,
-                lift_low=low,
-                lift_high=high,
-                bayes_factor=factor,
-                threshold=bar,
-            )
-            for day, units, lift, low, high, factor, bar in zip(shown, *series, strict=True)
+            Reading(day=totals.days[day], **dict(zip(fields, values, strict=True)))
+            for day, *values in zip(shown, *series, strict=True)
         )
-        for series in zip(*(plain(array[:, shown]) for array in numbers), strict=True)
+        for series in zip(*(plain(array[:, shown]) for array in fields.values()), strict=True)
     ]

@@ -9,13 +9,15 @@ import numpy as np
 
 from pipeline.analysis.decision import reasons
 from pipeline.analysis.measurement.measuring import Measured
-from pipeline.analysis.measurement.readings import Running, readings
+from pipeline.analysis.measurement.readings import RunningEffects, readings
 from pipeline.model.results import ExperimentResult, Row, SegmentTest
 from pipeline.stats.arrays import plain
 from pipeline.stats.classical import holm
 
 
-def tabulate(result: ExperimentResult, metrics: Sequence[Measured], running: Running | None = None) -> ExperimentResult:
+def tabulate(
+    result: ExperimentResult, metrics: Sequence[Measured], running: RunningEffects | None = None
+) -> ExperimentResult:
     """Add the metrics, the rows (overall ones first) and the tests of segments to a result."""
     challengers = list(result.units)[1:]
     prior = metrics[0].headline_prior
@@ -41,7 +43,7 @@ def _adjusted_p_values(metrics: Sequence[Measured]) -> list[float | None]:
 
 
 def _rows(
-    metric: Measured, challengers: Sequence[str], adjusted: Iterator[float | None], running: Running | None
+    metric: Measured, challengers: Sequence[str], adjusted: Iterator[float | None], running: RunningEffects | None
 ) -> Iterator[Row]:
     facts, table = metric.facts, metric.table
     details = dict(zip(challengers, _details(metric, running), strict=True))
@@ -57,7 +59,7 @@ def _rows(
         yield row
 
 
-def _details(metric: Measured, running: Running | None) -> list[dict[str, Any]]:
+def _details(metric: Measured, running: RunningEffects | None) -> list[dict[str, Any]]:
     """Return the fields that only overall rows have, for each challenger."""
     details = metric.table.details
     if running and metric.facts.role == "primary":

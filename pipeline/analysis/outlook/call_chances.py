@@ -28,7 +28,7 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
-class Prospect:
+class MetricOutlook:
     """One metric tonight, and the data that is still to come."""
 
     effect: Effect
@@ -64,7 +64,9 @@ def _noise(first: int, stride: int, nights: int) -> Floats:
 
 
 @quiet
-def _positions(prospect: Prospect, needed: Floats, gain: float, prior: LiftPrior, place: int, metrics: int) -> Position:
+def _positions(
+    prospect: MetricOutlook, needed: Floats, gain: float, prior: LiftPrior, place: int, metrics: int
+) -> Position:
     """Return the positions [night, point, challenger], working in tonight's standard errors from the bar."""
     effect, precision = prospect.effect, prospect.precision
     nights, challengers = precision.shape
@@ -95,7 +97,9 @@ def _positions(prospect: Prospect, needed: Floats, gain: float, prior: LiftPrior
     return Position(np.zeros(1), above, below, known=precision[:, None] > 0, z=z)
 
 
-def chances(rule: DecisionRule, nights: Counts, primary: Prospect, guardrails: Mapping[str, Prospect] = {}) -> Chances:
+def chances(
+    rule: DecisionRule, nights: Counts, primary: MetricOutlook, guardrails: Mapping[str, MetricOutlook] = {}
+) -> Chances:
     """Read every future by the rule. No call stands before the first, so each night has its planned threshold."""
     metrics = 1 + len(guardrails)
     position = _positions(primary, rule.threshold(nights), rule.bar("primary"), rule.prior, 0, metrics)

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from pipeline.analysis.outlook.month import MONTH, Cohorts, Month, Spans, early_volume, later_volumes
+from pipeline.analysis.outlook.month import MONTH, Month, PartByCohort, Spans, early_volume, later_volumes
 from pipeline.model.aggregates import Aggregates, Floats, MetricAggregates, Moments
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import ExperimentResult, MetricFacts
 from pipeline.stats.arrays import Flags, each, quiet, take
 from pipeline.stats.effect import Effect, effect
-from pipeline.stats.shrinkage import Belief, Dependence, Pair, follow, summary
+from pipeline.stats.shrinkage import BivariateMixture, Dependence, NormalMixture, joint_posterior, summary
 
 _COUNTS_ONCE = "A rate counts each unit once, and new units are running out, so it has no monthly total."
 _UNSEEN = (
@@ -42,7 +42,7 @@ _UNKNOWN = np.full((3, 1), np.nan)
 
 
 @dataclass(frozen=True)
-class Gain:
+class MonthlyGain:
     """A month's gain in one metric. Amounts are [(mean, low, high), challenger], and NaN where they are not known."""
 
     amount: Floats
@@ -59,16 +59,16 @@ class Gain:
     """Why an amount is not known."""
 
     @classmethod
-    def unknown(cls, why: str | None = None) -> "Gain":
+    def unknown(cls, why: str | None = None) -> "MonthlyGain":
         return cls(_UNKNOWN, missing=why)
 
 
 @dataclass(frozen=True)
-class Difference:
+class ShrunkDifference:
     """One metric's shrunk difference over all units, as an index into the arrays of all metrics."""
 
     effects: Effect
-    beliefs: Belief
+    beliefs: NormalMixture
     """[metric, challenger]"""
     metric: int
     summary: Floats
@@ -79,24 +79,24 @@ class Difference:
         return take(self.effects, self.metric)
 
     @property
-    def belief(self) -> Belief:
+    def belief(self) -> NormalMixture:
         return take(self.beliefs, self.metric)
 
 
 @quiet
 def monthly_gain(
-    result: ExperimentResult, aggregates: Aggregates, month: Month, facts: MetricFacts, difference: Difference
-) -> Gain:
+    result: ExperimentResult, aggregates: Aggregates, month: Month, facts: MetricFacts, difference: ShrunkDifference
+) -> MonthlyGain:
     if result.shape == "counts":
         # Each day's row is complete in itself, and nobody is followed.
         amount = difference.summary * month.units
-        return Gain.unknown(_MAILING) if month.is_burst else Gain(amount, early=amount)
+        return MonthlyGain.unknown(_MAILING) if month.is_burst else MonthlyGain(amount, early=amount)
 
     spans = Spans.of(aggregates, month, facts)
     if month.runs_out and KINDS[facts.kind].is_rate:
-        return Gain.unknown(_COUNTS_ONCE)
+        return MonthlyGain.unknown(_COUNTS_ONCE)
     if month.runs_out and spans.closes > len(month.entries) + 1:
-        return Gain.unknown(_LONG_WINDOW)
+        return MonthlyGain.unknown(_LONG_WINDOW)
     if spans.has_later.any():
         return _with_later_part(spans, difference, result.holdout)
     if spans.later_share is not None and not result.holdout:
@@ -104,19 +104,19 @@ def monthly_gain(
     # Where regulars run out, only a value that itself covers about a month needs no later part.
     covered = spans.closes if facts.window else month.followed
     if month.runs_out and (abs(covered / len(month.entries) - 1) > 0.1 or (month.is_burst and not result.holdout)):
-        return Gain.unknown(_UNSEEN)
+        return MonthlyGain.unknown(_UNSEEN)
     amount = difference.summary * spans.early_alone() * MONTH / len(month.entries)
-    return Gain(amount, early=amount)
+    return MonthlyGain(amount, early=amount)
 
 
-def _with_later_part(spans: Spans, difference: Difference, is_holdout: bool) -> Gain:
+def _with_later_part(spans: Spans, difference: ShrunkDifference, is_holdout: bool) -> MonthlyGain:
     own, month, by_day = spans.own, spans.month, spans.metric.by_day
     # Without a window, the later part lies within the metric's own value. With one, it comes on top.
     within = 0.0 if spans.has_window else 1.0
     later_and_sum = _later_and_sum(spans.metric, spans.has_later)
     later_means = later_and_sum.mean[0, ..., 0]
-    early = Cohorts.of(month, by_day.n, by_day.mean[..., 0] - within * later_means)
-    later = Cohorts.of(month, by_day.n, later_means)
+    early = PartByCohort.of(month, by_day.n, by_day.mean[..., 0] - within * later_means)
+    later = PartByCohort.of(month, by_day.n, later_means)
     in_early = early_volume(early, spans.has_later | spans.has_window, spans.opens, spans.closes)
     in_later, in_next_month = later_volumes(later, spans.ages, spans.closes)
     of_early, of_later = in_early / early.measured_volume, in_later / later.measured_volume
@@ -124,14 +124,14 @@ def _with_later_part(spans: Spans, difference: Difference, is_holdout: bool) -> 
     pair, later_error = _joint_with_later_part(difference, later_and_sum, month, size, shrunk=not is_holdout)
     error = difference.effect.standard_error
 
-    def gained(of_early: Floats, of_later: Floats) -> Belief:
+    def gained(of_early: Floats, of_later: Floats) -> NormalMixture:
         return pair.combined(of_early * error, np.nan_to_num(of_later - within * of_early) * later_error)
 
     # The whole month, its early part alone and its later part alone are summarised together, which is quicker.
     terms = gained(of_early * np.array([[1], [1], [0]]), of_later * np.array([[1], [0], [1]]))
     amounts = summary(terms).swapaxes(0, 1)
     if is_holdout:
-        return Gain(amounts[0] * MONTH / len(month.entries))
+        return MonthlyGain(amounts[0] * MONTH / len(month.entries))
 
     # The later part is barely seen while its standard error is over half of what a lasting win would be worth.
     win = np.maximum(np.abs(difference.effect.difference), _NARROW_WIN * error)
@@ -147,17 +147,21 @@ def _with_later_part(spans: Spans, difference: Difference, is_holdout: bool) -> 
     one_off = month.runs_out & (next_month.mean / amounts[0, 0] < _ONE_OFF)
     is_mailing = month.is_burst & one_off
     amount, early_amount, later_amount = np.where(is_mailing, np.nan, amounts)
-    return Gain(amount, early_amount, later_amount, share, one_off, _MAILING if is_mailing.any() else _BARELY_SEEN)
+    return MonthlyGain(
+        amount, early_amount, later_amount, share, one_off, _MAILING if is_mailing.any() else _BARELY_SEEN
+    )
 
 
-def _guessed(early: Floats, later_share: float) -> Gain:
+def _guessed(early: Floats, later_share: float) -> MonthlyGain:
     """Estimate the gain before the later part has been seen.
 
     Where that part is minor, half of the lift is taken to last, and the range holds both none and all of it.
     """
     lasting = early * (1 + np.nan_to_num(later_share))
     amount = np.array([(early[0] + lasting[0]) / 2, np.minimum(early[1], lasting[1]), np.maximum(early[2], lasting[2])])
-    return Gain(_UNKNOWN if later_share > _MINOR else amount, early, later_share=later_share, missing=_BARELY_SEEN)
+    return MonthlyGain(
+        _UNKNOWN if later_share > _MINOR else amount, early, later_share=later_share, missing=_BARELY_SEEN
+    )
 
 
 def _later_and_sum(metric: MetricAggregates, has_later: Flags) -> Moments:
@@ -178,8 +182,8 @@ def _later_and_sum(metric: MetricAggregates, has_later: Flags) -> Moments:
 
 
 def _joint_with_later_part(
-    difference: Difference, later_and_sum: Moments, month: Month, size: Floats, *, shrunk: bool
-) -> tuple[Pair, Floats]:
+    difference: ShrunkDifference, later_and_sum: Moments, month: Month, size: Floats, *, shrunk: bool
+) -> tuple[BivariateMixture, Floats]:
     """Return the joint posterior of the metric's difference and its later part's, and the latter's standard error.
 
     The variance of their sum gives their covariance. `size` is the later part's volume over the metric's own.
@@ -202,4 +206,4 @@ def _joint_with_later_part(
     else:
         link = Dependence(np.ones(1), np.zeros(1), np.full(1, _FLAT))
     later_z, correlation = (np.where(happens, array, 0) for array in (both.difference[0] / error, correlation))
-    return follow(difference.belief, z, later_z, correlation, link), error
+    return joint_posterior(difference.belief, z, later_z, correlation, link), error

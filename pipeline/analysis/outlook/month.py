@@ -15,9 +15,9 @@ from pipeline.analysis.outlook.traffic import daily_entries
 from pipeline.model.aggregates import Aggregates, Counts, Floats, MetricAggregates, Moments
 from pipeline.model.results import ExperimentResult, MetricFacts
 from pipeline.stats.arrays import Flags, quiet
+from pipeline.stats.entry import WEEK
 
 MONTH = 30
-WEEK = 7
 
 _RUNNING_OUT = 0.6
 _BUILDING = np.r_[np.linspace(1, -1.96, 38), -np.geomspace(2.5, 40, 13)]
@@ -91,7 +91,7 @@ def month_of(experiment: ExperimentResult, aggregates: Aggregates) -> Month | No
 
 
 @dataclass(frozen=True)
-class Cohorts:
+class PartByCohort:
     """One part of a metric's value, by day of entry."""
 
     month: Month
@@ -104,7 +104,7 @@ class Cohorts:
 
     @classmethod
     @quiet
-    def of(cls, month: Month, n: Floats, means: Floats) -> "Cohorts":
+    def of(cls, month: Month, n: Floats, means: Floats) -> "PartByCohort":
         """Build the part from its units and means, both [variant, cohort]."""
         units = n.sum(0)
         sizes = np.abs((n * means).sum(0)) / np.maximum(units, 1)
@@ -160,7 +160,7 @@ def time_after(since: float, ages: Floats, power: Floats | float = 1.0) -> Float
 
 
 @quiet
-def early_volume(early: Cohorts, complete: Flags, opens: float, closes: float) -> float:
+def early_volume(early: PartByCohort, complete: Flags, opens: float, closes: float) -> float:
     """Return how much of the early part the month holds.
 
     A window may reach past the month's end. For newcomers, the month before would have made up for that.
@@ -173,7 +173,7 @@ def early_volume(early: Cohorts, complete: Flags, opens: float, closes: float) -
     return float(entries @ early.rates(complete.astype(float)))
 
 
-def later_volumes(later: Cohorts, ages: Floats, since: float) -> tuple[float, float]:
+def later_volumes(later: PartByCohort, ages: Floats, since: float) -> tuple[float, float]:
     """Return how much of the later part the month holds, and how much its units add in as many days after it."""
     days = len(later.month.entries)
     power = later.power_of_age(ages, since)
@@ -212,9 +212,9 @@ class Spans:
         return cls(month, metric, bool(facts.window), opens, closes, ages, has_later, share)
 
     @cached_property
-    def own(self) -> Cohorts:
+    def own(self) -> PartByCohort:
         """The metric's own value by cohort, before it is split into parts."""
-        return Cohorts.of(self.month, self.metric.by_day.n, self.metric.by_day.mean[..., 0])
+        return PartByCohort.of(self.month, self.metric.by_day.n, self.metric.by_day.mean[..., 0])
 
     def early_alone(self) -> Floats:
         """Return the month's early volume over a measured unit's [challenger], leaving out the later part."""

@@ -10,7 +10,7 @@ import numpy as np
 from pipeline.model.aggregates import Aggregates, Counts, Floats, Moments
 from pipeline.stats.arrays import quiet
 from pipeline.stats.entry import coming_entries
-from pipeline.stats.growth import growth_powers
+from pipeline.stats.running import growth_powers
 
 if TYPE_CHECKING:
     from pipeline.config import Experiment

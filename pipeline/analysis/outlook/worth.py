@@ -6,15 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline.analysis.measurement.measuring import OVERALL, Measured
-from pipeline.analysis.outlook.gain import Difference, Gain, monthly_gain
-from pipeline.analysis.outlook.month import WEEK, Month, month_of
+from pipeline.analysis.outlook.gain import MonthlyGain, ShrunkDifference, monthly_gain
+from pipeline.analysis.outlook.month import Month, month_of
 from pipeline.model.aggregates import Aggregates, Floats, Moments
 from pipeline.model.explanations import MonthSum
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import ExperimentResult, MetricFacts
-from pipeline.stats.arrays import choose, each, plain, quiet, take
+from pipeline.stats.arrays import choose, each, plain, quiet, stacked, take
 from pipeline.stats.effect import Effect, covariance, linearise
-from pipeline.stats.shrinkage import Belief, belief_beside, lifts_given, summary
+from pipeline.stats.entry import WEEK
+from pipeline.stats.shrinkage import NormalMixture, lifts_given, posterior_given_primary, summary
 
 _LIFTS = ("expected_lift", "expected_lift_low", "expected_lift_high")
 _AMOUNTS = ("per_month", "per_month_low", "per_month_high")
@@ -37,19 +38,21 @@ def appraise(result: ExperimentResult, metrics: Sequence[Measured], aggregates: 
     lifts = lifts_given(effects, differences)
     lifts_by_row = plain(np.moveaxis(np.maximum(lifts, floors), 0, -1))
 
-    def gain(at: int) -> Gain:
+    def gain(at: int) -> MonthlyGain:
         facts = metrics[at].facts
         if not (aggregates and aggregates.days[0] and KINDS[facts.kind].adds_up):
-            return Gain.unknown()
+            return MonthlyGain.unknown()
         if month is None:
-            return Gain.unknown(_TOO_SOON)
-        return monthly_gain(result, aggregates, month, facts, Difference(effects, beliefs, at, differences[:, at]))
+            return MonthlyGain.unknown(_TOO_SOON)
+        return monthly_gain(
+            result, aggregates, month, facts, ShrunkDifference(effects, beliefs, at, differences[:, at])
+        )
 
     # Overall rows come first, by metric and then by challenger.
     rows, challengers = list(result.results), effects.difference.shape[1]
     for at, metric in enumerate(metrics):
         is_short = metric.facts.name in short
-        gained = Gain.unknown(_SHORT) if is_short else gain(at)
+        gained = MonthlyGain.unknown(_SHORT) if is_short else gain(at)
         amounts = plain(gained.amount.T + np.zeros((challengers, 1)))
         one_off = (gained.one_off | np.zeros(challengers, bool)).tolist()
         for challenger, (amount, once) in enumerate(zip(amounts, one_off, strict=True)):
@@ -65,7 +68,7 @@ def appraise(result: ExperimentResult, metrics: Sequence[Measured], aggregates: 
 
 @quiet
 def _month_sum(
-    result: ExperimentResult, facts: MetricFacts, month: Month, gain: Gain, challenger: int
+    result: ExperimentResult, facts: MetricFacts, month: Month, gain: MonthlyGain, challenger: int
 ) -> MonthSum | None:
     """Return the terms of one challenger's gain. A holdout has none, since it was measured and not projected."""
     early, later = (term[:, min(challenger, term.shape[1] - 1)] for term in (gain.early, gain.later))
@@ -84,15 +87,15 @@ def _month_sum(
 @quiet
 def _posteriors(
     effects: Effect, metrics: Sequence[Measured], aggregates: Aggregates | None, is_holdout: bool
-) -> Belief:
+) -> NormalMixture:
     """Return the posteriors [metric, challenger]. A holdout was not selected for being high, so it is not shrunk."""
     if is_holdout:
-        return Belief.as_measured(effects.difference / effects.standard_error)
+        return NormalMixture.as_measured(effects.difference / effects.standard_error)
     beside = [aggregates.metrics[metric.facts.name].with_primary if aggregates else None for metric in metrics]
     slope, of_units, shared_units = np.full((3, *effects.difference.shape), np.nan)
     for columns in {moments.columns for moments in beside if moments}:
         alike = {at: moments for at, moments in enumerate(beside) if moments and moments.columns == columns}
-        arms = each(lambda *arrays: np.array(arrays), *alike.values())
+        arms = stacked(list(alike.values()))
         both, places = arms[:, :1] + arms[:, 1:], list(alike)
         (slope[places], of_units[places]), shared_units[places] = _on_the_primary(both), both.n
     # The estimates share less of their noise than units do where one is adjusted, or has units that the other lacks.
@@ -103,7 +106,7 @@ def _posteriors(
     related = np.isfinite(correlation) & (errors[0] > 0)
     slope, correlation = np.where(related, slope, 0), np.where(related, correlation, 0)
     leading = choose(related, take(effects, 0), effects)
-    return belief_beside(effects, leading, slope, correlation, metrics[0].headline_prior)
+    return posterior_given_primary(effects, leading, slope, correlation, metrics[0].headline_prior)
 
 
 def _on_the_primary(units: Moments) -> tuple[Floats, Floats]:

@@ -10,17 +10,17 @@ from datetime import date
 import numpy as np
 
 from pipeline.analysis.decision.rule import Call
-from pipeline.analysis.health import wording
 from pipeline.analysis.health.context import CheckContext
 from pipeline.analysis.health.gaps import grid
-from pipeline.analysis.health.rhythm import SHORT, UNLIKELY
-from pipeline.analysis.health.shares import chance_of_so_few
+from pipeline.analysis.health.short_days import SHORT, UNLIKELY
+from pipeline.analysis.health.wording import about_rows, on_days, passed, sentences
 from pipeline.model.aggregates import Floats
 from pipeline.model.filters import are_disjoint
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import Check
 from pipeline.model.volumes import FilterVolume, Grid, Tally
 from pipeline.stats.arrays import Flags, finite_or, quiet
+from pipeline.stats.classical import chance_of_so_few
 from pipeline.text import numbers
 
 _COMMONER = 2
@@ -47,14 +47,14 @@ class ArmFault:
     def place(self) -> str:
         if self.segment:
             return f" where {self.segment[0]} is “{self.segment[1]}”"
-        return f" {wording.days(self.days)}" if self.days else ""
+        return f" {on_days(self.days)}" if self.days else ""
 
 
 def lost_rows(context: CheckContext) -> Check | None:
     def seen(fault: ArmFault) -> str:
         return (
             f"{context.titles[fault.arm]} has {numbers.count(fault.seen, 'row')} of "
-            f"{context.title(fault.volume.metric)}{fault.place}, and {wording.about(fault.expected)} would match "
+            f"{context.title(fault.volume.metric)}{fault.place}, and {about_rows(fault.expected)} would match "
             f"{context.titles[fault.other]}."
         )
 
@@ -64,7 +64,7 @@ def lost_rows(context: CheckContext) -> Check | None:
         _lost,
         seen,
         adds_rows=False,
-        passed="No variant lacks rows on a day or in a segment.",
+        if_sound="No variant lacks rows on a day or in a segment.",
         summary="part of the data on {metric} is missing for {variant}",
         mend="Look for an app, a page or an export that does not log them.",
     )
@@ -89,7 +89,7 @@ def empty_values(context: CheckContext) -> Check | None:
         find,
         seen,
         adds_rows=False,
-        passed="Empty values are no commoner in one variant.",
+        if_sound="Empty values are no commoner in one variant.",
         summary="many values of {metric} are blank for {variant}",
         mend="Find where that variant drops the value.",
     )
@@ -116,7 +116,7 @@ def duplicate_rows(context: CheckContext) -> Check | None:
         find,
         seen,
         adds_rows=True,
-        passed="Exact duplicates are no commoner in one variant.",
+        if_sound="Exact duplicates are no commoner in one variant.",
         summary="part of the data on {metric} was recorded twice for {variant}",
         mend="Find where that variant logs twice, or set the source’s “key”.",
     )
@@ -129,7 +129,7 @@ def _check(
     seen: Callable[[ArmFault], str],
     *,
     adds_rows: bool,
-    passed: str,
+    if_sound: str,
     summary: str,
     mend: str,
 ) -> Check | None:
@@ -146,7 +146,7 @@ def _check(
         for fault in sorted(find(context, volume, arm, other), key=lambda fault: fault.p_value)[:1]
     ]
     if not faults:
-        return Check(check=name, status="ok", message=passed)
+        return passed(name, if_sound)
     grave = [fault for fault in faults if _could_decide(context, fault, adds_rows)]
     first = min(grave or faults, key=lambda fault: fault.p_value)
     named = {(fault.volume.metric, fault.arm): fault for fault in [first, *faults, first]}
@@ -155,7 +155,7 @@ def _check(
         check=name,
         status="fail" if grave else "warn",
         p_value=first.p_value,
-        message=f"{wording.sentences(map(seen, named.values()))} {harm} {mend} If the variants really differ so, say "
+        message=f"{sentences(map(seen, named.values()))} {harm} {mend} If the variants really differ so, say "
         "why under “accept”.",
         summary=summary.format(metric=context.title(first.volume.metric), variant=context.titles[first.arm])
         + first.place,

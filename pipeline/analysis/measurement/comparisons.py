@@ -16,8 +16,7 @@ from pipeline.model.aggregates import Counts, Floats, MetricAggregates, Moments,
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import MetricFacts, Role
 from pipeline.stats.arrays import Flags, each, take
-from pipeline.stats.best import Best, best_of_known
-from pipeline.stats.comparison import Means, Rates, independent, jointly_normal
+from pipeline.stats.comparison import Best, Means, Rates, best_of_known, independent, jointly_normal
 from pipeline.stats.distributions import Beta, Student
 from pipeline.stats.effect import Effect, effect, estimate
 from pipeline.stats.evidence import Evidence, LiftPrior

@@ -37,7 +37,7 @@ def live_span(days: Sequence[date], rows: Floats) -> slice:
     return slice((kept[0] - days[0]).days, (kept[-1] - days[0]).days + 1) if kept else slice(0, 0)
 
 
-def shortfall(days: Sequence[date], rows: Floats, witnesses: Sequence[Floats], needed: Flags) -> Floats:
+def shortfall(days: Sequence[date], rows: Floats, references: Sequence[Floats], needed: Flags) -> Floats:
     """Return the rows that are missing on each needed day that is short, and 0 on any other day.
 
     A reference is another daily series that the rows may follow, such as the exposures, and is NaN where unknown. A day
@@ -47,7 +47,7 @@ def shortfall(days: Sequence[date], rows: Floats, witnesses: Sequence[Floats], n
     if not _has_a_dip(rows, needed):
         return missing
     span = live_span(days, rows)
-    drivers = np.array([np.ones(len(rows)), *witnesses])
+    drivers = np.array([np.ones(len(rows)), *references])
     expected, is_short = _expected_rows(rows, drivers, range(span.start, len(rows)), SHORT)
     # The first days have none before them, so they are compared with the days after them.
     head = int(np.flatnonzero(rows[span])[:_FEWEST_DAYS][-1]) + span.start + 1

@@ -5,13 +5,13 @@ from datetime import date
 
 import numpy as np
 
-from pipeline.analysis.health import wording
 from pipeline.analysis.health.context import CheckContext
 from pipeline.analysis.health.gaps import Gap, counted_days, exposure_gaps, grid
-from pipeline.analysis.health.rhythm import UNLIKELY
-from pipeline.analysis.health.shares import chance_of_so_few
+from pipeline.analysis.health.short_days import UNLIKELY
+from pipeline.analysis.health.wording import about_rows, on_days, passed, sentences
 from pipeline.model.results import Check
 from pipeline.model.volumes import FilterVolume
+from pipeline.stats.classical import chance_of_so_few
 from pipeline.text import numbers
 
 _MOST_MISSING = 0.1
@@ -33,18 +33,18 @@ def blind_guardrail(context: CheckContext) -> Check | None:
         if blindness := _blindness(context, volume):
             faults.setdefault(volume.metric, blindness)
         elif share > _MOST_MISSING:
-            causes = wording.sentences(_describe_gap(context, gap) for gap in gaps)
+            causes = sentences(_describe_gap(context, gap) for gap in gaps)
             faults.setdefault(
                 volume.metric, f"about {round(100 * share)}% of the rows that it needs are missing. {causes}"
             )
             bad_days.update(day for gap in gaps for day in gap.days)
     if not faults:
-        return Check(check="blind_guardrail", status="ok", message="Every guardrail that is due has its rows.")
-    said = " ".join(f"The guardrail {context.title(name)} cannot see harm: {why}" for name, why in faults.items())
+        return passed("blind_guardrail", "Every guardrail that is due has its rows.")
+    message = " ".join(f"The guardrail {context.title(name)} cannot see harm: {why}" for name, why in faults.items())
     return Check(
         check="blind_guardrail",
         status="fail",
-        message=f"{said} If the data is right as it is, say why under “accept”.",
+        message=f"{message} If the data is right as it is, say why under “accept”.",
         summary=f"data on {numbers.listing(map(context.title, faults))} is missing, so harm there would go unseen",
         short_metrics=tuple(faults),
         bad_days=tuple(sorted(bad_days)),
@@ -91,7 +91,7 @@ def _rows_of_units_expected(context: CheckContext, volume: FilterVolume) -> floa
 
 def _describe_gap(context: CheckContext, gap: Gap) -> str:
     source, title = f"the source “{gap.volume.source}”", context.title(gap.volume.metric)
-    when, rows = wording.days(gap.days), wording.about(gap.missing)
+    when, rows = on_days(gap.days), about_rows(gap.missing)
     match gap.cause:
         case "source":
             return f"The source “{gap.volume.source}” lacks {rows} {when}. Export those days again."
@@ -116,7 +116,7 @@ def missing_days(context: CheckContext) -> Check | None:
     gaps = [gap for gap in context.gaps if gap.cause == "source" and not _is_only_stale(context, gap)]
     of_entry = exposure_gaps(volumes, context.experiment.source)
     if not (gaps or of_entry):
-        return Check(check="missing_days", status="ok", message="No source lacks a day.")
+        return passed("missing_days", "No source lacks a day.")
     # Metrics that share a source may need different days of it.
     by_source = {gap.volume.source: gap for gap in sorted(gaps, key=lambda gap: len(gap.days))}
     seen = [_describe_gap(context, gap) for gap in by_source.values()]
@@ -124,8 +124,8 @@ def missing_days(context: CheckContext) -> Check | None:
         seen.append(f"Until then, {_titles(context, gaps)} counts too little in every variant.")
     if of_entry:
         seen.append(
-            f"The source “{context.experiment.source}” lacks {wording.about(sum(of_entry.values()))} "
-            f"{wording.days(of_entry)}, so units are missing, or enter late. Export those days again."
+            f"The source “{context.experiment.source}” lacks {about_rows(sum(of_entry.values()))} "
+            f"{on_days(of_entry)}, so units are missing, or enter late. Export those days again."
         )
     bad_days = sorted({*of_entry, *(day for gap in gaps for day in gap.days)})
     what = _titles(context, gaps) if gaps else "who took part"
@@ -133,7 +133,7 @@ def missing_days(context: CheckContext) -> Check | None:
         check="missing_days",
         status="warn",
         message=" ".join(seen),
-        summary=f"data on {what} is missing {wording.days(bad_days)}",
+        summary=f"data on {what} is missing {on_days(bad_days)}",
         short_metrics=context.metrics_of(*by_source),
         bad_days=tuple(bad_days),
     )
@@ -156,14 +156,14 @@ def unmatched_days(context: CheckContext) -> Check | None:
         return None
     gaps = [gap for gap in context.gaps if gap.cause != "source"]
     if not gaps:
-        return Check(check="unmatched_days", status="ok", message="Rows reach the deciding metrics on every day.")
+        return passed("unmatched_days", "Rows reach the deciding metrics on every day.")
     bad_days = sorted({day for gap in gaps for day in gap.days})
     return Check(
         check="unmatched_days",
         status="warn",
-        message=f"{wording.sentences(_describe_gap(context, gap) for gap in gaps)} "
+        message=f"{sentences(_describe_gap(context, gap) for gap in gaps)} "
         "Until then, every variant counts too little.",
-        summary=f"{_titles(context, gaps)} went almost unrecorded {wording.days(bad_days)}",
+        summary=f"{_titles(context, gaps)} went almost unrecorded {on_days(bad_days)}",
         short_metrics=context.metrics_like(*(gap.volume for gap in gaps)),
         bad_days=tuple(bad_days),
     )
@@ -175,12 +175,12 @@ def doubled_days(context: CheckContext) -> Check | None:
         return None
     doubled = [(volume, places) for volume in volumes.filters if (places := list(_doubled(context, volume)))]
     if not doubled:
-        return Check(check="doubled_days", status="ok", message="No day’s rows come twice.")
+        return passed("doubled_days", "No day’s rows come twice.")
     days = volumes.days
     seen = {
         volume.source: f"In the source “{volume.source}”, "
         f"{numbers.count(np.sum(volume.by_day.duplicates, 0)[places].sum(), 'row')} of the units repeat another "
-        f"exactly, {wording.days(days[place] for place in places)}."
+        f"exactly, {on_days(days[place] for place in places)}."
         for volume, places in doubled
     }
     bad_days = sorted({days[place] for _, places in doubled for place in places})
@@ -190,7 +190,7 @@ def doubled_days(context: CheckContext) -> Check | None:
         status="warn",
         message=f"{' '.join(seen.values())} Counts and sums are then too high. Remove what was exported twice, or set "
         "the source’s “key”.",
-        summary=f"data on {titles} was recorded twice {wording.days(bad_days)}",
+        summary=f"data on {titles} was recorded twice {on_days(bad_days)}",
         short_metrics=context.metrics_of(*seen),
         bad_days=tuple(bad_days),
     )
@@ -203,10 +203,7 @@ def _doubled(context: CheckContext, volume: FilterVolume) -> Iterator[int]:
         return
     units, copied = np.sum(tally.units, 0), grid(tally.units_duplicated, tally.units).sum(0)
     is_doubled = (copied >= 0.8 * units) & (units > 0)
-    inside, outside = (
-        (units[is_doubled].sum(), copied[is_doubled].sum()),
-        (units[~is_doubled].sum(), copied[~is_doubled].sum()),
-    )
+    inside, outside = ((units[days].sum(), copied[days].sum()) for days in (is_doubled, ~is_doubled))
     if outside[0] < _ENOUGH_UNITS:
         # With no day to compare with, only the same amount at the same moment shows a copy.
         has_value = context.config.metrics[volume.part].value and not context.aggregates.sources[volume.source].dated

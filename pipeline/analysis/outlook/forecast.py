@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.analysis.decision.schedule import Schedule, keeps_growing, nights_to_wait
 from pipeline.analysis.measurement.measuring import OVERALL, Measured
-from pipeline.analysis.outlook.call_chances import Prospect, chances, is_unlikely
+from pipeline.analysis.outlook.call_chances import MetricOutlook, chances, is_unlikely
 from pipeline.analysis.outlook.traffic import Traffic, information, precision_growth, project
 from pipeline.config import Config, limits
 from pipeline.model.aggregates import Aggregates, Counts
@@ -24,11 +24,7 @@ def forecast(
     """Return the forecast. There is none without an end or times, with a stale source, or without standard errors."""
     experiment, tonight = config.experiments[name], aggregates.as_of
     end, last = experiment.end, timing.finishes_on
-    if (
-        not (end and last and timing.min_days_met_on)
-        or (last - tonight).days > limits.DAYS
-        or len(aggregates.variants) < 2
-    ):
+    if not (end and last and timing.min_days_met_on and aggregates.variants[1:]) or (last - tonight).days > limits.DAYS:
         return None
     primary, *guardrails = deciding = [metric for metric in metrics if metric.facts.role != "secondary"]
     if timing.waits_for(None) or any(timing.waits_for(metric.facts.name) for metric in deciding):
@@ -67,7 +63,7 @@ def _nights(tonight: date, last: date, milestones: Sequence[float]) -> Counts:
 @quiet
 def _prospect(
     config: Config, name: str, aggregates: Aggregates, metric: Measured, traffic: Traffic, nights: Counts, end: date
-) -> Prospect:
+) -> MetricOutlook:
     facts, effect = metric.facts, take(metric.effect, OVERALL)
     precision, from_control = information(traffic, nights - nights_to_wait(config, name, facts.name, aggregates))
     control_share = np.nan_to_num((from_control[-1] - from_control[0]) / (precision[-1] - precision[0]))
@@ -78,4 +74,4 @@ def _prospect(
     tonight = np.where(precision[0] > 0, precision[0], np.nan_to_num(precision).max(0) / len(nights))
     growth = np.maximum.accumulate(np.nan_to_num(precision[1:] / tonight))
     growth = np.where(np.isnan(effect.standard_error), growth, np.maximum(growth, 1))
-    return Prospect(effect, growth, control_share.clip(0, 1), metric.lower_is_better)
+    return MetricOutlook(effect, growth, control_share.clip(0, 1), metric.lower_is_better)

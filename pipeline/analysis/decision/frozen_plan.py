@@ -24,7 +24,7 @@ _LEAST_NOTICE = 7
 """The fewest days from a night whose result already leans one way to an `end` that is chosen after it."""
 
 
-def frozen_plan(
+def plan_in_force(
     experiment: "Experiment",
     aggregates: Aggregates,
     earlier: ExperimentState,

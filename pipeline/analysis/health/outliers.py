@@ -8,9 +8,11 @@ import numpy as np
 from pipeline.analysis.decision.rule import Call
 from pipeline.analysis.decision.verdict import judge
 from pipeline.analysis.health.context import CheckContext
+from pipeline.analysis.health.wording import passed
 from pipeline.analysis.measurement.measuring import Measured
-from pipeline.model.aggregates import OUTCOMES, Floats, Moments
+from pipeline.model.aggregates import Floats, Moments
 from pipeline.model.results import Check
+from pipeline.stats.adjustment import without_covariates
 from pipeline.stats.arrays import choose, each, quiet
 from pipeline.stats.effect import Effect, effect
 from pipeline.text import numbers
@@ -21,12 +23,7 @@ _SHARE_OF_SCATTER = 0.25
 
 _ROUNDING = 1e-13
 
-_OUTCOME_WORDS = {
-    Call.ship: "a challenger would ship",
-    Call.keep_control: "the control would be kept",
-    Call.keep_running: "there would be no call",
-    Call.inconclusive: "there would be no call",
-}
+_OUTCOME_WORDS = {Call.ship: "a challenger would ship", Call.keep_control: "the control would be kept"}
 
 
 @dataclass(frozen=True)
@@ -51,7 +48,8 @@ def largest_unit(context: CheckContext) -> Check | None:
         if (without.call, without.winner) == (ruling.call, ruling.winner):
             continue
         facts, call = outlier.metric.facts, Call(int(without.call))
-        outcome = "another challenger would ship" if call == ruling.call else _OUTCOME_WORDS[call]
+        outcome = _OUTCOME_WORDS.get(call, "there would be no call")
+        outcome = "another challenger would ship" if call == ruling.call else outcome
         return Check(
             check="largest_unit",
             status="fail" if ruling.call == Call.ship else "warn",
@@ -63,15 +61,14 @@ def largest_unit(context: CheckContext) -> Check | None:
             "is extreme",
             short_metrics=(facts.name,),
         )
-    return Check(check="largest_unit", status="ok", message="The verdict rests on no single outlying unit.")
+    return passed("largest_unit", "The verdict rests on no single outlying unit.")
 
 
 def _outliers(context: CheckContext, metric: Measured) -> Iterator[_Outlier]:
     aggregates = context.aggregates.metrics[metric.facts.name]
     if aggregates.largest is None or metric.quantile:
         return
-    moments = aggregates.overall.moments[:, 0]
-    plain = moments.only({column: column for column in OUTCOMES if column in moments.columns})
+    plain = without_covariates(aggregates.overall.moments[:, 0])
     for arm, unit in enumerate(aggregates.largest):
         if not unit[0] or plain.n[arm].sum() < 3:
             continue

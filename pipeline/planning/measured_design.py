@@ -23,7 +23,7 @@ _FROM_NUMBERS = "Plan from numbers instead, with --baseline and --daily."
 
 
 @dataclass(frozen=True)
-class Recent:
+class MeasuredDesign:
     design: Design
     experiment: str
     """The experiment whose control was measured."""
@@ -33,7 +33,9 @@ class Recent:
     """The days from the planned experiment's `start` to its `end`."""
 
 
-def recent(config: Config, name: str, metric: str | None, as_of: date, progress: Callable[[str], None]) -> Recent:
+def measure_design(
+    config: Config, name: str, metric: str | None, as_of: date, progress: Callable[[str], None]
+) -> MeasuredDesign:
     """Measure the design for `name`: a metric, or an experiment whose primary `metric` can replace."""
     if metric is not None:
         require("metric", metric, config.metrics, "--metric")
@@ -43,11 +45,9 @@ def recent(config: Config, name: str, metric: str | None, as_of: date, progress:
     guardrails = tuple(each for each in planned.guardrails if each != primary) if planned else ()
 
     def relevance(other: str) -> tuple[bool, bool, date, date]:
-        other_experiment = config.experiments[other]
-        last_day = min(
-            other_experiment.decision.on if other_experiment.decision else as_of, other_experiment.end or as_of, as_of
-        )
-        return other == name, primary in other_experiment.roles, last_day, other_experiment.start or date.min
+        each = config.experiments[other]
+        last_day = min(each.decision.on if each.decision else as_of, each.end or as_of, as_of)
+        return other == name, primary in each.roles, last_day, each.start or date.min
 
     # An experiment that has not begun borrows the units of the latest one that draws on the same source.
     for lender in sorted(config.experiments, key=relevance, reverse=True):
@@ -59,14 +59,16 @@ def recent(config: Config, name: str, metric: str | None, as_of: date, progress:
         if isinstance(aggregates, DataError):
             raise aggregates
         if all(each.by_day.n[0].sum() >= _LEAST_UNITS for each in aggregates.metrics.values()):
-            return _recent(config, name, trial, lender, aggregates, as_of + timedelta(1))
+            return _design(config, name, trial, lender, aggregates, as_of + timedelta(1))
     raise DataError(
         f"By {as_of}, no experiment has {_LEAST_UNITS} control units that have completed "
         f"{listing([primary, *guardrails])}. {_FROM_NUMBERS}"
     )
 
 
-def _recent(config: Config, name: str, trial: Config, lender: str, aggregates: Aggregates, tomorrow: date) -> Recent:
+def _design(
+    config: Config, name: str, trial: Config, lender: str, aggregates: Aggregates, tomorrow: date
+) -> MeasuredDesign:
     primary, *guardrails = (
         _usable_baseline(trial, lender, each, aggregates) for each in trial.experiments[lender].roles
     )
@@ -78,10 +80,8 @@ def _recent(config: Config, name: str, trial: Config, lender: str, aggregates: A
     planned = config.experiments.get(name)
     split = [1.0, 1.0]
     if planned and (weights := planned.phases[-1].split if planned.phases else planned.split):
-        split = [
-            weights.get(planned.control, 0),
-            *(weight for each, weight in weights.items() if each != planned.control),
-        ]
+        challengers = [weight for each, weight in weights.items() if each != planned.control]
+        split = [weights.get(planned.control, 0), *challengers]
     elif lender == name and len(aggregates.variants) > 1:
         split = aggregates.weights[:, -1].tolist()
     if not split[0]:
@@ -104,7 +104,7 @@ def _recent(config: Config, name: str, trial: Config, lender: str, aggregates: A
     if planned:
         design = replace(design, break_even=planned.break_even, min_days=planned.min_days)
     days = (planned.end - planned.start).days + 1 if planned and planned.start and planned.end else None
-    return Recent(design, lender, _traffic(trial.experiments[lender], aggregates), days)
+    return MeasuredDesign(design, lender, _traffic(trial.experiments[lender], aggregates), days)
 
 
 def _usable_baseline(config: Config, name: str, metric: str, aggregates: Aggregates) -> Baseline | None:
