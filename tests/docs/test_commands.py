@@ -9,8 +9,11 @@ from tests.docs.pages import follow, page
 
 def test_the_examples_run_on_the_demo(tmp_path, monkeypatch):
     monkeypatch.setattr(demo, "simulate", partial(demo.simulate, visitors=8000))
-    follow(page("commands"), tmp_path)
     folder = tmp_path / "demo"
+    # Where the demo finds a folder of reports, it runs one night and not four.
+    demo.write(folder, "2026-03-28")
+    (folder / "reports").mkdir()
+    follow(page("commands"), tmp_path)
     assert (folder / "history/results.parquet").exists() and list(folder.glob("reports/mail/*/preview-digest.eml"))
 
     follow(page("results"), folder)

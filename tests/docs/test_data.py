@@ -47,6 +47,16 @@ def test_events(tmp_path):
     assert challengers_means(tmp_path, SECTIONS["Events"], files) == [20, 20]
 
 
+def test_the_checks_page_overrules_a_check_by_its_real_name(tmp_path):
+    (tmp_path / "visits.csv").write_text(VISITS)
+    metric = '[metrics.visits]\nsource = "visits"\nkind = "count"\n'
+    (tmp_path / "abreport.toml").write_text(VISITS_SOURCE + metric + experiment("visits", "visits"))
+    follow(sections("checks")["Health checks"], tmp_path)
+    [result] = pipeline.run(tmp_path / "abreport.toml", "2026-03-28", formats=["json"]).experiments
+    assert "accept" in (tmp_path / "abreport.toml").read_text()
+    assert result.health and "unknown_accept" not in [finding.check for finding in result.health]
+
+
 def test_one_row_a_unit(tmp_path):
     assert challengers_means(tmp_path, SECTIONS["One row a unit"], {}) == [1]
 
