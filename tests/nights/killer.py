@@ -10,6 +10,7 @@ import sys
 from itertools import count
 from pathlib import Path
 
+from pipeline.aggregation import Aggregator
 from pipeline.commands import run as nightly
 from pipeline.config import load
 from pipeline.history import disk
@@ -37,7 +38,20 @@ def finishes(config, fatal_step):
     os._exit(0)
 
 
+def aggregate_only_once():
+    """The queries touch nothing in the output folder, so the forks can reuse their results."""
+    aggregate, results = Aggregator.aggregate, []
+
+    def remembered(*arguments):
+        if not results:
+            results.append(aggregate(*arguments))
+        return results[0]
+
+    Aggregator.aggregate = remembered
+
+
 def main(swap):
+    aggregate_only_once()
     if swap == "two renames":
         disk._exchange = lambda one, other: False
     config = load("abreport.toml")

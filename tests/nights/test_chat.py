@@ -28,9 +28,13 @@ def waits(monkeypatch):
 
 
 @pytest.fixture
-def hook(shop, monkeypatch, waits):
-    shop.add("checkout", SOUND_WIN)
-    shop.run(5)
+def short_deadline(monkeypatch):
+    """A server that trickles never meets the socket's own timeout, so there is no need to wait for that."""
+    monkeypatch.setattr("pipeline.delivery.retries._HEAD_START", 0.2)
+
+
+@pytest.fixture
+def hook(sound_night, monkeypatch, waits):
     with web() as server:
         monkeypatch.setenv("HOOK", f"{server.url}/digest/T0/{KEY}?sig={KEY}2\n")
         monkeypatch.setenv("ALERTS", f"{server.url}/alerts/{KEY}")
@@ -208,7 +212,7 @@ def test_a_call_that_may_have_arrived_is_withdrawn_on_a_later_night_and_only_onc
 
 
 @pytest.mark.parametrize(("answer", "sent"), [(SLOW_HEAD, ["teams"]), (SLOW_BODY, ["slack", "teams"])])
-def test_an_answer_that_trickles_in_does_not_block_the_next_channel(shop, hook, answer, sent):
+def test_an_answer_that_trickles_in_does_not_block_the_next_channel(shop, hook, short_deadline, answer, sent):
     add(shop, "slack", "timeout = 0.3")
     add(shop, "teams")
     hook.answers = [answer]
@@ -302,7 +306,7 @@ def test_without_any_channel_send_says_what_to_add(shop, hook):
         shop.send(5)
 
 
-def test_a_mail_server_that_trickles_its_greeting_does_not_block_the_chats(shop, hook):
+def test_a_mail_server_that_trickles_its_greeting_does_not_block_the_chats(shop, hook, short_deadline):
     class Trickle(BaseRequestHandler):
         def handle(self):
             with suppress(OSError):

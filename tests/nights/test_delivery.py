@@ -9,16 +9,12 @@ import pytest
 
 from pipeline.config import load
 from pipeline.model.errors import ConfigError, DataError
-from tests.nights.server import PASSWORD, SOUND_WIN, free_port, parse, text
+from tests.nights.server import PASSWORD, free_port, parse, text
 from tests.nights.shop import contents
 
 BOARD, PRODUCT = "board@example.com", "product@example.com"
 
-
-@pytest.fixture(autouse=True)
-def _a_night(shop):
-    shop.add("checkout", SOUND_WIN)
-    shop.run(5)
+pytestmark = pytest.mark.usefixtures("sound_night")
 
 
 def fault(delivery):

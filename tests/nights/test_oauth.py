@@ -7,7 +7,7 @@ import pytest
 
 from pipeline.config import load
 from pipeline.model.errors import ConfigError
-from tests.nights.server import SOUND_WIN, free_port
+from tests.nights.server import free_port
 from tests.nights.shop import contents
 from tests.nights.web import HANG, HANG_UP, web
 
@@ -25,11 +25,9 @@ def service():
 
 
 @pytest.fixture
-def mailer(shop, serve, service, monkeypatch):
+def mailer(shop, sound_night, serve, service, monkeypatch):
     """Start a mail server that takes TOKEN, with a night to send."""
     monkeypatch.setenv("ABREPORT_SMTP_CLIENT_SECRET", SECRET)
-    shop.add("checkout", SOUND_WIN)
-    shop.run(5)
 
     def start(url=service.url, more="", **keys):
         server = serve(**{"user": None, "alert_to": None} | keys)
