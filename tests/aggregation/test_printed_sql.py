@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from functools import partial
 
 import duckdb
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 
 import pipeline
 from pipeline.aggregation.metrics import MetricRows
-from pipeline.commands.demo import write
+from pipeline.commands import demo
 from pipeline.commands.sql import script
 from pipeline.model.kinds import KINDS
 from pipeline.sql_rendering import Names, fragment
@@ -71,8 +72,9 @@ def test_so_it_does_for_rows_of_units_and_for_counts_whatever_the_metrics_are_ca
         assert_means_are_those_of_the_results(config, experiment)
 
 
-def test_the_demos_sql_names_its_metrics_and_has_a_row_for_each_unit(tmp_path):
-    write(tmp_path, date(2026, 3, 28))
+def test_the_demos_sql_names_its_metrics_and_has_a_row_for_each_unit(tmp_path, monkeypatch):
+    monkeypatch.setattr(demo, "simulate", partial(demo.simulate, visitors=5000))
+    demo.write(tmp_path, date(2026, 3, 28))
     checkout = pipeline.run(tmp_path / "abreport.toml", "2026-03-28", only="checkout", formats="json")["checkout"]
     printed = script("checkout", tmp_path / "abreport.toml", "2026-03-28")[0]
     assert printed.endswith(checkout.sql) and str(tmp_path) not in checkout.sql

@@ -13,7 +13,7 @@ from pipeline.model.errors import ConfigError
 from pipeline.stats.effect import effect
 from pipeline.stats.interaction import interaction_p_values
 from pipeline.stats.variation import wearing_off
-from tests.questions.visitors import START, days, finding, night, people, visits
+from tests.questions.visitors import START, days, finding, night, people, visits, write
 
 COUNT = 'kind = "count", window = "7d"'
 SPEND = """kind = "sum", value = "amount", where = "event = 'buy'", window = "7d" """
@@ -116,9 +116,9 @@ def test_a_trigger_is_refused_beside_a_ramp(tmp_path):
         night(tmp_path, *triggered_shop(), SPEND, TRIGGER + ramp, "2026-03-21")
 
 
-def two_tests(chance):
+def two_tests(chance, n=30_000):
     random = np.random.default_rng(6)
-    first = people(random, 30_000, 14)
+    first = people(random, n, 14)
     second = first.assign(variant=random.permutation(first.variant))
     both = first.assign(other=second.variant)
     both["bought"] = 1.0 * (random.random(len(both)) < chance(both.variant == "new", both.other == "new"))
@@ -144,11 +144,11 @@ def test_two_effects_that_multiply_do_not_interact(tmp_path):
 
 
 def test_ranges_give_the_same_weeks_and_tables(tmp_path):
-    _, exposures, rows = two_tests(lambda one, other: 0.1)
-    night(tmp_path, exposures, rows, COUNT, COUPON, "2026-03-21")
+    _, exposures, rows = two_tests(lambda one, other: 0.1, 3000)
+    config = load(write(tmp_path, exposures, rows, COUNT, COUPON))
     answers = []
-    for memory in (1e12, 700_000):
-        with Aggregator(load(tmp_path / "abreport.toml")) as aggregator:
+    for memory in (1e12, 250_000):
+        with Aggregator(config) as aggregator:
             aggregator.engine.memory = memory
             test = aggregator.aggregate(["test", "coupon"], pd.Timestamp("2026-03-21").date())["test"]
         answers.append([test.periods[7], test.overlaps[0].moments])

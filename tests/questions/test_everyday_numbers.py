@@ -8,20 +8,28 @@ import pytest
 
 from pipeline.aggregation import Aggregator
 from pipeline.config import load
-from tests.questions.visitors import START, days, finding, night, people, visits
+from tests.questions.visitors import START, days, finding, night, people, visits, write
 
 END = "end = 2026-03-14\n"
 BOUGHT = """kind = "proportion", where = "event = 'buy'", window = "1d" """
 
 
-@pytest.mark.parametrize("steps", [["event = 'view'"] * 2, ["event like 'v%'", "event = 'view'"], ["true", "true"]])
+def as_guardrails(metrics):
+    """The config's further lines, by which one night measures many deciding metrics."""
+    tables = (f'[metrics.{name}]\nsource = "events"\nmargin = "5%"\n{keys}\n' for name, keys in metrics.items())
+    return f"guardrails = {list(metrics)}\n" + "".join(tables)
+
+
 @pytest.mark.parametrize("later", [0, 0.1])
-def test_one_row_fills_one_step_of_a_funnel(tmp_path, steps, later):
+def test_one_row_fills_one_step_of_a_funnel(tmp_path, later):
     entered = people(np.random.default_rng(0), 80, 14)
     twice = entered.groupby("variant").head(10)
     rows = pd.concat([entered, twice.assign(ts=twice.ts + days(later))]).assign(event="view")
-    row = night(tmp_path, entered, rows, f'kind = "funnel", steps = {steps}', END, "2026-03-21")["test"].results[0]
-    assert (row.control_mean, row.mean) == pytest.approx((0.25, 0.25))
+    others = {"pattern": ["event like 'v%'", "event = 'view'"], "anything": ["true", "true"]}
+    more = as_guardrails({name: f'kind = "funnel"\nsteps = {steps}' for name, steps in others.items()})
+    funnel = """kind = "funnel", steps = ["event = 'view'", "event = 'view'"]"""
+    found = night(tmp_path, entered, rows, funnel, END + more, "2026-03-21")["test"].results
+    assert [(row.control_mean, row.mean) for row in found] == [pytest.approx((0.25, 0.25))] * 3
 
 
 def test_at_one_time_the_row_that_fits_two_steps_is_kept_for_the_narrower(tmp_path):
@@ -122,24 +130,23 @@ def test_the_default_adjustment_is_least_squares_on_each_units_past(tmp_path):
     assert result.metrics[0].adjusted_for_past
 
 
-@pytest.mark.parametrize(
-    "metric",
-    [
-        'kind = "proportion", window = "7d"',
-        'kind = "count"',
-        'kind = "distinct", value = "ts::date", window = "7d"',
-        'kind = "last", value = "amount", window = "7d"',
-        'kind = "time_to", window = "7d"',
-        'kind = "funnel", steps = ["amount > 0", "amount > 40"], window = "7d"',
-    ],
-)
-def test_regulars_are_adjusted_on_every_kind_unless_lookback_is_false(tmp_path, metric):
-    adjusted, plain = (
-        night(tmp_path, *regulars(7), metric + key, END, "2026-03-21")["test"].results[0]
-        for key in ("", ", lookback = false")
-    )
-    assert adjusted.standard_error < 0.95 * plain.standard_error
-    assert (adjusted.mean, adjusted.chi2, plain.adjusted_mean) == (pytest.approx(plain.mean), plain.chi2, None)
+def test_regulars_are_adjusted_on_every_kind_unless_lookback_is_false(tmp_path):
+    kinds = {
+        "proportion": 'window = "7d"',
+        "count": "",
+        "distinct": 'value = "ts::date"\nwindow = "7d"',
+        "last": 'value = "amount"\nwindow = "7d"',
+        "time_to": 'window = "7d"',
+        "funnel": 'steps = ["amount > 0", "amount > 40"]\nwindow = "7d"',
+    }
+    metrics = {kind: f'kind = "{kind}"\n{keys}' for kind, keys in kinds.items()}
+    metrics |= {f"plain_{kind}": f"{keys}\nlookback = false" for kind, keys in metrics.items()}
+    result = night(tmp_path, *regulars(7), 'kind = "count"', END + as_guardrails(metrics), "2026-03-21")["test"]
+    rows = {row.metric: row for row in result.results}
+    for kind in kinds:
+        adjusted, plain = rows[kind], rows[f"plain_{kind}"]
+        assert adjusted.standard_error < 0.95 * plain.standard_error, kind
+        assert (adjusted.mean, adjusted.chi2, plain.adjusted_mean) == (pytest.approx(plain.mean), plain.chi2, None)
 
 
 def test_new_visitors_are_not_adjusted(tmp_path):
@@ -158,8 +165,8 @@ def test_a_past_that_holds_outcomes_is_not_used_and_is_named(tmp_path):
 def test_a_windows_cap_grows_with_the_days_that_a_total_to_date_covers(tmp_path):
     entered = people(np.random.default_rng(3), 40, 1)
     rows = pd.concat(entered.assign(ts=entered.ts + days(day), event="buy", amount=50.0) for day in range(13))
-    night(tmp_path, entered, rows, 'kind = "sum", value = "amount", window = "2d", cap = 30', END, "2026-03-21")
-    with Aggregator(load(tmp_path / "abreport.toml")) as aggregator:
+    config = write(tmp_path, entered, rows, 'kind = "sum", value = "amount", window = "2d", cap = 30', END)
+    with Aggregator(load(config)) as aggregator:
         to_date = aggregator.aggregate(["test"], date(2026, 3, 21))["test"].metrics["main"].to_date
     means = dict(zip(to_date.columns, to_date.mean[0, 0], strict=True))
     assert (means["value"], means["to_date"]) == pytest.approx((30, 30 * 13.5 / 2))

@@ -37,11 +37,15 @@ def visits(random, entered, daily, first, last):
     return rows.assign(age=(when - rows.ts.to_numpy()) / pd.Timedelta("1D"), ts=when).reset_index(drop=True)
 
 
-def night(folder, exposures, events, metric, keys, as_of, **options):
+def write(folder, exposures, events, metric, keys):
     exposures.to_parquet(folder / "exposures.parquet")
     events.drop(columns=["variant", "age"], errors="ignore").to_parquet(folder / "events.parquet")
     (folder / "abreport.toml").write_text(CONFIG.replace("METRIC", metric) + keys)
-    return pipeline.run(folder / "abreport.toml", as_of, formats="json", **options)
+    return folder / "abreport.toml"
+
+
+def night(folder, exposures, events, metric, keys, as_of, **options):
+    return pipeline.run(write(folder, exposures, events, metric, keys), as_of, formats="json", **options)
 
 
 def finding(result, name):
