@@ -68,16 +68,20 @@ class Project:
     def night(self):
         """All that the aggregation can see of the source, or its error."""
         # A file that was changed a moment ago is not kept.
-        time.sleep(0.06)
+        changed = max((path.stat().st_ctime for path in (self.folder / "events").rglob("*")), default=0)
+        time.sleep(max(0, changed + 0.06 - time.time()))
+        return self._night_now()
+
+    def _night_now(self):
         self.opened.clear()
-        with Aggregator(load(self.config)) as aggregator:
+        with Aggregator(config := load(self.config)) as aggregator:
             try:
-                return aggregator.despite_the_stage(lambda: self._seen(aggregator.engine))
+                return aggregator.despite_the_stage(lambda: self._seen(config, aggregator.engine))
             except DataError as error:
                 return str(error), error.public
 
-    def _seen(self, engine):
-        needs = needs_of(load(self.config), ["test"])["events"]
+    def _seen(self, config, engine):
+        needs = needs_of(config, ["test"])["events"]
         table = engine.staged("events", needs)
         expressions = {"id": table.id_of_key.format(table.unit.sql), "ts": table.time.sql, **table.labels}
         expressions |= {**table.conditions, **table.numbers, **table.values}
@@ -92,7 +96,7 @@ class Project:
     def night_without_cache(self):
         with self._monkeypatch.context() as patch:
             patch.setenv("ABREPORT_CACHE_SIZE", "0")
-            return self.night()
+            return self._night_now()
 
     def kept(self):
         """The stage's file of rows for each source."""

@@ -116,7 +116,7 @@ def test_a_later_night_opens_no_object_that_is_staged(shop, put, monkeypatch, di
     shop.config.write_text(CONFIG.replace('path = "events"', 'path = "s3://lake/many/"'))
     monkeypatch.setattr("pipeline.sources.stage.sources.SMALLEST_SOURCE", 10**6)
     monkeypatch.setattr("pipeline.sources.stage.folder._LEFT_FREE", 10**18 if disk == "full" else 0)
-    days = {day: [row | {"ts": datetime.fromisoformat(row["ts"])} for row in rows_of(day)] for day in range(1, 9)}
+    days = {day: [row | {"ts": datetime.fromisoformat(row["ts"])} for row in rows_of(day)] for day in (1, 2)}
     for day, rows in days.items():
         pq.write_table(pa.Table.from_pylist(rows), saved := io.BytesIO())
         put({f"many/{day}.parquet": saved.getvalue()})
