@@ -1,4 +1,4 @@
-// The archive's filters. The page is complete without this script, which only picks one review and hides rows.
+// The page is whole without this script, which only chooses among the reviews and hides rows.
 const byId = id => document.getElementById(id);
 const inputs = ["quarter", "team", "status", "search"].map(byId);
 const reviews = [...document.querySelectorAll(".review")];
