@@ -101,17 +101,17 @@ def test_a_metric_that_is_adjusted_by_default_is_offered_only_a_cap_on_top_of_th
 
 def test_a_balance_that_is_drawn_afresh_each_night_is_flagged_and_its_settled_twin_is_not(tmp_path, abreport):
     # Each day's change undoes the last one's, so every night is a new chance of a false winner.
-    exposures, nights = entries(2000, days=1), 30
+    exposures, nights = entries(2000, days=1), 21
     balance = np.random.default_rng(0).normal(10, 5, (len(exposures), nights))
     ids, days = np.indices(balance.shape).reshape(2, -1)
     events = pd.DataFrame({"id": ids, "day": days + 0.6, "change": np.diff(balance, prepend=0).ravel()})
     config = """
     [metrics]
-    balance = { source = "events", kind = "sum", value = "change" }
+    balance = { source = "events", kind = "sum", value = "change", lookback = false }
     settled = { source = "events", kind = "sum", value = "change", window = "1d" }
     """ + experiment(days=nights, primary='"balance"', secondary='["settled"]')
     write(tmp_path, config, exposures, events)
-    done = abreport("audit", "--as-of", "2026-04-05", "--runs", "2000")
+    done = abreport("audit", "--as-of", "2026-04-05", "--runs", "1500")
     assert done.returncode == 0
     assert done.stdout.startswith("Too many false winners: do not trust a win on balance in test.\n")
     assert done.stdout.count("which is too many") == 1

@@ -1,6 +1,8 @@
 import re
+import shutil
 from datetime import date, timedelta
 
+import pandas as pd
 import pytest
 
 import pipeline
@@ -63,11 +65,12 @@ def test_the_reports_find_the_true_effects_that_the_config_states(config, night,
     assert row.lift_low < (float(truth[1]) / 100 if stated else 0) < row.lift_high
 
 
-def test_the_pop_up_costs_the_stated_share_of_later_visits():
-    shop = simulate(LAST_DAY, visitors=200_000)
-    shown = shop["exposures.parquet"].query("experiment == 'exit_popup'")
+def test_the_pop_up_costs_the_stated_share_of_later_visits(config):
+    shown = pd.read_parquet(config.parent / "data/exposures.parquet").query("experiment == 'exit_popup'")
     entries = shown.drop_duplicates("visitor_id")
-    visits = shop["events.parquet"].query("event == 'view'").merge(entries, on="visitor_id")
+    visits = (
+        pd.read_parquet(config.parent / "data/events.parquet").query("event == 'view'").merge(entries, on="visitor_id")
+    )
     later = visits[visits.happened_at.between(visits.seen_at + timedelta(seconds=2), shown.seen_at.max())]
     a_visitor = later.variant.value_counts() / entries.variant.value_counts()
     assert a_visitor["on"] / a_visitor["off"] - 1 == pytest.approx(-0.12, abs=0.03)
@@ -78,8 +81,8 @@ def test_the_shop_is_the_same_on_any_day():
     assert one.to_dict() == other.assign(ordered_at=other.ordered_at - timedelta(100)).to_dict()
 
 
-def test_a_second_demo_keeps_what_the_user_changed_and_restores_what_is_gone(tmp_path):
-    write(tmp_path, LAST_DAY)
+def test_a_second_demo_keeps_what_the_user_changed_and_restores_what_is_gone(config, tmp_path):
+    shutil.copytree(config.parent, tmp_path, dirs_exist_ok=True)
     orders = (tmp_path / "data" / "orders.csv").read_bytes()
     (tmp_path / "data" / "orders.csv").unlink()
     (tmp_path / "abreport.toml").write_text("# mine")

@@ -1,23 +1,37 @@
 """An error in the config costs only what it touches."""
 
 import json
+import shutil
 
 import pytest
 
 from pipeline.config import load
 from pipeline.model.errors import ConfigError
-from tests.programme.company import verdicts
+from tests.programme.company import Company, verdicts
 
 SOUND = '[defaults]\nowner = "Search"\n[experiments.search]\n'
 ONE = '[metrics.own]\nsource = "seen"\nkind = "proportion"\nvalue = "clicks"\n'
 
 
-@pytest.fixture(autouse=True)
-def _two_teams(company):
+def add_two_teams(company):
     company.flag("checkout")
     company.flag("search")
     company.team("payments", '[experiments.checkout]\nowner = "Payments"')
     company.team("search", SOUND)
+
+
+@pytest.fixture(autouse=True)
+def _two_teams(company):
+    add_two_teams(company)
+
+
+@pytest.fixture(scope="module")
+def sound_night(tmp_path_factory):
+    """The reports folder after the night of the 8th, and that night's result of `search`."""
+    company = Company(tmp_path_factory.mktemp("sound"))
+    add_two_teams(company)
+    company.edit("[defaults]", "[discover]\n[defaults]")
+    return company.reports, company.run(8)["search"]
 
 
 @pytest.mark.parametrize(
@@ -33,9 +47,10 @@ def _two_teams(company):
         "“" + SOUND.replace("[", "("),
     ],
 )
-def test_a_teams_error_costs_its_experiment_one_night(company, broken):
+def test_a_teams_error_costs_its_experiment_one_night(company, sound_night, broken):
     company.edit("[defaults]", "[discover]\n[defaults]")
-    before = company.run(8)["search"]
+    reports, before = sound_night
+    shutil.copytree(reports, company.reports)
     company.team("search", broken)
     night = company.run(9, "md")
     assert verdicts(night) == {"checkout": "ship", "search": "error"} and night["search"].owner == "Search"
