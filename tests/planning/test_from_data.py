@@ -1,4 +1,5 @@
 import json
+from functools import cache, partial
 
 import pytest
 
@@ -40,9 +41,10 @@ def ask(tmp_path_factory):
         ),
     ]
     config = write(tmp_path_factory.mktemp("plan"), METRICS + "".join(experiments), EXPOSURES, EVENTS)
-    return lambda *name, **options: plan(*name, **{"config": config, "as_of": "2026-03-20"} | options)
+    return cache(partial(plan, config=config, as_of="2026-03-20"))
 
 
+@cache
 def orders():
     rows, control = first_days(EXPOSURES, EVENTS)
     before = EVENTS[EVENTS.day < EVENTS.id.map(control.day)]

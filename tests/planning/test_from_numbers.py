@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from functools import cache
 
 import numpy as np
 import pytest
@@ -10,10 +11,11 @@ from scipy.special import ndtr
 from statsmodels.stats.proportion import samplesize_proportions_2indep_onetail
 
 from benchmarks.planning import CASES, delivered
+from pipeline import planning
 from pipeline.model.errors import ConfigError
-from pipeline.planning import plan
 from pipeline.stats.power import least
 
+plan = cache(planning.plan)
 USUAL = {"baseline": "10%", "lift": "5%", "daily": "2,000"}
 
 

@@ -1,3 +1,5 @@
+from functools import cache
+
 import mpmath as mp
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 POINTS = pytest.mark.parametrize(("z", "s"), [(0, 0.01), (2.5, 1), (3, 0.004), (12, 0.05)])
 
 
+@cache
 def averaged_likelihood_ratio(z, s, prior):
     def function(lift):
         density = sum(2 * weight * mp.npdf(lift, 0, tau) for tau, weight in zip(prior.taus, prior.weights, strict=True))

@@ -96,9 +96,9 @@ def test_the_chance_of_a_lift_between_rates_agrees_with_mpmath(a, b, c, d, lift)
                 if upper
                 else mp.betainc(a, b, 0, edge, regularized=True)
             )
-            return t ** (c - 1) * (1 - t) ** (d - 1) / mp.beta(c, d) * tail
+            return t ** (c - 1) * (1 - t) ** (d - 1) * tail
 
-        return integral(function, [*np.linspace(0, 1, 11), min(1 + lift, 1)])
+        return integral(function, [*np.linspace(0, 1, 11), min(1 + lift, 1)]) / mp.beta(c, d)
 
     found = compare_posteriors(Rates(beta(a, b), beta(c, d)), lift)
     with mp.workdps(22):
