@@ -3,7 +3,9 @@
 import numpy as np
 
 from pipeline.model.aggregates import Counts, Floats, Moments
-from pipeline.stats.arrays import quiet
+from pipeline.stats.arrays import Flags, quiet
+
+_POWERS = np.linspace(0, 2, 21)
 
 
 def accumulate(by_day: Moments, phase_of_day: Counts) -> Moments:
@@ -23,7 +25,9 @@ def accumulate(by_day: Moments, phase_of_day: Counts) -> Moments:
     return Moments(by_day.columns, total, np.where(total[..., None] > 0, anchor + shift, 0), scatter)
 
 
-_POWERS = np.linspace(0, 2, 21)
+def older_half(units: Floats) -> Flags:
+    """Mark the days of entry that hold the first half of the units."""
+    return np.asarray(units.cumsum() - units / 2 < units.sum() / 2)
 
 
 @quiet
@@ -33,7 +37,7 @@ def growth_powers(by_day: Moments, ages: Floats) -> tuple[float, float] | None:
     `by_day` is [variant, day of entry], and `ages` [day of entry]. Return None where all units are of one age.
     """
     cohorts = by_day.pool(0)
-    older = cohorts.n.cumsum() - cohorts.n / 2 < cohorts.n.sum() / 2
+    older = older_half(cohorts.n)
     if older.all() or not older.any():
         return None
     column = cohorts.columns.index("denominator" if "denominator" in cohorts.columns else "value")

@@ -19,6 +19,9 @@ _EXTRA_NOISE = 0.3
 """Extra noise, in standard errors: without a window, new events move a lift even at the same precision."""
 _LARGEST_ERROR = 0.2
 """Above this relative standard error, a lift rests on so few events that each makes it leap, so it is not tested."""
+_WORSE = 0.01
+LOOK_AHEAD = 21
+"""The days for which a gain that wore off must be able to bear its latest loss, before it counts again."""
 
 
 @dataclass(frozen=True)
@@ -75,11 +78,6 @@ def jump(lifts: Floats, errors: Floats) -> Floats:
     variance = np.abs(np.diff(errors**2)) + (_EXTRA_NOISE * errors[..., 1:]) ** 2
     steady = np.maximum(errors[..., 1:], errors[..., :-1]) <= _LARGEST_ERROR
     return np.where(steady, 2 * ndtr(-np.abs(np.diff(lifts)) / np.sqrt(variance)), 1)
-
-
-_WORSE = 0.01
-LOOK_AHEAD = 21
-"""The days for which a gain that wore off must be able to bear its latest loss, before it counts again."""
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ class Hold:
     seen: str
     """What stands in the way, as a clause that can follow "but"."""
     wait: str = ""
-    """The rest of that clause, which says what ends the hold."""
+    """The rest of that clause, which says what ends the hold. Leave it out where the experiment `is_over`."""
     until: date | None = None
     """About the night on which the hold ends, where time alone ends it."""
     needs_data: bool = False

@@ -19,6 +19,12 @@ from pipeline.text import numbers
 LONGEST_DELAY = 90
 _ROUNDING = 0.01
 """A change of under this part of one row is rounding error."""
+_UNEVEN = 1e-4
+"""The p-value under which two variants' rows are taken to change unevenly."""
+_SETTLED_SHARE = 0.98
+"""The advised `settles` is the delay by which this share of all change has been seen."""
+_OLDEST_DELAYS = 3
+_LEAST_REPORTED = 0.001
 
 
 def with_revisions(volumes: Volumes, tonight: date, earlier: ExperimentResult | None) -> Volumes:
@@ -90,13 +96,6 @@ def with_lost_rows_remembered(volumes: Volumes, before: Volumes | None) -> Volum
         rows[max((lost.day - volumes.first_day).days, 0)] = lost.rows_before
         for_worth[lost.source] = replace(for_worth[lost.source], rows=tuple(rows))
     return replace(volumes, for_worth=for_worth)
-
-
-_UNEVEN = 1e-4
-_SETTLED_SHARE = 0.98
-"""The advised `settles` is the delay by which this share of all change has been seen."""
-_OLDEST_DELAYS = 3
-_LEAST_REPORTED = 0.001
 
 
 @dataclass(frozen=True)

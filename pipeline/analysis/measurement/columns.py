@@ -22,6 +22,10 @@ from pipeline.stats.posterior import hits
 from pipeline.stats.variation import heterogeneity
 
 Columns = dict[str, NDArray[Any]]
+Curve = tuple[tuple[float, float], ...]
+"""Points (x, the chance that the lift is above x), from nearly certain to nearly impossible."""
+
+_CURVE_POINTS = 41
 
 
 @dataclass(frozen=True)
@@ -230,12 +234,6 @@ def _segment_p_values(stack: Stack) -> list[dict[str, Floats]]:
     for (index, name), by_challenger in in_stacks(test, places, len).items():
         p_values[index][name] = by_challenger
     return p_values
-
-
-Curve = tuple[tuple[float, float], ...]
-"""Points (x, the chance that the lift is above x), from nearly certain to nearly impossible."""
-
-_CURVE_POINTS = 41
 
 
 def lift_curves(stack: Stack) -> list[Curve]:

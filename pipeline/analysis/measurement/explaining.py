@@ -1,17 +1,21 @@
-"""What explains a result: the parts that each lift is made of, the trigger, and the phases of the split."""
+"""What explains a result: the parts of each lift, the trigger, the phases of the split, and interactions."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from pipeline.config import Experiment
+from pipeline.analysis.measurement import facts
+from pipeline.config import Config, Experiment
 from pipeline.model.aggregates import Aggregates, Floats, Moments
 from pipeline.model.explanations import PhaseFacts, TriggerFacts
 from pipeline.model.kinds import KINDS
-from pipeline.model.results import ExperimentResult, LiftPart, MetricFacts, Row
+from pipeline.model.results import ExperimentResult, Interaction, InteractionCell, LiftPart, MetricFacts, Row
 from pipeline.stats.arrays import Z_95, plain, quiet
-from pipeline.stats.effect import Spread, covariance
+from pipeline.stats.effect import Spread, covariance, estimate
 from pipeline.stats.evidence import fieller
+from pipeline.stats.interaction import interaction_p_values
+
+_INTERACTS = 0.002
 
 
 def explain(result: ExperimentResult, experiment: Experiment, aggregates: Aggregates) -> ExperimentResult:
@@ -77,3 +81,28 @@ def _weighted_ratio(arm: Moments, weights: Floats) -> tuple[Floats, Floats]:
     gradient = np.stack([1 / denominator, -ratio / denominator], -1)[:, None]
     variances = weights**2 * covariance(arm, gradient, gradient) / arm.n
     return ratio, np.where(arm.n > 1, variances, 0).sum(-1)
+
+
+def interactions(config: Config, result: ExperimentResult, aggregates: Aggregates) -> tuple[Interaction, ...]:
+    """List the other experiments on whose variant the primary's effect depends, with Bonferroni's correction."""
+    p_values = [interaction_p_values(stack.moments).reshape(len(stack.names), -1) for stack in aggregates.overlaps]
+    tests = sum(np.count_nonzero(~np.isnan(each)) for each in p_values)
+    shown = []
+    for stack, of_stack in zip(aggregates.overlaps, p_values, strict=True):
+        corrected = np.fmin.reduce(of_stack, axis=1, initial=np.nan) * tests
+        for at in np.flatnonzero(corrected < _INTERACTS):
+            name, variants, p_value = stack.names[at], stack.variants[at], float(corrected[at])
+            other, groups = config.experiments[name], stack.moments[at].pool(-1)
+            other_titles, means = facts.titles(other, variants), plain(estimate(groups)[0])
+            cells = tuple(
+                InteractionCell(
+                    variant=result.titles[aggregates.variants[arm]],
+                    other_variant=other_titles[variants[other_arm]],
+                    units=int(groups.n[arm, other_arm]),
+                    mean=means[arm][other_arm],
+                )
+                for arm, other_arm in np.ndindex(groups.n.shape)
+            )
+            shown.append(Interaction(other=name, other_title=other.title or name, p_value=p_value, cells=cells))
+    order = list(config.experiments)
+    return tuple(sorted(shown, key=lambda each: order.index(each.other)))

@@ -16,6 +16,7 @@ from pipeline.model.aggregates import Aggregates, Counts, Floats, MetricAggregat
 from pipeline.model.results import ExperimentResult, MetricFacts
 from pipeline.stats.arrays import Flags, quiet
 from pipeline.stats.entry import WEEK
+from pipeline.stats.running import older_half
 
 MONTH = 30
 
@@ -147,7 +148,7 @@ class PartByCohort:
     def _best_power(self, seen: Flags, shapes: Floats, powers: Floats) -> float:
         """Pick the power whose curve in `shapes` best fits the older half's share of the total, or else the first."""
         units, totals = self.units * seen, self.units * self.sizes * seen
-        older = units.cumsum() - units / 2 < units.sum() / 2
+        older = older_half(units)
         if not (totals[older].any() and totals[~older].any()):
             return float(powers[0])
         shares = shapes[:, older].sum(1) / shapes.sum(1)
