@@ -1,11 +1,13 @@
 """Time a whole process."""
 
+import compileall
 import os
 import shutil
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from benchmarks.speed.calendar import AS_OF
@@ -21,12 +23,13 @@ class Cost:
         return f"{self.wall:.2f} | {self.cpu:.1f} | {self.gigabytes:.2f}"
 
 
-def measure(*arguments: object, repeat: int = 1, folder: Path | None = None) -> Cost:
-    """The quickest of some runs of `python arguments`. With `folder`, no report is there, and its cache is."""
+def measure(*arguments: object, repeat: int = 1, folder: Path | None = None, keeps_reports: bool = False) -> Cost:
+    """Time `python arguments`, and return the quickest run. A `folder` holds the cache, and loses its reports first."""
+    _compile_package()
     costs = []
     environment = os.environ | ({"ABREPORT_CACHE_DIR": str(folder / "cache")} if folder else {})
     for _ in range(repeat):
-        if folder:
+        if folder and not keeps_reports:
             shutil.rmtree(folder / "reports", ignore_errors=True)
         command, start = [sys.executable, *map(str, arguments)], time.perf_counter()
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment) as process:
@@ -36,6 +39,12 @@ def measure(*arguments: object, repeat: int = 1, folder: Path | None = None) -> 
         peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         costs.append(Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak / 1e9))
     return min(costs, key=lambda cost: cost.wall)
+
+
+@cache
+def _compile_package() -> None:
+    """Write the bytecode that an installed package has, as the peers do. A checkout may be forbidden to write it."""
+    compileall.compile_dir(Path(__file__).parents[2] / "pipeline", quiet=1)
 
 
 def forget(folder: Path) -> None:
@@ -56,7 +65,7 @@ def first_night(folder: Path, config: str) -> Cost:
 
 def usual_night(folder: Path, config: str) -> Cost:
     """A night after one that lacked each source's last file. A source that is one file is all new."""
-    newest = [max((folder / source).iterdir()) for source in ("exposures", "events")]
+    newest = [max(source.iterdir()) for source in (folder / "exposures", folder / "events") if source.exists()]
     newest = [path for path in newest if len(list(path.parent.iterdir())) > 1]
     for path in newest:
         path.rename(folder / f"{path.parent.name}.aside")

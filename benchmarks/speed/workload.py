@@ -47,6 +47,7 @@ class Workload:
     mixed_windows: bool = True
     files: int = DAYS
     """About how many files the events are in."""
+    seed: int = 7
 
     def ready(self, root: Path) -> Path:
         """Its folder, written if need be."""
@@ -62,8 +63,15 @@ class Workload:
             _apart(_write_text, folder)
         return folder / "text"
 
+    @staticmethod
+    def as_one_source(folder: Path) -> Path:
+        """A folder whose daily events have the exposures among them, as in an analytics tool's export."""
+        if not (folder / "together").exists():
+            _apart(_write_together, folder)
+        return folder / "together"
+
     def write(self, folder: Path) -> None:
-        random = np.random.default_rng(7)
+        random = np.random.default_rng(self.seed)
         numbers = pl.Series(random.choice(10**12, self.users, replace=False))
         ids = "u-" + numbers.cast(pl.String).str.zfill(14) if self.text_ids else numbers
         for name, days in (("events", self._events(random, ids)), ("exposures", self._exposures(random, ids))):
@@ -148,6 +156,16 @@ def _write_text(folder: Path) -> None:
             text = gzip.compress(rows.write_ndjson().encode(), compresslevel=1)
             (folder / "draft" / source / f"{day.stem}.jsonl.gz").write_bytes(text)
     (folder / "draft").rename(folder / "text")
+
+
+def _write_together(folder: Path) -> None:
+    exposures = pl.read_parquet(folder / "exposures").with_columns(event=pl.lit("exposure"))
+    (folder / "draft" / "events").mkdir(parents=True, exist_ok=True)
+    for day in (folder / "events").iterdir():
+        events = pl.read_parquet(day)
+        same_day = exposures.filter(pl.col("ts").dt.date() == events["ts"][0].date())
+        pl.concat([events, same_day], how="diagonal").sort("ts").write_parquet(folder / "draft" / "events" / day.name)
+    (folder / "draft").rename(folder / "together")
 
 
 def _times(first: date, microseconds: np.ndarray) -> np.ndarray:
