@@ -87,7 +87,7 @@ def _forecasts(runs: int, seed: int) -> MarkdownTable:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=3000, help="experiments in each shop; about one in ten wins")
+    parser.add_argument("--runs", type=int, default=2000, help="experiments in each shop; about one in ten wins")
     parser.add_argument("--seed", type=int, default=SEED)
     parser.add_argument("--asos", type=Path, help="also test priors on the CSV of the ASOS Digital Experiments Dataset")
     options = parser.parse_args()
