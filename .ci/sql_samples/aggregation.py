@@ -67,7 +67,7 @@ _as_of, _experiment = date(2026, 4, 4), _config.experiments["test"]
 _readers = open_readers(_config, SimpleNamespace(staged=_describe), ["test"], _as_of)
 _names = name_variants(_experiment, "exposures", [("a", 1), ("b", 1)])
 _arms = choose_arms(_experiment, "exposures", _names, Counter())
-plan = make_plan(_config, ["test"], _as_of, _readers).knowing(
+plan = make_plan(_config, ["test"], _as_of, _readers).with_profile(
     earliest={"exposures": datetime(2026, 1, 1)},
     variants={"test": _names},
     code_range=4,

@@ -15,6 +15,7 @@ from pipeline.config import Config
 from pipeline.model.aggregates import (
     OUTCOMES,
     Aggregates,
+    Cohorts,
     Counts,
     Floats,
     MetricAggregates,
@@ -22,7 +23,6 @@ from pipeline.model.aggregates import (
     Segment,
     SourceSpan,
 )
-from pipeline.model.cohorts import Cohorts
 from pipeline.model.results import ExperimentResult
 from pipeline.model.state import ExperimentState
 from pipeline.model.volumes import FilterVolume, SourceVolume, Tally, Volumes

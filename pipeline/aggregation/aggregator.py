@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from pipeline import engines
-from pipeline.aggregation.batch import aggregate
 from pipeline.aggregation.companions import exposed_name, interacting, with_companions
 from pipeline.aggregation.faults import ExperimentFaults, RowValidator, Screening, screen
 from pipeline.aggregation.plan import Plan, make_plan, needs_no_join
 from pipeline.aggregation.readers import joins_in_any_case, open_readers
+from pipeline.aggregation.single_pass import aggregate
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.errors import DataError, StageError, TooLargeError

@@ -169,7 +169,7 @@ class Plan:
     key_range: range | None = None
     """The keys of the units that the steps are narrowed to. None for all units."""
 
-    def knowing(self, **facts: Any) -> Self:
+    def with_profile(self, **facts: Any) -> Self:
         """Return the plan with these fields of its profile filled in."""
         return replace(self, profile=replace(self.profile, **facts))
 

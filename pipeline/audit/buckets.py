@@ -12,8 +12,8 @@ from typing import Self
 import numpy as np
 
 from pipeline.aggregation import steps
-from pipeline.aggregation.batch import enroll, scan_events
 from pipeline.aggregation.plan import ExperimentQuery, Plan
+from pipeline.aggregation.single_pass import enroll, scan_events
 from pipeline.engines import Engine, Step, make
 from pipeline.model.aggregates import OUTCOMES, Column, Floats, Moments
 from pipeline.sql_rendering import render

@@ -165,7 +165,7 @@ class _FrameColumns:
         column, holds = quoted(name), self._kinds[name]
         if holds == "text" and self._holds_for_all(f"lower(trim({column})) in ('yes', 'no', 'true', 'false', '')"):
             column, holds = f"(nullif(lower(trim({column})), '') in ('yes', 'true'))", "yes/no"
-        if holds not in ("yes/no", "number", "whole number") and kind != "distinct":
+        if holds not in ("yes/no", "number", "whole number") and (not kind or KINDS[kind].value_type == "numbers"):
             raise ConfigError(
                 f"metrics {name!r}: this column holds {holds} values, not numbers or yes and no. Convert it, or say "
                 f"""which rows count, such as metrics={{"converted": {{"where": "{name} = 'won'"}}}}."""

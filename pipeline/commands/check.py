@@ -25,8 +25,7 @@ from pipeline.engines import Engine
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.errors import DataError
 from pipeline.model.kinds import KINDS
-from pipeline.model.registration import UnregisteredFlag
-from pipeline.model.results import ExperimentResult, Row
+from pipeline.model.results import ExperimentResult, Row, UnregisteredFlag
 from pipeline.model.table import Needs
 from pipeline.programme import Programme, Roster
 from pipeline.programme.discovery import is_uneven

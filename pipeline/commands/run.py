@@ -18,9 +18,8 @@ from pipeline.history.past import Past
 from pipeline.history.store import Store, location, open_store
 from pipeline.history.superseded import mark_superseded
 from pipeline.model.aggregates import Aggregates
-from pipeline.model.errors import AbreportError, ConfigError, DataError
-from pipeline.model.faults import Fault, bug
-from pipeline.model.names import ADDRESSES
+from pipeline.model.errors import AbreportError, ConfigError, DataError, Fault, bug
+from pipeline.model.page_names import ADDRESSES
 from pipeline.model.results import ExperimentResult, Night
 from pipeline.programme import Programme
 from pipeline.text.verdicts import closure, headline, tally

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from pipeline.config.experiment import Experiment
 from pipeline.config.faults import ConfigFault, explain, toml_value
 from pipeline.config.values import names_column
-from pipeline.model.registration import Registration
+from pipeline.model.records import Registration
 
 Keys = Mapping[str, Any]
 

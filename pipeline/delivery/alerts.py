@@ -9,8 +9,8 @@ from pipeline.config import Config
 from pipeline.delivery.news import is_owned
 from pipeline.delivery.renderer import MessageRenderer, dated
 from pipeline.history.store import Store
-from pipeline.model.faults import Fault
-from pipeline.model.names import page_name
+from pipeline.model.errors import Fault
+from pipeline.model.page_names import page_name
 from pipeline.model.results import Check, ExperimentResult, Night
 from pipeline.text import numbers, verdicts
 

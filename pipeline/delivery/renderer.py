@@ -8,8 +8,7 @@ from urllib.parse import quote
 
 from pipeline.config import Config
 from pipeline.history.store import Store
-from pipeline.model.errors import ConfigError
-from pipeline.model.faults import Fault
+from pipeline.model.errors import ConfigError, Fault
 from pipeline.report.rendering.environment import Templates
 from pipeline.text import numbers
 

@@ -11,8 +11,8 @@ from pipeline.history.definition import definition
 from pipeline.history.outline import light
 from pipeline.history.settings import Settings, accepted, settings
 from pipeline.history.store import Store
-from pipeline.model.changes import Record
 from pipeline.model.errors import DataError
+from pipeline.model.records import Record
 from pipeline.model.results import Check, Dated, ExperimentResult
 from pipeline.model.state import ExperimentState
 

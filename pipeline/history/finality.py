@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from operator import attrgetter
 
 from pipeline.history import record
-from pipeline.model.changes import Record, Recount
+from pipeline.model.records import Record, Recount
 from pipeline.model.results import ExperimentResult
 from pipeline.model.volumes import STILL_DAYS
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pipeline.model import results_json
-from pipeline.model.changes import Record
+from pipeline.model.records import Record
 from pipeline.model.results import ExperimentResult, Night, Verdict
 
 FILE = ".outline.jsonl"

@@ -3,7 +3,7 @@
 from datetime import date
 
 from pipeline.history.settings import Settings, changed_keys, typed
-from pipeline.model.changes import UNRECORDED, Change, Record
+from pipeline.model.records import UNRECORDED, Change, Record
 from pipeline.model.results import ExperimentResult
 
 

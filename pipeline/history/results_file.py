@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.model import results_json
-from pipeline.model.names import sql_file
+from pipeline.model.page_names import sql_file
 from pipeline.model.results import NESTED, ExperimentResult, Night
 
 FILE = "results.json"

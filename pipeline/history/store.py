@@ -15,8 +15,7 @@ from pipeline.history import outline, results_file
 from pipeline.history.disk import Disk, hold
 from pipeline.history.upgrading import Upgrader
 from pipeline.model import results_json
-from pipeline.model.errors import DataError
-from pipeline.model.faults import Fault
+from pipeline.model.errors import DataError, Fault
 from pipeline.model.results import FORMAT, Dated, ExperimentResult, Night, Verdict
 
 log = logging.getLogger("abreport")

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from pipeline.history import outline
 from pipeline.history.store import Store
-from pipeline.model.names import ADDRESSES
+from pipeline.model.page_names import ADDRESSES
 
 _NOTICE = (
     '<main>\n<p style="margin-bottom:1.5rem;padding:.6rem 1rem;border:2px solid #b7791f;border-radius:8px">'

@@ -15,7 +15,7 @@ from pipeline.history import finality, record
 from pipeline.history.definition import definition
 from pipeline.history.outline import light
 from pipeline.history.settings import accepted, settings
-from pipeline.model.changes import Record
+from pipeline.model.records import Record
 from pipeline.model.results import Dated, ExperimentResult, Night
 
 _FEW_UNITS, _SMALL_SHARE = 20, 0.01

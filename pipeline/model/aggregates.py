@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.model.cohorts import Cohorts
 from pipeline.model.errors import DataError
 from pipeline.model.volumes import Volumes
 
@@ -160,6 +159,47 @@ class MetricAggregates:
     """
     parts: Moments | None = None
     """[part, variant, phase] For the primary and for money: each factor's total, over that of the factor before."""
+
+
+AGES = 56
+"""The days since entry that are followed."""
+
+
+@dataclass(frozen=True)
+class RowsByAge:
+    """Each array is [variant, day of entry, age]. An age is the calendar days from entry to the row."""
+
+    units: Floats
+    """The units with a row on that day."""
+    rows: Floats
+    amount: Floats
+    squares: Floats
+    """The sum of the rows' values, and of their squares. Both are 0 for a metric without an amount."""
+
+
+@dataclass(frozen=True)
+class Cohorts:
+    """One filter's rows by variant, day of entry and age. The health checks read them, and no night stores them."""
+
+    first_day: date
+    entered: Floats
+    """[variant, day of entry] for every day from `first_day` to the last day of entry"""
+    last_day: date
+    """The last day whose rows are here."""
+    counted: RowsByAge
+    """The rows within the metric's window."""
+    followed: RowsByAge
+    """The rows in `counted` and, for the primary, the rows after its window too."""
+
+    @property
+    def row_day(self) -> Counts:
+        """[day of entry, age] The day of the rows, in days from `first_day`."""
+        return np.arange(self.entered.shape[1])[:, None] + np.arange(AGES)
+
+    @property
+    def is_seen(self) -> NDArray[np.bool_]:
+        """[day of entry, age] Whether that day is `last_day` or earlier."""
+        return self.row_day <= (self.last_day - self.first_day).days
 
 
 @dataclass(frozen=True)

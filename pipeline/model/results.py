@@ -12,10 +12,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pipeline import __version__
-from pipeline.model.changes import Record
-from pipeline.model.explanations import MonthSum, PhaseFacts, TriggerFacts
-from pipeline.model.frozen_plan import FrozenPlan
-from pipeline.model.registration import Registration, UnregisteredFlag
+from pipeline.model.records import FrozenPlan, Record, Registration
 from pipeline.model.volumes import Volumes
 
 if TYPE_CHECKING:
@@ -99,6 +96,49 @@ class LiftPart:
     lift: float | None
     lift_low: float | None
     lift_high: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TriggerFacts:
+    """An experiment's trigger: the rows at which a unit first meets the change."""
+
+    source: str
+    where: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PhaseFacts:
+    """One planned split of a ramp."""
+
+    start: date | None
+    """The first day of entry under this split. None for the first phase."""
+    split: dict[str, float]
+    """Each variant's planned share. The shares sum to 1."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MonthSum:
+    """A month's worth as a sum: what units gain in their first days, plus what they gain afterwards."""
+
+    units: float
+    """The units that would enter in the month."""
+    days: float | None
+    """The days after entry at which the early part ends. None where the whole value is taken as early."""
+    early: float
+    """The gain of all those units in their first `days`, with its 95% range."""
+    early_low: float
+    early_high: float
+    later: float | None = None
+    """Their gain in the rest of the month, with its 95% range. None where too little of it has been seen."""
+    later_low: float | None = None
+    later_high: float | None = None
+    if_lasting: float | None = None
+    """The month's total if the early lift went on unchanged. None where the later volume is not known."""
+
+    @property
+    def later_is_proven(self) -> bool:
+        """Whether the 95% range of the later part excludes 0."""
+        return (self.later_low or 0) > 0 or (self.later_high or 0) < 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -438,6 +478,15 @@ class ExperimentResult(Displayable):
 
 Dated = tuple[date, ExperimentResult]
 """A result, and the night that holds it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnregisteredFlag:
+    """A live flag that has no experiment, and is not analysed."""
+
+    name: str
+    needs_split: bool = False
+    """`[discover]` passed over it, because its units are not split evenly and it may be a rollout."""
 
 
 @dataclass(frozen=True, kw_only=True)

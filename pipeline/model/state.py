@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 
-from pipeline.model.frozen_plan import FrozenPlan
+from pipeline.model.records import FrozenPlan
 from pipeline.model.results import ExperimentResult
 
 

@@ -15,10 +15,8 @@ from pipeline.config.defaults import WrittenExperiment
 from pipeline.config.project import ANY_FLAG, ConfigFile
 from pipeline.config.values import parse_duration
 from pipeline.history.store import Store, read_store
-from pipeline.model.errors import DataError
-from pipeline.model.faults import Fault
-from pipeline.model.registration import UnregisteredFlag
-from pipeline.model.results import ExperimentResult, Night
+from pipeline.model.errors import DataError, Fault
+from pipeline.model.results import ExperimentResult, Night, UnregisteredFlag
 from pipeline.programme import discovery
 from pipeline.programme.final_defaults import with_final_defaults
 from pipeline.programme.set_aside import placeholder_results

@@ -7,9 +7,8 @@ from datetime import date
 from pipeline.config.project import SetAside
 from pipeline.history.outline import light
 from pipeline.history.store import Store
-from pipeline.model.changes import Record
-from pipeline.model.faults import Cost, Fault
-from pipeline.model.registration import Registration
+from pipeline.model.errors import Cost, Fault
+from pipeline.model.records import Record, Registration
 from pipeline.model.results import ExperimentResult
 
 _REASON = "There is no result, because its config has an error."

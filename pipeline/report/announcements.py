@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pipeline.model.changes import Recount
+from pipeline.model.records import Recount
 from pipeline.model.results import ExperimentResult, Verdict
 from pipeline.text import verdicts
 

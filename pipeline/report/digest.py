@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 
-from pipeline.model.names import page_name
+from pipeline.model.page_names import page_name
 from pipeline.model.results import ExperimentResult, Night, Verdict
 from pipeline.report import effects, outlook
 from pipeline.report.announcements import Announcement, change, correction

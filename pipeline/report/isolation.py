@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from pipeline.model.faults import Fault
+from pipeline.model.errors import Fault
 from pipeline.model.results import ExperimentResult, Night
 from pipeline.report.digest import entry
 

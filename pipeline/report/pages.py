@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
-from pipeline.model.faults import Fault
-from pipeline.model.names import page_name
+from pipeline.model.errors import Fault
+from pipeline.model.page_names import page_name
 from pipeline.model.results import ExperimentResult, Night
 from pipeline.report.archive import Actions, archive
 from pipeline.report.blocks import Figure, PageSection, PageTable, Paragraph, flattened

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
-from pipeline.model.names import page_name
+from pipeline.model.page_names import page_name
 from pipeline.model.results import ExperimentResult
 from pipeline.report.announcements import Announcement, announcement
 

@@ -7,7 +7,7 @@ import pytest
 
 from pipeline.config import load
 from pipeline.history.store import open_store
-from pipeline.model.faults import Fault
+from pipeline.model.errors import Fault
 from pipeline.model.results import Check
 from tests.nights.server import SOUND_WIN, edit_night, text
 from tests.nights.shop import FLAT, contents, march

@@ -7,8 +7,7 @@ from datetime import date
 import pytest
 
 import pipeline
-from pipeline.model.explanations import MonthSum, PhaseFacts, TriggerFacts
-from pipeline.model.results import Check, LiftPart, SegmentTest, Week
+from pipeline.model.results import Check, LiftPart, MonthSum, PhaseFacts, SegmentTest, TriggerFacts, Week
 from pipeline.report import effects, outlook
 from pipeline.report.charts import since_entry
 from pipeline.report.digest import digest, entry

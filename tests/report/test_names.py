@@ -11,7 +11,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import pipeline
-from pipeline.model.names import page_name
+from pipeline.model.page_names import page_name
 from pipeline.model.results import COLUMNS
 from pipeline.report.csv_file import csv_bytes
 from pipeline.report.pages import experiment_files

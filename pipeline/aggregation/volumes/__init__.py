@@ -17,8 +17,7 @@ from pipeline.aggregation.volumes import tallies
 from pipeline.aggregation.volumes.filter_uses import EntrySpan, FilterUse, plan_filter_uses, plan_scans
 from pipeline.aggregation.volumes.other_rows import count_other_rows
 from pipeline.engines import Engine, Step, make
-from pipeline.model.aggregates import Floats, Moments
-from pipeline.model.cohorts import Cohorts
+from pipeline.model.aggregates import Cohorts, Floats, Moments
 from pipeline.model.volumes import FilterVolume, LinkVolume, SourceVolume, Tally, Volumes
 from pipeline.sql_rendering import render
 

@@ -9,8 +9,7 @@ import numpy as np
 
 from pipeline.aggregation.census import Census
 from pipeline.aggregation.steps import Rows
-from pipeline.model.aggregates import Counts, Floats
-from pipeline.model.cohorts import AGES, Cohorts, RowsByAge
+from pipeline.model.aggregates import AGES, Cohorts, Counts, Floats, RowsByAge
 from pipeline.model.volumes import SegmentTally, Tally
 
 _COLUMNS = ("rows", "empty", "duplicates", "units", "units_empty", "units_duplicated")

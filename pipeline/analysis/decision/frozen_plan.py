@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.analysis.decision.calendar import DAYS_WITHOUT_END
 from pipeline.model.aggregates import Aggregates
-from pipeline.model.frozen_plan import FrozenPlan
+from pipeline.model.records import FrozenPlan
 from pipeline.model.results import Check, ExperimentResult
 from pipeline.model.state import ExperimentState
 from pipeline.text import numbers

@@ -13,8 +13,8 @@ from pipeline.analysis.decision.calendar import ALWAYS, Calendar, EntryPeriod
 from pipeline.analysis.decision.frozen_plan import LATEST_FREEZE, has_other_start, plan_in_force
 from pipeline.analysis.decision.rule import NO_CALL, DecisionRule, StandingCall
 from pipeline.model.aggregates import Aggregates, SourceSpan
-from pipeline.model.frozen_plan import FrozenPlan
 from pipeline.model.kinds import KINDS
+from pipeline.model.records import FrozenPlan
 from pipeline.model.results import ExperimentResult, Role, Row
 from pipeline.model.state import FIRST_NIGHT, ExperimentState
 from pipeline.model.volumes import without_strays

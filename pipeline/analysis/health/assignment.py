@@ -26,8 +26,7 @@ _MANY_MIXED, _FEWEST_MIXED = 0.1, 10
 
 def sample_ratio(context: CheckContext) -> Check:
     aggregates, titles = context.aggregates, context.titles
-    phases = aggregates.phase_of_day[:, None] == np.arange(aggregates.weights.shape[1])
-    entered, weights = aggregates.entered @ phases.astype(float), aggregates.weights
+    entered, weights = aggregates.entered_by_phase, aggregates.weights
     if len(entered) == 1:
         # Without a `split`, only the data names the challengers. One that got no traffic is still an empty arm.
         entered, weights = np.vstack([entered, 0 * entered]), np.full((2, 1), 0.5)
@@ -43,7 +42,10 @@ def sample_ratio(context: CheckContext) -> Check:
     variant = int(np.where(expected > 0, entered / np.maximum(expected, 1e-9), np.inf)[:, phase].argmin())
     planned = np.broadcast_to(weights, entered.shape)[variant, phase]
     seen, promised = _apart(entered[variant, phase] / entered[:, phase].sum(), planned)
-    has_phases, first_day = phases.any(0).sum() > 1, aggregates.days[phases[:, phase].argmax()]
+    has_phases, first_day = (
+        len(set(aggregates.phase_of_day)) > 1,
+        aggregates.days[(aggregates.phase_of_day == phase).argmax()],
+    )
     when = f" in the phase from {numbers.day(first_day)}" if has_phases else ""
     message = (
         f"The split is off{when}: {titles[variant]} has {seen} of the units "

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.analysis.health.context import CheckContext
-from pipeline.model.aggregates import Floats
-from pipeline.model.cohorts import Cohorts, RowsByAge
+from pipeline.model.aggregates import Cohorts, Floats, RowsByAge
 from pipeline.model.kinds import KINDS
 from pipeline.stats.arrays import Flags, finite_or, quiet
 

@@ -9,7 +9,7 @@ from pipeline.analysis.health.by_age import PrimaryByAge, leading_challenger
 from pipeline.analysis.health.context import CheckContext
 from pipeline.analysis.health.wording import passed
 from pipeline.analysis.measurement.questions import by_period
-from pipeline.model.cohorts import AGES
+from pipeline.model.aggregates import AGES
 from pipeline.model.results import Check
 from pipeline.stats.arrays import Z_95, Z_ONE_SIDED_95, quiet
 from pipeline.stats.entry import WEEK

@@ -7,9 +7,17 @@ import numpy as np
 from pipeline.analysis.measurement import facts
 from pipeline.config import Config, Experiment
 from pipeline.model.aggregates import Aggregates, Floats, Moments
-from pipeline.model.explanations import PhaseFacts, TriggerFacts
 from pipeline.model.kinds import KINDS
-from pipeline.model.results import ExperimentResult, Interaction, InteractionCell, LiftPart, MetricFacts, Row
+from pipeline.model.results import (
+    ExperimentResult,
+    Interaction,
+    InteractionCell,
+    LiftPart,
+    MetricFacts,
+    PhaseFacts,
+    Row,
+    TriggerFacts,
+)
 from pipeline.stats.arrays import Z_95, plain, quiet
 from pipeline.stats.effect import Spread, covariance, estimate
 from pipeline.stats.evidence import fieller

@@ -9,9 +9,8 @@ from pipeline.analysis.measurement.measuring import OVERALL, Measured
 from pipeline.analysis.outlook.gain import MonthlyGain, ShrunkDifference, monthly_gain
 from pipeline.analysis.outlook.month import Month, month_of
 from pipeline.model.aggregates import Aggregates, Floats, Moments
-from pipeline.model.explanations import MonthSum
 from pipeline.model.kinds import KINDS
-from pipeline.model.results import ExperimentResult, MetricFacts
+from pipeline.model.results import ExperimentResult, MetricFacts, MonthSum
 from pipeline.stats.arrays import choose, each, plain, quiet, stacked, take
 from pipeline.stats.effect import Effect, covariance, linearise
 from pipeline.stats.entry import WEEK

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.aggregation import Aggregator
-from pipeline.aggregation.batch import aggregate_metrics
+from pipeline.aggregation.single_pass import aggregate_metrics
 from pipeline.analysis import measure_experiments
 from pipeline.analysis.measurement import facts
 from pipeline.analysis.measurement.explaining import explain

@@ -1,7 +1,5 @@
 """The sample ratio check of a slice. An uneven slice is refused, since its filter may depend on the variant."""
 
-import numpy as np
-
 from pipeline.commands.ask.question import WHY_NOT_AFTER_ENTRY, SliceQuestion
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.errors import DataError
@@ -16,8 +14,7 @@ def refuse_uneven_slices(question: SliceQuestion, aggregates: Aggregates) -> Non
             " A filter goes by what was known at a unit's first exposure, so it cannot pick what was set after entry."
         )
         raise DataError(f"No unit that entered by {aggregates.as_of} fits this question.{hint * bool(question.where)}")
-    phases = aggregates.phase_of_day[:, None] == np.arange(aggregates.weights.shape[1])
-    entered = aggregates.entered @ phases.astype(float)
+    entered = aggregates.entered_by_phase
     if len(entered) < 2 or split.sample_ratio(entered, aggregates.weights).p_value < _UNEVEN:
         sizes = ", ".join(f"{name} {int(n):,}" for name, n in zip(aggregates.variants, entered.sum(1), strict=True))
         cause = f"Either the filter names something that is set after entry, or units were lost. {WHY_NOT_AFTER_ENTRY}"

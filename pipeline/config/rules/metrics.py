@@ -83,9 +83,9 @@ def _hits(config: Config, metric: Metric) -> Iterator[tuple[str, str]]:
     source = config.sources.get(metric.source or "")
     if not source:
         return
-    if source.units and metric.kind != "proportion":
+    if source.units and not KINDS[metric.kind].takes_counts:
         yield "kind", f"{metric.source} holds counts, which support only proportions; a {metric.kind} needs units' rows"
     elif source.units and not metric.value:
         yield "value", f'{metric.source} holds counts; name the column of hits, such as value = "clicks"'
-    elif not source.units and metric.kind == "proportion" and metric.value:
+    elif not source.units and KINDS[metric.kind].takes_counts and metric.value:
         yield "value", "only with counts does a proportion take `value`; use `where` to say which rows are hits"

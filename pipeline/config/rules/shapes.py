@@ -81,6 +81,11 @@ def _metric(config: Config, name: str, metric_name: str) -> Iterator[ConfigFault
         if unjoinable := [*_join(config, name, part.source, ("metrics", part_name, "source"))]:
             yield from unjoinable
             continue
+        if config.shape(name) == "units" and not (KINDS[part.kind].needs_times or KINDS[part.kind].takes_unit_rows):
+            yield ConfigFault(
+                ("metrics", part_name, "kind"),
+                f"a {part.kind} needs events, and {part.source} has one row a unit; add `time` there, or change `kind`",
+            )
         # A kind such as a funnel needs only the order of its own rows; the other keys count from the moment of entry.
         for key in ("window", "after", "lookback", "steps" if part.steps else "kind"):
             if getattr(part, key) in (None, (), False) or (key == "kind" and not KINDS[part.kind].needs_times):

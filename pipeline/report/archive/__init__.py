@@ -7,7 +7,7 @@ from datetime import date
 from functools import partial
 from itertools import groupby
 
-from pipeline.model.names import ADDRESSES
+from pipeline.model.page_names import ADDRESSES
 from pipeline.model.results import ExperimentResult, Night
 from pipeline.report import outlook
 from pipeline.report.archive import review

@@ -14,8 +14,7 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from pipeline import __version__
-from pipeline.model.errors import ConfigError
-from pipeline.model.faults import Fault
+from pipeline.model.errors import ConfigError, Fault
 from pipeline.report.rendering import escaping
 from pipeline.report.theme import theme
 from pipeline.text import numbers, verdicts

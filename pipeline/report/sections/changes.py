@@ -1,6 +1,6 @@
 """The section that logs every change to the experiment's definition since its first night."""
 
-from pipeline.model.changes import UNRECORDED, Change
+from pipeline.model.records import UNRECORDED, Change
 from pipeline.model.results import ExperimentResult
 from pipeline.report.blocks import Facts, PageSection, Paragraph
 from pipeline.text import numbers

@@ -1,6 +1,6 @@
 """The section with the SQL behind the numbers: folded on a page that stands alone, and otherwise a link."""
 
-from pipeline.model.names import sql_file
+from pipeline.model.page_names import sql_file
 from pipeline.model.results import ExperimentResult
 from pipeline.report.blocks import Code, Folded, PageSection, Paragraph
 

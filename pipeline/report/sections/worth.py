@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from pipeline.model.explanations import MonthSum
 from pipeline.model.money import broadest_money, is_money
-from pipeline.model.results import ExperimentResult
+from pipeline.model.results import ExperimentResult, MonthSum
 from pipeline.report import effects, outlook
 from pipeline.report.blocks import Block, Cell, Folded, PageSection, PageTable, Paragraph
 from pipeline.report.effects import ShownEffect

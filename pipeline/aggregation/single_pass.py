@@ -74,7 +74,7 @@ def aggregate_metrics(plan: Plan, engine: Engine) -> dict[str, Aggregates]:
 def enroll(plan: Plan, engine: Engine, finer: int = 1) -> Enrollment:
     """Run the steps that find the variants, each unit's entry and the units that are included."""
     plan, exposures = _name_variants(plan, engine)
-    plan = plan.knowing(key_ranges=key_ranges(plan, engine, exposures, finer))
+    plan = plan.with_profile(key_ranges=key_ranges(plan, engine, exposures, finer))
     make(engine, steps.entries(plan))
     rows = rows_by_first_column(engine, render("assignment/census"))
     without_id = dict(engine.rows(render("checks/without_id", plan=plan)))
@@ -91,7 +91,7 @@ def enroll(plan: Plan, engine: Engine, finer: int = 1) -> Enrollment:
         for query in plan.experiments
         for name in [query.name]
     }
-    plan = plan.knowing(
+    plan = plan.with_profile(
         arms=arms,
         days={name: census.days for name, census in censuses.items()},
         units={name: int(census.entered.sum()) for name, census in censuses.items()},
@@ -111,7 +111,7 @@ def scan_events(plan: Plan, engine: Engine) -> Plan:
         for source in plan.metrics.sources
         if not engine.rows(render("checks/is_large", rows=f"step.source_events_{source.name}", most=units))[0][0]
     )
-    return plan.knowing(sparse_scans=frozenset(sparse))
+    return plan.with_profile(sparse_scans=frozenset(sparse))
 
 
 def _name_variants(plan: Plan, engine: Engine) -> tuple[Plan, int]:
@@ -120,7 +120,7 @@ def _name_variants(plan: Plan, engine: Engine) -> tuple[Plan, int]:
     for reader in plan.exposures:
         starts = (query.starts_at or plan.as_of_end for query in plan.experiments if query.reader is reader)
         earliest[reader.name] = freshness.earliest(engine, reader, max(starts))
-    plan = plan.knowing(earliest=earliest)
+    plan = plan.with_profile(earliest=earliest)
     make(engine, steps.exposures(plan))
     refuse_impossible_rows(plan, engine)
     spellings = rows_by_first_column(engine, render("assignment/variant_spellings", most=MOST_SPELLINGS))
@@ -132,7 +132,7 @@ def _name_variants(plan: Plan, engine: Engine) -> tuple[Plan, int]:
     )
     every = [row for rows in spellings.values() for row in rows]
     code_range = 1 << sum(codes for _, _, codes in every).bit_length()
-    return plan.knowing(variants=variants, code_range=code_range), sum(weight for _, weight, _ in every)
+    return plan.with_profile(variants=variants, code_range=code_range), sum(weight for _, weight, _ in every)
 
 
 def _measure(plan: Plan, censuses: Mapping[str, Census], engine: Engine) -> dict[str, dict[str, MetricAggregates]]:

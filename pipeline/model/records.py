@@ -53,3 +53,32 @@ class Record:
     """The units, and the means of the deciding metrics and those in money, as of `still_since`."""
     recount: Recount | None = None
     """The latest recount that changed the result materially."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrozenPlan:
+    """The planned days of entry, as they stood on the first night on which a win was possible."""
+
+    start: date
+    """The first day of entry. For data without times, `end`."""
+    end: date | None
+    configured_start: date | None = None
+    """`start` as the config had it, which distinguishes an edited start from rows that arrived late."""
+    why_changed: str | None = None
+    """The reason given in `accept` when the plan was last reset."""
+    days_seen: int = 0
+    """Where the first `end` was set late: the days of entry whose results had been seen by then."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Registration:
+    """Where an experiment's config came from on one night."""
+
+    file: str | None = None
+    """Its config file, relative to the main one's folder. None for a flag that `[discover]` found."""
+    keys: dict[str, str] = field(default_factory=dict)
+    """Its keys that a default can set, each with its value in TOML. A final or closed experiment keeps these."""
+    inherited: tuple[str, ...] = ()
+    """Those of the keys that came from `[defaults]`."""
+    is_broken: bool = False
+    """True if its config had an error, which is why it has no result."""
