@@ -20,8 +20,7 @@ from pipeline.stats import variation
 from pipeline.stats.arrays import each
 from pipeline.stats.effect import Effect, effect
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior, relative_error
-from pipeline.stats.learning import fit
-from pipeline.stats.shrinkage import belief
+from pipeline.stats.shrinkage import fit, shrunk_posterior
 
 _SPLITS = 200
 
@@ -72,7 +71,7 @@ def _scores(halves: Floats, prior: LiftPrior | None) -> list[float]:
     first, error, second, noise = halves[:4]
     weight, centre, spread = np.ones((len(first), 1)), first[:, None], error[:, None]
     if prior:
-        found = belief(first / error, error, prior)
+        found = shrunk_posterior(first / error, error, prior)
         weight, centre, spread = found.weight, found.centre * spread, found.spread * spread
     miss = second - (weight * centre).sum(1)
     density = logsumexp(norm.logpdf(second[:, None], centre, np.hypot(spread, noise[:, None])), 1, weight)

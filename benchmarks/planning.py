@@ -15,7 +15,7 @@ from pipeline.analysis.measurement.baseline import Baseline
 from pipeline.model.aggregates import Floats
 from pipeline.planning import ExperimentPlan, plan
 from pipeline.planning.design import Design
-from pipeline.planning.solving import solve
+from pipeline.planning.solver import solve
 
 _TAUS, _WEIGHTS = np.array([0.003, 0.01, 0.03, 0.1, 0.3, 1]), np.array([0.1, 0.15, 0.25, 0.25, 0.15, 0.1])
 

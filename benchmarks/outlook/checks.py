@@ -10,7 +10,7 @@ from pipeline.config.prior import LEAST_WEIGHT
 from pipeline.model.aggregates import Floats
 from pipeline.stats.arrays import take
 from pipeline.stats.evidence import LiftPrior
-from pipeline.stats.shrinkage import belief_in, lifts_given, summary
+from pipeline.stats.shrinkage import effect_posterior, lifts_given, summary
 
 
 def forecasts(trial: Trial, runs: int, seed: int = 0) -> Floats:
@@ -43,7 +43,7 @@ def winners(trial: Trial, runs: int, seed: int = 0) -> Floats:
     night = (ruling.winner >= 0).argmax(0)[run]
     at = night, run, ruling.winner[night, run]
     won = take(effects, at)
-    expected = lifts_given(won, summary(belief_in(won)) * won.standard_error)
+    expected = lifts_given(won, summary(effect_posterior(won)) * won.standard_error)
     return np.array([drawn.lifts[at[1:]], effects.lift[at], *expected])
 
 

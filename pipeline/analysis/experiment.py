@@ -12,13 +12,13 @@ from pipeline.analysis.decision.rule import GUARDRAIL_PENDING, LIKELY_HARM
 from pipeline.analysis.decision.schedule import Schedule, doubted_metrics, schedule
 from pipeline.analysis.decision.verdict import conclude, conclude_invalid, judge
 from pipeline.analysis.measurement import facts
-from pipeline.analysis.measurement.adjusting import Imbalance, choose_covariates
 from pipeline.analysis.measurement.comparisons import Subject
-from pipeline.analysis.measurement.explaining import explain, interactions
-from pipeline.analysis.measurement.measuring import OVERALL, Measured, measure_all
+from pipeline.analysis.measurement.covariates import Imbalance, choose_covariates
+from pipeline.analysis.measurement.explanations import explain, interactions
+from pipeline.analysis.measurement.metrics import OVERALL, Measured, measure_all
 from pipeline.analysis.measurement.questions import answer_questions
 from pipeline.analysis.measurement.readings import RunningEffects, running_effects, running_totals
-from pipeline.analysis.measurement.tabulating import tabulate
+from pipeline.analysis.measurement.rows import tabulate
 from pipeline.analysis.outlook.forecast import forecast
 from pipeline.analysis.outlook.worth import appraise
 from pipeline.config import Config

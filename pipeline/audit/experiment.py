@@ -7,8 +7,8 @@ from datetime import date, timedelta
 import numpy as np
 
 from pipeline.analysis.decision.schedule import schedule
-from pipeline.analysis.measurement.adjusting import settle_adjustment
-from pipeline.analysis.measurement.baseline import baseline, measuring
+from pipeline.analysis.measurement.baseline import baseline, with_only_metrics
+from pipeline.analysis.measurement.covariates import with_chosen_covariates
 from pipeline.audit.buckets import LEAST_UNITS, Buckets, Hashing
 from pipeline.audit.findings import MetricAudit
 from pipeline.audit.rerandomizers import BucketRerandomizer, CountRerandomizer
@@ -28,10 +28,10 @@ _RATIO_OF_COUNTS = "Counts do not say which units had both parts of a ratio, so 
 class AuditedExperiment:
     def __init__(self, config: Config, name: str, aggregates: Aggregates, runs: int, seed: int) -> None:
         self._config, self.name, self._runs, self._seed = config, name, runs, seed
-        self._aggregates = settle_adjustment(aggregates)
+        self._aggregates = with_chosen_covariates(aggregates)
         self.broken = aggregates.broken
         self._roles = config.experiments[name].roles
-        self._timing = {each: schedule(measuring(config, name, each), name, aggregates) for each in self._roles}
+        self._timing = {each: schedule(with_only_metrics(config, name, each), name, aggregates) for each in self._roles}
         self._counts = config.shape(name) == "counts"
         self._nights = {metric: self._nights_of(metric) for metric in self._roles if not self._obstacle(metric)}
         self._buckets: dict[str, list[Buckets]] = defaultdict(list)

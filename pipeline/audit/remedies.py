@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 
 from pipeline.aggregation import Aggregator
-from pipeline.analysis.measurement.baseline import baseline, measuring
+from pipeline.analysis.measurement.baseline import baseline, with_only_metrics
 from pipeline.config import Cap, Config, Metric
 from pipeline.config.rules import metrics, shapes
 from pipeline.model.aggregates import Aggregates
@@ -59,7 +59,7 @@ def _possible_remedies(config: Config, name: str) -> Iterator[tuple[str, str, Me
             is_set = any(getattr(part, key) is not None for part in config.parts(metric) for key in change)
             if not is_set and change != default:
                 defined = config.metrics[metric].model_copy(update=default | change)
-                trial = measuring(config, name, metric).model_copy(
+                trial = with_only_metrics(config, name, metric).model_copy(
                     update={"metrics": config.metrics | {metric: defined}}
                 )
                 if not any(metrics.faults(trial)) and not any(shapes.faults(trial)):

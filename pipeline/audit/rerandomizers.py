@@ -8,8 +8,8 @@ import numpy as np
 from pipeline.audit.buckets import Buckets
 from pipeline.model.aggregates import Counts, Floats, Moments, QuantileBounds
 from pipeline.stats.arrays import Z_95, each, quiet
+from pipeline.stats.by_day import accumulate
 from pipeline.stats.quantile import as_mean, clustered
-from pipeline.stats.running import accumulate
 
 _ROUNDING = 1e-11
 

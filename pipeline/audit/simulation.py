@@ -12,7 +12,7 @@ from pipeline.model.aggregates import Counts, Floats, Moments
 from pipeline.stats import classical
 from pipeline.stats.arrays import Flags, quiet
 from pipeline.stats.effect import Effect, effect
-from pipeline.stats.power import USUAL_POWER, largest_gain, least, stretch
+from pipeline.stats.power import USUAL_POWER, largest_gain, least_with_power, sd_factor
 
 Rerandomizer = Callable[[np.random.Generator, int], Moments]
 
@@ -84,7 +84,7 @@ class AASimulation:
 
         guess = 3 * float(np.median(errors[errors > 0])) / abs(metric.mean) * self.weights[0].mean() ** 0.5
         most = largest_gain(metric.mean, is_rate=metric.is_rate, lower_is_better=metric.lower_is_better)
-        return least(power, USUAL_POWER, guess, 1e-9, max(most, 1e-9))
+        return least_with_power(power, USUAL_POWER, guess, 1e-9, max(most, 1e-9))
 
     @quiet
     def _planted(self, splits: Moments, variant: int, lift: float) -> Moments:
@@ -98,7 +98,7 @@ class AASimulation:
             # A unit without a denominator has no value to raise, so a ratio's lift multiplies.
             wider[lifted] = 1 + lift * np.sign(value)
         else:
-            wider[lifted] = stretch(value, lift, is_rate=metric.is_rate, has_negatives=metric.has_negatives)
+            wider[lifted] = sd_factor(value, lift, is_rate=metric.is_rate, has_negatives=metric.has_negatives)
         mean = centre + shift + (splits.mean - centre) * wider / np.sqrt(growth)[:, None]
         scatter = splits.scatter * wider[..., :, None] * wider[..., None, :] * growth[:, None, None]
         return Moments(splits.columns, splits.n * growth, np.where(splits.n[..., None] > 0, mean, 0), scatter)

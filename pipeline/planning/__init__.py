@@ -10,7 +10,7 @@ from pipeline.model.errors import ConfigError
 from pipeline.planning import options
 from pipeline.planning.design import Design
 from pipeline.planning.options import Typed
-from pipeline.planning.solving import ExperimentPlan, solve
+from pipeline.planning.solver import ExperimentPlan, solve
 from pipeline.stats.power import USUAL_POWER
 from pipeline.text import parsing
 

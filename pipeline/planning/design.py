@@ -13,7 +13,7 @@ from pipeline.model.aggregates import Counts, Floats, Moments
 from pipeline.stats.arrays import Flags, quiet
 from pipeline.stats.effect import effect
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
-from pipeline.stats.power import stretch
+from pipeline.stats.power import sd_factor
 
 _RUNS = 2000
 _MOST_NIGHTS = 60
@@ -121,7 +121,7 @@ def _series(design: Design, metric: Baseline, gain: float, entered: Floats, nigh
     counted = entered[np.clip(nights - metric.wait, 0, len(entered) - 1)]
     lift = -gain if metric.lower_is_better else gain
     lifted = np.arange(len(design.split)) == design.tested + 1
-    wider = stretch(np.array(metric.mean), lift, is_rate=metric.is_rate, has_negatives=metric.has_negatives)
+    wider = sd_factor(np.array(metric.mean), lift, is_rate=metric.is_rate, has_negatives=metric.has_negatives)
     variance = metric.variance * np.where(lifted, wider, 1) ** 2
     n = counted[:, None, None] * np.array(design.split)
     mean = np.where(n > 0, metric.mean + lifted * lift * abs(metric.mean), 0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.aggregation import Aggregator
 from pipeline.analysis.decision.schedule import is_replaced, lift_prior
-from pipeline.analysis.measurement.baseline import Baseline, baseline, measuring
+from pipeline.analysis.measurement.baseline import Baseline, baseline, with_only_metrics
 from pipeline.analysis.outlook.traffic import project
 from pipeline.config import Config, Experiment, limits
 from pipeline.config.faults import require
@@ -51,7 +51,7 @@ def measure_design(
 
     # An experiment that has not begun borrows the units of the latest one that draws on the same source.
     for lender in sorted(config.experiments, key=relevance, reverse=True):
-        trial = measuring(config, lender, primary, guardrails)
+        trial = with_only_metrics(config, lender, primary, guardrails)
         if (planned and config.experiments[lender].source != planned.source) or any(shapes.faults(trial)):
             continue
         with Aggregator(trial) as aggregator:

@@ -24,7 +24,7 @@ def largest_gain(mean: float, *, is_rate: bool, lower_is_better: bool) -> float:
 
 
 @quiet
-def stretch(mean: Floats, lift: float, *, is_rate: bool, has_negatives: bool) -> Floats:
+def sd_factor(mean: Floats, lift: float, *, is_rate: bool, has_negatives: bool) -> Floats:
     """Return the factor by which a lift changes the standard deviation of a unit's value.
 
     An amount's variance is taken to grow with its mean, as it does when more units buy. That is halfway between adding
@@ -36,7 +36,7 @@ def stretch(mean: Floats, lift: float, *, is_rate: bool, has_negatives: bool) ->
     return np.where(mean * (1 - mean) > 0, np.sqrt(moved * (1 - moved) / (mean * (1 - mean))), 1.0)
 
 
-def least(
+def least_with_power(
     power: Callable[[float], float], target: float, guess: float, low: float, high: float, *, whole: bool = False
 ) -> float | None:
     """Find the least x from `low` (above 0) to `high` at which a rising power reaches the target, or None.

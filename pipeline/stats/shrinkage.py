@@ -15,6 +15,10 @@ from pipeline.stats.effect import Effect
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior, relative_error
 
 _TAILS = (0.025, 0.975)
+PULL = 10
+"""In `fit`, the default prior counts for as much as this many experiments."""
+
+_MOST_STEPS = 5000
 _HALVINGS = 18
 _NARROWEST = 1e-9
 _MOST_CORRELATION = 1 - 1e-9
@@ -106,7 +110,7 @@ def log_densities(z: Floats, s: Floats, prior: LiftPrior = DEFAULT_PRIOR) -> Flo
 
 
 @quiet
-def belief(z: Floats, s: Floats, prior: LiftPrior = DEFAULT_PRIOR) -> NormalMixture:
+def shrunk_posterior(z: Floats, s: Floats, prior: LiftPrior = DEFAULT_PRIOR) -> NormalMixture:
     logs = np.log(prior.shares) + log_densities(z, s, prior)
     ratio = _ratios(s, prior)
     kept = ratio / (1 + ratio)
@@ -115,8 +119,8 @@ def belief(z: Floats, s: Floats, prior: LiftPrior = DEFAULT_PRIOR) -> NormalMixt
 
 
 @quiet
-def belief_in(effect: Effect, prior: LiftPrior = DEFAULT_PRIOR) -> NormalMixture:
-    return belief(effect.difference / effect.standard_error, relative_error(effect), prior)
+def effect_posterior(effect: Effect, prior: LiftPrior = DEFAULT_PRIOR) -> NormalMixture:
+    return shrunk_posterior(effect.difference / effect.standard_error, relative_error(effect), prior)
 
 
 @quiet
@@ -168,7 +172,7 @@ def posterior_given_primary(
         np.asarray(prior.shares), (slope * primary.standard_error / effect.standard_error)[..., None], own_spread
     )
     leader_z, z = (each.difference / each.standard_error for each in (primary, effect))
-    return joint_posterior(belief_in(primary, prior), leader_z, z, correlation, link).combined(0.0, 1.0)
+    return joint_posterior(effect_posterior(primary, prior), leader_z, z, correlation, link).combined(0.0, 1.0)
 
 
 def summary(beliefs: NormalMixture) -> Floats:
@@ -194,3 +198,20 @@ def lifts_given(effect: Effect, differences: Floats) -> Floats:
     apart = differences[1:] - differences[0]
     rises = ((apart == 0) | (np.sign(apart) * (lifts[1:] - lifts[0]) > 1e-9 * np.abs(lifts[0]))).all(0)
     return np.where(np.isnan(effect.lift) | ~rises, np.nan, lifts)
+
+
+def fit(z: Floats, s: Floats, counts: ArrayLike = 1.0) -> LiftPrior:
+    """Fit the prior's weights and point mass to past results (empirical Bayes, as in Stephens 2017).
+
+    EM finds the unique posterior mode under a Dirichlet prior about the default. Each result is `z` standard errors
+    from 0, where one standard error is a lift of `s`, and has the weight `counts`.
+    """
+    logs = log_densities(z, s)
+    densities, counts = np.exp(logs - logs.max(-1, keepdims=True)), np.broadcast_to(counts, z.shape)
+    shares = default = np.array(DEFAULT_PRIOR.shares)
+    for _ in range(_MOST_STEPS):
+        claimed = shares * ((counts / (densities @ shares)) @ densities) + PULL * default
+        before, shares = shares, claimed / claimed.sum()
+        if np.abs(shares - before).max() < 1e-8:
+            break
+    return LiftPrior(weights=tuple((shares[1:] / shares[1:].sum()).tolist()), no_effect=float(shares[0]))

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from pipeline.model.aggregates import Counts, Floats
+from pipeline.model.aggregates import Counts, Floats, Moments
 from pipeline.stats.arrays import Z_95, quiet
-from pipeline.stats.classical import Test, chi_squared
-from pipeline.stats.effect import Effect
+from pipeline.stats.classical import Test, chi_squared, z_test
+from pipeline.stats.effect import Effect, covariance, estimate, linearise
 
 _CUTS = np.array([0.25, 0.5, 0.75])
 """The information fractions at which the earlier entrants are compared with all units."""
@@ -19,6 +19,7 @@ _EXTRA_NOISE = 0.3
 """Extra noise, in standard errors: without a window, new events move a lift even at the same precision."""
 _LARGEST_ERROR = 0.2
 """Above this relative standard error, a lift rests on so few events that each makes it leap, so it is not tested."""
+_LEAST_UNITS = 30
 _WORSE = 0.01
 LOOK_AHEAD = 21
 """The days for which a gain that wore off must be able to bear its latest loss, before it counts again."""
@@ -52,7 +53,7 @@ def heterogeneity(effects: Effect) -> Test:
 
 
 @quiet
-def fading(running: Effect) -> Drift:
+def cohort_drift(running: Effect) -> Drift:
     """Test whether the effect drifts, from running results along the last axis: each look holds all earlier units.
 
     With a steady effect, the gap between an earlier estimate and the last has the difference of their variances, so
@@ -126,3 +127,30 @@ def wearing_off(periods: Effect, *, lower_is_better: bool, days: int = 7) -> Cou
         bool(total > Z_95 * np.sqrt((error[known] ** 2).sum())),
         bool(total + LOOK_AHEAD / days * (gain[latest] - Z_95 * error[latest]) > 0),
     )
+
+
+@quiet
+def interaction_p_values(cells: Moments) -> Floats:
+    """Test each 2×2 table of two experiments' cells [..., variant, other variant, stratum] for an interaction.
+
+    Effects that multiply do not add, and effects that add do not multiply. So both the difference of differences and
+    the ratio of ratios are tested, and the larger p-value is returned, as [..., challenger, other challenger].
+    """
+    rows, columns = (np.arange(1, size) for size in cells.n.shape[-3:-1])
+    corners = np.stack(np.broadcast_arrays(0 * rows[:, None], 0, rows[:, None], rows[:, None]), -1)
+    others = np.stack(np.broadcast_arrays(0 * columns, columns, 0, columns), -1)
+    leading = (slice(None),) * (cells.n.ndim - 3)
+    table = cells[*leading, corners, others[None]]  # [..., challenger, other challenger, corner, stratum]
+    used = (table.n >= _LEAST_UNITS).all(-2, keepdims=True)
+    means, own = estimate(table)
+    together = table.pool(-2)
+    gradient = linearise(together).gradient
+    # A small cell that has missed the rare large values understates its own variance.
+    variances = np.fmax(own, covariance(together, gradient, gradient)[..., None, :] / table.n)
+    weights = np.where(used, 1 / (1 / table.n).sum(-2, keepdims=True), 0)
+    weights /= weights.sum(-1, keepdims=True)
+    mean, variance = (np.where(used, each, 0).sum(-1) for each in (weights * means, weights**2 * variances))
+    signs = np.array([1, -1, -1, 1])
+    additive = z_test(mean @ signs, variance.sum(-1)).p_value
+    multiplicative = z_test(np.log(mean) @ signs, (variance / mean**2).sum(-1)).p_value
+    return np.where(np.isnan(additive), np.nan, np.fmax(additive, multiplicative))

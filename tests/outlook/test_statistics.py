@@ -14,8 +14,7 @@ from pipeline.analysis.outlook.call_chances import MetricOutlook, chances
 from pipeline.stats.effect import effect
 from pipeline.stats.entry import coming_entries
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior, bayes_factor, critical_z
-from pipeline.stats.learning import PULL, fit
-from pipeline.stats.shrinkage import Dependence, belief, joint_posterior
+from pipeline.stats.shrinkage import PULL, Dependence, fit, joint_posterior, shrunk_posterior
 from pipeline.stats.variation import JUMPED, jump
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -29,7 +28,7 @@ def test_the_shrunk_effect_and_its_range_match_bayes_rule_on_a_grid(z, s):
     mass = step * stats.norm.pdf(z, grid) * (SHARES[1:] @ stats.norm.pdf(grid, 0, TAUS[1:, None] / s))
     mass[len(grid) // 2] += SHARES[0] * stats.norm.pdf(z)
     mass /= mass.sum()
-    found, tails = belief(np.array(z), np.array(s)), np.array([0.025, 0.975])
+    found, tails = shrunk_posterior(np.array(z), np.array(s)), np.array([0.025, 0.975])
     assert found.mean == pytest.approx(mass @ grid, abs=1e-3)
     assert found.quantile(tails) == pytest.approx(grid[np.searchsorted(mass.cumsum(), tails)], abs=1e-3)
 
@@ -47,7 +46,7 @@ def test_a_follower_matches_bayes_rule_by_importance_sampling(leader_z, z, corre
     total, tails = true @ [2, 3], np.array([0.1, 0.9])
 
     leader_z, z, correlation = np.array([leader_z, z, correlation])
-    beliefs = joint_posterior(belief(leader_z, np.array(s)), leader_z, z, correlation, link).combined(2, 3)
+    beliefs = joint_posterior(shrunk_posterior(leader_z, np.array(s)), leader_z, z, correlation, link).combined(2, 3)
     assert beliefs.mean == pytest.approx(np.average(total, weights=weights), abs=0.15)
     assert beliefs.quantile(tails) == pytest.approx(
         np.quantile(total, tails, weights=weights, method="inverted_cdf"), abs=0.3

@@ -13,7 +13,7 @@ from statsmodels.stats.proportion import samplesize_proportions_2indep_onetail
 from benchmarks.planning import CASES, delivered
 from pipeline import planning
 from pipeline.model.errors import ConfigError
-from pipeline.stats.power import least
+from pipeline.stats.power import least_with_power
 
 plan = cache(planning.plan)
 USUAL = {"baseline": "10%", "lift": "5%", "daily": "2,000"}
@@ -103,7 +103,7 @@ def test_the_search_finds_the_first_whole_number_that_is_enough(scale, guess, ta
         return ndtr(3 * np.sqrt(x / scale) - 2.2)
 
     first = next((x for x in range(7, 3651) if power(x) >= target), None)
-    assert least(power, target, guess, 7, 3650, whole=True) == first
+    assert least_with_power(power, target, guess, 7, 3650, whole=True) == first
 
 
 def test_the_command_answers_in_a_sentence_and_gives_the_same_json_each_time(abreport):

@@ -11,8 +11,7 @@ from pipeline.config import load
 from pipeline.model.aggregates import Moments
 from pipeline.model.errors import ConfigError
 from pipeline.stats.effect import effect
-from pipeline.stats.interaction import interaction_p_values
-from pipeline.stats.variation import wearing_off
+from pipeline.stats.variation import interaction_p_values, wearing_off
 from tests.questions.visitors import START, days, finding, night, people, visits, write
 
 COUNT = 'kind = "count", window = "7d"'

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import pipeline
-from pipeline.analysis.measurement.explaining import lift_parts
+from pipeline.analysis.measurement.explanations import lift_parts
 from pipeline.model.aggregates import OUTCOMES, Moments
 from pipeline.model.results import MetricFacts
 from pipeline.report.digest import entry

@@ -8,10 +8,10 @@ import tea_tasting as tt
 from scipy import stats
 
 from pipeline.model.aggregates import Moments
+from pipeline.stats.by_day import accumulate
 from pipeline.stats.classical import t_test, z_test
 from pipeline.stats.effect import effect
 from pipeline.stats.evidence import sequential_test
-from pipeline.stats.running import accumulate
 from tests.stats.units import arm, moments, rate, stack
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -5,7 +5,7 @@ from pipeline.analysis.health.effects import DRIFTING
 from pipeline.model.aggregates import Moments
 from pipeline.stats.arrays import take
 from pipeline.stats.effect import effect
-from pipeline.stats.variation import fading, heterogeneity
+from pipeline.stats.variation import cohort_drift, heterogeneity
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -38,21 +38,21 @@ def test_a_segment_that_differs_is_found():
 
 @pytest.mark.parametrize("lift", [0, 0.3])
 def test_a_steady_effect_rarely_seems_to_fade_even_as_the_baseline_moves(lift):
-    p_values = fading(arms(3, 2000, np.linspace(0.2, 0.05, 28), lift, running=True)).p_value
+    p_values = cohort_drift(arms(3, 2000, np.linspace(0.2, 0.05, 28), lift, running=True)).p_value
     assert 0.003 < np.mean(p_values < 0.01) < 0.02
 
 
 def test_a_steady_effect_that_is_read_for_28_nights_is_seldom_warned_of():
     course = arms(6, 2000, np.full(28, 0.1), 0.05, running=True)
-    p_values = [fading(take(course, np.s_[:, :night])).p_value for night in range(2, 29)]
+    p_values = [cohort_drift(take(course, np.s_[:, :night])).p_value for night in range(2, 29)]
     assert np.mean(np.fmin.reduce(p_values) < DRIFTING) < 0.02
 
 
 def test_a_fading_effect_is_found_and_dated():
-    drift = fading(arms(4, 4000, np.full(28, 0.1), np.where(np.arange(28) < 7, 0.2, 0), running=True))
+    drift = cohort_drift(arms(4, 4000, np.full(28, 0.1), np.where(np.arange(28) < 7, 0.2, 0), running=True))
     assert np.mean(drift.p_value < 0.01) > 0.95
     assert np.median(drift.cut) in (5, 6)
 
 
 def test_one_look_cannot_show_a_drift():
-    assert np.isnan(fading(arms(5, 1000, np.array([0.1]), 0, running=True)).p_value).all()
+    assert np.isnan(cohort_drift(arms(5, 1000, np.array([0.1]), 0, running=True)).p_value).all()

@@ -13,7 +13,7 @@ import numpy as np
 
 from pipeline.analysis.decision.rule import DETECTABLE, GUARDRAIL_PENDING, LIKELY_HARM, Guardrail, is_pending
 from pipeline.analysis.decision.schedule import Schedule, doubted_metrics
-from pipeline.analysis.measurement.measuring import OVERALL, Measured
+from pipeline.analysis.measurement.metrics import OVERALL, Measured
 from pipeline.model.aggregates import Floats
 from pipeline.model.money import broadest_money
 from pipeline.model.results import ExperimentResult, MetricFacts, Row

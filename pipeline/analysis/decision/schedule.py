@@ -18,8 +18,8 @@ from pipeline.model.records import FrozenPlan
 from pipeline.model.results import ExperimentResult, Role, Row
 from pipeline.model.state import FIRST_NIGHT, ExperimentState
 from pipeline.model.volumes import without_strays
+from pipeline.stats.by_day import growth_powers
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
-from pipeline.stats.running import growth_powers
 
 if TYPE_CHECKING:
     from pipeline.config import Config

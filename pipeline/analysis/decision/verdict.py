@@ -11,7 +11,7 @@ from pipeline.analysis.decision import holds, reasons
 from pipeline.analysis.decision.holds import Contender
 from pipeline.analysis.decision.rule import FUTILE, Call, Guardrail, Ruling
 from pipeline.analysis.decision.schedule import Schedule, doubted_metrics, proven_harms
-from pipeline.analysis.measurement.measuring import OVERALL, Measured
+from pipeline.analysis.measurement.metrics import OVERALL, Measured
 from pipeline.model.results import Check, ExperimentResult, Pick, Verdict
 from pipeline.stats.arrays import Flags, plain, take
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from pipeline.analysis.decision.rule import Ruling
 from pipeline.analysis.decision.schedule import Schedule, keeps_growing
 from pipeline.analysis.health.gaps import Gap
-from pipeline.analysis.measurement.adjusting import Imbalance
-from pipeline.analysis.measurement.measuring import Measured
+from pipeline.analysis.measurement.covariates import Imbalance
+from pipeline.analysis.measurement.metrics import Measured
 from pipeline.analysis.measurement.readings import RunningEffects
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.filters import are_disjoint

@@ -7,7 +7,7 @@ import numpy as np
 from pipeline.analysis.decision.rule import Call, Ruling
 from pipeline.analysis.health.context import CheckContext
 from pipeline.analysis.health.wording import passed
-from pipeline.analysis.measurement.adjusting import IMBALANCED
+from pipeline.analysis.measurement.covariates import IMBALANCED
 from pipeline.model.results import Check, ExperimentResult, Row
 from pipeline.stats import variation
 from pipeline.text import numbers, verdicts
@@ -40,7 +40,7 @@ def entry_cohorts(context: CheckContext) -> Check | None:
     running, primary = context.running, context.metrics[0].facts
     if running is None or context.is_invalid:
         return None
-    drift = variation.fading(running.effect)
+    drift = variation.cohort_drift(running.effect)
     tested = np.count_nonzero(~np.isnan(drift.p_value))
     if not tested:
         return None

@@ -9,7 +9,7 @@ from pipeline.analysis.decision.rule import Call
 from pipeline.analysis.decision.verdict import judge
 from pipeline.analysis.health.context import CheckContext
 from pipeline.analysis.health.wording import passed
-from pipeline.analysis.measurement.measuring import Measured
+from pipeline.analysis.measurement.metrics import Measured
 from pipeline.model.aggregates import Floats, Moments
 from pipeline.model.results import Check
 from pipeline.stats.adjustment import without_covariates

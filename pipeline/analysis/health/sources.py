@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from pipeline.analysis.decision.schedule import StaleSource
 from pipeline.analysis.health.context import CheckContext
 from pipeline.analysis.health.wording import passed, sentences
-from pipeline.analysis.measurement.measuring import OVERALL
+from pipeline.analysis.measurement.metrics import OVERALL
 from pipeline.model.results import Check
 from pipeline.text import numbers
 

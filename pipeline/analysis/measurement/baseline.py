@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pipeline.analysis.decision.schedule import growth_power, keeps_growing, nights_to_wait
-from pipeline.analysis.measurement.adjusting import settle_adjustment
+from pipeline.analysis.measurement.covariates import with_chosen_covariates
 from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.kinds import KINDS
@@ -33,7 +33,7 @@ class Baseline:
     margin: float | None = None
 
 
-def measuring(config: Config, name: str, primary: str, guardrails: tuple[str, ...] = ()) -> Config:
+def with_only_metrics(config: Config, name: str, primary: str, guardrails: tuple[str, ...] = ()) -> Config:
     """Return the config with only one experiment, which measures only these metrics."""
     changes = {"primary": primary, "guardrails": guardrails, "secondary": (), "segments": ()}
     return config.model_copy(update={"experiments": {name: config.experiments[name].model_copy(update=changes)}})
@@ -41,7 +41,7 @@ def measuring(config: Config, name: str, primary: str, guardrails: tuple[str, ..
 
 def baseline(config: Config, name: str, metric: str, aggregates: Aggregates) -> Baseline:
     """Measure the control alone, so that a plan gives nothing away about the result. What is not known is NaN."""
-    defined, measured = config.metrics[metric], settle_adjustment(aggregates).metrics[metric]
+    defined, measured = config.metrics[metric], with_chosen_covariates(aggregates).metrics[metric]
     control = comparable_moments(measured.overall, defined.q)[0, 0]
     # Comparing an arm with itself gives the variance that a real comparison would use.
     itself = effect(control, control)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.analysis.measurement.measuring import OVERALL, Measured
+from pipeline.analysis.measurement.metrics import OVERALL, Measured
 from pipeline.model.aggregates import Aggregates, Floats
 from pipeline.model.kinds import KINDS
 from pipeline.model.results import DaySinceEntry, ExperimentResult, Row, Week

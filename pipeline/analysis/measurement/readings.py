@@ -7,15 +7,15 @@ from datetime import date
 import numpy as np
 
 from pipeline.analysis.decision.schedule import Schedule
-from pipeline.analysis.measurement.measuring import OVERALL, Measured
+from pipeline.analysis.measurement.metrics import OVERALL, Measured
 from pipeline.model.aggregates import Aggregates, Floats, Moments
 from pipeline.model.results import Reading
 from pipeline.model.stacks import Key, in_stacks
 from pipeline.stats.arrays import each, plain, take
+from pipeline.stats.by_day import accumulate
 from pipeline.stats.effect import Effect, effect
 from pipeline.stats.evidence import Evidence, sequential_test
 from pipeline.stats.quantile import as_mean
-from pipeline.stats.running import accumulate
 
 _MOST_READINGS = 120
 

@@ -18,7 +18,7 @@ from pipeline.model.aggregates import Counts, Floats
 from pipeline.stats.arrays import Flags, quiet, take
 from pipeline.stats.effect import Effect
 from pipeline.stats.evidence import LiftPrior, critical_z, relative_error
-from pipeline.stats.shrinkage import baseline_given, belief_in
+from pipeline.stats.shrinkage import baseline_given, effect_posterior
 
 _UNLIKELY = 0.05
 
@@ -80,7 +80,7 @@ def _positions(
 
     stride = metrics * (challengers + 1)
     first = place * (challengers + 1)
-    beliefs, shares = belief_in(effect, prior), _coordinates(range(first, first + challengers))
+    beliefs, shares = effect_posterior(effect, prior), _coordinates(range(first, first + challengers))
     above, below = np.zeros((2, challengers, nights, _POINTS), bool)
     z = np.zeros(above.shape)
     for index in np.flatnonzero(error > 0).tolist():

@@ -7,7 +7,7 @@ from datetime import date
 import numpy as np
 
 from pipeline.analysis.decision.schedule import Schedule, keeps_growing, nights_to_wait
-from pipeline.analysis.measurement.measuring import OVERALL, Measured
+from pipeline.analysis.measurement.metrics import OVERALL, Measured
 from pipeline.analysis.outlook.call_chances import MetricOutlook, chances, is_unlikely
 from pipeline.analysis.outlook.traffic import Traffic, information, precision_growth, project
 from pipeline.config import Config, limits

@@ -15,8 +15,8 @@ from pipeline.analysis.outlook.traffic import daily_entries
 from pipeline.model.aggregates import Aggregates, Counts, Floats, MetricAggregates, Moments
 from pipeline.model.results import ExperimentResult, MetricFacts
 from pipeline.stats.arrays import Flags, quiet
+from pipeline.stats.by_day import older_half
 from pipeline.stats.entry import WEEK
-from pipeline.stats.running import older_half
 
 MONTH = 30
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from pipeline.model.aggregates import Aggregates, Counts, Floats, Moments
 from pipeline.stats.arrays import quiet
+from pipeline.stats.by_day import growth_powers
 from pipeline.stats.entry import coming_entries
-from pipeline.stats.running import growth_powers
 
 if TYPE_CHECKING:
     from pipeline.config import Experiment

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pipeline.analysis.measurement.measuring import OVERALL, Measured
+from pipeline.analysis.measurement.metrics import OVERALL, Measured
 from pipeline.analysis.outlook.gain import MonthlyGain, ShrunkDifference, monthly_gain
 from pipeline.analysis.outlook.month import Month, month_of
 from pipeline.model.aggregates import Aggregates, Floats, Moments

@@ -12,8 +12,8 @@ from pipeline.aggregation import Aggregator
 from pipeline.aggregation.single_pass import aggregate_metrics
 from pipeline.analysis import measure_experiments
 from pipeline.analysis.measurement import facts
-from pipeline.analysis.measurement.explaining import explain
-from pipeline.analysis.measurement.tabulating import tabulate
+from pipeline.analysis.measurement.explanations import explain
+from pipeline.analysis.measurement.rows import tabulate
 from pipeline.commands.ask.balance import refuse_uneven_slices
 from pipeline.commands.ask.question import SliceQuestion, refuse_outcomes_of_other_sources, sliced
 from pipeline.config import Config, load

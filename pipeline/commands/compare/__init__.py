@@ -10,8 +10,8 @@ from pipeline.analysis.decision.rule import NEVER, Calendar, DecisionRule
 from pipeline.analysis.decision.schedule import Schedule
 from pipeline.analysis.decision.verdict import conclude, judge
 from pipeline.analysis.health.effects import too_large
-from pipeline.analysis.measurement.measuring import measure
-from pipeline.analysis.measurement.tabulating import tabulate
+from pipeline.analysis.measurement.metrics import measure
+from pipeline.analysis.measurement.rows import tabulate
 from pipeline.analysis.outlook.worth import appraise
 from pipeline.commands.compare import inputs
 from pipeline.commands.compare.one_sample import against_value

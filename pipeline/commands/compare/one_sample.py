@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline.analysis.decision import reasons
-from pipeline.analysis.measurement.columns import Columns, credible, distributions, odds
-from pipeline.analysis.measurement.measuring import Measured
+from pipeline.analysis.measurement.metrics import Measured
+from pipeline.analysis.measurement.row_fields import Columns, credible, distributions, odds
 from pipeline.model.results import ExperimentResult, Row
 from pipeline.stats.arrays import plain, take
 from pipeline.stats.classical import binomial_test, t_test

@@ -14,7 +14,7 @@ from pipeline.config.days import day
 from pipeline.config.prior import LEAST_WEIGHT
 from pipeline.history.store import location
 from pipeline.stats.evidence import DEFAULT_PRIOR, LiftPrior
-from pipeline.stats.learning import PULL, fit
+from pipeline.stats.shrinkage import PULL, fit
 from pipeline.text import numbers
 
 

@@ -56,7 +56,7 @@ def choose_covariates(experiments: Mapping[str, Aggregates]) -> dict[str, Covari
     return {name: settled(name, aggregates) for name, aggregates in experiments.items()}
 
 
-def settle_adjustment(aggregates: Aggregates) -> Aggregates:
+def with_chosen_covariates(aggregates: Aggregates) -> Aggregates:
     return choose_covariates({"": aggregates})[""].aggregates
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pipeline.analysis.decision.schedule import Schedule
-from pipeline.analysis.measurement.columns import RowFields, tables
 from pipeline.analysis.measurement.comparisons import Comparisons, Prior, Subject, compare
+from pipeline.analysis.measurement.row_fields import RowFields, tables
 from pipeline.model.aggregates import DAYS_IN, MetricAggregates
 from pipeline.model.results import Distribution, MetricFacts
 from pipeline.model.stacks import Key, in_stacks

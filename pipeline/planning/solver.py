@@ -14,7 +14,7 @@ from pipeline.config import limits
 from pipeline.model.aggregates import Floats
 from pipeline.model.errors import ConfigError
 from pipeline.planning.design import Design, prospect
-from pipeline.stats.power import largest_gain, least
+from pipeline.stats.power import largest_gain, least_with_power
 from pipeline.text.numbers import count, percent
 
 Unknown = Literal["days", "lift", "daily", "power"]
@@ -162,11 +162,13 @@ def _search(
     gain, entering = case(USUAL_DAYS if unknown == "days" else 1.0)
     if unknown == "lift":
         most = largest_gain(primary.mean, is_rate=primary.is_rate, lower_is_better=primary.lower_is_better)
-        return least(power, target, math.sqrt(reach / entering.sum()), 1e-9, max(most - design.break_even, 1e-9))
+        return least_with_power(
+            power, target, math.sqrt(reach / entering.sum()), 1e-9, max(most - design.break_even, 1e-9)
+        )
     guess = reach / (gain - design.break_even) ** 2 / entering.mean()
     if unknown == "days":
-        return least(power, target, guess, max(design.min_days, 1), limits.DAYS, whole=True)
-    daily = least(power, target, guess / len(entering), 1, _MOST_DAILY)
+        return least_with_power(power, target, guess, max(design.min_days, 1), limits.DAYS, whole=True)
+    daily = least_with_power(power, target, guess / len(entering), 1, _MOST_DAILY)
     return daily and math.ceil(daily)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.analysis.decision import reasons
-from pipeline.analysis.measurement.measuring import Measured
+from pipeline.analysis.measurement.metrics import Measured
 from pipeline.analysis.measurement.readings import RunningEffects, readings
 from pipeline.model.results import ExperimentResult, Row, SegmentTest
 from pipeline.stats.arrays import plain

@@ -21,7 +21,7 @@ from pipeline.model.results import (
 from pipeline.stats.arrays import Z_95, plain, quiet
 from pipeline.stats.effect import Spread, covariance, estimate
 from pipeline.stats.evidence import fieller
-from pipeline.stats.interaction import interaction_p_values
+from pipeline.stats.variation import interaction_p_values
 
 _INTERACTS = 0.002
 
