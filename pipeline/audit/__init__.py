@@ -15,7 +15,7 @@ from pipeline.config.days import day
 from pipeline.config.faults import require
 from pipeline.model.aggregates import Aggregates
 from pipeline.model.errors import ConfigError, DataError
-from pipeline.programme import with_flags
+from pipeline.programme import with_roster
 from pipeline.text.parsing import whole
 
 __all__ = ["Audit", "MetricAudit", "audit"]
@@ -32,7 +32,7 @@ def audit(
 ) -> Audit:
     """Audit one experiment, or every open one. The same data and `seed` give the same result."""
     runs, seed = whole(runs, "--runs", 20, 100_000), whole(seed, "--seed", 0, 10**9)
-    project = _audited_config(with_flags(load(Path(config)), as_of), name)
+    project = _audited_config(with_roster(load(Path(config)), as_of), name)
     last_day = day(as_of, project)
     with Aggregator(project) as aggregator:
         aggregated = aggregator.aggregate(project.experiments, last_day, progress)

@@ -15,7 +15,7 @@ from pipeline.config import Config
 from pipeline.config.days import day
 from pipeline.config.experiment import Experiment
 from pipeline.config.faults import ConfigFault, explain, require
-from pipeline.config.frames import with_frames
+from pipeline.config.loading import with_frames
 from pipeline.config.rules import broken_rules
 from pipeline.config.values import one_or_many
 from pipeline.model.errors import ConfigError, DataError

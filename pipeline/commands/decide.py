@@ -18,7 +18,7 @@ from pipeline.config.values import fold
 from pipeline.history.store import read_store
 from pipeline.model.errors import ConfigError
 from pipeline.model.results import ExperimentResult
-from pipeline.programme import with_flags
+from pipeline.programme import with_roster
 
 
 def decide(
@@ -55,7 +55,7 @@ def _experiment(project: Config, name: str, last: ExperimentResult | None) -> Ex
     if name not in project.experiments and project.discover:
         if last and last.is_discovered:
             return project.origin.written[ANY_FLAG].experiment(name)
-        project = with_flags(project, None)
+        project = with_roster(project, None)
     require("experiment", name, project.experiments)
     return project.experiments[name]
 

@@ -12,7 +12,7 @@ from pipeline.analysis import Measurements, analyse, failed, measure_experiments
 from pipeline.config import Config, load
 from pipeline.config.days import days
 from pipeline.config.faults import require
-from pipeline.config.frames import with_frames
+from pipeline.config.loading import with_frames
 from pipeline.config.values import one_or_many
 from pipeline.history.past import Past
 from pipeline.history.store import Store, location, open_store

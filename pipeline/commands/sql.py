@@ -8,12 +8,12 @@ from pipeline.config import load
 from pipeline.config.days import day
 from pipeline.config.faults import require
 from pipeline.model.errors import DataError
-from pipeline.programme import with_flags
+from pipeline.programme import with_roster
 
 
 def script(name: str, config: Path, as_of: str | None) -> tuple[str, Path | None]:
     """Return the SQL script, and the folder of data copies that it reads, or None if it needs no copies."""
-    project = with_flags(load(config), as_of)
+    project = with_roster(load(config), as_of)
     require("experiment", name, project.experiments)
     copies = project.folder / ".abreport-copies"
     shutil.rmtree(copies, ignore_errors=True)

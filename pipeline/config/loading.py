@@ -1,8 +1,8 @@
-"""Read abreport.toml and the files that it includes."""
+"""Builds a `Config` from abreport.toml and its included files, from a command's options, or with data frames."""
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from pipeline.config import files
 from pipeline.config.defaults import WrittenExperiment, faults_in, overlaid
-from pipeline.config.faults import ConfigFault, Key, explain, toml_key, unknown_key, value_at
+from pipeline.config.faults import ConfigFault, Key, explain, require, toml_key, unknown_key, value_at
 from pipeline.config.project import ANY_FLAG, Config, ConfigFile, SetAside
 from pipeline.config.rules import broken_rules
 from pipeline.config.values import as_list, nearest
@@ -37,6 +37,17 @@ def from_options(document: dict[str, Any]) -> Config:
         return Config.model_validate(document)
     except ValidationError as error:
         raise ConfigError(f"--set: {next(explain(error)).describe(document)}") from None
+
+
+def with_frames(config: Config, frames: Mapping[str, Any]) -> Config:
+    """Return a copy of the config in which each named source reads a pandas, polars or Arrow frame."""
+    sources = dict(config.sources)
+    for name, frame in frames.items():
+        require("source", name, config.sources, "frames")
+        if not hasattr(frame, "columns" if hasattr(frame, "__arrow_c_stream__") else "collect_schema"):
+            raise ConfigError(f"frames {name!r} is a {type(frame).__name__}. Give a pandas or polars DataFrame.")
+        sources[name] = sources[name].holding(frame)
+    return config.model_copy(update={"sources": sources})
 
 
 class _Loader:

@@ -10,11 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
 from pipeline.config import limits
-from pipeline.config.chat import Chat
+from pipeline.config.delivery import Chat, Mail, Owner
 from pipeline.config.experiment import Experiment
-from pipeline.config.mail import Mail
 from pipeline.config.metric import Metric
-from pipeline.config.owners import Owner
 from pipeline.config.prior import OwnPrior
 from pipeline.config.source import Source
 from pipeline.config.values import Section, Text, Texts, Zone, as_list, fold

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from pipeline.config import Config
-from pipeline.config.chat import Chat
+from pipeline.config.delivery import Chat
 from pipeline.delivery.channel import Channel, MessageDraft
 from pipeline.delivery.chat.channel import ChatChannel
 from pipeline.delivery.email.channel import MailChannel

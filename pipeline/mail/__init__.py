@@ -5,10 +5,8 @@ from datetime import date
 from pathlib import Path
 
 from pipeline.config import Config, load
-from pipeline.config.chat import Chat
 from pipeline.config.days import day
-from pipeline.config.mail import Mail
-from pipeline.config.owners import Owner
+from pipeline.config.delivery import Chat, Mail, Owner
 from pipeline.delivery.outbox import Delivery
 from pipeline.delivery.owed_messages import send_night
 from pipeline.history.store import dated_folders, location, open_store

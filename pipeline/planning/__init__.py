@@ -54,9 +54,9 @@ def plan(
         from pipeline.config import load
         from pipeline.config.days import day
         from pipeline.planning.measured_design import measure_design
-        from pipeline.programme import with_flags
+        from pipeline.programme import with_roster
 
-        project = with_flags(load(Path(config)), as_of)
+        project = with_roster(load(Path(config)), as_of)
         measured = measure_design(project, name, metric, day(as_of, project), progress)
         design, lender, traffic = measured.design, measured.experiment, traffic or measured.traffic
         length = length or (measured.days if lift is None else None)

@@ -222,7 +222,7 @@ def _first_day(last: ExperimentResult | None, written: WrittenExperiment | None)
     return last.end - parse_duration(then["length"].strip('"')) + timedelta(days=1)
 
 
-def with_flags(config: Config, as_of: date | str | None, only: str | None = None) -> Config:
+def with_roster(config: Config, as_of: date | str | None, only: str | None = None) -> Config:
     """Return the config of the night's roster, for a command that stores no night. `only` is as for `roster`."""
     has_defaults = config.origin and any(written.defaults for written in config.origin.written.values())
     if not (config.discover or has_defaults or any(each.length for each in config.experiments.values())):

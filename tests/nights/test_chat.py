@@ -10,7 +10,7 @@ from threading import Thread
 import pytest
 
 from pipeline.config import load
-from pipeline.config.mail import keeps_secrets
+from pipeline.config.delivery import keeps_secrets
 from pipeline.model.errors import ConfigError
 from tests.nights.server import SOUND_WIN, edit_night, free_port, text
 from tests.nights.shop import FLAT, contents

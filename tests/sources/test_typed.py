@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipeline.config import Config
-from pipeline.config.frames import with_frames
+from pipeline.config.loading import with_frames
 from pipeline.engines import start
 from pipeline.model.errors import ConfigError, DataError
 from pipeline.model.table import Needs

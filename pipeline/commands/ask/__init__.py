@@ -19,12 +19,12 @@ from pipeline.commands.ask.question import SliceQuestion, refuse_outcomes_of_oth
 from pipeline.config import Config, load
 from pipeline.config.days import day
 from pipeline.config.faults import require
-from pipeline.config.frames import with_frames
+from pipeline.config.loading import with_frames
 from pipeline.config.values import one_or_many
 from pipeline.history.store import read_store
 from pipeline.model.results import ExperimentResult, Row
 from pipeline.model.state import FIRST_NIGHT
-from pipeline.programme import with_flags
+from pipeline.programme import with_roster
 from pipeline.sources.typing.fields import UnknownColumn
 from pipeline.stats.arrays import plain
 from pipeline.stats.classical import holm
@@ -56,7 +56,7 @@ def ask(
     project = load(config, tolerant=True)
     if project.origin:
         project.origin.refuse_if_set_aside(name)
-    project = with_flags(with_frames(project, frames or {}), as_of, only=name)
+    project = with_roster(with_frames(project, frames or {}), as_of, only=name)
     require("experiment", name, project.experiments)
     first, last = (
         day(given, project, option) if given else None

@@ -2,7 +2,7 @@
 
 import json
 
-from pipeline.config.chat import Chat
+from pipeline.config.delivery import Chat
 from pipeline.config.faults import toml_key
 from pipeline.delivery.channel import MessageDraft, shorter_layouts
 from pipeline.delivery.chat import slack, teams

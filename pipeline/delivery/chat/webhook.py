@@ -11,7 +11,7 @@ from urllib.error import URLError
 from urllib.parse import unquote, urlsplit
 
 from pipeline import __version__
-from pipeline.config.mail import keeps_secrets
+from pipeline.config.delivery import keeps_secrets
 from pipeline.delivery.retries import (
     Handover,
     SendFailure,

@@ -7,7 +7,7 @@ from email.headerregistry import Address
 from functools import partial
 from pathlib import Path
 
-from pipeline.config.mail import Mail, addresses
+from pipeline.config.delivery import Mail, addresses
 from pipeline.delivery.channel import MessageDraft, shorter_layouts
 from pipeline.delivery.email.bar_cells import cells
 from pipeline.delivery.email.message import Letter, message

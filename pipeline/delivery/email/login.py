@@ -7,7 +7,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable
 from urllib.parse import quote_plus
 
-from pipeline.config.mail import CLIENT_SECRET_VARIABLE, PASSWORD_VARIABLE, Mail, addresses
+from pipeline.config.delivery import CLIENT_SECRET_VARIABLE, PASSWORD_VARIABLE, Mail, addresses
 from pipeline.delivery.email.oauth import access_token
 from pipeline.delivery.retries import Undeliverable
 

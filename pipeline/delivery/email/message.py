@@ -10,7 +10,7 @@ from email.message import EmailMessage
 from email.policy import SMTP
 from email.utils import formataddr
 
-from pipeline.config.mail import Mail, addresses
+from pipeline.config.delivery import Mail, addresses
 from pipeline.report.rendering.escaping import one_line
 
 

@@ -3,7 +3,7 @@
 from functools import partial
 from urllib.parse import urlsplit
 
-from pipeline.config.mail import CLIENT_SECRET_VARIABLE, OAuth
+from pipeline.config.delivery import CLIENT_SECRET_VARIABLE, OAuth
 from pipeline.delivery.retries import Undeliverable, is_retryable, retry_after, with_deadline
 from pipeline.report.rendering.escaping import one_line
 

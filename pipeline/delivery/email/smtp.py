@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from pipeline.config.mail import Mail, addresses
+from pipeline.config.delivery import Mail, addresses
 from pipeline.delivery.email.login import Login
 from pipeline.delivery.retries import (
     Handover,

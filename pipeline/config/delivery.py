@@ -1,4 +1,4 @@
-"""[mail]: the recipients, and the SMTP server with its login."""
+"""[mail], [slack], [teams] and [owners.NAME]: who receives digests and alerts, and through which server or webhook."""
 
 import re
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
@@ -87,6 +87,7 @@ def _web_address(text: str) -> str:
     return text.strip().rstrip("/").replace(" ", "%20")
 
 
+When = Annotated[Literal["always", "changes"], BeforeValidator(as_word)]
 Recipients = Annotated[Texts, AfterValidator(_address_lists)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 
@@ -134,7 +135,7 @@ class Mail(Section):
     """Where the reports folder is served. Without it the pages are attached."""
     attach_mb: float = Field(default=5, ge=0, le=1000)
     """The most megabytes of pages to attach."""
-    when: Annotated[Literal["always", "changes"], BeforeValidator(as_word)] = "always"
+    when: When = "always"
     """With "changes", mail is sent only on nights with news."""
     subject: str | None = None
     """Words to put before each subject, such as "[Shop]"."""
@@ -161,4 +162,42 @@ class Mail(Section):
                 '`user` with security = "none" would send the password unencrypted. '
                 'Set security = "starttls" or "tls", or remove `user`'
             )
+        return self
+
+
+class Chat(Section):
+    webhook: Text | None = Field(default=None, repr=False)
+    """The address that gets the digest. ${NAME} comes from the environment."""
+    alert_webhook: Text | None = Field(default=None, repr=False)
+    """The address that gets the detail of errors and failed checks."""
+    when: When = "always"
+    """With "changes", a message is sent only on nights with news."""
+    base_url: WebAddress | None = None
+    """Where the reports folder is served. Default: that of [mail]."""
+    timeout: float = Field(default=60, gt=0, le=3600)
+    """Seconds to wait for the whole of the service's answer."""
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if not (self.webhook or self.alert_webhook):
+            raise ValueError('add webhook = "${NAME}", and set NAME to the incoming webhook\'s address')
+        return self
+
+
+class Owner(Section):
+    """The readers of the experiments that have this `owner`."""
+
+    to: Recipients = ()
+    """Addresses, which are reached through the server in [mail]."""
+    slack: Text | None = Field(default=None, repr=False)
+    """A Slack webhook. ${NAME} comes from the environment."""
+    teams: Text | None = Field(default=None, repr=False)
+    """A Microsoft Teams webhook."""
+    when: When | None = None
+    """With "changes", a message is sent only on nights with news. Default: as in [mail], [slack] or [teams]."""
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if not (self.to or self.slack or self.teams):
+            raise ValueError("add `to`, `slack` or `teams`")
         return self
