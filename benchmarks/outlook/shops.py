@@ -14,7 +14,7 @@ from pipeline.config import Config
 from pipeline.model.aggregates import Aggregates, Counts, Floats, MetricAggregates, Moments, Segment
 from pipeline.model.results import ExperimentResult
 from pipeline.report.effects import ShownEffect
-from pipeline.report.outlook import counted, if_it_lasts
+from pipeline.report.wording.outlook import counted, if_it_lasts
 from pipeline.stats.arrays import each
 from pipeline.stats.effect import effect
 from pipeline.stats.evidence import DEFAULT_PRIOR

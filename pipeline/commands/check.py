@@ -29,8 +29,8 @@ from pipeline.model.results import ExperimentResult, Row, UnregisteredFlag
 from pipeline.model.table import Needs
 from pipeline.programme import Programme, Roster
 from pipeline.programme.discovery import is_uneven
+from pipeline.report.rendering.theme import theme
 from pipeline.report.terminal import Line, print_lines
-from pipeline.report.theme import theme
 from pipeline.sql_rendering import render
 from pipeline.stats.evidence import critical_z
 from pipeline.text import numbers

@@ -198,7 +198,7 @@ def _parse_formats(given: str | Iterable[str]) -> tuple[str, ...]:
 def _check_theme(formats: tuple[str, ...], config: Config) -> None:
     """Refuse a missing logo or template folder before the work, not after it."""
     if {"html", "md"} & set(formats):
-        from pipeline.report.theme import theme
+        from pipeline.report.rendering.theme import theme
 
         theme(config)
 

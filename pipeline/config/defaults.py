@@ -11,11 +11,12 @@ from pipeline.config.experiment import Experiment
 from pipeline.config.faults import ConfigFault, explain, toml_value
 from pipeline.config.values import names_column
 from pipeline.model.records import Registration
+from pipeline.model.results import SHOWN_KEYS
 
 Keys = Mapping[str, Any]
 
 _OPTIONAL = {key for key, each in Experiment.model_fields.items() if each.default is None}
-_NEVER_RESTORED = {"title", "hypothesis", "accept", "decision"}
+_NEVER_RESTORED = {"title", *SHOWN_KEYS, "accept", "decision"}
 
 
 def overlaid(defaults: Keys, own: Keys) -> dict[str, Any]:

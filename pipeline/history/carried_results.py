@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import date
 
 from pipeline.config import Config
-from pipeline.model.results import ExperimentResult, MetricFacts
+from pipeline.model.results import ExperimentResult, MetricFacts, shown_values
 
 
 def last_day(config: Config, name: str, day: date) -> date:
@@ -37,7 +37,7 @@ def relabelled(result: ExperimentResult, config: Config) -> ExperimentResult:
         title=experiment.title or result.title,
         titles={name: experiment.titles.get(name, title) for name, title in result.titles.items()},
         owner=experiment.owner,
-        hypothesis=experiment.hypothesis,
+        **shown_values(experiment),
         unit_name=config.sources[experiment.source].unit_name or result.unit_name,
         metrics=tuple(map(retitled, result.metrics)),
         decision=experiment.closure,

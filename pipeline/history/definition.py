@@ -11,13 +11,15 @@ from typing import Any
 from pydantic import BaseModel
 
 from pipeline.config import Config, Experiment, Metric, Source
+from pipeline.model.results import SHOWN_KEYS
 
 # These keys are left out of the hash. Every other key counts, so a key that is added later cannot be forgotten here.
 # Secondary metrics, segments, `accept` and a decision change no deciding number, so adding one must not take back a
 # standing call.
 _IGNORED: dict[type, set[str]] = {
     Experiment: {
-        *("title", "titles", "hypothesis", "owner", "secondary", "segments", "decision", "lift_prior", "accept"),
+        *("title", "titles", "owner", "secondary", "segments", "decision", "lift_prior", "accept"),
+        *SHOWN_KEYS,
         "flag",  # It is part of `where`.
     },
     Source: {"connect_args", "unit_name"},

@@ -421,7 +421,7 @@ class ExperimentResult(Displayable):
     triggered_share: float | None = None
     """With a trigger, the share of the exposed units that triggered."""
     owner: str | None = None
-    hypothesis: str | None = None
+    hypothesis: str | None = field(default=None, metadata={"shown_as": "Hypothesis"})
     as_of: date | None = None
     """The last day used. None for typed numbers."""
     start: date | None = None
@@ -474,6 +474,19 @@ class ExperimentResult(Displayable):
     def to_frame(self) -> "pd.DataFrame":
         """Return the rows of results.csv as a data frame."""
         return _frame([self])
+
+
+SHOWN_KEYS = {each.name: each.metadata["shown_as"] for each in fields(ExperimentResult) if "shown_as" in each.metadata}
+"""The experiment keys that are only shown, each with its label on the page.
+
+To add one, give the config's `Experiment` and `ExperimentResult` a text field of the same name, and give the latter a
+`shown_as`. The key is then stored and shown, follows edits of the config, and stays out of the `definition` hash.
+"""
+
+
+def shown_values(experiment: object) -> dict[str, Any]:
+    """Return the values of SHOWN_KEYS from an experiment's config."""
+    return {key: getattr(experiment, key) for key in SHOWN_KEYS}
 
 
 Dated = tuple[date, ExperimentResult]

@@ -6,9 +6,9 @@ from datetime import date
 
 from pipeline.model.page_names import page_name
 from pipeline.model.results import ExperimentResult, Night, Verdict
-from pipeline.report import effects, outlook
+from pipeline.report import effects
 from pipeline.report.announcements import Announcement, change, correction
-from pipeline.report.wording import holdout, parts, remarks, schedule
+from pipeline.report.wording import holdout, outlook, parts, remarks, schedule
 from pipeline.text import verdicts
 
 _BARS = (

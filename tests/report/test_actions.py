@@ -8,10 +8,10 @@ import pytest
 
 import pipeline
 from pipeline.model.results import Check, Closure, Night
-from pipeline.report import outlook
 from pipeline.report.announcements import Announcement, announcement
 from pipeline.report.digest import digest, entry
 from pipeline.report.pages import night_files
+from pipeline.report.wording import outlook
 from tests.report.samples import Page, read
 
 ANALYSTS_WORDS = re.compile(

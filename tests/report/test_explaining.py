@@ -8,10 +8,11 @@ import pytest
 
 import pipeline
 from pipeline.model.results import Check, LiftPart, MonthSum, PhaseFacts, SegmentTest, TriggerFacts, Week
-from pipeline.report import effects, outlook
+from pipeline.report import effects
 from pipeline.report.charts import since_entry
 from pipeline.report.digest import digest, entry
 from pipeline.report.sections import health
+from pipeline.report.wording import outlook
 from tests.report.samples import read
 from tests.report.test_questions import BOTH, RESULT, text, with_metric, with_row
 

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from pipeline.config import Config, Experiment, Metric, Source
 from pipeline.config.values import fold
 from pipeline.model.kinds import KINDS
-from pipeline.model.results import ExperimentResult, MetricFacts, Role
+from pipeline.model.results import ExperimentResult, MetricFacts, Role, shown_values
 
 _UNIT_WORDS = (
     "visitor customer account session device household player member subscriber recipient team workspace visit view"
@@ -21,7 +21,7 @@ def experiment(config: Config, name: str, as_of: date) -> ExperimentResult:
         verdict=None,
         reason="",
         owner=defined.owner,
-        hypothesis=defined.hypothesis,
+        **shown_values(defined),
         as_of=as_of,
         start=defined.start,
         end=defined.end,

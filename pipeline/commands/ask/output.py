@@ -8,8 +8,8 @@ from rich.text import Text
 
 from pipeline.model.results import ExperimentResult
 from pipeline.report.effects import ShownEffect
-from pipeline.report.for_whom import differs
 from pipeline.report.terminal import Line, print_lines
+from pipeline.report.wording.segment_effects import differs
 from pipeline.text import numbers
 
 

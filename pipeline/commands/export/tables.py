@@ -9,7 +9,7 @@ import pandas as pd
 
 from pipeline.history.store import Store
 from pipeline.model.results import COLUMNS, ExperimentResult, Row, records
-from pipeline.report import outlook
+from pipeline.report.wording import outlook
 from pipeline.sql_rendering import name as quoted
 from pipeline.text import verdicts
 

@@ -9,10 +9,10 @@ from itertools import groupby
 
 from pipeline.model.page_names import ADDRESSES
 from pipeline.model.results import ExperimentResult, Night
-from pipeline.report import outlook
 from pipeline.report.archive import review
 from pipeline.report.archive.totals import METHOD, Shipped, shipped
 from pipeline.report.digest import Entry, entry, reported
+from pipeline.report.wording import outlook
 from pipeline.text import numbers, verdicts
 
 _DID_HARM = "It harmed a metric that must not get worse."

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from pipeline.model.money import is_money
 from pipeline.model.results import ExperimentResult
-from pipeline.report import outlook
 from pipeline.report.effects import ShownEffect
+from pipeline.report.wording import outlook
 from pipeline.text import numbers, verdicts
 
 METHOD = (

@@ -16,7 +16,7 @@ from markupsafe import Markup
 from pipeline import __version__
 from pipeline.model.errors import ConfigError, Fault
 from pipeline.report.rendering import escaping
-from pipeline.report.theme import theme
+from pipeline.report.rendering.theme import theme
 from pipeline.text import numbers, verdicts
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """The section under the verdict: the hypothesis, what is ruled out, what to pick, and any trigger or ramp."""
 
-from pipeline.model.results import ExperimentResult
+from pipeline.model.results import SHOWN_KEYS, ExperimentResult
 from pipeline.report import effects
 from pipeline.report.blocks import Block, Facts, PageSection, Paragraph
 from pipeline.report.wording import findings, methods
@@ -20,7 +20,7 @@ _MOST_CHALLENGERS = 3
 
 
 def section(experiment: ExperimentResult) -> PageSection:
-    facts = [("Hypothesis", experiment.hypothesis or "")]
+    facts = [(label, getattr(experiment, key) or "") for key, label in SHOWN_KEYS.items()]
     if experiment.verdict == "error":
         facts.insert(0, ("What went wrong", experiment.reason))
     elif experiment.verdict == "invalid":

@@ -3,10 +3,9 @@
 from collections import defaultdict
 
 from pipeline.model.results import ExperimentResult, SegmentTest
-from pipeline.report import for_whom
 from pipeline.report.blocks import Block, Cell, Folded, Heading, PageSection, PageTable, Paragraph
 from pipeline.report.effects import ShownEffect
-from pipeline.report.wording import findings, methods
+from pipeline.report.wording import findings, methods, segment_effects
 from pipeline.text import numbers, verdicts
 
 _SEGMENTS = (
@@ -39,14 +38,14 @@ def section(experiment: ExperimentResult) -> PageSection:
             left_off += 1
             continue
         room -= len(shown)
-        segment = for_whom.in_words(experiment, key[2])
+        segment = segment_effects.in_words(experiment, key[2])
         body: list[Block] = [_table(segment, shown)]
         if not group[0].is_void:
             body.insert(0, Paragraph(_segments_differ(experiment, tests.get(key))))
         if len(group) > len(shown):
             body.append(Paragraph(findings.left_off(len(group) - len(shown), "smaller value"), "note"))
         title = f"{group[0].heading} by {segment}"
-        is_finding = group[0].row.role == "primary" and for_whom.differs(experiment, tests.get(key))
+        is_finding = group[0].row.role == "primary" and segment_effects.differs(experiment, tests.get(key))
         if is_finding and len(shown) <= room_in_view:
             room_in_view -= len(shown)
             in_view += [Heading(title), *body]
@@ -65,8 +64,8 @@ def section(experiment: ExperimentResult) -> PageSection:
 def _summary(experiment: ExperimentResult) -> str:
     """Say by which segments the effect differs on any metric, and by which it is not shown to."""
     tests = experiment.segment_tests
-    proven = {test.segment for test in tests if for_whom.differs(experiment, test)}
-    names = {test.segment: for_whom.in_words(experiment, test.segment) for test in tests}
+    proven = {test.segment for test in tests if segment_effects.differs(experiment, test)}
+    names = {test.segment: segment_effects.in_words(experiment, test.segment) for test in tests}
     differ = numbers.listing(words for name, words in names.items() if name in proven)
     alike = numbers.listing((words for name, words in names.items() if name not in proven), "or")
     said = [differ and f"The effect differs by {differ}.", alike and f"The effect is not shown to differ by {alike}."]
@@ -99,7 +98,7 @@ def _segments_differ(experiment: ExperimentResult, test: SegmentTest | None) -> 
     p = test.p_adjusted if test else None
     if p is None:
         return "There is too little data to test whether the effect differs between these."
-    if for_whom.differs(experiment, test):
+    if segment_effects.differs(experiment, test):
         verdict = "The effect differs between these"
     elif p < methods.SIGNIFICANT:
         verdict = "The effect may differ between these, but this early that could be luck"

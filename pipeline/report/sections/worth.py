@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from pipeline.model.money import broadest_money, is_money
 from pipeline.model.results import ExperimentResult, MonthSum
-from pipeline.report import effects, outlook
+from pipeline.report import effects
 from pipeline.report.blocks import Block, Cell, Folded, PageSection, PageTable, Paragraph
 from pipeline.report.effects import ShownEffect
+from pipeline.report.wording import outlook
 from pipeline.text import numbers, verdicts
 
 _TITLE = "If shipped"

@@ -7,9 +7,10 @@ from datetime import date, timedelta
 from pipeline.model.kinds import KINDS
 from pipeline.model.money import is_money
 from pipeline.model.results import ExperimentResult
-from pipeline.report import effects, outlook
+from pipeline.report import effects
 from pipeline.report.effects import ShownEffect
-from pipeline.report.outlook import Outlook
+from pipeline.report.wording import outlook
+from pipeline.report.wording.outlook import Outlook
 from pipeline.text import numbers, verdicts
 
 _DAYS_A_MONTH = 30

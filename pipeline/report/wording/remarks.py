@@ -4,10 +4,10 @@ import shlex
 from operator import itemgetter
 
 from pipeline.model.results import Check, ExperimentResult, Interaction, Night
-from pipeline.report import effects, for_whom, outlook
+from pipeline.report import effects
 from pipeline.report.announcements import recount
 from pipeline.report.effects import ShownEffect
-from pipeline.report.wording import methods, schedule
+from pipeline.report.wording import methods, outlook, schedule, segment_effects
 from pipeline.text import numbers, verdicts
 
 _MOST_LINES = 3
@@ -35,7 +35,7 @@ def notes(experiment: ExperimentResult) -> list[str]:
     lines = [
         _net_loss(experiment),
         *_ruled_out(experiment),
-        *for_whom.lines(experiment),
+        *segment_effects.lines(experiment),
         trigger(experiment),
         *(_best_pair(experiment, each) for each in experiment.interactions[:_MOST_LINES]),
         _best_bet(experiment),
@@ -89,7 +89,7 @@ def harms(experiment: ExperimentResult) -> list[str]:
     lines = [f"{each.variant} {_moves(each)}, which is worse." for each in overall if each.row.role != "primary"]
     harmed = {each.metric.name for each in overall}
     lines += [
-        f"{each.variant} {_moves(each)} where {for_whom.in_words(experiment, each.row.segment)} is "
+        f"{each.variant} {_moves(each)} where {segment_effects.in_words(experiment, each.row.segment)} is "
         f"{each.row.segment_value}, which is worse."
         for each in sorted(own, key=lambda each: each.row.role != "primary")
         if each.row.segment is not None and each.metric.name not in harmed and not each.is_gain
