@@ -19,7 +19,7 @@ import duckdb
 from pipeline.config import Config
 from pipeline.engines.duck import Duck, connect
 from pipeline.model.table import Needs
-from pipeline.sources.opening import Sources
+from pipeline.sources.project_sources import Sources
 
 EVENTS = """
     create view events as select

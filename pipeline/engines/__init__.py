@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from pipeline.model.errors import DataError
-from pipeline.sources.extras import missing
+from pipeline.sources.extras import missing_extra
 
 if TYPE_CHECKING:
     from pipeline.config import Config
@@ -88,7 +88,7 @@ def start(config: "Config", copies: Path | None = None, *, keeps_stage: bool = T
     """Start the configured engine. Copies of the data are left in `copies`, if given, for a printed script to read."""
     if config.engine.spark:
         if not (find_spec("pyspark") and find_spec("grpc")):
-            raise missing("spark", "engine.spark")
+            raise missing_extra("spark", "engine.spark")
         from pipeline.engines.spark.engine import start_spark
 
         return start_spark(config)

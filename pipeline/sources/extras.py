@@ -7,14 +7,14 @@ from typing import Any
 from pipeline.model.errors import DataError
 
 
-def library(module: str, extra: str, what: str) -> Any:
+def import_extra(module: str, extra: str, what: str) -> Any:
     try:
         return import_module(module)
     except ImportError:
-        raise missing(extra, what) from None
+        raise missing_extra(extra, what) from None
 
 
-def missing(extra: str, what: str) -> DataError:
+def missing_extra(extra: str, what: str) -> DataError:
     """Build the error for a missing extra. It names the libraries, since pip would seek abreport in a registry."""
     try:
         listed = [requirement.partition(";") for requirement in requires("abreport") or ()]

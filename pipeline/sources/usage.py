@@ -8,7 +8,7 @@ from pipeline.config import Config
 from pipeline.config.currencies import names_a_currency, unconverted_amounts
 from pipeline.config.slices import filters_of
 from pipeline.model.aggregates import DISTANT_PAST
-from pipeline.sources.typing.fields import is_named_in, matching
+from pipeline.sources.typing.fields import matching, may_be_named_in
 from pipeline.sources.typing.mentions import BadSyntax, query_of
 
 _ZONES_APART = timedelta(days=2)
@@ -32,7 +32,7 @@ class Usage:
         text = "\n".join(self.texts or ())
         has_amounts = _ANY_CURRENCY in (self.texts or ())
         return [
-            each for each in columns if is_named_in(each, text) or (has_amounts and names_a_currency(each))
+            each for each in columns if may_be_named_in(each, text) or (has_amounts and names_a_currency(each))
         ] or columns
 
     def time_among(self, columns: Iterable[str]) -> str | None:
@@ -78,7 +78,7 @@ def usage_by_queries(config: Config, name: str, inner: tuple[str, ...] = ()) -> 
 
 def _queries_naming(config: Config, name: str) -> dict[str, str]:
     queries = {other: query_of(each) for other, each in config.sources.items() if each.sql and not each.database}
-    return {other: query for other, query in queries.items() if is_named_in(name, query)}
+    return {other: query for other, query in queries.items() if may_be_named_in(name, query)}
 
 
 def first_day_staged(config: Config, name: str) -> date | None:

@@ -5,7 +5,7 @@ import duckdb
 from pipeline.config import Config
 from pipeline.engines.duck import connect
 from pipeline.model.table import Needs
-from pipeline.sources.opening import Sources
+from pipeline.sources.project_sources import Sources
 
 SHOP = """
 [sources]

@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 
 from pipeline.commands.export.tables import TABLES
 from pipeline.model.errors import ConfigError, DataError
-from pipeline.sources.extras import library
+from pipeline.sources.extras import import_extra
 from pipeline.sources.locations.addresses import Address
 from pipeline.sources.locations.sqlalchemy_databases import connect
 from pipeline.sql_rendering import literal
@@ -73,7 +73,7 @@ def _to_parquet(folder: Path, connection: DuckDBPyConnection) -> None:
 
 def _to_database(address: Address, connection: DuckDBPyConnection) -> None:
     """Rows are replaced in one transaction and the tables stay, so views and grants on them last."""
-    sa = library("sqlalchemy", "sqlalchemy", "An export to a database")
+    sa = import_extra("sqlalchemy", "sqlalchemy", "An export to a database")
     types = {"varchar": sa.Text, "bigint": sa.BigInteger, "double": sa.Double, "boolean": sa.Boolean, "date": sa.Date}
     tables = [
         sa.Table(name, sa.MetaData(), *(sa.Column(column, types[kind]) for column, kind in columns.items()))

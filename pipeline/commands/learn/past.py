@@ -18,8 +18,8 @@ from pipeline.model.aggregates import Floats
 from pipeline.model.errors import ConfigError, DataError
 from pipeline.model.results import ExperimentResult
 from pipeline.model.table import Needs
-from pipeline.sources.opening import Sources
-from pipeline.sources.typing.fields import matching, unknown
+from pipeline.sources.project_sources import Sources
+from pipeline.sources.typing.fields import matching, unknown_name
 from pipeline.sql_rendering import name as quoted
 from pipeline.sql_rendering import render
 
@@ -119,7 +119,7 @@ def _read(path: Path, columns: Mapping[str, str | None], settings: Mapping[str, 
 def _column(path: Path, option: str, given: str | None, columns: list[str]) -> str:
     if given:
         if not (matches := matching(given, columns)):
-            raise DataError(f"{path}: {unknown('column', given, columns)}")
+            raise DataError(f"{path}: {unknown_name('column', given, columns)}")
         return matches[0]
     matches = [
         name for name in columns if re.fullmatch(_HEADINGS[option], re.sub(rf"{_PERCENT}|[\W_]", "", name.lower()))

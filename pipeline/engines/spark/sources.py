@@ -19,7 +19,7 @@ from pipeline.engines.spark.lake import only_duckdb, read_lake
 from pipeline.engines.spark.schema_mirror import SchemaMirror
 from pipeline.model.errors import DataError
 from pipeline.model.table import Id, Needs, Table
-from pipeline.sources.opening import Sources
+from pipeline.sources.project_sources import Sources
 from pipeline.sources.session import Rows, without_values
 from pipeline.sources.typing.converter import Converter
 from pipeline.sources.typing.fields import Field, matching

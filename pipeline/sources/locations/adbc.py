@@ -10,7 +10,7 @@ from typing import Any
 
 from pipeline.config.source import Source
 from pipeline.model.errors import DataError
-from pipeline.sources.extras import library
+from pipeline.sources.extras import import_extra
 from pipeline.sources.locations import days
 from pipeline.sources.locations.frames import ROWS_A_BATCH, copy_batches
 from pipeline.sources.session import Rows, Session
@@ -104,7 +104,7 @@ class Sqlite:
 
 @contextmanager
 def _cursor(driver: str, extra: str, address: str) -> Iterator[Any]:
-    arrow, adbc = (library(module, extra, "this `database`") for module in ("pyarrow", f"{driver}.dbapi"))
+    arrow, adbc = (import_extra(module, extra, "this `database`") for module in ("pyarrow", f"{driver}.dbapi"))
     faults = (import_module("adbc_driver_manager").Error, arrow.ArrowException, OSError)
     try:
         connection = adbc.connect(address)

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import IO, Any, Literal, cast
 
-from pipeline.sources.extras import library
+from pipeline.sources.extras import import_extra
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -49,7 +49,7 @@ def decompressed(stream: IO[bytes], compression: Compression, shown: str) -> IO[
     if compression == "zstd":
         return cast(IO[bytes], zstd.open(stream))
     if compression == "brotli":
-        blocks = _brotli(stream, library("brotli", "brotli", shown))
+        blocks = _brotli(stream, import_extra("brotli", "brotli", shown))
     else:
         blocks = _every_stream(stream, lzma.LZMADecompressor if compression == "xz" else bz2.BZ2Decompressor)
     return io.BufferedReader(_BlockReader(blocks), _BLOCK)

@@ -8,7 +8,7 @@ from typing import Any
 from pipeline.config.source import Source
 from pipeline.model.errors import DataError
 from pipeline.sources.session import PART, Rows, Session, digest
-from pipeline.sources.typing.fields import matching, unknown
+from pipeline.sources.typing.fields import matching, unknown_name
 from pipeline.sources.usage import Usage
 from pipeline.sql_rendering import literal, name, render
 
@@ -36,7 +36,7 @@ def time_among(source: Source, columns: Iterable[str]) -> str | None:
 def updated_among(source: Source, columns: Iterable[str]) -> str:
     columns = list(columns)
     if not (matches := matching(str(source.updated), columns)):
-        raise DataError(f"for `updated`: {unknown('column', str(source.updated), columns)}")
+        raise DataError(f"for `updated`: {unknown_name('column', str(source.updated), columns)}")
     return matches[0]
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.model.errors import DataError
-from pipeline.sources.extras import library
+from pipeline.sources.extras import import_extra
 from pipeline.sources.locations.files import Location
 from pipeline.sources.locations.frames import copy_batches
 from pipeline.sources.session import Rows, Session
@@ -21,7 +21,7 @@ _ICEBERG_PROPERTIES = {"py-io-impl": "pipeline.sources.locations.iceberg_io.Stor
 
 
 def read_delta(session: Session, place: Location, usage: Usage, origin: str) -> Rows:
-    delta, arrow = (library(module, "delta", f"The Delta table {origin}") for module in ("deltalake", "pyarrow"))
+    delta, arrow = (import_extra(module, "delta", f"The Delta table {origin}") for module in ("deltalake", "pyarrow"))
     with _as_data_errors(origin, "Delta"):
         address = place.store.address(place.target)
         table = delta.DeltaTable(address, storage_options=_delta_options(address))
@@ -37,10 +37,10 @@ def read_delta(session: Session, place: Location, usage: Usage, origin: str) -> 
 def _delta_options(address: str) -> dict[str, str]:
     """Return the settings that fsspec's clients read from the environment but the client of `deltalake` does not."""
     if address.startswith("abfs") and (connection_string := os.environ.get("AZURE_STORAGE_CONNECTION_STRING")):
-        client = library("azure.storage.blob", "azure", "az://").BlobServiceClient
+        client = import_extra("azure.storage.blob", "azure", "az://").BlobServiceClient
         account = client.from_connection_string(connection_string)
         endpoint, _, signature = account.url.partition("?")
-        settings = library("azure.core.utils", "azure", "az://").parse_connection_string(connection_string)
+        settings = import_extra("azure.core.utils", "azure", "az://").parse_connection_string(connection_string)
         options = {
             "azure_storage_account_name": account.account_name or settings.get("accountname"),
             "azure_storage_endpoint": endpoint.rstrip("/"),
@@ -97,8 +97,8 @@ class IcebergCatalog:
 
 
 def _pyiceberg(module: str, origin: str) -> Any:
-    library("pyarrow", "iceberg", f"The Iceberg table {origin}")
-    return library(f"pyiceberg.{module}", "iceberg", f"The Iceberg table {origin}")
+    import_extra("pyarrow", "iceberg", f"The Iceberg table {origin}")
+    return import_extra(f"pyiceberg.{module}", "iceberg", f"The Iceberg table {origin}")
 
 
 def _from_catalogs(place: Location, origin: str) -> Any:

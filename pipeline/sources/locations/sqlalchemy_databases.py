@@ -14,11 +14,11 @@ from uuid import UUID
 from pipeline.config.source import Source
 from pipeline.config.values import fold
 from pipeline.model.errors import DataError
-from pipeline.sources.extras import library
+from pipeline.sources.extras import import_extra
 from pipeline.sources.locations import days
 from pipeline.sources.locations.frames import ROWS_A_BATCH, copy_batches
 from pipeline.sources.session import Rows, Session
-from pipeline.sources.typing.fields import matching, unknown
+from pipeline.sources.typing.fields import matching, unknown_name
 from pipeline.sources.typing.mentions import query_of
 from pipeline.sources.usage import Usage
 from pipeline.sql_rendering import backquoted, literal, render
@@ -54,7 +54,7 @@ class SqlAlchemyDatabase:
     connect_args: Mapping[str, object] = field(default_factory=dict, repr=False)
 
     def fetch(self, session: Session, usage: Usage, origin: str) -> Rows:
-        arrow = library("pyarrow", "sqlalchemy", "this `database`")
+        arrow = import_extra("pyarrow", "sqlalchemy", "this `database`")
         with self._reading() as (sa, connection, cursors):
             dialect = connection.dialect.name
             select, unfetched = (
@@ -87,7 +87,7 @@ class SqlAlchemyDatabase:
     @contextmanager
     def _reading(self) -> Iterator[tuple[Any, Any, list[Any]]]:
         """Yield the sqlalchemy module, a connection, and a list to which the caller adds its streaming cursors."""
-        sa = library("sqlalchemy", "sqlalchemy", "this `database`")
+        sa = import_extra("sqlalchemy", "sqlalchemy", "this `database`")
         cursors: list[Any] = []
         with connect(sa, self.address, self.connect_args) as connection:
             try:
@@ -141,7 +141,7 @@ class _ReflectedTable:
             with suppress(NotImplementedError):
                 tables += inspector.get_view_names(schema or None)
             if not (matches := matching(bare, tables)):
-                raise DataError(unknown("table", str(source.table), tables))
+                raise DataError(unknown_name("table", str(source.table), tables))
             bare = matches[0]
         self._kinds = {column["name"]: column["type"] for column in inspector.get_columns(bare, schema or None)}
         self._table = sa.table(bare, *map(sa.column, self._kinds), schema=schema or None)

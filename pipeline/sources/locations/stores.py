@@ -20,7 +20,7 @@ from typing import IO, Any, Literal, TypeVar, cast
 import duckdb
 
 from pipeline.model.errors import DataError
-from pipeline.sources.extras import missing
+from pipeline.sources.extras import missing_extra
 from pipeline.sources.locations.addresses import Address
 
 _EXTRAS = {
@@ -119,7 +119,9 @@ class ObjectStore(FileStore):
             fsspec.get_filesystem_class(self._scheme)
         except ImportError as error:
             extra = _EXTRAS.get(self._scheme)
-            raise (missing(extra, f"{self._scheme}://") if extra else DataError(f"{url.shown}: {error}")) from None
+            raise (
+                missing_extra(extra, f"{self._scheme}://") if extra else DataError(f"{url.shown}: {error}")
+            ) from None
         except ValueError:
             raise DataError(
                 f"{url.shown}: a `path` is on this machine, or starts with s3://, gs://, az:// or https://. "

@@ -17,7 +17,7 @@ from pipeline.sources.locations.addresses import Address
 from pipeline.sources.locations.databases import list_days, read_database
 from pipeline.sources.locations.stored_file import File
 from pipeline.sources.locations.stores import LOCAL
-from pipeline.sources.opening import Sources
+from pipeline.sources.project_sources import Sources
 from pipeline.sources.session import Rows, create_statement
 from pipeline.sources.stage import keys
 from pipeline.sources.stage.folder import StageFolder

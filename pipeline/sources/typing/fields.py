@@ -156,11 +156,11 @@ def _entry(session: Session, rows: Rows, outer: Field, spellings: list[str], is_
 
 def _unknown(what: str, wanted: str, names: Iterable[str]) -> UnknownColumn:
     """Keep the list of names out of the public message: without a header they are cells, and map keys may be ids."""
-    message = unknown(what, wanted, names)
+    message = unknown_name(what, wanted, names)
     return UnknownColumn(message, public=message.partition(" It has: ")[0])
 
 
-def is_named_in(column: str, sql: str) -> bool:
+def may_be_named_in(column: str, sql: str) -> bool:
     """Return whether the name is a word of the SQL, even inside a string: to miss a column in use would lose it."""
     return bool(re.search(rf"(?<!\w){re.escape(fold(column))}(?!\w)", fold(sql).replace('""', '"')))
 
@@ -169,7 +169,7 @@ def matching(wanted: str, names: Iterable[str]) -> list[str]:
     return [candidate for candidate in names if fold(candidate) == fold(wanted)]
 
 
-def unknown(what: str, wanted: str, names: Iterable[str]) -> str:
+def unknown_name(what: str, wanted: str, names: Iterable[str]) -> str:
     known = {fold(each): each.strip() for each in names}
     near = nearest(wanted, known.values())
     listed = ", ".join(each[:40] for each in list(known.values())[:20]) + (", …" if len(known) > 20 else "")
@@ -182,6 +182,6 @@ def table_among(tables: list[tuple[str, ...]], wanted: str) -> str:
     bare = wanted.replace('"', "")
     matches = [(schema, table) for schema, table in tables if fold(bare) in (fold(table), fold(f"{schema}.{table}"))]
     if not matches:
-        raise DataError(unknown("table", wanted, [table for _, table in tables]))
+        raise DataError(unknown_name("table", wanted, [table for _, table in tables]))
     schema, table = next((match for match in matches if match[0] == matches[0][0] and match[1] == bare), matches[0])
     return f"{name(schema)}.{name(table)}"

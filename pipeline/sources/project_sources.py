@@ -26,7 +26,7 @@ from pipeline.sources.session import Rows, Session, as_data_error
 from pipeline.sources.stage.projection import Projection, project
 from pipeline.sources.typing.binding import Binder, SourceContext
 from pipeline.sources.typing.converter import Converter
-from pipeline.sources.typing.fields import is_named_in, matching, unknown
+from pipeline.sources.typing.fields import matching, may_be_named_in, unknown_name
 from pipeline.sources.typing.mentions import BadSyntax, query_of
 from pipeline.sources.typing.schema import OpenRows, Schema, Selection, TypedRows
 from pipeline.sources.typing.value_formats import FormatCatalog
@@ -232,11 +232,11 @@ class Sources:
             for table in mentioned:
                 if f"Table with name {table} does not exist" in str(error):
                     others = [other for other in self._config.sources if other != name]
-                    raise DataError(f"{self._origin(name)}: {unknown('source', table, others)}") from None
+                    raise DataError(f"{self._origin(name)}: {unknown_name('source', table, others)}") from None
             raise
         mixed = {column: fault for each in inputs.values() for column, fault in each.mixed.items()}
         for column, fault in mixed.items():
-            if is_named_in(column, own_sql):
+            if may_be_named_in(column, own_sql):
                 raise DataError(fault)
         # A column keeps its properties where the query passes it on under the same name.
         caseless = [column for each in inputs.values() for column in each.caseless]
