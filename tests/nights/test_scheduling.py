@@ -50,7 +50,7 @@ def test_the_workflow_keeps_the_nights_between_fresh_clones(shop, serve, program
     shell(
         f"cp '{shop.folder}'/*.* . && git init && git add . && git -c user.name=t -c user.email=t@t commit -m t", origin
     )
-    [workflow] = recipes("yaml", shop)
+    workflow = (Path(__file__).parents[2] / "docs/examples/github-actions.yml").read_text("utf-8")
     steps = [dedent(step.removeprefix("|\n")) for step in re.findall(r"^ {8}run: (.*\n(?: {10}.*\n)*)", workflow, re.M)]
     for _ in range(2):
         runner = tmp_path_factory.mktemp("runner")
