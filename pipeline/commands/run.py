@@ -94,7 +94,7 @@ def print_digest(night: Night) -> None:
     from pipeline.report.isolation import presentable
     from pipeline.report.terminal import print_night
 
-    print_night(presentable(night))
+    print_night(presentable(night, lambda fault: log.error("%s", fault)))
 
 
 @dataclass

@@ -10,7 +10,7 @@ from pipeline.report.digest import entry
 _NOT_SHOWN = "A bug in abreport keeps its result from being shown. Its numbers are in results.json."
 
 
-def presentable(night: Night, on_fault: Callable[[Fault], None] = lambda fault: None) -> Night:
+def presentable(night: Night, on_fault: Callable[[Fault], None]) -> Night:
     """Return the night with an `error` result for each experiment whose entry hits a bug, so the rest are shown."""
 
     def checked(experiment: ExperimentResult) -> ExperimentResult:

@@ -34,6 +34,7 @@ def test_a_reader_gets_from_a_csv_file_to_a_delivered_digest(tmp_path, monkeypat
         server.controller.stop()
     [mail] = server.inbox("you")
     assert "Ship green" in text(mail)
+    assert "metrics.visit" not in (tmp_path / "abreport.toml").read_text("utf-8"), "each user's one visit is its entry"
     assert [part.get_filename() for part in mail.iter_attachments()] == ["test.html"]
 
     with web() as chat:

@@ -39,6 +39,8 @@ SAVED = {
     "windows.csv": EUROPEAN.replace("\n", "\r\n").encode("cp1252"),
     "unicode.txt": CLEAN.replace(",", "\t").encode("utf-16"),
     "no-bom.csv": CLEAN.encode("utf-16-le"),
+    "total.csv": CLEAN + "Total,,1236.5\n",
+    "total.csv.gz": gzip.compress(f"{CLEAN}Total,,1236.5\n".encode()),
     "mac.csv": CLEAN.replace("\n", "\r"),
     "mixed-endings.csv": CLEAN.replace("\n", "\r\n", 1),
     "mixed-endings-2.csv": CLEAN.replace("2.5\n", "2.5\r\n"),

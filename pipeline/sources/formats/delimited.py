@@ -2,10 +2,10 @@
 
 import csv
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from pipeline.sql_rendering import name as quoted
 
 _DELIMITERS = ("\t", ";", "|", ",")
 """The delimiters in order of preference. A comma is last because it is the likeliest to be part of a value."""
+_TAIL_BYTES = 4096
 _FRACTION = re.compile(r"\s*-?[$€£]?\d+([.,])(?:\d\d?|\d{4,})\s*[€%]?\s*")
 
 
@@ -145,18 +146,21 @@ def _readable(session: Session, text: Text, source: Source, expected: frozenset[
     if any(line.count('"') % 2 for line in lines[:start]):
         # DuckDB would miscount the lines to skip if one above the header has an unclosed quote.
         return CsvFile.copied(session, grid)
-    if text.is_utf8 and text.gzipped:
-        return CsvFile(grid, file.path, Layout(tuple(header), delimiter, start - 1, "gzip"))
     path = file.path if text.is_utf8 else text.copy(session, ".csv")
-    if any(is_total(cells) for _, cells in _rows(_last_lines(path), delimiter, file, strict=False)):
+    is_gzipped = text.is_utf8 and text.gzipped
+    last_line = _last_line(path, file if is_gzipped else None)
+    if any(is_total(cells) for _, cells in _rows(last_line, delimiter, file, strict=False)):
         return CsvFile.copied(session, grid)
-    return CsvFile(grid, path, Layout(tuple(header), delimiter, start - 1))
+    return CsvFile(grid, path, Layout(tuple(header), delimiter, start - 1, "gzip" if is_gzipped else "none"))
 
 
-def _last_lines(path: Path) -> list[str]:
-    with path.open("rb") as stream:
-        stream.seek(max(0, path.stat().st_size - 4096))
-        return [line for line in stream.read().decode(errors="ignore").splitlines() if re.search(r"\w", line)][-1:]
+def _last_line(path: Path, gzipped: File | None) -> list[str]:
+    """Return the last line with a word in it, if the file ends in one. A gzipped file must be read to its end."""
+    with gzipped.open() if gzipped else path.open("rb") as stream:
+        if not gzipped:
+            stream.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+        tail = b"".join(deque(iter(partial(stream.read, 2**20), b""), maxlen=2))[-_TAIL_BYTES:]
+    return [line for line in tail.decode(errors="ignore").splitlines() if re.search(r"\w", line)][-1:]
 
 
 def _rows(lines: Iterable[str], delimiter: str, file: File, strict: bool = True, start: int = 1) -> Iterator[Row]:
