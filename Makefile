@@ -24,7 +24,9 @@ report: $(VENV)/.installed  ## Run last night for CONFIG (default: abreport.toml
 email: $(VENV)/.installed  ## Mail the night that `make report` wrote
 	$(BIN)/abreport send --config "$(CONFIG)" $(ARGS)
 
+# Many tests start a process, and each would compile the package anew where Python may not write bytecode.
 test: $(VENV)/.with-dev  ## Run the tests that need no Java
+	@$(BIN)/python -m compileall -q pipeline
 	$(BIN)/pytest -m "not spark" --numprocesses auto --maxprocesses 8 --dist loadfile $(ARGS)
 
 test-spark: $(VENV)/.with-dev $(VENV)/.with-spark  ## Run the tests on Spark; needs Java 17 or later

@@ -71,6 +71,13 @@ def test_a_page_that_no_test_follows_has_no_example(name):
     assert "```" not in page(name)
 
 
+def test_every_path_in_the_map_of_the_code_exists():
+    paths = re.findall(r"`([\w./-]+(?:/|\.py|\.toml))`", prose(page("code")))
+    folders = {f"{path.name}/" for path in (ROOT / "pipeline").glob("*/*/")}
+    missing = {path for path in paths if not any((root / path).exists() for root in (ROOT, ROOT / "pipeline"))}
+    assert len(paths) > 40 and missing - folders == {"abreport.toml"}
+
+
 def anchors(path):
     """Return the anchors that GitHub makes of a page's headings."""
     headings = re.findall(r"^#+ (.+)", prose(path.read_text(encoding="utf-8")), re.M)

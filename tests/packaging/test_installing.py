@@ -23,34 +23,35 @@ def call(*command, cwd):
 
 def installed(folder, requirement):
     """The command, installed into a new environment that borrows this one's libraries but not its checkout."""
-    venv.create(folder / "env", with_pip=True)
+    venv.create(folder / "env", symlinks=True)
     (site,) = folder.glob("env/lib/*/site-packages")
     (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
     options = "--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed"
-    call(folder / "env/bin/pip", "install", *options, requirement, cwd=folder)
+    call(
+        sys.executable, "-m", "pip", "--python", folder / "env/bin/python", "install", *options, requirement, cwd=folder
+    )
     assert str(site) in call(folder / "env/bin/python", "-c", "import pipeline; print(pipeline.__file__)", cwd=folder)
     return folder / "env/bin/abreport"
 
 
-def from_wheel(folder, program):
-    # By way of the source distribution, as a release is made.
-    call(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder / "dist", ROOT, cwd=folder)
-    return next(folder.glob("dist/*.whl"))
-
-
-def from_git(folder, program):
-    program("git")
-    if not (ROOT / ".git").exists():
-        pytest.skip("this is no git checkout")
-    return f"git+{ROOT.as_uri()}"
-
-
-@pytest.mark.parametrize("requirement", [from_wheel, from_git])
-def test_installed_outside_the_checkout_the_demo_runs(tmp_path, program, requirement):
-    said = call(installed(tmp_path, requirement(tmp_path, program)), "demo", cwd=tmp_path)
+def test_installed_from_a_wheel_the_demo_runs(tmp_path):
+    # The wheel is built from the source distribution, as a release is.
+    call(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist", ROOT, cwd=tmp_path)
+    said = call(installed(tmp_path, next(tmp_path.glob("dist/*.whl"))), "demo", cwd=tmp_path)
     digest = max(tmp_path.glob("demo/reports/2*/index.html"))
     assert digest.resolve().as_uri() in said
     assert "One-page checkout" in digest.read_text(encoding="utf-8")
+
+
+def test_installed_from_git_it_has_every_file_of_sql_and_templates(tmp_path, program):
+    program("git")
+    if not (ROOT / ".git").exists():
+        pytest.skip("this is no git checkout")
+    command = installed(tmp_path, f"git+{ROOT.as_uri()}")
+    assert "indecisive" in call(command, "compare", "a=10/100", "b=12/100", cwd=tmp_path)
+    (package,) = tmp_path.glob("env/lib/*/site-packages/pipeline")
+    committed = call("git", "ls-tree", "-r", "--name-only", "HEAD", "sql", "templates", cwd=ROOT).splitlines()
+    assert committed and [name for name in committed if not (package / name).is_file()] == []
 
 
 def test_a_clone_without_links_fails_at_install_with_the_cure(tmp_path):
