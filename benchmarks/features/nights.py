@@ -65,6 +65,12 @@ def object_stores(workload: Workload, folder: Path) -> Timings:
         timing.forget(folder)
         yield "Parquet in S3, first night", timing.night(folder, in_bucket), local
         yield "Parquet in S3, later night", timing.night(folder, in_bucket), local
+        (drafted := folder / "drafted.toml").unlink(missing_ok=True)
+        for command, options in {
+            "check": ("--config", folder / "abreport.toml", "--as-of", AS_OF),
+            "init": (*(f"s3://lake/{name}/" for name in SOURCES), "--config", drafted),
+        }.items():
+            yield f"`{command}` there", timing.measure("-m", "pipeline", command, *options, folder=folder), local
 
 
 def databases(workload: Workload, folder: Path) -> Timings:

@@ -46,7 +46,9 @@ class Project:
         self.opened = Counter()
         """How often each file was fetched or looked into."""
         for_duckdb = File.for_duckdb
-        monkeypatch.setattr(File, "for_duckdb", lambda f, *a: self.opened.update([f.path.name]) or for_duckdb(f, *a))
+        monkeypatch.setattr(
+            File, "for_duckdb", lambda f, *a, **k: self.opened.update([f.path.name]) or for_duckdb(f, *a, **k)
+        )
 
     def write(self, name, rows, delimiter=","):
         if name.endswith(".parquet"):

@@ -66,13 +66,15 @@ def put(moto, monkeypatch):
     return lambda objects: [client.put_object(Bucket="lake", Key=key, Body=body) for key, body in objects.items()]
 
 
-@pytest.mark.parametrize("path", ["orders/", "orders/**", "ord*s/day=*"])
-def test_parquet_in_a_bucket_is_read_where_it_is(read, put, path):
+@pytest.mark.parametrize(("path", "is_large"), [("orders/", False), ("orders/**", True), ("ord*s/day=*", False)])
+def test_parquet_in_a_bucket_is_downloaded_or_if_large_read_where_it_is(read, put, monkeypatch, path, is_large):
+    if is_large:
+        monkeypatch.setattr("pipeline.sources.formats.file_set.MOST_DOWNLOADED", 0)
     put({"orders/day=1/a.parquet": parquet(1), "orders/day=2/b": parquet(2), "orders/day=2/": b"", "orders/": b""})
     put({"orders/_temporary/c.parquet": parquet(9), "orders/_SUCCESS": b"", "orders_old/d.parquet": parquet(9)})
     source = read(path=f"s3://lake/{path}", unit="id")
     assert (source.units(), source.labels("day")) == (["1", "2"], ["1", "2"])
-    assert "s3://lake/orders/day=1/a.parquet" in source.open().setup[0]
+    assert ("s3://lake/orders/day=1/a.parquet" in source.open().setup[0]) == is_large
 
 
 def test_text_and_archives_in_a_bucket_are_read_and_new_objects_seen(read, put, tmp_path):
@@ -111,8 +113,9 @@ def test_objects_are_fetched_once_and_again_when_they_change(shop, put, monkeypa
         assert engine.rows(f"select max(amount) from {table.relation}") == [(29.5,)]
 
 
-@pytest.mark.parametrize("disk", ["with room", "full"])
-def test_a_later_night_opens_no_object_that_is_staged(shop, put, monkeypatch, disk):
+@pytest.mark.parametrize(("disk", "most_downloaded"), [("with room", 0), ("with room", 10**6), ("full", 10**6)])
+def test_a_later_night_opens_no_object_that_is_staged(shop, put, monkeypatch, disk, most_downloaded):
+    monkeypatch.setattr("pipeline.sources.formats.file_set.MOST_DOWNLOADED", most_downloaded)
     shop.config.write_text(CONFIG.replace('path = "events"', 'path = "s3://lake/many/"'))
     monkeypatch.setattr("pipeline.sources.stage.sources.SMALLEST_SOURCE", 10**6)
     monkeypatch.setattr("pipeline.sources.stage.folder._LEFT_FREE", 10**18 if disk == "full" else 0)
@@ -193,7 +196,8 @@ def test_a_refusal_or_a_dropped_connection_is_an_error_without_the_secret(read, 
     assert SECRET not in str(refusal.value) + refusal.value.public
 
 
-def test_an_object_that_goes_while_it_is_read_is_an_error(read, put, moto):
+def test_an_object_that_goes_while_it_is_read_is_an_error(read, put, moto, monkeypatch):
+    monkeypatch.setattr("pipeline.sources.formats.file_set.MOST_DOWNLOADED", 0)
     put({"gone/a.parquet": parquet(1)})
     source = read(path="s3://lake/gone", unit="id")
     source.open()

@@ -13,12 +13,17 @@ from pipeline.sources.typing.fields import matching
 LayoutGroup = tuple[Hashable, Sequence[File], Mapping[str, str]]
 """The layout, the files and the SQL by column name of files that one call of a DuckDB reader can read."""
 
+MOST_DOWNLOADED = 500_000_000
+"""Up to so many bytes of remote Parquet are downloaded, since each scan in place costs five requests for each object.
+Of more, only the columns and days in use are fetched."""
+
 
 class FileSet:
     def __init__(self, session: Session, files: list[File], kind: Format, *, numbered: bool = False) -> None:
         """With `numbered`, each row says which file it came from."""
         self.session, self.files, self._numbered = session, files, numbered
-        self.local = cache(lambda file: file.for_duckdb(session, kind))
+        download = sum(file.size for file in files) <= MOST_DOWNLOADED
+        self.local = cache(lambda file: file.for_duckdb(session, kind, download=download))
         """Returns the file itself, or a copy of it that DuckDB can read."""
         files[0].store.map(self.local, files)
 

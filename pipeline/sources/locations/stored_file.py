@@ -143,10 +143,13 @@ class File:
         except RuntimeError:
             raise DataError(f"{self.shown} has a password, or is packed by a rare method. Unpack it.") from None
 
-    def for_duckdb(self, session: Session, kind: Format) -> "File":
-        """Return this file if DuckDB reads it well in place, and else an unpacked local copy."""
+    def for_duckdb(self, session: Session, kind: Format, *, download: bool) -> "File":
+        """Return this file if DuckDB reads it well in place, and else an unpacked local copy.
+
+        With `download`, remote Parquet is copied too, as remote text always is.
+        """
         if kind == "parquet":
-            in_place = not self.compression and self.store.is_seekable
+            in_place = not self.compression and (self.store is LOCAL or (self.store.is_seekable and not download))
         else:
             in_place = self.store is LOCAL and (not self.compression or (self.compression == "gzip" and kind != "xlsx"))
         if in_place and not self.member:
