@@ -1,8 +1,9 @@
 """Health checks. To add one, write a function of a `CheckContext` in one of these modules, and list it in CHECKS.
 
-The function has the name of its check, by which `accept` knows it, and returns None where the data cannot show its
-fault. The check's `message` says what was seen, what that does to the result, and what to do, for a reader who knows no
-statistics. Its `summary` is the digest's clause. A `fail` makes the verdict `invalid`.
+The function has the name of its check, by which `accept` knows it. It returns a `Check` (model/results.py) with its
+finding, `wording.passed` where the data is sound, and None where the data cannot show its fault. The check's `message`
+says what was seen, what that does to the result, and what to do, for a reader who knows no statistics. Its `summary` is
+the digest's clause. A `fail` makes the verdict `invalid`, and `holds_win` holds a win.
 """
 
 from collections.abc import Callable

@@ -1,9 +1,9 @@
 """The kinds of metric. Every other layer reads what it needs to know of a kind from its `MetricKind`.
 
-A kind is a module here that defines `KIND`, and a fragment sql/kinds/NAME.sql whose macros take a `MetricRows`. The
-macro `value` aggregates a unit's events. The optional `value_of_row` is its counterpart for data with one row a unit,
-without which the config refuses such data. A kind whose estimand is a ratio also has `denominator` and
-`denominator_of_row`. A macro's SQL is joined into one line, so comments inside it must be Jinja comments.
+A kind is a module here that defines `KIND`, and a fragment sql/kinds/NAME.sql whose macros take a `MetricRows` (see
+aggregation/metrics.py). The macro `value` aggregates a unit's events. The optional `value_of_row` is its counterpart
+for data with one row a unit, without which the config refuses such data. A kind whose estimand is a ratio also has
+`denominator` and `denominator_of_row`. A macro's SQL is joined into one line, so its comments must be Jinja comments.
 """
 
 from collections.abc import Callable, Sequence
