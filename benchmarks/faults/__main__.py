@@ -110,9 +110,9 @@ def _wearing_off(runs: int, seed: int) -> MarkdownTable:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=60, help="of each trap; half as many of each kind of real gain")
-    parser.add_argument("--shops", type=int, default=30, help="into each of which every fault is injected")
-    parser.add_argument("--experiments", type=int, default=15, help="on each kind of sound data")
+    parser.add_argument("--runs", type=int, default=120, help="of each trap; half as many of each kind of real gain")
+    parser.add_argument("--shops", type=int, default=60, help="into each of which every fault is injected")
+    parser.add_argument("--experiments", type=int, default=30, help="on each kind of sound data")
     parser.add_argument("--baskets", type=Path, help="a Parquet file of grocery baskets: household, ts, amount")
     parser.add_argument("--globox", type=Path, help="the folder of GloBox's three tables")
     parser.add_argument("--seed", type=int, default=SEED)
