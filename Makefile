@@ -9,7 +9,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock --editable
 
 .DEFAULT_GOAL := help
-.PHONY: help demo report email test test-spark lint calibration faults traps bench picture schema lock
+.PHONY: help demo report email test test-spark lint calibration traffic faults worth bench picture schema lock
 
 help:  ## List the targets; ARGS="..." passes options on
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -42,11 +42,14 @@ lint: $(VENV)/.with-dev $(VENV)/.with-spark  ## Check style, types, layers and S
 calibration: $(VENV)/.installed  ## Simulate how often the verdicts are wrong
 	$(BIN)/python -m benchmarks.calibration $(ARGS)
 
-faults: $(VENV)/.installed  ## Measure the health checks on broken and on sound data
+traffic: $(VENV)/.installed  ## Find the units that each rule needs; ARGS names a file of purchases
+	$(BIN)/python -m benchmarks.traffic $(ARGS)
+
+faults: $(VENV)/.installed  ## Measure the checks on traps, broken exports and sound data
 	$(BIN)/python -m benchmarks.faults $(ARGS)
 
-traps: $(VENV)/.installed  ## Count the wins that come before their time, night by night
-	$(BIN)/python -m benchmarks.traps $(ARGS)
+worth: $(VENV)/.installed  ## Compare worths, expected lifts and forecasts with the truth
+	$(BIN)/python -m benchmarks.outlook $(ARGS)
 
 bench: $(VENV)/.with-bench  ## Time a large night against other tools
 	$(BIN)/python -m benchmarks.speed $(ARGS)
