@@ -1,5 +1,7 @@
 """Users' `where` and `value` mean the same over text as over typed columns."""
 
+from unicodedata import normalize
+
 import pytest
 
 from pipeline.model.errors import DataError
@@ -25,6 +27,12 @@ JSON = """\
 @pytest.fixture(params=[{"rows.csv": CSV}, {"rows.parquet": TYPED}, {"rows.jsonl": JSON}], ids=lambda f: next(iter(f)))
 def source(read, request):
     return read(request.param)
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_accents_match_however_the_config_and_the_text_compose_them(read, form):
+    source = read({"rows.csv": f"größe\nKöln\n{normalize('NFD', 'Köln')}\nKoln\n"})
+    assert source.where(normalize(form, "'Köln' = \"größe\" or \"größe\" = 'Zürich'")) == [True, True, False]
 
 
 def test_conditions_pick_the_same_rows_in_every_format(source):

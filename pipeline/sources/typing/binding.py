@@ -16,7 +16,7 @@ from pipeline.sources.typing import fields
 from pipeline.sources.typing.bare_dates import BareDates
 from pipeline.sources.typing.column_types import Column
 from pipeline.sources.typing.fields import Field
-from pipeline.sources.typing.mentions import BadSyntax, Mention, Use, spliced
+from pipeline.sources.typing.mentions import BadSyntax, Mention, Use, composed_between, spliced
 from pipeline.sources.typing.schema import (
     ColumnUse,
     TypedRows,
@@ -139,6 +139,8 @@ class Binder:
             if use == "any" and fields.matching(context.source.time or "", [".".join(mention.path)]):
                 column = types.in_zone(column, context.source.timezone or context.zone, context.zone)
             changes.append((mention.start, mention.end, types.as_mentioned(column, mention)))
+        if any(self._column((mention.path, mention.use), "").parsed for mention in mentions):
+            changes += composed_between(sql, mentions)
         typed = expression(spliced(sql, changes))
         try:
             kind = self._session.columns(render("sources/type_of", rows=self.typed, text=typed))["found"]

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from typing import Any
-from unicodedata import is_normalized
+from unicodedata import normalize
 
 from pipeline.model.errors import DataError
 from pipeline.model.table import Id, Time
@@ -114,8 +114,8 @@ def in_zone(column: Column, written_in: str, zone: str) -> Column:
 
 
 def nfc_normalized(column: Column, sql: str) -> Column:
-    """Normalize parsed text to composed Unicode (NFC) if the SQL that mentions it has composed accents."""
-    if column.parsed and column.type == "VARCHAR" and is_normalized("NFC", sql) and not is_normalized("NFD", sql):
+    """Normalize parsed text to composed Unicode (NFC) if the SQL that mentions it has accents."""
+    if column.parsed and column.type == "VARCHAR" and normalize("NFC", sql) != normalize("NFD", sql):
         return replace(column, sql=f"nfc_normalize({column.sql})")
     return column
 

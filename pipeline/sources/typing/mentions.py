@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
+from unicodedata import normalize
 
 from pipeline.config.source import Source
 
@@ -34,6 +36,13 @@ def spliced(sql: str, changes: Iterable[tuple[int, int, str]]) -> str:
     for start, end, new in sorted({change[0]: change for change in changes}.values(), reverse=True):
         sql = sql[:start] + new + sql[end:]
     return sql
+
+
+def composed_between(sql: str, mentions: Iterable[Mention]) -> list[tuple[int, int, str]]:
+    """Return the replacements that put the SQL around the mentions, with its literals, into composed Unicode (NFC)."""
+    spans = sorted((mention.start, mention.end) for mention in mentions)
+    gaps = ((end, start) for (_, end), (start, _) in pairwise([(0, 0), *spans, (len(sql), 0)]))
+    return [(start, end, text) for start, end in gaps if (text := normalize("NFC", sql[start:end])) != sql[start:end]]
 
 
 def query_of(source: Source) -> str:
