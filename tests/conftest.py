@@ -7,6 +7,9 @@ from textwrap import dedent
 import pytest
 from hypothesis import settings
 
+# The command line sets this too. Idle BLAS threads would spin on the cores that the other workers need.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
