@@ -48,13 +48,17 @@ def plain(workload: Workload, folder: Path) -> Cost:
 def kinds(workload: Workload, folder: Path) -> Timings:
     yield "the plain night", plain(workload, folder), plain(workload, folder)
     for kind, keys in KINDS.items():
-        yield f"a `{kind}` primary", timing.night(folder, config(workload, primary=keys)), plain(workload, folder)
+        yield (
+            f"a `{kind}` primary",
+            timing.night(folder, config(workload, primary=keys), repeat=2),
+            plain(workload, folder),
+        )
 
 
 def questions(workload: Workload, folder: Path) -> Timings:
     trigger = 'trigger = { source = "events", where = "event = \'cart\'" }\n'
-    yield "a trigger", timing.night(folder, config(workload) + trigger), plain(workload, folder)
-    beside_others = timing.night(folder, config(workload, workload.experiments), options=("--only", "test_0"))
+    yield "a trigger", timing.night(folder, config(workload) + trigger, repeat=2), plain(workload, folder)
+    beside_others = timing.night(folder, config(workload, workload.experiments), repeat=2, options=("--only", "test_0"))
     yield f"interactions with {workload.experiments - 1} other experiments", beside_others, plain(workload, folder)
 
 

@@ -138,6 +138,10 @@ class FactSource:
         """Return the name of the column that holds this filter or value."""
         return ALL_ROWS if sql == ALL_ROWS else next(name for name, own in self.columns.items() if own == sql)
 
+    def outlasts(self, window: Window) -> bool:
+        """Return whether the scan has rows after a window's end, so that the window's flag must test that end."""
+        return any(until != window.until and (until is None or until > window.since) for until in self.untils)
+
     def holds(self, other: "FactSource") -> bool:
         """Return whether another scan could take all of its rows and columns from this one's."""
         return (

@@ -144,7 +144,7 @@ def overlap_groups(plan: Plan, **values: Any) -> Step:
 
 
 def overlap_members(plan: Plan) -> Step:
-    return _view("questions/overlap_members", plan)
+    return _table("questions/overlap_members", plan)
 
 
 def unit_windows(plan: Plan, source: FactSource) -> Step:

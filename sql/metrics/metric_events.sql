@@ -6,7 +6,7 @@ select
 {% for name, window in source.windows.items() %}
     {% set opens = ["happened_at >= " ~ source.edges[window.since]] if window.since != source.since else [] %}
     {% set until = "past_until" if window.is_past and plan.has_earlier_exposures else source.edges[window.until] %}
-    {% set closes = ["happened_at < " ~ until] if (window.until,) != source.untils else [] %}
+    {% set closes = ["happened_at < " ~ until] if source.outlasts(window) else [] %}
     , {{ (opens + closes) | join(" and ") }} as {{ name }}
 {% endfor %}
 {# The join's hash table is built from the table that is named last, so the smaller one goes there. #}

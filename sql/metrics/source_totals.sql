@@ -1,7 +1,9 @@
 -- One row per experiment and unit with events in one source, with each metric's total over those events.
-{% import "macros.sql" as macros %}
+{# DuckDB counts in 128 bits, which are slow to join, so the totals are cast here and not afterwards. #}
 select
     unit_id, cell
-{{ macros.columns(source.totals) -}}
+{% for name, sql in source.totals.items() %}
+    , cast({{ sql }} as double) as {{ name }}
+{% endfor %}
 from step.metric_events_{{ source.name }}
 group by unit_id, cell

@@ -5,7 +5,7 @@ select
     unit_id, cell, cast(1 as tinyint) as weight
 {% for source in sources %}
 {% for total in source.totals %}
-    , cast({{ total }} as double) as {{ total }}
+    , {{ total }}
 {% endfor %}
 {% endfor %}
 {% for source in sources %}
