@@ -1,4 +1,4 @@
-"""Aggregates for many experiments at once, with one experiment's broken data kept from the others."""
+"""Holds `Aggregator`, which aggregates many experiments at once and keeps one's broken data from failing the others."""
 
 import logging
 from collections import defaultdict
@@ -27,10 +27,11 @@ Outcomes = dict[str, Aggregates | DataError]
 Result = TypeVar("Result")
 
 _FINER = 5
+"""A pass that runs out of memory is tried again with this many times the key ranges."""
 
 
 class Aggregator:
-    """A project's data. What it has staged stays open, so further nights cost less."""
+    """Aggregates a project's data. Its engine and staged sources stay open, so that further nights cost less."""
 
     def __init__(self, config: Config, copies: Path | None = None) -> None:
         self.config, self._copies = config, copies
@@ -53,10 +54,10 @@ class Aggregator:
 
     def aggregate(self, names: Iterable[str], as_of: date, progress: Progress = lambda step: None) -> Outcomes:
         names = list(names)
-        return self.despite_the_stage(lambda: self._aggregate(names, as_of, progress))
+        return self.with_stage_fallback(lambda: self._aggregate(names, as_of, progress))
 
-    def despite_the_stage(self, work: Callable[[], Result]) -> Result:
-        """Do some work with the engine. If the kept stage fails, it is removed and the work is done without it."""
+    def with_stage_fallback(self, work: Callable[[], Result]) -> Result:
+        """Run `work` on the engine. If the cached stage fails, remove it and run `work` again without a cache."""
         try:
             return work()
         except StageError as error:
@@ -65,8 +66,8 @@ class Aggregator:
             self._open.__exit__(type(error), error, error.__traceback__)
         return work()
 
-    def pass_of(self, config: Config, name: str) -> Hashable:
-        """Experiments for which this is equal can share a pass, with no effect on each other's numbers."""
+    def pass_key(self, config: Config, name: str) -> Hashable:
+        """Return a key that is equal for experiments that can share a pass without changing each other's numbers."""
         experiment = config.experiments[name]
         source = config.sources[experiment.source]
         return (
@@ -87,25 +88,25 @@ class Aggregator:
         try:
             self.engine.clear()
         except DataError as error:
-            # An engine that does not start is no experiment's own fault, and is slow to try again.
+            # If the engine does not start, every experiment gets that error, since trying again for each is slow.
             return dict.fromkeys(names, error)
         progress("Reading sources")
-        night = _Night(self, as_of, progress)
+        night = _NightPasses(self, as_of, progress)
         passes: dict[Hashable, list[str]] = defaultdict(list)
         for name in night.bound(names):
-            passes[night.last_day(name), self.pass_of(night.config, name)].append(name)
+            passes[night.last_day(name), self.pass_key(night.config, name)].append(name)
         for sharing in passes.values():
             night.run(sharing)
         return {name: night.outcomes[name] for name in names}
 
 
-class _Night:
-    """The passes of one night. Whatever is found to be at fault is left out of them."""
+class _NightPasses:
+    """Runs one night's passes, leaving out each experiment, secondary metric or segment that has a data error."""
 
     def __init__(self, aggregator: Aggregator, as_of: date, progress: Progress) -> None:
         self._aggregator, self._as_of, self._progress = aggregator, as_of, progress
         self.config = aggregator.config
-        """Without the secondary metrics and segments that are broken."""
+        """The config without the secondary metrics and segments that have failed so far."""
         self.outcomes: Outcomes = {}
         self._broken: dict[str, dict[str, DataError]] = defaultdict(dict)
 
@@ -114,11 +115,11 @@ class _Night:
         return min(self._as_of, decision.last_day) if decision else self._as_of
 
     def bound(self, names: list[str]) -> list[str]:
-        """The experiments whose deciding metrics fit the staged sources."""
+        """Return the experiments whose exposures and deciding metrics can be bound to the staged sources."""
         return self._screened(names, self._bind)
 
     def run(self, names: list[str]) -> None:
-        """One pass. After a fault that only rows could show, its owners are left out of another."""
+        """Run a pass. If the rows show an error, find the experiments that cause it and run again without them."""
         neighbours, is_validated = self._neighbours(names), False
         while names:
             try:
@@ -146,7 +147,7 @@ class _Night:
         validator.validate(self._aggregator.plan([name], self.last_day(name), config))
 
     def _screened(self, names: list[str], test: Callable[..., None]) -> list[str]:
-        """The experiments that pass a test, if need be without some secondary metrics or segments."""
+        """Return the experiments on which `test` raises nothing, if need be without some metrics or segments."""
         return [name for name in names if self._survives(name, screen(self.config, name, partial(test, name=name)))]
 
     def _survives(self, name: str, screening: Screening) -> bool:
@@ -159,7 +160,7 @@ class _Night:
         return True
 
     def _neighbours(self, names: list[str]) -> list[str]:
-        """The other experiments that may interact with one of these, and whose exposures can be read."""
+        """Return the other experiments that may interact with one of these, and whose exposures can be read."""
         config, own = self.config, set(names)
         if needs_no_join(config, names[0]):
             return []
@@ -177,7 +178,7 @@ class _Night:
         return sound
 
     def _pass(self, config: Config, names: list[str], neighbours: list[str]) -> dict[str, Aggregates]:
-        """One pass, and another in more ranges if it runs out of memory."""
+        """Run one pass, and again with more key ranges if it runs out of memory."""
         config, planned = with_companions(config, names, neighbours)
         engine, plan = self._aggregator.engine, partial(self._aggregator.plan, planned, self.last_day(names[0]), config)
         try:

@@ -55,7 +55,7 @@ def flag_exposures(
         return aggregator.engine.rows(select)
 
     flags: dict[str, FlagExposures] = defaultdict(FlagExposures)
-    for flag, variant, day, exposures in aggregator.despite_the_stage(rows):
+    for flag, variant, day, exposures in aggregator.with_stage_fallback(rows):
         if fold(variant) and exposures:
             flags[flag].by_variant[fold(variant)] += int(exposures)
             if day:

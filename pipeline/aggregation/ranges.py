@@ -1,4 +1,4 @@
-"""Ranges of the units' keys, which are worked out in turn. They are the only way in which work is divided."""
+"""Splits the units' keys into ranges, which are aggregated one after another so that each fits in memory."""
 
 import math
 from itertools import pairwise
@@ -9,13 +9,13 @@ from pipeline.aggregation.plan import Plan
 from pipeline.engines import Engine
 from pipeline.sql_rendering import render
 
-# Neither the search for entries nor the join to events may spill, which would undo the order of their rows.
+# These estimates of memory are generous, because a step that spills to disk loses the key order that makes it fast.
 _BYTES_AN_EXPOSURE, _BYTES_A_TOTAL = 100, 12
 _AFTER_ALL_KEYS = 2**31 - 1
 
 
 def key_ranges(plan: Plan, engine: Engine, exposures: int, finer: int) -> tuple[range | None, ...]:
-    """Ranges with about as many exposures each: as many as the memory calls for, times `finer`."""
+    """Return ranges with about equal exposures. Their number is what the memory calls for, times `finer`."""
     totals = sum(len(source.totals) for source in plan.metrics.sources)
     count = math.ceil(exposures * (_BYTES_AN_EXPOSURE + _BYTES_A_TOTAL * totals) / engine.memory) * finer
     if count <= 1 or plan.needs_no_join or not plan.has_keys:

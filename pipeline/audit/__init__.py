@@ -72,7 +72,7 @@ def _replay(aggregator: Aggregator, under_audit: Sequence[AuditedExperiment], pr
     passes: dict[tuple[date, Hashable], dict[str, AuditedExperiment]] = defaultdict(dict)
     for audited in under_audit:
         for night in audited.nights:
-            passes[night, aggregator.pass_of(config, audited.name)][audited.name] = audited
+            passes[night, aggregator.pass_key(config, audited.name)][audited.name] = audited
     for (night, _), together in sorted(passes.items(), key=lambda each: each[0][0]):
         progress(f"Replaying the night of {night}")
         hashings = {name: each.hashing for name, each in together.items()}

@@ -62,7 +62,7 @@ def check(
         counted = aggregator.config = _without_secondary_metrics(config)
         aggregates = aggregator.aggregate(running, as_of, progress)
         sound = [name for name in running if not isinstance(aggregates[name], DataError)]
-        matches, sections = aggregator.despite_the_stage(lambda: _inspect(config, aggregator.engine, sound, progress))
+        matches, sections = aggregator.with_stage_fallback(lambda: _inspect(config, aggregator.engine, sound, progress))
     for name, experiment in config.experiments.items():
         if experiment.decision:
             findings = [Finding("fact", f"Closed on {experiment.decision.on}.")]

@@ -1,5 +1,5 @@
--- One row per experiment, variant, segment value, phase and number of closed windows (and day of entry, for all units
--- together): all that the statistics see. Each var_ and cov_ is a sum of products about the means, not yet divided.
+-- One row per experiment, variant, segment value, phase and number of closed windows (and day of entry, in segment 0),
+-- with the moments that the statistics read. Each var_ and cov_ is a sum of products about the means, not yet divided.
 {% import "metrics/unit_value.sql" as unit_value %}
 {% set metrics = plan.metrics %}
 {% set keys = "experiment, arm, segment, segment_value, phase, segment_day, closed_windows" %}
@@ -8,7 +8,7 @@ with active as (
     group by cell
 ),
 
--- A unit without events was never joined or added up. It is put back here.
+-- Units without events are not in cell_moments, so each cell gets a further row for them.
 with_idle_units as (
     select * from step.cell_moments
     union all

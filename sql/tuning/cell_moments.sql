@@ -1,6 +1,6 @@
--- One row per cell (and range), over its units with events: how many, each value's mean, and the (co)variances.
--- With moments, it stands for avg() and covar_pop() over unit_metrics, grouped once for each segment. It reads each
--- unit once, and never the units without events.
+-- One row per cell and key range: the count, means and (co)variances of its units that have events.
+-- With moments.sql, it replaces avg() and covar_pop() over unit_metrics, which would group all units once for each
+-- segment. It reads each unit once, and never reads a unit without events.
 {% import "macros.sql" as macros %}
 {% import "metrics/unit_value.sql" as unit_value %}
 with unit_values as (
@@ -16,7 +16,7 @@ with unit_values as (
 {% endif %}
 )
 
--- Where all units have one value it is taken as it is, since the rounding of a sum would pass for a difference.
+-- If all units have the same value, it is used as the mean, since a sum's rounding error would look like an effect.
 select
     cell,
     cast(sum(weight) as double) as n

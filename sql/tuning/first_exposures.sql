@@ -1,8 +1,8 @@
--- One row per experiment and unit: its first exposure from the start on, and the variants that it saw. Stands for
+-- One row per experiment and unit: its first exposure from the start on, and the variants that it saw. It replaces
 --     select unit_id, min(exposed_at) as entered_at, arg_min(exposure_code, (exposed_at, exposure_code)), ...
 --     group by unit_id, experiment
 -- A time and a code are packed into one integer, so that the first exposure is a plain minimum, with no ties.
--- `tied_variant` is the last variant seen at that same moment. If it is another, the unit saw two at once.
+-- `tied_variant` is the last variant seen at that same moment. If it is not the first, the unit saw two at once.
 {% import "assignment/macros.sql" as assignment %}
 {% set codes = plan.profile.code_range %}
 {% macro in_span(sql) %}

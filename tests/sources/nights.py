@@ -78,7 +78,7 @@ class Project:
         self.opened.clear()
         with Aggregator(config := load(self.config)) as aggregator:
             try:
-                return aggregator.despite_the_stage(lambda: self._seen(config, aggregator.engine))
+                return aggregator.with_stage_fallback(lambda: self._seen(config, aggregator.engine))
             except DataError as error:
                 return str(error), error.public
 

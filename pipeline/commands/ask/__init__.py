@@ -68,7 +68,7 @@ def ask(
     narrowed = sliced(project, name, question)
     with Aggregator(narrowed) as aggregator:
         try:
-            aggregates = aggregator.despite_the_stage(
+            aggregates = aggregator.with_stage_fallback(
                 lambda: aggregate_metrics(aggregator.plan([name], night), aggregator.engine)
             )[name]
         except UnknownColumn:
