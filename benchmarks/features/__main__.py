@@ -19,7 +19,7 @@ PARTS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=[*PARTS], help=f"any of: {', '.join(PARTS)} (default: all)")
-    parser.add_argument("--events", type=int, nargs="+", default=[100_000, 2_000_000], help="the sizes of input")
+    parser.add_argument("--events", type=int, nargs="+", default=[100_000, 5_000_000], help="the sizes of input")
     parser.add_argument("--seed", type=int, default=2027, help="of the generated data")
     parser.add_argument("--cpu", action="store_true", help="compare CPU time, as on a busy machine, and not the clock")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the generated data here for the next run")

@@ -86,6 +86,8 @@ def databases(workload: Workload, folder: Path) -> Timings:
         for name in SOURCES:
             text = text.replace(f'path = "{name}/*.parquet"', f"database = '{database}'\ntable = '{name}'")
         yield title, timing.night(folder, text), plain(workload, folder)
+        by_day = text.replace('time = "ts"', 'time = "ts"\nupdated = "ts"')
+        yield f"{title}, with `updated`, once staged", timing.night(folder, by_day, 2), plain(workload, folder)
     (folder / "abreport.toml").write_text(config(workload))
     from_frames = timing.measure("-c", FROM_FRAMES, folder, AS_OF, folder=folder)
     yield "`pipeline.run` on polars frames, with reading them", from_frames, plain(workload, folder)
