@@ -54,7 +54,7 @@ def opened(project: Project) -> Iterator[Aggregator]:
             sources[name] = keys | {"path": f"{name}.parquet"}
         config = Config.model_validate(project.document | {"sources": sources}).at(Path(folder))
         resolved = {name: experiment.resolved(name) for name, experiment in config.experiments.items()}
-        with Aggregator(config.model_copy(update={"experiments": resolved})) as aggregator:
+        with Aggregator(config.with_experiments(resolved)) as aggregator:
             yield aggregator
 
 
@@ -84,5 +84,5 @@ def with_and_without_checks(project: Project) -> tuple[ExperimentResult, Experim
         [(name, tonight)] = aggregates(aggregator, project.nights[-1])
     config = aggregator.config
     overruled = config.experiments[name].model_copy(update={"accept": dict.fromkeys(DATA_CHECKS, "unchecked")})
-    unchecked = config.model_copy(update={"experiments": {name: overruled}})
+    unchecked = config.with_experiments({name: overruled})
     return analyse(config, name, tonight), analyse(unchecked, name, tonight)

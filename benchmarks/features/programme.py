@@ -37,19 +37,14 @@ def asking(workload: Workload, folder: Path) -> Timings:
     """Questions to one experiment, against a usual night of all ten."""
     path, config = folder / "abreport.toml", workload.config()
     usual = timing.usual_night(folder, config)
-    yield "`ask` by two columns", _ask(folder, "--by", "device", "--by", "country"), usual
+    yield "`ask` by two columns", timing.ask(folder, "--by", "device", "--by", "country"), usual
     yield "the same from Python", timing.measure("-c", ASK_FROM_PYTHON, path, AS_OF, folder=folder), usual
 
     together = workload.as_one_source(folder)
     config = config.replace('source = "exposures"', 'source = "events"').replace(", 'country']", "]")
     config = config[config.index("[sources.events]") :]
     yield "a night with exposures and events in one source", timing.usual_night(together, config), usual
-    yield "`ask` there, by a column that no night reads", _ask(together, "--by", "country"), usual
-
-
-def _ask(folder: Path, *options: str) -> timing.Cost:
-    call = "ask", "test_0", "--config", folder / "abreport.toml", "--as-of", AS_OF, *options
-    return timing.measure("-m", "pipeline", *call, folder=folder)
+    yield "`ask` there, by a column that no night reads", timing.ask(together, "--by", "country"), usual
 
 
 def programme(workload: Workload, folder: Path) -> Timings:

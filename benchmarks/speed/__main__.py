@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.speed import timing
-from benchmarks.speed.calendar import AS_OF
 from benchmarks.speed.growth import grow
 from benchmarks.speed.onboarding import first_steps
 from benchmarks.speed.race import race
@@ -104,13 +103,12 @@ def ask(root: Path) -> None:
     workload = Workload()
     folder = workload.ready(root)
     costs = {"a first night": timing.first_night(folder, workload.config())}
-    call = ["-m", "pipeline", "ask", "test_0", "--config", folder / "abreport.toml", "--as-of", AS_OF]
     for title, options in {
         "all 6 metrics, by two columns": ["--by", "device", "--by", "country"],
         "all 6 metrics, with a filter": ["--where", "device <> 'tablet'"],
         "one metric, with a filter": ["--where", "device <> 'tablet'", "--metric", "revenue"],
     }.items():
-        costs[f"`ask` for {title}"] = timing.measure(*call, *options, folder=folder)
+        costs[f"`ask` for {title}"] = timing.ask(folder, *options)
     ratios("20 million events, 10 experiments", costs.items())
 
 

@@ -79,5 +79,11 @@ def usual_night(folder: Path, config: str) -> Cost:
     return night(folder, config)
 
 
+def ask(folder: Path, *options: str) -> Cost:
+    """Time a question to the first experiment of the folder's config."""
+    call = "ask", "test_0", "--config", folder / "abreport.toml", "--as-of", AS_OF, *options
+    return measure("-m", "pipeline", *call, folder=folder)
+
+
 def peer(name: str, folder: Path, *arguments: object, repeat: int = 1) -> Cost:
     return measure("-m", "benchmarks.speed.peers", name, folder, *arguments, repeat=repeat)

@@ -38,7 +38,7 @@ def with_companions(config: Config, names: Sequence[str], neighbours: Collection
     for name in neighbours:
         experiment = config.experiments[name]
         added[name] = _as(Neighbour, experiment, segments=(), trigger=None, end=_last_day(experiment, experiment.end))
-    return config.model_copy(update={"experiments": config.experiments | added}), [*names, *added]
+    return config.with_experiments(config.experiments | added), [*names, *added]
 
 
 def interacting(config: Config, names: Sequence[str], others: Collection[str]) -> dict[str, list[str]]:

@@ -91,4 +91,4 @@ def _without_later_decisions(config: Config, day: date) -> Config:
         else experiment
         for name, experiment in config.experiments.items()
     }
-    return config.model_copy(update={"experiments": experiments})
+    return config.with_experiments(experiments)

@@ -27,7 +27,7 @@ def send(
 
     A message that cannot be delivered raises nothing: it is in the result's `failed`, and the next call tries it again.
     """
-    config = config if isinstance(config, Config) else load(config, tolerant=True)
+    config = load(config, tolerant=True)
     settings(config)
     tonight = day(as_of, config)
     _check_was_run(location(config, out), tonight)

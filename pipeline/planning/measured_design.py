@@ -99,7 +99,7 @@ def _design(
         split=tuple(weight / sum(split) for weight in split),
         timed=aggregates.days[0] is not None,
         is_replaced=is_replaced(trial, lender, trial.experiments[lender].primary),
-        prior=lift_prior(config.model_copy(update={"experiments": {name: planned or fresh}}), name),
+        prior=lift_prior(config.with_experiments({name: planned or fresh}), name),
     )
     if planned:
         design = replace(design, break_even=planned.break_even, min_days=planned.min_days)

@@ -36,7 +36,7 @@ class Baseline:
 def with_only_metrics(config: Config, name: str, primary: str, guardrails: tuple[str, ...] = ()) -> Config:
     """Return the config with only one experiment, which measures only these metrics."""
     changes = {"primary": primary, "guardrails": guardrails, "secondary": (), "segments": ()}
-    return config.model_copy(update={"experiments": {name: config.experiments[name].model_copy(update=changes)}})
+    return config.with_experiments({name: config.experiments[name].model_copy(update=changes)})
 
 
 def baseline(config: Config, name: str, metric: str, aggregates: Aggregates) -> Baseline:

@@ -160,9 +160,9 @@ def of_events(inspector: Inspector, roles: Roles) -> Iterator[Candidate]:
         each, is_named = Candidate(event, roles.name, keys, _merit(event) or 1), matches(event, vocab.EXPOSURES)
         is_routine = rows >= 0.95 * units and (each.merit < 2 or all_expose) and not each.is_harm
         has_variant = roles.variant and filled[-1]
-        is_exposure = is_named and is_routine if all_expose else has_variant and (is_named or each.merit < 2)
-        # An event that every unit has exactly once is its entry, and leaves nothing to count.
-        is_exposure = is_exposure or (all_expose and is_routine and rows == units)
+        # An event that every unit has exactly once is its entry too, whatever its name.
+        is_entry = is_routine and (is_named or rows == units)
+        is_exposure = is_entry if all_expose else has_variant and (is_named or each.merit < 2)
         if is_exposure or (tool and (event in tool.exposures or re.search(tool.noise, event))):
             continue
         events[event] = _as_count(each, rows / units, is_exposure=all_expose) if is_routine else each

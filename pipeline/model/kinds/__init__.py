@@ -8,6 +8,7 @@ for data with one row a unit, without which the config refuses such data. A kind
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
 from importlib.resources import files
 from pkgutil import iter_modules
@@ -83,7 +84,7 @@ class MetricKind:
         """Whether each unit is a hit or a miss."""
         return self.posterior == "beta"
 
-    @property
+    @cached_property
     def takes_unit_rows(self) -> bool:
         """Whether the kind works on data with one row a unit, which needs the `_of_row` macros in its SQL fragment."""
         if self.estimand == "quantile" or "numerator" in self.required:
